@@ -1,0 +1,102 @@
+// Reads YAML or JSON as people save it.
+import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml, visit } from 'yaml';
+import { invalid, messageOf } from '../errors.ts';
+import type { Path } from './validate.ts';
+
+const MAX_DEPTH = 40;
+const MAX_ALIASES = 1000;
+
+/** UTF-8, UTF-16 with or without a byte order mark, or else Windows-1252. Line ends become `\n`. */
+export function decodeText(bytes: Uint8Array, subject: string): string {
+  const [first, second] = bytes;
+  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
+  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
+  let text: string;
+  try {
+    text = new TextDecoder(isLittle ? 'utf-16le' : isBig ? 'utf-16be' : 'utf-8', { fatal: true }).decode(
+      bytes,
+    );
+  } catch {
+    text = new TextDecoder('windows-1252').decode(bytes);
+  }
+  if (text.includes('\0')) throw invalid(`${subject} is not text.`);
+  // A DOS end-of-file mark may follow the last line.
+  return text.replace(/\r\n?/g, '\n').replace(/\cZ\s*$/, '');
+}
+
+export interface ParsedDocument {
+  value: unknown;
+  /** The line of the value at `path`, or of the nearest thing above it. */
+  lineOf(path: Path): number | undefined;
+}
+
+/** Runs before the parser, whose time and stack grow with the nesting. */
+function checkDepth(text: string, subject: string): void {
+  let depth = 0;
+  for (const [token] of text.matchAll(/"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[[\]{}]|(?:[-?] +){41}/g)) {
+    if (token === '[' || token === '{') depth++;
+    else if (token === ']' || token === '}') depth = Math.max(depth - 1, 0);
+    if (depth > MAX_DEPTH || /^[-?]/.test(token))
+      throw invalid(`${subject} nests more than ${MAX_DEPTH} levels deep.`);
+  }
+}
+
+export function parseDocument(text: string, subject: string): ParsedDocument {
+  checkDepth(text, subject);
+  const lines = new LineCounter();
+  // Text copied from a web page is often indented with no-break spaces.
+  const source = text.replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
+  const document = parseYaml(source, {
+    lineCounter: lines,
+    prettyErrors: false,
+    merge: true,
+    logLevel: 'silent',
+  });
+  const refuse = (offset: number, problem: string): never => {
+    throw invalid(`${subject}, line ${lines.linePos(offset).line}: ${problem}`);
+  };
+
+  const [error] = [
+    ...document.errors,
+    ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED'),
+  ];
+  if (error?.code === 'MULTIPLE_DOCS')
+    refuse(error.pos[0], 'a second document begins here. Keep one to a file.');
+  // Only the first sentence, since the rest may quote the source, and so a password.
+  if (error) refuse(error.pos[0], `this is not valid YAML or JSON. ${error.message.split(/[:\n]/)[0]}.`);
+  if (!document.contents) throw invalid(`${subject} is empty.`);
+
+  visit(document, (_, node, ancestors) => {
+    if (isNode(node) && ancestors.length > 2 * MAX_DEPTH)
+      refuse(node.range?.[0] ?? 0, `this nests more than ${MAX_DEPTH} levels deep.`);
+    if (!isScalar(node) || typeof node.value !== 'number' || node.source === undefined) return;
+    // As a number, the commit 1234e56 or the version 8.0 would lose its spelling. Schemas read numbers from text.
+    if (String(node.value) !== node.source) node.value = node.source;
+  });
+
+  let value: unknown;
+  try {
+    value = document.toJS({ maxAliasCount: MAX_ALIASES });
+    JSON.stringify(value);
+  } catch (thrown) {
+    throw invalid(`${subject} has aliases that cannot be expanded: ${messageOf(thrown).split('\n')[0]}.`);
+  }
+
+  const lineOf = (path: Path): number | undefined => {
+    let node: unknown = document.contents;
+    let offset: number | undefined;
+    for (const step of path) {
+      const pair = isMap(node)
+        ? node.items.find(({ key }) => isScalar(key) && key.value === step)
+        : undefined;
+      // A lone item may stand for a list of one.
+      if (!pair && !isSeq(node) && step === 0) continue;
+      node = pair ? pair.value : isSeq(node) && typeof step === 'number' ? node.items[step] : undefined;
+      const place = pair ? pair.key : node;
+      if (!isNode(place)) break;
+      offset = place.range?.[0];
+    }
+    return offset === undefined ? undefined : lines.linePos(offset).line;
+  };
+  return { value, lineOf };
+}

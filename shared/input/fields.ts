@@ -1,0 +1,115 @@
+// Schema parts that take values as people type them and explain what they refuse.
+import * as z from 'zod';
+import { excerpt, formatCount, formatDuration } from '../text/format.ts';
+import { isAmbiguousNumber, parseDurationMs, parseNumber } from './quantities.ts';
+import { suggest } from './suggest.ts';
+
+export const shown = (value: unknown): string => excerpt(JSON.stringify(value) ?? 'nothing', 60);
+
+/** Records a problem from inside a transform. */
+export function refuse(context: z.RefinementCtx, message: string, path: PropertyKey[] = []): never {
+  context.addIssue({ code: 'custom', message, path });
+  return z.NEVER;
+}
+
+const numberOrText = (expected: string) =>
+  z.union([z.number(), z.string().max(100)], {
+    error: ({ input }) =>
+      input === undefined ? 'is required.' : `must be ${expected}, not ${shown(input)}.`,
+  });
+
+function numeric(min: number, max: number, isWhole: boolean) {
+  const bound = (value: number): string => (Number.isInteger(value) ? formatCount(value) : String(value));
+  const expected = `a ${isWhole ? 'whole ' : ''}number from ${bound(min)} to ${bound(max)}`;
+  return numberOrText(expected).transform((input, context): number => {
+    if (typeof input === 'string' && max >= 1000 && isAmbiguousNumber(input)) {
+      return refuse(
+        context,
+        `is ambiguous: write ${input.replace('.', '')} or ${Number(input)}, not ${input}.`,
+      );
+    }
+    const value = parseNumber(input);
+    const fits = value !== undefined && value >= min && value <= max && (!isWhole || Number.isInteger(value));
+    return fits ? value : refuse(context, `must be ${expected}, not ${shown(input)}.`);
+  });
+}
+
+export const whole = (min: number, max: number) => numeric(min, max, true);
+export const decimal = (min: number, max: number) => numeric(min, max, false);
+
+/** Gives the duration in its usual spelling, so that a stored job can be submitted again. */
+export function duration(minMs: number, maxMs: number) {
+  const expected = `a time from ${formatDuration(minMs)} to ${formatDuration(maxMs)}, such as 90s or 5m`;
+  return numberOrText(expected).transform((input, context): string => {
+    const ms = parseDurationMs(input);
+    if (ms === undefined || ms < minMs || ms > maxMs) {
+      return refuse(context, `must be ${expected}, not ${shown(input)}.`);
+    }
+    return Number.isInteger(ms) ? formatDuration(ms) : refuse(context, 'must be whole milliseconds.');
+  });
+}
+
+export const toggle = z
+  .union([z.boolean(), z.string(), z.number()], { error: 'must be true or false.' })
+  .transform((input, context): boolean => {
+    if (/^(true|on|yes|1)$/i.test(String(input).trim())) return true;
+    if (/^(false|off|no|0)$/i.test(String(input).trim())) return false;
+    return refuse(context, `must be true or false, not ${shown(input)}.`);
+  });
+
+/** Text that YAML may have read as a number or a boolean. */
+export const text = (maxLength: number) =>
+  z
+    .union([z.string(), z.number(), z.boolean()], {
+      error: ({ input }) => (input === undefined ? 'is required.' : `must be text, not ${shown(input)}.`),
+    })
+    .transform(String)
+    .pipe(z.string().min(1, 'must not be empty.').max(maxLength, `must be at most ${maxLength} characters.`));
+
+export const NAME_PATTERN = /^[A-Za-z0-9][\w.-]{0,63}$/;
+
+export const name = text(200).pipe(
+  z.string().regex(NAME_PATTERN, 'must be up to 64 letters, digits, dots, dashes and underscores.'),
+);
+
+export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words) {
+  const settle = (input: unknown): unknown =>
+    typeof input === 'string'
+      ? (words.find((word) => word.toLowerCase() === input.trim().toLowerCase()) ?? input)
+      : input;
+  const error = ({ input }: { input?: unknown }): string =>
+    `${input === undefined ? 'is required' : `cannot be ${shown(input)}`}. ${suggest(String(input), words)}`;
+  return z.preprocess(settle, z.enum(words, { error }));
+}
+
+/** An object that refuses unknown keys and offers the nearest known one. */
+export function closed<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.strictObject(shape, {
+    error: (issue) => {
+      if (issue.code !== 'unrecognized_keys') return undefined;
+      const [key = ''] = issue.keys;
+      return `has the unknown key ${shown(key)}. ${suggest(key, Object.keys(shape))}`;
+    },
+  });
+}
+
+/** A list, or its only item. */
+export function listOf<Item extends z.ZodType>(item: Item, maxLength: number) {
+  const list = z
+    .array(item)
+    .min(1, 'must not be empty.')
+    .max(maxLength, `takes at most ${maxLength} values.`);
+  return z
+    .preprocess((input) => (Array.isArray(input) || input === undefined ? input : [input]), list)
+    .meta({ takesLoneItem: true });
+}
+
+/** Like `listOf`, and also "4,16,64". "1,000" stays one value, since no number starts with a zero. */
+export function commaListOf<Item extends z.ZodType>(item: Item, maxLength: number) {
+  const split = (input: unknown): unknown =>
+    typeof input === 'string' && !/,0\d/.test(input) ? input.split(',').map((part) => part.trim()) : input;
+  return z.preprocess(split, listOf(item, maxLength)).superRefine((values, context) => {
+    const twice = values.find((value, index) => values.indexOf(value) !== index);
+    if (twice !== undefined) refuse(context, `has ${shown(twice)} twice.`);
+  });
+}

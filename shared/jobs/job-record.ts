@@ -1,0 +1,81 @@
+// The small, changing part of a stored job. The coordinator decides from this and the plan alone.
+import type { Failure } from '../errors.ts';
+import type { ServerInfo } from '../targets/server-info.ts';
+
+const FINAL_STATUSES = ['succeeded', 'failed', 'cancelled'] as const;
+export const STATUSES = ['queued', 'preparing', 'running', ...FINAL_STATUSES] as const;
+export type Status = (typeof STATUSES)[number];
+export type FinalStatus = (typeof FINAL_STATUSES)[number];
+
+export const isFinal = (status: Status): status is FinalStatus =>
+  FINAL_STATUSES.includes(status as FinalStatus);
+
+export type DataPhase = 'stage' | 'load' | 'seal';
+
+/** One fan-out of workers. */
+export type Work =
+  | { kind: 'inspect'; tasks: number }
+  | { kind: DataPhase; tasks: number; cell: string }
+  /** Task 0 conducts, and the others are the slices. */
+  | { kind: 'trial'; tasks: number; cell: string; repeat: number };
+
+/** `about` names its cell or target for people. */
+export type Step = Work & { number: number; about: string };
+
+/** What `stage` found still to do. */
+export interface LoadOrder {
+  tables: number;
+  chunks: number;
+  rowsTotal: number;
+  rowsLoaded: number;
+}
+
+export interface Course {
+  stepsTaken: number;
+  /** Handed to workers, and not yet aggregated. */
+  step: Step | null;
+  /** By target. Null until they are inspected. */
+  servers: Record<string, ServerInfo> | null;
+  /** Keys of the datasets that are whole. */
+  ready: string[];
+  loading: (LoadOrder & { next: 'load' | 'seal' }) | null;
+  trialsDone: number;
+  /** Set while a step is tried for the second time. */
+  voidedBy: Failure | null;
+  notBeforeMs: number;
+  /** A cell in which nothing succeeded. It fails the job at the end. */
+  emptyCell: Failure | null;
+  /** Ends the job at the coordinator's next turn. */
+  failure: Failure | null;
+}
+
+export interface JobRecord {
+  id: string;
+  revision: number;
+  name: string;
+  labels: Record<string, string>;
+  targets: string[];
+  status: Status;
+  verdict: 'pass' | 'fail' | 'inconclusive' | null;
+  error: Failure | null;
+  createdAt: string;
+  startedAt: string | null;
+  finishedAt: string | null;
+  /** Cell ids, in report order. */
+  cells: string[];
+  trialsTotal: number;
+  course: Course;
+}
+
+export const NEW_COURSE: Course = {
+  stepsTaken: 0,
+  step: null,
+  servers: null,
+  ready: [],
+  loading: null,
+  trialsDone: 0,
+  voidedBy: null,
+  notBeforeMs: 0,
+  emptyCell: null,
+  failure: null,
+};

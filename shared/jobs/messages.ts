@@ -1,0 +1,34 @@
+// What the states pass to each other: ids only.
+import type { Failure } from '../errors.ts';
+import type { ServerInfo, TargetCheck, TargetClean } from '../targets/server-info.ts';
+import type { LoadOrder } from './job-record.ts';
+
+export interface Task {
+  jobId: string;
+  step: number;
+  index: number;
+}
+
+export type Instruction =
+  | { action: 'work'; jobId: string; step: number; tasks: Task[] }
+  | { action: 'wait'; jobId: string; seconds: number }
+  | { action: 'done'; jobId: string };
+
+/** `next` asks the host to invoke a worker again, after `waitSeconds`. */
+export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: number };
+
+/** Work on a target outside any job. */
+export interface Errand {
+  errand: 'check' | 'clean';
+  target: string;
+}
+export type ErrandReply = { result: TargetCheck | TargetClean } | { failure: Failure };
+
+/** What a task leaves in the store for the aggregator. */
+export interface TaskOutcome {
+  failure?: Failure;
+  /** The failure was the fleet's or a passing one, so the step is worth another try. */
+  isPassing?: boolean;
+  inspected?: { server: ServerInfo; ready: string[] };
+  order?: LoadOrder;
+}

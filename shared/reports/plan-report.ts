@@ -1,0 +1,41 @@
+import type { DryRun } from '../jobs/dry-run.ts';
+import { rateText, variantName } from '../results/cell-name.ts';
+import { formatDuration, plural } from '../text/format.ts';
+import { textTable, wrap } from '../text/text-table.ts';
+
+export function planReport({
+  spec,
+  cells,
+  trials,
+  loads,
+  estimatedSeconds,
+  estimatedCostUsd,
+}: DryRun): string {
+  const rows = cells.map((cell) => [
+    cell.target,
+    variantName(cell),
+    String(cell.connections),
+    cell.rate === null ? '-' : rateText(cell.rate),
+    String(cell.workers),
+  ]);
+  const unless = spec.dataset === 'reuse' ? ', unless it is already there' : '';
+  const cost = estimatedCostUsd
+    ? ` It costs about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
+    : '';
+  return [
+    wrap(
+      `${spec.name}: ${plural(cells.length, 'cell')}, ${plural(trials.length, 'trial')}. Nothing was run.`,
+    ),
+    textTable(['target', 'workload', 'conn', 'rate', 'workers'], rows, 2),
+    loads
+      .map(({ target, workload, tables, rows: count }) =>
+        wrap(
+          `Loads ${plural(count, 'row')} into ${plural(tables.length, 'table')} on ${target} for ${workload}${unless}.`,
+        ),
+      )
+      .join('\n'),
+    wrap(`The trials take about ${formatDuration(estimatedSeconds * 1000)}, without loading.${cost}`),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}

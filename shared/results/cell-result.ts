@@ -1,0 +1,123 @@
+// From what slices counted to the figures that users read.
+import { must } from '../errors.ts';
+import type { Cell } from '../jobs/job-plan.ts';
+import { mergeLatencies, type PackedLatency } from '../stats/latency.ts';
+import { perSecond } from '../stats/series.ts';
+import { mergeTallies, type SliceTotals, type Tally } from '../stats/tally.ts';
+import type { ServerInfo } from '../targets/server-info.ts';
+import type { CellHeading, CellResult, Figures, GeneratorFigures, TrialResult } from './result.ts';
+import { warningsFor } from './warnings.ts';
+
+/** A finished trial as it is stored, with its histograms, so that a cell can be merged again. */
+export interface TrialRecord {
+  repeat: number;
+  startedAtMs: number;
+  measuredMs: number;
+  operations: Tally[];
+  messages: Record<string, string>;
+  lateness: PackedLatency | null;
+  cpuSeconds: number;
+  startSkewMs: number;
+  busy: number;
+  longestOutageMs: number;
+  roundTripsMs: number[];
+  /** Why an earlier attempt at this trial was voided. */
+  rerunAfter: string | null;
+}
+
+const most = <Item>(items: Item[], figure: (item: Item) => number): number => Math.max(...items.map(figure));
+const total = <Item>(items: Item[], figure: (item: Item) => number): number =>
+  items.reduce((sum, item) => sum + figure(item), 0);
+const round = (value: number): number => Math.round(value * 1000) / 1000;
+
+function mergeOperations(parts: { operations: Tally[] }[]): Tally[] {
+  return must(parts[0], 'something to merge').operations.map((_, index) =>
+    mergeTallies(parts.map(({ operations }) => must(operations[index], 'the same operations everywhere'))),
+  );
+}
+
+export function mergeSlices(
+  slices: SliceTotals[],
+  trial: Pick<TrialRecord, 'repeat' | 'startedAtMs' | 'rerunAfter'>,
+): TrialRecord {
+  const starts = slices.map((slice) => slice.startedAtMs);
+  return {
+    ...trial,
+    measuredMs: most(slices, (slice) => slice.measuredMs),
+    operations: mergeOperations(slices),
+    messages: Object.assign({}, ...slices.map((slice) => slice.messages)),
+    lateness: mergeLatencies(slices.map((slice) => slice.lateness)).pack(),
+    cpuSeconds: total(slices, (slice) => slice.cpuSeconds),
+    startSkewMs: Math.max(...starts) - Math.min(...starts),
+    busy: most(slices, (slice) => slice.busy),
+    longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
+    roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
+  };
+}
+
+function figuresOf(tally: Tally, ms: number, cell: Cell): Figures {
+  const { events, errors, retries, reconnects, unfinished, unsent, reads, writes, others } = tally.counts;
+  const queries = reads + writes + others;
+  return {
+    seconds: ms / 1000,
+    events,
+    tps: perSecond(events, ms),
+    qps: perSecond(queries, ms),
+    queries: { read: reads, write: writes, other: others, total: queries },
+    errors: { total: errors, byCode: tally.errorsByCode },
+    errorRate: events + errors ? errors / (events + errors) : null,
+    retries,
+    retriesByCode: tally.retriesByCode,
+    reconnects,
+    unfinished,
+    oldestUnfinishedMs: unfinished ? tally.oldestUnfinishedUs / 1000 : null,
+    unsent,
+    latencyMs: mergeLatencies([tally.latency]).summary(),
+    serviceMs: cell.rate === null ? null : mergeLatencies([tally.service]).summary(),
+  };
+}
+
+function generatorOf(trials: TrialRecord[], cell: Cell): GeneratorFigures {
+  const roundTrips = trials.flatMap((trial) => trial.roundTripsMs).sort((a, b) => a - b);
+  const [min, max] = [roundTrips[0], roundTrips.at(-1)];
+  return {
+    workers: cell.workers,
+    cpuSeconds: round(total(trials, (trial) => trial.cpuSeconds)),
+    startSkewMs: round(most(trials, (trial) => trial.startSkewMs)),
+    busy: round(most(trials, (trial) => trial.busy)),
+    latenessMs: cell.rate === null ? null : mergeLatencies(trials.map((trial) => trial.lateness)).summary(),
+    roundTripMs: min === undefined || max === undefined ? null : { min, max },
+  };
+}
+
+function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
+  return {
+    repeat: trial.repeat,
+    startedAt: new Date(trial.startedAtMs).toISOString(),
+    ...figuresOf(mergeTallies(trial.operations), trial.measuredMs, cell),
+    generator: generatorOf([trial], cell),
+    longestOutageMs: Math.round(trial.longestOutageMs),
+  };
+}
+
+export function headingOf({ id, target, variant, connections, rate }: Cell): CellHeading {
+  const { label: workload, use, options, varied } = variant;
+  return { id, target: target.name, workload, use, options, varied, connections, rate };
+}
+
+export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo): CellResult {
+  const measuredMs = total(trials, (trial) => trial.measuredMs);
+  const operations = mergeOperations(trials);
+  const result = {
+    ...headingOf(cell),
+    ...figuresOf(mergeTallies(operations), measuredMs, cell),
+    generator: generatorOf(trials, cell),
+    trials: trials.map((trial) => trialResult(trial, cell)),
+    operations: cell.variant.plan.operations.map(({ name }, index) => ({
+      name,
+      ...figuresOf(must(operations[index], `a tally of ${name}`), measuredMs, cell),
+    })),
+    server,
+  };
+  return { ...result, warnings: warningsFor(result, trials) };
+}

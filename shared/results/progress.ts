@@ -1,0 +1,56 @@
+import { toMs } from '../input/quantities.ts';
+import { isFinal, type JobRecord } from '../jobs/job-record.ts';
+import type { JobSpec } from '../jobs/job-spec.ts';
+import type { Live } from '../store/signal-store.ts';
+import { formatCount } from '../text/format.ts';
+import type { Progress } from './result.ts';
+
+export interface Moment {
+  nowMs: number;
+  cancelled: boolean;
+  live: Live | undefined;
+}
+
+export function progressOf(
+  job: JobRecord,
+  spec: JobSpec,
+  { nowMs, cancelled, live: latest }: Moment,
+): Progress {
+  const { course, trialsTotal } = job;
+  const { step, trialsDone, loading } = course;
+  const live = latest?.step === step?.number ? latest : undefined;
+  const at = (phase: Progress['phase'], message: string, more: Partial<Progress> = {}): Progress => ({
+    phase,
+    message,
+    fraction: trialsDone / trialsTotal,
+    trialsDone,
+    trialsTotal,
+    cell: step && step.kind !== 'inspect' && phase !== 'done' ? step.cell : null,
+    tps: null,
+    p95Ms: null,
+    ...more,
+  });
+
+  if (isFinal(job.status)) return at('done', job.status);
+  if (cancelled) return at('cancelling', 'stopping the workers');
+  if (job.status === 'queued') return at('queued', 'waiting for its targets to be free');
+  if (!course.servers) return at('checking', job.targets.join(', '));
+  if (loading?.next === 'seal') return at('indexing', step?.about ?? '', { fraction: 1 });
+  if (loading) {
+    const rows = Math.min(loading.rowsLoaded + (live?.rowsLoaded ?? 0), loading.rowsTotal);
+    const message = `${formatCount(rows)} of ${formatCount(loading.rowsTotal)} rows${step ? `: ${step.about}` : ''}`;
+    return at('loading', message, { fraction: rows / (loading.rowsTotal || 1) });
+  }
+  if (step?.kind === 'stage') return at('loading', `making tables: ${step.about}`, { fraction: 0 });
+  if (!step && course.notBeforeMs > nowMs)
+    return at('cooldown', `${Math.ceil((course.notBeforeMs - nowMs) / 1000)} s left`);
+
+  const message = `trial ${Math.min(trialsDone + 1, trialsTotal)}/${trialsTotal}${step ? `: ${step.about}` : ''}`;
+  if (live?.windowStartMs === undefined) return at('connecting', message);
+  const warmupMs = toMs(spec.warmup);
+  const share = (nowMs - live.windowStartMs + warmupMs) / (warmupMs + toMs(spec.duration));
+  const fraction = (trialsDone + Math.min(Math.max(share, 0), 1)) / trialsTotal;
+  if (share < 0) return at('connecting', message);
+  if (nowMs < live.windowStartMs) return at('warmup', message, { fraction });
+  return at('measuring', message, { fraction, tps: live.tps ?? null, p95Ms: live.p95Ms ?? null });
+}

@@ -1,0 +1,79 @@
+import * as hdr from 'hdr-histogram-js';
+import type { LatencyMs } from '../results/result.ts';
+
+const HIGHEST_US = 3_600_000_000;
+
+/** A histogram as it is stored. The histogram rounds, so the extremes and the sum travel beside it. */
+export interface PackedLatency {
+  hdr: string;
+  minUs: number;
+  maxUs: number;
+  sumUs: number;
+}
+
+export class Latency {
+  private readonly histogram: hdr.Histogram;
+  private minUs = Infinity;
+  private maxUs = 0;
+  private sumUs = 0;
+
+  constructor(digits: 2 | 3 = 3) {
+    this.histogram = hdr.build({ numberOfSignificantValueDigits: digits, bitBucketSize: 64 });
+  }
+
+  get count(): number {
+    return this.histogram.totalCount;
+  }
+
+  record(us: number, count = 1): void {
+    this.histogram.recordValueWithCount(Math.min(us, HIGHEST_US), count);
+    this.widen(us, us, us * count);
+  }
+
+  add(other: PackedLatency | null): void {
+    if (!other) return;
+    this.histogram.add(hdr.decodeFromCompressedBase64(other.hdr, 64));
+    this.widen(other.minUs, other.maxUs, other.sumUs);
+  }
+
+  pack(): PackedLatency | null {
+    if (this.count === 0) return null;
+    const { minUs, maxUs, sumUs } = this;
+    return { hdr: hdr.encodeIntoCompressedBase64(this.histogram), minUs, maxUs, sumUs };
+  }
+
+  /** Nearest rank. The rank is worked out in whole numbers, because 99.9 / 100 * n can round up past it. */
+  percentileMs(percent: number): number | null {
+    if (this.count === 0) return null;
+    const rank = Math.ceil((Math.round(percent * 10_000) * this.count) / 1_000_000);
+    const us = this.histogram.getValueAtPercentile((100 * (rank - 0.5)) / this.count);
+    return Math.min(Math.max(us, this.minUs), this.maxUs) / 1000;
+  }
+
+  summary(): LatencyMs {
+    const known = (us: number): number | null => (this.count ? us / 1000 : null);
+    return {
+      min: known(this.minUs),
+      mean: known(Math.round((10 * this.sumUs) / this.count) / 10),
+      p50: this.percentileMs(50),
+      p75: this.percentileMs(75),
+      p90: this.percentileMs(90),
+      p95: this.percentileMs(95),
+      p99: this.percentileMs(99),
+      p999: this.percentileMs(99.9),
+      max: known(this.maxUs),
+    };
+  }
+
+  private widen(minUs: number, maxUs: number, sumUs: number): void {
+    if (minUs < this.minUs) this.minUs = minUs;
+    if (maxUs > this.maxUs) this.maxUs = maxUs;
+    this.sumUs += sumUs;
+  }
+}
+
+export function mergeLatencies(parts: (PackedLatency | null)[]): Latency {
+  const merged = new Latency();
+  for (const part of parts) merged.add(part);
+  return merged;
+}

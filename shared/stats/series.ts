@@ -1,0 +1,58 @@
+import type { SeriesPoint } from '../results/result.ts';
+import { Latency } from './latency.ts';
+import { addCounts, type Counts, type IntervalTally, zeroCounts } from './tally.ts';
+
+export const perSecond = (count: number, ms: number): number => Math.round((count / ms) * 1e6) / 1000;
+
+/** Adds the intervals of a trial's slices, in any order, and gives one point an interval. */
+export class SeriesMerger {
+  private readonly open = new Map<number, { counts: Counts; latency: Latency }>();
+  private taken = 0;
+
+  constructor(private readonly trial: { cell: string; repeat: number; intervalMs: number }) {}
+
+  add(intervals: IntervalTally[]): void {
+    for (const { index, counts, latency } of intervals) {
+      const sum = this.at(index);
+      addCounts(sum.counts, counts);
+      sum.latency.add(latency);
+    }
+  }
+
+  /** The points not yet taken, up to `untilMs`. An interval in which nothing ended gets a point too. */
+  take(untilMs: number): SeriesPoint[] {
+    const { cell, repeat, intervalMs } = this.trial;
+    const points: SeriesPoint[] = [];
+    for (; this.taken * intervalMs < untilMs; this.taken++) {
+      const { counts, latency } = this.at(this.taken);
+      this.open.delete(this.taken);
+      const endMs = Math.min((this.taken + 1) * intervalMs, untilMs);
+      const lengthMs = endMs - this.taken * intervalMs;
+      const { events, errors, retries, reconnects, unfinished, unsent, reads, writes, others } = counts;
+      const total = reads + writes + others;
+      points.push({
+        cell,
+        repeat,
+        endSeconds: endMs / 1000,
+        seconds: lengthMs / 1000,
+        events,
+        tps: perSecond(events, lengthMs),
+        qps: perSecond(total, lengthMs),
+        queries: { read: reads, write: writes, other: others, total },
+        errors,
+        retries,
+        reconnects,
+        unfinished,
+        unsent,
+        latencyMs: latency.summary(),
+      });
+    }
+    return points;
+  }
+
+  private at(index: number): { counts: Counts; latency: Latency } {
+    const sum = this.open.get(index) ?? { counts: zeroCounts(), latency: new Latency(2) };
+    this.open.set(index, sum);
+    return sum;
+  }
+}

@@ -1,0 +1,82 @@
+// What workers count. All of it adds up, so merging is exact in any order.
+import { mergeLatencies, type PackedLatency } from './latency.ts';
+
+const COUNTERS = [
+  'events',
+  'errors',
+  'retries',
+  'reconnects',
+  'unfinished',
+  'unsent',
+  'reads',
+  'writes',
+  'others',
+] as const;
+
+export type Counts = Record<(typeof COUNTERS)[number], number>;
+
+export const zeroCounts = (): Counts => Object.fromEntries(COUNTERS.map((name) => [name, 0])) as Counts;
+
+export function addCounts(sum: Counts, more: Counts): void {
+  for (const name of COUNTERS) sum[name] += more[name];
+}
+
+export interface Tally {
+  counts: Counts;
+  errorsByCode: Record<string, number>;
+  retriesByCode: Record<string, number>;
+  oldestUnfinishedUs: number;
+  latency: PackedLatency | null;
+  /** With a rate: from sending to the last reply. */
+  service: PackedLatency | null;
+}
+
+export function mergeTallies(parts: Tally[]): Tally {
+  const counts = zeroCounts();
+  for (const part of parts) addCounts(counts, part.counts);
+  const sumByCode = (maps: Record<string, number>[]): Record<string, number> => {
+    const sum: Record<string, number> = {};
+    for (const [code, count] of maps.flatMap(Object.entries)) sum[code] = (sum[code] ?? 0) + count;
+    return sum;
+  };
+  return {
+    counts,
+    errorsByCode: sumByCode(parts.map((part) => part.errorsByCode)),
+    retriesByCode: sumByCode(parts.map((part) => part.retriesByCode)),
+    oldestUnfinishedUs: Math.max(0, ...parts.map((part) => part.oldestUnfinishedUs)),
+    latency: mergeLatencies(parts.map((part) => part.latency)).pack(),
+    service: mergeLatencies(parts.map((part) => part.service)).pack(),
+  };
+}
+
+export interface IntervalTally {
+  index: number;
+  counts: Counts;
+  /** Two digits, to keep a fleet's writes small. Totals never come from these. */
+  latency: PackedLatency | null;
+}
+
+/** The intervals that a slice has closed since its last chunk. */
+export interface SliceChunk {
+  intervals: IntervalTally[];
+  /** The slice has nothing to add to intervals below this. */
+  closedBelow: number;
+}
+
+export interface SliceTotals {
+  /** In the plan's order. */
+  operations: Tally[];
+  /** The first message seen for each error code. */
+  messages: Record<string, string>;
+  /** With a rate: how long after it could have gone out each event was sent. */
+  lateness: PackedLatency | null;
+  /** Where its window ended: the duration, or sooner when `events` ran out. */
+  measuredMs: number;
+  startedAtMs: number;
+  cpuSeconds: number;
+  /** The share of the window in which the timed loop was working, not waiting. */
+  busy: number;
+  /** The longest that one of its connections was down. */
+  longestOutageMs: number;
+  roundTripMs: number | null;
+}

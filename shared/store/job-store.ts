@@ -1,0 +1,128 @@
+import { randomUUID } from 'node:crypto';
+import type { JobDefinition } from '../jobs/job-plan.ts';
+import { isFinal, type JobRecord, type Status } from '../jobs/job-record.ts';
+import type { Page } from '../results/result.ts';
+import { isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
+
+export interface JobFilter {
+  status?: Status | undefined;
+  name?: string | undefined;
+  labels?: Record<string, string> | undefined;
+}
+
+export interface Submission {
+  jobId: string;
+  bodyDigest: string;
+}
+
+/** A filtered list reads at most this many jobs a call. */
+const SCAN_LIMIT = 500;
+const PART_BYTES = 350_000;
+
+const recordKey = (id: string): Key => ({ pk: 'jobs', sk: id });
+
+/** Partitions of pointers that keep filtered lists short. A pointer is a hint: the record decides. */
+function listsOf({ name, labels = {}, status }: JobFilter): string[] {
+  return [
+    ...(name === undefined ? [] : [`name#${name}`]),
+    ...Object.entries(labels).map(([key, value]) => `label#${key}=${value}`),
+    ...(status === undefined ? [] : [`status#${isFinal(status) ? status : 'active'}`]),
+  ];
+}
+
+function matches(job: JobRecord, { name = job.name, status = job.status, labels = {} }: JobFilter): boolean {
+  const hasLabels = Object.entries(labels).every(([key, value]) => job.labels[key] === value);
+  return job.name === name && job.status === status && hasLabels;
+}
+
+export class JobStore {
+  constructor(private readonly table: Table) {}
+
+  /** The record goes last, so a job that can be read is whole. */
+  async create(job: JobRecord, definition: JobDefinition): Promise<void> {
+    const body = pack(definition);
+    // Two submissions under one idempotency key can race, with different random seeds. Each writes its
+    // own parts, and the first to point at them wins.
+    const prefix = `definition#${randomUUID()}#`;
+    for (let part = 0; part * PART_BYTES < body.length; part++) {
+      const bytes = body.subarray(part * PART_BYTES, (part + 1) * PART_BYTES);
+      await this.table.put({ pk: `job#${job.id}`, sk: prefix + padded(part), body: bytes });
+    }
+    await this.table.put({ pk: `job#${job.id}`, sk: 'definition', prefix }, isAbsent);
+    await Promise.all(listsOf(job).map((pk) => this.table.put({ pk, sk: job.id })));
+    await this.table.put({ ...recordKey(job.id), revision: job.revision, body: pack(job) }, isAbsent);
+  }
+
+  get(id: string): Promise<JobRecord | undefined> {
+    return this.table.getDocument(recordKey(id));
+  }
+
+  async definition(id: string): Promise<JobDefinition> {
+    const [pointer, ...all] = await this.table.all(`job#${id}`, { prefix: 'definition' });
+    const parts = all.filter(({ sk }) => sk.startsWith(String(pointer?.prefix)));
+    return unpack({ body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)) });
+  }
+
+  /**
+   * Writes a changed record, unless someone else has since it was read. `writer` lets the SDK's own
+   * retry through, when the first attempt landed and its reply was lost.
+   */
+  async save(job: JobRecord): Promise<JobRecord | undefined> {
+    const next = { ...job, revision: job.revision + 1 };
+    const writer = randomUUID();
+    const unchangedOrOurs = {
+      text: '#revision = :read OR #writer = :writer',
+      values: { ':read': job.revision, ':writer': writer },
+    };
+    if (isFinal(job.status)) await this.table.put({ pk: `status#${job.status}`, sk: job.id });
+    const item = { ...recordKey(job.id), revision: next.revision, writer, body: pack(next) };
+    if (!(await this.table.put(item, unchangedOrOurs))) return undefined;
+    if (isFinal(job.status)) await this.table.delete({ pk: 'status#active', sk: job.id });
+    return next;
+  }
+
+  /** Newest first. */
+  async list(filter: JobFilter, limit: number, cursor?: string): Promise<Page<JobRecord>> {
+    const [pk = 'jobs'] = listsOf(filter);
+    const items: JobRecord[] = [];
+    let after = cursor;
+    for (let scanned = 0; items.length < limit && scanned < SCAN_LIMIT; ) {
+      const page = await this.table.page(pk, { after, limit: limit - items.length, newestFirst: true });
+      const jobs = await Promise.all(
+        page.items.map((item) => (pk === 'jobs' ? unpack<JobRecord>(item) : this.get(item.sk))),
+      );
+      for (const job of jobs) if (job && matches(job, filter)) items.push(job);
+      scanned += page.items.length || 1;
+      after = page.last;
+      if (!after) break;
+    }
+    const hasMore =
+      after && (await this.table.page(pk, { after, limit: 1, newestFirst: true })).items.length > 0;
+    return { items, nextCursor: hasMore ? (after ?? null) : null };
+  }
+
+  /** Oldest first. */
+  async active(): Promise<JobRecord[]> {
+    const jobs = await Promise.all((await this.table.all('status#active')).map(({ sk }) => this.get(sk)));
+    return jobs.flatMap((job) => (job && !isFinal(job.status) ? [job] : []));
+  }
+
+  /** The record goes first, so a job is never read half deleted. */
+  async delete(job: JobRecord): Promise<void> {
+    await this.table.delete(recordKey(job.id));
+    const lists = [...listsOf(job), 'status#active'];
+    await Promise.all(lists.map((pk) => this.table.delete({ pk, sk: job.id })));
+    await this.table.deleteAll(`job#${job.id}`);
+  }
+
+  /** Ties an Idempotency-Key to a job, and gives the submission that was first to use it. */
+  async claimSubmission(key: string, submission: Submission): Promise<Submission> {
+    const at = { pk: `submission#${key}`, sk: 'submission' };
+    if (await this.table.putDocument(at, submission, isAbsent)) return submission;
+    return (await this.table.getDocument<Submission>(at)) ?? submission;
+  }
+
+  submission(key: string): Promise<Submission | undefined> {
+    return this.table.getDocument({ pk: `submission#${key}`, sk: 'submission' });
+  }
+}

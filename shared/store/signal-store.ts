@@ -1,0 +1,54 @@
+import { isAbsent, type Key, type Table } from './table.ts';
+
+/** What workers poll while they work. It is kept apart from the job record, so it races with no decision. */
+export interface Signals {
+  cancelled: boolean;
+  /** Workers of this step and earlier ones must stop. */
+  closedStep: number;
+  /** The agreed instant at which a trial's load begins. */
+  start: { step: number; atMs: number } | null;
+  /** A job that has not renewed this is dead, and loses its targets. */
+  leaseUntilMs: number;
+}
+
+/** The state of the current step, for polling clients. Its size does not depend on the fleet's. */
+export interface Live {
+  step: number;
+  windowStartMs?: number;
+  tps?: number;
+  p95Ms?: number | null;
+  rowsLoaded?: number;
+}
+
+const signalsKey = (jobId: string): Key => ({ pk: `job#${jobId}`, sk: 'signals' });
+const liveKey = (jobId: string): Key => ({ pk: `job#${jobId}`, sk: 'live' });
+
+export class SignalStore {
+  constructor(private readonly table: Table) {}
+
+  async create(jobId: string, leaseUntilMs: number): Promise<void> {
+    const signals: Signals = { cancelled: false, closedStep: 0, start: null, leaseUntilMs };
+    await this.table.put({ ...signalsKey(jobId), ...signals }, isAbsent);
+  }
+
+  async get(jobId: string): Promise<Signals | undefined> {
+    return (await this.table.get(signalsKey(jobId))) as Signals | undefined;
+  }
+
+  async set(jobId: string, change: Partial<Omit<Signals, 'closedStep'>>): Promise<void> {
+    await this.table.set(signalsKey(jobId), change);
+  }
+
+  async closeStep(jobId: string, step: number): Promise<void> {
+    const onlyForwards = { text: '#closedStep < :step', values: { ':step': step } };
+    await this.table.set(signalsKey(jobId), { closedStep: step }, onlyForwards);
+  }
+
+  async live(jobId: string): Promise<Live | undefined> {
+    return (await this.table.get(liveKey(jobId))) as Live | undefined;
+  }
+
+  async setLive(jobId: string, live: Live): Promise<void> {
+    await this.table.put({ ...liveKey(jobId), ...live });
+  }
+}

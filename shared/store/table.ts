@@ -1,0 +1,182 @@
+// The one DynamoDB table. It uses no transactions, indexes or TTL, so that dynalite behaves the same.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { DynamoDBClient, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
+import {
+  BatchWriteCommand,
+  DeleteCommand,
+  DynamoDBDocumentClient,
+  GetCommand,
+  PutCommand,
+  QueryCommand,
+  UpdateCommand,
+} from '@aws-sdk/lib-dynamodb';
+import { failed } from '../errors.ts';
+
+/** On every item. Raise it, with a migration, when what is stored changes shape. */
+export const FORMAT_VERSION = 1;
+
+export interface Key {
+  pk: string;
+  sk: string;
+}
+export type Item = Key & Record<string, unknown>;
+
+/** An expression, in which `#name` stands for the attribute `name`. */
+export interface Clause {
+  text: string;
+  values?: Record<string, unknown>;
+}
+
+export interface Range {
+  prefix?: string;
+  after?: string | undefined;
+  limit?: number;
+  newestFirst?: boolean;
+  keysOnly?: boolean;
+}
+
+export const isAbsent: Clause = { text: 'attribute_not_exists(#pk)' };
+export const isPresent: Clause = { text: 'attribute_exists(#pk)' };
+
+/** Sort keys compare as text. */
+export const padded = (index: number): string => String(index).padStart(6, '0');
+
+/** Documents are gzipped JSON: a fifth of the size, which DynamoDB limits and bills. */
+export const pack = (document: unknown): Uint8Array => gzipSync(JSON.stringify(document));
+export const unpack = <Document>(item: Record<string, unknown>): Document =>
+  JSON.parse(gunzipSync(item.body as Uint8Array).toString());
+
+function attributesOf(...clauses: (Clause | undefined)[]): object {
+  const names = clauses
+    .flatMap((clause) => clause?.text.match(/#\w+/g) ?? [])
+    .map((name) => [name, name.slice(1)]);
+  const values = clauses.flatMap((clause) => Object.entries(clause?.values ?? {}));
+  return {
+    ExpressionAttributeNames: names.length ? Object.fromEntries(names) : undefined,
+    ExpressionAttributeValues: values.length ? Object.fromEntries(values) : undefined,
+  };
+}
+
+function readable(item: Record<string, unknown>): Item {
+  if (Number(item.v) > FORMAT_VERSION) {
+    throw failed(
+      'store_too_new',
+      `The store is in format ${item.v}, and this dbswarm reads up to format ${FORMAT_VERSION}. Upgrade dbswarm.`,
+    );
+  }
+  return item as Item;
+}
+
+/** False when the write's condition did not hold. */
+async function held(write: Promise<unknown>): Promise<boolean> {
+  try {
+    await write;
+    return true;
+  } catch (error) {
+    if ((error as Error).name === 'ConditionalCheckFailedException') return false;
+    throw error;
+  }
+}
+
+export class Table {
+  private readonly client: DynamoDBDocumentClient;
+
+  constructor(
+    readonly name: string,
+    config: DynamoDBClientConfig = {},
+  ) {
+    const requestHandler = { connectionTimeout: 5000, requestTimeout: 10_000, throwOnRequestTimeout: true };
+    this.client = DynamoDBDocumentClient.from(
+      new DynamoDBClient({ maxAttempts: 8, requestHandler, ...config }),
+      {
+        marshallOptions: { removeUndefinedValues: true },
+      },
+    );
+  }
+
+  async get(key: Key): Promise<Item | undefined> {
+    const { Item } = await this.client.send(
+      new GetCommand({ TableName: this.name, Key: key, ConsistentRead: true }),
+    );
+    return Item && readable(Item);
+  }
+
+  async getDocument<Document>(key: Key): Promise<Document | undefined> {
+    const item = await this.get(key);
+    return item && unpack<Document>(item);
+  }
+
+  put(item: Item, condition?: Clause): Promise<boolean> {
+    const input = { Item: { ...item, v: FORMAT_VERSION }, ConditionExpression: condition?.text };
+    return held(
+      this.client.send(new PutCommand({ TableName: this.name, ...input, ...attributesOf(condition) })),
+    );
+  }
+
+  putDocument(key: Key, document: unknown, condition?: Clause): Promise<boolean> {
+    return this.put({ ...key, body: pack(document) }, condition);
+  }
+
+  update(key: Key, change: Clause, condition?: Clause): Promise<boolean> {
+    const input = { Key: key, UpdateExpression: change.text, ConditionExpression: condition?.text };
+    const attributes = attributesOf(change, condition);
+    return held(this.client.send(new UpdateCommand({ TableName: this.name, ...input, ...attributes })));
+  }
+
+  /** Sets attributes of an item that exists, and leaves its others alone. */
+  set(key: Key, attributes: Record<string, unknown>, condition = isPresent): Promise<boolean> {
+    const entries = Object.entries(attributes);
+    const text = `SET ${entries.map(([name]) => `#${name} = :${name}`).join(', ')}`;
+    const values = Object.fromEntries(entries.map(([name, value]) => [`:${name}`, value]));
+    return this.update(key, { text, values }, condition);
+  }
+
+  async delete(key: Key): Promise<void> {
+    await this.client.send(new DeleteCommand({ TableName: this.name, Key: key }));
+  }
+
+  /** One page. `last` is set when more may follow, even if the page is empty. */
+  async page(pk: string, range: Range = {}): Promise<{ items: Item[]; last: string | undefined }> {
+    const where: Clause = range.prefix
+      ? { text: '#pk = :pk AND begins_with(#sk, :prefix)', values: { ':pk': pk, ':prefix': range.prefix } }
+      : { text: '#pk = :pk', values: { ':pk': pk } };
+    const { Items = [], LastEvaluatedKey } = await this.client.send(
+      new QueryCommand({
+        TableName: this.name,
+        KeyConditionExpression: where.text,
+        ...attributesOf(where),
+        ProjectionExpression: range.keysOnly ? 'pk, sk' : undefined,
+        ExclusiveStartKey: range.after ? { pk, sk: range.after } : undefined,
+        Limit: range.limit,
+        ScanIndexForward: !range.newestFirst,
+        ConsistentRead: true,
+      }),
+    );
+    return { items: Items.map(readable), last: LastEvaluatedKey?.sk };
+  }
+
+  async all(pk: string, range: Omit<Range, 'limit'> = {}): Promise<Item[]> {
+    const items: Item[] = [];
+    let { after } = range;
+    do {
+      const page = await this.page(pk, { ...range, after });
+      items.push(...page.items);
+      after = page.last;
+    } while (after);
+    return items;
+  }
+
+  async deleteAll(pk: string, prefix?: string): Promise<void> {
+    const keys = await this.all(pk, { prefix, keysOnly: true });
+    let waiting = keys.map(({ sk }) => ({ DeleteRequest: { Key: { pk, sk } } }));
+    for (let setbacks = 0; waiting.length; ) {
+      const command = new BatchWriteCommand({ RequestItems: { [this.name]: waiting.slice(0, 25) } });
+      const left = ((await this.client.send(command)).UnprocessedItems?.[this.name] ?? []) as typeof waiting;
+      waiting = [...left, ...waiting.slice(25)];
+      setbacks = left.length ? setbacks + 1 : 0;
+      if (setbacks > 10) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
+      if (setbacks) await sleep(Math.min(25 * 2 ** setbacks, 2000));
+    }
+  }
+}

@@ -1,0 +1,32 @@
+export const formatCount = (value: number): string => Math.round(value).toLocaleString('en-US');
+
+/** Three or more significant digits, with no exponent. An unknown figure shows as a dash. */
+export function formatFigure(value: number | null | undefined): string {
+  if (value === null || value === undefined) return '-';
+  const size = Math.abs(value);
+  if (size >= 1000 || size === 0) return formatCount(value);
+  return value.toFixed(size >= 100 ? 1 : size >= 1 ? 2 : 3);
+}
+
+export const plural = (count: number, noun: string): string =>
+  `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+
+/** The form that job files take: "1h30m", "45s", "250ms". */
+export function formatDuration(ms: number): string {
+  if (ms % 1000 !== 0) return ms < 1000 ? `${ms}ms` : `${ms / 1000}s`;
+  const [hours, minutes, seconds] = [Math.floor(ms / 3.6e6), Math.floor(ms / 6e4) % 60, (ms / 1000) % 60];
+  if (ms < 120_000) return `${ms / 1000}s`;
+  return `${hours ? `${hours}h` : ''}${minutes ? `${minutes}m` : ''}${seconds ? `${seconds}s` : ''}`;
+}
+
+/** Spells out control and direction characters, so that names and server messages cannot steer a terminal. */
+export function printable(text: string): string {
+  return text.replace(
+    /[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu,
+    (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** Shortens text that a message quotes. */
+export const excerpt = (text: string, length = 80): string =>
+  text.length > length ? `${text.slice(0, length - 3)}...` : text;

@@ -1,0 +1,65 @@
+// The tables that sysbench's scripts share, and the options that shape them.
+import * as z from 'zod';
+import { oneOf, text, toggle, whole } from '../../input/fields.ts';
+import { distributionOptions, toDistribution } from '../distribution-options.ts';
+import type { Generator, TablePlan } from '../plan.ts';
+
+export const sbtestOptions = z.object({
+  tables: whole(1, 1000).default(1).describe('Number of tables'),
+  tableSize: whole(1, 2_000_000_000).default(10_000).describe('Rows in each table'),
+  autoInc: toggle.default(true).describe('Make id AUTO_INCREMENT'),
+  secondary: toggle.default(false).describe('Put id under a secondary index, with no primary key'),
+  createSecondary: toggle.default(true).describe('Index k'),
+  mysqlStorageEngine: text(64)
+    .pipe(z.string().regex(/^\w+$/, 'must be one word.').toLowerCase())
+    .default('innodb')
+    .describe('Storage engine'),
+  dbPsMode: oneOf(['auto', 'disable'])
+    .default('auto')
+    .describe('auto prepares statements, disable sends text'),
+  ...distributionOptions.shape,
+});
+export type SbtestOptions = z.output<typeof sbtestOptions>;
+
+const groups = (count: number): Generator => ({
+  type: 'digits',
+  pattern: Array(count).fill('#'.repeat(11)).join('-'),
+});
+export const C_VALUE = groups(10);
+export const PAD_VALUE = groups(5);
+
+export const anyId = (options: SbtestOptions): Generator => ({
+  type: 'int',
+  min: 1,
+  max: options.tableSize,
+  distribution: toDistribution(options),
+});
+
+export const anyTable = (options: { tables: number }): Generator => ({
+  type: 'int',
+  min: 1,
+  max: options.tables,
+  distribution: { type: 'uniform' },
+});
+
+export const tableNames = (options: { tables: number }): string[] =>
+  Array.from({ length: options.tables }, (_, index) => `sbtest${index + 1}`);
+
+export function sbtestTables(options: SbtestOptions): TablePlan[] {
+  const columns = [
+    `id INTEGER NOT NULL${options.autoInc ? ' AUTO_INCREMENT' : ''}`,
+    "k INTEGER NOT NULL DEFAULT '0'",
+    "c CHAR(120) NOT NULL DEFAULT ''",
+    "pad CHAR(60) NOT NULL DEFAULT ''",
+    options.secondary ? 'KEY xid (id)' : 'PRIMARY KEY (id)',
+  ];
+  return tableNames(options).map((name, index) => ({
+    name,
+    create: `CREATE TABLE ${name} (${columns.join(', ')}) ENGINE = ${options.mysqlStorageEngine}`,
+    rows: options.tableSize,
+    draw: { id: { type: 'sequence', start: 1 }, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
+    columns: ['id', 'k', 'c', 'pad'],
+    indexes: options.createSecondary ? [{ name: `k_${index + 1}`, columns: 'k' }] : [],
+    key: 'id',
+  }));
+}
