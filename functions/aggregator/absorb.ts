@@ -1,0 +1,68 @@
+// How the outcome of a step changes a job's course.
+import { type Failure, must } from '../../shared/errors.ts';
+import { toMs } from '../../shared/input/quantities.ts';
+import { cellNamed, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
+import type { Course, Step } from '../../shared/jobs/job-record.ts';
+import type { TaskOutcome } from '../../shared/jobs/messages.ts';
+
+/** Long enough for the voided step's workers to notice and let go of the target. */
+const SETTLE_MS = 3000;
+
+export interface Setback {
+  failure: Failure;
+  isPassing: boolean;
+}
+
+/** Why a step cannot count, if it cannot. A worker that left no outcome is undefined in `outcomes`. */
+export function setbackOf(outcomes: (TaskOutcome | undefined)[]): Setback | undefined {
+  const failures = outcomes.flatMap((outcome) =>
+    outcome?.failure ? [{ failure: outcome.failure, isPassing: outcome.isPassing ?? false }] : [],
+  );
+  const lasting = failures.find(({ isPassing }) => !isPassing);
+  // Workers that were told to stop say only that, which is never the cause.
+  const cause = lasting ?? failures.find(({ failure }) => failure.code !== 'stopped');
+  if (cause) return cause;
+  if (failures.length === 0 && outcomes.every(Boolean)) return undefined;
+  return { failure: { code: 'worker_lost', message: 'A worker died or never started.' }, isPassing: true };
+}
+
+/** A passing setback earns one more try. */
+export function afterSetback(course: Course, { failure, isPassing }: Setback, nowMs: number): Course {
+  if (isPassing && !course.voidedBy) return { ...course, voidedBy: failure, notBeforeMs: nowMs + SETTLE_MS };
+  const message = course.voidedBy ? `${failure.message} This was the second try.` : failure.message;
+  return { ...course, failure: { ...failure, message } };
+}
+
+export function afterStep(
+  before: Course,
+  step: Step,
+  outcomes: TaskOutcome[],
+  plan: JobPlan,
+  nowMs: number,
+): Course {
+  const course = { ...before, voidedBy: null };
+  if (step.kind === 'inspect') {
+    const found = outcomes.map((outcome) => must(outcome.inspected, 'an inspection'));
+    const servers = found.map(({ server }, index) => [plan.targets[index]?.name, server]);
+    return { ...course, servers: Object.fromEntries(servers), ready: found.flatMap(({ ready }) => ready) };
+  }
+  const whole = {
+    ...course,
+    loading: null,
+    ready: [...course.ready, datasetKey(cellNamed(plan, step.cell))],
+  };
+  switch (step.kind) {
+    case 'stage': {
+      const order = must(outcomes[0]?.order, 'a load order');
+      return order.tables
+        ? { ...course, loading: { ...order, next: order.chunks ? 'load' : 'seal' } }
+        : whole;
+    }
+    case 'load':
+      return { ...course, loading: { ...must(course.loading, 'a load in progress'), next: 'seal' } };
+    case 'seal':
+      return whole;
+    case 'trial':
+      return { ...course, trialsDone: course.trialsDone + 1, notBeforeMs: nowMs + toMs(plan.spec.cooldown) };
+  }
+}

@@ -1,0 +1,58 @@
+import { type Failure, must } from '../../shared/errors.ts';
+import { toMs } from '../../shared/input/quantities.ts';
+import { cellNamed, type JobPlan } from '../../shared/jobs/job-plan.ts';
+import type { JobRecord, Step } from '../../shared/jobs/job-record.ts';
+import { cellName } from '../../shared/results/cell-name.ts';
+import { cellResult, mergeSlices } from '../../shared/results/cell-result.ts';
+import { commonestError } from '../../shared/results/warnings.ts';
+import { SeriesMerger } from '../../shared/stats/series.ts';
+import type { SliceTotals } from '../../shared/stats/tally.ts';
+import type { Store } from '../../shared/store/store.ts';
+
+const SLICES_AT_ONCE = 8;
+
+/**
+ * Merges a trial's slices, and stores its series, the trial and its cell. Every write replaces, so doing
+ * it twice counts nothing twice. Gives a failure if nothing in the trial succeeded.
+ */
+export async function mergeTrial(
+  store: Store,
+  job: JobRecord,
+  plan: JobPlan,
+  step: Step & { kind: 'trial' },
+): Promise<Failure | null> {
+  const { repeat } = step;
+  const cell = cellNamed(plan, step.cell);
+  const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs: toMs(plan.spec.reportInterval) });
+  const slices: SliceTotals[] = [];
+  const waiting = Array.from({ length: step.tasks - 1 }, (_, at) => ({
+    jobId: job.id,
+    step: step.number,
+    index: at + 1,
+  }));
+  const read = async (): Promise<void> => {
+    for (let task = waiting.shift(); task; task = waiting.shift()) {
+      slices.push(must(await store.tasks.totals(task), `the totals of slice ${task.index}`));
+      for (const chunk of await store.tasks.chunks(task)) series.add(chunk.intervals);
+    }
+  };
+  await Promise.all(Array.from({ length: SLICES_AT_ONCE }, read));
+
+  const start = must((await store.signals.get(job.id))?.start, 'the start of the trial');
+  const startedAtMs = start.atMs + toMs(plan.spec.warmup);
+  const trial = mergeSlices(slices, {
+    repeat,
+    startedAtMs,
+    rerunAfter: job.course.voidedBy?.message ?? null,
+  });
+  await store.results.putSeries(job.id, series.take(trial.measuredMs));
+  await store.results.putTrial(job.id, cell.id, trial);
+  const server = must(job.course.servers?.[cell.target.name], 'an inspected target');
+  const result = cellResult(cell, await store.results.trials(job.id, cell.id), server);
+  await store.results.putCell(job.id, result);
+
+  if (trial.operations.some(({ counts }) => counts.events > 0)) return null;
+  const cause = commonestError(result.errors.byCode, [trial]);
+  const why = cause ? `they failed with ${cause}` : `none ended within ${plan.spec.duration}`;
+  return { code: 'no_events', message: `No event succeeded in a trial of ${cellName(result)}: ${why}.` };
+}

@@ -1,0 +1,70 @@
+import { cellNamed, type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
+import { isFinal, type JobRecord, type Step, type Work } from '../../shared/jobs/job-record.ts';
+import type { Instruction } from '../../shared/jobs/messages.ts';
+import { log } from '../../shared/log.ts';
+import { cellName } from '../../shared/results/cell-name.ts';
+import { headingOf } from '../../shared/results/cell-result.ts';
+import { closeJob, holderOf, LEASE_MS } from '../../shared/store/close-job.ts';
+import type { Store } from '../../shared/store/store.ts';
+import { locksOf } from '../../shared/targets/target.ts';
+import { decide } from './decide.ts';
+
+/** Tells the host what to do next. Asked twice, it gives the same answer. */
+export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
+  for (;;) {
+    const job = await store.jobs.get(jobId);
+    if (!job || isFinal(job.status)) return { action: 'done', jobId };
+    // Undefined when another writer got in first, which calls for a fresh look.
+    const instruction = job.course.step ? fanOut(jobId, job.course.step) : await advance(job, store);
+    if (instruction) return instruction;
+  }
+}
+
+async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
+  const jobId = job.id;
+  const plan = planJob(await store.jobs.definition(jobId));
+  const locks = locksOf(plan.targets);
+  if (job.status === 'queued') await store.queue.join({ jobId, locks });
+  const decision = decide(job, plan, {
+    nowMs: Date.now(),
+    cancelled: (await store.signals.get(jobId))?.cancelled ?? true,
+    blockedBy: job.status === 'queued' ? await holderOf(store, locks, jobId) : undefined,
+  });
+
+  if (decision.action === 'close') {
+    log('info', 'job ended', { jobId, status: decision.status, error: decision.error });
+    return (await closeJob(store, job, decision.status, decision.error)) && { action: 'done', jobId };
+  }
+  const idleMs = decision.action === 'wait' ? decision.seconds * 1000 : 0;
+  await store.signals.set(jobId, { leaseUntilMs: Date.now() + idleMs + LEASE_MS });
+  if (decision.action === 'wait') return { ...decision, jobId };
+
+  const step: Step = {
+    ...decision.work,
+    number: job.course.stepsTaken + 1,
+    about: subjectOf(decision.work, plan),
+  };
+  const saved = await store.jobs.save({
+    ...job,
+    status: step.kind === 'trial' || job.status === 'running' ? 'running' : 'preparing',
+    startedAt: job.startedAt ?? new Date().toISOString(),
+    course: { ...job.course, step, stepsTaken: step.number },
+  });
+  log('info', 'step begins', { jobId, step });
+  return saved && fanOut(jobId, step);
+}
+
+function subjectOf(work: Work, plan: JobPlan): string {
+  if (work.kind === 'inspect') return plan.spec.targets.join(', ');
+  const cell = cellNamed(plan, work.cell);
+  return work.kind === 'trial' ? cellName(headingOf(cell)) : cell.target.name;
+}
+
+function fanOut(jobId: string, { number: step, tasks }: Step): Instruction {
+  return {
+    action: 'work',
+    jobId,
+    step,
+    tasks: Array.from({ length: tasks }, (_, index) => ({ jobId, step, index })),
+  };
+}

@@ -1,0 +1,58 @@
+// The life of a job: queue, inspect the targets, then load data and run trials in turn.
+import type { Failure } from '../../shared/errors.ts';
+import { toMs } from '../../shared/input/quantities.ts';
+import { type Cell, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
+import type { Course, FinalStatus, JobRecord, Work } from '../../shared/jobs/job-record.ts';
+import { trialOrder } from '../../shared/jobs/trial-order.ts';
+
+export interface Situation {
+  nowMs: number;
+  cancelled: boolean;
+  /** The job ahead of this one on one of its targets. */
+  blockedBy: string | undefined;
+}
+
+export type Decision =
+  | { action: 'close'; status: FinalStatus; error: Failure | null }
+  | { action: 'wait'; seconds: number }
+  | { action: 'work'; work: Work };
+
+const MAX_LOADERS = 32;
+
+export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Decision {
+  const { course } = job;
+  const trial = trialOrder(plan.cells, plan.spec.repeats)[course.trialsDone];
+  if (!trial)
+    return { action: 'close', status: course.emptyCell ? 'failed' : 'succeeded', error: course.emptyCell };
+  if (situation.cancelled) return { action: 'close', status: 'cancelled', error: null };
+  if (course.failure) return { action: 'close', status: 'failed', error: course.failure };
+  if (situation.blockedBy) return waitInLine(job, plan, situation);
+  if (course.notBeforeMs > situation.nowMs) {
+    return { action: 'wait', seconds: Math.ceil((course.notBeforeMs - situation.nowMs) / 1000) };
+  }
+  if (!course.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
+
+  const { cell, repeat } = trial;
+  if (!course.ready.includes(datasetKey(cell))) return { action: 'work', work: dataWork(course, cell, plan) };
+  return { action: 'work', work: { kind: 'trial', tasks: 1 + cell.workers, cell: cell.id, repeat } };
+}
+
+function waitInLine(job: JobRecord, { spec }: JobPlan, { nowMs, blockedBy }: Situation): Decision {
+  const waitedMs = nowMs - Date.parse(job.createdAt);
+  const leftMs = toMs(spec.queueTimeout) - waitedMs;
+  if (leftMs <= 0) {
+    const message = `Job ${blockedBy} still held a target after ${spec.queueTimeout}. Try later, or raise queueTimeout.`;
+    return { action: 'close', status: 'failed', error: { code: 'queue_timeout', message } };
+  }
+  // Each look costs state transitions, so a long wait looks less often.
+  return { action: 'wait', seconds: Math.ceil(Math.min(waitedMs / 30, leftMs, 120_000) / 1000) || 1 };
+}
+
+function dataWork({ loading }: Course, cell: Cell, { spec, host }: JobPlan): Work {
+  if (!loading) return { kind: 'stage', tasks: 1, cell: cell.id };
+  const fleet = spec.workers === 'auto' ? host.auto.loaders : spec.workers;
+  const pieces = loading.next === 'load' ? loading.chunks : loading.tables;
+  // No more connections than the job's trials take, which the target was checked for.
+  const tasks = Math.min(fleet, pieces, MAX_LOADERS, Math.max(...spec.connections));
+  return { kind: loading.next, tasks, cell: cell.id };
+}

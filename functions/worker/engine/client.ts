@@ -1,0 +1,144 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Scope } from '../values/generators.ts';
+import type { Driver, Fault, Listener, ReplyKind, Session } from './driver.ts';
+import {
+  chooseOperation,
+  drawStep,
+  type Program,
+  type ProgramOperation,
+  type ProgramStep,
+} from './program.ts';
+
+const FIRST_BACKOFF_MS = 20;
+const MAX_BACKOFF_MS = 1000;
+
+/** The loop that owns a client. It keeps the clock and the books. */
+export interface ClientOwner {
+  /** The client is connected and has no event. */
+  idle(client: Client): void;
+  /** The event is over: a success, or else a failure with its fault. */
+  ended(client: Client, fault: Fault | undefined): void;
+  /** False when time is up, and the event must end instead. */
+  mayRetry(client: Client, fault: Fault): boolean;
+  disconnected(client: Client): void;
+  reconnected(client: Client): void;
+}
+
+/** One connection, and the event that it is running. */
+export class Client implements Listener {
+  operation: ProgramOperation;
+  isBusy = false;
+  /** When the event was due and when it was sent, and how much of the gap was the generator's doing. */
+  dueMs = 0;
+  sentMs = 0;
+  latenessMs = 0;
+  idleSinceMs = 0;
+  downSinceMs: number | undefined;
+  /** The event's replies so far, by `ReplyKind`. */
+  readonly replies = new Int32Array(3);
+
+  private session: Session | undefined;
+  private step = 0;
+  /** Set while a ROLLBACK is in flight. */
+  private undoing: Fault | undefined;
+  private backoffMs = FIRST_BACKOFF_MS;
+  private readonly closing = new AbortController();
+
+  constructor(
+    private readonly index: number,
+    private readonly scope: Scope,
+    private readonly program: Program,
+    private readonly driver: Driver,
+    private readonly owner: ClientOwner,
+  ) {
+    this.operation = program.operations[0] as ProgramOperation;
+  }
+
+  get isConnected(): boolean {
+    return this.session !== undefined;
+  }
+
+  async connect(): Promise<void> {
+    const session = await this.driver.connect(this.index, this);
+    if (this.closing.signal.aborted) session.close(false);
+    else this.session = session;
+  }
+
+  close(): void {
+    this.closing.abort();
+    this.session?.close(this.isBusy);
+    this.session = undefined;
+  }
+
+  begin(): void {
+    this.operation = chooseOperation(this.program, this.scope);
+    this.isBusy = true;
+    this.step = 0;
+    this.send();
+  }
+
+  replied(kind: ReplyKind): void {
+    (this.replies[kind] as number)++;
+    if (this.undoing) this.afterFault(this.undoing);
+    else if (++this.step < this.operation.steps.length) this.send();
+    else {
+      this.backoffMs = FIRST_BACKOFF_MS;
+      this.end(undefined);
+    }
+  }
+
+  refused(fault: Fault): void {
+    if (this.undoing || fault.remedy === 'reconnect') this.lost(fault);
+    else if (this.step === 0) this.afterFault(fault);
+    else {
+      // Some errors undo only the statement, and the next BEGIN would commit the rest.
+      this.undoing = fault;
+      this.session?.rollBack();
+    }
+  }
+
+  lost(fault: Fault): void {
+    this.session?.close(false);
+    this.session = undefined;
+    this.undoing = undefined;
+    this.owner.disconnected(this);
+    if (this.isBusy) this.end(fault);
+    void this.reconnect();
+  }
+
+  private send(): void {
+    const statement = drawStep(this.operation.steps[this.step] as ProgramStep, this.scope);
+    (this.session as Session).send(statement, this.scope.values);
+  }
+
+  private afterFault(fault: Fault): void {
+    this.undoing = undefined;
+    if (fault.remedy === 'retry' && this.owner.mayRetry(this, fault)) {
+      this.step = 0;
+      this.send();
+    } else this.end(fault);
+  }
+
+  private end(fault: Fault | undefined): void {
+    this.isBusy = false;
+    this.owner.ended(this, fault);
+    if (this.session) this.owner.idle(this);
+  }
+
+  /** The back-off resets only on a successful event, since a read-only server accepts connections. */
+  private async reconnect(): Promise<void> {
+    const { signal } = this.closing;
+    while (!this.session && !signal.aborted) {
+      try {
+        await sleep(this.backoffMs * (0.5 + Math.random() / 2), undefined, { signal });
+        this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);
+        await this.connect();
+      } catch {
+        // The outage is reported by its length, not by each attempt.
+      }
+    }
+    if (!this.session) return;
+    this.owner.reconnected(this);
+    this.owner.idle(this);
+  }
+}

@@ -1,0 +1,20 @@
+import type { Failure } from '../../../shared/errors.ts';
+import type { Plan } from '../../../shared/workloads/plan.ts';
+import type { Endpoint } from '../mysql/connect.ts';
+import type { LoopSummary, SliceLoad } from './load-loop.ts';
+import type { SampleBatch } from './samples.ts';
+
+export interface EngineSetup {
+  endpoint: Endpoint;
+  driver: 'direct' | 'mysql2';
+  plan: Plan;
+  load: SliceLoad;
+}
+
+export type ToEngine = { type: 'start'; atMs: number } | { type: 'stop' };
+
+export type FromEngine =
+  | { type: 'ready'; roundTripMs: number | null }
+  | { type: 'samples'; batch: SampleBatch }
+  | { type: 'finished'; summary: LoopSummary }
+  | { type: 'failed'; failure: Failure };

@@ -1,0 +1,47 @@
+// The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
+import { parentPort, workerData } from 'node:worker_threads';
+import { must, toFailure } from '../../../shared/errors.ts';
+import { createMysqlDriver } from '../mysql/mysql-driver.ts';
+import { createAlarm } from './alarm.ts';
+import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
+import { LoadLoop } from './load-loop.ts';
+import { compile } from './program.ts';
+import { SampleBuffer } from './samples.ts';
+
+const port = must(parentPort, 'to run in a thread');
+const setup = workerData as EngineSetup;
+const post = (message: FromEngine): void =>
+  port.postMessage(message, message.type === 'samples' ? [message.batch.rows.buffer] : []);
+
+const stopping = new AbortController();
+const stopped = new Promise<never>((_, reject) => {
+  stopping.signal.addEventListener('abort', () => reject(stopping.signal.reason));
+});
+stopped.catch(() => {});
+const started = new Promise<number>((resolve) => {
+  port.on('message', (message: ToEngine) =>
+    message.type === 'start' ? resolve(message.atMs) : stopping.abort(),
+  );
+});
+
+const program = compile(setup.plan);
+const driver = createMysqlDriver(setup.endpoint, program, setup.driver);
+const alarm = await createAlarm();
+const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
+const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
+
+let last: FromEngine;
+try {
+  const roundTripMs = await Promise.race([driver.roundTripMs(), stopped]);
+  await Promise.race([loop.connect(), stopped]);
+  post({ type: 'ready', roundTripMs });
+  last = {
+    type: 'finished',
+    summary: await loop.run(await Promise.race([started, stopped]), stopping.signal),
+  };
+} catch (error) {
+  last = { type: 'failed', failure: toFailure(error) };
+}
+loop.close();
+await Promise.all([driver.finish(), alarm.close()]);
+post(last);

@@ -1,0 +1,48 @@
+import { Worker } from 'node:worker_threads';
+import { failed } from '../../../shared/errors.ts';
+import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
+import type { LoopSummary } from './load-loop.ts';
+import type { SampleBatch } from './samples.ts';
+
+export interface Engine {
+  /** Settles when every connection is open and prepared. */
+  ready: Promise<{ roundTripMs: number | null }>;
+  run(startAtMs: number): Promise<LoopSummary>;
+  /** Stops the load if it is still running, and waits until the target has been let go. */
+  close(): Promise<void>;
+}
+
+/** Starts the engine's thread. The build puts its file beside the bundle that holds this one. */
+export function startEngine(setup: EngineSetup, onSamples: (batch: SampleBatch) => void): Engine {
+  const thread = new Worker(new URL('./engine-thread.js', import.meta.url), { workerData: setup });
+  const tell = (message: ToEngine): void => thread.postMessage(message);
+  let onReady = (_: { roundTripMs: number | null }): void => {};
+  const finished = new Promise<LoopSummary>((resolve, reject) => {
+    thread.on('message', (message: FromEngine) => {
+      if (message.type === 'samples') onSamples(message.batch);
+      else if (message.type === 'ready') onReady(message);
+      else if (message.type === 'finished') resolve(message.summary);
+      else reject(failed(message.failure.code, message.failure.message));
+    });
+    thread.on('error', reject);
+    thread.on('exit', () => reject(new Error('The engine thread ended early.')));
+  });
+  const ready: Engine['ready'] = new Promise((resolve, reject) => {
+    onReady = resolve;
+    finished.catch(reject);
+  });
+  ready.catch(() => {});
+
+  return {
+    ready,
+    run(atMs) {
+      tell({ type: 'start', atMs });
+      return finished;
+    },
+    async close() {
+      tell({ type: 'stop' });
+      await finished.catch(() => {});
+      await thread.terminate();
+    },
+  };
+}

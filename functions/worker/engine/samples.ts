@@ -1,0 +1,69 @@
+// The timed loop only writes rows of numbers. Another thread turns them into histograms.
+
+export const SUCCESS = 0;
+export const FAILURE = 1;
+export const RETRY = 2;
+export const UNFINISHED = 3;
+export const UNSENT = 4;
+export const RECONNECT = 5;
+/** A connection that was still down at the end. */
+export const OUTAGE = 6;
+
+/** Offsets within a row. Times are in milliseconds, and `AT` counts from the start of the window. */
+export const KIND = 0;
+export const AT = 1;
+export const OPERATION = 2;
+export const LATENCY = 3;
+export const SERVICE = 4;
+export const LATENESS = 5;
+/** For FAILURE and RETRY, an index into the faults. For UNSENT, how many arrivals the row stands for. */
+export const DETAIL = 6;
+/** Three counts, in the order of `ReplyKind`. */
+export const REPLIES = 7;
+export const ROW_LENGTH = 10;
+
+export interface SampleBatch {
+  rows: Float64Array<ArrayBuffer>;
+  /** Faults first seen in this batch. Indexes run on over all batches. */
+  faults: { code: string; message: string }[];
+  /** No later batch has a row before this. */
+  throughMs: number;
+}
+
+export class SampleBuffer {
+  readonly rows = new Float64Array(4096 * ROW_LENGTH);
+  private used = 0;
+  private throughMs = 0;
+  private readonly faultIndexes = new Map<string, number>();
+  private newFaults: SampleBatch['faults'] = [];
+
+  constructor(private readonly deliver: (batch: SampleBatch) => void) {}
+
+  /** Starts a row, whose other fields are zero, and gives its offset in `rows`. */
+  add(kind: number, atMs: number, operation: number, latencyMs: number): number {
+    if (this.used === this.rows.length) this.flush(this.throughMs);
+    const { rows, used: row } = this;
+    rows[row + KIND] = kind;
+    rows[row + AT] = atMs;
+    rows[row + OPERATION] = operation;
+    rows[row + LATENCY] = latencyMs;
+    this.used += ROW_LENGTH;
+    return row;
+  }
+
+  faultIndex({ code, message }: { code: string; message: string }): number {
+    if (!this.faultIndexes.has(code)) {
+      this.faultIndexes.set(code, this.faultIndexes.size);
+      this.newFaults.push({ code, message: message.slice(0, 300) });
+    }
+    return this.faultIndexes.get(code) as number;
+  }
+
+  flush(throughMs: number): void {
+    this.deliver({ rows: this.rows.slice(0, this.used), faults: this.newFaults, throughMs });
+    this.rows.fill(0, 0, this.used);
+    this.used = 0;
+    this.newFaults = [];
+    this.throughMs = throughMs;
+  }
+}

@@ -1,0 +1,109 @@
+import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
+import mysql, { type Connection, type SslOptions } from 'mysql2';
+import type { Target } from '../../../shared/targets/target.ts';
+import { explainLoginError } from './explain.ts';
+
+export interface Endpoint {
+  target: Target;
+  password: string | undefined;
+}
+
+export interface Link {
+  connection: Connection;
+  /** The TCP socket, under any TLS. */
+  socket: Socket;
+}
+
+/** A paused Aurora takes up to 30 s to answer. */
+const LOGIN_TIMEOUT_MS = 35_000;
+
+const FLAGS = [
+  // As sysbench has it: an update that changes nothing reports no rows.
+  '-FOUND_ROWS',
+  // A server must not be able to ask for the worker's files.
+  '-LOCAL_FILES',
+  // These change the packets, and every target should get the same ones.
+  '-CLIENT_QUERY_ATTRIBUTES',
+  '-SESSION_TRACK',
+  '-IGNORE_SPACE',
+];
+
+function sslOf({ tls }: Target): SslOptions | undefined {
+  if (tls.mode === 'disabled') return undefined;
+  return {
+    ca: tls.ca,
+    rejectUnauthorized: tls.mode !== 'required',
+    verifyIdentity: tls.mode === 'verify-identity',
+  };
+}
+
+export interface ConnectOptions {
+  withoutDatabase?: boolean;
+  onread?: OnReadOpts;
+  /** Called before the login, with the socket that it will use. */
+  onSocket?(socket: Socket): void;
+}
+
+/** Logs in, or throws a sentence that names the cause. */
+export function connect({ target, password }: Endpoint, options: ConnectOptions = {}): Promise<Link> {
+  const { host, port, user } = target;
+  const socket = tcpConnect({
+    host,
+    port,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: 15_000,
+    onread: options.onread,
+  });
+  // mysql2 tells TLS no host when it is an address, and Node would then check the certificate for "localhost".
+  if (isIP(host)) socket.once('connect', () => Object.assign(socket, { _host: host }));
+  options.onSocket?.(socket);
+  const connection = mysql.createConnection({
+    stream: socket,
+    host,
+    port,
+    user,
+    password,
+    database: options.withoutDatabase ? undefined : target.database,
+    ssl: sslOf(target),
+    flags: FLAGS,
+    charset: 'UTF8MB4_GENERAL_CI',
+    connectTimeout: LOGIN_TIMEOUT_MS,
+    // MySQL 8's default login needs this where there is no TLS.
+    allowPublicKeyRetrieval: true,
+    supportBigNumbers: true,
+    dateStrings: true,
+    trace: false,
+  });
+  return new Promise((resolve, reject) => {
+    connection.once('connect', () => resolve({ connection, socket }));
+    // It stays on, because an error with no listener would end the process.
+    connection.on('error', (error) => {
+      socket.destroy();
+      reject(explainLoginError(error, target));
+    });
+    socket.once('close', () =>
+      reject(explainLoginError({ code: 'PROTOCOL_CONNECTION_LOST', message: '' }, target)),
+    );
+  });
+}
+
+/** The socket that carries the protocol: after TLS starts, the secure one. */
+export const streamOf = ({ connection }: Link): Socket =>
+  (connection as unknown as { stream: Socket }).stream;
+
+const QUIT = Buffer.from([1, 0, 0, 0, 1]);
+
+/** Says goodbye, so that the server counts no aborted client, and waits briefly for it to hang up. */
+export function hangUp(link: Link): Promise<void> {
+  const { socket } = link;
+  if (socket.destroyed) return Promise.resolve();
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => socket.destroy(), 1000);
+    socket.once('close', () => {
+      clearTimeout(timer);
+      resolve();
+    });
+    streamOf(link).end(QUIT);
+  });
+}

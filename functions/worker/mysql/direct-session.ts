@@ -1,0 +1,96 @@
+// The hot path: mysql2 has logged in and prepared, and from here on the socket is driven directly.
+import type { OnReadOpts, Socket } from 'node:net';
+import type { Listener, ReplyKind } from '../engine/driver.ts';
+import type { Statement } from '../engine/program.ts';
+import type { Value } from '../values/generators.ts';
+import type { Admin } from './admin.ts';
+import { type ConnectOptions, streamOf } from './connect.ts';
+import { faultOf } from './explain.ts';
+import { render } from './literals.ts';
+import type { Sender } from './mysql-driver.ts';
+import { ReplyFramer, type ReplySink } from './reply-framer.ts';
+import { RequestWriter } from './request-writer.ts';
+
+/** Shared by the thread's connections: each read is framed before the next one happens. */
+const READ_BUFFER = Buffer.alloc(256 * 1024);
+const FULL_PACKET = 4 + 0xff_ffff;
+
+export class DirectSession implements Sender, ReplySink {
+  private readonly writer = new RequestWriter();
+  private readonly framer = new ReplyFramer(this);
+  private stream!: Socket;
+  private statementIds: number[] = [];
+  private hasBackslashEscapes = true;
+  private isAwaiting = false;
+  private hasTakenOver = false;
+
+  constructor(private readonly listener: Listener) {}
+
+  /** `onread` skips Node's streams, and must be given when the socket is made. TLS cannot use it. */
+  connectOptions(isTls: boolean): ConnectOptions {
+    if (isTls) return {};
+    const onread: OnReadOpts = {
+      buffer: READ_BUFFER,
+      callback: (length) => {
+        if (this.hasTakenOver) this.framer.feed(READ_BUFFER, length);
+        else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
+        return true;
+      },
+    };
+    return {
+      onread,
+      onSocket: (socket) => {
+        this.stream = socket;
+      },
+    };
+  }
+
+  takeOver(admin: Admin, statementIds: number[]): void {
+    this.statementIds = statementIds;
+    this.hasBackslashEscapes = admin.hasBackslashEscapes;
+    this.stream = streamOf(admin.link);
+    this.stream
+      .removeAllListeners('data')
+      .on('data', (bytes: Buffer) => this.framer.feed(bytes, bytes.length));
+    this.hasTakenOver = true;
+  }
+
+  send(statement: Statement, values: Value[]): void {
+    if (!statement.prepared) this.query(render(statement, values, this.hasBackslashEscapes));
+    else
+      this.write(this.writer.execute(this.statementIds[statement.index] as number, statement.slots, values));
+  }
+
+  query(sql: string): void {
+    this.write(this.writer.query(sql));
+  }
+
+  replied(kind: ReplyKind): void {
+    this.isAwaiting = false;
+    this.listener.replied(kind);
+  }
+
+  errored(errno: number, message: string): void {
+    const fault = faultOf(errno, message);
+    const wasAwaiting = this.isAwaiting;
+    this.isAwaiting = false;
+    this.writer.forgetTypes();
+    if (wasAwaiting) this.listener.refused(fault);
+    else this.listener.lost(fault);
+  }
+
+  garbled(problem: string): void {
+    this.stream.destroy();
+    this.listener.lost({
+      code: 'protocol_error',
+      message: `The server broke the protocol: ${problem}`,
+      remedy: 'reconnect',
+    });
+  }
+
+  private write(request: Buffer): void {
+    this.isAwaiting = true;
+    this.framer.expect(request.length < FULL_PACKET ? 1 : Math.ceil(request.length / FULL_PACKET));
+    this.stream.write(request);
+  }
+}

@@ -1,0 +1,129 @@
+// Turns what mysql2 and the network throw into sentences, and into faults for the timed loop.
+import { type DbswarmError, failed } from '../../../shared/errors.ts';
+import { addressOf, type Target } from '../../../shared/targets/target.ts';
+import { excerpt } from '../../../shared/text/format.ts';
+import type { Fault } from '../engine/driver.ts';
+
+export interface DriverError {
+  message: string;
+  code?: string | undefined;
+  errno?: number | undefined;
+  fatal?: boolean | undefined;
+}
+
+/** Deadlock, lock wait timeout, and a row changed since it was read. */
+const WORTH_RETRYING = [1213, 1205, 1020];
+/** Often a failover, after which the same name leads to another server. */
+const READ_ONLY = [1290, 1792, 1836];
+/** The server is shutting down, or has killed or timed out this connection. */
+const HANGING_UP = [1053, 1927, 4031];
+export const DENIED = [1044, 1142, 1143, 1227, 1370];
+
+export const CONNECTION_LOST: Fault = {
+  code: 'connection_lost',
+  message: 'The connection was lost',
+  remedy: 'reconnect',
+};
+
+export function faultOf(errno: number, message: string): Fault {
+  const needsNewConnection = READ_ONLY.includes(errno) || HANGING_UP.includes(errno);
+  const remedy = WORTH_RETRYING.includes(errno) ? 'retry' : needsNewConnection ? 'reconnect' : 'fail';
+  return { code: String(errno), message, remedy };
+}
+
+/** Network errors have a negative errno, or none. */
+export const isServerError = (error: DriverError): error is DriverError & { errno: number } =>
+  (error.errno ?? 0) > 0;
+
+const said = (error: DriverError): string => excerpt(error.message, 400).replace(/\.$/, '');
+
+export function explainLoginError(error: DriverError, target: Target): DbswarmError {
+  const { user, database, host } = target;
+  const refuse = (code: string, problem: string): DbswarmError =>
+    failed(code, `Target ${target.name} (${addressOf(target)}) ${problem}`);
+  const code = error.code ?? '';
+
+  if (error.errno === 3159) return refuse('tls_required', 'requires TLS. Add ?ssl-mode=required to its URL.');
+  if (error.errno === 1045 || error.errno === 1698) {
+    // MariaDB gives this same error to an account that must use TLS.
+    const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
+    return refuse(
+      'access_denied',
+      `denied access to user ${user}. Check the user name and password${orTls}.`,
+    );
+  }
+  if (error.errno === 1049) return refuse('unknown_database', `has no database ${database}.`);
+  if (error.errno === 1044) {
+    return refuse(
+      'missing_right',
+      `gives user ${user} no rights on database ${database}. Grant them, or name another.`,
+    );
+  }
+  if ([1040, 1203, 1226].includes(error.errno ?? 0)) {
+    return refuse(
+      'too_many_connections',
+      `takes no more connections: ${said(error)}. Lower connections, or raise its limit.`,
+    );
+  }
+  if (isServerError(error)) return refuse('login_refused', `refused the login: ${said(error)}.`);
+
+  if (code === 'ECONNREFUSED') {
+    return refuse(
+      'unreachable',
+      'refused the connection. Check the host and port, and that the server is running.',
+    );
+  }
+  if (['ENOTFOUND', 'EAI_AGAIN'].includes(code))
+    return refuse('unreachable', 'has a host name that does not resolve.');
+  if (['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'].includes(code)) {
+    return refuse(
+      'unreachable',
+      'did not answer. Check the port, and any firewall or security group on the way.',
+    );
+  }
+  if (code === 'HANDSHAKE_NO_SSL_SUPPORT') {
+    return refuse('tls_unavailable', 'does not offer TLS. Turn it on there, or use ssl-mode=disabled.');
+  }
+  if (/does not match certificate|altnames/i.test(error.message)) {
+    return refuse(
+      'tls_wrong_host',
+      `has a certificate that is not for ${host}. Use a name that it lists, or ssl-mode=verify-ca.`,
+    );
+  }
+  if (/certificate/i.test(error.message)) {
+    return refuse(
+      'tls_untrusted',
+      `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it.`,
+    );
+  }
+  if (code === 'HANDSHAKE_SSL_ERROR')
+    return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);
+  const detail = error.message ? ` (${said(error)})` : '';
+  return refuse(
+    'unreachable',
+    `broke off the login${detail}. Check that a MySQL server listens on that port.`,
+  );
+}
+
+/** `doing` completes "could not ...". */
+export function explainQueryError(error: DriverError, target: Target, doing: string): DbswarmError {
+  const problem = `Target ${target.name} could not ${doing}`;
+  if (!isServerError(error) || HANGING_UP.includes(error.errno)) {
+    return failed('connection_lost', `${problem}: the connection was lost (${said(error)}).`);
+  }
+  if (DENIED.includes(error.errno)) {
+    return failed(
+      'missing_right',
+      `${problem}: ${said(error)}. Grant that right on database ${target.database}.`,
+    );
+  }
+  if (READ_ONLY.includes(error.errno))
+    return failed('read_only', `${problem}, because it is read-only: ${said(error)}.`);
+  if (error.errno === 1461) {
+    return failed(
+      'too_many_statements',
+      `${problem}: ${said(error)}. Lower connections, or set dbPsMode to disable.`,
+    );
+  }
+  return failed('sql_error', `${problem}: ${said(error)} (error ${error.errno}).`);
+}

@@ -1,0 +1,20 @@
+// How often the workers of a step talk to the store. Larger fleets talk less, to stay within one
+// partition's 1,000 writes and 3,000 reads a second.
+
+/** The longest that a cancel goes unnoticed. */
+export const SIGNAL_POLL_MS = 500;
+export const HEARTBEAT_MS = 3000;
+/** A worker that has been silent this long is taken for dead. */
+export const SILENCE_MS = 30_000;
+/** From the start of a trial's step until every worker must have checked in. */
+export const CHECK_IN_MS = 120_000;
+
+export const barrierPollMs = (workers: number): number => Math.min(50 + 4 * workers, 500);
+
+/** From the last check-in to the start. Every worker must hear of it in time, so a second try allows more. */
+export const startLeadMs = (workers: number, isSecondTry: boolean): number =>
+  (200 + 3 * barrierPollMs(workers)) * (isSecondTry ? 3 : 1);
+
+/** A slice writes its closed intervals this often. Long trials write less often, to bound the item count. */
+export const chunkEveryMs = (workers: number, durationMs: number): number =>
+  Math.min(Math.max(250, workers * 50, durationMs / 1000), 10_000);

@@ -1,0 +1,57 @@
+import { randomUUID } from 'node:crypto';
+import { DbswarmError, toFailure } from '../../shared/errors.ts';
+import { planJob } from '../../shared/jobs/job-plan.ts';
+import type { DataPhase } from '../../shared/jobs/job-record.ts';
+import type { Task, TaskOutcome, WorkerReply } from '../../shared/jobs/messages.ts';
+import { log, stackOf } from '../../shared/log.ts';
+import type { Services, Store } from '../../shared/store/store.ts';
+import { conduct } from './tasks/conductor.ts';
+import { runDataTask } from './tasks/data-tasks.ts';
+import { inspect } from './tasks/inspect.ts';
+import { SILENCE_MS } from './tasks/pacing.ts';
+import { runSlice } from './tasks/slice.ts';
+import type { TaskContext } from './tasks/task-context.ts';
+import { mustStop, watch } from './tasks/watch.ts';
+
+/** Failures that say nothing of the job or the target's set-up, so a second try may go well. */
+const PASSING = ['stopped', 'worker_lost', 'late_start', 'connection_lost', 'internal_error'];
+
+function perform(context: TaskContext): Promise<TaskOutcome> {
+  if (context.step.kind === 'inspect') return inspect(context as TaskContext<'inspect'>);
+  if (context.step.kind !== 'trial') return runDataTask(context as TaskContext<DataPhase>);
+  return (context.task.index === 0 ? conduct : runSlice)(context as TaskContext<'trial'>);
+}
+
+/** Runs one task, once, however often it is delivered. Its outcome goes to the store, not to the host. */
+export async function work(task: Task, services: Services): Promise<WorkerReply> {
+  const { store } = services;
+  const [job, signals] = await Promise.all([store.jobs.get(task.jobId), store.signals.get(task.jobId)]);
+  const step = job?.course.step;
+  if (!job || step?.number !== task.step || mustStop(signals, task)) return {};
+  if (!(await store.tasks.claim(task, randomUUID()))) return followFirstDelivery(task, store);
+
+  const { signal, end } = watch(store, task);
+  let outcome: TaskOutcome;
+  try {
+    const plan = planJob(await store.jobs.definition(task.jobId));
+    outcome = await perform({ ...services, task, step, plan, course: job.course, signal });
+  } catch (thrown) {
+    const error = signal.aborted ? signal.reason : thrown;
+    const failure = toFailure(error);
+    outcome = { failure, isPassing: PASSING.includes(failure.code) };
+    if (!(error instanceof DbswarmError)) log('error', 'task crashed', { ...task, stack: stackOf(error) });
+  } finally {
+    end();
+  }
+  await store.tasks.report(task, { state: 'done', outcome });
+  // The step cannot count now, so the other workers need not go on.
+  if (outcome.failure && step.kind !== 'inspect') await store.signals.closeStep(task.jobId, task.step);
+  return {};
+}
+
+/** A second delivery must not end before the first, or the step would be merged without it. */
+async function followFirstDelivery(task: Task, store: Store): Promise<WorkerReply> {
+  const first = await store.tasks.state(task);
+  if (!first || first.state === 'done') return first?.reply ?? {};
+  return Date.now() - first.beatAtMs > SILENCE_MS ? {} : { next: task, waitSeconds: 1 };
+}
