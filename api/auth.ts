@@ -1,0 +1,27 @@
+import { DbswarmError } from '../shared/errors.ts';
+import { hashKey, keyIdOf, ROLES, type Role } from '../shared/keys.ts';
+import type { Host } from './host.ts';
+
+/** Only hashes are compared, so the time taken tells nothing about a key. */
+async function roleOf(host: Host, key: string): Promise<Role | undefined> {
+  const hash = hashKey(key);
+  if ((await host.adminKeys()).some((adminKey) => hashKey(adminKey) === hash)) return 'admin';
+  const stored = await host.store.keys.get(keyIdOf(hash));
+  return stored?.hash === hash ? stored.role : undefined;
+}
+
+export async function authorize(host: Host, header: string | undefined, needed: Role): Promise<void> {
+  const key = /^Bearer +(\S+) *$/i.exec(header ?? '')?.[1];
+  if (!key)
+    throw new DbswarmError('unauthorized', 'no_key', 'Send an API key, as "Authorization: Bearer KEY".');
+  const role = await roleOf(host, key);
+  if (!role)
+    throw new DbswarmError('unauthorized', 'unknown_key', 'The API key is wrong, or has been revoked.');
+  if (ROLES.indexOf(role) < ROLES.indexOf(needed)) {
+    throw new DbswarmError(
+      'forbidden',
+      'role_too_low',
+      `This needs a key with the role ${needed}, and this one has ${role}.`,
+    );
+  }
+}

@@ -1,0 +1,44 @@
+import { STATUS_CODES } from 'node:http';
+import * as z from 'zod';
+import type { DbswarmError, ErrorKind } from '../shared/errors.ts';
+import { InputError } from '../shared/input/validate.ts';
+
+export const problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.number(),
+  detail: z.string(),
+  code: z.string().describe('Stable, for programs'),
+  path: z
+    .array(z.union([z.string(), z.number()]))
+    .optional()
+    .describe('Where in the body the mistake is'),
+});
+export type Problem = z.output<typeof problem>;
+
+const STATUSES: Record<ErrorKind, number> = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  busy: 429,
+  failed: 502,
+};
+
+/** An RFC 9457 problem document. */
+export function problemResponse(error: DbswarmError, status = STATUSES[error.kind]): Response {
+  const body: Problem = {
+    type: 'about:blank',
+    title: STATUS_CODES[status] ?? 'Error',
+    status,
+    detail: error.message,
+    code: error.code,
+    ...(error instanceof InputError ? { path: error.path } : {}),
+  };
+  const headers = new Headers({ 'Content-Type': 'application/problem+json' });
+  if (status === 401) headers.set('WWW-Authenticate', 'Bearer');
+  if (status === 429) headers.set('Retry-After', '1');
+  return new Response(JSON.stringify(body), { status, headers });
+}

@@ -1,0 +1,113 @@
+import * as z from 'zod';
+import { DbswarmError } from '../../shared/errors.ts';
+import { closed, listOf, oneOf, text, toggle, whole } from '../../shared/input/fields.ts';
+import { describePlan, dryRun } from '../../shared/jobs/dry-run.ts';
+import { isFinal, STATUSES } from '../../shared/jobs/job-record.ts';
+import { jobInput } from '../../shared/jobs/job-spec.ts';
+import { jobResult, jobSummary, pageOf, seriesPoint } from '../../shared/results/result.ts';
+import { closeJob, readJob } from '../../shared/store/close-job.ts';
+import { findJob, summaryOf, viewOf } from '../job-view.ts';
+import { cursor, paging } from '../paging.ts';
+import { type Route, route } from '../route.ts';
+import { planSubmission, submit } from '../submit.ts';
+
+const labelFilter = text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.'));
+
+export const jobRoutes: Route[] = [
+  route({
+    method: 'post',
+    path: '/jobs',
+    role: 'run',
+    summary: 'Submit a job, as JSON or YAML',
+    query: closed({ dryRun: toggle.default(false).describe('Give the plan, and run nothing') }),
+    headers: { 'Idempotency-Key': 'A repeat with the same key and body gives the first job' },
+    body: jobInput,
+    replies: { 200: dryRun, 202: jobResult },
+    async handle({ context, host, query, body }) {
+      if (query.dryRun) return context.json(describePlan(await planSubmission(host, await body())));
+      const job = await submit(host, await body(), context.req.header('Idempotency-Key'));
+      return context.json(await viewOf(host.store, job), 202, { Location: `/jobs/${job.id}` });
+    },
+  }),
+
+  route({
+    method: 'get',
+    path: '/jobs',
+    role: 'read',
+    summary: 'List jobs, newest first',
+    query: closed({
+      status: oneOf(STATUSES).optional(),
+      name: text(200).optional(),
+      label: listOf(labelFilter, 20).optional().describe('key=value. All must match'),
+      ...paging,
+    }),
+    replies: { 200: pageOf(jobSummary) },
+    async handle({ context, host: { store }, query: { status, name, label = [], limit, cursor } }) {
+      const labels = Object.fromEntries(label.map((pair) => pair.split(/=(.*)/s)));
+      const page = await store.jobs.list({ status, name, labels }, limit, cursor);
+      const jobs = await Promise.all(
+        page.items.map((job) => (isFinal(job.status) ? job : readJob(store, job.id))),
+      );
+      const items = jobs.flatMap((job) =>
+        job && (status ?? job.status) === job.status ? [summaryOf(job)] : [],
+      );
+      return context.json({ ...page, items });
+    },
+  }),
+
+  route({
+    method: 'get',
+    path: '/jobs/:id',
+    role: 'read',
+    summary: 'Get a job, with its progress and results so far',
+    replies: { 200: jobResult },
+    handle: async ({ context, host: { store }, param }) =>
+      context.json(await viewOf(store, await findJob(store, param('id')))),
+  }),
+
+  route({
+    method: 'get',
+    path: '/jobs/:id/series',
+    role: 'read',
+    summary: 'Get the figures of each interval, also while the job runs',
+    query: closed({ cell: text(64).optional(), repeat: whole(0, 1000).optional(), cursor }),
+    replies: { 200: pageOf(seriesPoint) },
+    async handle({ context, host: { store }, param, query }) {
+      const job = await findJob(store, param('id'));
+      return context.json(await store.results.series(job.id, query));
+    },
+  }),
+
+  route({
+    method: 'post',
+    path: '/jobs/:id/cancel',
+    role: 'run',
+    summary: 'Cancel a job. Its finished trials are kept',
+    replies: { 200: jobResult, 202: jobResult },
+    async handle({ context, host: { store }, param }) {
+      const job = await findJob(store, param('id'));
+      if (isFinal(job.status)) return context.json(await viewOf(store, job));
+      await store.signals.set(job.id, { cancelled: true });
+      // With no workers out, it need not wait for the coordinator to wake.
+      const closed = job.course.step ? undefined : await closeJob(store, job, 'cancelled');
+      return context.json(await viewOf(store, closed ?? job), 202);
+    },
+  }),
+
+  route({
+    method: 'delete',
+    path: '/jobs/:id',
+    role: 'admin',
+    summary: 'Delete a finished job and its results',
+    replies: { 204: null },
+    async handle({ context, host: { store }, param }) {
+      const job = await findJob(store, param('id'));
+      if (!isFinal(job.status)) {
+        throw new DbswarmError('conflict', 'job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
+      }
+      await store.jobs.delete(job);
+      await store.results.deleteJob(job.id);
+      return context.body(null, 204);
+    },
+  }),
+];

@@ -1,0 +1,101 @@
+import { monotonicFactory } from 'ulid';
+import { digest } from '../shared/digest.ts';
+import { DbswarmError, invalid, must } from '../shared/errors.ts';
+import { suggest } from '../shared/input/suggest.ts';
+import { admit } from '../shared/jobs/admission.ts';
+import { type JobPlan, planJob } from '../shared/jobs/job-plan.ts';
+import { type JobRecord, NEW_COURSE } from '../shared/jobs/job-record.ts';
+import { parseJobSpec } from '../shared/jobs/job-spec.ts';
+import { LIMITS } from '../shared/limits.ts';
+import { failJob, LEASE_MS } from '../shared/store/close-job.ts';
+import type { Store } from '../shared/store/store.ts';
+import { locksOf, type Target } from '../shared/targets/target.ts';
+import type { Host } from './host.ts';
+
+/** Ids sort by time, which is the order that lists show. */
+const newJobId = monotonicFactory();
+
+async function registered(store: Store, name: string): Promise<Target> {
+  const target = await store.targets.get(name);
+  if (target) return target;
+  const known = (await store.targets.page(200)).items.map((candidate) => candidate.name);
+  const advice = suggest(name, known) || `Register it with "dbswarm target add ${name} URL".`;
+  throw invalid(`There is no target "${name}". ${advice}`, 'unknown_target');
+}
+
+export async function planSubmission(host: Host, body: unknown): Promise<JobPlan> {
+  const spec = parseJobSpec(body);
+  const targets: Target[] = [];
+  for (const name of spec.targets) targets.push(await registered(host.store, name));
+  const plan = planJob({ spec, targets, host: await host.profile() });
+  admit(plan);
+  return plan;
+}
+
+async function createJob(
+  store: Store,
+  id: string,
+  { spec, targets, host, cells }: JobPlan,
+): Promise<JobRecord> {
+  if ((await store.queue.tickets()).length >= LIMITS.queuedJobs) {
+    throw new DbswarmError(
+      'busy',
+      'queue_full',
+      `${LIMITS.queuedJobs} jobs are unfinished, which is the limit. Wait, or cancel some.`,
+    );
+  }
+  const job: JobRecord = {
+    id,
+    revision: 1,
+    name: spec.name,
+    labels: spec.labels,
+    targets: spec.targets,
+    status: 'queued',
+    verdict: null,
+    error: null,
+    createdAt: new Date().toISOString(),
+    startedAt: null,
+    finishedAt: null,
+    cells: cells.map((cell) => cell.id),
+    trialsTotal: cells.length * spec.repeats,
+    course: NEW_COURSE,
+  };
+  await store.signals.create(id, Date.now() + LEASE_MS);
+  await store.jobs.create(job, { spec, targets, host });
+  await store.queue.join({ jobId: id, locks: locksOf(targets) });
+  return must(await store.jobs.get(id), 'the job just stored');
+}
+
+/** With an idempotency key, a repeat finishes whatever the first attempt left undone, and makes no second job. */
+export async function submit(
+  host: Host,
+  body: unknown,
+  idempotencyKey: string | undefined,
+): Promise<JobRecord> {
+  const { store } = host;
+  const key = idempotencyKey && digest(idempotencyKey, 40);
+  const ours = { jobId: newJobId(), bodyDigest: digest(body, 40) };
+  // A job that is refused must not use up its key.
+  const earlier = key ? await store.jobs.submission(key) : undefined;
+  const plan = earlier ? undefined : await planSubmission(host, body);
+  const { jobId, bodyDigest } = earlier ?? (key ? await store.jobs.claimSubmission(key, ours) : ours);
+  if (bodyDigest !== ours.bodyDigest) {
+    throw new DbswarmError(
+      'conflict',
+      'idempotency_key_reused',
+      `This Idempotency-Key was used for job ${jobId}, with another body.`,
+    );
+  }
+
+  const job =
+    (await store.jobs.get(jobId)) ??
+    (await createJob(store, jobId, plan ?? (await planSubmission(host, body))));
+  if (job.status !== 'queued') return job;
+  await host.launch(jobId).catch(async (error) => {
+    // Without a key, nobody will come back for this job.
+    if (!key)
+      await failJob(store, jobId, { code: 'not_started', message: 'The service could not start the job.' });
+    throw error;
+  });
+  return job;
+}

@@ -1,0 +1,72 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { withEmbeddedClient } from '../api-client.ts';
+import { conclude, follow, submitJob } from '../follow.ts';
+import { type Interruption, interruptibly } from '../interruption.ts';
+import { anyDatabaseProgram } from '../local-servers/database-program.ts';
+import { startThrowawayServer, type ThrowawayServer } from '../local-servers/throwaway-server.ts';
+import { note } from '../output.ts';
+import { registerUrl } from '../register-url.ts';
+
+/** The data takes about 70 MB. A cache far smaller than that is slower on any disk. */
+const CACHES = { 'big-cache': '256M', 'small-cache': '8M' };
+
+const JOB = {
+  name: 'demo',
+  targets: Object.keys(CACHES),
+  workloads: [{ use: 'oltp_read_write', with: { tableSize: 300_000 } }],
+  connections: 8,
+  workers: 2,
+  duration: '5s',
+  warmup: '1s',
+  repeats: 3,
+};
+
+async function compare(servers: ThrowawayServer[], interruption: Interruption): Promise<number> {
+  // A home of its own, so that the user's targets and jobs are left alone.
+  const home = mkdtempSync(join(tmpdir(), 'dbswarm-demo-'));
+  try {
+    return await withEmbeddedClient(home, async (client) => {
+      for (const [index, { password, port }] of servers.entries()) {
+        await registerUrl(
+          client,
+          JOB.targets[index] ?? '',
+          `mysql://admin:${password}@127.0.0.1:${port}/demo`,
+        );
+      }
+      const job = await submitJob(client, JOB);
+      client.service.own?.(job.id);
+      return conclude(await follow(client, job, interruption), interruption, {});
+    });
+  } finally {
+    rmSync(home, { recursive: true, force: true });
+  }
+}
+
+export async function demo(): Promise<number> {
+  const program = await anyDatabaseProgram();
+  return interruptibly(async (interruption) => {
+    note(
+      `Starting two servers, with caches of ${Object.values(CACHES).join('B and ')}B for about 70MB of data ...`,
+    );
+    const starts = await Promise.allSettled(
+      Object.values(CACHES).map((size) =>
+        // A flush a second, not a commit, so that the cache makes the difference and not the disk's fsync.
+        startThrowawayServer(program, [
+          `--innodb-buffer-pool-size=${size}`,
+          '--innodb-flush-log-at-trx-commit=2',
+          '--loose-skip-log-bin',
+        ]),
+      ),
+    );
+    const servers = starts.flatMap((start) => (start.status === 'fulfilled' ? [start.value] : []));
+    try {
+      if (interruption.exitCode) return interruption.exitCode;
+      for (const start of starts) if (start.status === 'rejected') throw start.reason;
+      return await compare(servers, interruption);
+    } finally {
+      await Promise.all(servers.map((server) => server.stop()));
+    }
+  });
+}

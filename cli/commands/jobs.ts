@@ -1,0 +1,63 @@
+import { whole } from '../../shared/input/fields.ts';
+import { validate } from '../../shared/input/validate.ts';
+import { textReport } from '../../shared/reports/text-report.ts';
+import type { JobResult, JobSummary } from '../../shared/results/result.ts';
+import { excerpt } from '../../shared/text/format.ts';
+import { textTable } from '../../shared/text/text-table.ts';
+import { jobPath, withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { cancelJob, conclude, follow } from '../follow.ts';
+import { interruptibly } from '../interruption.ts';
+import { note, print, printJson } from '../output.ts';
+
+interface Flags {
+  json?: boolean;
+}
+
+export async function list(
+  flags: Flags & { status?: string; name?: string; label?: string[]; limit: string },
+): Promise<number> {
+  const { status, name, label } = flags;
+  const most = validate(whole(1, 1_000_000), flags.limit, '--limit');
+  const query = { status, name, label, limit: String(Math.min(most, 200)) };
+  const jobs = await withClient((client) => client.all<JobSummary>('/jobs', query, most));
+  const rows = jobs.map((job) => [
+    job.id,
+    job.createdAt.slice(0, 16).replace('T', ' '),
+    job.verdict ?? job.status,
+    excerpt(job.name, 20),
+    excerpt(job.targets.join(', '), 18),
+  ]);
+  if (flags.json) printJson(jobs);
+  else if (jobs.length) print(textTable(['id', 'created (UTC)', 'status', 'name', 'targets'], rows));
+  else note(status || name || label ? 'No job matches.' : 'No jobs yet. Start one with "dbswarm run".');
+  return EXIT.ok;
+}
+
+export async function show(id: string, flags: Flags): Promise<number> {
+  const job = await withClient((client) => client.request<JobResult>('GET', jobPath(id)));
+  if (flags.json) printJson(job);
+  else print(textReport(job));
+  return EXIT.ok;
+}
+
+export function wait(id: string, flags: Flags): Promise<number> {
+  return interruptibly((interruption) =>
+    withClient(async (client) => {
+      const job = await follow(client, await client.request('GET', jobPath(id)), interruption);
+      return conclude(job, interruption, flags);
+    }),
+  );
+}
+
+export async function cancel(id: string, flags: Flags): Promise<number> {
+  const job = await withClient(async (client) =>
+    follow(client, await cancelJob(client, id), { onPoll: () => {} }),
+  );
+  if (flags.json) printJson(job);
+  else
+    print(
+      job.status === 'cancelled' ? `Job ${job.id} is cancelled.` : `Job ${job.id} had already ${job.status}.`,
+    );
+  return EXIT.ok;
+}

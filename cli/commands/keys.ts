@@ -1,0 +1,30 @@
+import type { KeyInfo } from '../../shared/keys.ts';
+import { textTable } from '../../shared/text/text-table.ts';
+import { withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { note, print, printJson } from '../output.ts';
+
+export async function add(name: string, { role, json }: { role: string; json?: boolean }): Promise<number> {
+  const made = await withClient((client) =>
+    client.request<KeyInfo & { key: string }>('POST', '/keys', { body: { name, role } }),
+  );
+  note(`Key ${made.id} has the role ${made.role}. It is not stored, so copy it now.`);
+  if (json) printJson(made);
+  else print(made.key);
+  return EXIT.ok;
+}
+
+export async function list({ json }: { json?: boolean }): Promise<number> {
+  const keys = await withClient((client) => client.all<KeyInfo>('/keys'));
+  const rows = keys.map(({ id, name, role, createdAt }) => [id, name, role, createdAt.slice(0, 10)]);
+  if (json) printJson(keys);
+  else if (keys.length) print(textTable(['id', 'name', 'role', 'created'], rows));
+  else note('No keys yet. Make one with "dbswarm key add NAME".');
+  return EXIT.ok;
+}
+
+export async function remove(id: string): Promise<number> {
+  await withClient((client) => client.request('DELETE', `/keys/${encodeURIComponent(id)}`));
+  print(`Key ${id} is revoked.`);
+  return EXIT.ok;
+}

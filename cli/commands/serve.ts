@@ -1,0 +1,50 @@
+import { join } from 'node:path';
+import { DbswarmError, invalid } from '../../shared/errors.ts';
+import { whole } from '../../shared/input/fields.ts';
+import { validate } from '../../shared/input/validate.ts';
+import { generateKey } from '../../shared/keys.ts';
+import { startEmbeddedHost } from '../embedded/embedded-host.ts';
+import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
+import { EXIT } from '../exit-codes.ts';
+import { interruptibly } from '../interruption.ts';
+import { print } from '../output.ts';
+
+/** It is kept, so that clients go on working after a restart. */
+function generatedKey(home: string): string {
+  const path = join(home, 'admin-key.json');
+  const file = readIfThere<{ key: string }>(path) ?? { v: 1, key: generateKey() };
+  writePrivately(path, file);
+  return file.key;
+}
+
+export function serve(flags: { port: string; host: string }): Promise<number> {
+  const port = validate(whole(0, 65_535), flags.port, '--port');
+  const home = openHome();
+  const chosenKey = process.env.DBSWARM_API_KEY?.trim();
+  if (chosenKey && !/^[!-~]+$/.test(chosenKey))
+    throw invalid('DBSWARM_API_KEY must be plain ASCII, with no spaces.');
+  const adminKey = chosenKey || generatedKey(home);
+
+  return interruptibly(async (interruption) => {
+    const host = await startEmbeddedHost({
+      home,
+      address: flags.host,
+      port,
+      adminKey,
+      stopsWhenIdle: false,
+    }).catch((error) => {
+      if (!(error instanceof DbswarmError) || error.code !== 'home_in_use') throw error;
+      throw new DbswarmError(
+        'failed',
+        error.code,
+        `${error.message} Wait for it to end, or set another DBSWARM_HOME.`,
+      );
+    });
+    print(`Serving ${host.url}, with data in ${home}`);
+    print(chosenKey ? 'Admin key: the one in DBSWARM_API_KEY' : `Admin key: ${adminKey}`);
+    if (!interruption.signal.aborted)
+      await new Promise((resolve) => interruption.signal.addEventListener('abort', resolve));
+    await host.stop();
+    return interruption.exitCode ?? EXIT.ok;
+  });
+}

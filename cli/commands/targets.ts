@@ -1,0 +1,111 @@
+import type { TargetCheck, TargetClean } from '../../shared/targets/server-info.ts';
+import type { Target } from '../../shared/targets/target.ts';
+import { formatCount, formatFigure, plural, printable } from '../../shared/text/format.ts';
+import { textTable } from '../../shared/text/text-table.ts';
+import { targetPath, withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { note, print, printJson } from '../output.ts';
+import { readUserFile } from '../read-file.ts';
+
+interface Flags {
+  json?: boolean;
+}
+
+interface AddFlags extends Flags {
+  passwordStdin?: boolean;
+  tls?: string;
+  ca?: string;
+  group?: string;
+  maxConnections?: string;
+  allowWrites: boolean;
+}
+
+export async function add(name: string, url: string, flags: AddFlags): Promise<number> {
+  const { group, maxConnections, allowWrites } = flags;
+  const password = flags.passwordStdin ? (await readUserFile('-', 4000)).replace(/\n$/, '') : undefined;
+  const tls = { mode: flags.tls, ca: flags.ca && (await readUserFile(flags.ca, 400_000)) };
+  const body = { url, password, tls, group, maxConnections, allowWrites };
+  const target = await withClient((client) => client.request<Target>('PUT', targetPath(name), { body }));
+  if (flags.json) printJson(target);
+  else print(`Target ${target.name} is ${target.url}. Try it with "dbswarm target check ${target.name}".`);
+  return EXIT.ok;
+}
+
+const notesOn = (target: Target): string =>
+  [
+    target.tls.mode !== 'disabled' && `TLS ${target.tls.mode}`,
+    target.group && `group ${target.group}`,
+    !target.allowWrites && 'no writes',
+    target.maxConnections && `up to ${plural(target.maxConnections, 'connection')}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
+
+export async function list(flags: Flags): Promise<number> {
+  const targets = await withClient((client) => client.all<Target>('/targets'));
+  const rows = targets.map((target) => [target.name, target.url, notesOn(target)]);
+  if (flags.json) printJson(targets);
+  else if (targets.length) print(textTable(['name', 'url', 'notes'], rows));
+  else note('No targets yet. Register one with "dbswarm target add NAME URL".');
+  return EXIT.ok;
+}
+
+function describeCheck({
+  target,
+  version,
+  tls,
+  roundTripMs,
+  databaseExists,
+  rights,
+  limits,
+}: TargetCheck): string {
+  const use = (inUse: number | null, most: number | null): string =>
+    most === null ? 'unknown' : `${formatFigure(inUse).replace(/\.0+$/, '')} of ${formatCount(most)} in use`;
+  const rows = [
+    ['version', version ?? 'unknown'],
+    ['TLS', tls ?? 'none'],
+    ['round trip', `${formatFigure(roundTripMs)} ms`],
+  ];
+  if (databaseExists !== null)
+    rows.push(['database', databaseExists ? 'exists' : 'missing; a job creates it if the account may']);
+  if (rights)
+    rows.push([
+      'rights',
+      rights.missing.length ? `lacks ${rights.missing.join(', ')}` : 'all that dbswarm needs',
+    ]);
+  if (limits) {
+    const own = limits.maxUserConnections
+      ? `; ${formatCount(limits.maxUserConnections)} for this account`
+      : '';
+    rows.push(['connections', use(limits.connectionsInUse, limits.maxConnections) + own]);
+    rows.push(['prepared statements', use(limits.preparedStatementsInUse, limits.maxPreparedStatements)]);
+    if (limits.readOnly) rows.push(['read-only', 'yes']);
+  }
+  return `Target ${target} is reachable.\n${textTable([], rows)}`;
+}
+
+export async function check(name: string, flags: Flags): Promise<number> {
+  const found = await withClient((client) =>
+    client.request<TargetCheck>('POST', `${targetPath(name)}/check`, { isRepeatable: true }),
+  );
+  if (flags.json) printJson(found);
+  else if (found.reachable) print(describeCheck(found));
+  if (found.error) note(`dbswarm: ${found.error.message}`);
+  return found.reachable ? EXIT.ok : EXIT.couldNotMeasure;
+}
+
+export async function clean(name: string, flags: Flags): Promise<number> {
+  const done = await withClient((client) => client.request<TargetClean>('POST', `${targetPath(name)}/clean`));
+  if (flags.json) printJson(done);
+  else if (done.dropped.length)
+    print(printable(`Dropped ${plural(done.dropped.length, 'table')}: ${done.dropped.join(', ')}.`));
+  else print(`Target ${done.target} has no tables that dbswarm created.`);
+  return EXIT.ok;
+}
+
+export async function remove(name: string, flags: Flags): Promise<number> {
+  await withClient((client) => client.request('DELETE', targetPath(name)));
+  if (flags.json) printJson({ removed: name });
+  else print(`Target ${name} is removed. Its tables and results are still there.`);
+  return EXIT.ok;
+}

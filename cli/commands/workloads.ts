@@ -1,0 +1,37 @@
+import { invalid } from '../../shared/errors.ts';
+import { shown } from '../../shared/input/fields.ts';
+import { suggest } from '../../shared/input/suggest.ts';
+import { optionText } from '../../shared/results/cell-name.ts';
+import { textTable } from '../../shared/text/text-table.ts';
+import type { WorkloadInfo } from '../../shared/workloads/catalog.ts';
+import { withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { print, printJson } from '../output.ts';
+
+function describe({ name, summary, options }: WorkloadInfo): string {
+  const rows = options.map((option) => [
+    option.name,
+    option.default === null ? '' : optionText(option.default),
+    option.description,
+  ]);
+  return `${name}: ${summary}\n\n${textTable(['option', 'default', ''], rows)}`;
+}
+
+export async function workloads(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
+  const all = await withClient((client) => client.all<WorkloadInfo>('/workloads'));
+  const one = all.find((workload) => workload.name === name);
+  if (name && !one)
+    throw invalid(
+      `There is no workload ${shown(name)}. ${suggest(
+        name,
+        all.map((workload) => workload.name),
+      )}`,
+    );
+  const overview = textTable(
+    ['workload', 'one event'],
+    all.map((workload) => [workload.name, workload.summary]),
+  );
+  if (json) printJson(one ?? all);
+  else print(one ? describe(one) : `${overview}\n\n"dbswarm workloads NAME" lists the options of one.`);
+  return EXIT.ok;
+}

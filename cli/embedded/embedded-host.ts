@@ -1,0 +1,128 @@
+// The whole service in one process and its children: the API, the store on disk, and the pump.
+import { once } from 'node:events';
+import { rmSync } from 'node:fs';
+import { createServer } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { availableParallelism } from 'node:os';
+import { getRequestListener } from '@hono/node-server';
+import { createApp } from '../../api/app.ts';
+import { failed, messageOf } from '../../shared/errors.ts';
+import type { HostProfile } from '../../shared/jobs/host-profile.ts';
+import type { ErrandReply } from '../../shared/jobs/messages.ts';
+import { generateKey } from '../../shared/keys.ts';
+import { addressOf } from '../../shared/targets/target.ts';
+import { HOLD_PATH, Holds } from './holds.ts';
+import { addressFile, writePrivately } from './home.ts';
+import { JobRunner } from './job-runner.ts';
+import { localServices } from './local-services.ts';
+import { openLocalStore } from './local-store.ts';
+import { WorkerPool } from './worker-pool.ts';
+
+export interface HostOptions {
+  home: string;
+  address: string;
+  port: number;
+  /** An admin key for users, beside the one that this machine's commands find in `home`. */
+  adminKey?: string;
+  /** Stop when no command holds the host and no job is running. */
+  stopsWhenIdle: boolean;
+}
+
+export interface EmbeddedHost {
+  url: string;
+  stop(): Promise<void>;
+  stopped: Promise<void>;
+}
+
+/** How long a host that was started on demand waits for its first command. */
+const FIRST_HOLD_MS = 10_000;
+
+function profile(): HostProfile {
+  // Half the cores, since the database is often on the same machine.
+  const cores = Math.max(1, Math.floor(availableParallelism() / 2));
+  return {
+    kind: 'embedded',
+    maxWorkers: Math.max(32, 2 * availableParallelism()),
+    maxConnectionsPerWorker: 10_000,
+    auto: {
+      connectionsPerWorker: 16,
+      ratePerWorker: 10_000,
+      maxWorkers: cores,
+      loaders: Math.min(2 * cores, 8),
+    },
+  };
+}
+
+export async function startEmbeddedHost({
+  home,
+  address,
+  port,
+  adminKey,
+  stopsWhenIdle,
+}: HostOptions): Promise<EmbeddedHost> {
+  const localStore = await openLocalStore(home);
+  const services = localServices(localStore.access);
+  const key = generateKey();
+  const stopping = new AbortController();
+
+  const stopIfIdle = (): boolean => {
+    if (stopsWhenIdle && holds.count === 0 && runner.isIdle) stopping.abort();
+    return stopping.signal.aborted;
+  };
+  const workers = new WorkerPool(localStore.access);
+  const runner = new JobRunner(services.store, workers, stopIfIdle);
+  const holds = new Holds(key, (orphan) => {
+    if (orphan) services.store.signals.set(orphan, { cancelled: true }).catch(() => {});
+    return stopIfIdle();
+  });
+  const app = createApp({
+    ...services,
+    profile: async () => profile(),
+    adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
+    launch: async (jobId) => runner.launch(jobId),
+    runErrand: (errand) =>
+      workers.invoke<ErrandReply>(errand).finally(() => runner.isIdle && workers.endIdle()),
+  });
+
+  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  // No request timeout, since a hold lasts as long as its command.
+  const server = createServer({ requestTimeout: 0, headersTimeout: 60_000 }, (request, response) => {
+    if (stopping.signal.aborted) response.writeHead(503).end();
+    else if (request.url === HOLD_PATH) holds.accept(request, response);
+    else void answer(request, response);
+  });
+  try {
+    await runner.closeLeftovers();
+    await once(server.listen(port, address), 'listening').catch((error) => {
+      throw failed(
+        'cannot_listen',
+        `dbswarm cannot listen on ${address}:${port} (${messageOf(error)}). Choose another --port.`,
+      );
+    });
+  } catch (error) {
+    await localStore.close();
+    throw error;
+  }
+
+  const bound = server.address() as AddressInfo;
+  const isEverywhere = ['0.0.0.0', '::'].includes(bound.address);
+  const url = `http://${addressOf({ host: isEverywhere ? '127.0.0.1' : bound.address, port: bound.port })}`;
+  writePrivately(addressFile(home), { url, key, pid: process.pid });
+  setTimeout(stopIfIdle, FIRST_HOLD_MS).unref();
+
+  const stopped = once(stopping.signal, 'abort').then(async () => {
+    rmSync(addressFile(home), { force: true });
+    server.close();
+    await runner.stop();
+    await localStore.close();
+    server.closeAllConnections();
+  });
+  return {
+    url,
+    stopped,
+    stop() {
+      stopping.abort();
+      return stopped;
+    },
+  };
+}

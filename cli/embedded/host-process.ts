@@ -1,0 +1,19 @@
+// The embedded host, as commands start it on demand. It is a process of its own, so that a job outlives
+// the command that began it and several commands can share one store.
+import { toFailure } from '../../shared/errors.ts';
+import { startEmbeddedHost } from './embedded-host.ts';
+
+const [home = ''] = process.argv.slice(2);
+/** The command may be gone by now, which is no reason to crash. */
+const tell = (message: object): Promise<unknown> =>
+  new Promise((resolve) => process.send?.(message, resolve));
+
+try {
+  const host = await startEmbeddedHost({ home, address: '127.0.0.1', port: 0, stopsWhenIdle: true });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void host.stop());
+  await tell({});
+  await host.stopped;
+} catch (error) {
+  await tell({ failure: toFailure(error) });
+}
+process.exit();

@@ -1,0 +1,80 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import type { RequestListener } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { ClassicLevel } from 'classic-level';
+import dynalite from 'dynalite';
+import { DbswarmError, failed, messageOf } from '../../shared/errors.ts';
+import { type LocalAccess, localClientConfig, TABLE_NAME } from './local-services.ts';
+
+export interface LocalStore {
+  access: LocalAccess;
+  close(): Promise<void>;
+}
+
+/**
+ * LevelDB's lock belongs to the process, so it lapses however that ends. dynalite hides the failure to
+ * take its own, so a second, empty database serves as the lock.
+ */
+async function lockHome(home: string): Promise<ClassicLevel> {
+  const lock = new ClassicLevel(join(home, 'lock'));
+  await lock.open().catch(({ cause }) => {
+    if (cause?.code === 'LEVEL_LOCKED')
+      throw new DbswarmError('failed', 'home_in_use', `Another dbswarm is using ${home}.`);
+    throw failed(
+      'bad_home',
+      `dbswarm cannot keep its data in ${home} (${messageOf(cause)}). Set DBSWARM_HOME.`,
+    );
+  });
+  return lock;
+}
+
+async function ensureTable(access: LocalAccess): Promise<void> {
+  const client = new DynamoDBClient(localClientConfig(access));
+  const create = new CreateTableCommand({
+    TableName: TABLE_NAME,
+    BillingMode: 'PAY_PER_REQUEST',
+    AttributeDefinitions: ['pk', 'sk'].map((AttributeName) => ({ AttributeName, AttributeType: 'S' })),
+    KeySchema: [
+      { AttributeName: 'pk', KeyType: 'HASH' },
+      { AttributeName: 'sk', KeyType: 'RANGE' },
+    ],
+  });
+  await client.send(create).catch((error) => {
+    if (error.name !== 'ResourceInUseException') throw error;
+  });
+  const describe = new DescribeTableCommand({ TableName: TABLE_NAME });
+  for (let tries = 0; tries < 200 && (await client.send(describe)).Table?.TableStatus !== 'ACTIVE'; tries++)
+    await sleep(5);
+  client.destroy();
+}
+
+/** dynalite, on disk under `home`. */
+export async function openLocalStore(home: string): Promise<LocalStore> {
+  const lock = await lockHome(home);
+  const token = randomBytes(24).toString('hex');
+  const server = dynalite({ path: join(home, 'store'), createTableMs: 0 });
+  // dynalite checks no signature, and other users of the machine can reach a loopback port.
+  const [answer] = server.listeners('request') as RequestListener[];
+  server.removeAllListeners('request').on('request', (request, response) => {
+    if (request.headers.authorization?.includes(`Credential=${token}/`)) answer?.(request, response);
+    else response.writeHead(403).end();
+  });
+  server.keepAliveTimeout = 0;
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const access = { home, token, endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+  await ensureTable(access);
+
+  return {
+    access,
+    async close() {
+      const closing = new Promise((resolve) => server.close(resolve));
+      server.closeAllConnections();
+      await closing;
+      await lock.close();
+    },
+  };
+}

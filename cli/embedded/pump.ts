@@ -1,0 +1,40 @@
+// The state machine, for one machine. It decides nothing.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { aggregate } from '../../functions/aggregator/aggregator.ts';
+import { coordinate } from '../../functions/coordinator/coordinator.ts';
+import { messageOf } from '../../shared/errors.ts';
+import type { Task, WorkerReply } from '../../shared/jobs/messages.ts';
+import { log } from '../../shared/log.ts';
+import type { Store } from '../../shared/store/store.ts';
+
+export type InvokeWorker = (task: Task) => Promise<WorkerReply>;
+
+async function runToEnd(task: Task, invoke: InvokeWorker, signal: AbortSignal): Promise<void> {
+  for (let reply = await invoke(task); reply.next; reply = await invoke(reply.next)) {
+    await sleep(reply.waitSeconds * 1000, undefined, { signal });
+  }
+}
+
+export async function pump(
+  jobId: string,
+  store: Store,
+  invoke: InvokeWorker,
+  signal: AbortSignal,
+): Promise<void> {
+  for (;;) {
+    signal.throwIfAborted();
+    const instruction = await coordinate({ jobId }, store);
+    if (instruction.action === 'done') return;
+    if (instruction.action === 'wait') {
+      // Looking costs nothing here, so a queued job starts promptly.
+      await sleep(Math.min(instruction.seconds * 1000, 500), undefined, { signal });
+      continue;
+    }
+    // A lost worker ends the fan-out at once. The aggregator finds the gap and stops the others.
+    await Promise.all(instruction.tasks.map((task) => runToEnd(task, invoke, signal))).catch((error) =>
+      log('warn', 'worker lost', { jobId, step: instruction.step, cause: messageOf(error) }),
+    );
+    signal.throwIfAborted();
+    await aggregate(instruction, store);
+  }
+}

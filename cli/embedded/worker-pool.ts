@@ -1,0 +1,58 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import type { Errand, Task } from '../../shared/jobs/messages.ts';
+import type { LocalAccess } from './local-services.ts';
+import type { Invocation } from './worker-process.ts';
+
+/** A child process a worker. Like warm Lambdas, they are used again, which keeps trials close together. */
+export class WorkerPool {
+  private readonly all = new Set<ChildProcess>();
+  private readonly idle = new Set<ChildProcess>();
+
+  constructor(private readonly access: LocalAccess) {}
+
+  /** Rejects if the process dies first. */
+  invoke<Reply>(event: Task | Errand): Promise<Reply> {
+    const [child = this.spawn()] = this.idle;
+    this.idle.delete(child);
+    return new Promise((resolve, reject) => {
+      const onExit = (code: number | null, signal: string | null): void =>
+        reject(new Error(`A worker process ended with ${signal ?? `code ${code}`}.`));
+      child.once('exit', onExit).once('message', (reply) => {
+        child.off('exit', onExit);
+        this.idle.add(child);
+        resolve(reply as Reply);
+      });
+      child.send({ access: this.access, event } satisfies Invocation, (error) => error && reject(error));
+    });
+  }
+
+  endIdle(): Promise<void> {
+    return this.end(this.idle);
+  }
+
+  endAll(): Promise<void> {
+    return this.end(this.all);
+  }
+
+  private async end(children: Set<ChildProcess>): Promise<void> {
+    const exits = [...children].map((child) => {
+      this.idle.delete(child);
+      return child.kill('SIGKILL') && once(child, 'exit');
+    });
+    await Promise.all(exits);
+  }
+
+  private spawn(): ChildProcess {
+    const child = fork(new URL('./worker-process.js', import.meta.url), {
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+      execArgv: [],
+    });
+    const forget = (): void => {
+      this.all.delete(child);
+      this.idle.delete(child);
+    };
+    this.all.add(child);
+    return child.on('exit', forget).on('error', forget);
+  }
+}

@@ -1,0 +1,22 @@
+// A child process that does what a worker Lambda does, one invocation at a time.
+import { runErrand } from '../../functions/worker/errands.ts';
+import { work } from '../../functions/worker/worker.ts';
+import type { Errand, Task } from '../../shared/jobs/messages.ts';
+import type { Services } from '../../shared/store/store.ts';
+import { type LocalAccess, localServices } from './local-services.ts';
+
+export interface Invocation {
+  access: LocalAccess;
+  event: Task | Errand;
+}
+
+let services: Services | undefined;
+
+process.on('message', async ({ access, event }: Invocation) => {
+  services ??= localServices(access);
+  process.send?.(await ('errand' in event ? runErrand(event, services) : work(event, services)));
+});
+// However the host ends, its load ends with it. A kill cannot be held up by a busy thread.
+process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
+// Ctrl-C reaches the whole process group. The host cancels the job, which stops this worker cleanly.
+process.on('SIGINT', () => {});

@@ -1,0 +1,157 @@
+// Finds programs on PATH, or fetches them into a cache: no root, and no system service.
+import { execFile } from 'node:child_process';
+import {
+  accessSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { promisify } from 'node:util';
+import envPaths from 'env-paths';
+import { note } from '../output.ts';
+
+export interface Program {
+  path: string;
+  /** What it needs in its environment to find its libraries. */
+  env: Record<string, string>;
+}
+
+export const run = promisify(execFile);
+const QUIET = { maxBuffer: 64 * 1024 * 1024, timeout: 600_000 };
+
+const cacheFolder = (): string => process.env.DBSWARM_CACHE || envPaths('dbswarm', { suffix: '' }).cache;
+
+function findIn(folders: string[], name: string): string | undefined {
+  return folders
+    .map((folder) => join(folder, name))
+    .find((path) => {
+      try {
+        accessSync(path, constants.X_OK);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+}
+
+/** Servers are often in sbin, which is not on an ordinary user's PATH. */
+export function onPath(name: string): Program | undefined {
+  const path = findIn(
+    [...(process.env.PATH ?? '').split(delimiter).filter(Boolean), '/usr/sbin', '/usr/local/sbin'],
+    name,
+  );
+  return path ? { path, env: {} } : undefined;
+}
+
+/** Downloads Debian or Ubuntu packages, with whatever they need that the system lacks, and unpacks them. */
+export async function fromApt(name: string, packages: string[]): Promise<Program | undefined> {
+  const root = join(cacheFolder(), `apt-${name}`);
+  if (!existsSync(root)) {
+    if (!onPath('apt-get') || !onPath('dpkg-deb')) return undefined;
+    note(`Fetching ${packages.join(' and ')} into ${root} ...`);
+    mkdirSync(cacheFolder(), { recursive: true });
+    const work = mkdtempSync(`${root}-`);
+    try {
+      await unpackInto(work, packages);
+      if (!existsSync(root)) renameSync(join(work, 'root'), root);
+    } finally {
+      rmSync(work, { recursive: true, force: true });
+    }
+  }
+  const path = findIn([join(root, 'usr/sbin'), join(root, 'usr/bin')], name);
+  const libraries = ['usr/lib', 'lib']
+    .map((folder) => join(root, folder))
+    .filter(existsSync)
+    .flatMap((folder) => [
+      folder,
+      ...readdirSync(folder)
+        .filter((entry) => entry.includes('-linux-'))
+        .map((entry) => join(folder, entry)),
+    ]);
+  return path ? { path, env: { LD_LIBRARY_PATH: libraries.join(':') } } : undefined;
+}
+
+async function unpackInto(work: string, packages: string[]): Promise<void> {
+  for (const folder of ['lists/partial', 'archives/partial', 'root'])
+    mkdirSync(join(work, folder), { recursive: true });
+  // apt keeps its state in the work folder, and runs none of the system's hooks.
+  const hooks = ['APT::Update::Pre-Invoke', 'APT::Update::Post-Invoke', 'APT::Update::Post-Invoke-Success'];
+  const settings = [
+    `Dir::State::Lists "${work}/lists"`,
+    `Dir::Cache "${work}"`,
+    'Debug::NoLocking "true"',
+    'Acquire::Languages "none"',
+  ];
+  writeFileSync(
+    join(work, 'apt.conf'),
+    [...settings, ...hooks.map((hook) => `#clear ${hook}`)].map((line) => `${line};\n`).join(''),
+  );
+  const apt = (...args: string[]) => run('apt-get', ['-c', join(work, 'apt.conf'), '-qq', ...args], QUIET);
+  // One broken source among many fails the update, and need not fail the download.
+  await apt('update').catch(() => {});
+  await apt('install', '--download-only', '--reinstall', '--no-install-recommends', '--yes', ...packages);
+  for (const file of readdirSync(join(work, 'archives')).filter((entry) => entry.endsWith('.deb'))) {
+    await run('dpkg-deb', ['-x', join(work, 'archives', file), join(work, 'root')], QUIET);
+  }
+}
+
+export async function fromConda(name: string, packages: string[]): Promise<Program | undefined> {
+  const root = join(cacheFolder(), `conda-${packages[0]?.replace('=', '-')}`);
+  // Its programs hold their own path, so it cannot be built aside and moved. A file says that it is whole.
+  const whole = join(root, '.whole');
+  if (!existsSync(whole)) {
+    const conda = onPath('micromamba') ?? onPath('mamba') ?? onPath('conda');
+    if (!conda) return undefined;
+    note(`Fetching ${packages.join(' and ')} into ${root} ...`);
+    rmSync(root, { recursive: true, force: true });
+    await run(
+      conda.path,
+      [
+        'create',
+        '--yes',
+        '--quiet',
+        '--prefix',
+        root,
+        '--override-channels',
+        '-c',
+        'conda-forge',
+        ...packages,
+      ],
+      QUIET,
+    );
+    writeFileSync(whole, '');
+  }
+  const path = findIn([join(root, 'bin')], name);
+  return path ? { path, env: {} } : undefined;
+}
+
+/** Installing a formula starts no service. */
+export async function fromHomebrew(name: string, formula: string): Promise<Program | undefined> {
+  const brew = onPath('brew');
+  if (!brew) return undefined;
+  note(`Installing ${formula} with Homebrew ...`);
+  await run(brew.path, ['install', formula], QUIET);
+  return onPath(name);
+}
+
+/** The first source that gives the program. One that fails is reported, and the next is tried. */
+export async function firstOf(
+  ...sources: (() => Program | undefined | Promise<Program | undefined>)[]
+): Promise<Program | undefined> {
+  for (const source of sources) {
+    try {
+      const program = await source();
+      if (program) return program;
+    } catch (error) {
+      const { stderr, message } = error as Error & { stderr?: string };
+      note(`That failed: ${(stderr?.trim() || message).split('\n').at(-1)}`);
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,150 @@
+// A database server in a temporary folder, on a free loopback port.
+import { spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import mysql from 'mysql2/promise';
+import { failed } from '../../shared/errors.ts';
+import { onPath, type Program, run } from './programs.ts';
+
+export interface ThrowawayServer {
+  port: number;
+  /** Of the account `admin`, which has every right. */
+  password: string;
+  folder: string;
+  pid(): number;
+  /** Kills the server and keeps its data. `start` brings it back on the same port. */
+  kill(): Promise<void>;
+  start(): Promise<void>;
+  /** Ends the server and deletes its data. */
+  stop(): Promise<void>;
+}
+
+/**
+ * Runs the server, and kills it when standard input closes. That happens however this process ends, so
+ * no server is left behind.
+ */
+const KEEPER =
+  '"$@" </dev/null >/dev/null & server=$!; echo $server; (read _ <&3; kill -9 $server) & wait $server';
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), 'close');
+  return port;
+}
+
+async function initialise({ path, env }: Program, common: string[], base: string): Promise<void> {
+  const options = { env: { ...process.env, ...env } };
+  const { stdout: version } = await run(path, ['--no-defaults', '--version'], options);
+  if (!/mariadb/i.test(version)) {
+    await run(path, [...common, '--initialize-insecure'], options);
+    return;
+  }
+  const names = ['mariadb-install-db', 'mysql_install_db'];
+  const beside = names
+    .flatMap((name) => [join(base, 'bin', name), join(base, 'scripts', name)])
+    .find(existsSync);
+  await run(
+    beside ?? onPath('mariadb-install-db')?.path ?? 'mysql_install_db',
+    [...common, '--skip-test-db', '--force'],
+    options,
+  );
+}
+
+export async function startThrowawayServer(
+  program: Program,
+  settings: string[] = [],
+): Promise<ThrowawayServer> {
+  const folder = mkdtempSync(join(tmpdir(), 'dbswarm-db-'));
+  const file = (name: string): string => join(folder, name);
+  const base = dirname(dirname(realpathSync(program.path)));
+  const port = await freePort();
+  const password = randomBytes(12).toString('hex');
+  // Each has its own tmpdir, because a starting server deletes the temporary tables that it finds.
+  mkdirSync(file('tmp'));
+  const common = [
+    '--no-defaults',
+    `--basedir=${base}`,
+    `--datadir=${file('data')}`,
+    `--tmpdir=${file('tmp')}`,
+  ];
+  if (process.getuid?.() === 0) common.push('--user=root');
+  const own = [
+    `--port=${port}`,
+    '--bind-address=127.0.0.1',
+    `--socket=${file('socket')}`,
+    `--pid-file=${file('pid')}`,
+  ];
+  own.push(
+    `--log-error=${file('log')}`,
+    `--init-file=${file('init.sql')}`,
+    '--skip-name-resolve',
+    '--loose-mysqlx=0',
+  );
+  writeFileSync(
+    file('init.sql'),
+    `CREATE USER IF NOT EXISTS admin@'127.0.0.1' IDENTIFIED BY '${password}';\nGRANT ALL ON *.* TO admin@'127.0.0.1' WITH GRANT OPTION;\n`,
+  );
+
+  let pid = 0;
+  let kill = async (): Promise<void> => {};
+  const start = async (): Promise<void> => {
+    const keeper = spawn(
+      '/bin/sh',
+      ['-c', `exec 3<&0; ${KEEPER}`, 'sh', program.path, ...common, ...own, ...settings],
+      {
+        env: { ...process.env, ...program.env },
+        stdio: ['pipe', 'pipe', 'ignore'],
+        // Its own process group, so that Ctrl-C cancels the job before the server goes.
+        detached: true,
+      },
+    );
+    const ended = once(keeper, 'exit');
+    kill = async () => {
+      keeper.stdin.destroy();
+      await ended;
+    };
+    pid = Number(await once(keeper.stdout, 'data'));
+    for (
+      const deadlineMs = Date.now() + 120_000;
+      keeper.exitCode === null && Date.now() < deadlineMs;
+      await sleep(100)
+    ) {
+      const login = { host: '127.0.0.1', port, user: 'admin', password, allowPublicKeyRetrieval: true };
+      const connection = await mysql.createConnection(login).catch(() => undefined);
+      if (connection) return connection.end();
+    }
+    throw new Error(existsSync(file('log')) ? readFileSync(file('log'), 'utf8') : 'it wrote no log');
+  };
+  const stop = async (): Promise<void> => {
+    await kill();
+    rmSync(folder, { recursive: true, force: true });
+  };
+
+  try {
+    await initialise(program, common, base);
+    await start();
+  } catch (error) {
+    await stop();
+    const lines = (error as Error).message.trim().split('\n');
+    throw failed(
+      'server_failed',
+      `${program.path} did not start: ${lines.find((line) => /error/i.test(line)) ?? lines.at(-1)}`,
+    );
+  }
+  return { port, password, folder, pid: () => pid, kill: () => kill(), start, stop };
+}

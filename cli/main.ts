@@ -1,0 +1,24 @@
+import { CommanderError } from 'commander';
+import { DbswarmError, messageOf } from '../shared/errors.ts';
+import { EXIT } from './exit-codes.ts';
+import { note } from './output.ts';
+import { createProgram } from './program.ts';
+
+/** Runs a command line, and gives its exit code. */
+export async function main(argv: string[]): Promise<number> {
+  // A reader such as `head` may leave early. A job in progress must still be seen to its end.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+  let exitCode: number = EXIT.ok;
+  try {
+    await createProgram((code) => {
+      exitCode = code;
+    }).parseAsync(argv);
+    return exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
+    note(`dbswarm: ${messageOf(error)}`);
+    if (process.env.DBSWARM_DEBUG) console.error(error);
+    const isOursToFix = !(error instanceof DbswarmError) || error.kind === 'failed' || error.kind === 'busy';
+    return isOursToFix ? EXIT.couldNotMeasure : EXIT.badInput;
+  }
+}
