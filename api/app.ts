@@ -14,12 +14,19 @@ import type { Host } from './host.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
 import type { Route } from './route.ts';
+import { channelRoutes } from './routes/channels.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { keyRoutes } from './routes/keys.ts';
 import { targetRoutes } from './routes/targets.ts';
 import { workloadRoutes } from './routes/workloads.ts';
 
-export const ROUTES: Route[] = [...jobRoutes, ...targetRoutes, ...keyRoutes, ...workloadRoutes];
+export const ROUTES: Route[] = [
+  ...jobRoutes,
+  ...targetRoutes,
+  ...channelRoutes,
+  ...keyRoutes,
+  ...workloadRoutes,
+];
 
 function queryOf(context: Context, { query = closed({}) }: Route): Record<string, unknown> {
   const given = Object.entries(context.req.queries()).map(([name, values]) => [

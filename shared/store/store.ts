@@ -1,6 +1,8 @@
+import type { Channel } from '../channels.ts';
 import type { StoredKey } from '../keys.ts';
 import type { SecretStore } from '../secrets.ts';
 import type { Target } from '../targets/target.ts';
+import { DeliveryStore } from './delivery-store.ts';
 import { JobStore } from './job-store.ts';
 import { QueueStore } from './queue-store.ts';
 import { Registry } from './registry.ts';
@@ -15,7 +17,9 @@ export interface Store {
   queue: QueueStore;
   tasks: TaskStore;
   results: ResultStore;
+  deliveries: DeliveryStore;
   targets: Registry<Target>;
+  channels: Registry<Channel>;
   keys: Registry<StoredKey>;
 }
 
@@ -26,7 +30,9 @@ export function createStore(table: Table): Store {
     queue: new QueueStore(table),
     tasks: new TaskStore(table),
     results: new ResultStore(table),
+    deliveries: new DeliveryStore(table),
     targets: new Registry(table, 'targets'),
+    channels: new Registry(table, 'channels'),
     keys: new Registry(table, 'keys'),
   };
 }

@@ -1,0 +1,39 @@
+import type { Channel } from '../../shared/channels.ts';
+import { textTable } from '../../shared/text/text-table.ts';
+import { withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { note, print, printJson } from '../output.ts';
+import { readUserFile } from '../read-file.ts';
+
+interface Flags {
+  json?: boolean;
+}
+
+const channelPath = (name: string): string =>
+  `/channels/${encodeURIComponent(name.replace(/^#/, '').replace(/^\.*$/, '-$&'))}`;
+
+export async function add(name: string, given: string, { json }: Flags): Promise<number> {
+  const url = given === '-' ? await readUserFile('-', 4000) : given;
+  const channel = await withClient((client) =>
+    client.request<Channel>('PUT', channelPath(name), { body: { url } }),
+  );
+  if (json) printJson(channel);
+  else print(`Channel ${channel.name} posts to ${channel.host}. Use it with --notify ${channel.name}.`);
+  return EXIT.ok;
+}
+
+export async function list({ json }: Flags): Promise<number> {
+  const channels = await withClient((client) => client.all<Channel>('/channels'));
+  const rows = channels.map(({ name, host }) => [name, host]);
+  if (json) printJson(channels);
+  else if (channels.length) print(textTable(['name', 'host'], rows));
+  else note('No channels yet. Register one with "dbswarm channel add NAME WEBHOOK_URL".');
+  return EXIT.ok;
+}
+
+export async function remove(name: string, { json }: Flags): Promise<number> {
+  await withClient((client) => client.request('DELETE', channelPath(name)));
+  if (json) printJson({ removed: name });
+  else print(`Channel ${name} is removed.`);
+  return EXIT.ok;
+}

@@ -1,0 +1,28 @@
+import type { Notification } from '../channels.ts';
+import type { Key, Table } from './table.ts';
+
+const key = (jobId: string, channel: string): Key => ({ pk: `job#${jobId}`, sk: `delivery#${channel}` });
+
+/** What became of a job's message to each of its channels. */
+export class DeliveryStore {
+  constructor(private readonly table: Table) {}
+
+  /** True for one caller only. `owner` lets the SDK's own retry through. */
+  claim(jobId: string, channel: string, owner: string): Promise<boolean> {
+    const freeOrOurs = { text: 'attribute_not_exists(#pk) OR #owner = :owner', values: { ':owner': owner } };
+    return this.table.put({ ...key(jobId, channel), owner, status: 'pending', error: null }, freeOrOurs);
+  }
+
+  async record(jobId: string, { channel, ...outcome }: Notification): Promise<void> {
+    await this.table.set(key(jobId, channel), outcome);
+  }
+
+  of(jobId: string, channels: string[]): Promise<Notification[]> {
+    return Promise.all(
+      channels.map(async (channel) => {
+        const stored = (await this.table.get(key(jobId, channel))) as Notification | undefined;
+        return { channel, status: stored?.status ?? 'pending', error: stored?.error ?? null };
+      }),
+    );
+  }
+}
