@@ -1,6 +1,6 @@
 // The real programs that tests and benchmarks run against, and where each comes from.
 import { mariadbFromApt, mysqlFromConda } from '../../cli/local-servers/database-program.ts';
-import { firstOf, fromApt, onPath, type Program, run } from '../../cli/local-servers/programs.ts';
+import { firstOf, fromApt, fromConda, onPath, type Program, run } from '../../cli/local-servers/programs.ts';
 
 const debian =
   (name: string, packages = [name]) =>
@@ -25,7 +25,21 @@ const mysql = (version: string) => () =>
 export const PROGRAMS = {
   mariadb: () => firstOf(() => onPath('mariadbd'), mariadbFromApt),
   'mysql-8.4': mysql('8.4.2'),
+  'mysql-5.7': mysql('5.7.20'),
+  'mysql-8.0': mysql('8.0.33'),
+  'mysql-9': mysql('9.6.0'),
   sysbench: debian('sysbench'),
+  wrk: debian('wrk'),
+  haproxy: debian('haproxy'),
+  nginx: debian('nginx', ['nginx-light', 'nginx']),
+  'node-exporter': debian('prometheus-node-exporter'),
+  actionlint: () =>
+    firstOf(
+      () => onPath('actionlint'),
+      () => fromConda('actionlint', ['actionlint']),
+    ),
+  moto: () => firstOf(() => fromConda('moto_server', ['moto=5.1', 'antlr4-python3-runtime', 'jsonpath-ng'])),
+  'node-24': () => firstOf(() => fromConda('node', ['nodejs=24'])),
   openssl: debian('openssl'),
 } satisfies Record<string, () => Promise<Program | undefined>>;
 

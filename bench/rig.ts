@@ -1,0 +1,77 @@
+// One server and one dbswarm service, which all measures share.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import mysql, { type RowDataPacket } from 'mysql2/promise';
+import { anyDatabaseProgram } from '../cli/local-servers/database-program.ts';
+import { firstOf, fromApt, onPath, type Program } from '../cli/local-servers/programs.ts';
+import { startThrowawayServer } from '../cli/local-servers/throwaway-server.ts';
+import { type Client, pinServer, startClient } from './processes.ts';
+
+export interface Rig {
+  serverVersion: string;
+  /** A URL of the database, and the same as sysbench's flags. */
+  url: string;
+  sysbenchLogin: string[];
+  servicePid: number | undefined;
+  dbswarm(args: string[]): Client;
+  /** Statements that the server has been sent so far. */
+  questions(): Promise<number>;
+  close(): Promise<void>;
+}
+
+const CLI = fileURLToPath(new URL('../dist/dbswarm.js', import.meta.url));
+
+export async function peer(name: string): Promise<Program> {
+  const program = await firstOf(
+    () => onPath(name),
+    () => fromApt(name, [name]),
+  );
+  if (!program) throw new Error(`The benchmark needs ${name} on PATH.`);
+  return program;
+}
+
+export async function setUp(): Promise<Rig> {
+  const settings = [
+    '--innodb-buffer-pool-size=512M',
+    '--innodb-flush-log-at-trx-commit=2',
+    '--loose-skip-log-bin',
+  ];
+  const server = await startThrowawayServer(await anyDatabaseProgram(), settings);
+  await pinServer(server.pid());
+  const { port, password } = server;
+  const watcher = await mysql.createConnection({
+    host: '127.0.0.1',
+    port,
+    user: 'admin',
+    password,
+    allowPublicKeyRetrieval: true,
+  });
+  const value = async (sql: string): Promise<string> =>
+    (await watcher.query<RowDataPacket[]>(sql))[0][0]?.Value;
+  await watcher.query('CREATE DATABASE bench');
+
+  const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
+  const node = { path: process.execPath, env: { DBSWARM_HOME: home, DBSWARM_URL: '' } };
+  const service = startClient(node, [CLI, 'serve', '--port', '0']);
+  while (!service.stdout()) await Promise.race([sleep(50), service.done]);
+
+  return {
+    serverVersion: await value("SHOW VARIABLES LIKE 'version'"),
+    url: `mysql://admin:${password}@127.0.0.1:${port}/bench`,
+    sysbenchLogin: ['host=127.0.0.1', `port=${port}`, 'user=admin', `password=${password}`, 'db=bench'].map(
+      (flag) => `--mysql-${flag}`,
+    ),
+    servicePid: service.child.pid,
+    dbswarm: (args) => startClient(node, [CLI, ...args]),
+    questions: async () => Number(await value("SHOW GLOBAL STATUS LIKE 'Questions'")),
+    async close() {
+      service.child.kill();
+      await Promise.allSettled([service.done, watcher.end()]);
+      await server.stop();
+      rmSync(home, { recursive: true, force: true });
+    },
+  };
+}
