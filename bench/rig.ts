@@ -6,8 +6,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import mysql, { type RowDataPacket } from 'mysql2/promise';
 import { anyDatabaseProgram } from '../cli/local-servers/database-program.ts';
-import { firstOf, fromApt, onPath, type Program } from '../cli/local-servers/programs.ts';
+import type { Program } from '../cli/local-servers/programs.ts';
 import { startThrowawayServer } from '../cli/local-servers/throwaway-server.ts';
+import { PROGRAMS, type ProgramName } from '../test/support/programs.ts';
 import { type Client, pinServer, startClient } from './processes.ts';
 
 export interface Rig {
@@ -24,11 +25,8 @@ export interface Rig {
 
 const CLI = fileURLToPath(new URL('../dist/dbswarm.js', import.meta.url));
 
-export async function peer(name: string): Promise<Program> {
-  const program = await firstOf(
-    () => onPath(name),
-    () => fromApt(name, [name]),
-  );
+export async function peer(name: ProgramName): Promise<Program> {
+  const program = await PROGRAMS[name]();
   if (!program) throw new Error(`The benchmark needs ${name} on PATH.`);
   return program;
 }

@@ -1,4 +1,5 @@
 // The real programs that tests and benchmarks run against, and where each comes from.
+import { join } from 'node:path';
 import { mariadbFromApt, mysqlFromConda } from '../../cli/local-servers/database-program.ts';
 import { firstOf, fromApt, fromConda, onPath, type Program, run } from '../../cli/local-servers/programs.ts';
 
@@ -28,7 +29,12 @@ export const PROGRAMS = {
   'mysql-5.7': mysql('5.7.20'),
   'mysql-8.0': mysql('8.0.33'),
   'mysql-9': mysql('9.6.0'),
-  sysbench: debian('sysbench'),
+  async sysbench() {
+    const found = await debian('sysbench')();
+    // Unpacked outside /usr, it must be told where its scripts are.
+    const scripts = found && join(found.path, '../../share/sysbench/?.lua');
+    return found && { ...found, env: { ...found.env, LUA_PATH: `./?;./?.lua;${scripts}` } };
+  },
   wrk: debian('wrk'),
   haproxy: debian('haproxy'),
   nginx: debian('nginx', ['nginx-light', 'nginx']),
