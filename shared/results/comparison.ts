@@ -1,0 +1,42 @@
+import * as z from 'zod';
+
+const known = z.number().nullable();
+
+export const COMPARED_METRICS = ['tps', 'p50', 'p95', 'p99'] as const;
+
+export const comparison = z.object({
+  cell: z.string(),
+  reference: z.object({
+    cell: z.string(),
+    jobs: z.array(z.string()).describe('The stored jobs that it is from. Empty within this job'),
+  }),
+  differsIn: z.enum(['target', 'option', 'job']),
+  metric: z.enum([...COMPARED_METRICS, 'transactionsPerDollar']),
+  headline: z.boolean().describe('Its metric is the one that sums up the pair: tps, or p99 under a rate'),
+  ratio: z.number().describe('Cell / reference'),
+  interval: z.tuple([z.number(), z.number()]).nullable().describe('95%, not corrected. Null when untested'),
+  outcome: z.enum(['better', 'worse', 'no_clear_difference', 'untested']),
+  method: z.enum(['paired_trials', 'unpaired_trials', 'stored_jobs']),
+  samples: z.number().describe('Pairs of trials, or trials of the baseline job, or baseline jobs'),
+  pValue: known,
+  adjustedPValue: known.describe("By Holm's method, over this metric's comparisons. It decides the outcome"),
+  sentence: z.string(),
+  evidence: z.array(z.string()).describe('On a headline: what the servers did differently, as sentences'),
+});
+export type Comparison = z.output<typeof comparison>;
+
+export const settingDifference = z.object({
+  name: z.string(),
+  target: z.string(),
+  value: z.string(),
+  reference: z.string().describe('A target of this job, or "the baseline"'),
+  referenceValue: z.string(),
+});
+export type SettingDifference = z.output<typeof settingDifference>;
+
+export const knee = z.object({
+  cells: z.array(z.string()).describe('The ladder, from the fewest connections'),
+  connections: known.describe('The fewest that reach 90% of the best tps. Null if it was still rising'),
+  sentence: z.string(),
+});
+export type Knee = z.output<typeof knee>;

@@ -1,0 +1,49 @@
+// What the server said of itself during a trial. Its counters cover all its clients, not only the job.
+import * as z from 'zod';
+
+const known = z.number().nullable();
+
+const counts = z.object({
+  cacheRequests: known.describe('Pages asked of the buffer pool'),
+  cacheMisses: known.describe('Of those, the ones that had to be read from disk'),
+  diskReads: known,
+  diskWrites: known,
+  fsyncs: known,
+  lockWaits: known.describe('Waits for a row lock'),
+  lockWaitMs: known,
+});
+const gauges = z.object({
+  threadsRunning: known.describe('Mean of the samples'),
+  threadsWaitingForLocks: known.describe('Mean of the samples'),
+});
+export const COUNTS = counts.keyof().options;
+export const GAUGES = gauges.keyof().options;
+
+export const serverStatus = z.object({
+  seconds: z.number().describe('The time that the counts cover'),
+  ...counts.shape,
+  ...gauges.shape,
+});
+export type ServerStatus = z.output<typeof serverStatus>;
+
+export const serverCpu = z.object({
+  source: z.enum(['cloudwatch', 'prometheus', 'process']),
+  scope: z
+    .enum(['machine', 'process'])
+    .describe('100% is all cores of a machine, and one core for a process'),
+  meanPercent: z.number(),
+  peakPercent: z.number().describe('The busiest second or report interval; for CloudWatch, minute'),
+});
+export type ServerCpu = z.output<typeof serverCpu>;
+
+export const serverActivity = z.object({ status: serverStatus.nullable(), cpu: serverCpu.nullable() });
+export type ServerActivity = z.output<typeof serverActivity>;
+
+export const serverEvidence = serverActivity.extend({
+  settings: z.record(z.string(), z.string()).nullable().describe('Those that bear on speed'),
+  missing: z.array(z.string()).describe('Why evidence is absent, as sentences'),
+});
+export type ServerEvidence = z.output<typeof serverEvidence>;
+
+export const intervalEvidence = serverStatus.extend({ cpuPercent: known });
+export type IntervalEvidence = z.output<typeof intervalEvidence>;
