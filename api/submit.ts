@@ -58,6 +58,7 @@ async function createJob(
     finishedAt: null,
     cells: cells.map((cell) => cell.id),
     trialsTotal: cells.length * spec.repeats,
+    estimatedCostUsd: 0,
     course: NEW_COURSE,
   };
   await store.signals.create(id, Date.now() + LEASE_MS);

@@ -8,12 +8,9 @@ import { createProgram } from './program.ts';
 export async function main(argv: string[]): Promise<number> {
   // A reader such as `head` may leave early. A job in progress must still be seen to its end.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-  let exitCode: number = EXIT.ok;
   try {
-    await createProgram((code) => {
-      exitCode = code;
-    }).parseAsync(argv);
-    return exitCode;
+    await createProgram().parseAsync(argv);
+    return Number(process.exitCode ?? EXIT.ok);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
     note(`dbswarm: ${messageOf(error)}`);

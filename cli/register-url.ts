@@ -1,21 +1,53 @@
 import { DbswarmError } from '../shared/errors.ts';
+import { isHttpUrl, parseHttpUrl } from '../shared/targets/http-url.ts';
 import { parseMysqlUrl } from '../shared/targets/mysql-url.ts';
 import type { Target } from '../shared/targets/target.ts';
 import { type ApiClient, targetPath } from './api-client.ts';
 
-/** Registers a target from a bare URL. Guards and TLS that an admin gave that name are kept, not wiped. */
-export async function registerUrl(client: ApiClient, name: string, url: string): Promise<void> {
+/** The same URL always gets the same name, so its cells match from job to job. */
+export function nameForUrl(url: string): string {
+  const { host, port, ...rest } = isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);
+  const place = 'database' in rest ? rest.database : rest.path.replace(/^\/|\/$/g, '');
+  const name = [host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, ''), port, place]
+    .filter(Boolean)
+    .join('-');
+  return name
+    .replace(/[^\w.-]/g, '_')
+    .slice(-64)
+    .replace(/^[_.-]+/, '');
+}
+
+/** What an admin gave the name, and a bare URL cannot say. Guards stay whatever the address. */
+function keptFrom(before: Target, url: string): object {
+  const parsed = isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);
+  const guards = {
+    group: before.group ?? undefined,
+    allowWrites: before.allowWrites,
+    maxConnections: before.maxConnections ?? undefined,
+    allowCustomSql: before.protocol === 'mysql' && !isHttpUrl(url) ? before.allowCustomSql : undefined,
+  };
+  if (before.host !== parsed.host || before.port !== parsed.port) return guards;
+  const namesTls = 'tlsMode' in parsed ? parsed.tlsMode : !parsed.isTls;
+  const tls = before.tls.ca && !namesTls ? before.tls : undefined;
+  return {
+    ...guards,
+    tls,
+    pricePerHour: before.pricePerHour ?? undefined,
+    metricsUrl: before.metricsUrl ?? undefined,
+  };
+}
+
+export async function registerUrl(
+  client: ApiClient,
+  name: string,
+  url: string,
+  more: object = {},
+): Promise<void> {
   const before = await client.request<Target>('GET', targetPath(name)).catch((error) => {
     if (error instanceof DbswarmError && error.kind === 'not_found') return undefined;
     throw error;
   });
-  const { host, port, tlsMode } = parseMysqlUrl(url);
-  const keepsTls = before?.host === host && before.port === port && before.tls.ca && !tlsMode;
-  const kept = before && {
-    group: before.group ?? undefined,
-    allowWrites: before.allowWrites,
-    maxConnections: before.maxConnections ?? undefined,
-    tls: keepsTls ? before.tls : undefined,
-  };
-  await client.request('PUT', targetPath(name), { body: { url, ...kept } });
+  await client.request('PUT', targetPath(name), {
+    body: { url, ...(before && keptFrom(before, url)), ...more },
+  });
 }

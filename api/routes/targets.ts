@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DbswarmError, failed, invalid } from '../../shared/errors.ts';
-import { closed, NAME_PATTERN, shown } from '../../shared/input/fields.ts';
+import { closed, commaListOf, NAME_PATTERN, shown, text } from '../../shared/input/fields.ts';
 import type { Errand } from '../../shared/jobs/messages.ts';
 import { pageOf } from '../../shared/results/result.ts';
 import { holderOf } from '../../shared/store/close-job.ts';
@@ -107,12 +107,15 @@ export const targetRoutes: Route[] = [
     path: '/targets/:name/clean',
     role: 'run',
     summary: 'Drop the tables that dbswarm created on a target, and no others',
+    query: closed({ table: commaListOf(text(64), 1000).optional().describe('Only these') }),
     replies: { 200: targetClean },
-    async handle({ context, host, param }) {
+    async handle({ context, host, param, query }) {
       const target = await findTarget(host.store, param('name'));
       if (!target.allowWrites) throw invalid(`Target ${target.name} allows no writes.`, 'target_forbids');
       await refuseIfHeld(host.store, target, locksOf([target]));
-      return context.json(await runErrand(host, { errand: 'clean', target: target.name }));
+      return context.json(
+        await runErrand(host, { errand: 'clean', target: target.name, tables: query.table }),
+      );
     },
   }),
 ];

@@ -4,6 +4,7 @@ import { formatCount, formatFigure, plural, printable } from '../../shared/text/
 import { textTable } from '../../shared/text/text-table.ts';
 import { targetPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
+import { parseHeaders } from '../headers.ts';
 import { note, print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
 
@@ -18,15 +19,43 @@ interface AddFlags extends Flags {
   group?: string;
   maxConnections?: string;
   allowWrites: boolean;
+  allowCustomSql: boolean;
+  secretArn?: string;
+  iamAuth?: boolean;
+  header?: string[];
+  shard?: string[];
+  replica?: string[];
+  pricePerHour?: string;
+  metricsUrl?: string;
 }
 
 export async function add(name: string, url: string, flags: AddFlags): Promise<number> {
-  const { group, maxConnections, allowWrites } = flags;
-  const password = flags.passwordStdin ? (await readUserFile('-', 4000)).replace(/\n$/, '') : undefined;
-  const tls = { mode: flags.tls, ca: flags.ca && (await readUserFile(flags.ca, 400_000)) };
-  const body = { url, password, tls, group, maxConnections, allowWrites };
+  const {
+    passwordStdin,
+    tls: mode,
+    ca,
+    header,
+    shard: shards,
+    replica: replicas,
+    allowCustomSql,
+    json,
+    ...plain
+  } = flags;
+  const password = passwordStdin ? (await readUserFile('-', 4000)).replace(/\n$/, '') : undefined;
+  const tls = { mode, ca: ca && (await readUserFile(ca, 400_000)) };
+  const headers = header && parseHeaders(header);
+  const body = {
+    ...plain,
+    url,
+    password,
+    tls,
+    headers,
+    shards,
+    replicas,
+    allowCustomSql: allowCustomSql ? undefined : false,
+  };
   const target = await withClient((client) => client.request<Target>('PUT', targetPath(name), { body }));
-  if (flags.json) printJson(target);
+  if (json) printJson(target);
   else print(`Target ${target.name} is ${target.url}. Try it with "dbswarm target check ${target.name}".`);
   return EXIT.ok;
 }
@@ -35,6 +64,9 @@ const notesOn = (target: Target): string =>
   [
     target.tls.mode !== 'disabled' && `TLS ${target.tls.mode}`,
     target.group && `group ${target.group}`,
+    target.shards.length && plural(target.shards.length + 1, 'shard'),
+    target.protocol === 'mysql' && target.replicas.length && plural(target.replicas.length, 'replica'),
+    target.protocol === 'mysql' && !target.allowCustomSql && 'no custom SQL',
     !target.allowWrites && 'no writes',
     target.maxConnections && `up to ${plural(target.maxConnections, 'connection')}`,
   ]

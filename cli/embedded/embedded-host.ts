@@ -7,6 +7,7 @@ import { availableParallelism } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
 import { createApp } from '../../api/app.ts';
 import { failed, messageOf } from '../../shared/errors.ts';
+import { parseDurationMs } from '../../shared/input/quantities.ts';
 import type { HostProfile } from '../../shared/jobs/host-profile.ts';
 import type { ErrandReply } from '../../shared/jobs/messages.ts';
 import { generateKey } from '../../shared/keys.ts';
@@ -44,6 +45,8 @@ function profile(): HostProfile {
     kind: 'embedded',
     maxWorkers: Math.max(32, 2 * availableParallelism()),
     maxConnectionsPerWorker: 10_000,
+    // Local workers can run for ever. This is for trying out hand-overs without AWS.
+    workerLifetimeMs: parseDurationMs(process.env.DBSWARM_WORKER_LIFETIME ?? ''),
     auto: {
       connectionsPerWorker: 16,
       ratePerWorker: 10_000,
@@ -66,11 +69,12 @@ export async function startEmbeddedHost({
   const stopping = new AbortController();
 
   const stopIfIdle = (): boolean => {
-    if (stopsWhenIdle && holds.count === 0 && runner.isIdle) stopping.abort();
+    const isAwaited = !holds.hasBeenHeld && process.uptime() * 1000 < FIRST_HOLD_MS;
+    if (stopsWhenIdle && holds.count === 0 && runner.isIdle && !isAwaited) stopping.abort();
     return stopping.signal.aborted;
   };
   const workers = new WorkerPool(localStore.access);
-  const runner = new JobRunner(services.store, workers, stopIfIdle);
+  const runner = new JobRunner(services, workers, stopIfIdle);
   const holds = new Holds(key, (orphan) => {
     if (orphan) services.store.signals.set(orphan, { cancelled: true }).catch(() => {});
     return stopIfIdle();
@@ -80,8 +84,7 @@ export async function startEmbeddedHost({
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
     launch: async (jobId) => runner.launch(jobId),
-    runErrand: (errand) =>
-      workers.invoke<ErrandReply>(errand).finally(() => runner.isIdle && workers.endIdle()),
+    runErrand: (errand) => workers.invoke<ErrandReply>(errand),
   });
 
   const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
@@ -91,8 +94,9 @@ export async function startEmbeddedHost({
     else if (request.url === HOLD_PATH) holds.accept(request, response);
     else void answer(request, response);
   });
+  let leftovers: string[];
   try {
-    await runner.closeLeftovers();
+    leftovers = await runner.closeLeftovers();
     await once(server.listen(port, address), 'listening').catch((error) => {
       throw failed(
         'cannot_listen',
@@ -108,6 +112,8 @@ export async function startEmbeddedHost({
   const isEverywhere = ['0.0.0.0', '::'].includes(bound.address);
   const url = `http://${addressOf({ host: isEverywhere ? '127.0.0.1' : bound.address, port: bound.port })}`;
   writePrivately(addressFile(home), { url, key, pid: process.pid });
+  runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;
+  for (const jobId of leftovers) runner.launch(jobId);
   setTimeout(stopIfIdle, FIRST_HOLD_MS).unref();
 
   const stopped = once(stopping.signal, 'abort').then(async () => {

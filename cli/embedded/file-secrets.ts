@@ -20,6 +20,12 @@ export function fileSecrets(home: string): SecretStore {
       return name;
     },
     async get(ref) {
+      if (ref.startsWith('arn:')) {
+        throw failed(
+          'missing_secret',
+          'The embedded host does not read Secrets Manager. Give the target a password, or use the service on AWS.',
+        );
+      }
       const value = read().secrets[ref];
       if (value === undefined)
         throw failed('missing_secret', `The secret ${ref} is missing from ${path}. Register it again.`);

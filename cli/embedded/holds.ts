@@ -10,6 +10,7 @@ export const LAST_HOLD = 'last';
  */
 export class Holds {
   count = 0;
+  hasBeenHeld = false;
 
   constructor(
     private readonly key: string,
@@ -23,6 +24,7 @@ export class Holds {
       return;
     }
     this.count++;
+    this.hasBeenHeld = true;
     let jobIds = '';
     request.setEncoding('utf8').on('data', (text) => {
       jobIds += text;

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { notify } from '../../functions/notifier/notifier.ts';
 import { type Failure, toFailure } from '../../shared/errors.ts';
 import { log, stackOf } from '../../shared/log.ts';
 import { failJob } from '../../shared/store/close-job.ts';
-import type { Store } from '../../shared/store/store.ts';
+import type { Services } from '../../shared/store/store.ts';
 import { pump } from './pump.ts';
 import type { WorkerPool } from './worker-pool.ts';
 
@@ -16,48 +17,57 @@ const WIND_DOWN_MS = 5000;
 
 /** Keeps one pump running for each of the embedded host's jobs. */
 export class JobRunner {
+  /** Where a job's page is, if the host will still be there when someone follows a link. */
+  publicUrl: string | undefined;
   private readonly pumps = new Map<string, Promise<void>>();
   private readonly stopping = new AbortController();
 
   constructor(
-    private readonly store: Store,
+    private readonly services: Services,
     private readonly workers: WorkerPool,
     private readonly onIdle: () => void,
-  ) {}
+  ) {
+    workers.onRest = () => void (this.isIdle && workers.endIdle());
+  }
 
   get isIdle(): boolean {
     return this.pumps.size === 0;
   }
 
-  /** Closes what an earlier host left unfinished. Load must not begin again unasked. */
-  async closeLeftovers(): Promise<void> {
-    for (const { id } of await this.store.jobs.active()) await failJob(this.store, id, INTERRUPTED);
+  /** Closes what an earlier host left unfinished, since load must not begin again unasked. Gives their ids. */
+  async closeLeftovers(): Promise<string[]> {
+    const { store } = this.services;
+    const ids = (await store.jobs.active()).map(({ id }) => id);
+    for (const id of ids) await failJob(store, id, INTERRUPTED);
+    return ids;
   }
 
+  /** For a job that has already ended, this only notifies. */
   launch(jobId: string): void {
     if (!this.pumps.has(jobId)) this.pumps.set(jobId, this.run(jobId));
   }
 
   async stop(): Promise<void> {
-    this.stopping.abort();
-    // Closing a job tells its workers to stop.
+    // Closing a job tells its workers to stop, and its pump then ends by itself.
     await this.closeLeftovers();
     await Promise.race([Promise.all(this.pumps.values()), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
+    this.stopping.abort();
     await this.workers.endAll();
   }
 
   private async run(jobId: string): Promise<void> {
-    const { signal } = this.stopping;
+    const { services, stopping } = this;
+    const report = (error: unknown): void => log('error', 'job crashed', { jobId, stack: stackOf(error) });
     try {
-      await pump(jobId, this.store, (task) => this.workers.invoke(task), signal);
+      await pump(jobId, services.store, (task) => this.workers.invoke(task), stopping.signal);
     } catch (error) {
-      if (signal.aborted) return;
-      log('error', 'job crashed', { jobId, stack: stackOf(error) });
+      if (stopping.signal.aborted) return;
+      report(error);
       // If this fails too, the job's lease lapses.
-      await failJob(this.store, jobId, toFailure(error)).catch(() => {});
-    } finally {
-      this.pumps.delete(jobId);
-      if (this.isIdle) void this.workers.endIdle().then(this.onIdle);
+      await failJob(services.store, jobId, toFailure(error)).catch(report);
     }
+    await notify({ jobId }, services, { publicUrl: this.publicUrl }).catch(report);
+    this.pumps.delete(jobId);
+    if (this.isIdle) await this.workers.endIdle().then(this.onIdle);
   }
 }

@@ -31,9 +31,12 @@ export async function pump(
       continue;
     }
     // A lost worker ends the fan-out at once. The aggregator finds the gap and stops the others.
-    await Promise.all(instruction.tasks.map((task) => runToEnd(task, invoke, signal))).catch((error) =>
+    const fanOut = new AbortController();
+    const either = AbortSignal.any([signal, fanOut.signal]);
+    await Promise.all(instruction.tasks.map((task) => runToEnd(task, invoke, either))).catch((error) =>
       log('warn', 'worker lost', { jobId, step: instruction.step, cause: messageOf(error) }),
     );
+    fanOut.abort();
     signal.throwIfAborted();
     await aggregate(instruction, store);
   }

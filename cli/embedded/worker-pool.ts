@@ -2,26 +2,31 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import type { LocalAccess } from './local-services.ts';
-import type { Invocation } from './worker-process.ts';
+import type { Answer, Invocation } from './worker-process.ts';
 
 /** A child process a worker. Like warm Lambdas, they are used again, which keeps trials close together. */
 export class WorkerPool {
   private readonly all = new Set<ChildProcess>();
   private readonly idle = new Set<ChildProcess>();
 
+  /** Called when a worker becomes idle. */
+  onRest = (): void => {};
+
   constructor(private readonly access: LocalAccess) {}
 
-  /** Rejects if the process dies first. */
+  /** Rejects if the handler throws, or its process dies. */
   invoke<Reply>(event: Task | Errand): Promise<Reply> {
     const [child = this.spawn()] = this.idle;
     this.idle.delete(child);
     return new Promise((resolve, reject) => {
       const onExit = (code: number | null, signal: string | null): void =>
         reject(new Error(`A worker process ended with ${signal ?? `code ${code}`}.`));
-      child.once('exit', onExit).once('message', (reply) => {
+      child.once('exit', onExit).once('message', (answer: Answer) => {
         child.off('exit', onExit);
         this.idle.add(child);
-        resolve(reply as Reply);
+        this.onRest();
+        if ('error' in answer) reject(new Error(answer.error));
+        else resolve(answer.reply as Reply);
       });
       child.send({ access: this.access, event } satisfies Invocation, (error) => error && reject(error));
     });

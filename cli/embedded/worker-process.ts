@@ -1,6 +1,7 @@
 // A child process that does what a worker Lambda does, one invocation at a time.
 import { runErrand } from '../../functions/worker/errands.ts';
 import { work } from '../../functions/worker/worker.ts';
+import { messageOf } from '../../shared/errors.ts';
 import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { type LocalAccess, localServices } from './local-services.ts';
@@ -10,11 +11,18 @@ export interface Invocation {
   event: Task | Errand;
 }
 
+export type Answer = { reply: unknown } | { error: string };
+
 let services: Services | undefined;
 
 process.on('message', async ({ access, event }: Invocation) => {
   services ??= localServices(access);
-  process.send?.(await ('errand' in event ? runErrand(event, services) : work(event, services)));
+  const working = 'errand' in event ? runErrand(event, services) : work(event, services);
+  const answer: Answer = await working.then(
+    (reply) => ({ reply }),
+    (error) => ({ error: messageOf(error) }),
+  );
+  process.send?.(answer);
 });
 // However the host ends, its load ends with it. A kill cannot be held up by a busy thread.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));

@@ -1,9 +1,10 @@
 // How the outcome of a step changes a job's course.
 import { type Failure, must } from '../../shared/errors.ts';
 import { toMs } from '../../shared/input/quantities.ts';
-import { cellNamed, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
+import { cellNamed, datasetKey, type JobPlan, wornBy } from '../../shared/jobs/job-plan.ts';
 import type { Course, Step } from '../../shared/jobs/job-record.ts';
 import type { TaskOutcome } from '../../shared/jobs/messages.ts';
+import type { TaskState } from '../../shared/store/task-store.ts';
 
 /** Long enough for the voided step's workers to notice and let go of the target. */
 const SETTLE_MS = 3000;
@@ -24,6 +25,23 @@ export function setbackOf(outcomes: (TaskOutcome | undefined)[]): Setback | unde
   if (cause) return cause;
   if (failures.length === 0 && outcomes.every(Boolean)) return undefined;
   return { failure: { code: 'worker_lost', message: 'A worker died or never started.' }, isPassing: true };
+}
+
+/** What a step has used up, whether or not it counts. */
+export function afterUse(course: Course, step: Step, states: TaskState[], plan: JobPlan): Course {
+  const sum = (figure: (state: TaskState) => number): number =>
+    states.reduce((total, state) => total + figure(state), 0);
+  const usage = {
+    workerMs: course.usage.workerMs + sum((state) => state.workedMs ?? 0),
+    invocations: course.usage.invocations + sum((state) => state.part + 1),
+  };
+  if (step.kind !== 'trial') return { ...course, usage };
+  const worn = wornBy(cellNamed(plan, step.cell), plan);
+  const sequenceFrom = Math.max(
+    course.sequenceFrom,
+    ...states.map(({ outcome }) => outcome?.sequenceEnd ?? 0),
+  );
+  return { ...course, usage, sequenceFrom, ready: course.ready.filter((key) => !worn.includes(key)) };
 }
 
 /** A passing setback earns one more try. */

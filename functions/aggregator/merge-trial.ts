@@ -2,6 +2,7 @@ import { type Failure, must } from '../../shared/errors.ts';
 import { toMs } from '../../shared/input/quantities.ts';
 import { cellNamed, type JobPlan } from '../../shared/jobs/job-plan.ts';
 import type { JobRecord, Step } from '../../shared/jobs/job-record.ts';
+import { legsOf } from '../../shared/jobs/legs.ts';
 import { cellName } from '../../shared/results/cell-name.ts';
 import { cellResult, mergeSlices } from '../../shared/results/cell-result.ts';
 import { commonestError } from '../../shared/results/warnings.ts';
@@ -23,7 +24,12 @@ export async function mergeTrial(
 ): Promise<Failure | null> {
   const { repeat } = step;
   const cell = cellNamed(plan, step.cell);
-  const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs: toMs(plan.spec.reportInterval) });
+  const series = new SeriesMerger({
+    cell: cell.id,
+    repeat,
+    intervalMs: toMs(plan.spec.reportInterval),
+    protocol: cell.target.protocol,
+  });
   const slices: SliceTotals[] = [];
   const waiting = Array.from({ length: step.tasks - 1 }, (_, at) => ({
     jobId: job.id,
@@ -32,11 +38,14 @@ export async function mergeTrial(
   }));
   const read = async (): Promise<void> => {
     for (let task = waiting.shift(); task; task = waiting.shift()) {
-      slices.push(must(await store.tasks.totals(task), `the totals of slice ${task.index}`));
-      for (const chunk of await store.tasks.chunks(task)) series.add(chunk.intervals);
+      slices.push(...(await store.tasks.totals(task)));
+      for (const chunk of (await store.tasks.chunks(task)).chunks) series.add(chunk.intervals);
     }
   };
   await Promise.all(Array.from({ length: SLICES_AT_ONCE }, read));
+
+  if (slices.length !== cell.workers * legsOf(plan).length)
+    throw new Error('The totals of a slice are missing.');
 
   const start = must((await store.signals.get(job.id))?.start, 'the start of the trial');
   const startedAtMs = start.atMs + toMs(plan.spec.warmup);

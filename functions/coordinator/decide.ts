@@ -3,6 +3,7 @@ import type { Failure } from '../../shared/errors.ts';
 import { toMs } from '../../shared/input/quantities.ts';
 import { type Cell, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
 import type { Course, FinalStatus, JobRecord, Work } from '../../shared/jobs/job-record.ts';
+import { lanesOf } from '../../shared/jobs/legs.ts';
 import { trialOrder } from '../../shared/jobs/trial-order.ts';
 
 export interface Situation {
@@ -34,7 +35,10 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
 
   const { cell, repeat } = trial;
   if (!course.ready.includes(datasetKey(cell))) return { action: 'work', work: dataWork(course, cell, plan) };
-  return { action: 'work', work: { kind: 'trial', tasks: 1 + cell.workers, cell: cell.id, repeat } };
+  return {
+    action: 'work',
+    work: { kind: 'trial', tasks: 1 + cell.workers * lanesOf(plan), cell: cell.id, repeat },
+  };
 }
 
 function waitInLine(job: JobRecord, { spec }: JobPlan, { nowMs, blockedBy }: Situation): Decision {
@@ -53,6 +57,12 @@ function dataWork({ loading }: Course, cell: Cell, { spec, host }: JobPlan): Wor
   const fleet = spec.workers === 'auto' ? host.auto.loaders : spec.workers;
   const pieces = loading.next === 'load' ? loading.chunks : loading.tables;
   // No more connections than the job's trials take, which the target was checked for.
-  const tasks = Math.min(fleet, pieces, MAX_LOADERS, Math.max(...spec.connections));
+  const tasks = Math.min(
+    fleet,
+    pieces,
+    MAX_LOADERS,
+    host.maxConcurrency ?? Infinity,
+    Math.max(...spec.connections),
+  );
   return { kind: loading.next, tasks, cell: cell.id };
 }

@@ -2,18 +2,28 @@
 import { DbswarmError, must, toFailure } from '../../shared/errors.ts';
 import type { Errand, ErrandReply } from '../../shared/jobs/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
-import type { TargetCheck, TargetClean } from '../../shared/targets/server-info.ts';
-import { addressOf } from '../../shared/targets/target.ts';
+import type { TargetCheck } from '../../shared/targets/server-info.ts';
+import { type Access, accessTo } from './access.ts';
+import { ledgerName } from './data/ledger.ts';
 import { takeInventory } from './data/mark.ts';
 import { boundLockWaits, dropOwn } from './data/stage.ts';
+import { probe } from './http/http-socket.ts';
 import { type Admin, withAdmin } from './mysql/admin.ts';
 import type { Endpoint } from './mysql/connect.ts';
 import { readLimits, readRights, readServerInfo } from './mysql/server-facts.ts';
+import { targetError } from './network-errors.ts';
 import { isUnknownDatabase } from './tasks/inspect.ts';
-import { endpointOf } from './tasks/task-context.ts';
 
 /** An HTTP API call ends at 30 s. */
 const TIMEOUT_MS = 22_000;
+const UNKNOWN = {
+  version: null,
+  tls: null,
+  roundTripMs: null,
+  databaseExists: null,
+  rights: null,
+  limits: null,
+};
 
 async function check(endpoint: Endpoint, signal: AbortSignal): Promise<TargetCheck> {
   const look =
@@ -33,42 +43,60 @@ async function check(endpoint: Endpoint, signal: AbortSignal): Promise<TargetChe
   });
 }
 
-async function clean(endpoint: Endpoint, signal: AbortSignal): Promise<TargetClean> {
-  const dropped: string[] = [];
-  await withAdmin(endpoint, signal, async (admin) => {
-    await boundLockWaits(admin);
-    for (const table of (await takeInventory(admin)).tables.filter(({ mark }) => mark)) {
-      await dropOwn(admin, table);
-      dropped.push(table.name);
-    }
-  }).catch((error) => {
-    if (!isUnknownDatabase(error)) throw error;
-  });
-  return { target: endpoint.target.name, dropped };
+async function checkAll(access: Access, signal: AbortSignal): Promise<TargetCheck> {
+  if (access.protocol === 'http') {
+    return {
+      target: access.target.name,
+      ...UNKNOWN,
+      reachable: true,
+      error: null,
+      ...(await probe(access.target)),
+    };
+  }
+  const [first, ...others] = access.shards;
+  const found = await check(first, signal);
+  for (const endpoint of [...others, ...access.replicas]) await check(endpoint, signal);
+  return found;
 }
 
-export async function runErrand({ errand, target: name }: Errand, services: Services): Promise<ErrandReply> {
-  const target = must(await services.store.targets.get(name), `target ${name}`);
+async function clean(access: Access, only: string[] | undefined, signal: AbortSignal): Promise<string[]> {
+  const dropped = new Set<string>();
+  const wanted = only && [...only, ...only.map((name) => ledgerName({ name }))];
+  for (const endpoint of access.protocol === 'mysql' ? access.shards : []) {
+    await withAdmin(endpoint, signal, async (admin) => {
+      await boundLockWaits(admin);
+      const { tables } = await takeInventory(admin);
+      const foreign = tables.find(({ name, mark }) => !mark && only?.includes(name));
+      if (foreign) {
+        const message = `Target ${admin.target.name} has a table ${foreign.name} that dbswarm did not create, so nothing was dropped. Drop it yourself if you mean to.`;
+        throw new DbswarmError('failed', 'foreign_table', message);
+      }
+      for (const table of tables.filter(({ name, mark }) => mark && (wanted?.includes(name) ?? true))) {
+        await dropOwn(admin, table);
+        dropped.add(table.name);
+      }
+    }).catch((error) => {
+      if (!isUnknownDatabase(error)) throw error;
+    });
+  }
+  return [...dropped];
+}
+
+export async function runErrand(
+  { errand, target: name, tables }: Errand,
+  { store, secrets }: Services,
+): Promise<ErrandReply> {
+  const target = must(await store.targets.get(name), `target ${name}`);
   const timeUp = new AbortController();
-  const silence = `Target ${name} (${addressOf(target)}) did not answer within ${TIMEOUT_MS / 1000} s. Check the port, and any firewall or security group on the way.`;
-  const timer = setTimeout(
-    () => timeUp.abort(new DbswarmError('failed', 'unreachable', silence)),
-    TIMEOUT_MS,
-  );
+  const silence = `did not answer within ${TIMEOUT_MS / 1000} s. Check the port, and any firewall or security group on the way.`;
+  const timer = setTimeout(() => timeUp.abort(targetError(target, 'unreachable', silence)), TIMEOUT_MS);
   try {
-    const endpoint = await endpointOf(services, target);
-    return { result: await (errand === 'check' ? check : clean)(endpoint, timeUp.signal) };
+    const access = await accessTo(secrets, target);
+    if (errand === 'check') return { result: await checkAll(access, timeUp.signal) };
+    return { result: { target: name, dropped: await clean(access, tables, timeUp.signal) } };
   } catch (error) {
     if (errand === 'clean') return { failure: toFailure(error) };
-    const unknown = {
-      version: null,
-      tls: null,
-      roundTripMs: null,
-      databaseExists: null,
-      rights: null,
-      limits: null,
-    };
-    return { result: { target: name, reachable: false, error: toFailure(error), ...unknown } };
+    return { result: { target: name, ...UNKNOWN, reachable: false, error: toFailure(error) } };
   } finally {
     clearTimeout(timer);
   }

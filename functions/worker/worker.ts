@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { DbswarmError, toFailure } from '../../shared/errors.ts';
 import { planJob } from '../../shared/jobs/job-plan.ts';
 import type { DataPhase } from '../../shared/jobs/job-record.ts';
+import { lanesOf, stintMs } from '../../shared/jobs/legs.ts';
 import type { Task, TaskOutcome, WorkerReply } from '../../shared/jobs/messages.ts';
 import { log, stackOf } from '../../shared/log.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
@@ -30,11 +31,22 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   if (!job || step?.number !== task.step || mustStop(signals, task)) return {};
   if (!(await store.tasks.claim(task, randomUUID()))) return followFirstDelivery(task, store);
 
+  const beganMs = Date.now();
   const { signal, end } = watch(store, task);
   let outcome: TaskOutcome;
+  let hasLanes = false;
   try {
     const plan = planJob(await store.jobs.definition(task.jobId));
-    outcome = await perform({ ...services, task, step, plan, course: job.course, signal });
+    hasLanes = step.kind === 'trial' && lanesOf(plan) > 1;
+    outcome = await perform({
+      ...services,
+      task,
+      step,
+      plan,
+      course: job.course,
+      signal,
+      deadlineMs: beganMs + stintMs(plan.host),
+    });
   } catch (thrown) {
     const error = signal.aborted ? signal.reason : thrown;
     const failure = toFailure(error);
@@ -43,15 +55,35 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   } finally {
     end();
   }
-  await store.tasks.report(task, { state: 'done', outcome });
+
+  const { resumeAtMs } = outcome;
+  const workedMs = ((task.part && (await store.tasks.state(task))?.workedMs) || 0) + Date.now() - beganMs;
+  if (resumeAtMs)
+    await store.tasks.report(task, {
+      state: 'between',
+      beatAtMs: Math.max(resumeAtMs, Date.now()),
+      workedMs,
+    });
+  else await store.tasks.report(task, { state: 'done', outcome, workedMs });
   // The step cannot count now, so the other workers need not go on.
   if (outcome.failure && step.kind !== 'inspect') await store.signals.closeStep(task.jobId, task.step);
-  return {};
+  // A lane may be asleep for minutes, and only a failed invocation ends the fan-out before it wakes.
+  if (outcome.failure && hasLanes && task.index === 0)
+    throw new Error(`The trial was given up: ${outcome.failure.message}`);
+  return resumeAtMs ? nextPart(task, resumeAtMs) : {};
+}
+
+function nextPart(task: Task, atMs: number): WorkerReply {
+  return {
+    next: { ...task, part: (task.part ?? 0) + 1 },
+    waitSeconds: Math.max(0, Math.floor((atMs - Date.now()) / 1000)),
+  };
 }
 
 /** A second delivery must not end before the first, or the step would be merged without it. */
 async function followFirstDelivery(task: Task, store: Store): Promise<WorkerReply> {
   const first = await store.tasks.state(task);
-  if (!first || first.state === 'done') return first?.reply ?? {};
+  if (!first || first.state === 'done' || first.part !== (task.part ?? 0)) return {};
+  if (first.state === 'between') return nextPart(task, first.beatAtMs);
   return Date.now() - first.beatAtMs > SILENCE_MS ? {} : { next: task, waitSeconds: 1 };
 }

@@ -1,13 +1,17 @@
 import { invalid } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import { formatCount } from '../text/format.ts';
+import { formatCount, formatDuration } from '../text/format.ts';
+import { workloadNamed } from '../workloads/catalog.ts';
+import { isReadOnly } from '../workloads/plan.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
+import { lanesOf, stintMs } from './legs.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
   for (const cell of plan.cells) {
     checkTargetRules(cell, plan);
+    checkPacing(cell, plan);
     const histograms = cell.workers * intervalCount(plan.spec);
     if (histograms > LIMITS.workerIntervals) {
       throw invalid(
@@ -17,15 +21,45 @@ export function admit(plan: JobPlan): void {
   }
 }
 
-function checkTargetRules({ target, variant, connections }: Cell, { spec }: JobPlan): void {
+function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan): void {
   const refuse = (problem: string): never => {
     throw invalid(`Target ${target.name} ${problem}`, 'target_forbids');
   };
-  if (target.maxConnections !== null && connections > target.maxConnections) {
-    refuse(`is limited to ${target.maxConnections} connections, and this job asks for ${connections}.`);
+  if (target.protocol !== variant.plan.protocol) {
+    const advice =
+      target.protocol === 'http'
+        ? 'an HTTP service, so it takes the http workload'
+        : 'a database, so it takes a SQL workload';
+    throw invalid(`Target ${target.name} is ${advice}, not ${variant.use}.`, 'wrong_protocol');
+  }
+  if (connections <= target.shards.length) {
+    refuse(`has ${target.shards.length + 1} shards, so it needs at least that many connections.`);
+  }
+  const needed = connections * lanesOf(plan);
+  if (target.maxConnections !== null && needed > target.maxConnections) {
+    const why = needed > connections ? ', since workers overlap in a trial this long' : '';
+    refuse(`is limited to ${target.maxConnections} connections, and this job asks for ${needed}${why}.`);
+  }
+  if (target.protocol === 'mysql' && !target.allowCustomSql && workloadNamed(variant.use).hasCustomSql) {
+    refuse('allows no custom SQL. Choose a built-in workload.');
   }
   if (target.allowWrites) return;
-  if (variant.plan.writes)
+  if (!isReadOnly(variant.plan))
     refuse(`allows no writes, and ${variant.label} writes. Choose a workload that only reads.`);
-  if (spec.dataset === 'fresh') refuse('allows no writes, so its data cannot be loaded afresh.');
+  if (plan.spec.dataset === 'fresh') refuse('allows no writes, so its data cannot be loaded afresh.');
+}
+
+function checkPacing({ rate, variant }: Cell, plan: JobPlan): void {
+  const { operations } = variant.plan;
+  if (rate !== null && operations.some(({ thinkMs }) => thinkMs)) {
+    throw invalid(`${variant.label} has a think time, and a rate sets the pace already. Use one of the two.`);
+  }
+  if (rate !== null && operations.some(({ batch }) => batch)) {
+    throw invalid(`${variant.label} sends its events in batches, so it cannot follow a rate.`);
+  }
+  if (plan.spec.events && lanesOf(plan) > 1) {
+    throw invalid(
+      `With events, warm-up and duration together can be at most ${formatDuration(stintMs(plan.host))} on this host.`,
+    );
+  }
 }

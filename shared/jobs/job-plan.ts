@@ -56,8 +56,12 @@ function variantsOf(spec: JobSpec): Variant[] {
   const drafts = spec.workloads.flatMap(({ use, label = use, with: fixed, vary }, entry) =>
     combinations(vary).map((varied) => ({ entry, use, label, varied, options: { ...fixed, ...varied } })),
   );
-  const plans = drafts.map(({ use, options }) => workloadNamed(use).plan(options));
-  return placeTables(plans, spec.dataset !== 'existing').map((plan, index) => ({
+  const setting = {
+    connections: Math.max(...spec.connections),
+    usesExistingTables: spec.dataset === 'existing',
+  };
+  const plans = drafts.map(({ use, options }) => workloadNamed(use).plan(options, setting));
+  return placeTables(plans, !setting.usesExistingTables).map((plan, index) => ({
     ...must(drafts[index], 'a variant'),
     index,
     plan,
@@ -112,3 +116,12 @@ export const cellNamed = (plan: JobPlan, id: string): Cell =>
 /** Names a target's copy of a variant's tables. */
 export const datasetKey = ({ target, variant }: Pick<Cell, 'target' | 'variant'>): string =>
   `${target.name}/${variant.dataset}`;
+
+/** The datasets that a trial of this cell leaves unfit. Targets may share a database, so it is on all of them. */
+export function wornBy(cell: Cell, { cells, spec }: JobPlan): string[] {
+  if (spec.dataset === 'existing') return [];
+  const worn = cell.variant.plan.tables.filter(({ wear }) => wear).map(({ name }) => name);
+  return cells
+    .filter(({ variant }) => variant.plan.tables.some(({ name }) => worn.includes(name)))
+    .map(datasetKey);
+}

@@ -1,6 +1,7 @@
 // The small, changing part of a stored job. The coordinator decides from this and the plan alone.
 import type { Failure } from '../errors.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
+import type { Usage } from './cost.ts';
 
 const FINAL_STATUSES = ['succeeded', 'failed', 'cancelled'] as const;
 export const STATUSES = ['queued', 'preparing', 'running', ...FINAL_STATUSES] as const;
@@ -16,7 +17,7 @@ export type DataPhase = 'stage' | 'load' | 'seal';
 export type Work =
   | { kind: 'inspect'; tasks: number }
   | { kind: DataPhase; tasks: number; cell: string }
-  /** Task 0 conducts, and the others are the slices. */
+  /** Task 0 conducts, and the others are the slices: one a worker, in each lane. */
   | { kind: 'trial'; tasks: number; cell: string; repeat: number };
 
 /** `about` names its cell or target for people. */
@@ -40,6 +41,9 @@ export interface Course {
   ready: string[];
   loading: (LoadOrder & { next: 'load' | 'seal' }) | null;
   trialsDone: number;
+  /** Where sequences go on from, on tables that are not put back between trials. */
+  sequenceFrom: number;
+  usage: Usage;
   /** Set while a step is tried for the second time. */
   voidedBy: Failure | null;
   notBeforeMs: number;
@@ -64,6 +68,7 @@ export interface JobRecord {
   /** Cell ids, in report order. */
   cells: string[];
   trialsTotal: number;
+  estimatedCostUsd: number;
   course: Course;
 }
 
@@ -74,6 +79,8 @@ export const NEW_COURSE: Course = {
   ready: [],
   loading: null,
   trialsDone: 0,
+  sequenceFrom: 0,
+  usage: { workerMs: 0, invocations: 0 },
   voidedBy: null,
   notBeforeMs: 0,
   emptyCell: null,

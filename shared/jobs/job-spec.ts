@@ -65,7 +65,7 @@ export function parseJobSpec(body: unknown): JobSpec {
   const workloads = input.workloads.map((entry, index) => settleEntry(entry, ['workloads', index]));
   const hasSides = input.targets.length > 1 || workloads.some((entry) => countVariants(entry) > 1);
   // With `events`, the duration is only a bound.
-  const duration = input.duration ?? (input.events ? '10m' : '30s');
+  const duration = input.duration ?? (input.events ? '9m' : '30s');
   const spec: JobSpec = {
     name: [...new Set(workloads.map(({ label, use }) => label ?? use))].join(', ').slice(0, 200),
     ...input,

@@ -7,6 +7,8 @@ export interface Task {
   jobId: string;
   step: number;
   index: number;
+  /** Which invocation this is, where the task outlasts one. Absent: the first. */
+  part?: number;
 }
 
 export type Instruction =
@@ -21,6 +23,8 @@ export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: numb
 export interface Errand {
   errand: 'check' | 'clean';
   target: string;
+  /** Cleans only these. */
+  tables?: string[] | undefined;
 }
 export type ErrandReply = { result: TargetCheck | TargetClean } | { failure: Failure };
 
@@ -31,4 +35,8 @@ export interface TaskOutcome {
   isPassing?: boolean;
   inspected?: { server: ServerInfo; ready: string[] };
   order?: LoadOrder;
+  /** Above every value that its sequences gave. */
+  sequenceEnd?: number;
+  /** The task is not over, and its next part begins at this time. */
+  resumeAtMs?: number;
 }

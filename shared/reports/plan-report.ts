@@ -19,6 +19,14 @@ export function planReport({
     String(cell.workers),
   ]);
   const unless = spec.dataset === 'reuse' ? ', unless it is already there' : '';
+  const loadLines = loads.map(({ target, workload, tables, rows: count, isReset }) => {
+    if (!isReset)
+      return `Loads ${plural(count, 'row')} into ${plural(tables.length, 'table')} on ${target} for ${workload}${unless}.`;
+    const times = loads.filter(
+      (load) => load.isReset && load.target === target && load.workload === workload,
+    ).length;
+    return `Puts the data on ${target} back as it was loaded before ${plural(times, 'trial')} of ${workload}.`;
+  });
   const cost = estimatedCostUsd
     ? ` It costs about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
     : '';
@@ -27,13 +35,7 @@ export function planReport({
       `${spec.name}: ${plural(cells.length, 'cell')}, ${plural(trials.length, 'trial')}. Nothing was run.`,
     ),
     textTable(['target', 'workload', 'conn', 'rate', 'workers'], rows, 2),
-    loads
-      .map(({ target, workload, tables, rows: count }) =>
-        wrap(
-          `Loads ${plural(count, 'row')} into ${plural(tables.length, 'table')} on ${target} for ${workload}${unless}.`,
-        ),
-      )
-      .join('\n'),
+    [...new Set(loadLines)].map((line) => wrap(line)).join('\n'),
     wrap(`The trials take about ${formatDuration(estimatedSeconds * 1000)}, without loading.${cost}`),
   ]
     .filter(Boolean)

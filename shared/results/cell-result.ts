@@ -1,8 +1,9 @@
 // From what slices counted to the figures that users read.
+import { digest } from '../digest.ts';
 import { must } from '../errors.ts';
 import type { Cell } from '../jobs/job-plan.ts';
 import { mergeLatencies, type PackedLatency } from '../stats/latency.ts';
-import { perSecond } from '../stats/series.ts';
+import { perSecond, queryFigures } from '../stats/series.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../stats/tally.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
 import type { CellHeading, CellResult, Figures, GeneratorFigures, TrialResult } from './result.ts';
@@ -40,7 +41,7 @@ export function mergeSlices(
   slices: SliceTotals[],
   trial: Pick<TrialRecord, 'repeat' | 'startedAtMs' | 'rerunAfter'>,
 ): TrialRecord {
-  const starts = slices.map((slice) => slice.startedAtMs);
+  const starts = slices.map((slice) => slice.lateMs);
   return {
     ...trial,
     measuredMs: most(slices, (slice) => slice.measuredMs),
@@ -56,14 +57,17 @@ export function mergeSlices(
 }
 
 function figuresOf(tally: Tally, ms: number, cell: Cell): Figures {
-  const { events, errors, retries, reconnects, unfinished, unsent, reads, writes, others } = tally.counts;
-  const queries = reads + writes + others;
+  const { events, errors, retries, reconnects, unfinished, unsent } = tally.counts;
+  const isSql = cell.target.protocol === 'mysql';
+  const { emptyReads, emptyWrites, bytesRead, bytesWritten } = tally.counts;
   return {
     seconds: ms / 1000,
     events,
     tps: perSecond(events, ms),
-    qps: perSecond(queries, ms),
-    queries: { read: reads, write: writes, other: others, total: queries },
+    ...queryFigures(tally.counts, ms, cell.target.protocol),
+    emptyReads: isSql ? emptyReads : null,
+    emptyWrites: isSql ? emptyWrites : null,
+    http: isSql ? null : { statuses: tally.statuses, bytesRead, bytesWritten },
     errors: { total: errors, byCode: tally.errorsByCode },
     errorRate: events + errors ? errors / (events + errors) : null,
     retries,
@@ -101,7 +105,13 @@ function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
 }
 
 export function headingOf({ id, target, variant, connections, rate }: Cell): CellHeading {
-  const { label: workload, use, options, varied } = variant;
+  const { label: workload, use, varied } = variant;
+  // The text of a user's files stands once, in the spec.
+  const files = Object.entries(variant.options.files ?? {}).map(([name, text]) => [
+    name,
+    `sha256:${digest(text)}`,
+  ]);
+  const options = files.length ? { ...variant.options, files: Object.fromEntries(files) } : variant.options;
   return { id, target: target.name, workload, use, options, varied, connections, rate };
 }
 

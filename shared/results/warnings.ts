@@ -1,11 +1,10 @@
 // Each rule names a reason to doubt a cell's figures, and what to do about it.
-import { formatCount, formatFigure, plural } from '../text/format.ts';
+import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
 import type { TrialRecord } from './cell-result.ts';
 import type { CellResult, Warning } from './result.ts';
+import { WORKLOAD_RULES } from './workload-warnings.ts';
 
 type Rule = (cell: Omit<CellResult, 'warnings'>, trials: TrialRecord[]) => string | undefined;
-
-const percent = (share: number): string => `${Number((share * 100).toPrecision(2))}%`;
 
 export function commonestError(byCode: Record<string, number>, trials: TrialRecord[]): string | undefined {
   const [code] = Object.entries(byCode).sort(([, a], [, b]) => b - a)[0] ?? [];
@@ -17,7 +16,7 @@ export function commonestError(byCode: Record<string, number>, trials: TrialReco
 const RULES: Record<string, Rule> = {
   errors: ({ errors, errorRate }, trials) => {
     if (!errorRate) return;
-    return `${plural(errors.total, 'event')} failed (${percent(errorRate)}), most often with ${commonestError(errors.byCode, trials)}. Throughput and latency count successes only.`;
+    return `${plural(errors.total, 'event')} failed (${formatPercent(errorRate)}), most often with ${commonestError(errors.byCode, trials)}. Throughput and latency count successes only.`;
   },
 
   stalled: ({ oldestUnfinishedMs, latencyMs, serviceMs, unfinished }) => {
@@ -39,7 +38,7 @@ const RULES: Record<string, Rule> = {
 
   generator_bound: ({ generator }) => {
     if (generator.busy === null || generator.busy < 0.9) return;
-    return `A worker was busy ${percent(generator.busy)} of the time, so the target may be faster than this. Add workers, on cores that the target does not use.`;
+    return `A worker was busy ${formatPercent(generator.busy)} of the time, so the target may be faster than this. Add workers, on cores that the target does not use.`;
   },
 
   generator_late: ({ generator, latencyMs }) => {
@@ -53,6 +52,8 @@ const RULES: Record<string, Rule> = {
     if (skewMs < Math.max(50, 0.01 * Math.min(...trials.map((trial) => trial.measuredMs)))) return;
     return `Workers started up to ${formatCount(skewMs)} ms apart. Use a warm-up that is longer than that.`;
   },
+
+  ...WORKLOAD_RULES,
 
   trial_rerun: (_, trials) => {
     const reason = trials.find((trial) => trial.rerunAfter)?.rerunAfter;

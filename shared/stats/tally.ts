@@ -11,6 +11,10 @@ const COUNTERS = [
   'reads',
   'writes',
   'others',
+  'emptyReads',
+  'emptyWrites',
+  'bytesRead',
+  'bytesWritten',
 ] as const;
 
 export type Counts = Record<(typeof COUNTERS)[number], number>;
@@ -25,6 +29,8 @@ export interface Tally {
   counts: Counts;
   errorsByCode: Record<string, number>;
   retriesByCode: Record<string, number>;
+  /** HTTP replies by status. */
+  statuses: Record<string, number>;
   oldestUnfinishedUs: number;
   latency: PackedLatency | null;
   /** With a rate: from sending to the last reply. */
@@ -43,6 +49,7 @@ export function mergeTallies(parts: Tally[]): Tally {
     counts,
     errorsByCode: sumByCode(parts.map((part) => part.errorsByCode)),
     retriesByCode: sumByCode(parts.map((part) => part.retriesByCode)),
+    statuses: sumByCode(parts.map((part) => part.statuses)),
     oldestUnfinishedUs: Math.max(0, ...parts.map((part) => part.oldestUnfinishedUs)),
     latency: mergeLatencies(parts.map((part) => part.latency)).pack(),
     service: mergeLatencies(parts.map((part) => part.service)).pack(),
@@ -63,6 +70,7 @@ export interface SliceChunk {
   closedBelow: number;
 }
 
+/** Of one worker, in one leg. */
 export interface SliceTotals {
   /** In the plan's order. */
   operations: Tally[];
@@ -72,7 +80,10 @@ export interface SliceTotals {
   lateness: PackedLatency | null;
   /** Where its window ended: the duration, or sooner when `events` ran out. */
   measuredMs: number;
-  startedAtMs: number;
+  /** How long after the agreed instant it began. */
+  lateMs: number;
+  /** Above every value that its sequences gave. */
+  sequenceEnd: number;
   cpuSeconds: number;
   /** The share of the window in which the timed loop was working, not waiting. */
   busy: number;

@@ -1,21 +1,28 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
-import type { Task, TaskOutcome, WorkerReply } from '../jobs/messages.ts';
+import type { Task, TaskOutcome } from '../jobs/messages.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
 import { type Key, padded, type Table, unpack } from './table.ts';
 
 export interface TaskState {
   index: number;
-  state: 'claimed' | 'ready' | 'done';
+  part: number;
+  /** `between` is from the end of one part to the start of the next. */
+  state: 'claimed' | 'ready' | 'between' | 'done';
+  /** Its last sign of life. Between parts, when the next one is due. */
   beatAtMs: number;
+  /** Over all its parts so far. */
+  workedMs?: number;
   rowsLoaded?: number;
   outcome?: TaskOutcome;
-  reply?: WorkerReply;
 }
 
 const stepPartition = (jobId: string, step: number): string => `step#${jobId}#${step}`;
 const stateKey = (task: Task): Key => ({ pk: stepPartition(task.jobId, task.step), sk: padded(task.index) });
 // A partition a slice: one takes 1,000 write units a second, which a fleet's histograms would exceed.
 const slicePartition = (task: Task): string => `slice#${task.jobId}#${task.step}#${task.index}`;
+
+/** Just before the first chunk that can hold this interval. */
+export const chunkCursor = (interval: number): string => `chunk#${padded(interval)}`;
 
 export class TaskStore {
   constructor(private readonly table: Table) {}
@@ -26,14 +33,29 @@ export class TaskStore {
    *   SDK retry of delivery 1   -> same owner, so it is let through
    */
   claim(task: Task, owner: string): Promise<boolean> {
-    const state: TaskState = { index: task.index, state: 'claimed', beatAtMs: Date.now() };
-    const freeOrOurs = { text: 'attribute_not_exists(#pk) OR #owner = :owner', values: { ':owner': owner } };
-    return this.table.put({ ...stateKey(task), ...state, owner }, freeOrOurs);
+    const { index, part = 0 } = task;
+    const claimed = { index, part, state: 'claimed', beatAtMs: Date.now(), owner };
+    if (part === 0) {
+      const freeOrOurs = {
+        text: 'attribute_not_exists(#pk) OR #owner = :owner',
+        values: { ':owner': owner },
+      };
+      return this.table.put({ ...stateKey(task), ...claimed }, freeOrOurs);
+    }
+    const nextOrOurs = {
+      text: '(#part = :before AND #state = :between) OR #owner = :owner',
+      values: { ':before': part - 1, ':between': 'between', ':owner': owner },
+    };
+    return this.table.set(stateKey(task), claimed, nextOrOurs);
   }
 
-  /** Also a heartbeat. */
+  /** Also a heartbeat. One that arrives after the end of its part changes nothing. */
   async report(task: Task, change: Partial<TaskState> = {}): Promise<void> {
-    await this.table.set(stateKey(task), { ...change, beatAtMs: Date.now() });
+    const stillWorking = {
+      text: '#part = :ours AND #state IN (:claimed, :ready)',
+      values: { ':ours': task.part ?? 0, ':claimed': 'claimed', ':ready': 'ready' },
+    };
+    await this.table.set(stateKey(task), { beatAtMs: Date.now(), ...change }, stillWorking);
   }
 
   async state(task: Task): Promise<TaskState | undefined> {
@@ -44,21 +66,27 @@ export class TaskStore {
     return (await this.table.all(stepPartition(jobId, step))) as unknown as TaskState[];
   }
 
+  /** Chunks sort by the interval that they reach, so that a reader can begin at any interval. */
   async putChunk(task: Task, number: number, chunk: SliceChunk): Promise<void> {
-    await this.table.putDocument({ pk: slicePartition(task), sk: `chunk#${padded(number)}` }, chunk);
+    const sk = `${chunkCursor(chunk.closedBelow)}#${padded(task.part ?? 0)}#${padded(number)}`;
+    await this.table.putDocument({ pk: slicePartition(task), sk }, chunk);
   }
 
-  async chunks(task: Task, from = 0): Promise<SliceChunk[]> {
-    const after = from ? `chunk#${padded(from - 1)}` : undefined;
-    return (await this.table.all(slicePartition(task), { prefix: 'chunk#', after })).map(unpack<SliceChunk>);
+  async chunks(task: Task, after?: string): Promise<{ chunks: SliceChunk[]; cursor: string | undefined }> {
+    const items = await this.table.all(slicePartition(task), { prefix: 'chunk#', after });
+    return { chunks: items.map(unpack<SliceChunk>), cursor: items.at(-1)?.sk ?? after };
   }
 
   async putTotals(task: Task, totals: SliceTotals): Promise<void> {
-    await this.table.putDocument({ pk: slicePartition(task), sk: 'totals' }, totals);
+    await this.table.putDocument(
+      { pk: slicePartition(task), sk: `totals#${padded(task.part ?? 0)}` },
+      totals,
+    );
   }
 
-  totals(task: Task): Promise<SliceTotals | undefined> {
-    return this.table.getDocument({ pk: slicePartition(task), sk: 'totals' });
+  /** Of each leg that the task has run. */
+  async totals(task: Task): Promise<SliceTotals[]> {
+    return (await this.table.all(slicePartition(task), { prefix: 'totals#' })).map(unpack<SliceTotals>);
   }
 
   async deleteStep(jobId: string, step: number): Promise<void> {

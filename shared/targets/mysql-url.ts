@@ -26,7 +26,7 @@ const TLS_WORDS = new Map<string, Target['tls']['mode']>([
 ]);
 
 /** A `%` that starts no escape is taken as typed: passwords are often pasted without encoding. */
-function decode(part: string): string {
+export function decode(part: string): string {
   try {
     return decodeURIComponent(part);
   } catch {
@@ -41,9 +41,10 @@ export const unwrap = (pasted: string): string => pasted.trim().replace(/^(["'`]
  * Split by hand, at the last `@`, because the URL class cuts a password at its first `#`, `/` or `?`.
  * Messages never repeat the URL, which holds the password.
  */
-export function parseMysqlUrl(pasted: string): MysqlUrl {
+export function parseMysqlUrl(pasted: string, fallbackUser?: string): MysqlUrl {
   const rest = /^(?:jdbc:)?(?:mysql|mariadb)2?(?:\+\w+)?:\/\/(.*)$/is.exec(unwrap(pasted))?.[1];
-  if (rest === undefined) throw invalid(`A target's URL must look like ${FORM}.`);
+  if (rest === undefined)
+    throw invalid(`A target's URL must look like ${FORM}, or begin with http:// or https://.`);
   // JDBC puts the login in the query, where an `@` is no separator.
   const at = /^[^@]*\?(.*&)?(user|password)=/.test(rest) ? -1 : rest.lastIndexOf('@');
   const [, user = '', password] = /^([^:]*)(?::(.*))?$/s.exec(rest.slice(0, Math.max(at, 0))) ?? [];
@@ -62,7 +63,9 @@ export function parseMysqlUrl(pasted: string): MysqlUrl {
     tlsMode: undefined,
   };
   for (const pair of query.split('&').filter(Boolean)) applyParameter(url, pair);
-  if (!url.user) throw invalid(`The URL names no user. It must look like ${FORM}.`);
+  if (!url.user && fallbackUser === undefined)
+    throw invalid(`The URL names no user. It must look like ${FORM}.`);
+  url.user ||= fallbackUser ?? '';
   if (url.port < 1 || url.port > 65_535) throw invalid("The URL's port must be from 1 to 65535.");
   if (!url.database) throw invalid(`The URL names no database. It must look like ${FORM}.`);
   return url;

@@ -8,6 +8,8 @@ export function formatFigure(value: number | null | undefined): string {
   return value.toFixed(size >= 100 ? 1 : size >= 1 ? 2 : 3);
 }
 
+export const formatPercent = (share: number): string => `${Number((share * 100).toPrecision(2))}%`;
+
 export const plural = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 

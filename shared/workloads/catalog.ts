@@ -2,10 +2,12 @@ import * as z from 'zod';
 import { invalid } from '../errors.ts';
 import { shown } from '../input/fields.ts';
 import { suggest } from '../input/suggest.ts';
+import { httpWorkload } from './custom/http.ts';
+import { sqlWorkload } from './custom/sql.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
 import type { Options, Workload } from './workload.ts';
 
-export const WORKLOADS: Workload[] = [...oltpWorkloads];
+export const WORKLOADS: Workload[] = [...oltpWorkloads, sqlWorkload, httpWorkload];
 
 export function workloadNamed(name: string): Workload {
   const found = WORKLOADS.find((workload) => workload.name === name);

@@ -37,6 +37,7 @@ function renameTables(plan: PlacedPlan, names: Map<string, string>): PlacedPlan 
   const rename = (sql: string): string => renameIdentifiers(sql, names);
   return {
     ...plan,
+    session: plan.session?.map(rename),
     tables: plan.tables.map((table) => ({
       ...table,
       name: rename(table.name),
@@ -51,6 +52,10 @@ function renameTables(plan: PlacedPlan, names: Map<string, string>): PlacedPlan 
 
 export const rowsOf = (tables: TablePlan[]): number => tables.reduce((sum, table) => sum + table.rows, 0);
 
-/** Distinct statements, which is how many one connection prepares. */
+/** How many statements one connection prepares. */
 export const statementCount = (plan: Plan): number =>
-  new Set(plan.operations.flatMap(({ steps }) => steps.flatMap(({ sql }) => sql))).size;
+  new Set(
+    plan.prepared
+      ? plan.operations.flatMap(({ steps }) => steps.flatMap(({ sql, asText }) => (asText ? [] : sql)))
+      : [],
+  ).size;

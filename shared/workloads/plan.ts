@@ -7,29 +7,94 @@ export type Distribution =
   | { type: 'zipfian'; exponent: number }
   | { type: 'special'; iterations: number; bandPercent: number; hotPercent: number };
 
+export type Constant = string | number | null;
+
+/** A row's time, as a function of its number. Without it, the time is now. */
+export interface Timeline {
+  fromMs: number;
+  stepMs: number;
+}
+
 export type Generator =
-  | { type: 'int'; min: number; max: number; distribution: Distribution }
+  | { type: 'constant'; value: Constant }
+  /** The value of a variable that was drawn or captured before. */
+  | { type: 'variable'; name: string }
+  /** With `perConnection`, each connection draws from its own band of the range. */
+  | { type: 'int'; min: number; max: number; distribution: Distribution; perConnection?: boolean }
+  /** Counts up by row while loading. In a trial no value repeats, across the fleet or within a connection. */
+  | { type: 'sequence'; start: number; perConnection?: boolean }
+  /** The connection's index over the fleet, from 1. */
+  | { type: 'connection' }
+  /** floor((of + add) / divide) mod modulo, times `times`, plus `plus`. */
+  | {
+      type: 'formula';
+      of: Generator;
+      add?: number;
+      divide?: number;
+      modulo?: number;
+      times?: number;
+      plus?: number;
+    }
+  /** Maps 0..size-1 onto 1..size in a scattered order. */
+  | { type: 'shuffle'; of: Generator; size: number }
+  /** `of` / 10^scale, exactly. */
+  | { type: 'decimal'; of: Generator; scale: number }
+  /** `of` is in milliseconds since 1970, UTC. */
+  | { type: 'date'; of: Generator; hasTime: boolean }
   /** Each `#` becomes a random digit. */
   | { type: 'digits'; pattern: string }
-  /** Counts up from `start`: by row while loading, and without repeats across the fleet in a trial. */
-  | { type: 'sequence'; start: number }
-  | { type: 'offset'; of: string; by: number };
+  | { type: 'string'; length: Generator; alphabet: string }
+  /** The value at index `of`. */
+  | { type: 'lookup'; of: Generator; values: Constant[] }
+  /** An index into `weights`. */
+  | { type: 'weighted'; weights: number[] }
+  | { type: 'uuid'; version: 4 | 7 }
+  /** The key of row number `of`, so that any worker can name any row without holding the keys. */
+  | { type: 'key'; kind: 'decimal' | 'uuid' | 'uuid7'; of: Generator; timeline?: Timeline }
+  /** "(n,n),(n,n),...": one pair for each event of a batch. */
+  | { type: 'pairs'; of: Generator };
 
 /** Drawn in order, so a generator may refer to a variable before it. */
 export type Variables = Record<string, Generator>;
 
+/** Text around variables. `parts` has one more item than `names`. */
+export interface Template {
+  parts: string[];
+  names: string[];
+}
+
+export interface HttpRequest {
+  method: string;
+  /** Absent: the path of the target's URL. */
+  path?: Template;
+  headers: [name: string, value: Template][];
+  /** How values are escaped in it. With `json`, a value outside a string is written as JSON. */
+  body?: Template & { escape: 'json' | 'form' | 'none' };
+  timeoutMs: number;
+}
+
 export interface PlanStep {
   draw?: Variables;
-  /** With `:name` for a variable. One text, or one per table to `pick` from. */
+  /** With `:name` for a variable. One text, or one per table to `pick` from. Empty for HTTP. */
   sql: string[];
   /** The variable whose value, from 1, chooses among `sql`. */
   pick?: string;
+  /** Sent as text even where the plan is prepared. */
+  asText?: boolean;
+  /** Variables to set, from columns of the first row or from `insertId`. */
+  capture?: Record<string, string>;
+  request?: HttpRequest;
 }
 
 export interface Operation {
   name: string;
   weight: number;
   steps: PlanStep[];
+  /** It goes to a replica, where the target has any. */
+  readOnly: boolean;
+  thinkMs?: number;
+  /** One run of its steps counts as up to this many events. */
+  batch?: number;
 }
 
 export interface TablePlan {
@@ -43,12 +108,43 @@ export interface TablePlan {
   indexes: { name: string; columns: string }[];
   /** An integer column that holds 1..rows. */
   key?: string;
+  /** A condition that holds for the rows that trials have added, and no others. */
+  added?: string;
+  /** What a trial of this plan does to the table, which is undone before the next. */
+  wear?: 'grows' | 'changes';
 }
 
 export interface Plan {
+  protocol: 'mysql' | 'http';
   tables: TablePlan[];
   operations: Operation[];
   /** Server-prepared statements, or text. */
   prepared: boolean;
-  writes: boolean;
+  /** Run once on each connection. */
+  session?: string[];
 }
+
+export const INSERT_ID = 'insertId';
+
+export const uniformInt = (min: number, max: number): Generator => ({
+  type: 'int',
+  min,
+  max,
+  distribution: { type: 'uniform' },
+});
+export const variable = (name: string): Generator => ({ type: 'variable', name });
+export const constant = (value: Constant): Generator => ({ type: 'constant', value });
+export const plus = (name: string, amount: number): Generator => ({
+  type: 'formula',
+  of: variable(name),
+  plus: amount,
+});
+export const ROW_NUMBER: Generator = { type: 'sequence', start: 1 };
+
+export const inTransaction = (steps: PlanStep[]): PlanStep[] => [
+  { sql: ['BEGIN'] },
+  ...steps,
+  { sql: ['COMMIT'] },
+];
+
+export const isReadOnly = (plan: Plan): boolean => plan.operations.every(({ readOnly }) => readOnly);

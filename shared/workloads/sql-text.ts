@@ -1,4 +1,5 @@
 // Just enough of SQL's lexical rules to tell code from strings and comments.
+import type { Template } from './plan.ts';
 
 const TOKEN = new RegExp(
   [
@@ -20,12 +21,6 @@ const TOKEN = new RegExp(
 /** Joining the tokens gives the text back. */
 export const tokenize = (sql: string): string[] => sql.match(TOKEN) ?? [];
 
-export interface Template {
-  /** One more than `names`: the text around the variables. */
-  parts: string[];
-  names: string[];
-}
-
 /** Splits a statement at its `:name` variables. */
 export function toTemplate(sql: string): Template {
   const template: Template = { parts: [''], names: [] };
@@ -37,6 +32,12 @@ export function toTemplate(sql: string): Template {
   }
   return template;
 }
+
+/** A statement's words in upper case, without its strings, quoted names and comments. */
+export const keywordsOf = (sql: string): string[] =>
+  tokenize(sql)
+    .filter((token) => /^[a-z]/i.test(token))
+    .map((token) => token.toUpperCase());
 
 export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 

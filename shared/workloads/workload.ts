@@ -3,19 +3,25 @@ import type { Plan } from './plan.ts';
 
 export type Options = Record<string, unknown>;
 
-export interface Workload {
-  name: string;
-  summary: string;
-  options: z.ZodObject;
-  /** Takes what `options` has parsed. */
-  plan(options: Options): Plan;
+/** What a plan may depend on beside its options. */
+export interface Setting {
+  /** The most connections of any cell in the job. */
+  connections: number;
+  usesExistingTables: boolean;
 }
 
-export function defineWorkload<Schema extends z.ZodObject>(workload: {
+interface Definition<Schema extends z.ZodObject, Parsed> {
   name: string;
   summary: string;
   options: Schema;
-  plan(options: z.output<Schema>): Plan;
-}): Workload {
-  return workload as Workload;
+  /** Takes what `options` has parsed. */
+  plan(options: Parsed, setting: Setting): Plan;
+  /** Its SQL is the user's, which a target can forbid. */
+  hasCustomSql?: boolean;
 }
+
+export type Workload = Definition<z.ZodObject, Options>;
+
+export const defineWorkload = <Schema extends z.ZodObject>(
+  workload: Definition<Schema, z.output<Schema>>,
+): Workload => workload as Workload;

@@ -2,8 +2,9 @@ import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
 import type { Admin } from '../mysql/admin.ts';
 import { literal } from '../mysql/literals.ts';
-import { compileDraws, createScope, Slots } from '../values/generators.ts';
+import { compileDraws, drawAll } from '../values/generators.ts';
 import { Random } from '../values/random.ts';
+import { createScope, Slots } from '../values/scope.ts';
 import { type Chunk, chunksOf, ledgerName, missingChunks } from './ledger.ts';
 import { takeInventory } from './mark.ts';
 import { boundLockWaits } from './stage.ts';
@@ -26,11 +27,11 @@ function* insertsFor(
   const slots = new Slots();
   const draws = compileDraws(table.draw, slots);
   const columns = table.columns.map((name) => slots.of(name));
-  const scope = createScope(new Random(table.definition, chunk.number), chunk.from, 1);
+  const scope = createScope(new Random(table.definition, chunk.number), { first: chunk.from });
   const head = `INSERT INTO ${quoteName(table.name)} (${table.columns.map(quoteName).join(', ')}) VALUES `;
   let sql = '';
   for (let row = 0; row < chunk.rows; row++) {
-    for (const draw of draws) draw(scope);
+    drawAll(draws, scope);
     let separator = sql ? ',(' : `${head}(`;
     for (const slot of columns) {
       sql += separator + literal(scope.values[slot] ?? null, hasBackslashEscapes);

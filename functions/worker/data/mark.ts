@@ -9,7 +9,8 @@ export interface Mark {
   definition: string;
   /** The job that began the load. */
   job: string;
-  state: 'loading' | 'whole' | 'ledger';
+  /** `grown` has rows that a trial added, and `changed` must be loaded again. */
+  state: 'loading' | 'whole' | 'grown' | 'changed' | 'ledger';
 }
 
 const PREFIX = 'dbswarm ';

@@ -45,7 +45,7 @@ export async function stage(survey: Survey, tables: DatasetTable[]): Promise<Loa
   for (const [index, table] of tables.entries()) {
     if (needs[index] === 'nothing') continue;
     if (needs[index] === 'load') await recreate(admin, inventory, table, jobId);
-    const missing = await missingChunks(admin, table);
+    const missing = needs[index] === 'trim' ? [] : await missingChunks(admin, table);
     order.tables++;
     order.chunks += missing.length;
     order.rowsLoaded -= missing.reduce((sum, { rows }) => sum + rows, 0);

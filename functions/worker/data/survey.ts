@@ -7,8 +7,9 @@ import { quoteName } from '../../../shared/workloads/sql-text.ts';
 import type { Admin } from '../mysql/admin.ts';
 import { ledgerName } from './ledger.ts';
 import type { Inventory } from './mark.ts';
+import { LONG_TIMEOUT_MS } from './outlast.ts';
 
-export type Need = 'nothing' | 'resume' | 'load';
+export type Need = 'nothing' | 'resume' | 'trim' | 'load';
 
 export interface Survey {
   admin: Admin;
@@ -19,7 +20,8 @@ export interface Survey {
 
 /** Counting more rows than this would hold up every job, so larger datasets are judged by their ends. */
 const MAX_ROWS_TO_COUNT = 2_000_000;
-export const LONG_TIMEOUT_MS = 24 * 3_600_000;
+/** Reloading gives a more equal start than deleting does, and up to here it is about as quick. */
+const MAX_ROWS_TO_RELOAD = 100_000;
 
 export async function countRows(admin: Admin, table: DatasetTable): Promise<number> {
   const sql = `SELECT COUNT(*) AS count FROM ${quoteName(table.name)}`;
@@ -95,6 +97,8 @@ async function needOf(survey: Survey, table: DatasetTable, shouldCount: boolean)
   const mark = found?.mark;
   if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
   if (mark.state === 'loading') return ledger ? 'resume' : 'load';
+  if (mark.state === 'grown') return table.added && table.rows > MAX_ROWS_TO_RELOAD ? 'trim' : 'load';
+  if (mark.state === 'changed') return 'load';
   return (await isIntact(admin, table, shouldCount)) ? 'nothing' : 'load';
 }
 

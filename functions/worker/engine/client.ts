@@ -1,23 +1,28 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Scope } from '../values/generators.ts';
-import type { Driver, Fault, Listener, ReplyKind, Session } from './driver.ts';
+import type { Scope } from '../values/scope.ts';
 import {
-  chooseOperation,
-  drawStep,
-  type Program,
-  type ProgramOperation,
-  type ProgramStep,
-} from './program.ts';
+  type Driver,
+  EMPTY_WRITE,
+  type Fault,
+  type Listener,
+  METER_COUNT,
+  OTHER,
+  type ReplyKind,
+  type Session,
+} from './driver.ts';
+import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
 
 const FIRST_BACKOFF_MS = 20;
 const MAX_BACKOFF_MS = 1000;
+/** A server blocks a host that leaves too many handshakes unfinished. */
+const CONNECTING_AT_ONCE = 8;
 
 /** The loop that owns a client. It keeps the clock and the books. */
 export interface ClientOwner {
   /** The client is connected and has no event. */
   idle(client: Client): void;
   /** The event is over: a success, or else a failure with its fault. */
-  ended(client: Client, fault: Fault | undefined): void;
+  ended(client: Client, fault: Fault | undefined, isIdleNext: boolean): void;
   /** False when time is up, and the event must end instead. */
   mayRetry(client: Client, fault: Fault): boolean;
   disconnected(client: Client): void;
@@ -34,51 +39,52 @@ export class Client implements Listener {
   latenessMs = 0;
   idleSinceMs = 0;
   downSinceMs: number | undefined;
-  /** The event's replies so far, by `ReplyKind`. */
-  readonly replies = new Int32Array(3);
+  readonly meters = new Float64Array(METER_COUNT);
 
   private session: Session | undefined;
   private step = 0;
+  private isWriting = false;
+  private thinking: NodeJS.Timeout | undefined;
   /** Set while a ROLLBACK is in flight. */
   private undoing: Fault | undefined;
   private backoffMs = FIRST_BACKOFF_MS;
   private readonly closing = new AbortController();
 
   constructor(
-    private readonly index: number,
-    private readonly scope: Scope,
-    private readonly program: Program,
+    readonly scope: Scope,
+    program: Program,
     private readonly driver: Driver,
     private readonly owner: ClientOwner,
   ) {
     this.operation = program.operations[0] as ProgramOperation;
   }
 
-  get isConnected(): boolean {
-    return this.session !== undefined;
-  }
-
   async connect(): Promise<void> {
-    const session = await this.driver.connect(this.index, this);
-    if (this.closing.signal.aborted) session.close(false);
-    else this.session = session;
+    const session = await this.driver.connect(this.scope.connection, this);
+    if (this.closing.signal.aborted) return session.close(false);
+    this.session = session;
+    if (this.downSinceMs !== undefined) this.owner.reconnected(this);
+    this.owner.idle(this);
   }
 
   close(): void {
     this.closing.abort();
+    clearTimeout(this.thinking);
     this.session?.close(this.isBusy);
     this.session = undefined;
   }
 
-  begin(): void {
-    this.operation = chooseOperation(this.program, this.scope);
+  begin(operation: ProgramOperation, batch: number): void {
+    this.operation = operation;
+    this.scope.batch = batch;
     this.isBusy = true;
     this.step = 0;
     this.send();
   }
 
   replied(kind: ReplyKind): void {
-    (this.replies[kind] as number)++;
+    (this.meters[kind] as number)++;
+    if (kind === OTHER && this.isWriting && !this.undoing) (this.meters[EMPTY_WRITE] as number)++;
     if (this.undoing) this.afterFault(this.undoing);
     else if (++this.step < this.operation.steps.length) this.send();
     else {
@@ -101,6 +107,7 @@ export class Client implements Listener {
     this.session?.close(false);
     this.session = undefined;
     this.undoing = undefined;
+    clearTimeout(this.thinking);
     this.owner.disconnected(this);
     if (this.isBusy) this.end(fault);
     void this.reconnect();
@@ -108,6 +115,7 @@ export class Client implements Listener {
 
   private send(): void {
     const statement = drawStep(this.operation.steps[this.step] as ProgramStep, this.scope);
+    this.isWriting = statement.isWrite;
     (this.session as Session).send(statement, this.scope.values);
   }
 
@@ -121,8 +129,11 @@ export class Client implements Listener {
 
   private end(fault: Fault | undefined): void {
     this.isBusy = false;
-    this.owner.ended(this, fault);
-    if (this.session) this.owner.idle(this);
+    const { thinkMs } = this.operation;
+    this.owner.ended(this, fault, this.session !== undefined && thinkMs === 0);
+    if (!this.session) return;
+    if (thinkMs === 0) this.owner.idle(this);
+    else this.thinking = setTimeout(() => this.owner.idle(this), thinkMs);
   }
 
   /** The back-off resets only on a successful event, since a read-only server accepts connections. */
@@ -137,8 +148,23 @@ export class Client implements Listener {
         // The outage is reported by its length, not by each attempt.
       }
     }
-    if (!this.session) return;
-    this.owner.reconnected(this);
-    this.owner.idle(this);
   }
+}
+
+/** With `keepsTrying`, a client that cannot connect goes on trying, as after any outage. */
+export async function connectAll(clients: Client[], keepsTrying: boolean): Promise<void> {
+  const unconnected = [...clients];
+  const connectSome = async (): Promise<void> => {
+    for (let client = unconnected.shift(); client; client = unconnected.shift()) {
+      try {
+        await client.connect();
+      } catch (error) {
+        const others = unconnected.splice(0);
+        if (!keepsTrying) throw error;
+        for (const down of [client, ...others])
+          down.lost({ code: 'unreachable', message: '', remedy: 'reconnect' });
+      }
+    }
+  };
+  await Promise.all(Array.from({ length: CONNECTING_AT_ONCE }, connectSome));
 }

@@ -1,18 +1,32 @@
 // What the timed loop needs from a protocol.
-import type { Value } from '../values/generators.ts';
+import type { Value } from '../values/value.ts';
 import type { Statement } from './program.ts';
 
-/** A statement is a read if it returned rows, a write if it changed some, and else other. */
+/**
+ * What is measured of each event. A statement is a read if it returned a result set, a write if it changed
+ * rows, and else other.
+ */
 export const READ = 0;
 export const WRITE = 1;
 export const OTHER = 2;
-export type ReplyKind = typeof READ | typeof WRITE | typeof OTHER;
+/** A read that found no rows. It is counted here in place of READ. */
+export const EMPTY_READ = 3;
+/** Counted beside OTHER. */
+export const EMPTY_WRITE = 4;
+export const HTTP_STATUS = 5;
+export const BYTES_READ = 6;
+export const BYTES_WRITTEN = 7;
+export const METER_COUNT = 8;
+
+export type ReplyKind = typeof READ | typeof WRITE | typeof OTHER | typeof EMPTY_READ;
 
 export interface Fault {
   code: string;
   message: string;
   /** Start the event again, give it up, or give it up and replace the connection. */
   remedy: 'retry' | 'fail' | 'reconnect';
+  /** It was given up for being slow, so its time belongs in the latency. */
+  isTimeout?: boolean;
 }
 
 /** Each request gets exactly one of these calls, and `lost` can also come between requests. */
@@ -20,10 +34,13 @@ export interface Listener {
   replied(kind: ReplyKind): void;
   refused(fault: Fault): void;
   lost(fault: Fault): void;
+  /** Of the running event. A driver adds what only it can see. */
+  readonly meters: Float64Array;
 }
 
 /** One connection, with one request in flight at most. */
 export interface Session {
+  /** Sets the statement's captures in `values` before it reports the reply. */
   send(statement: Statement, values: Value[]): void;
   /** A request like any other, which undoes what a failed event left open. */
   rollBack(): void;

@@ -1,7 +1,6 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
 import { parentPort, workerData } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/errors.ts';
-import { createMysqlDriver } from '../mysql/mysql-driver.ts';
 import { createAlarm } from './alarm.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
 import { LoadLoop } from './load-loop.ts';
@@ -20,19 +19,23 @@ const stopped = new Promise<never>((_, reject) => {
 stopped.catch(() => {});
 const started = new Promise<number>((resolve) => {
   port.on('message', (message: ToEngine) =>
-    message.type === 'start' ? resolve(message.atMs) : stopping.abort(),
+    message.type === 'start' ? resolve(message.windowStartMs) : stopping.abort(),
   );
 });
 
 const program = compile(setup.plan);
-const driver = createMysqlDriver(setup.endpoint, program, setup.driver);
+const { access } = setup;
+const driver =
+  access.protocol === 'http'
+    ? (await import('../http/http-driver.ts')).createHttpDriver(access, program)
+    : (await import('../mysql/mysql-driver.ts')).createMysqlDriver(access, program, setup.driver);
 const alarm = await createAlarm();
 const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
 const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
 
 let last: FromEngine;
 try {
-  const roundTripMs = await Promise.race([driver.roundTripMs(), stopped]);
+  const roundTripMs = await Promise.race([setup.load.isRelief ? null : driver.roundTripMs(), stopped]);
   await Promise.race([loop.connect(), stopped]);
   post({ type: 'ready', roundTripMs });
   last = {

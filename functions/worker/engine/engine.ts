@@ -7,7 +7,7 @@ import type { SampleBatch } from './samples.ts';
 export interface Engine {
   /** Settles when every connection is open and prepared. */
   ready: Promise<{ roundTripMs: number | null }>;
-  run(startAtMs: number): Promise<LoopSummary>;
+  run(windowStartMs: number): Promise<LoopSummary>;
   /** Stops the load if it is still running, and waits until the target has been let go. */
   close(): Promise<void>;
 }
@@ -35,8 +35,8 @@ export function startEngine(setup: EngineSetup, onSamples: (batch: SampleBatch) 
 
   return {
     ready,
-    run(atMs) {
-      tell({ type: 'start', atMs });
+    run(windowStartMs) {
+      tell({ type: 'start', windowStartMs });
       return finished;
     },
     async close() {

@@ -1,38 +1,43 @@
 // The timed loop: when events start, and which of them count.
-import { createScope } from '../values/generators.ts';
+import type { Leg } from '../../../shared/jobs/legs.ts';
 import { Random } from '../values/random.ts';
+import { createScope } from '../values/scope.ts';
 import type { Alarm } from './alarm.ts';
 import { Arrivals } from './arrivals.ts';
 import { BusyGauge } from './busy-gauge.ts';
-import { Client, type ClientOwner } from './client.ts';
+import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
-import { chooseOperation, type Program } from './program.ts';
+import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 
 export interface SliceLoad {
-  seed: number;
-  repeat: number;
+  /** The job's seed, the repeat and the leg. With a connection's index, they name its random stream. */
+  stream: number[];
   /** This slice's connections, as a half-open range of `totalConnections`. */
   connections: { from: number; to: number };
   totalConnections: number;
+  /** Where the fleet's sequences begin, and how far apart one connection's values are. */
+  sequence: { from: number; stride: number };
   /** This slice's part of the rate and of `events`. */
   rate: number | null;
   events: number | null;
-  warmupMs: number;
-  durationMs: number;
+  leg: Leg;
+  /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
+  isRelief: boolean;
 }
 
 export interface LoopSummary {
-  startedAtMs: number;
+  lateMs: number;
   measuredMs: number;
   busy: number;
+  sequenceEnd: number;
 }
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
 const GRACE_MS = 2000;
+/** At a hand-over, how long arrivals that were already due may still go out. */
+const BACKLOG_MS = 100;
 const FLUSH_EVERY_MS = 100;
-/** Logins in flight at once. A server blocks a host that leaves too many handshakes unfinished. */
-const CONNECTING_AT_ONCE = 8;
 
 /** Its times are milliseconds from the start of the measured window, so the warm-up is negative. */
 export class LoadLoop implements ClientOwner {
@@ -42,7 +47,8 @@ export class LoadLoop implements ClientOwner {
   private readonly arrivals: Arrivals | undefined;
   /** The `performance.now()` of time zero. */
   private originMs = Infinity;
-  private endMs: number;
+  private sendUntilMs: number;
+  private cutOffMs: number;
   private isSending = false;
   private isWarm = false;
   private inFlight = 0;
@@ -58,35 +64,33 @@ export class LoadLoop implements ClientOwner {
     private readonly alarm: Alarm,
     private readonly samples: Sample.SampleBuffer,
   ) {
-    const { seed, repeat, connections, totalConnections, rate } = load;
-    for (let index = connections.from; index < connections.to; index++) {
-      const scope = createScope(new Random(seed, repeat, index), index, totalConnections);
-      this.clients.push(new Client(index, scope, program, driver, this));
+    const { stream, connections, totalConnections, sequence, rate, leg } = load;
+    for (let connection = connections.from; connection < connections.to; connection++) {
+      const place = {
+        connection,
+        connections: totalConnections,
+        first: sequence.from + connection,
+        stride: sequence.stride,
+      };
+      this.clients.push(
+        new Client(createScope(new Random(...stream, connection), place), program, driver, this),
+      );
     }
     const phase = (connections.from + connections.to) / 2 / totalConnections;
-    this.arrivals = rate === null ? undefined : new Arrivals(rate, phase, seed, repeat, connections.from);
-    this.endMs = load.durationMs;
+    this.arrivals = rate === null ? undefined : new Arrivals(rate, phase, ...stream, connections.from);
+    this.cutOffMs = leg.cutOffMs;
+    this.sendUntilMs = Math.min(leg.untilMs + (rate === null ? 0 : BACKLOG_MS), leg.cutOffMs);
     this.eventsLeft = load.events ?? Infinity;
   }
 
-  async connect(): Promise<void> {
-    const unconnected = [...this.clients];
-    const connectSome = async (): Promise<void> => {
-      for (let client = unconnected.shift(); client; client = unconnected.shift()) {
-        await client.connect().catch((error) => {
-          unconnected.length = 0;
-          throw error;
-        });
-        this.waiting.push(client);
-      }
-    };
-    await Promise.all(Array.from({ length: CONNECTING_AT_ONCE }, connectSome));
+  connect(): Promise<void> {
+    return connectAll(this.clients, this.load.isRelief);
   }
 
-  /** `startAtMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
-  async run(startAtMs: number, signal: AbortSignal): Promise<LoopSummary> {
-    const { warmupMs } = this.load;
-    this.originMs = startAtMs - Date.now() + performance.now() + warmupMs;
+  /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
+  async run(windowStartMs: number, signal: AbortSignal): Promise<LoopSummary> {
+    const { fromMs, untilMs } = this.load.leg;
+    this.originMs = windowStartMs - Date.now() + performance.now();
     const until = (arrange: (resolve: () => void) => void): Promise<void> =>
       new Promise((resolve, reject) => {
         signal.throwIfAborted();
@@ -94,13 +98,13 @@ export class LoadLoop implements ClientOwner {
         arrange(resolve);
       });
 
-    await until((resolve) => this.alarm.set(this.originMs - warmupMs, resolve));
-    const startedAtMs = startAtMs + this.now() + warmupMs;
+    await until((resolve) => this.alarm.set(this.originMs + fromMs, resolve));
+    const lateMs = this.now() - fromMs;
     const gauge = new BusyGauge(this.alarm);
     const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
     try {
-      this.arrivals?.seek(-warmupMs);
-      for (const client of this.clients) client.idleSinceMs = -warmupMs;
+      this.arrivals?.seek(fromMs);
+      for (const client of this.clients) client.idleSinceMs = fromMs;
       this.isSending = true;
       await until((resolve) => {
         this.onDrained = resolve;
@@ -109,8 +113,14 @@ export class LoadLoop implements ClientOwner {
     } finally {
       clearInterval(ticks);
     }
-    this.settleAccounts();
-    return { startedAtMs, measuredMs: this.endMs, busy: gauge.share };
+    const measuredMs = Math.min(untilMs, this.cutOffMs);
+    this.settleAccounts(measuredMs);
+    const drawn = this.clients.reduce(
+      (most, { scope }) => Math.max(most, ...scope.counters.filter(Boolean)),
+      0,
+    );
+    const { from, stride } = this.load.sequence;
+    return { lateMs, measuredMs, busy: gauge.share, sequenceEnd: from + drawn * stride };
   }
 
   close(): void {
@@ -130,24 +140,30 @@ export class LoadLoop implements ClientOwner {
     if (this.arrivals) this.dispatch();
   }
 
-  ended(client: Client, fault: Fault | undefined): void {
+  ended(client: Client, fault: Fault | undefined, isIdleNext: boolean): void {
     const nowMs = this.now();
-    if (client.isConnected) this.lastEndMs = nowMs;
-    this.inFlight--;
-    if (nowMs >= this.endMs || this.eventsLeft === 0) this.recordUnfinished(client);
+    if (isIdleNext) this.lastEndMs = nowMs;
+    this.inFlight -= client.scope.batch;
+    if (nowMs >= this.cutOffMs) this.recordUnfinished(client);
     else if (nowMs >= 0) {
-      this.record(fault ? Sample.FAILURE : Sample.SUCCESS, client, nowMs, fault);
-      if (--this.eventsLeft === 0) this.endMs = Math.min(Math.floor(nowMs) + 1, this.endMs);
+      this.record(
+        !fault ? Sample.SUCCESS : fault.isTimeout ? Sample.TIMEOUT : Sample.FAILURE,
+        client,
+        nowMs,
+        fault,
+      );
+      this.eventsLeft -= client.scope.batch;
+      if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }
-    client.replies.fill(0);
-    if (this.inFlight === 0 && (nowMs >= this.endMs || this.eventsLeft === 0)) this.onDrained();
+    client.meters.fill(0);
+    if (this.inFlight === 0 && nowMs >= this.sendUntilMs) this.onDrained();
   }
 
   mayRetry(client: Client, fault: Fault): boolean {
     const nowMs = this.now();
-    if (nowMs >= this.endMs) return false;
+    if (nowMs >= this.cutOffMs) return false;
     if (nowMs >= 0) this.record(Sample.RETRY, client, nowMs, fault);
-    client.replies.fill(0);
+    client.meters.fill(0);
     return true;
   }
 
@@ -159,9 +175,8 @@ export class LoadLoop implements ClientOwner {
 
   reconnected(client: Client): void {
     const nowMs = this.now();
-    if (nowMs >= this.endMs) return;
-    if (nowMs >= 0)
-      this.samples.add(Sample.RECONNECT, nowMs, 0, nowMs - Math.max(client.downSinceMs ?? 0, 0));
+    if (nowMs >= this.sendUntilMs) return;
+    this.recordOutage(Sample.RECONNECT, client, nowMs);
     client.downSinceMs = undefined;
   }
 
@@ -170,14 +185,16 @@ export class LoadLoop implements ClientOwner {
   }
 
   private mayStart(nowMs: number): boolean {
-    return this.isSending && nowMs < this.endMs && (nowMs < 0 || this.inFlight < this.eventsLeft);
+    return this.isSending && nowMs < this.sendUntilMs && (nowMs < 0 || this.inFlight < this.eventsLeft);
   }
 
   private start(client: Client, dueMs: number, nowMs: number): void {
+    const operation = this.program.choose(client.scope);
+    const batch = nowMs < 0 ? operation.batch : Math.min(operation.batch, this.eventsLeft - this.inFlight);
     client.dueMs = dueMs;
     client.sentMs = nowMs;
-    this.inFlight++;
-    client.begin();
+    this.inFlight += batch;
+    client.begin(operation, batch);
   }
 
   /** Starts whatever is due on whichever connections are free. */
@@ -186,6 +203,7 @@ export class LoadLoop implements ClientOwner {
     for (let nowMs = this.now(); waiting.length && this.mayStart(nowMs); nowMs = this.now()) {
       if (nowMs >= 0) this.forgetWarmup();
       const dueMs = arrivals ? arrivals.nextMs : nowMs;
+      if (dueMs >= this.load.leg.untilMs) return;
       if (dueMs > nowMs) {
         this.alarm.set(this.originMs + dueMs, this.dispatch);
         return;
@@ -207,51 +225,65 @@ export class LoadLoop implements ClientOwner {
   private tick(gauge: BusyGauge): void {
     const nowMs = this.now();
     if (nowMs < 0) gauge.restart();
-    else if (nowMs < this.endMs) {
+    else if (nowMs < this.sendUntilMs) {
       gauge.read();
       this.samples.flush(nowMs);
-    } else if (this.inFlight === 0 || nowMs >= this.endMs + GRACE_MS) this.onDrained();
+    }
+    if ((nowMs >= this.sendUntilMs && this.inFlight === 0) || nowMs >= this.cutOffMs + GRACE_MS)
+      this.onDrained();
   }
 
   private record(kind: number, client: Client, nowMs: number, fault: Fault | undefined): void {
     const { samples } = this;
     const { rows } = samples;
-    const row = samples.add(kind, nowMs, client.operation.index, nowMs - client.dueMs);
+    const { meters } = client;
+    const row = samples.add(kind, nowMs, client.operation.index, nowMs - client.dueMs, client.scope.batch);
     rows[row + Sample.SERVICE] = nowMs - client.sentMs;
     rows[row + Sample.LATENESS] = client.latenessMs;
-    if (fault) rows[row + Sample.DETAIL] = samples.faultIndex(fault);
-    rows[row + Sample.REPLIES] = client.replies[0] as number;
-    rows[row + Sample.REPLIES + 1] = client.replies[1] as number;
-    rows[row + Sample.REPLIES + 2] = client.replies[2] as number;
+    if (fault) rows[row + Sample.FAULT] = samples.faultIndex(fault);
+    for (let meter = 0; meter < meters.length; meter++)
+      rows[row + Sample.METERS + meter] = meters[meter] as number;
   }
 
   private recordUnfinished(client: Client): void {
-    const { samples, endMs } = this;
-    const row = samples.add(Sample.UNFINISHED, endMs, client.operation.index, endMs - client.dueMs);
-    samples.rows[row + Sample.SERVICE] = endMs - client.sentMs;
+    const { samples, cutOffMs } = this;
+    if (cutOffMs <= 0) return;
+    const row = samples.add(
+      Sample.UNFINISHED,
+      cutOffMs,
+      client.operation.index,
+      cutOffMs - client.dueMs,
+      client.scope.batch,
+    );
+    samples.rows[row + Sample.SERVICE] = cutOffMs - client.sentMs;
   }
 
-  private settleAccounts(): void {
-    const { samples, endMs, load } = this;
+  private recordOutage(kind: number, { downSinceMs }: Client, endMs: number): void {
+    if (downSinceMs === undefined) return;
+    const lengthMs = endMs - Math.max(downSinceMs, this.load.leg.fromMs, 0);
+    if (lengthMs > 0) this.samples.add(kind, endMs, 0, lengthMs, 1);
+  }
+
+  private settleAccounts(endMs: number): void {
+    const { samples, load } = this;
     this.isSending = false;
     for (const client of this.clients) {
       if (client.isBusy) this.recordUnfinished(client);
-      if (client.downSinceMs === undefined || client.downSinceMs >= endMs) continue;
-      samples.add(Sample.OUTAGE, endMs, 0, endMs - Math.max(client.downSinceMs, 0));
+      this.recordOutage(Sample.OUTAGE, client, endMs);
     }
     this.forgetWarmup();
-    const scope = createScope(new Random('unsent', load.seed, load.repeat, load.connections.from), 0, 1);
+    const scope = createScope(new Random('unsent', ...load.stream, load.connections.from));
     // With `events`, arrivals past the last one wanted were never owed.
     let owed = this.eventsLeft;
     this.arrivals?.drain(endMs, (dueMs, count) => {
-      if (owed <= 0) return;
-      const row = samples.add(
-        Sample.UNSENT,
-        endMs,
-        chooseOperation(this.program, scope).index,
-        endMs - dueMs,
-      );
-      samples.rows[row + Sample.DETAIL] = Math.min(count, owed);
+      if (owed > 0)
+        samples.add(
+          Sample.UNSENT,
+          endMs,
+          this.program.choose(scope).index,
+          endMs - dueMs,
+          Math.min(count, owed),
+        );
       owed -= count;
     });
     samples.flush(Infinity);

@@ -1,8 +1,15 @@
 // A plan made ready for the timed loop: names become numbers, and generators become functions.
-import type { Plan, PlanStep } from '../../../shared/workloads/plan.ts';
-import { toTemplate } from '../../../shared/workloads/sql-text.ts';
-import { compileDraws, type Draw, type Scope, Slots } from '../values/generators.ts';
+import type { HttpRequest, Operation, Plan, PlanStep } from '../../../shared/workloads/plan.ts';
+import { keywordsOf, toTemplate } from '../../../shared/workloads/sql-text.ts';
+import { compileDraws, type Draw, drawAll, weighted } from '../values/generators.ts';
+import { type Scope, Slots } from '../values/scope.ts';
 
+export interface Capture {
+  slot: number;
+  column: string;
+}
+
+/** A SQL statement or an HTTP request. */
 export interface Statement {
   /** Its place in `Program.statements`. */
   index: number;
@@ -10,6 +17,12 @@ export interface Statement {
   parts: string[];
   slots: number[];
   prepared: boolean;
+  /** It is meant to change rows, so changing none is worth counting. */
+  isWrite: boolean;
+  /** It belongs to a read-only operation. */
+  readOnly: boolean;
+  captures: Capture[];
+  request: HttpRequest | undefined;
 }
 
 export interface ProgramStep {
@@ -22,58 +35,61 @@ export interface ProgramStep {
 export interface ProgramOperation {
   index: number;
   name: string;
-  /** The sum of the weights up to and including its own, as a share of all. */
-  threshold: number;
   steps: ProgramStep[];
+  thinkMs: number;
+  batch: number;
 }
 
 export interface Program {
   statements: Statement[];
   operations: ProgramOperation[];
+  session: string[];
+  slots: Slots;
+  choose(scope: Scope): ProgramOperation;
 }
 
 export function compile(plan: Plan): Program {
   const slots = new Slots();
   const statements = new Map<string, Statement>();
-  const statementFor = (sql: string): Statement => {
-    const known = statements.get(sql);
-    if (known) return known;
+  const statementFor = (
+    sql: string,
+    { asText, capture = {}, request }: PlanStep,
+    { readOnly }: Operation,
+  ): Statement => {
+    const identity = JSON.stringify([sql, asText, capture, request, readOnly]);
     const { parts, names } = toTemplate(sql);
-    const statement = {
+    const statement = statements.get(identity) ?? {
       index: statements.size,
       parts,
       slots: names.map((name) => slots.of(name)),
-      prepared: plan.prepared,
+      prepared: plan.prepared && !asText,
+      isWrite: ['INSERT', 'REPLACE', 'UPDATE', 'DELETE'].includes(keywordsOf(sql)[0] ?? ''),
+      readOnly,
+      captures: Object.entries(capture).map(([name, column]) => ({ slot: slots.of(name), column })),
+      request,
     };
-    statements.set(sql, statement);
+    statements.set(identity, statement);
     return statement;
   };
-  const compileStep = (step: PlanStep): ProgramStep => ({
-    draws: compileDraws(step.draw ?? {}, slots),
-    statements: step.sql.map(statementFor),
-    pick: step.pick === undefined ? -1 : slots.of(step.pick),
-  });
 
-  const totalWeight = plan.operations.reduce((sum, { weight }) => sum + weight, 0);
-  let weightSoFar = 0;
-  const operations = plan.operations.map(({ name, weight, steps }, index) => {
-    weightSoFar += weight;
-    return { index, name, threshold: weightSoFar / totalWeight, steps: steps.map(compileStep) };
-  });
-  return { statements: [...statements.values()], operations };
-}
-
-export function chooseOperation({ operations }: Program, scope: Scope): ProgramOperation {
-  let index = 0;
-  if (operations.length > 1) {
-    const draw = scope.random.uniform();
-    while (draw >= (operations[index] as ProgramOperation).threshold) index++;
-  }
-  return operations[index] as ProgramOperation;
+  const operations = plan.operations.map((operation, index) => ({
+    index,
+    name: operation.name,
+    thinkMs: operation.thinkMs ?? 0,
+    batch: operation.batch ?? 1,
+    steps: operation.steps.map((step) => ({
+      draws: compileDraws(step.draw ?? {}, slots),
+      statements: (step.request ? [''] : step.sql).map((sql) => statementFor(sql, step, operation)),
+      pick: step.pick === undefined ? -1 : slots.of(step.pick),
+    })),
+  }));
+  const drawIndex = operations.length > 1 ? weighted(plan.operations.map(({ weight }) => weight)) : () => 0;
+  const choose = (scope: Scope): ProgramOperation => operations[drawIndex(scope)] as ProgramOperation;
+  return { statements: [...statements.values()], operations, session: plan.session ?? [], slots, choose };
 }
 
 /** Draws a step's values into the scope, and gives the statement to send with them. */
 export function drawStep({ draws, statements, pick }: ProgramStep, scope: Scope): Statement {
-  for (let at = 0; at < draws.length; at++) (draws[at] as Draw)(scope);
+  drawAll(draws, scope);
   return statements[pick < 0 ? 0 : (scope.values[pick] as number) - 1] as Statement;
 }

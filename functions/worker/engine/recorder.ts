@@ -6,12 +6,14 @@ import {
   type SliceTotals,
   zeroCounts,
 } from '../../../shared/stats/tally.ts';
+import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
 
 interface OpenTally {
   counts: Counts;
   errorsByCode: Record<string, number>;
   retriesByCode: Record<string, number>;
+  statuses: Record<string, number>;
   oldestUnfinishedUs: number;
   latency: Latency;
   service: Latency;
@@ -26,15 +28,22 @@ const toUs = (ms: number | undefined): number => Math.max(0, Math.round((ms as n
 
 function count(counts: Counts, rows: Float64Array, row: number): void {
   const kind = rows[row + Sample.KIND];
-  if (kind === Sample.SUCCESS) counts.events++;
-  else if (kind === Sample.FAILURE) counts.errors++;
-  else if (kind === Sample.RETRY) counts.retries++;
-  else if (kind === Sample.UNFINISHED) counts.unfinished++;
-  else if (kind === Sample.UNSENT) counts.unsent += rows[row + Sample.DETAIL] as number;
-  else if (kind === Sample.RECONNECT) counts.reconnects++;
-  counts.reads += rows[row + Sample.REPLIES] as number;
-  counts.writes += rows[row + Sample.REPLIES + 1] as number;
-  counts.others += rows[row + Sample.REPLIES + 2] as number;
+  const times = rows[row + Sample.COUNT] as number;
+  if (kind === Sample.SUCCESS) counts.events += times;
+  else if (kind === Sample.FAILURE || kind === Sample.TIMEOUT) counts.errors += times;
+  else if (kind === Sample.RETRY) counts.retries += times;
+  else if (kind === Sample.UNFINISHED) counts.unfinished += times;
+  else if (kind === Sample.UNSENT) counts.unsent += times;
+  else if (kind === Sample.RECONNECT) counts.reconnects += times;
+  const meters = row + Sample.METERS;
+  const emptyReads = rows[meters + Meter.EMPTY_READ] as number;
+  counts.reads += (rows[meters + Meter.READ] as number) + emptyReads;
+  counts.writes += rows[meters + Meter.WRITE] as number;
+  counts.others += rows[meters + Meter.OTHER] as number;
+  counts.emptyReads += emptyReads;
+  counts.emptyWrites += rows[meters + Meter.EMPTY_WRITE] as number;
+  counts.bytesRead += rows[meters + Meter.BYTES_READ] as number;
+  counts.bytesWritten += rows[meters + Meter.BYTES_WRITTEN] as number;
 }
 
 /** Turns the timed loop's samples into one slice's counters and histograms. */
@@ -52,6 +61,7 @@ export class Recorder {
       counts: zeroCounts(),
       errorsByCode: {},
       retriesByCode: {},
+      statuses: {},
       oldestUnfinishedUs: 0,
       latency: new Latency(),
       service: new Latency(),
@@ -67,19 +77,20 @@ export class Recorder {
   /** The intervals that have closed since the last call, if any. */
   takeChunk(): SliceChunk | undefined {
     // One short of the edge, because rows at the very end of a window belong to the interval before it.
-    const closedBelow = Math.min(
-      Math.ceil(this.throughMs / this.shape.intervalMs) - 1,
-      Number.MAX_SAFE_INTEGER,
-    );
+    const closedBelow = Math.ceil(this.throughMs / this.shape.intervalMs) - 1;
+    if (closedBelow <= this.closedBelow || closedBelow === Infinity) return undefined;
+    this.closedBelow = closedBelow;
+    return { intervals: this.takeIntervals(closedBelow), closedBelow };
+  }
+
+  takeIntervals(below = Infinity): IntervalTally[] {
     const intervals: IntervalTally[] = [];
     for (const [index, { counts, latency }] of this.intervals) {
-      if (index >= closedBelow) continue;
+      if (index >= below) continue;
       intervals.push({ index, counts, latency: latency.pack() });
       this.intervals.delete(index);
     }
-    if (closedBelow <= this.closedBelow) return undefined;
-    this.closedBelow = closedBelow;
-    return { intervals, closedBelow };
+    return intervals;
   }
 
   totals(): Pick<SliceTotals, 'operations' | 'messages' | 'lateness' | 'longestOutageMs'> {
@@ -108,16 +119,20 @@ export class Recorder {
   private addRow(rows: Float64Array, row: number): void {
     const { hasRate } = this.shape;
     const kind = rows[row + Sample.KIND];
-    const detail = rows[row + Sample.DETAIL] as number;
+    const times = rows[row + Sample.COUNT] as number;
     const latencyUs = toUs(rows[row + Sample.LATENCY]);
     const operation = this.operations[rows[row + Sample.OPERATION] as number] as OpenTally;
     const interval = this.intervalAt(rows[row + Sample.AT] as number);
     count(operation.counts, rows, row);
     count(interval.counts, rows, row);
 
-    // Under a rate, what never ended enters at the age it had reached, or a freeze at the end would hide.
-    if (kind === Sample.SUCCESS || (hasRate && (kind === Sample.UNFINISHED || kind === Sample.UNSENT))) {
-      const times = kind === Sample.UNSENT ? detail : 1;
+    const status = rows[row + Sample.METERS + Meter.HTTP_STATUS] as number;
+    if (status) operation.statuses[status] = (operation.statuses[status] ?? 0) + 1;
+
+    // What was given up, or never ended under a rate, enters at the age it had reached, or a freeze would hide.
+    const isOverdue =
+      kind === Sample.TIMEOUT || (hasRate && (kind === Sample.UNFINISHED || kind === Sample.UNSENT));
+    if (kind === Sample.SUCCESS || isOverdue) {
       operation.latency.record(latencyUs, times);
       interval.latency.record(latencyUs, times);
     }
@@ -127,10 +142,10 @@ export class Recorder {
       this.lateness.record(toUs(rows[row + Sample.LATENESS]));
     } else if (kind === Sample.UNFINISHED) {
       operation.oldestUnfinishedUs = Math.max(operation.oldestUnfinishedUs, toUs(rows[row + Sample.SERVICE]));
-    } else if (kind === Sample.FAILURE || kind === Sample.RETRY) {
+    } else if (kind === Sample.FAILURE || kind === Sample.TIMEOUT || kind === Sample.RETRY) {
       const byCode = kind === Sample.RETRY ? operation.retriesByCode : operation.errorsByCode;
-      const code = this.faults[detail]?.code ?? 'unknown';
-      byCode[code] = (byCode[code] ?? 0) + 1;
+      const code = this.faults[rows[row + Sample.FAULT] as number]?.code ?? 'unknown';
+      byCode[code] = (byCode[code] ?? 0) + times;
     } else if (kind === Sample.RECONNECT || kind === Sample.OUTAGE) {
       this.longestOutageMs = Math.max(this.longestOutageMs, latencyUs / 1000);
     }

@@ -1,4 +1,5 @@
 // The timed loop only writes rows of numbers. Another thread turns them into histograms.
+import { METER_COUNT } from './driver.ts';
 
 export const SUCCESS = 0;
 export const FAILURE = 1;
@@ -8,6 +9,8 @@ export const UNSENT = 4;
 export const RECONNECT = 5;
 /** A connection that was still down at the end. */
 export const OUTAGE = 6;
+/** A failure that also enters the latency. */
+export const TIMEOUT = 7;
 
 /** Offsets within a row. Times are in milliseconds, and `AT` counts from the start of the window. */
 export const KIND = 0;
@@ -16,11 +19,13 @@ export const OPERATION = 2;
 export const LATENCY = 3;
 export const SERVICE = 4;
 export const LATENESS = 5;
-/** For FAILURE and RETRY, an index into the faults. For UNSENT, how many arrivals the row stands for. */
-export const DETAIL = 6;
-/** Three counts, in the order of `ReplyKind`. */
-export const REPLIES = 7;
-export const ROW_LENGTH = 10;
+/** How many events the row stands for. */
+export const COUNT = 6;
+/** An index into the faults. */
+export const FAULT = 7;
+/** The event's meters, in their own order. */
+export const METERS = 8;
+export const ROW_LENGTH = METERS + METER_COUNT;
 
 export interface SampleBatch {
   rows: Float64Array<ArrayBuffer>;
@@ -40,13 +45,14 @@ export class SampleBuffer {
   constructor(private readonly deliver: (batch: SampleBatch) => void) {}
 
   /** Starts a row, whose other fields are zero, and gives its offset in `rows`. */
-  add(kind: number, atMs: number, operation: number, latencyMs: number): number {
+  add(kind: number, atMs: number, operation: number, latencyMs: number, count: number): number {
     if (this.used === this.rows.length) this.flush(this.throughMs);
     const { rows, used: row } = this;
     rows[row + KIND] = kind;
     rows[row + AT] = atMs;
     rows[row + OPERATION] = operation;
     rows[row + LATENCY] = latencyMs;
+    rows[row + COUNT] = count;
     this.used += ROW_LENGTH;
     return row;
   }

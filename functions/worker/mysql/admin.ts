@@ -1,5 +1,5 @@
 // A connection for everything outside the timed loop.
-import type { Target } from '../../../shared/targets/target.ts';
+import type { MysqlTarget } from '../../../shared/targets/target.ts';
 import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
 
@@ -28,7 +28,7 @@ export class Admin {
 
   constructor(
     readonly link: Link,
-    readonly target: Target,
+    readonly target: MysqlTarget,
   ) {}
 
   static async open(endpoint: Endpoint, options?: ConnectOptions): Promise<Admin> {
@@ -166,7 +166,7 @@ export class Admin {
 
 export interface PreparedStatement {
   id: number;
-  parameters: unknown[];
+  columns: { name: string }[];
   close(): void;
 }
 
@@ -205,6 +205,7 @@ export async function withAdmin<Result>(
       ...options,
       onSocket: (socket) => {
         cut = () => socket.destroy();
+        if (signal.aborted) cut();
         signal.addEventListener('abort', cut);
       },
     });

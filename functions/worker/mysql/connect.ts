@@ -1,10 +1,12 @@
 import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
+import { rootCertificates } from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
-import type { Target } from '../../../shared/targets/target.ts';
+import { isRdsHost, type MysqlTarget } from '../../../shared/targets/target.ts';
 import { explainLoginError } from './explain.ts';
 
+/** One server: the target with that server's address and user in place of its own. */
 export interface Endpoint {
-  target: Target;
+  target: MysqlTarget;
   password: string | undefined;
 }
 
@@ -28,13 +30,23 @@ const FLAGS = [
   '-IGNORE_SPACE',
 ];
 
-function sslOf({ tls }: Target): SslOptions | undefined {
+/** mysql2 keeps a TLS context for each of these objects, and making one from a hundred CAs is slow. */
+const sslOptions = new WeakMap<MysqlTarget, SslOptions>();
+
+async function sslOf(target: MysqlTarget): Promise<SslOptions | undefined> {
+  const { tls, host } = target;
   if (tls.mode === 'disabled') return undefined;
-  return {
-    ca: tls.ca,
+  // Instances are signed by Amazon's own CAs, and RDS Proxy by public ones.
+  const ca =
+    tls.ca ??
+    (isRdsHost(host) ? [...(await import('aws-ssl-profiles')).default.ca, ...rootCertificates] : undefined);
+  const options = {
+    ca,
     rejectUnauthorized: tls.mode !== 'required',
     verifyIdentity: tls.mode === 'verify-identity',
   };
+  if (!sslOptions.has(target)) sslOptions.set(target, options);
+  return sslOptions.get(target);
 }
 
 export interface ConnectOptions {
@@ -45,8 +57,13 @@ export interface ConnectOptions {
 }
 
 /** Logs in, or throws a sentence that names the cause. */
-export function connect({ target, password }: Endpoint, options: ConnectOptions = {}): Promise<Link> {
+export async function connect(
+  { target, password: fixed }: Endpoint,
+  options: ConnectOptions = {},
+): Promise<Link> {
   const { host, port, user } = target;
+  const password = target.iamAuth ? await (await import('./iam-token.ts')).iamToken(target) : fixed;
+  const ssl = await sslOf(target);
   const socket = tcpConnect({
     host,
     port,
@@ -65,7 +82,8 @@ export function connect({ target, password }: Endpoint, options: ConnectOptions 
     user,
     password,
     database: options.withoutDatabase ? undefined : target.database,
-    ssl: sslOf(target),
+    ssl,
+    enableCleartextPlugin: target.iamAuth,
     flags: FLAGS,
     charset: 'UTF8MB4_GENERAL_CI',
     connectTimeout: LOGIN_TIMEOUT_MS,
@@ -73,6 +91,7 @@ export function connect({ target, password }: Endpoint, options: ConnectOptions 
     allowPublicKeyRetrieval: true,
     supportBigNumbers: true,
     dateStrings: true,
+    jsonStrings: true,
     trace: false,
   });
   return new Promise((resolve, reject) => {

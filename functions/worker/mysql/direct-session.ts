@@ -2,12 +2,14 @@
 import type { OnReadOpts, Socket } from 'node:net';
 import type { Listener, ReplyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
-import type { Value } from '../values/generators.ts';
+import type { Value } from '../values/value.ts';
 import type { Admin } from './admin.ts';
+import { capture, captureFault } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { faultOf } from './explain.ts';
 import { render } from './literals.ts';
 import type { Sender } from './mysql-driver.ts';
+import { decodeReply } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { RequestWriter } from './request-writer.ts';
 
@@ -23,6 +25,8 @@ export class DirectSession implements Sender, ReplySink {
   private hasBackslashEscapes = true;
   private isAwaiting = false;
   private hasTakenOver = false;
+  /** Set while a reply has to be kept, because its statement captures from it. */
+  private capturing: { statement: Statement; values: Value[]; pieces: Buffer[] } | undefined;
 
   constructor(private readonly listener: Listener) {}
 
@@ -32,7 +36,7 @@ export class DirectSession implements Sender, ReplySink {
     const onread: OnReadOpts = {
       buffer: READ_BUFFER,
       callback: (length) => {
-        if (this.hasTakenOver) this.framer.feed(READ_BUFFER, length);
+        if (this.hasTakenOver) this.receive(READ_BUFFER, length);
         else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
         return true;
       },
@@ -49,13 +53,12 @@ export class DirectSession implements Sender, ReplySink {
     this.statementIds = statementIds;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
-    this.stream
-      .removeAllListeners('data')
-      .on('data', (bytes: Buffer) => this.framer.feed(bytes, bytes.length));
+    this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
     this.hasTakenOver = true;
   }
 
   send(statement: Statement, values: Value[]): void {
+    if (statement.captures.length) this.capturing = { statement, values, pieces: [] };
     if (!statement.prepared) this.query(render(statement, values, this.hasBackslashEscapes));
     else
       this.write(this.writer.execute(this.statementIds[statement.index] as number, statement.slots, values));
@@ -66,7 +69,20 @@ export class DirectSession implements Sender, ReplySink {
   }
 
   replied(kind: ReplyKind): void {
+    const { capturing } = this;
     this.isAwaiting = false;
+    this.capturing = undefined;
+    try {
+      if (capturing)
+        capture(
+          capturing.statement,
+          decodeReply(Buffer.concat(capturing.pieces), capturing.statement.prepared),
+          capturing.values,
+        );
+    } catch (error) {
+      this.listener.refused(captureFault(error));
+      return;
+    }
     this.listener.replied(kind);
   }
 
@@ -74,6 +90,7 @@ export class DirectSession implements Sender, ReplySink {
     const fault = faultOf(errno, message);
     const wasAwaiting = this.isAwaiting;
     this.isAwaiting = false;
+    this.capturing = undefined;
     this.writer.forgetTypes();
     if (wasAwaiting) this.listener.refused(fault);
     else this.listener.lost(fault);
@@ -86,6 +103,11 @@ export class DirectSession implements Sender, ReplySink {
       message: `The server broke the protocol: ${problem}`,
       remedy: 'reconnect',
     });
+  }
+
+  private receive(bytes: Buffer, length: number): void {
+    this.capturing?.pieces.push(Buffer.from(bytes.subarray(0, length)));
+    this.framer.feed(bytes, length);
   }
 
   private write(request: Buffer): void {

@@ -1,8 +1,8 @@
 // Turns what mysql2 and the network throw into sentences, and into faults for the timed loop.
 import { type DbswarmError, failed } from '../../../shared/errors.ts';
-import { addressOf, type Target } from '../../../shared/targets/target.ts';
-import { excerpt } from '../../../shared/text/format.ts';
+import type { MysqlTarget } from '../../../shared/targets/target.ts';
 import type { Fault } from '../engine/driver.ts';
+import { explainNetworkError, said, targetError } from '../network-errors.ts';
 
 export interface DriverError {
   message: string;
@@ -35,18 +35,20 @@ export function faultOf(errno: number, message: string): Fault {
 export const isServerError = (error: DriverError): error is DriverError & { errno: number } =>
   (error.errno ?? 0) > 0;
 
-const said = (error: DriverError): string => excerpt(error.message, 400).replace(/\.$/, '');
-
-export function explainLoginError(error: DriverError, target: Target): DbswarmError {
-  const { user, database, host } = target;
-  const refuse = (code: string, problem: string): DbswarmError =>
-    failed(code, `Target ${target.name} (${addressOf(target)}) ${problem}`);
-  const code = error.code ?? '';
+export function explainLoginError(error: DriverError, target: MysqlTarget): DbswarmError {
+  const { user, database } = target;
+  const refuse = (code: string, problem: string): DbswarmError => targetError(target, code, problem);
 
   if (error.errno === 3159) return refuse('tls_required', 'requires TLS. Add ?ssl-mode=required to its URL.');
   if (error.errno === 1045 || error.errno === 1698) {
     // MariaDB gives this same error to an account that must use TLS.
     const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
+    if (target.iamAuth) {
+      return refuse(
+        'access_denied',
+        `denied access to user ${user}. Check that it uses AWSAuthenticationPlugin, and that workers may rds-db:connect as it.`,
+      );
+    }
     return refuse(
       'access_denied',
       `denied access to user ${user}. Check the user name and password${orTls}.`,
@@ -66,47 +68,11 @@ export function explainLoginError(error: DriverError, target: Target): DbswarmEr
     );
   }
   if (isServerError(error)) return refuse('login_refused', `refused the login: ${said(error)}.`);
-
-  if (code === 'ECONNREFUSED') {
-    return refuse(
-      'unreachable',
-      'refused the connection. Check the host and port, and that the server is running.',
-    );
-  }
-  if (['ENOTFOUND', 'EAI_AGAIN'].includes(code))
-    return refuse('unreachable', 'has a host name that does not resolve.');
-  if (['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'].includes(code)) {
-    return refuse(
-      'unreachable',
-      'did not answer. Check the port, and any firewall or security group on the way.',
-    );
-  }
-  if (code === 'HANDSHAKE_NO_SSL_SUPPORT') {
-    return refuse('tls_unavailable', 'does not offer TLS. Turn it on there, or use ssl-mode=disabled.');
-  }
-  if (/does not match certificate|altnames/i.test(error.message)) {
-    return refuse(
-      'tls_wrong_host',
-      `has a certificate that is not for ${host}. Use a name that it lists, or ssl-mode=verify-ca.`,
-    );
-  }
-  if (/certificate/i.test(error.message)) {
-    return refuse(
-      'tls_untrusted',
-      `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it.`,
-    );
-  }
-  if (code === 'HANDSHAKE_SSL_ERROR')
-    return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);
-  const detail = error.message ? ` (${said(error)})` : '';
-  return refuse(
-    'unreachable',
-    `broke off the login${detail}. Check that a MySQL server listens on that port.`,
-  );
+  return explainNetworkError(error, target);
 }
 
 /** `doing` completes "could not ...". */
-export function explainQueryError(error: DriverError, target: Target, doing: string): DbswarmError {
+export function explainQueryError(error: DriverError, target: MysqlTarget, doing: string): DbswarmError {
   const problem = `Target ${target.name} could not ${doing}`;
   if (!isServerError(error) || HANGING_UP.includes(error.errno)) {
     return failed('connection_lost', `${problem}: the connection was lost (${said(error)}).`);

@@ -1,10 +1,12 @@
 import type { Statement } from '../engine/program.ts';
-import type { Value } from '../values/generators.ts';
+import { Binary, Exact, type Value } from '../values/value.ts';
 
 /** A doubled quote means the same in every SQL mode. A backslash does not, so the caller says which. */
 export function literal(value: Value, hasBackslashEscapes: boolean): string {
   if (value === null) return 'NULL';
   if (typeof value === 'number') return String(value);
+  if (value instanceof Exact) return value.digits;
+  if (value instanceof Binary) return `X'${value.bytes.toString('hex')}'`;
   if (typeof value !== 'string') return `'${value.toString('latin1')}'`;
   const text = hasBackslashEscapes ? value.replaceAll('\\', '\\\\') : value;
   return `'${text.replaceAll("'", "''")}'`;

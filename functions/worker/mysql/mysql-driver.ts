@@ -1,7 +1,9 @@
+import { must } from '../../../shared/errors.ts';
 import { excerpt } from '../../../shared/text/format.ts';
+import type { MysqlAccess } from '../access.ts';
 import type { Driver, Listener, Session } from '../engine/driver.ts';
 import type { Program, Statement } from '../engine/program.ts';
-import type { Value } from '../values/generators.ts';
+import type { Value } from '../values/value.ts';
 import { Admin, type Identity, killAbandoned, withAdmin } from './admin.ts';
 import { type ConnectOptions, type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
@@ -18,7 +20,16 @@ export interface Sender {
   query(sql: string): void;
 }
 
-async function prepareAll(admin: Admin, { statements }: Program): Promise<number[]> {
+export async function setUpSession(admin: Admin, { session }: Program): Promise<void> {
+  for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
+  // The server then refuses what reading the SQL cannot see, such as a function that writes.
+  if (!admin.target.allowWrites)
+    await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
+  const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
+  if (mode) admin.hasBackslashEscapes = !String(mode.modes).includes('NO_BACKSLASH_ESCAPES');
+}
+
+async function prepareAll(admin: Admin, statements: Statement[]): Promise<number[]> {
   const ids: number[] = [];
   for (const statement of statements.filter(({ prepared }) => prepared)) {
     const sql = withPlaceholders(statement);
@@ -30,14 +41,36 @@ async function prepareAll(admin: Admin, { statements }: Program): Promise<number
   return ids;
 }
 
-export function createMysqlDriver(endpoint: Endpoint, program: Program, kind: 'direct' | 'mysql2'): Driver {
-  const abandoned: Identity[] = [];
-  const closing = new Set<Promise<void>>();
+/** Sends each operation to the server that is meant for it. */
+function splitSession(primary: Session, replica: Session): Session {
+  let current = primary;
+  return {
+    send(statement, values) {
+      current = statement.readOnly ? replica : primary;
+      current.send(statement, values);
+    },
+    rollBack: () => current.rollBack(),
+    close(isBusy) {
+      for (const session of [primary, replica]) session.close(isBusy && session === current);
+    },
+  };
+}
 
-  async function connect(_connection: number, listener: Listener): Promise<Session> {
+export function createMysqlDriver(
+  { shards, replicas }: MysqlAccess,
+  program: Program,
+  kind: 'direct' | 'mysql2',
+): Driver {
+  const abandoned = new Map<Endpoint, Identity[]>();
+  const closing = new Set<Promise<void>>();
+  const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
+  const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
+
+  async function open(endpoint: Endpoint, statements: Statement[], listener: Listener): Promise<Session> {
     let isOpen = false;
     // A socket can report its end more than once, and after it was closed on purpose.
     const gate: Listener = {
+      meters: listener.meters,
       replied: (replyKind) => isOpen && listener.replied(replyKind),
       refused: (fault) => isOpen && listener.refused(fault),
       lost: (fault) => isOpen && listener.lost(fault),
@@ -45,7 +78,8 @@ export function createMysqlDriver(endpoint: Endpoint, program: Program, kind: 'd
     const sender: Sender = kind === 'direct' ? new DirectSession(gate) : new PlainSession(gate);
     const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
     try {
-      sender.takeOver(admin, await prepareAll(admin, program));
+      await setUpSession(admin, program);
+      sender.takeOver(admin, await prepareAll(admin, statements));
     } catch (error) {
       await admin.close();
       throw error;
@@ -59,19 +93,51 @@ export function createMysqlDriver(endpoint: Endpoint, program: Program, kind: 'd
       close(isBusy) {
         isOpen = false;
         if (isBusy) link.socket.destroy();
-        if (isBusy && identity) abandoned.push(identity);
+        if (isBusy && identity) abandoned.set(endpoint, [...(abandoned.get(endpoint) ?? []), identity]);
         const closed: Promise<void> = hangUp(link).then(() => void closing.delete(closed));
         closing.add(closed);
       },
     };
   }
 
+  async function connect(connection: number, listener: Listener): Promise<Session> {
+    const among = (endpoints: Endpoint[]): Endpoint =>
+      must(endpoints[connection % endpoints.length], 'a server');
+    if (forReplica.length === 0) return open(among(shards), forPrimary, listener);
+    if (forPrimary.length === 0) return open(among(replicas), forReplica, listener);
+
+    // Until both are open, the loss of the first is a failure to connect.
+    let isHalfLost = false;
+    let onLost: Listener['lost'] = () => {
+      isHalfLost = true;
+    };
+    const relay: Listener = {
+      meters: listener.meters,
+      replied: (replyKind) => listener.replied(replyKind),
+      refused: (fault) => listener.refused(fault),
+      lost: (fault) => onLost(fault),
+    };
+    const primary = await open(among(shards), forPrimary, relay);
+    const replica = await open(among(replicas), forReplica, relay).catch((error) => {
+      primary.close(false);
+      throw error;
+    });
+    const session = splitSession(primary, replica);
+    if (isHalfLost) {
+      session.close(false);
+      throw explainQueryError(CONNECTION_LOST, among(shards).target, 'keep a connection open');
+    }
+    onLost = (fault) => listener.lost(fault);
+    return session;
+  }
+
   return {
     connect,
-    roundTripMs: () => withAdmin(endpoint, new AbortController().signal, (admin) => admin.roundTripMs()),
+    roundTripMs: () =>
+      withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
     async finish() {
       await Promise.all(closing);
-      await killAbandoned(endpoint, abandoned);
+      await Promise.all([...abandoned].map(([endpoint, identities]) => killAbandoned(endpoint, identities)));
     },
   };
 }

@@ -1,20 +1,32 @@
 // Finds, before any load, what would make a trial fail.
 import { failed } from '../../../shared/errors.ts';
-import type { Cell, Variant } from '../../../shared/jobs/job-plan.ts';
+import { suggest } from '../../../shared/input/suggest.ts';
+import type { Variant } from '../../../shared/jobs/job-plan.ts';
 import type { ServerLimits } from '../../../shared/targets/server-info.ts';
+import type { MysqlTarget } from '../../../shared/targets/target.ts';
 import { excerpt, formatCount } from '../../../shared/text/format.ts';
 import { statementCount } from '../../../shared/workloads/datasets.ts';
-import { compile, drawStep } from '../engine/program.ts';
-import { createScope } from '../values/generators.ts';
+import { INSERT_ID } from '../../../shared/workloads/plan.ts';
+import { compile, drawStep, type Statement } from '../engine/program.ts';
 import { Random } from '../values/random.ts';
-import type { Admin } from './admin.ts';
+import { createScope } from '../values/scope.ts';
+import type { Value } from '../values/value.ts';
+import type { Admin, PreparedStatement } from './admin.ts';
+import { findColumn, isInsertId } from './capture.ts';
 import { DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
 import { render, withPlaceholders } from './literals.ts';
+import { setUpSession } from './mysql-driver.ts';
 
 /** Bad syntax, and an unknown column, table, database or routine. */
 const MISTAKES = [1064, 1054, 1146, 1049, 1305, 1136];
 
-export function checkRoom({ target, connections, variant }: Cell, limits: ServerLimits): void {
+/** `connections` are those that this one server gets. */
+export function checkRoom(
+  target: MysqlTarget,
+  variant: Variant,
+  connections: number,
+  limits: ServerLimits,
+): void {
   const inUse = limits.connectionsInUse ?? 0;
   const needs = `this job needs ${formatCount(connections + 1)} (${formatCount(connections)} and one to watch)`;
   if (limits.maxConnections !== null && connections + 1 + inUse > limits.maxConnections) {
@@ -29,7 +41,7 @@ export function checkRoom({ target, connections, variant }: Cell, limits: Server
       `Target ${target.name} allows user ${target.user} ${formatCount(limits.maxUserConnections)} connections; ${needs}. Lower connections, or raise max_user_connections.`,
     );
   }
-  const each = variant.plan.prepared ? statementCount(variant.plan) : 0;
+  const each = statementCount(variant.plan);
   const prepared = limits.preparedStatementsInUse ?? 0;
   if (
     each &&
@@ -43,34 +55,53 @@ export function checkRoom({ target, connections, variant }: Cell, limits: Server
   }
 }
 
-/** Has the server prepare every statement, which checks its syntax, names and rights and runs nothing. */
+async function vet(admin: Admin, statement: Statement, values: Value[], where: string): Promise<void> {
+  const shape = withPlaceholders(statement);
+  let prepared: PreparedStatement;
+  try {
+    prepared = await admin.prepare(
+      statement.prepared ? shape : render(statement, values, admin.hasBackslashEscapes),
+    );
+  } catch (thrown) {
+    const error = thrown as DriverError;
+    // Text is often chosen because the target cannot prepare, which is then no fault.
+    if (!statement.prepared && isServerError(error) && ![...MISTAKES, ...DENIED].includes(error.errno))
+      return;
+    const advice = error.errno === 1295 ? ', which needs dbPsMode: disable' : '';
+    throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})${advice}`);
+  }
+  prepared.close();
+  // A procedure's columns are not known until it runs.
+  const names = prepared.columns.map(({ name }) => name);
+  const missing = statement.captures.find(
+    ({ column }) => findColumn(names, column) < 0 && !isInsertId(column),
+  );
+  if (missing && (names.length || statement.isWrite)) {
+    const advice = names.length
+      ? suggest(missing.column, names)
+      : `It returns no rows, so only ${INSERT_ID} can be captured.`;
+    throw failed(
+      'sql_error',
+      `"${excerpt(shape, 200)}" (${where}) has no column "${missing.column}" to capture. ${advice}`,
+    );
+  }
+}
+
+/** Has the server prepare every statement, which checks its syntax, names and rights and runs none of them. */
 export async function vetStatements(admin: Admin, { plan, label }: Variant): Promise<void> {
-  const scope = createScope(new Random('preflight'), 0, 1);
-  const vetted = new Set<number>();
-  for (const operation of compile(plan).operations) {
+  const program = compile(plan);
+  await setUpSession(admin, program);
+  const scope = createScope(new Random('preflight'));
+  const vetted = new Set<Statement>();
+  for (const operation of program.operations) {
     for (const step of operation.steps) {
       drawStep(step, scope);
-      for (const statement of step.statements.filter(({ index }) => !vetted.has(index))) {
-        vetted.add(statement.index);
-        const shape = withPlaceholders(statement);
-        try {
-          (
-            await admin.prepare(
-              statement.prepared ? shape : render(statement, scope.values, admin.hasBackslashEscapes),
-            )
-          ).close();
-        } catch (thrown) {
-          const error = thrown as DriverError;
-          // Text is often chosen because the target cannot prepare, which is then no fault.
-          if (!statement.prepared && isServerError(error) && ![...MISTAKES, ...DENIED].includes(error.errno))
-            continue;
-          throw explainQueryError(
-            error,
-            admin.target,
-            `run "${excerpt(shape)}" (${label}, operation ${operation.name})`,
-          );
-        }
+      for (const statement of step.statements.filter((candidate) => !vetted.has(candidate))) {
+        vetted.add(statement);
+        await vet(admin, statement, scope.values, `${label}, operation ${operation.name}`);
       }
+      // A stand-in that is legal wherever a value is, LIMIT included.
+      for (const { slot } of step.statements[0]?.captures ?? []) scope.values[slot] = 1;
     }
   }
 }

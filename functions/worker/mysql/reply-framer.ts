@@ -1,5 +1,5 @@
 // Finds where a reply ends and what kind it was, without decoding rows.
-import { OTHER, READ, type ReplyKind, WRITE } from '../engine/driver.ts';
+import { EMPTY_READ, OTHER, READ, type ReplyKind, WRITE } from '../engine/driver.ts';
 
 export interface ReplySink {
   replied(kind: ReplyKind): void;
@@ -105,6 +105,7 @@ export class ReplyFramer {
     else if (isContinuation) return;
     else if (state === ROWS) {
       if (first === EOF && length < 9) this.endResult(length >= 5 ? (bytes[at + 3] as number) : 0);
+      else this.kind = READ;
     } else if (state === COLUMNS) {
       if (--this.columnsLeft === 0) this.state = COLUMNS_END;
     } else if (state === COLUMNS_END) {
@@ -124,7 +125,7 @@ export class ReplyFramer {
     } else if (length && first === LOCAL_FILE) this.garble('it asked for a local file');
     else if (first !== OK && first <= 0xfc && length === sizeOfInteger(first)) {
       this.columnsLeft = first === 0xfc ? bytes.readUInt16LE(at + 1) : first;
-      this.kind = READ;
+      if (this.kind !== READ) this.kind = EMPTY_READ;
       this.state = COLUMNS;
     } else this.garble('it sent a packet of no known kind');
   }

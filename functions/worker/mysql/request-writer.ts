@@ -1,10 +1,12 @@
-import type { Value } from '../values/generators.ts';
+import { Binary, Exact, type Value } from '../values/value.ts';
 
 const COM_QUERY = 0x03;
 const COM_STMT_EXECUTE = 0x17;
 const TYPE_DOUBLE = 0x05;
 const TYPE_NULL = 0x06;
 const TYPE_LONGLONG = 0x08;
+const TYPE_NEWDECIMAL = 0xf6;
+const TYPE_BLOB = 0xfc;
 const TYPE_VAR_STRING = 0xfd;
 const MAX_PAYLOAD = 0xff_ffff;
 const HEADER = 4;
@@ -43,12 +45,11 @@ export class RequestWriter {
       if (type === TYPE_NULL) (buffer[nullsAt + (index >> 3)] as number) |= 1 << (index & 7);
       buffer[flagAt + 1 + 2 * index] = type;
       buffer[flagAt + 2 + 2 * index] = 0;
-      types =
-        types * 4 +
-        (type === TYPE_LONGLONG ? 0 : type === TYPE_VAR_STRING ? 1 : type === TYPE_DOUBLE ? 2 : 3);
+      // The types in use differ in their low four bits, once the high bit is folded in.
+      types = types * 16 + ((type ^ (type >> 7)) & 15);
     }
-    // Past 15 parameters the code no longer fits a small integer, and the types are sent every time.
-    const isBound = count <= 15 && this.boundTypes.get(statementId) === types;
+    // Past 7 parameters the code no longer fits a small integer, and the types are sent every time.
+    const isBound = count <= 7 && this.boundTypes.get(statementId) === types;
     if (!isBound) this.boundTypes.set(statementId, types);
     buffer[flagAt] = isBound ? 0 : 1;
 
@@ -71,11 +72,12 @@ export class RequestWriter {
       this.buffer.writeInt32LE(value | 0, at);
       return this.buffer.writeInt32LE(Math.floor(value / 2 ** 32), at + 4);
     }
-    const length = typeof value === 'string' ? Buffer.byteLength(value) : value.length;
+    const data = value instanceof Exact ? value.digits : value instanceof Binary ? value.bytes : value;
+    const length = typeof data === 'string' ? Buffer.byteLength(data) : data.length;
     this.reserve(at, 9 + length);
     const start = this.writeLength(length, at);
-    if (typeof value === 'string') this.buffer.write(value, start);
-    else this.buffer.set(value, start);
+    if (typeof data === 'string') this.buffer.write(data, start);
+    else this.buffer.set(data, start);
     return start + length;
   }
 
@@ -107,7 +109,9 @@ export class RequestWriter {
 
 function typeOf(value: Value): number {
   if (typeof value === 'number') return Number.isSafeInteger(value) ? TYPE_LONGLONG : TYPE_DOUBLE;
-  return value === null ? TYPE_NULL : TYPE_VAR_STRING;
+  // As text, a long number would be compared as a double, and match its neighbours.
+  if (value instanceof Exact) return TYPE_NEWDECIMAL;
+  return value === null ? TYPE_NULL : value instanceof Binary ? TYPE_BLOB : TYPE_VAR_STRING;
 }
 
 function splitIntoPackets(payload: Buffer): Buffer {

@@ -1,14 +1,13 @@
-import { TLSSocket } from 'node:tls';
 import type { ServerInfo, ServerLimits } from '../../../shared/targets/server-info.ts';
+import { tlsOf } from '../http/http-socket.ts';
 import type { Admin } from './admin.ts';
 import { streamOf } from './connect.ts';
 
 export async function readServerInfo(admin: Admin): Promise<ServerInfo> {
   const [row] = (await admin.tryQuery('SELECT VERSION() AS version')) ?? [];
-  const stream = streamOf(admin.link);
   return {
     version: row ? String(row.version) : null,
-    tls: stream instanceof TLSSocket ? `${stream.getProtocol()} ${stream.getCipher().name}` : null,
+    tls: tlsOf(streamOf(admin.link)),
     roundTripMs: await admin.roundTripMs(),
   };
 }

@@ -2,21 +2,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/errors.ts';
 import { toMs } from '../../../shared/input/quantities.ts';
+import { type Cell, cellNamed } from '../../../shared/jobs/job-plan.ts';
 import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
+import { mysqlAccess } from '../access.ts';
+import { markWorn } from '../data/seal.ts';
+import { withAdmin } from '../mysql/admin.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
+import { agreedWindowStart } from './slice.ts';
 import type { TaskContext } from './task-context.ts';
 
-async function slicesOf({ store, task }: TaskContext<'trial'>): Promise<TaskState[]> {
+type Context = TaskContext<'trial'>;
+
+async function slicesOf({ store, task }: Context): Promise<TaskState[]> {
   const slices = (await store.tasks.states(task.jobId, task.step)).filter(({ index }) => index > 0);
-  const silent = slices.find(({ state, beatAtMs }) => state !== 'done' && Date.now() - beatAtMs > SILENCE_MS);
+  const patienceMs = (state: TaskState['state']): number => (state === 'between' ? CHECK_IN_MS : SILENCE_MS);
+  const silent = slices.find(
+    ({ state, beatAtMs }) => state !== 'done' && Date.now() - beatAtMs > patienceMs(state),
+  );
   if (silent) throw failed('worker_lost', `Worker ${silent.index} fell silent.`);
   return slices;
 }
 
-async function awaitCheckIns(context: TaskContext<'trial'>): Promise<void> {
-  const workers = context.step.tasks - 1;
+async function awaitCheckIns(context: Context, workers: number): Promise<void> {
   const deadlineMs = Date.now() + CHECK_IN_MS;
   for (;;) {
     const ready = (await slicesOf(context)).filter(({ state }) => state === 'ready').length;
@@ -31,24 +40,36 @@ async function awaitCheckIns(context: TaskContext<'trial'>): Promise<void> {
   }
 }
 
-export async function conduct(context: TaskContext<'trial'>): Promise<TaskOutcome> {
-  const { store, task, step, plan, course, signal } = context;
-  const workers = step.tasks - 1;
-  await awaitCheckIns(context);
-
-  const atMs = Date.now() + startLeadMs(workers, course.voidedBy !== null);
-  const windowStartMs = atMs + toMs(plan.spec.warmup);
-  const durationMs = toMs(plan.spec.duration);
+async function begin(context: Context, { target, variant, workers }: Cell): Promise<void> {
+  const { store, secrets, task, step, plan, course, signal } = context;
+  const { tables } = variant.plan;
+  if (target.protocol === 'mysql' && tables.some(({ wear }) => wear)) {
+    for (const shard of (await mysqlAccess(secrets, target)).shards)
+      await withAdmin(shard, signal, (admin) => markWorn(admin, tables));
+  }
+  await awaitCheckIns(context, workers);
+  const atMs = Date.now() + startLeadMs(step.tasks - 1, course.voidedBy !== null);
   await store.signals.set(task.jobId, { start: { step: task.step, atMs } });
-  await store.signals.setLive(task.jobId, { step: task.step, windowStartMs });
+  await store.signals.setLive(task.jobId, { step: task.step, windowStartMs: atMs + toMs(plan.spec.warmup) });
+}
 
-  const live = new LiveSeries(context, windowStartMs);
-  const everyMs = Math.max(500, chunkEveryMs(workers, durationMs));
-  for (;;) {
+export async function conduct(context: Context): Promise<TaskOutcome> {
+  const { task, step, plan, signal, deadlineMs } = context;
+  const cell = cellNamed(plan, step.cell);
+  if (!task.part) await begin(context, cell);
+  const windowStartMs = await agreedWindowStart(context);
+  const durationMs = toMs(plan.spec.duration);
+
+  const live = await LiveSeries.resume(context, windowStartMs);
+  const everyMs = Math.max(500, chunkEveryMs(cell.workers, durationMs));
+  while (Date.now() < deadlineMs) {
     // Looks often near the end, so that the next trial is not kept waiting.
     const leftMs = windowStartMs + durationMs - Date.now();
-    await sleep(Math.min(everyMs, Math.max(leftMs, barrierPollMs(workers))), undefined, { signal });
-    if ((await slicesOf(context)).every(({ state }) => state === 'done')) return {};
+    await sleep(Math.min(everyMs, Math.max(leftMs, barrierPollMs(cell.workers))), undefined, { signal });
+    const slices = await slicesOf(context);
+    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
+    if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
     if (Date.now() > windowStartMs && leftMs > everyMs) await live.update();
   }
+  return { resumeAtMs: Date.now() };
 }

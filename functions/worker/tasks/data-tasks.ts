@@ -1,49 +1,109 @@
 // The three steps that give a target its data: stage the tables, load their chunks, seal them.
-import { cellNamed } from '../../../shared/jobs/job-plan.ts';
-import type { DataPhase } from '../../../shared/jobs/job-record.ts';
+import { failed } from '../../../shared/errors.ts';
+import { cellNamed, type Variant } from '../../../shared/jobs/job-plan.ts';
+import type { DataPhase, LoadOrder } from '../../../shared/jobs/job-record.ts';
+import { stintMs } from '../../../shared/jobs/legs.ts';
 import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
+import { type MysqlAccess, mysqlAccess } from '../access.ts';
 import { loadShare } from '../data/load.ts';
 import { takeInventory } from '../data/mark.ts';
+import { LONG_TIMEOUT_MS, OutOfTime, outlast } from '../data/outlast.ts';
+import { awaitReplicas } from '../data/replicas.ts';
 import { seal } from '../data/seal.ts';
 import { stage } from '../data/stage.ts';
 import { withAdmin } from '../mysql/admin.ts';
 import { vetStatements } from '../mysql/preflight.ts';
-import { endpointOf, type TaskContext } from './task-context.ts';
+import type { TaskContext } from './task-context.ts';
+
+type Context = TaskContext<DataPhase>;
 
 const PROGRESS_EVERY_MS = 400;
 
-export async function runDataTask(context: TaskContext<DataPhase>): Promise<TaskOutcome> {
-  const { plan, step, task, signal } = context;
-  const { target, variant } = cellNamed(plan, step.cell);
-  const { tables } = variant.plan;
-
-  return withAdmin(await endpointOf(context, target), signal, async (admin) => {
-    if (step.kind === 'stage') {
-      const inventory = await takeInventory(admin);
-      const order = await stage({ admin, inventory, jobId: task.jobId, mode: plan.spec.dataset }, tables);
-      for (const user of plan.variants)
-        if (user.dataset === variant.dataset) await vetStatements(admin, user);
-      return { order };
+async function stageAll(
+  context: Context,
+  access: MysqlAccess,
+  { dataset, plan: { tables } }: Variant,
+): Promise<TaskOutcome> {
+  const { plan, task, signal } = context;
+  const total: LoadOrder = { tables: 0, chunks: 0, rowsTotal: 0, rowsLoaded: 0 };
+  for (const endpoint of access.shards) {
+    const order = await withAdmin(endpoint, signal, async (admin) =>
+      stage(
+        { admin, inventory: await takeInventory(admin), jobId: task.jobId, mode: plan.spec.dataset },
+        tables,
+      ),
+    );
+    total.tables = Math.max(total.tables, order.tables);
+    total.chunks = Math.max(total.chunks, order.chunks);
+    total.rowsTotal += order.rowsTotal;
+    total.rowsLoaded += order.rowsLoaded;
+    for (const variant of plan.variants.filter((user) => user.dataset === dataset)) {
+      await withAdmin(endpoint, signal, (admin) => vetStatements(admin, variant));
     }
-    if (step.kind === 'load')
-      await reportProgress(context, loadShare(admin, tables, { index: task.index, tasks: step.tasks }));
-    else
-      for (const [index, table] of tables.entries())
-        if (index % step.tasks === task.index) await seal(admin, table);
-    return {};
-  });
+  }
+  if (total.tables === 0) await awaitReplicas(access, tables, context);
+  return { order: total };
 }
 
-async function reportProgress({ store, task }: TaskContext, chunks: AsyncIterable<number>): Promise<void> {
-  let rowsLoaded = 0;
+async function loadAll(
+  context: Context,
+  access: MysqlAccess,
+  { plan: { tables } }: Variant,
+): Promise<TaskOutcome> {
+  const { store, task, step, signal, deadlineMs } = context;
+  let rowsLoaded = (await store.tasks.state(task))?.rowsLoaded ?? 0;
   let reportedAtMs = 0;
-  for await (const rows of chunks) {
-    rowsLoaded += rows;
-    if (Date.now() - reportedAtMs < PROGRESS_EVERY_MS) continue;
+  const report = async (): Promise<void> => {
     reportedAtMs = Date.now();
     await store.tasks.report(task, { rowsLoaded });
     const states = await store.tasks.states(task.jobId, task.step);
-    const total = states.reduce((sum, state) => sum + (state.rowsLoaded ?? 0), 0);
-    await store.signals.setLive(task.jobId, { step: task.step, rowsLoaded: total });
+    await store.signals.setLive(task.jobId, {
+      step: task.step,
+      rowsLoaded: states.reduce((sum, state) => sum + (state.rowsLoaded ?? 0), 0),
+    });
+  };
+  for (const endpoint of access.shards) {
+    await withAdmin(endpoint, signal, async (admin) => {
+      for await (const rows of loadShare(admin, tables, { index: task.index, tasks: step.tasks })) {
+        rowsLoaded += rows;
+        const isOutOfTime = Date.now() > deadlineMs;
+        if (isOutOfTime || Date.now() - reportedAtMs > PROGRESS_EVERY_MS) await report();
+        if (isOutOfTime) throw new OutOfTime();
+      }
+    });
+  }
+  return {};
+}
+
+async function sealAll(context: Context, access: MysqlAccess, { plan }: Variant): Promise<TaskOutcome> {
+  const { task, step, signal } = context;
+  const tables = plan.tables.filter((_, index) => index % step.tasks === task.index);
+  for (const endpoint of access.shards) {
+    await withAdmin(endpoint, signal, async (admin) => {
+      for (const table of tables)
+        await outlast(admin, endpoint, table.name, context, () => seal(admin, table));
+    });
+  }
+  await awaitReplicas(access, tables, context);
+  return {};
+}
+
+const PHASES = { stage: stageAll, load: loadAll, seal: sealAll };
+
+export async function runDataTask(context: Context): Promise<TaskOutcome> {
+  const { plan, step, task, secrets } = context;
+  const { target, variant } = cellNamed(plan, step.cell);
+  if (target.protocol !== 'mysql') throw new Error('Only a database has data to load.');
+  try {
+    return await PHASES[step.kind](context, await mysqlAccess(secrets, target), variant);
+  } catch (error) {
+    if (!(error instanceof OutOfTime)) throw error;
+    // A load gains a chunk each time. The others can go round for ever, if the server drops what is left running.
+    if (step.kind === 'load' || (task.part ?? 0) * stintMs(plan.host) < LONG_TIMEOUT_MS)
+      return { resumeAtMs: Date.now() };
+    throw failed(
+      'dataset_not_whole',
+      `Target ${target.name} did not finish indexing or replicating its data within a day.`,
+    );
   }
 }

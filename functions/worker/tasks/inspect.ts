@@ -1,58 +1,107 @@
 import { DbswarmError, must } from '../../../shared/errors.ts';
 import { datasetKey } from '../../../shared/jobs/job-plan.ts';
+import { lanesOf } from '../../../shared/jobs/legs.ts';
 import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
+import type { ServerInfo } from '../../../shared/targets/server-info.ts';
+import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
+import { type MysqlAccess, mysqlAccess } from '../access.ts';
 import { takeInventory } from '../data/mark.ts';
+import { laggard } from '../data/replicas.ts';
 import { surveyTables } from '../data/survey.ts';
+import { probe } from '../http/http-socket.ts';
 import { type Admin, withAdmin } from '../mysql/admin.ts';
+import type { Endpoint } from '../mysql/connect.ts';
 import { checkRoom, vetStatements } from '../mysql/preflight.ts';
 import { readLimits, readServerInfo } from '../mysql/server-facts.ts';
-import { endpointOf, type TaskContext } from './task-context.ts';
+import type { TaskContext } from './task-context.ts';
+
+type Context = TaskContext<'inspect'>;
 
 export const isUnknownDatabase = (error: unknown): boolean =>
   error instanceof DbswarmError && error.code === 'unknown_database';
 
-/** Checks one target against all that the job will ask of it, and finds the datasets that it already has. */
-export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutcome> {
+async function checkRoomOn(
+  admin: Admin,
+  { plan }: Context,
+  access: MysqlAccess,
+  role: 'shards' | 'replicas',
+): Promise<void> {
+  const limits = await readLimits(admin);
+  for (const { target, variant, connections } of plan.cells) {
+    const hasReads = variant.plan.operations.some(({ readOnly }) => readOnly);
+    const isUsed = role === 'replicas' ? hasReads : !(access.replicas.length && isReadOnly(variant.plan));
+    if (target.name !== admin.target.name || !isUsed) continue;
+    checkRoom(admin.target, variant, Math.ceil(connections / access[role].length) * lanesOf(plan), limits);
+  }
+}
+
+async function ensureDatabase(endpoint: Endpoint, { plan, signal }: Context, error: unknown): Promise<void> {
+  const { database, allowWrites } = endpoint.target;
+  if (!isUnknownDatabase(error) || !allowWrites || plan.spec.dataset === 'existing') throw error;
+  const create = `CREATE DATABASE IF NOT EXISTS ${quoteName(database)}`;
+  await withAdmin(endpoint, signal, (admin) => admin.query(`create database ${database}`, create), {
+    withoutDatabase: true,
+  });
+}
+
+/** Adds the datasets that this server does not have whole to `unfit`. */
+async function inspectShard(
+  endpoint: Endpoint,
+  context: Context,
+  access: MysqlAccess,
+  unfit: Set<string>,
+): Promise<ServerInfo> {
   const { plan, task, signal } = context;
-  const target = must(plan.targets[task.index], 'a target for each task');
-  const endpoint = await endpointOf(context, target);
-
-  const look = async (admin: Admin): Promise<TaskOutcome> => {
-    const limits = await readLimits(admin);
-    for (const cell of plan.cells) if (cell.target.name === target.name) checkRoom(cell, limits);
-
+  const look = async (admin: Admin): Promise<ServerInfo> => {
+    await checkRoomOn(admin, context, access, 'shards');
     const survey = {
       admin,
       inventory: await takeInventory(admin),
       jobId: task.jobId,
       mode: plan.spec.dataset,
     };
-    const isWhole = new Map<string, boolean>();
-    for (const variant of plan.variants) {
-      const key = datasetKey({ target, variant });
-      if (!isWhole.has(key)) {
-        const needs = await surveyTables(survey, variant.plan.tables);
-        isWhole.set(
-          key,
-          needs.every((need) => need === 'nothing'),
-        );
-      }
-      // The others are vetted once their tables exist.
-      if (isWhole.get(key)) await vetStatements(admin, variant);
+    for (const { dataset, plan: workload } of new Map(
+      plan.variants.map((variant) => [variant.dataset, variant]),
+    ).values()) {
+      if ((await surveyTables(survey, workload.tables)).some((need) => need !== 'nothing'))
+        unfit.add(dataset);
     }
-    const ready = [...isWhole.keys()].filter((key) => isWhole.get(key));
-    return { inspected: { server: await readServerInfo(admin), ready } };
+    return readServerInfo(admin);
   };
-
-  try {
-    return await withAdmin(endpoint, signal, look);
-  } catch (error) {
-    if (!isUnknownDatabase(error) || !target.allowWrites || plan.spec.dataset === 'existing') throw error;
-  }
-  const create = `CREATE DATABASE IF NOT EXISTS ${quoteName(target.database)}`;
-  await withAdmin(endpoint, signal, (admin) => admin.query(`create database ${target.database}`, create), {
-    withoutDatabase: true,
+  const server = await withAdmin(endpoint, signal, look).catch(async (error) => {
+    await ensureDatabase(endpoint, context, error);
+    return withAdmin(endpoint, signal, look);
   });
-  return withAdmin(endpoint, signal, look);
+  // The others are vetted once their tables exist. Each has a connection, since it may set up its session.
+  for (const variant of plan.variants.filter(({ dataset }) => !unfit.has(dataset))) {
+    await withAdmin(endpoint, signal, (admin) => vetStatements(admin, variant));
+  }
+  return server;
+}
+
+/** Checks one target against all that the job will ask of it, and finds the datasets that it already has. */
+export async function inspect(context: Context): Promise<TaskOutcome> {
+  const { plan, task, signal, secrets } = context;
+  const target = must(plan.targets[task.index], 'a target for each task');
+  const unfit = new Set<string>();
+  const outcome = (server: ServerInfo): TaskOutcome => {
+    const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
+    return {
+      inspected: { server, ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))] },
+    };
+  };
+  if (target.protocol === 'http') return outcome(await probe(target));
+
+  const access = await mysqlAccess(secrets, target);
+  const servers: ServerInfo[] = [];
+  for (const endpoint of access.shards) servers.push(await inspectShard(endpoint, context, access, unfit));
+  for (const replica of access.replicas) {
+    await withAdmin(replica, signal, (admin) => checkRoomOn(admin, context, access, 'replicas'), {
+      withoutDatabase: true,
+    });
+  }
+  for (const variant of plan.variants)
+    if (await laggard(access, variant.plan.tables, signal)) unfit.add(variant.dataset);
+  return outcome(must(servers[0], 'a server'));
 }

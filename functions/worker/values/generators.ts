@@ -1,75 +1,121 @@
 import type { Generator, Variables } from '../../../shared/workloads/plan.ts';
-import { sampler } from './distributions.ts';
-import type { Random } from './random.ts';
+import { type Sampler, sampler } from './distributions.ts';
+import { decimalOfRow, formatUuid, shuffler, uuidOfRow } from './keys.ts';
+import type { Scope, Slots } from './scope.ts';
+import { Exact, type Value } from './value.ts';
 
-/** A Buffer holds generated ASCII that needs no escaping. It is refilled in place. */
-export type Value = number | string | Buffer | null;
-
-/** The values of one connection or loader. */
-export interface Scope {
-  random: Random;
-  values: Value[];
-  /** How often each sequence has been drawn from. */
-  counters: number[];
-  /** This scope's sequences give start + first, then step by `stride`, so that no two scopes collide. */
-  first: number;
-  stride: number;
+/** Sets one variable of a scope. */
+export interface Draw {
+  slot: number;
+  make: Make;
 }
 
-export const createScope = (random: Random, first: number, stride: number): Scope => ({
-  random,
-  values: [],
-  counters: [],
-  first,
-  stride,
-});
+type Make<Result = Value> = (scope: Scope) => Result;
+type Of<Type> = Generator & { type: Type };
 
-/** Gives each variable a place in `Scope.values`. */
-export class Slots {
-  private readonly places = new Map<string, number>();
+export function compileDraws(variables: Variables, slots: Slots): Draw[] {
+  return Object.entries(variables).map(([name, generator]) => {
+    const slot = slots.of(name);
+    return { slot, make: compile(generator, slot, slots) };
+  });
+}
 
-  of(name: string): number {
-    if (!this.places.has(name)) this.places.set(name, this.places.size);
-    return this.places.get(name) as number;
+export function drawAll(draws: Draw[], scope: Scope): void {
+  for (let at = 0; at < draws.length; at++) {
+    const { slot, make } = draws[at] as Draw;
+    scope.values[slot] = make(scope);
   }
 }
 
-export type Draw = (scope: Scope) => void;
-
-export function compileDraws(variables: Variables, slots: Slots): Draw[] {
-  return Object.entries(variables).map(([name, generator]) => compileDraw(generator, slots.of(name), slots));
-}
-
-function compileDraw(generator: Generator, slot: number, slots: Slots): Draw {
+function compile(generator: Generator, slot: number, slots: Slots): Make {
+  const numberFrom = (source: Generator): Make<number> => compile(source, slot, slots) as Make<number>;
   switch (generator.type) {
-    case 'int': {
-      const { min } = generator;
-      const sample = sampler(generator.distribution, generator.max - min + 1);
-      return (scope) => {
-        scope.values[slot] = min + sample(scope.random);
-      };
+    case 'constant':
+      return () => generator.value;
+    case 'variable': {
+      const source = slots.of(generator.name);
+      return ({ values }) => values[source] ?? null;
+    }
+    case 'int':
+      return generator.perConnection ? intInBand(generator) : int(generator);
+    case 'sequence':
+      return sequence(generator, slot);
+    case 'connection':
+      return ({ connection }) => connection + 1;
+    case 'formula': {
+      const { add = 0, divide = 1, modulo = Infinity, times = 1, plus = 0 } = generator;
+      const of = numberFrom(generator.of);
+      if (divide === 1 && modulo === Infinity) return (scope) => (of(scope) + add) * times + plus;
+      return (scope) => (Math.floor((of(scope) + add) / divide) % modulo) * times + plus;
+    }
+    case 'shuffle': {
+      const [of, shuffle] = [numberFrom(generator.of), shuffler(generator.size)];
+      return (scope) => shuffle(of(scope));
+    }
+    case 'decimal': {
+      const [of, { scale }] = [numberFrom(generator.of), generator];
+      return (scope) => toDecimal(of(scope), scale);
+    }
+    case 'date': {
+      const [of, length] = [numberFrom(generator.of), generator.hasTime ? 19 : 10];
+      return (scope) => new Date(of(scope)).toISOString().slice(0, length).replace('T', ' ');
     }
     case 'digits':
       return digits(generator.pattern, slot);
-    case 'sequence':
-      return (scope) => {
-        const drawn = scope.counters[slot] ?? 0;
-        scope.counters[slot] = drawn + 1;
-        scope.values[slot] = generator.start + scope.first + drawn * scope.stride;
-      };
-    case 'offset': {
-      const source = slots.of(generator.of);
-      return ({ values }) => {
-        values[slot] = (values[source] as number) + generator.by;
-      };
+    case 'string':
+      return string(numberFrom(generator.length), [...generator.alphabet]);
+    case 'lookup': {
+      const [of, { values }] = [numberFrom(generator.of), generator];
+      return (scope) => values[of(scope)] ?? null;
     }
+    case 'weighted':
+      return weighted(generator.weights);
+    case 'uuid':
+      return ({ random }) =>
+        formatUuid(
+          [random.uint32(), random.uint32(), random.uint32(), random.uint32()],
+          generator.version === 7 ? Date.now() : undefined,
+        );
+    case 'key':
+      return key(generator, numberFrom(generator.of));
+    case 'pairs':
+      return pairs(numberFrom(generator.of));
   }
+}
+
+function int({ min, max, distribution }: Of<'int'>): Make {
+  const sample = sampler(distribution, max - min + 1);
+  return ({ random }) => min + sample(random);
+}
+
+function intInBand({ min, max, distribution }: Of<'int'>): Make {
+  let sample: Sampler | undefined;
+  return ({ random, connection, connections }) => {
+    const width = (max - min + 1) / connections;
+    sample ??= sampler(distribution, Math.max(1, Math.floor(width)));
+    return min + Math.floor(connection * width) + sample(random);
+  };
+}
+
+function sequence({ start, perConnection }: Of<'sequence'>, slot: number): Make {
+  return ({ counters, first, stride, connections }) => {
+    const drawn = counters[slot] ?? 0;
+    counters[slot] = drawn + 1;
+    const offset = first + drawn * stride;
+    return start + (perConnection ? Math.floor(offset / connections) : offset);
+  };
+}
+
+function toDecimal(units: number, scale: number): Value {
+  if (scale === 0) return units;
+  const text = String(Math.abs(units)).padStart(scale + 1, '0');
+  return new Exact(`${units < 0 ? '-' : ''}${text.slice(0, -scale)}.${text.slice(-scale)}`);
 }
 
 const HASH = 0x23;
 const ZERO = 0x30;
 
-function digits(pattern: string, slot: number): Draw {
+function digits(pattern: string, slot: number): Make {
   const template = Buffer.from(pattern, 'latin1');
   return ({ values, random }) => {
     const held = values[slot];
@@ -92,6 +138,46 @@ function digits(pattern: string, slot: number): Draw {
       pool = rest;
       left--;
     }
-    values[slot] = text;
+    return text;
+  };
+}
+
+function string(length: Make<number>, alphabet: string[]): Make {
+  return (scope) => {
+    let text = '';
+    for (let left = length(scope); left > 0; left--)
+      text += alphabet[scope.random.uint32() % alphabet.length];
+    return text;
+  };
+}
+
+export function weighted(weights: number[]): Make<number> {
+  let total = 0;
+  const bounds = weights.map((weight) => (total += weight));
+  return ({ random }) => {
+    const draw = random.uniform() * total;
+    let index = 0;
+    while (index < bounds.length - 1 && draw >= (bounds[index] as number)) index++;
+    return index;
+  };
+}
+
+function key({ kind, timeline }: Of<'key'>, of: Make<number>): Make {
+  return (scope) => {
+    const row = of(scope);
+    if (kind === 'uuid') return uuidOfRow(row);
+    const timeMs = timeline ? timeline.fromMs + Math.floor(row * timeline.stepMs) : Date.now();
+    return kind === 'decimal' ? decimalOfRow(row, timeMs) : uuidOfRow(row, timeMs);
+  };
+}
+
+function pairs(of: Make<number>): Make {
+  return (scope) => {
+    let text = '';
+    for (let row = 0; row < scope.batch; row++) {
+      const number = of(scope);
+      text += `${row ? ',' : ''}(${number},${number})`;
+    }
+    return new Exact(text);
   };
 }

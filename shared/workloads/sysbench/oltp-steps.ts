@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { toggle, whole } from '../../input/fields.ts';
-import type { PlanStep, Variables } from '../plan.ts';
+import { type PlanStep, plus, type Variables } from '../plan.ts';
 import { anyId, anyTable, C_VALUE, PAD_VALUE, type SbtestOptions, tableNames } from './sbtest.ts';
 
 const perEvent = (fallback: number, what: string) =>
@@ -47,7 +47,7 @@ export const nonIndexUpdates = (options: SbtestOptions, times: number): PlanStep
 export function reads(options: SbtestOptions & z.output<typeof readOptions>): PlanStep[] {
   const bounds: Variables = {
     id: anyId(options),
-    last: { type: 'offset', of: 'id', by: options.rangeSize - 1 },
+    last: plus('id', options.rangeSize - 1),
   };
   const ranges = (times: number, what: string, order = ''): PlanStep[] =>
     group(options, options.rangeSelects ? times : 0, [

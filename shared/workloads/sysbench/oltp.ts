@@ -1,6 +1,6 @@
 import { invalid } from '../../errors.ts';
 import { closed, toggle } from '../../input/fields.ts';
-import type { Plan, PlanStep } from '../plan.ts';
+import { inTransaction, type Plan, type PlanStep } from '../plan.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { pointSelects, readOptions, reads, writeOptions, writes } from './oltp-steps.ts';
 import { type SbtestOptions, sbtestOptions, sbtestTables } from './sbtest.ts';
@@ -10,14 +10,20 @@ const transactional = {
   skipTrx: toggle.default(false).describe('Send no BEGIN and COMMIT'),
 };
 
-function oltpPlan(name: string, options: SbtestOptions & { skipTrx?: boolean }, steps: PlanStep[]): Plan {
+export function oltpPlan(
+  name: string,
+  options: SbtestOptions & { skipTrx?: boolean },
+  steps: PlanStep[],
+): Plan {
   if (steps.length === 0) throw invalid('These options leave the workload with no statement to run.');
-  const event = options.skipTrx === false ? [{ sql: ['BEGIN'] }, ...steps, { sql: ['COMMIT'] }] : steps;
+  const readOnly = steps.every(({ sql }) => sql[0]?.startsWith('SELECT'));
   return {
+    protocol: 'mysql',
     tables: sbtestTables(options),
-    operations: [{ name, weight: 1, steps: event }],
+    operations: [
+      { name, weight: 1, readOnly, steps: options.skipTrx === false ? inTransaction(steps) : steps },
+    ],
     prepared: options.dbPsMode === 'auto',
-    writes: steps.some(({ sql }) => !sql[0]?.startsWith('SELECT')),
   };
 }
 

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { oneOf, text, toggle, whole } from '../../input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
-import type { Generator, TablePlan } from '../plan.ts';
+import { type Generator, ROW_NUMBER, type TablePlan, uniformInt } from '../plan.ts';
 
 export const sbtestOptions = z.object({
   tables: whole(1, 1000).default(1).describe('Number of tables'),
@@ -35,12 +35,7 @@ export const anyId = (options: SbtestOptions): Generator => ({
   distribution: toDistribution(options),
 });
 
-export const anyTable = (options: { tables: number }): Generator => ({
-  type: 'int',
-  min: 1,
-  max: options.tables,
-  distribution: { type: 'uniform' },
-});
+export const anyTable = (options: { tables: number }): Generator => uniformInt(1, options.tables);
 
 export const tableNames = (options: { tables: number }): string[] =>
   Array.from({ length: options.tables }, (_, index) => `sbtest${index + 1}`);
@@ -57,9 +52,10 @@ export function sbtestTables(options: SbtestOptions): TablePlan[] {
     name,
     create: `CREATE TABLE ${name} (${columns.join(', ')}) ENGINE = ${options.mysqlStorageEngine}`,
     rows: options.tableSize,
-    draw: { id: { type: 'sequence', start: 1 }, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
+    draw: { id: ROW_NUMBER, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
     columns: ['id', 'k', 'c', 'pad'],
     indexes: options.createSecondary ? [{ name: `k_${index + 1}`, columns: 'k' }] : [],
     key: 'id',
+    added: `id NOT BETWEEN 1 AND ${options.tableSize}`,
   }));
 }

@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed } from '../../../shared/errors.ts';
+import { addressOf } from '../../../shared/targets/target.ts';
+import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
+import type { MysqlAccess } from '../access.ts';
+import { withAdmin } from '../mysql/admin.ts';
+import type { Endpoint } from '../mysql/connect.ts';
+import { takeInventory } from './mark.ts';
+import { OutOfTime, type Stint } from './outlast.ts';
+
+/** A replica that has not even begun a table by then is taken not to replicate. */
+const FIRST_SIGN_MS = 30_000;
+
+async function marksOn(
+  endpoint: Endpoint,
+  tables: DatasetTable[],
+  signal: AbortSignal,
+): Promise<(string | undefined)[]> {
+  const inventory = await withAdmin(endpoint, signal, takeInventory);
+  return tables
+    .map(({ name }) => inventory.find(name))
+    .map((found) => found && JSON.stringify(found.mark ?? null));
+}
+
+/** The first replica whose tables are not yet marked as the primary's are. Marks replicate in order with the rows. */
+export async function laggard(
+  { shards: [primary], replicas }: MysqlAccess,
+  tables: DatasetTable[],
+  signal: AbortSignal,
+): Promise<{ replica: Endpoint; hasBegun: boolean } | undefined> {
+  if (replicas.length === 0) return undefined;
+  const wanted = await marksOn(primary, tables, signal);
+  for (const replica of replicas) {
+    const found = await marksOn(replica, tables, signal).catch((error) => {
+      if (error.code === 'unknown_database') return [];
+      throw error;
+    });
+    if (wanted.some((mark, index) => mark !== found[index]))
+      return { replica, hasBegun: found.some(Boolean) };
+  }
+  return undefined;
+}
+
+export async function awaitReplicas(
+  access: MysqlAccess,
+  tables: DatasetTable[],
+  { deadlineMs, signal }: Stint,
+): Promise<void> {
+  const beganMs = Date.now();
+  for (
+    let behind = await laggard(access, tables, signal);
+    behind;
+    behind = await laggard(access, tables, signal)
+  ) {
+    const { target } = behind.replica;
+    if (!behind.hasBegun && Date.now() - beganMs > FIRST_SIGN_MS) {
+      throw failed(
+        'replica_behind',
+        `Replica ${addressOf(target)} of target ${target.name} has none of the workload's tables. Check that it replicates from the primary.`,
+      );
+    }
+    if (Date.now() > deadlineMs) throw new OutOfTime();
+    await sleep(500, undefined, { signal });
+  }
+}

@@ -1,0 +1,36 @@
+import type { Random } from './random.ts';
+import type { Value } from './value.ts';
+
+/** Where a scope stands among the others, so that their sequences never meet. */
+export interface Place {
+  connection: number;
+  connections: number;
+  /** Its sequences give start + first, and step by `stride`. */
+  first: number;
+  stride: number;
+}
+
+/** The values of one connection or loader. */
+export interface Scope extends Place {
+  random: Random;
+  values: Value[];
+  /** How often each variable's sequence has been drawn from. */
+  counters: number[];
+  /** How many events the running operation stands for. */
+  batch: number;
+}
+
+export function createScope(random: Random, place: Partial<Place> = {}): Scope {
+  const { connection = 0, connections = 1, first = 0, stride = 1 } = place;
+  return { random, values: [], counters: [], batch: 1, connection, connections, first, stride };
+}
+
+/** Gives each variable a place in `Scope.values`. */
+export class Slots {
+  private readonly places = new Map<string, number>();
+
+  of(name: string): number {
+    if (!this.places.has(name)) this.places.set(name, this.places.size);
+    return this.places.get(name) as number;
+  }
+}

@@ -1,0 +1,22 @@
+/** A number that a double cannot hold, such as a DECIMAL or a large BIGINT. It goes into SQL as it is. */
+export class Exact {
+  constructor(readonly digits: string) {}
+
+  toString(): string {
+    return this.digits;
+  }
+}
+
+/** Bytes that were captured from a binary column. */
+export class Binary {
+  constructor(readonly bytes: Buffer) {}
+}
+
+/** A Buffer holds generated ASCII that needs no escaping. It is refilled in place. */
+export type Value = number | string | Buffer | Exact | Binary | null;
+
+/** Takes a server's text for a number. Anything else stays text, so a server cannot write our SQL. */
+export function exactNumber(text: string): Value {
+  if (!/^-?\d+(\.\d+)?$/.test(text)) return text;
+  return !text.includes('.') && Number.isSafeInteger(Number(text)) ? Number(text) : new Exact(text);
+}

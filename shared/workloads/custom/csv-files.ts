@@ -1,0 +1,107 @@
+// CSV files travel inside the job, as text, because workers share no disk with whoever submits it.
+import { parse } from 'csv-parse/sync';
+import * as z from 'zod';
+import { invalid } from '../../errors.ts';
+import { shown } from '../../input/fields.ts';
+import { suggest } from '../../input/suggest.ts';
+import type { Constant } from '../plan.ts';
+
+export const filesInput = z
+  .record(z.string(), z.string())
+  .optional()
+  .describe('The text of each CSV file, by name. The CLI fills it in');
+
+const DELIMITERS = [',', ';', '\t', '|'];
+
+interface Row {
+  record: string[];
+  info: { lines: number };
+}
+
+interface Sheet {
+  header: string[];
+  rows: Row[];
+}
+
+/** Of the usual delimiters, the one that the first line holds most often. Excel may name it in a line of its own. */
+function delimiterOf(text: string): { delimiter: string; from_line: number } {
+  const named = /^"?sep=(.)"?\n/.exec(text)?.[1];
+  if (named) return { delimiter: named, from_line: 2 };
+  const [first = ''] = text
+    .trimStart()
+    .replace(/"[^"]*"/g, '')
+    .split('\n', 1);
+  const [delimiter = ','] = DELIMITERS.toSorted((a, b) => first.split(b).length - first.split(a).length);
+  return { delimiter, from_line: 1 };
+}
+
+function readSheet(name: string, content: string): Sheet {
+  const text = content.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+  let all: Row[];
+  try {
+    const lenient = {
+      trim: true,
+      skip_records_with_empty_values: true,
+      skip_empty_lines: true,
+      relax_column_count: true,
+      relax_quotes: true,
+    };
+    all = parse(text, { ...delimiterOf(text), ...lenient, info: true }) as unknown as Row[];
+  } catch (error) {
+    throw invalid(
+      `${name}, line ${(error as { lines?: number }).lines ?? 1}: a quoted value does not end properly.`,
+    );
+  }
+  const [first, ...rows] = all;
+  if (!first || rows.length === 0)
+    throw invalid(`${name} needs a line of column names, and at least one row under it.`);
+  const header = first.record;
+  // Spreadsheets leave empty columns at the right.
+  while (header.at(-1) === '') header.pop();
+  for (const { record, info } of rows) {
+    if (record.length < header.length || record.slice(header.length).some(Boolean)) {
+      throw invalid(
+        `${name}, line ${info.lines}: this row has ${record.length} values, and line ${first.info.lines} names ${header.length} columns. The names must come first, and a value that holds the delimiter must be in quotes.`,
+      );
+    }
+    if (header.every((column, index) => column === record[index])) {
+      throw invalid(`${name}, line ${info.lines}: the column names stand here again. Remove this line.`);
+    }
+  }
+  return { header, rows };
+}
+
+export class CsvFiles {
+  private readonly sheets = new Map<string, Sheet>();
+
+  constructor(private readonly files: Record<string, string> = {}) {}
+
+  /** Values stay text, as they are written. `\N` is NULL, as MySQL exports it. */
+  column(name: string, column: string | undefined): Constant[] {
+    const { header, rows } = this.sheet(name);
+    if (column === undefined && header.length > 1)
+      throw invalid(`${name} has several columns, so say which. ${suggest('', header)}`);
+    const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]+/g, '');
+    const matching = (test: (candidate: string) => boolean): number[] =>
+      [...header.keys()].filter((index) => test(header[index] ?? ''));
+    const exact = matching((candidate) => candidate === (column ?? candidate));
+    const [index, twin] = exact.length
+      ? exact
+      : matching((candidate) => plain(candidate) === plain(column ?? ''));
+    if (index === undefined)
+      throw invalid(`${name} has no column ${shown(column)}. ${suggest(column ?? '', header)}`);
+    if (twin !== undefined) throw invalid(`${name} has two columns called ${shown(column)}. Rename one.`);
+    return rows.map(({ record }) => (record[index] === '\\N' ? null : (record[index] ?? '')));
+  }
+
+  private sheet(name: string): Sheet {
+    if (!Object.hasOwn(this.files, name)) {
+      throw invalid(
+        `The job does not hold the file ${shown(name)}. The CLI adds it; over the API, put its text under "files".`,
+      );
+    }
+    const sheet = this.sheets.get(name) ?? readSheet(name, this.files[name] ?? '');
+    this.sheets.set(name, sheet);
+    return sheet;
+  }
+}

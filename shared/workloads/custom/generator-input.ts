@@ -1,0 +1,175 @@
+// The generators that users write in a job, and what each becomes in a plan.
+import * as z from 'zod';
+import { closed, decimal, oneOf, refuse, shown, text, whole } from '../../input/fields.ts';
+import { parseNumber } from '../../input/quantities.ts';
+import { DISTRIBUTIONS, distributionOptions, toDistribution } from '../distribution-options.ts';
+import { type Constant, constant, type Generator, uniformInt, type Variables, variable } from '../plan.ts';
+import type { CsvFiles } from './csv-files.ts';
+
+const LARGEST = Number.MAX_SAFE_INTEGER;
+const DAY_MS = 86_400_000;
+const ALPHANUMERIC = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
+
+const scalar = z.union([z.string().max(100_000), z.number(), z.boolean(), z.null()], {
+  error: 'must be text, a number or null.',
+});
+const toConstant = (value: z.output<typeof scalar>): Constant =>
+  typeof value === 'boolean' ? Number(value) : value;
+
+function range<Bound extends z.ZodType>(bound: Bound, order: (value: string) => number = Number) {
+  return z
+    .tuple([bound, bound], { error: 'must be a list of two: the lowest value and the highest.' })
+    .refine(
+      ([low, high]) => !(order(String(low)) > order(String(high))),
+      'must give its lowest value first.',
+    );
+}
+
+/** Read as UTC, so that a job means the same everywhere. */
+const timeOf = (date: string): number =>
+  Date.parse(date.length > 10 ? `${date.replace(' ', 'T').replace(/Z$/, '')}Z` : date);
+
+const date = text(40).refine(
+  (value) =>
+    /^\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d)?Z?)?$/.test(value) &&
+    new Date(timeOf(value) || 0).toISOString().startsWith(value.slice(0, 10)),
+  'must be a date such as 2025-01-31, or 2025-01-31 12:00:00.',
+);
+
+/** Kept as written, since "9.50" says how many decimals there are. */
+const amount = text(40).refine(
+  (value) => Math.abs(parseNumber(value) ?? Infinity) < 1e15,
+  'must be a number.',
+);
+
+const KINDS = {
+  int: range(whole(-LARGEST, LARGEST)),
+  decimal: range(amount, (value) => parseNumber(value) ?? 0),
+  sequence: whole(-LARGEST, LARGEST),
+  string: z.union([whole(0, 1_000_000), range(whole(0, 1_000_000))], {
+    error: 'must be a length, or a list of the shortest and the longest.',
+  }),
+  digits: text(10_000).refine(
+    (pattern) => /^[\w #+./:@()-]+$/.test(pattern),
+    'must be a pattern such as "###-####", in plain ASCII with no quotes.',
+  ),
+  choice: z.array(scalar).min(1, 'must not be empty.').max(10_000),
+  date: range(date, timeOf),
+  datetime: range(date, timeOf),
+  uuid: z.preprocess(
+    (input) => (input === true ? 4 : Number(String(input).replace(/^v/, ''))),
+    z.literal([4, 7], { error: 'must be 4 or 7.' }),
+  ),
+  csv: text(500),
+  value: scalar,
+};
+
+/** The keys that refine a generator, and the kinds that take each. */
+const MODIFIERS = {
+  distribution: ['int', 'decimal', 'date', 'datetime', 'choice', 'csv'],
+  scale: ['decimal'],
+  alphabet: ['string'],
+  weights: ['choice'],
+  column: ['csv'],
+  order: ['csv'],
+};
+
+export const generatorInput = closed({
+  ...z.object(KINDS).partial().shape,
+  distribution: oneOf(DISTRIBUTIONS).optional(),
+  scale: whole(0, 12).optional(),
+  alphabet: text(1000).optional(),
+  weights: z.array(decimal(0, 1e9)).optional(),
+  column: text(200).optional(),
+  order: oneOf(['random', 'sequential']).optional(),
+}).superRefine((input, context) => {
+  const kinds = Object.keys(KINDS).filter((kind) => kind in input);
+  if (kinds.length !== 1)
+    return refuse(context, `must have exactly one of: ${Object.keys(KINDS).join(', ')}.`);
+  const stray = Object.entries(MODIFIERS).find(
+    ([key, takers]) => key in input && !takers.includes(kinds[0] ?? ''),
+  );
+  if (stray) refuse(context, `does not apply to ${kinds[0]}.`, [stray[0]]);
+  if (input.distribution && (input.weights || input.order === 'sequential'))
+    refuse(context, 'cannot go with weights or a sequential order.', ['distribution']);
+  if (input.weights && (input.weights.length !== input.choice?.length || !input.weights.some(Boolean))) {
+    refuse(context, 'must give one weight for each choice, and not all 0.', ['weights']);
+  }
+  if (
+    input.decimal?.some((bound) => Math.abs(Number(parseNumber(bound))) * 10 ** scaleOf(input) > LARGEST / 2)
+  ) {
+    refuse(context, `can have at most 15 digits, and ${shown(input.decimal)} with its decimals has more.`, [
+      'decimal',
+    ]);
+  }
+});
+export type GeneratorInput = z.output<typeof generatorInput>;
+
+export const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w{0,63}$/, 'must be letters, digits and underscores, and not start with a digit.');
+export const variablesInput = z.record(variableName, generatorInput);
+
+function scaleOf(input: { scale?: number; decimal?: string[] }): number {
+  return (
+    input.scale ??
+    Math.max(2, ...(input.decimal ?? []).map((bound) => /\.(\d+)$/.exec(bound)?.[1]?.length ?? 0))
+  );
+}
+
+function toGenerator(input: GeneratorInput, variables: Variables, files: CsvFiles): Generator {
+  const distribution = toDistribution(distributionOptions.parse({ randType: input.distribution }));
+  const between = (min: number, max: number): Generator => ({ type: 'int', min, max, distribution });
+  if (input.int) return between(...input.int);
+  if (input.sequence !== undefined) return { type: 'sequence', start: input.sequence };
+  if (input.digits) return { type: 'digits', pattern: input.digits };
+  if (input.uuid) return { type: 'uuid', version: input.uuid };
+  if (input.decimal) {
+    const scale = scaleOf(input);
+    const [low = 0, high = 0] = input.decimal.map((bound) =>
+      Math.round(Number(parseNumber(bound)) * 10 ** scale),
+    );
+    return { type: 'decimal', of: between(low, high), scale };
+  }
+  if (input.string !== undefined) {
+    const length = Array.isArray(input.string) ? uniformInt(...input.string) : constant(input.string);
+    return { type: 'string', length, alphabet: input.alphabet ?? ALPHANUMERIC };
+  }
+  if (input.choice) {
+    const index: Generator = input.weights
+      ? { type: 'weighted', weights: input.weights }
+      : between(0, input.choice.length - 1);
+    return { type: 'lookup', of: index, values: input.choice.map(toConstant) };
+  }
+  const dates = input.date ?? input.datetime;
+  if (dates) {
+    const unitMs = input.date ? DAY_MS : 1000;
+    const [low = 0, high = 0] = dates.map((bound) => Math.floor(timeOf(bound) / unitMs));
+    return {
+      type: 'date',
+      of: { type: 'formula', of: between(low, high), times: unitMs },
+      hasTime: !input.date,
+    };
+  }
+  if (input.csv) {
+    const values = files.column(input.csv, input.column);
+    // Variables that read one file share a row. The first of them says how it is chosen.
+    const row = `row of ${input.csv}`;
+    variables[row] ??=
+      input.order === 'sequential'
+        ? { type: 'formula', of: { type: 'sequence', start: 0 }, modulo: values.length }
+        : between(0, values.length - 1);
+    return { type: 'lookup', of: variable(row), values };
+  }
+  return constant(toConstant(input.value ?? null));
+}
+
+export function toVariables(inputs: Record<string, GeneratorInput>, files: CsvFiles): Variables {
+  const variables: Variables = {};
+  for (const [name, input] of Object.entries(inputs)) {
+    // Worked out first, since it may add the row that it reads.
+    const generator = toGenerator(input, variables, files);
+    variables[name] = generator;
+  }
+  return variables;
+}

@@ -1,0 +1,145 @@
+import * as z from 'zod';
+import { invalid } from '../../errors.ts';
+import { closed, listOf, text, toggle } from '../../input/fields.ts';
+import { toMs } from '../../input/quantities.ts';
+import { excerpt } from '../../text/format.ts';
+import { inTransaction, type Operation, type PlanStep } from '../plan.ts';
+import { keywordsOf, tokenize, toTemplate } from '../sql-text.ts';
+import { sbtestOptions } from '../sysbench/sbtest.ts';
+import { defineWorkload } from '../workload.ts';
+import { CsvFiles, filesInput } from './csv-files.ts';
+import { toVariables, variableName, variablesInput } from './generator-input.ts';
+import { checkVariables, operationFields, operationsOf, thinkTime } from './operation-input.ts';
+import { tablesInput, toTables } from './sql-tables.ts';
+
+const statement = text(500_000).transform((sql) => sql.trim().replace(/\s*;$/, ''));
+
+const stepInput = z
+  .preprocess(
+    (input) => (typeof input === 'string' ? { sql: input } : input),
+    closed({ sql: statement, capture: z.record(variableName, text(256)).optional() }),
+  )
+  .meta({ takesText: true });
+
+const operationInput = closed({
+  ...operationFields,
+  transaction: toggle.default(false),
+  readOnly: toggle.optional(),
+  steps: listOf(stepInput, 1000),
+});
+type OperationInput = z.output<typeof operationInput>;
+
+const options = closed({
+  query: statement.optional().describe('One statement, in place of operations'),
+  operations: operationsOf(operationInput)
+    .optional()
+    .describe('Weighted operations of one or more statements, by name'),
+  vars: variablesInput.optional().describe('Variables that every operation can use'),
+  tables: tablesInput.optional().describe('Tables to create and fill, by name'),
+  session: listOf(statement, 100).optional().describe('Statements to run once on each connection'),
+  thinkTime: thinkTime.describe('A pause after each event'),
+  dbPsMode: sbtestOptions.shape.dbPsMode,
+  files: filesInput,
+});
+type SqlOptions = z.output<typeof options>;
+
+const HARMLESS = [
+  'SELECT',
+  'WITH',
+  'TABLE',
+  'VALUES',
+  'SHOW',
+  'DO',
+  'SET',
+  'BEGIN',
+  'START',
+  'COMMIT',
+  'ROLLBACK',
+  'EXPLAIN',
+  'DESCRIBE',
+];
+const WRITING =
+  /\b(UPDATE|DELETE|INSERT INTO|REPLACE INTO|OUTFILE|DUMPFILE|GLOBAL \w+|PERSIST|PASSWORD|FOR SHARE|SHARE MODE|READ WRITE)\b/;
+
+/** A guess from the words, which errs towards writing. A target that allows no writes has the server check too. */
+function onlyReads(sql: string): boolean {
+  const words = keywordsOf(sql);
+  if (words[0] === 'SHOW') return true;
+  return (
+    HARMLESS.includes(words[0] ?? '') &&
+    !WRITING.test(words.join(' ')) &&
+    !/\/\*M?!|@@(global|persist)\b[^=]*=/i.test(sql)
+  );
+}
+
+function checkStatement(sql: string, where: string): void {
+  const tokens = tokenize(sql);
+  if (tokens.includes(';'))
+    throw invalid(`${where} holds more than one statement. Make each a step of its own.`);
+  if (tokens.includes('?'))
+    throw invalid(`${where} has a "?". Name its value, as in ":id", and declare that under vars.`);
+}
+
+function toOperation(name: string, input: OperationInput, shared: SqlOptions, files: CsvFiles): Operation {
+  const templates = input.steps.map(({ sql }) => toTemplate(sql));
+  // A shared sequence moves on only for operations that use it.
+  const usedShared = Object.entries(shared.vars ?? {}).filter(([variable]) =>
+    templates.some(({ names }) => names.includes(variable)),
+  );
+  const known = Object.keys({ ...shared.vars, ...input.vars });
+  const steps = input.steps.map(({ sql, capture }, index): PlanStep => {
+    const where = `Operation ${name}, statement ${index + 1} ("${excerpt(sql)}")`;
+    checkStatement(sql, where);
+    checkVariables(templates[index]?.names ?? [], known, where);
+    known.push(...Object.keys(capture ?? {}));
+    return {
+      sql: [sql],
+      capture,
+      draw: index ? undefined : toVariables({ ...Object.fromEntries(usedShared), ...input.vars }, files),
+    };
+  });
+  return {
+    name,
+    weight: input.weight,
+    steps: input.transaction ? inTransaction(steps) : steps,
+    readOnly: input.readOnly ?? input.steps.every(({ sql }) => onlyReads(sql)),
+    thinkMs: toMs(input.thinkTime ?? shared.thinkTime ?? '0s'),
+  };
+}
+
+export const sqlWorkload = defineWorkload({
+  name: 'sql',
+  summary: 'Your own statements, on your own or generated tables',
+  options,
+  hasCustomSql: true,
+  plan(shared) {
+    const { query, session = [] } = shared;
+    if ((query === undefined) === (shared.operations === undefined))
+      throw invalid('The sql workload takes either query or operations.');
+    const inputs: Record<string, OperationInput> = shared.operations ?? {
+      query: { weight: 1, transaction: false, steps: [{ sql: query ?? '' }] },
+    };
+    const files = new CsvFiles(shared.files);
+    const operations = Object.entries(inputs)
+      .map(([name, input]) => toOperation(name, input, shared, files))
+      .filter(({ weight }) => weight > 0);
+    for (const sql of session) {
+      checkStatement(sql, `The session statement "${excerpt(sql)}"`);
+      checkVariables(
+        toTemplate(sql).names,
+        [],
+        `The session statement "${excerpt(sql)}", which can have none,`,
+      );
+    }
+    const writes = operations
+      .filter(({ readOnly }) => !readOnly)
+      .flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
+    return {
+      protocol: 'mysql',
+      tables: toTables(shared.tables ?? {}, writes, files),
+      operations,
+      session,
+      prepared: shared.dbPsMode === 'auto',
+    };
+  },
+});
