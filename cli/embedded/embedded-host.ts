@@ -87,7 +87,7 @@ export async function startEmbeddedHost({
     runErrand: (errand) => workers.invoke<ErrandReply>(errand),
   });
 
-  const answer = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const answer = getRequestListener(app.fetch);
   // No request timeout, since a hold lasts as long as its command.
   const server = createServer({ requestTimeout: 0, headersTimeout: 60_000 }, (request, response) => {
     if (stopping.signal.aborted) response.writeHead(503).end();

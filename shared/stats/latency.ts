@@ -2,6 +2,7 @@ import * as hdr from 'hdr-histogram-js';
 import type { LatencyMs } from '../results/result.ts';
 
 const HIGHEST_US = 3_600_000_000;
+const BUCKET_RATIO = 1.02;
 
 /** A histogram as it is stored. The histogram rounds, so the extremes and the sum travel beside it. */
 export interface PackedLatency {
@@ -48,6 +49,24 @@ export class Latency {
     const rank = Math.ceil((Math.round(percent * 10_000) * this.count) / 1_000_000);
     const us = this.histogram.getValueAtPercentile((100 * (rank - 0.5)) / this.count);
     return Math.min(Math.max(us, this.minUs), this.maxUs) / 1000;
+  }
+
+  stdevMs(): number | null {
+    return this.count ? Math.round(this.histogram.stdDeviation) / 1000 : null;
+  }
+
+  /** Coarser buckets, for drawing: [their middle in ms, count]. */
+  buckets(): [number, number][] {
+    const histogram = this.histogram as hdr.JsHistogram;
+    const counts = new Map<number, number>();
+    for (let index = 0; index < histogram.countsArrayLength; index++) {
+      const count = histogram.getCountAtIndex(index);
+      if (count === 0) continue;
+      const step = Math.round(Math.log(histogram.valueFromIndex(index) || 1) / Math.log(BUCKET_RATIO));
+      const ms = Math.round(BUCKET_RATIO ** step) / 1000;
+      counts.set(ms, (counts.get(ms) ?? 0) + count);
+    }
+    return [...counts];
   }
 
   summary(): LatencyMs {

@@ -84,6 +84,8 @@ export interface SliceTotals {
   lateMs: number;
   /** Above every value that its sequences gave. */
   sequenceEnd: number;
+  /** For each connection: its index over the fleet, its events, and the time that they took. */
+  connections?: [number, number, number][];
   cpuSeconds: number;
   /** The share of the window in which the timed loop was working, not waiting. */
   busy: number;

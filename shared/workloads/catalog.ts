@@ -4,10 +4,22 @@ import { shown } from '../input/fields.ts';
 import { suggest } from '../input/suggest.ts';
 import { httpWorkload } from './custom/http.ts';
 import { sqlWorkload } from './custom/sql.ts';
+import { contentionWorkload } from './shop/contention.ts';
+import { ordersWorkload } from './shop/orders.ts';
+import { legacyWorkloads } from './sysbench/legacy.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
+import { singleStatementWorkloads } from './sysbench/single-statements.ts';
 import type { Options, Workload } from './workload.ts';
 
-export const WORKLOADS: Workload[] = [...oltpWorkloads, sqlWorkload, httpWorkload];
+export const WORKLOADS: Workload[] = [
+  ...oltpWorkloads,
+  ...singleStatementWorkloads,
+  ...legacyWorkloads,
+  ordersWorkload,
+  contentionWorkload,
+  sqlWorkload,
+  httpWorkload,
+];
 
 export function workloadNamed(name: string): Workload {
   const found = WORKLOADS.find((workload) => workload.name === name);

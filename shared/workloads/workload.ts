@@ -7,7 +7,6 @@ export type Options = Record<string, unknown>;
 export interface Setting {
   /** The most connections of any cell in the job. */
   connections: number;
-  usesExistingTables: boolean;
 }
 
 interface Definition<Schema extends z.ZodObject, Parsed> {

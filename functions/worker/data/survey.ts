@@ -1,7 +1,6 @@
 // What state a dataset's tables are in, and whether the job may go on with them.
 import { failed } from '../../../shared/errors.ts';
 import type { JobSpec } from '../../../shared/jobs/job-spec.ts';
-import { formatCount } from '../../../shared/text/format.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
 import type { Admin } from '../mysql/admin.ts';
@@ -58,7 +57,7 @@ async function isIntact(admin: Admin, table: DatasetTable, shouldCount: boolean)
   return (await missingIndexes(admin, table)).length === 0;
 }
 
-async function checkExisting({ admin, inventory }: Survey, table: DatasetTable): Promise<void> {
+function checkExisting({ admin, inventory }: Survey, table: DatasetTable): void {
   const { name: target, database } = admin.target;
   const found = inventory.find(table.name);
   if (!found) {
@@ -71,15 +70,6 @@ async function checkExisting({ admin, inventory }: Survey, table: DatasetTable):
     throw failed(
       'dataset_not_whole',
       `Table ${table.name} on ${target} is half loaded. Use dataset: reuse to finish it.`,
-    );
-  }
-  if (!table.key) return;
-  const { high } = await keyRange(admin, table, table.key);
-  // Reads past the end find nothing, and look fast. A few ids may have been deleted from the top.
-  if (high < table.rows * 0.99) {
-    throw failed(
-      'dataset_too_small',
-      `Table ${table.name} on ${target} ends at ${table.key} ${formatCount(high)}, and the workload expects ${formatCount(table.rows)} rows. Set its size to match.`,
     );
   }
 }
@@ -108,7 +98,7 @@ export async function surveyTables(survey: Survey, tables: DatasetTable[]): Prom
   const shouldCount = tables.reduce((sum, { rows }) => sum + rows, 0) <= MAX_ROWS_TO_COUNT;
   const needs: Need[] = [];
   for (const table of tables) {
-    if (survey.mode === 'existing') await checkExisting(survey, table);
+    if (survey.mode === 'existing') checkExisting(survey, table);
     const need = survey.mode === 'existing' ? 'nothing' : await needOf(survey, table, shouldCount);
     if (need !== 'nothing' && !target.allowWrites) {
       throw failed(

@@ -39,6 +39,9 @@ export class Client implements Listener {
   latenessMs = 0;
   idleSinceMs = 0;
   downSinceMs: number | undefined;
+  /** In the measured window. */
+  events = 0;
+  busyMs = 0;
   readonly meters = new Float64Array(METER_COUNT);
 
   private session: Session | undefined;

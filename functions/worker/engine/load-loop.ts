@@ -1,5 +1,6 @@
 // The timed loop: when events start, and which of them count.
 import type { Leg } from '../../../shared/jobs/legs.ts';
+import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
 import type { Alarm } from './alarm.ts';
@@ -31,6 +32,7 @@ export interface LoopSummary {
   measuredMs: number;
   busy: number;
   sequenceEnd: number;
+  connections: SliceTotals['connections'];
 }
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
@@ -120,7 +122,12 @@ export class LoadLoop implements ClientOwner {
       0,
     );
     const { from, stride } = this.load.sequence;
-    return { lateMs, measuredMs, busy: gauge.share, sequenceEnd: from + drawn * stride };
+    const connections: LoopSummary['connections'] = this.clients.map(({ scope, events, busyMs }) => [
+      scope.connection,
+      events,
+      busyMs,
+    ]);
+    return { connections, lateMs, measuredMs, busy: gauge.share, sequenceEnd: from + drawn * stride };
   }
 
   close(): void {
@@ -152,6 +159,8 @@ export class LoadLoop implements ClientOwner {
         nowMs,
         fault,
       );
+      if (!fault) client.events += client.scope.batch;
+      client.busyMs += nowMs - Math.max(client.sentMs, 0);
       this.eventsLeft -= client.scope.batch;
       if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }

@@ -17,4 +17,4 @@ export const startLeadMs = (workers: number, isSecondTry: boolean): number =>
 
 /** A slice writes its closed intervals this often. Long trials write less often, to bound the item count. */
 export const chunkEveryMs = (workers: number, durationMs: number): number =>
-  Math.min(Math.max(250, workers * 50, durationMs / 1000), 10_000);
+  Math.min(Math.max(250, workers * 50, durationMs / 10_000), 10_000);

@@ -1,0 +1,66 @@
+import type { SeriesPoint } from '../../shared/results/result.ts';
+import { parseHttpUrl } from '../../shared/targets/http-url.ts';
+import { printable } from '../../shared/text/format.ts';
+import { VERSION } from '../../shared/version.ts';
+import { jobPath, withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { interruptibly } from '../interruption.ts';
+import { print, printJson } from '../output.ts';
+import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
+import { nameForUrl, registerUrl } from '../register-url.ts';
+import { parseCommandLine } from './command-line.ts';
+import { wrkReport } from './wrk-report.ts';
+
+const USAGE = `Usage: dbswarm wrk [flags] URL        (dbswarm ${VERSION})
+
+Runs a wrk or wrk2 command line as a job, and prints wrk's report.
+
+  -c, --connections N   connections to keep open (default: 10)
+  -d, --duration TIME   length of the run (default: 10s)
+  -t, --threads N       workers that share the load (default: 2); --workers N overrides it
+  -H, --header HEADER   add a header; it is stored as a secret of the target
+  -R, --rate N          requests a second in total, as in wrk2
+  -L, --latency         print percentiles
+  -T, --timeout TIME    give up on a request after this long (default: 60s)
+      --json            print the job as JSON
+      --dry-run         print the plan, and run nothing`;
+
+export async function wrk(args: string[]): Promise<number> {
+  const run = parseCommandLine(args);
+  if (!run) {
+    print(USAGE);
+    return args.length ? EXIT.ok : EXIT.badInput;
+  }
+  const { url, headers, workers, connections, duration, rate, timeout } = run;
+  const { origin, path, isTls } = parseHttpUrl(url);
+  const target = `wrk-${nameForUrl(url).slice(-60)}`;
+  const spec = {
+    name: 'wrk',
+    targets: [target],
+    workloads: [{ use: 'http', with: { timeout } }],
+    workers,
+    connections,
+    duration,
+    rate,
+    warmup: 0,
+  };
+
+  return interruptibly((interruption) =>
+    withClient(async (client) => {
+      // wrk checks no certificate.
+      await registerUrl(client, target, url, { headers, tls: isTls ? 'required' : 'disabled' });
+      if (run.dryRun) return printPlan(client, spec, run.json);
+      // Without its login and query, which may be secret.
+      if (!run.json)
+        print(
+          `Running ${duration} test @ ${printable(origin + path)}\n  ${workers} threads and ${connections} connections`,
+        );
+      const job = await runJob(client, spec, { signal: interruption.signal, onPoll: () => {} });
+      const [cell] = job.cells;
+      if (run.json) printJson(job);
+      else if (cell)
+        print(wrkReport(cell, await client.all<SeriesPoint>(`${jobPath(job.id)}/series`), run.showsLatency));
+      return remarkOn(job, interruption);
+    }),
+  );
+}

@@ -1,0 +1,172 @@
+// sysbench's layout, column for column, so that the scripts that read it keep working.
+import { cellName } from '../results/cell-name.ts';
+import type { CellResult, JobResult, LatencyMs, SeriesPoint } from '../results/result.ts';
+import { percentileFrom, type Spread } from '../results/spread.ts';
+import { printable } from '../text/format.ts';
+import { VERSION } from '../version.ts';
+
+export interface SysbenchLayout {
+  /** 0.4's layout, not 1.0's. */
+  isLegacy: boolean;
+  /** 0 leaves it out. */
+  percentile: number;
+  hasHistogram: boolean;
+  hasIntervals: boolean;
+}
+
+type Cell = CellResult & { spread?: Spread | null };
+type Known = number | null | undefined;
+
+const USUAL: SysbenchLayout = { isLegacy: false, percentile: 95, hasHistogram: false, hasIntervals: true };
+
+/** An unknown figure must not pass for zero. */
+const fixed = (value: Known, digits = 2): string =>
+  value === null || value === undefined ? 'n/a' : value.toFixed(digits);
+const sum = (...values: Known[]): Known =>
+  values.every((value) => typeof value !== 'number')
+    ? null
+    : values.reduce((total: number, value) => total + (value ?? 0), 0);
+const over = (count: Known, seconds: Known): Known =>
+  typeof count === 'number' && seconds ? count / seconds : null;
+
+function percentileOf(latencyMs: LatencyMs, percent: number, spread?: Spread | null): Known {
+  const exact = percent === 100 ? latencyMs.max : (latencyMs as Record<string, Known>)[`p${percent}`];
+  return exact ?? (spread && percentileFrom(spread, percent));
+}
+
+export function sysbenchHeader(
+  run: { threads: Known; rate?: Known; intervalSeconds?: Known },
+  { isLegacy }: SysbenchLayout,
+): string {
+  return [
+    isLegacy
+      ? `sysbench 0.4.12:  multi-threaded system evaluation benchmark (dbswarm ${VERSION})`
+      : `sysbench 1.0.20 (dbswarm ${VERSION})`,
+    '',
+    'Running the test with following options:',
+    `Number of threads: ${fixed(run.threads, 0)}`,
+    ...(run.rate ? [`Target transaction rate: ${run.rate}/sec`] : []),
+    ...(run.intervalSeconds ? [`Report intermediate results every ${run.intervalSeconds} second(s)`] : []),
+    '',
+    'Threads started!',
+    '',
+  ].join('\n');
+}
+
+export function intervalLine(point: SeriesPoint, threads: Known, { percentile }: SysbenchLayout): string {
+  const rate = (count: Known): string => fixed(over(count, point.seconds));
+  const { read, write, other } = point.queries ?? {};
+  // sysbench prints 0.00 for an interval with no events, and parsers expect a number.
+  const latency = fixed(
+    percentile && point.events !== 0 ? percentileOf(point.latencyMs, percentile) : (point.latencyMs.max ?? 0),
+  );
+  return [
+    `[ ${point.endSeconds}s ] thds: ${fixed(threads, 0)} tps: ${fixed(point.tps)} qps: ${fixed(point.qps)}`,
+    `(r/w/o: ${rate(read)}/${rate(write)}/${rate(other)}) lat (ms,${percentile}%): ${percentile ? latency : '0.00'}`,
+    `err/s: ${rate(sum(point.errors, point.retries))} reconn/s: ${rate(point.reconnects)}`,
+  ].join(' ');
+}
+
+function histogram({ buckets }: Spread): string[] {
+  const most = Math.max(...buckets.map(([, count]) => count));
+  const rows = buckets.map(
+    ([ms, count]) =>
+      `${ms.toFixed(3).padStart(12)} |${'*'.repeat(Math.round((40 * count) / most)).padEnd(40)} ${count}`,
+  );
+  return [
+    'Latency histogram (values are in milliseconds)',
+    '       value  ------------- distribution ------------- count',
+    ...rows,
+    ' ',
+  ];
+}
+
+export function sysbenchSummary(cell: Cell, { isLegacy, percentile, hasHistogram }: SysbenchLayout): string {
+  const { seconds, events, latencyMs, spread } = cell;
+  const { read, write, other, total } = cell.queries ?? {};
+  const row = (label: string, value: string): string => `    ${label}:`.padEnd(41) + value;
+  const counted = (label: string, count: Known): string =>
+    row(label, `${fixed(count, 0).padEnd(6)} (${fixed(over(count, seconds))} per sec.)`);
+  const timed = (label: string, ms: Known): string =>
+    `${`         ${label}:`.padEnd(isLegacy ? 36 : 32)}${fixed(ms).padStart(isLegacy ? 15 : 21)}${isLegacy ? 'ms' : ''}`;
+  const fair = (label: string, moments?: { mean: number; stdev: number }): string =>
+    `${`    ${label} (avg/stddev):`.padEnd(35)}${fixed(moments?.mean, 4)}/${fixed(moments?.stdev)}`;
+  const sumMs = latencyMs.mean === null || events === null ? null : latencyMs.mean * events;
+
+  const queries = [
+    '    queries performed:',
+    ...Object.entries({ read, write, other, total }).map(([kind, count]) =>
+      row(`    ${kind}`, fixed(count, 0)),
+    ),
+  ];
+  const totals = [
+    row('total time', `${fixed(seconds, 4)}s`),
+    row('total number of events', fixed(events, 0)),
+  ];
+  const label = isLegacy
+    ? `approx. ${String(percentile).padStart(3)} percentile`
+    : `${percentile}th percentile`;
+  const latencies = [
+    timed('min', latencyMs.min),
+    timed('avg', latencyMs.mean),
+    timed('max', latencyMs.max),
+    percentile
+      ? timed(label, percentileOf(latencyMs, percentile, spread))
+      : '         percentile stats:               disabled',
+  ];
+  const body = isLegacy
+    ? [
+        [
+          'OLTP test statistics:',
+          ...queries,
+          counted('transactions', events),
+          counted('deadlocks', cell.retries),
+          counted('read/write requests', sum(read, write)),
+          counted('other operations', other),
+        ],
+        [
+          'Test execution summary:',
+          ...totals,
+          row('total time taken by event execution', fixed(over(sumMs, 1000), 4)),
+          '    per-request statistics:',
+          ...latencies,
+        ],
+      ]
+    : [
+        [
+          'SQL statistics:',
+          ...queries,
+          counted('transactions', events),
+          counted('queries', total),
+          counted('ignored errors', sum(cell.errors.total, cell.retries)),
+          counted('reconnects', cell.reconnects),
+        ],
+        ['General statistics:', ...totals],
+        ['Latency (ms):', ...latencies, timed('sum', sumMs)],
+      ];
+  const fairness = [
+    'Threads fairness:',
+    fair('events', spread?.eventsPerConnection),
+    fair('execution time', spread?.busySecondsPerConnection),
+    '',
+  ];
+  const sections = [...body, fairness].map((lines) => lines.join('\n')).join('\n\n');
+  return [...(hasHistogram && spread ? histogram(spread) : []), sections].join('\n');
+}
+
+/** A run for each cell. Its interval lines are those of its trials, one after another. */
+export function sysbenchReport({ cells }: JobResult, series: SeriesPoint[]): string {
+  const runs = cells.map((cell) => {
+    const points = series.filter((point) => point.cell === cell.id);
+    return [
+      ...(cells.length > 1 ? [`# ${printable(cellName(cell))}`] : []),
+      sysbenchHeader(
+        { threads: cell.connections, rate: cell.rate, intervalSeconds: points[0]?.seconds },
+        USUAL,
+      ),
+      ...points.map((point) => intervalLine(point, cell.connections, USUAL)),
+      sysbenchSummary(cell, USUAL),
+    ].join('\n');
+  });
+  return runs.join('\n');
+}

@@ -1,0 +1,142 @@
+import { closed, oneOf, whole } from '../../input/fields.ts';
+import { distributionOptions, toDistribution } from '../distribution-options.ts';
+import {
+  type Distribution,
+  type Generator,
+  INSERT_ID,
+  inTransaction,
+  type PlanStep,
+  uniformInt,
+  type Variables,
+  variable,
+} from '../plan.ts';
+import { sbtestOptions } from '../sysbench/sbtest.ts';
+import { defineWorkload } from '../workload.ts';
+import {
+  ANY_AMOUNT,
+  anyProduct,
+  DAY_MS,
+  DAYS,
+  dateOf,
+  FIRST_DAY_MS,
+  KEY_TYPES,
+  LINES_AN_ORDER,
+  loadedKey,
+  merchantOf,
+  merchantsOf,
+  type Shop,
+  STATUSES,
+  shopTables,
+  usersOf,
+} from './orders-tables.ts';
+
+const MIX = {
+  create: 10,
+  get_by_id: 50,
+  list_by_user: 20,
+  list_by_user_status: 10,
+  list_by_merchant: 5,
+  list_by_merchant_status: 5,
+};
+type Name = keyof typeof MIX;
+const NAMES = Object.keys(MIX) as [Name, ...Name[]];
+
+const ORDER_COLUMNS = 'o.id, o.user_id, o.status, o.created_at';
+const WITH_LINES = `SELECT ${ORDER_COLUMNS}, l.product_id, l.merchant_id, l.amount FROM`;
+const MONTH_DAYS = 30;
+
+function create(shop: Shop): PlanStep[] {
+  const { keyType: kind } = shop;
+  const order: Variables = { user: uniformInt(1, usersOf(shop)) };
+  const insert: PlanStep =
+    kind === 'int' || kind === 'bigint'
+      ? {
+          sql: ['INSERT INTO orders (user_id, status, is_deleted, created_at) VALUES (:user, 1, 0, NOW())'],
+          draw: order,
+          capture: { id: INSERT_ID },
+        }
+      : {
+          sql: [
+            'INSERT INTO orders (id, user_id, status, is_deleted, created_at) VALUES (:id, :user, 1, 0, NOW())',
+          ],
+          draw: { ...order, id: { type: 'key', kind, of: { type: 'sequence', start: shop.orders + 1 } } },
+        };
+  const lines = Array.from({ length: LINES_AN_ORDER }, (_, index) => index + 1);
+  const rows = lines.map(
+    (line) => `(:id, ${line}, :product${line}, :merchant${line}, :amount${line}, NOW())`,
+  );
+  const draws = lines.flatMap((line) => [
+    [`product${line}`, anyProduct(shop)],
+    [`merchant${line}`, merchantOf(`product${line}`)],
+    [`amount${line}`, ANY_AMOUNT],
+  ]);
+  const sql = `INSERT INTO order_lines (order_id, line, product_id, merchant_id, amount, created_at) VALUES ${rows.join(', ')}`;
+  return inTransaction([insert, { sql: [sql], draw: Object.fromEntries(draws) }]);
+}
+
+function list(by: 'user' | 'merchant', hasStatus: boolean, owner: Generator): PlanStep[] {
+  const wanted = `${hasStatus ? 'o.status = :status AND ' : ''}o.is_deleted = 0`;
+  const page =
+    by === 'user'
+      ? `SELECT ${ORDER_COLUMNS} FROM orders o WHERE o.user_id = :owner AND ${wanted} AND o.created_at BETWEEN :from AND :to`
+      : `SELECT DISTINCT ${ORDER_COLUMNS} FROM order_lines m JOIN orders o ON o.id = m.order_id WHERE m.merchant_id = :owner AND ${wanted} AND m.created_at BETWEEN :from AND :to`;
+  const dayOf = (offset: number): Generator =>
+    dateOf({ type: 'formula', of: variable('day'), add: offset, times: DAY_MS, plus: FIRST_DAY_MS });
+  return [
+    {
+      sql: [
+        `${WITH_LINES} (${page} ORDER BY o.created_at DESC LIMIT 20) o JOIN order_lines l ON l.order_id = o.id ORDER BY o.created_at DESC`,
+      ],
+      draw: {
+        owner,
+        status: uniformInt(1, STATUSES),
+        day: uniformInt(0, DAYS - MONTH_DAYS),
+        from: dayOf(0),
+        to: dayOf(MONTH_DAYS),
+      },
+    },
+  ];
+}
+
+function stepsOf(name: Name, shop: Shop, distribution: Distribution): PlanStep[] {
+  const upTo = (max: number): Generator => ({ type: 'int', min: 1, max, distribution });
+  if (name === 'create') return create(shop);
+  if (name === 'get_by_id') {
+    const sql = `${WITH_LINES} orders o JOIN order_lines l ON l.order_id = o.id WHERE o.id = :id`;
+    return [{ sql: [sql], draw: { id: loadedKey(shop, upTo(shop.orders)) } }];
+  }
+  const hasStatus = name.endsWith('status');
+  return name.includes('user')
+    ? list('user', hasStatus, upTo(usersOf(shop)))
+    : list('merchant', hasStatus, upTo(merchantsOf(shop)));
+}
+
+export const ordersWorkload = defineWorkload({
+  name: 'orders',
+  summary: 'Creating, getting or listing the orders of a shop',
+  options: closed({
+    operation: oneOf(['mix', ...NAMES])
+      .default('mix')
+      .describe('mix, create, get_by_id, or list_by_user or _merchant, with or without _status'),
+    keyType: oneOf(KEY_TYPES).default('bigint').describe(KEY_TYPES.join(', ')),
+    orders: whole(1, 2_000_000_000).default(100_000).describe('Orders to load'),
+    dbPsMode: sbtestOptions.shape.dbPsMode,
+    ...distributionOptions.shape,
+  }),
+  plan(options) {
+    const shop = { orders: options.orders, keyType: options.keyType };
+    const names = options.operation === 'mix' ? NAMES : [options.operation];
+    const grows = names.includes('create');
+    return {
+      protocol: 'mysql',
+      prepared: options.dbPsMode === 'auto',
+      tables: shopTables(shop).map((table) => (grows && table.added ? { ...table, wear: 'grows' } : table)),
+      operations: names.map((name) => ({
+        name,
+        weight: MIX[name],
+        readOnly: name !== 'create',
+        steps: stepsOf(name, shop, toDistribution(options)),
+      })),
+    };
+  },
+});

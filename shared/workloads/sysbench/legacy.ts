@@ -1,0 +1,128 @@
+// sysbench 0.4's `--test=oltp`: one table, `sbtest`, whose rows are all alike.
+import type * as z from 'zod';
+import { closed, oneOf, toggle } from '../../input/fields.ts';
+import { constant, type Plan, type PlanStep, ROW_NUMBER, type TablePlan } from '../plan.ts';
+import { renameIdentifiers } from '../sql-text.ts';
+import { defineWorkload, type Workload } from '../workload.ts';
+import { oltpPlan } from './oltp.ts';
+import {
+  indexUpdates,
+  nonIndexUpdates,
+  pointSelects,
+  readOptions,
+  reads,
+  writeOptions,
+  writes,
+} from './oltp-steps.ts';
+import { anyId, C_VALUE, PAD_VALUE, type SbtestOptions, sbtestOptions } from './sbtest.ts';
+
+const legacyOptions = sbtestOptions.omit({ tables: true, secondary: true, createSecondary: true });
+type LegacyOptions = z.output<typeof legacyOptions>;
+
+const asSbtest = (options: LegacyOptions): SbtestOptions => ({
+  ...options,
+  tables: 1,
+  secondary: false,
+  createSecondary: true,
+});
+
+function legacyPlan(
+  name: string,
+  options: LegacyOptions & { skipTrx?: boolean },
+  steps: PlanStep[],
+  change: Partial<TablePlan> = {},
+): Plan {
+  const columns = [
+    `id INTEGER UNSIGNED NOT NULL${options.autoInc ? ' AUTO_INCREMENT' : ''}`,
+    "k INTEGER UNSIGNED NOT NULL DEFAULT '0'",
+    "c CHAR(120) NOT NULL DEFAULT ''",
+    "pad CHAR(60) NOT NULL DEFAULT ''",
+    'PRIMARY KEY (id)',
+    'KEY k (k)',
+  ];
+  const table: TablePlan = {
+    name: 'sbtest',
+    create: `CREATE TABLE sbtest (${columns.join(', ')}) ENGINE = ${options.mysqlStorageEngine}`,
+    rows: options.tableSize,
+    draw: { id: ROW_NUMBER, k: constant(0), c: constant(' '), pad: constant('x'.repeat(50)) },
+    columns: ['id', 'k', 'c', 'pad'],
+    indexes: [],
+    key: 'id',
+    ...change,
+  };
+  const names = new Map([['sbtest1', 'sbtest']]);
+  const renamed = steps.map((step) => ({
+    ...step,
+    sql: step.sql.map((sql) => renameIdentifiers(sql, names)),
+  }));
+  return { ...oltpPlan(name, { ...asSbtest(options), skipTrx: options.skipTrx }, renamed), tables: [table] };
+}
+
+const MODES = ['select', 'update_key', 'update_nokey', 'insert', 'delete'] as const;
+
+function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }): Plan {
+  const { mode } = options;
+  const sbtest = asSbtest(options);
+  switch (mode) {
+    case 'select':
+      return legacyPlan(mode, options, [
+        { sql: ['SELECT pad FROM sbtest WHERE id=:id'], draw: { id: anyId(sbtest) } },
+      ]);
+    case 'update_key':
+      return legacyPlan(mode, options, indexUpdates(sbtest, 1));
+    case 'update_nokey':
+      return legacyPlan(mode, options, nonIndexUpdates(sbtest, 1));
+    case 'insert': {
+      const draw = {
+        id: options.autoInc ? constant(null) : ROW_NUMBER,
+        k: anyId(sbtest),
+        c: C_VALUE,
+        pad: PAD_VALUE,
+      };
+      return legacyPlan(mode, options, [{ sql: ['INSERT INTO sbtest VALUES (:id, :k, :c, :pad)'], draw }], {
+        rows: 0,
+        wear: 'changes',
+      });
+    }
+    case 'delete': {
+      const draw = {
+        id: { type: 'shuffle', of: { type: 'sequence', start: 0 }, size: options.tableSize },
+      } as const;
+      return legacyPlan(mode, options, [{ sql: ['DELETE FROM sbtest WHERE id=:id'], draw }], {
+        wear: 'changes',
+      });
+    }
+  }
+}
+
+export const legacyWorkloads: Workload[] = [
+  defineWorkload({
+    name: 'oltp_nontrx',
+    summary: "One autocommit statement on sysbench 0.4's table",
+    options: closed({
+      mode: oneOf(MODES).default('select').describe(MODES.join(', ')),
+      ...legacyOptions.shape,
+    }),
+    plan: nontrxPlan,
+  }),
+  defineWorkload({
+    name: 'oltp_legacy',
+    summary: "A transaction or a point select on sysbench 0.4's table",
+    options: closed({
+      mode: oneOf(['complex', 'simple'])
+        .default('complex')
+        .describe('complex is the transaction, simple the point select'),
+      readOnly: toggle.default(false).describe('Leave the writes out of the transaction'),
+      skipTrx: toggle.default(false).describe('Send no BEGIN and COMMIT'),
+      ...legacyOptions.shape,
+      ...readOptions.shape,
+      ...writeOptions.shape,
+    }),
+    plan(options) {
+      const all = { ...options, ...asSbtest(options) };
+      if (options.mode === 'simple')
+        return legacyPlan('simple', { ...options, skipTrx: true }, pointSelects(all, 1));
+      return legacyPlan('complex', options, [...reads(all), ...(options.readOnly ? [] : writes(all))]);
+    },
+  }),
+];
