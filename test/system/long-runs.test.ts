@@ -1,0 +1,124 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import { useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+import { useService } from '../support/service.ts';
+
+describeWith(['mariadb'], 'work that outlasts a worker', () => {
+  const database = useDatabase('mariadb');
+  // A worker then works for 5 s.
+  const api = useService({ DBSWARM_WORKER_LIFETIME: '10s' });
+  const hasty = useService({ DBSWARM_WORKER_LIFETIME: '2s' });
+
+  it('hands a trial over three times, with no gap and no doubled second', async () => {
+    const { url, name } = await database.account();
+    const sql = {
+      tables: { beat: { create: 'CREATE TABLE beat (id BIGINT PRIMARY KEY, connection INT, at DOUBLE)' } },
+      operations: {
+        beat: {
+          vars: { id: { sequence: 1 } },
+          steps: ['INSERT INTO beat SELECT :id, CONNECTION_ID(), UNIX_TIMESTAMP(NOW(6)) + SLEEP(0.02)'],
+        },
+      },
+    };
+    const { id } = await api.submit({
+      targets: [await api.target(url)],
+      workloads: [{ use: 'sql', with: sql }],
+      connections: 4,
+      workers: 2,
+      duration: 18,
+    });
+    // The live series goes on past the conductor's own hand-over.
+    await expect.poll(async () => (await api.series(id)).length).toBeGreaterThan(6);
+    const { cells, error } = await api.finished(id);
+    expect(error).toBeNull();
+    const [cell] = cells;
+    expect(cell).toMatchObject({
+      seconds: 18,
+      errors: { total: 0 },
+      reconnects: 0,
+      generator: { workers: 2 },
+    });
+
+    const rows = await database.sql(`SELECT connection, at FROM ${name}.beat`);
+    expect(rows).toHaveLength(cell.events + cell.unfinished);
+    expect(cell.unfinished).toBeLessThanOrEqual(4);
+    expect(new Set(rows.map((row) => row.connection)).size).toBe(4 * 4);
+    const series = await api.series(id);
+    expect(series).toHaveLength(18);
+    expect(series.reduce((sum, point) => sum + point.events, 0)).toBe(cell.events);
+    for (const { events, latencyMs } of series) {
+      // Four connections that sleep 20 ms end at most 200 events a second, plus those that span a hand-over.
+      expect(events).toBeLessThanOrEqual(208);
+      // And however slow the machine, they are busy for most of each second.
+      expect(events * latencyMs.mean).toBeGreaterThan(1500);
+    }
+  });
+
+  it('offers a rate exactly across hand-overs', async () => {
+    const targets = [await api.target((await database.account()).url)];
+    const job = await api.measure({
+      targets,
+      workloads: ['oltp_point_select'],
+      rate: 200,
+      connections: 4,
+      workers: 1,
+      duration: 11,
+    });
+    const [{ events, unfinished, unsent }] = job.cells;
+    expect(events + unfinished + unsent).toBe(2200);
+    expect(events).toBeGreaterThan(2000);
+  });
+
+  it('cancels promptly while a lane is asleep', async () => {
+    const targets = [await api.target((await database.account()).url)];
+    const { id } = await api.submit({
+      targets,
+      workloads: ['oltp_point_select'],
+      rate: 50,
+      workers: 1,
+      duration: '1h',
+    });
+    await api.until(id, ({ progress }) => progress.tps !== null);
+    await api.ok('POST', `/jobs/${id}/cancel`);
+    expect(await api.finished(id)).toMatchObject({ status: 'cancelled', cells: [] });
+  });
+
+  it('loads over many invocations, and builds the index once although its worker has gone', async () => {
+    const { url, name } = await database.account();
+    const job = {
+      targets: [await hasty.target(url)],
+      workloads: [{ use: 'oltp_point_select', with: { tableSize: 600_000 } }],
+      workers: 1,
+      duration: 0.5,
+    };
+    const building = async () =>
+      (await database.sql('SHOW PROCESSLIST')).some(
+        ({ Info, State }) => /ADD INDEX/.test(Info) && State === 'altering table',
+      );
+    await database.sql(
+      "SET GLOBAL log_output = 'TABLE', GLOBAL slow_query_log = 1, GLOBAL long_query_time = 0",
+    );
+    const before = await database.status();
+    const { id } = await hasty.submit(job);
+    await expect.poll(building, { interval: 20, timeout: 200_000 }).toBe(true);
+    // However fast the machine, the index now takes longer than a worker lives.
+    process.kill(database.pid(), 'SIGSTOP');
+    await sleep(2500);
+    process.kill(database.pid(), 'SIGCONT');
+    await hasty.until(id, ({ status }) => status === 'running');
+    await hasty.finished(id);
+
+    const after = await database.status();
+    const times = async (pattern: string) =>
+      (await database.sql('SELECT 1 FROM mysql.slow_log WHERE db = ? AND sql_text LIKE ?', [name, pattern]))
+        .length;
+    expect(after.Com_commit - before.Com_commit).toBe(24);
+    expect(await times('SELECT chunk FROM%')).toBeGreaterThan(2);
+    expect(await times('SELECT GET_LOCK%')).toBeGreaterThan(1);
+    expect(await times('%ADD INDEX k_1%')).toBe(1);
+    expect(await database.sql(`SELECT COUNT(*) n FROM ${name}.sbtest1 FORCE INDEX (k_1)`)).toEqual([
+      { n: 600_000 },
+    ]);
+  });
+});

@@ -1,0 +1,129 @@
+import { expect, it } from 'vitest';
+import { sleepUntil, windowStartOf } from '../support/clock.ts';
+import { useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+import { useService } from '../support/service.ts';
+
+const sum = (items, figure) => items.reduce((total, item) => total + figure(item), 0);
+
+describeWith(['mariadb'], 'measuring', () => {
+  const database = useDatabase('mariadb');
+  const api = useService();
+  const newTarget = async () => api.target((await database.account()).url);
+
+  /** Stops the server over a part of a 10 s run, and gives the cell and how long the freeze really was. */
+  async function frozen(fromMs: number, untilMs: number, spec: object) {
+    const { id } = await api.submit({
+      targets: [await newTarget()],
+      workloads: ['oltp_point_select'],
+      connections: 4,
+      workers: 2,
+      duration: 10,
+      ...spec,
+    });
+    const startMs = await windowStartOf(api, id, 10);
+    await sleepUntil(startMs + fromMs);
+    process.kill(database.pid(), 'SIGSTOP');
+    const frozeAtMs = Date.now();
+    await sleepUntil(frozeAtMs + untilMs - fromMs);
+    process.kill(database.pid(), 'SIGCONT');
+    const thawedAtMs = Date.now();
+    const [cell] = (await api.finished(id)).cells;
+    const endMs = Date.parse(cell.trials[0].startedAt) + 10_000;
+    return { cell, series: await api.series(id), frozenMs: Math.min(thawedAtMs, endMs) - frozeAtMs };
+  }
+
+  it("agrees with the server's own counters, with 3 workers", async () => {
+    const job = { targets: [await newTarget()], workloads: ['oltp_read_write'], connections: 7, workers: 3 };
+    await api.measure({ ...job, duration: 0.2, connections: 1 }).catch(() => {});
+    const before = await database.status();
+    const { cells, id } = await api.measure({ ...job, duration: 3 });
+    const after = await database.status();
+    const [cell] = cells;
+    const grew = (name: string) => after[name] - before[name];
+
+    expect(cell.events).toBeGreaterThan(20);
+    expect(cell.generator.workers).toBe(3);
+    expect(cell.unfinished).toBeLessThanOrEqual(7);
+    expect(grew('Com_commit') - cell.events).toBeGreaterThanOrEqual(0);
+    expect(grew('Com_commit') - cell.events).toBeLessThanOrEqual(cell.unfinished);
+    expect(grew('Com_begin')).toBe(cell.events + cell.retries + cell.errors.total + cell.unfinished);
+    const uncounted =
+      grew('Com_stmt_execute') + grew('Com_rollback') - cell.queries.total - cell.retries - cell.errors.total;
+    expect(uncounted).toBeGreaterThanOrEqual(0);
+    expect(uncounted).toBeLessThanOrEqual(21 * cell.unfinished);
+    expect(cell.queries.read).toBe(14 * (cell.events + cell.retries + cell.errors.total));
+    expect(cell.tps).toBeCloseTo(cell.events / 3, 2);
+
+    const series = await api.series(id);
+    expect(series.map((point) => point.endSeconds)).toEqual([1, 2, 3]);
+    expect(sum(series, (point) => point.events)).toBe(cell.events);
+    expect(sum(series, (point) => point.queries.total)).toBe(cell.queries.total);
+  });
+
+  it('leaves the warm-up out, and offers exactly the rate', async () => {
+    const job = {
+      targets: [await newTarget()],
+      workloads: ['oltp_point_select'],
+      rate: 100,
+      workers: 2,
+      connections: 3,
+    };
+    const before = await database.status();
+    const [cell] = (await api.measure({ ...job, warmup: 2, duration: 2 })).cells;
+    const sent = (await database.status()).Com_stmt_execute - before.Com_stmt_execute;
+
+    // Events in flight as the window opens are counted too.
+    const accounted = cell.events + cell.unfinished + cell.unsent;
+    expect(accounted).toBeGreaterThanOrEqual(199);
+    expect(accounted).toBeLessThanOrEqual(204);
+    expect(sent).toBeGreaterThan(300);
+    expect(cell.serviceMs.p50).toBeLessThanOrEqual(cell.latencyMs.p50);
+    expect(cell.generator.latenessMs.p50).toBeLessThanOrEqual(cell.latencyMs.p50);
+  });
+
+  it('shows a freeze of 1 s in 10 as a p95 of about half the freeze', async () => {
+    const { cell, frozenMs } = await frozen(4000, 5000, { rate: 400 });
+    // The slowest 5% arrived in the first 500 ms of the freeze.
+    expect(cell.latencyMs.p95).toBeGreaterThan(frozenMs - 500 - 150);
+    expect(cell.latencyMs.p95).toBeLessThanOrEqual(cell.latencyMs.max - 350);
+    expect(cell.serviceMs.p95).toBeLessThan(cell.latencyMs.p95 / 2);
+  });
+
+  it('shows a freeze over the last 3 s', async () => {
+    const { cell, frozenMs, series } = await frozen(7000, 10_500, { rate: 400 });
+    expect(cell.unfinished).toBe(4);
+    expect(cell.events + cell.unfinished + cell.unsent).toBe(4000);
+    expect(cell.oldestUnfinishedMs).toBeGreaterThan(frozenMs - 200);
+    expect(cell.latencyMs.p95).toBeGreaterThan(frozenMs - 500 - 200);
+    expect(cell.warnings.map(({ code }) => code)).toEqual(
+      expect.arrayContaining(['stalled', 'rate_not_met']),
+    );
+    expect(series.at(-1)).toMatchObject({ events: 0, unfinished: 4, unsent: cell.unsent });
+  });
+
+  it('stops after `events`, shared between unequal workers', async () => {
+    const job = {
+      targets: [await newTarget()],
+      workloads: ['oltp_point_select'],
+      connections: 5,
+      workers: 3,
+    };
+    const [cell] = (await api.measure({ ...job, events: 1001, duration: 120 })).cells;
+    expect(cell).toMatchObject({ events: 1001, unfinished: 0, queries: { total: 1001 } });
+    expect(cell.seconds).toBeLessThan(100);
+  });
+
+  it('retries deadlocks, and counts them apart from errors', async () => {
+    const workloads = [{ use: 'oltp_write_only', with: { tableSize: 3 } }];
+    const before = await database.status();
+    const [cell] = (
+      await api.measure({ targets: [await newTarget()], workloads, connections: 8, duration: 2 })
+    ).cells;
+    expect(cell.retriesByCode['1213']).toBeGreaterThan(0);
+    expect(cell.errors.byCode['1213']).toBeUndefined();
+    const deadlocks = (await database.status()).Innodb_deadlocks - before.Innodb_deadlocks;
+    expect(cell.retries).toBeLessThanOrEqual(deadlocks);
+    expect(cell.retries).toBeGreaterThanOrEqual(deadlocks - 8);
+  });
+});
