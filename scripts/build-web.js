@@ -1,0 +1,32 @@
+// Bundles the browser's code into modules of strings, so that the service reads no files to serve a page.
+import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { build } from 'esbuild';
+
+/** @type {Record<string, string>} The module to write, by entry point. Git ignores these modules. */
+const PAGES = {};
+
+/** The job files that the dashboard's form offers, by name. */
+function studies() {
+  const files = existsSync('examples')
+    ? readdirSync('examples').filter((name) => name.endsWith('.yaml'))
+    : [];
+  return Object.fromEntries(
+    files.sort().map((name) => [name.replace(/\.yaml$/, ''), readFileSync(`examples/${name}`, 'utf8')]),
+  );
+}
+
+for (const [entry, path] of Object.entries(PAGES)) {
+  const { outputFiles } = await build({
+    entryPoints: [entry],
+    outdir: 'dist',
+    bundle: true,
+    minify: true,
+    target: 'es2023',
+    define: { EXAMPLES: JSON.stringify(studies()) },
+    write: false,
+  });
+  /** @type {(ending: string) => string} */
+  const literal = (ending) => JSON.stringify(outputFiles.find((file) => file.path.endsWith(ending))?.text);
+  const text = `export const script = ${literal('.js')};\nexport const style = ${literal('.css')};\n`;
+  if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeFileSync(path, text);
+}
