@@ -37,7 +37,8 @@ async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
     Math.floor((((spec.events ?? 0) - cell.workers) * connection) / cell.connections);
   // The lanes overlap, so they take alternate values, and each goes on from its own last leg.
   const earlier = legIndex > 1 ? (await store.tasks.totals(task)).at(-1) : undefined;
-  const firstFrom = (spec.dataset === 'existing' ? course.sequenceFrom : 0) + lane * cell.connections;
+  const isReset = spec.dataset !== 'existing' && cell.variant.plan.tables.some(({ wear }) => wear);
+  const firstFrom = (isReset ? 0 : course.sequenceFrom) + lane * cell.connections;
   return {
     stream: [spec.seed, step.repeat, legIndex],
     connections,
