@@ -1,5 +1,4 @@
 import { type Context, Hono } from 'hono';
-import { bodyLimit } from 'hono/body-limit';
 import { secureHeaders } from 'hono/secure-headers';
 import { DbswarmError } from '../shared/errors.ts';
 import { decodeText, parseDocument } from '../shared/input/document.ts';
@@ -15,6 +14,8 @@ import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
 import type { Route } from './route.ts';
 import { channelRoutes } from './routes/channels.ts';
+import { comparisonRoutes } from './routes/comparisons.ts';
+import { importRoutes } from './routes/imports.ts';
 import { jobRoutes } from './routes/jobs.ts';
 import { keyRoutes } from './routes/keys.ts';
 import { targetRoutes } from './routes/targets.ts';
@@ -22,6 +23,8 @@ import { workloadRoutes } from './routes/workloads.ts';
 
 export const ROUTES: Route[] = [
   ...jobRoutes,
+  ...comparisonRoutes,
+  ...importRoutes,
   ...targetRoutes,
   ...channelRoutes,
   ...keyRoutes,
@@ -36,16 +39,19 @@ function queryOf(context: Context, { query = closed({}) }: Route): Record<string
   return validate(query, Object.fromEntries(given), 'The query');
 }
 
-const limitBody = bodyLimit({
-  maxSize: LIMITS.bodyBytes,
-  onError: () => {
-    throw new DbswarmError(
-      'too_large',
-      'body_too_large',
-      `The body is over the limit of ${formatCount(LIMITS.bodyBytes)} bytes.`,
-    );
-  },
-});
+/** Hono's bodyLimit copies a request of unknown length, which fails on those of the Node adapter. */
+async function textOf({ req }: Context): Promise<string> {
+  const pieces: Uint8Array[] = [];
+  let size = Number(req.header('Content-Length')) > LIMITS.bodyBytes ? Infinity : 0;
+  for await (const piece of size ? [] : (req.raw.body ?? [])) {
+    size += piece.length;
+    if (size > LIMITS.bodyBytes) break;
+    pieces.push(piece);
+  }
+  if (size <= LIMITS.bodyBytes) return decodeText(Buffer.concat(pieces), 'The body');
+  const message = `The body is over the limit of ${formatCount(LIMITS.bodyBytes)} bytes.`;
+  throw new DbswarmError('too_large', 'body_too_large', message);
+}
 
 export function createApp(host: Host): Hono {
   const app = new Hono();
@@ -58,16 +64,14 @@ export function createApp(host: Host): Hono {
       route.method,
       route.path,
       (context, next) => authorize(host, context.req.header('Authorization'), route.role).then(next),
-      limitBody,
       (context) =>
         route.handle({
           context,
           host,
           query: queryOf(context, route),
           param: (name) => context.req.param(name) ?? '',
-          body: async () =>
-            parseDocument(decodeText(new Uint8Array(await context.req.arrayBuffer()), 'The body'), 'The body')
-              .value,
+          text: () => textOf(context),
+          body: async () => parseDocument(await textOf(context), 'The body').value,
         }),
     );
   }

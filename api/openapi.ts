@@ -1,8 +1,14 @@
 import { STATUS_CODES } from 'node:http';
+import type * as z from 'zod';
 import { toJsonSchema } from '../shared/input/json-schema.ts';
 import { VERSION } from '../shared/version.ts';
 import { problem } from './problem.ts';
 import type { Route } from './route.ts';
+
+function contentOf(reply: z.ZodType | string[]): object {
+  if (!Array.isArray(reply)) return { 'application/json': { schema: toJsonSchema(reply, 'output') } };
+  return Object.fromEntries(reply.map((mediaType) => [mediaType, {}]));
+}
 
 function operationOf({ path, role, summary, query, headers = {}, body, replies }: Route): object {
   const queryFields = (query && (toJsonSchema(query, 'input').properties as Record<string, object>)) ?? {};
@@ -27,7 +33,7 @@ function operationOf({ path, role, summary, query, headers = {}, body, replies }
     status,
     {
       description: STATUS_CODES[status],
-      ...(schema && { content: { 'application/json': { schema: toJsonSchema(schema, 'output') } } }),
+      ...(schema && { content: contentOf(schema) }),
     },
   ]);
   return {

@@ -9,6 +9,7 @@ export interface Call<Query> {
   query: Query;
   /** A part of the path, such as `id` in `/jobs/:id`. */
   param(name: string): string;
+  text(): Promise<string>;
   /** The request's body, parsed but not yet checked. */
   body(): Promise<unknown>;
 }
@@ -22,8 +23,8 @@ export interface Route<Query extends z.ZodObject = z.ZodObject> {
   query?: Query;
   body?: z.ZodType;
   headers?: Record<string, string>;
-  /** By status. Null is a reply with no body. */
-  replies: Record<number, z.ZodType | null>;
+  /** By status. Null is a reply with no body, and a list the media types of one that is text. */
+  replies: Record<number, z.ZodType | string[] | null>;
   handle(call: Call<z.output<Query>>): Promise<Response>;
 }
 

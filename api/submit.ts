@@ -1,42 +1,57 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../shared/digest.ts';
 import { DbswarmError, invalid, must } from '../shared/errors.ts';
+import { shown } from '../shared/input/fields.ts';
 import { suggest } from '../shared/input/suggest.ts';
+import { inputError } from '../shared/input/validate.ts';
 import { admit } from '../shared/jobs/admission.ts';
 import { type JobPlan, planJob } from '../shared/jobs/job-plan.ts';
 import { type JobRecord, NEW_COURSE } from '../shared/jobs/job-record.ts';
-import { parseJobSpec } from '../shared/jobs/job-spec.ts';
+import { type JobSpec, parseJobSpec } from '../shared/jobs/job-spec.ts';
+import { scheduleOf } from '../shared/jobs/trial-order.ts';
 import { LIMITS } from '../shared/limits.ts';
 import { failJob, LEASE_MS } from '../shared/store/close-job.ts';
+import type { Registry } from '../shared/store/registry.ts';
 import type { Store } from '../shared/store/store.ts';
 import { locksOf, type Target } from '../shared/targets/target.ts';
 import type { Host } from './host.ts';
 
 /** Ids sort by time, which is the order that lists show. */
-const newJobId = monotonicFactory();
+export const newJobId = monotonicFactory();
 
-async function registered(store: Store, name: string): Promise<Target> {
-  const target = await store.targets.get(name);
-  if (target) return target;
-  const known = (await store.targets.page(200)).items.map((candidate) => candidate.name);
-  const advice = suggest(name, known) || `Register it with "dbswarm target add ${name} URL".`;
-  throw invalid(`There is no target "${name}". ${advice}`, 'unknown_target');
+async function registered<Item extends { name: string }>(
+  registry: Registry<Item>,
+  kind: 'target' | 'channel',
+  name: string,
+): Promise<Item> {
+  const item = await registry.get(name);
+  if (item) return item;
+  const known = (await registry.page(200)).items.map((candidate) => candidate.name);
+  const advice = suggest(name, known) || `Register it with "dbswarm ${kind} add ${name} URL".`;
+  throw invalid(`There is no ${kind} "${name}". ${advice}`, `unknown_${kind}`);
+}
+
+async function checkBaseline(store: Store, { baseline }: JobSpec): Promise<void> {
+  if (!baseline || !('job' in baseline) || (await store.jobs.get(baseline.job))) return;
+  throw inputError(
+    ['baseline'],
+    `names job ${shown(baseline.job)}, and there is no such job. For labels, write key=value.`,
+  );
 }
 
 export async function planSubmission(host: Host, body: unknown): Promise<JobPlan> {
   const spec = parseJobSpec(body);
   const targets: Target[] = [];
-  for (const name of spec.targets) targets.push(await registered(host.store, name));
+  for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
+  for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
+  await checkBaseline(host.store, spec);
   const plan = planJob({ spec, targets, host: await host.profile() });
   admit(plan);
   return plan;
 }
 
-async function createJob(
-  store: Store,
-  id: string,
-  { spec, targets, host, cells }: JobPlan,
-): Promise<JobRecord> {
+async function createJob(store: Store, id: string, plan: JobPlan): Promise<JobRecord> {
+  const { spec, targets, host, cells } = plan;
   if ((await store.queue.tickets()).length >= LIMITS.queuedJobs) {
     throw new DbswarmError(
       'busy',
@@ -57,7 +72,7 @@ async function createJob(
     startedAt: null,
     finishedAt: null,
     cells: cells.map((cell) => cell.id),
-    trialsTotal: cells.length * spec.repeats,
+    trialsTotal: scheduleOf(plan, []).length,
     estimatedCostUsd: 0,
     course: NEW_COURSE,
   };

@@ -25,6 +25,8 @@ export interface RequestOptions {
   headers?: Record<string, string>;
   /** A POST that does no harm when sent twice. */
   isRepeatable?: boolean;
+  /** The reply is given as it came, not as JSON. */
+  isText?: boolean;
 }
 
 const KINDS: Record<number, ErrorKind> = {
@@ -82,7 +84,7 @@ export class ApiClient {
   private async send<Reply>(
     method: string,
     path: string,
-    { query = {}, body, headers }: RequestOptions,
+    { query = {}, body, headers, isText }: RequestOptions,
   ): Promise<Reply> {
     const { url: base, key } = this.service;
     const url = new URL(base.replace(/\/+$/, '') + path);
@@ -107,9 +109,9 @@ export class ApiClient {
 
     const { status } = response;
     const reply = parseJson(text);
-    if (response.ok && (reply || status === 204)) {
+    if (response.ok && (reply || isText || status === 204)) {
       this.hasAnswered = true;
-      return reply as Reply;
+      return (isText ? text : reply) as Reply;
     }
     if (typeof reply?.detail === 'string') {
       const error = new ApiError(KINDS[status] ?? 'failed', String(reply.code), reply.detail);

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal } from '../shared/jobs/job-record.ts';
+import { deliveryLines } from '../shared/reports/highlights.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import type { JobResult } from '../shared/results/result.ts';
 import { type ApiClient, jobPath } from './api-client.ts';
@@ -8,6 +9,7 @@ import { EXIT } from './exit-codes.ts';
 import type { Interruption } from './interruption.ts';
 import { note, print, printJson } from './output.ts';
 import { ProgressDisplay } from './progress-display.ts';
+import { type ReportFile, saveReports } from './report-files.ts';
 
 /** The key makes it safe to send again after a network error. */
 export const submitJob = (client: ApiClient, job: unknown): Promise<JobResult> =>
@@ -54,15 +56,48 @@ export async function follow(
   }
 }
 
-export function exitCodeOf(job: JobResult, interruption: Interruption): number {
-  return interruption.exitCode ?? (job.status === 'succeeded' ? EXIT.ok : EXIT.couldNotMeasure);
+export interface EndFlags {
+  json?: boolean;
+  allowInconclusive?: boolean;
+}
+
+export function exitCodeOf(job: JobResult, interruption: Interruption, flags: EndFlags = {}): number {
+  if (interruption.exitCode) return interruption.exitCode;
+  if (job.status !== 'succeeded') return EXIT.couldNotMeasure;
+  if (job.verdict === 'fail') return EXIT.thresholdFailed;
+  return job.verdict === 'inconclusive' && !flags.allowInconclusive ? EXIT.inconclusive : EXIT.ok;
 }
 
 /** Prints a finished job, and gives the exit code for it. */
-export function conclude(job: JobResult, interruption: Interruption, options: { json?: boolean }): number {
-  if (options.json) printJson(job);
-  else if (job.cells.length) print(textReport({ ...job, error: null }));
+export function conclude(job: JobResult, interruption: Interruption, flags: EndFlags): number {
+  if (flags.json) printJson(job);
+  else if (job.cells.length || job.status === 'succeeded')
+    print(textReport({ ...job, error: null, notifications: [] }));
   if (job.error) note(`dbswarm: ${job.error.message}`);
   if (job.status === 'cancelled') note(`dbswarm: Job ${job.id} was cancelled.`);
-  return exitCodeOf(job, interruption);
+  for (const line of deliveryLines(job)) note(`dbswarm: ${line}`);
+  return exitCodeOf(job, interruption, flags);
+}
+
+/** Messages go out just after a job ends, and one that fails should be seen in the job's own log. */
+const DELIVERY_PATIENCE_MS = 20_000;
+
+/** Follows a job to its end, writes its reports and prints it. Gives the exit code. */
+export async function seeThrough(
+  client: ApiClient,
+  first: JobResult,
+  interruption: Interruption,
+  flags: EndFlags,
+  reports: ReportFile[],
+): Promise<number> {
+  let job = await follow(client, first, interruption);
+  const untilMs = isFinal(first.status) ? 0 : Date.now() + DELIVERY_PATIENCE_MS;
+  const isSending = (): boolean => job.notifications.some(({ status }) => status === 'pending');
+  while (isSending() && Date.now() < untilMs && !interruption.exitCode) {
+    await sleep(250);
+    job = await client.request('GET', jobPath(job.id));
+  }
+  const exitCode = conclude(job, interruption, flags);
+  await saveReports(client, job.id, reports);
+  return exitCode;
 }

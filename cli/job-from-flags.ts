@@ -1,8 +1,11 @@
 // Lays a command line's flags over a job file. The service checks the result.
+
 import { invalid } from '../shared/errors.ts';
+import { parseDocument } from '../shared/input/document.ts';
 import { shown } from '../shared/input/fields.ts';
 import { optionName } from '../shared/jobs/workload-entry.ts';
-import { parseMysqlUrl, unwrap } from '../shared/targets/mysql-url.ts';
+import { unwrap } from '../shared/targets/mysql-url.ts';
+import { nameForUrl } from './register-url.ts';
 
 const PLAIN_FLAGS = [
   'name',
@@ -15,6 +18,7 @@ const PLAIN_FLAGS = [
   'cooldown',
   'reportInterval',
   'repeats',
+  'maxRepeats',
   'dataset',
   'driver',
   'queueTimeout',
@@ -22,7 +26,10 @@ const PLAIN_FLAGS = [
 ] as const;
 
 export type JobFlags = Partial<
-  Record<(typeof PLAIN_FLAGS)[number], string> & Record<'target' | 'workload' | 'set' | 'label', string[]>
+  Record<(typeof PLAIN_FLAGS)[number] | 'slo', string> &
+    Record<'target' | 'workload' | 'set' | 'label' | 'threshold' | 'baseline' | 'notify', string[]> & {
+      loadOnly: boolean;
+    }
 >;
 
 export interface TargetFlag {
@@ -36,7 +43,7 @@ type Fields = Record<string, unknown>;
 const isFields = (value: unknown): value is Fields =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function pairs(flag: string, values: string[] = []): [string, string][] {
+export function pairs(flag: string, values: string[] = []): [string, string][] {
   return values.map((pair) => {
     const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(pair) ?? [];
     if (!key) throw invalid(`${flag} takes name=value, not ${shown(pair)}.`);
@@ -44,21 +51,17 @@ function pairs(flag: string, values: string[] = []): [string, string][] {
   });
 }
 
-/** The same URL always gets the same name, so its cells match from job to job. */
-function nameFor(url: string): string {
-  const { host, port, database } = parseMysqlUrl(url);
-  const name = `${host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, '')}-${port}-${database}`;
-  return name
-    .replace(/[^\w.-]/g, '_')
-    .slice(-64)
-    .replace(/^[_.-]+/, '');
+/** A list or a mapping is YAML. A request's body is sent as it was typed, even when that is JSON. */
+function optionValue([name, typed]: [string, string]): [string, unknown] {
+  const isNested = /^\s*[[{]/.test(typed) && name !== 'body';
+  return [name, isNested ? parseDocument(typed, `--set ${name}`).value : typed];
 }
 
 export function parseTargetFlags(values: string[] = []): TargetFlag[] {
   const targets = values.map(unwrap).flatMap((value): TargetFlag[] => {
     if (!/[:@]/.test(value)) return value.split(',').map((name) => ({ name: name.trim() }));
     const [, name, url = value] = /^([^:=]*)=(.*)$/s.exec(value) ?? [];
-    return [{ name: name ?? nameFor(url), url }];
+    return [{ name: name ?? nameForUrl(url), url }];
   });
   const twin = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) !== index);
   if (twin)
@@ -66,7 +69,7 @@ export function parseTargetFlags(values: string[] = []): TargetFlag[] {
   return targets;
 }
 
-function withOptions(entry: unknown, options: [string, string][]): unknown {
+function withOptions(entry: unknown, options: [string, unknown][]): unknown {
   const fields = typeof entry === 'string' ? { use: entry } : entry;
   if (!isFields(fields) || options.length === 0) return entry;
   const names = options.map(([name]) => optionName(name));
@@ -87,7 +90,15 @@ export function jobFromFlags(file: unknown, flags: JobFlags, targets: TargetFlag
   if (targets.length) job.targets = targets.map(({ name }) => name);
   if (flags.workload) job.workloads = flags.workload.flatMap((names) => names.split(','));
   if (flags.set && job.workloads)
-    job.workloads = [job.workloads].flat().map((entry) => withOptions(entry, pairs('--set', flags.set)));
+    job.workloads = [job.workloads]
+      .flat()
+      .map((entry) => withOptions(entry, pairs('--set', flags.set).map(optionValue)));
+  if (flags.loadOnly) job.loadOnly = true;
+  if (flags.threshold) job.thresholds = flags.threshold;
+  if (flags.notify) job.notify = flags.notify.join(',');
+  if (flags.slo !== undefined)
+    job.capacity = { ...(isFields(job.capacity) ? job.capacity : {}), slo: flags.slo };
+  if (flags.baseline) job.baseline = flags.baseline.join(',');
   if (flags.label)
     job.labels = {
       ...(isFields(job.labels) ? job.labels : {}),

@@ -5,6 +5,10 @@ export const LIMITS = {
   bodyBytes: 1_048_576,
   cells: 250,
   trials: 1000,
+  repeats: 100,
+  thresholds: 20,
+  /** Rates that one capacity search tries. */
+  capacitySteps: 12,
   targets: 32,
   workers: 500,
   connections: 50_000,

@@ -4,6 +4,7 @@ import { closed, listOf, oneOf, text, toggle, whole } from '../../shared/input/f
 import { describePlan, dryRun } from '../../shared/jobs/dry-run.ts';
 import { isFinal, STATUSES } from '../../shared/jobs/job-record.ts';
 import { jobInput } from '../../shared/jobs/job-spec.ts';
+import { FORMAT_NAMES, REPORT_FORMATS, type ReportFormat } from '../../shared/reports/formats.ts';
 import { jobResult, jobSummary, pageOf, seriesPoint } from '../../shared/results/result.ts';
 import { closeJob, readJob } from '../../shared/store/close-job.ts';
 import { summaryOf, viewOf } from '../../shared/store/job-view.ts';
@@ -76,6 +77,23 @@ export const jobRoutes: Route[] = [
     async handle({ context, host: { store }, param, query }) {
       const job = await findJob(store, param('id'));
       return context.json(await store.results.series(job.id, query));
+    },
+  }),
+
+  route({
+    method: 'get',
+    path: '/jobs/:id/report',
+    role: 'read',
+    summary: "Get a job's report",
+    query: closed({ format: oneOf(FORMAT_NAMES).default('text') }),
+    replies: { 200: Object.values(REPORT_FORMATS).map(({ contentType }) => contentType) },
+    async handle({ context, host: { store }, param, query }) {
+      const job = await viewOf(store, await findJob(store, param('id')));
+      const { contentType, render }: ReportFormat = REPORT_FORMATS[query.format];
+      const report = await render(job, () => store.results.wholeSeries(job.id));
+      return context.body(report.replace(/\n?$/, '\n'), 200, {
+        'Content-Type': `${contentType}; charset=utf-8`,
+      });
     },
   }),
 

@@ -6,9 +6,10 @@ import { excerpt } from '../../shared/text/format.ts';
 import { textTable } from '../../shared/text/text-table.ts';
 import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
-import { cancelJob, conclude, follow } from '../follow.ts';
+import { cancelJob, type EndFlags, follow, seeThrough } from '../follow.ts';
 import { interruptibly } from '../interruption.ts';
 import { note, print, printJson } from '../output.ts';
+import { parseReportFlags } from '../report-files.ts';
 
 interface Flags {
   json?: boolean;
@@ -41,12 +42,12 @@ export async function show(id: string, flags: Flags): Promise<number> {
   return EXIT.ok;
 }
 
-export function wait(id: string, flags: Flags): Promise<number> {
+export function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<number> {
+  const reports = parseReportFlags(flags.report);
   return interruptibly((interruption) =>
-    withClient(async (client) => {
-      const job = await follow(client, await client.request('GET', jobPath(id)), interruption);
-      return conclude(job, interruption, flags);
-    }),
+    withClient(async (client) =>
+      seeThrough(client, await client.request('GET', jobPath(id)), interruption, flags, reports),
+    ),
   );
 }
 

@@ -1,21 +1,22 @@
 import { invalid } from '../../shared/errors.ts';
 import { type ParsedDocument, parseDocument } from '../../shared/input/document.ts';
-import type { DryRun } from '../../shared/jobs/dry-run.ts';
 import { LIMITS } from '../../shared/limits.ts';
-import { planReport } from '../../shared/reports/plan-report.ts';
 import { type ApiClient, ApiError, withClient } from '../api-client.ts';
+import { withCsvFiles } from '../csv-inliner.ts';
 import { EXIT } from '../exit-codes.ts';
-import { conclude, follow, submitJob } from '../follow.ts';
+import { type EndFlags, seeThrough, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
 import { type JobFlags, jobFromFlags, parseTargetFlags } from '../job-from-flags.ts';
 import { note, print, printJson } from '../output.ts';
+import { printPlan } from '../pasted-job.ts';
 import { nameOfFile, readUserFile } from '../read-file.ts';
 import { registerUrl } from '../register-url.ts';
+import { parseReportFlags, type ReportFile } from '../report-files.ts';
 
-interface RunFlags extends JobFlags {
+interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
   detach?: boolean;
-  json?: boolean;
+  report?: string[];
 }
 
 export async function run(path: string | undefined, flags: RunFlags): Promise<number> {
@@ -23,19 +24,23 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
     ? parseDocument(await readUserFile(path, 2 * LIMITS.bodyBytes), nameOfFile(path))
     : undefined;
   const targets = parseTargetFlags(flags.target);
-  const job = jobFromFlags(file ? file.value : {}, flags, targets);
+  const typed = jobFromFlags(file ? file.value : {}, flags, targets);
+  const job = await withCsvFiles(typed, path);
   if (!file && !job.targets)
     throw invalid('Give a job file, or a target: --target mysql://user:password@host:3306/database');
   if (!file && !job.workloads)
     throw invalid('Give a workload, such as --workload oltp_read_write. "dbswarm workloads" lists them.');
+  if (flags.report && flags.detach)
+    throw invalid('--report needs the job to have ended. Give it to "dbswarm wait", or drop --detach.');
+  const reports = parseReportFlags(flags.report);
 
   return interruptibly((interruption) =>
     withClient(async (client) => {
       for (const { name, url } of targets) if (url) await registerUrl(client, name, url);
-      return interruption.exitCode ?? start(client, job, flags, interruption);
+      return interruption.exitCode ?? start(client, job, flags, reports, interruption);
     }),
   ).catch((error) => {
-    throw path && file ? withLine(error, path, file, job) : error;
+    throw path && file ? withLine(error, path, file, typed) : error;
   });
 }
 
@@ -43,18 +48,10 @@ async function start(
   client: ApiClient,
   job: object,
   flags: RunFlags,
+  reports: ReportFile[],
   interruption: Interruption,
 ): Promise<number> {
-  if (flags.dryRun) {
-    const plan = await client.request<DryRun>('POST', '/jobs', {
-      body: job,
-      query: { dryRun: 'true' },
-      isRepeatable: true,
-    });
-    if (flags.json) printJson(plan);
-    else print(planReport(plan));
-    return EXIT.ok;
-  }
+  if (flags.dryRun) return printPlan(client, job, flags.json ?? false);
   const submitted = await submitJob(client, job);
   if (flags.detach && !interruption.exitCode) {
     if (flags.json) printJson(submitted);
@@ -63,7 +60,7 @@ async function start(
   }
   client.service.own?.(submitted.id);
   note(`Job ${submitted.id}`);
-  return conclude(await follow(client, submitted, interruption), interruption, flags);
+  return seeThrough(client, submitted, interruption, flags, reports);
 }
 
 /** Points at the file's line, unless a flag replaced that part of it. */

@@ -7,6 +7,7 @@ import { LEASE_MS } from '../../shared/store/close-job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { afterSetback, afterStep, afterUse, setbackOf } from './absorb.ts';
 import { mergeTrial } from './merge-trial.ts';
+import { afterLastTrial, keepBaseline } from './steer.ts';
 
 /** Folds what a step's workers left into the job. Called again for the same step, it changes nothing. */
 export async function aggregate(
@@ -18,10 +19,13 @@ export async function aggregate(
   const job = await store.jobs.get(jobId);
   if (job && !isFinal(job.status) && job.course.step?.number === step) {
     await store.signals.set(jobId, { leaseUntilMs: Date.now() + 3 * LEASE_MS });
-    const plan = planJob(await store.jobs.definition(jobId));
+    const plan = planJob(await store.jobs.definition(jobId), job.course.probes);
     const course = await absorb(job, job.course.step, plan, store);
     const estimatedCostUsd = costUsd(plan.host, course.stepsTaken, course.usage);
-    await store.jobs.save({ ...job, estimatedCostUsd, course: { ...course, step: null } });
+    const next = { ...job, estimatedCostUsd, course: { ...course, step: null } };
+    await store.jobs.save(
+      course.trialsDone === job.trialsTotal ? await afterLastTrial(store, next, plan) : next,
+    );
   }
   await store.tasks.deleteStep(jobId, step);
 }
@@ -37,6 +41,7 @@ async function absorb(job: JobRecord, step: Step, plan: JobPlan, store: Store): 
     if (step.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
     return afterSetback(used, setback, Date.now());
   }
+  if (step.kind === 'inspect') await keepBaseline(store, job.id, plan);
   const empty = step.kind === 'trial' ? await mergeTrial(store, job, plan, step) : null;
   const course = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
   return { ...course, emptyCell: course.emptyCell ?? empty };

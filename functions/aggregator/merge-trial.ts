@@ -1,14 +1,17 @@
 import { type Failure, must } from '../../shared/errors.ts';
+import { activityOf } from '../../shared/evidence/readings.ts';
+import { unsteadinessOf } from '../../shared/evidence/steadiness.ts';
 import { toMs } from '../../shared/input/quantities.ts';
 import { cellNamed, type JobPlan } from '../../shared/jobs/job-plan.ts';
 import type { JobRecord, Step } from '../../shared/jobs/job-record.ts';
 import { legsOf } from '../../shared/jobs/legs.ts';
 import { cellName } from '../../shared/results/cell-name.ts';
-import { cellResult, mergeSlices } from '../../shared/results/cell-result.ts';
+import { cellResult, mergeSlices, type TrialRecord } from '../../shared/results/cell-result.ts';
 import { commonestError } from '../../shared/results/warnings.ts';
 import { SeriesMerger } from '../../shared/stats/series.ts';
 import type { SliceTotals } from '../../shared/stats/tally.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
 
 const SLICES_AT_ONCE = 8;
 
@@ -24,12 +27,8 @@ export async function mergeTrial(
 ): Promise<Failure | null> {
   const { repeat } = step;
   const cell = cellNamed(plan, step.cell);
-  const series = new SeriesMerger({
-    cell: cell.id,
-    repeat,
-    intervalMs: toMs(plan.spec.reportInterval),
-    protocol: cell.target.protocol,
-  });
+  const intervalMs = toMs(plan.spec.reportInterval);
+  const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs, protocol: cell.target.protocol });
   const slices: SliceTotals[] = [];
   const waiting = Array.from({ length: step.tasks - 1 }, (_, at) => ({
     jobId: job.id,
@@ -49,18 +48,36 @@ export async function mergeTrial(
 
   const start = must((await store.signals.get(job.id))?.start, 'the start of the trial');
   const startedAtMs = start.atMs + toMs(plan.spec.warmup);
-  const trial = mergeSlices(slices, {
+  const counted = mergeSlices(slices, {
     repeat,
     startedAtMs,
     rerunAfter: job.course.voidedBy?.message ?? null,
   });
-  await store.results.putSeries(job.id, series.take(trial.measuredMs));
+  const seen = await store.tasks.observations({ jobId: job.id, step: step.number, index: 0 });
+  const { intervals, ...activity } = activityOf(
+    seen.flatMap(({ readings }) => readings),
+    intervalMs,
+    counted.measuredMs,
+  );
+  const points = series
+    .take(counted.measuredMs)
+    .map((point, index) => ({ ...point, server: intervals[index] ?? null }));
+  const { version = null, settings = null } = seen.find((part) => part.settings) ?? {};
+  const trial: TrialRecord = {
+    ...counted,
+    worstInterval: worstInterval(points, cell.rate !== null),
+    unsteadiness: unsteadinessOf(points),
+    server: { version, settings, ...activity, missing: seen.flatMap(({ missing }) => missing) },
+  };
+  await store.results.putSeries(job.id, points);
   await store.results.putTrial(job.id, cell.id, trial);
   const server = must(job.course.servers?.[cell.target.name], 'an inspected target');
   const result = cellResult(cell, await store.results.trials(job.id, cell.id), server);
   await store.results.putCell(job.id, result);
 
-  if (trial.operations.some(({ counts }) => counts.events > 0)) return null;
+  // A capacity search may overload its target that far, which is only a rate that did not hold.
+  const isProbe = plan.spec.capacity && cell.rate !== null;
+  if (isProbe || trial.operations.some(({ counts }) => counts.events > 0)) return null;
   const cause = commonestError(result.errors.byCode, [trial]);
   const why = cause ? `they failed with ${cause}` : `none ended within ${plan.spec.duration}`;
   return { code: 'no_events', message: `No event succeeded in a trial of ${cellName(result)}: ${why}.` };

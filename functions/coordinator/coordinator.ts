@@ -7,7 +7,8 @@ import { headingOf } from '../../shared/results/cell-result.ts';
 import { closeJob, holderOf, LEASE_MS } from '../../shared/store/close-job.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { locksOf } from '../../shared/targets/target.ts';
-import { decide } from './decide.ts';
+import { addCloudWatchCpu } from './cloudwatch-cpu.ts';
+import { type Decision, decide } from './decide.ts';
 
 /** Tells the host what to do next. Asked twice, it gives the same answer. */
 export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
@@ -22,14 +23,17 @@ export async function coordinate({ jobId }: { jobId: string }, store: Store): Pr
 
 async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
   const jobId = job.id;
-  const plan = planJob(await store.jobs.definition(jobId));
+  const plan = planJob(await store.jobs.definition(jobId), job.course.probes);
   const locks = locksOf(plan.targets);
   if (job.status === 'queued') await store.queue.join({ jobId, locks });
-  const decision = decide(job, plan, {
+  let decision: Decision = decide(job, plan, {
     nowMs: Date.now(),
     cancelled: (await store.signals.get(jobId))?.cancelled ?? true,
     blockedBy: job.status === 'queued' ? await holderOf(store, locks, jobId) : undefined,
   });
+  const hasSucceeded = decision.action === 'close' && decision.status === 'succeeded';
+  if (hasSucceeded && !(await addCloudWatchCpu(store, job, plan.targets)))
+    decision = { action: 'wait', seconds: 30 };
 
   if (decision.action === 'close') {
     log('info', 'job ended', { jobId, status: decision.status, error: decision.error });

@@ -4,7 +4,7 @@ import { toMs } from '../../shared/input/quantities.ts';
 import { type Cell, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
 import type { Course, FinalStatus, JobRecord, Work } from '../../shared/jobs/job-record.ts';
 import { lanesOf } from '../../shared/jobs/legs.ts';
-import { trialOrder } from '../../shared/jobs/trial-order.ts';
+import { type PlannedTrial, scheduleOf } from '../../shared/jobs/trial-order.ts';
 
 export interface Situation {
   nowMs: number;
@@ -20,9 +20,18 @@ export type Decision =
 
 const MAX_LOADERS = 32;
 
+const isReady = ({ ready }: Course, cell: Cell): boolean => ready.includes(datasetKey(cell));
+
+/** What the job works towards next. One that only loads is done once all its data is ready. */
+function nextTrial(course: Course, plan: JobPlan): PlannedTrial | undefined {
+  if (!plan.spec.loadOnly) return scheduleOf(plan, course.added)[course.trialsDone];
+  const cell = plan.cells.find((some) => !isReady(course, some));
+  return cell && { cell, repeat: 0 };
+}
+
 export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Decision {
   const { course } = job;
-  const trial = trialOrder(plan.cells, plan.spec.repeats)[course.trialsDone];
+  const trial = nextTrial(course, plan);
   if (!trial)
     return { action: 'close', status: course.emptyCell ? 'failed' : 'succeeded', error: course.emptyCell };
   if (situation.cancelled) return { action: 'close', status: 'cancelled', error: null };
@@ -34,7 +43,7 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
   if (!course.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
 
   const { cell, repeat } = trial;
-  if (!course.ready.includes(datasetKey(cell))) return { action: 'work', work: dataWork(course, cell, plan) };
+  if (!isReady(course, cell)) return { action: 'work', work: dataWork(course, cell, plan) };
   return {
     action: 'work',
     work: { kind: 'trial', tasks: 1 + cell.workers * lanesOf(plan), cell: cell.id, repeat },

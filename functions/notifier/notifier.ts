@@ -25,7 +25,7 @@ export async function notify(
   const { store } = services;
   const job = await store.jobs.get(jobId);
   if (!job || !isFinal(job.status)) return;
-  const { notify: channels = [] } = (await store.jobs.definition(jobId)).spec as { notify?: string[] };
+  const { notify: channels } = (await store.jobs.definition(jobId)).spec;
   if (channels.length === 0) return;
   const message = slackMessage(await viewOf(store, job), publicUrl);
   await Promise.all(channels.map((channel) => deliver(job, channel, message, services)));

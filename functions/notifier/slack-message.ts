@@ -1,6 +1,77 @@
+// A job in Block Kit. It has at most a dozen blocks, whatever the job's size.
+import { checkLines, headlinesOf, outcomeText, warningLines } from '../../shared/reports/highlights.ts';
+import { cellName } from '../../shared/results/cell-name.ts';
 import type { JobResult } from '../../shared/results/result.ts';
+import { formatCount, formatFigure, printable } from '../../shared/text/format.ts';
 
-export function slackMessage(job: JobResult, _publicUrl: string | undefined): object {
-  const text = `${job.name}: ${job.verdict ?? job.status}`;
-  return { text: text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;') };
+const HEADER_LENGTH = 150;
+const SECTION_LENGTH = 3000;
+const LINE_LENGTH = 700;
+const LINES_A_LIST = 8;
+
+const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;' };
+
+/** Slack counts after escaping, and a cut must not fall inside an escape or a surrogate pair. */
+function escaped(text: string, length: number): string {
+  const pieces = [...printable(text).replace(/\p{Cs}/gu, '\ufffd')].map((char) => ENTITIES[char] ?? char);
+  if (pieces.join('').length <= length) return pieces.join('');
+  let kept = '';
+  for (const piece of pieces) {
+    if (kept.length + piece.length >= length) break;
+    kept += piece;
+  }
+  return `${kept}…`;
+}
+
+/** Users' words go only into plain text, where Slack reads no markup, links or mentions. */
+const plain = (text: string) => ({ type: 'plain_text', text, emoji: false });
+
+function list(title: string, lines: string[]): object[] {
+  if (lines.length === 0) return [];
+  const kept: string[] = [];
+  const rest = (): string[] =>
+    kept.length < lines.length ? [`And ${formatCount(lines.length - kept.length)} more.`] : [];
+  for (const line of lines.slice(0, LINES_A_LIST)) {
+    const item = `• ${escaped(line, LINE_LENGTH)}`;
+    if ([...kept, item, ...rest()].join('\n').length > SECTION_LENGTH - 20) break;
+    kept.push(item);
+  }
+  return [
+    { type: 'section', text: { type: 'mrkdwn', text: `*${title}*`, verbatim: true } },
+    { type: 'section', text: plain([...kept, ...rest()].join('\n')) },
+  ];
+}
+
+function figureLines({ cells }: JobResult): string[] {
+  return cells.map(
+    (cell) => `${cellName(cell)}: ${formatFigure(cell.tps)} tps, p99 ${formatFigure(cell.latencyMs.p99)} ms`,
+  );
+}
+
+export function slackMessage(job: JobResult, publicUrl: string | undefined): object {
+  const outcome = outcomeText(job);
+  const title = `${escaped(job.name, HEADER_LENGTH - outcome.length - 2)}: ${outcome}`;
+  const findings = [...job.capacity, ...headlinesOf(job), ...job.knees].map(({ sentence }) => sentence);
+  const unmet = checkLines(job).filter((check) => check.outcome !== 'pass');
+  const labels = Object.entries(job.labels).map(([name, value]) => `${name}=${value}`);
+  const page = publicUrl && escaped(`${publicUrl.replace(/\/+$/, '')}/#/jobs/${job.id}`, 2000);
+  const blocks = [
+    { type: 'header', text: plain(title) },
+    ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
+    ...list(
+      'Checks not passed',
+      unmet.map((check) => `${check.outcome}: ${check.text}`),
+    ),
+    ...(findings.length ? list('Findings', findings) : list('Figures', figureLines(job))),
+    ...list('Warnings', warningLines(job, 1)),
+    {
+      type: 'context',
+      elements: [
+        ...(page ? [{ type: 'mrkdwn', text: `<${page}|Open the job>`, verbatim: true }] : []),
+        plain(escaped([`Job ${job.id}`, ...labels].join(', '), LINE_LENGTH)),
+      ],
+    },
+  ];
+  // `text` is what a notification shows.
+  return { text: title, mrkdwn: false, unfurl_links: false, blocks };
 }

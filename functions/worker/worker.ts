@@ -36,7 +36,7 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   let outcome: TaskOutcome;
   let hasLanes = false;
   try {
-    const plan = planJob(await store.jobs.definition(task.jobId));
+    const plan = planJob(await store.jobs.definition(task.jobId), job.course.probes);
     hasLanes = step.kind === 'trial' && lanesOf(plan) > 1;
     outcome = await perform({
       ...services,

@@ -1,6 +1,7 @@
 import { invalid } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
 import { formatCount, formatDuration } from '../text/format.ts';
+import { admitThresholds } from '../verdicts/admit-thresholds.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
@@ -9,6 +10,7 @@ import { lanesOf, stintMs } from './legs.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
+  admitThresholds(plan);
   for (const cell of plan.cells) {
     checkTargetRules(cell, plan);
     checkPacing(cell, plan);
@@ -51,10 +53,11 @@ function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan)
 
 function checkPacing({ rate, variant }: Cell, plan: JobPlan): void {
   const { operations } = variant.plan;
-  if (rate !== null && operations.some(({ thinkMs }) => thinkMs)) {
+  const hasRate = rate !== null || plan.spec.capacity !== null;
+  if (hasRate && operations.some(({ thinkMs }) => thinkMs)) {
     throw invalid(`${variant.label} has a think time, and a rate sets the pace already. Use one of the two.`);
   }
-  if (rate !== null && operations.some(({ batch }) => batch)) {
+  if (hasRate && operations.some(({ batch }) => batch)) {
     throw invalid(`${variant.label} sends its events in batches, so it cannot follow a rate.`);
   }
   if (plan.spec.events && lanesOf(plan) > 1) {

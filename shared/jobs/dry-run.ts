@@ -1,17 +1,18 @@
 import * as z from 'zod';
 import { toMs } from '../input/quantities.ts';
 import { headingOf } from '../results/cell-result.ts';
-import { cellHeading, jobResult } from '../results/result.ts';
+import { cellHeading, filledSpec } from '../results/result.ts';
 import { rowsOf } from '../workloads/datasets.ts';
 import { costUsd } from './cost.ts';
 import { datasetKey, type JobPlan, wornBy } from './job-plan.ts';
 import { connectAheadMs, legsOf } from './legs.ts';
-import { type PlannedTrial, trialOrder } from './trial-order.ts';
+import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
 
 export const dryRun = z.object({
-  spec: jobResult.shape.spec,
+  spec: filledSpec,
   cells: z.array(cellHeading.extend({ workers: z.number() })),
   trials: z.array(z.object({ cell: z.string(), repeat: z.number() })).describe('In the order they run'),
+  mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
     .array(
       z.object({
@@ -61,8 +62,10 @@ function loadsOf(plan: JobPlan, trials: PlannedTrial[]): DryRun['loads'] {
 
 export function describePlan(plan: JobPlan): DryRun {
   const { spec } = plan;
-  const trials = trialOrder(plan.cells, spec.repeats);
-  const loads = loadsOf(plan, trials);
+  const trials = scheduleOf(plan, []);
+  const loads = spec.loadOnly
+    ? loadsOf(plan, trialOrder(plan.cells, 1)).flatMap((load) => (load.isReset ? [] : { ...load, trial: 0 }))
+    : loadsOf(plan, trials);
   const trialMs = toMs(spec.warmup) + toMs(spec.duration) + TRIAL_OVERHEAD_MS;
   const legs = legsOf(plan).length;
   const tasks = trials.reduce((sum, { cell }) => sum + 1 + cell.workers, 0);
@@ -75,8 +78,11 @@ export function describePlan(plan: JobPlan): DryRun {
     spec,
     cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers })),
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
+    mostTrials: mostTrials(plan),
     loads,
-    estimatedSeconds: Math.ceil((trials.length * trialMs + (trials.length - 1) * toMs(spec.cooldown)) / 1000),
+    estimatedSeconds: Math.ceil(
+      (trials.length * trialMs + Math.max(trials.length - 1, 0) * toMs(spec.cooldown)) / 1000,
+    ),
     estimatedCostUsd: costUsd(plan.host, 1 + trials.length + 3 * loads.length, usage),
   };
 }

@@ -44,6 +44,12 @@ export interface JobPlan extends JobDefinition {
   cells: Cell[];
 }
 
+/** A step of a capacity search: the cell `from`, at a rate. */
+export interface Probe {
+  from: string;
+  rate: number;
+}
+
 function combinations(vary: WorkloadEntry['vary']): Options[] {
   return Object.entries(vary).reduce<Options[]>(
     (sofar, [name, values]) =>
@@ -78,11 +84,15 @@ function identityOf({ use, options }: Variant): string {
   return digest([use, chosen], 32);
 }
 
-export const cellId = (target: string, workload: string, connections: number, rate: number | null): string =>
-  digest([target, workload, connections, rate]);
+export const cellId = (
+  target: string,
+  workload: string,
+  connections: number | null,
+  rate: number | null,
+): string => digest([target, workload, connections, rate]);
 
-/** Cells come in report order: those that are compared with each other stand together. */
-export function planJob(definition: JobDefinition): JobPlan {
+/** Cells come in report order: those that are compared with each other stand together, and probes follow their cell. */
+export function planJob(definition: JobDefinition, probes: Probe[] = []): JobPlan {
   const { spec, targets, host } = definition;
   const variants = variantsOf(spec);
   const identities = variants.map(identityOf);
@@ -104,7 +114,23 @@ export function planJob(definition: JobDefinition): JobPlan {
       }
     }
   }
-  return { ...definition, variants, cells };
+  const plan = { ...definition, variants, cells };
+  const probesOf = ({ id }: Cell): Cell[] =>
+    probes.filter(({ from }) => from === id).map((probe) => probeCell(plan, probe));
+  return { ...plan, cells: cells.flatMap((cell) => [cell, ...probesOf(cell)]) };
+}
+
+export function probeCell(plan: JobPlan, { from, rate }: Probe): Cell {
+  const { target, variant, connections } = cellNamed(plan, from);
+  const id = cellId(target.name, identityOf(variant), connections, rate);
+  return {
+    id,
+    target,
+    variant,
+    connections,
+    rate,
+    workers: workersFor(plan.spec, plan.host, connections, rate),
+  };
 }
 
 export const cellNamed = (plan: JobPlan, id: string): Cell =>

@@ -1,7 +1,10 @@
 // The small, changing part of a stored job. The coordinator decides from this and the plan alone.
+
 import type { Failure } from '../errors.ts';
+import type { Verdict } from '../results/check.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
 import type { Usage } from './cost.ts';
+import type { Probe } from './job-plan.ts';
 
 const FINAL_STATUSES = ['succeeded', 'failed', 'cancelled'] as const;
 export const STATUSES = ['queued', 'preparing', 'running', ...FINAL_STATUSES] as const;
@@ -31,6 +34,11 @@ export interface LoadOrder {
   rowsLoaded: number;
 }
 
+export interface AddedTrial {
+  cell: string;
+  repeat: number;
+}
+
 export interface Course {
   stepsTaken: number;
   /** Handed to workers, and not yet aggregated. */
@@ -41,6 +49,9 @@ export interface Course {
   ready: string[];
   loading: (LoadOrder & { next: 'load' | 'seal' }) | null;
   trialsDone: number;
+  /** Trials beyond the plan, for an undecided threshold or a capacity search. */
+  added: AddedTrial[];
+  probes: Probe[];
   /** Where sequences go on from, on tables that are not put back between trials. */
   sequenceFrom: number;
   usage: Usage;
@@ -60,7 +71,7 @@ export interface JobRecord {
   labels: Record<string, string>;
   targets: string[];
   status: Status;
-  verdict: 'pass' | 'fail' | 'inconclusive' | null;
+  verdict: Verdict | null;
   error: Failure | null;
   createdAt: string;
   startedAt: string | null;
@@ -79,6 +90,8 @@ export const NEW_COURSE: Course = {
   ready: [],
   loading: null,
   trialsDone: 0,
+  added: [],
+  probes: [],
   sequenceFrom: 0,
   usage: { workerMs: 0, invocations: 0 },
   voidedBy: null,

@@ -7,6 +7,7 @@ export function planReport({
   spec,
   cells,
   trials,
+  mostTrials,
   loads,
   estimatedSeconds,
   estimatedCostUsd,
@@ -30,13 +31,23 @@ export function planReport({
   const cost = estimatedCostUsd
     ? ` It costs about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
     : '';
+  const cause = spec.capacity ? 'The capacity search' : 'An undecided threshold';
+  const longest = formatDuration(Math.ceil((estimatedSeconds * mostTrials) / (trials.length || 1)) * 1000);
+  const more =
+    mostTrials > trials.length
+      ? ` ${cause} can take it up to ${plural(mostTrials, 'trial')}, and ${longest}.`
+      : '';
   return [
     wrap(
       `${spec.name}: ${plural(cells.length, 'cell')}, ${plural(trials.length, 'trial')}. Nothing was run.`,
     ),
     textTable(['target', 'workload', 'conn', 'rate', 'workers'], rows, 2),
     [...new Set(loadLines)].map((line) => wrap(line)).join('\n'),
-    wrap(`The trials take about ${formatDuration(estimatedSeconds * 1000)}, without loading.${cost}`),
+    wrap(
+      spec.loadOnly
+        ? cost
+        : `The trials take about ${formatDuration(estimatedSeconds * 1000)}, without loading.${cost}${more}`,
+    ),
   ]
     .filter(Boolean)
     .join('\n\n');

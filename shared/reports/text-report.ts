@@ -1,61 +1,60 @@
-// A job for a terminal of 100 columns.
+// A job for a terminal of 100 columns. The verdict comes last, where the eye rests when a command ends.
+import { groupBy } from '../group-by.ts';
+import { isImported } from '../imports/import-spec.ts';
 import { isFinal } from '../jobs/job-record.ts';
-import { cellName, rateText, variantName } from '../results/cell-name.ts';
-import type { CellResult, JobResult } from '../results/result.ts';
+import { variantName } from '../results/cell-name.ts';
+import type { CellResult, Findings, JobComparison, JobResult } from '../results/result.ts';
 import { formatCount, formatFigure, plural } from '../text/format.ts';
-import { textTable, WIDTH, wrap } from '../text/text-table.ts';
+import { wrap } from '../text/text-table.ts';
+import {
+  checkLines,
+  deliveryLines,
+  headlinesOf,
+  outcomeText,
+  settingLines,
+  warningLines,
+} from './highlights.ts';
+import { cellTable, operationTable, serverTable, stepLines } from './text-tables.ts';
 
-function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): Item[][] {
-  const groups = new Map<string, Item[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups.values()];
-}
+const MAX_WARNINGS_OF_A_KIND = 3;
+/** Beyond this many, checks that passed are only counted. */
+const MAX_PASSES = 12;
+
+const lines = (parts: (string | false | null)[]): string => parts.filter(Boolean).join('\n');
+const paragraphs = (parts: (string | false | null)[]): string => parts.filter(Boolean).join('\n\n');
 
 function titleOf(cell: CellResult): string {
-  const { tables, tableSize, randType } = cell.options;
+  const { tables, tableSize, randType, path } = cell.options;
   const facts = [
     typeof tableSize === 'number' && `${plural(Number(tables ?? 1), 'table')} of ${plural(tableSize, 'row')}`,
+    !('path' in cell.varied) && path,
     randType && `${randType} ids`,
   ].filter(Boolean);
   return `${variantName(cell)}${facts.length ? ` (${facts.join(', ')})` : ''}`;
 }
 
-/** Keeps both ends, since names often differ only at the last. */
-const shorten = (name: string, length: number): string =>
-  name.length <= length ? name : `${name.slice(0, (length - 2) >> 1)}..${name.slice(-((length - 1) >> 1))}`;
-
-function cellTable(cells: CellResult[]): string {
-  const hasRate = cells.some(({ rate }) => rate !== null);
-  const head = [
-    'target',
-    'conn',
-    ...(hasRate ? ['rate'] : []),
-    'tps',
-    'qps',
-    'p50 ms',
-    'p95 ms',
-    'p99 ms',
-    'max ms',
-    'errors',
-  ];
-  const tableWith = (nameLength: number): string => {
-    const rows = cells.map(
-      ({ target, connections, rate, tps, qps, latencyMs: { p50, p95, p99, max }, errors }) => [
-        shorten(target, nameLength),
-        String(connections),
-        ...(hasRate ? [rate === null ? '-' : rateText(rate)] : []),
-        ...[tps, qps, p50, p95, p99, max].map(formatFigure),
-        formatCount(errors.total),
-      ],
-    );
-    return textTable(head, rows, 1);
-  };
-  const full = tableWith(Infinity);
-  const excess = full.indexOf('\n') - WIDTH;
-  return excess > 0 ? tableWith(Math.max(12, ...cells.map(({ target }) => target.length - excess))) : full;
+function statusLine(cells: CellResult[]): string {
+  const all = cells.flatMap(({ http }) => Object.entries(http?.statuses ?? {}));
+  const counts = groupBy(all, ([status]) => status).map(
+    (alike) => `${alike[0][0]} x ${formatCount(alike.reduce((sum, [, count]) => sum + count, 0))}`,
+  );
+  return counts.length ? wrap(`${cells[0]?.target} answered ${counts.sort().join(', ')}.`) : '';
 }
 
-function methodOf({ spec, cells }: JobResult): string {
+function variantSections(cells: [CellResult, ...CellResult[]]): string[] {
+  const statuses = groupBy(cells, ({ target }) => target).map(statusLine);
+  return [
+    lines([wrap(titleOf(cells[0])), cellTable(cells), ...statuses]),
+    cells[0].operations.length > 1 ? operationTable(cells) : '',
+    serverTable(cells),
+  ];
+}
+
+function methodOf({ spec, cells, estimatedCostUsd }: JobResult): string {
+  if (isImported(spec)) {
+    const files = new Set(spec.imported.map(({ file }) => file));
+    return `Each row: one run, imported from ${[...files].join(', ')}.`;
+  }
   const span = (counts: number[], noun: string): string => {
     const [fewest, most] = [Math.min(...counts), Math.max(...counts)];
     return `${fewest === most ? '' : `${fewest} to `}${plural(most, noun)}`;
@@ -65,49 +64,89 @@ function methodOf({ spec, cells }: JobResult): string {
     'trial',
   );
   const workers = span(
-    cells.map((cell) => cell.generator.workers),
+    cells.map((cell) => cell.generator.workers ?? 0),
     'worker',
   );
   const length = spec.events ? plural(spec.events, 'event') : spec.duration;
-  return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.`;
+  const cost = estimatedCostUsd
+    ? ` It cost about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
+    : '';
+  return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}`;
 }
 
-const MAX_WARNINGS_OF_A_KIND = 3;
-
-function warningLines(cells: CellResult[]): string[] {
-  const all = cells.flatMap((cell) => cell.warnings.map((warning) => ({ ...warning, cell })));
-  return groupBy(all, ({ code }) => code).flatMap((alike) => {
-    const lines = alike
-      .slice(0, MAX_WARNINGS_OF_A_KIND)
-      .map(({ cell, message }) => `! ${cellName(cell)}: ${message}`);
-    const more = alike.length - lines.length;
-    return (
-      more ? [...lines, `! ${plural(more, 'more cell')} got this warning; --json lists them.`] : lines
-    ).map((line) => wrap(line));
+function serverLines(cells: CellResult[]): string[] {
+  const servers = groupBy(cells, ({ target }) => target).map(([{ target, server }]) => {
+    const trip = server.roundTripMs && `round trip ${formatFigure(server.roundTripMs)} ms`;
+    const facts = [server.version, server.tls, trip].filter(Boolean).join(', ');
+    return facts && `${target}: ${facts}`;
   });
+  const gaps = cells.flatMap(({ target, server }) => server.missing.map((gap) => ({ target, gap })));
+  const missing = groupBy(gaps, ({ gap }) => gap).map(
+    (alike) => `${[...new Set(alike.map(({ target }) => target))].join(', ')}: ${alike[0].gap}`,
+  );
+  return [...servers, ...missing];
+}
+
+/** The headline of each pair, its evidence, and what it comes to in money. */
+function findingLines(findings: Findings): string[] {
+  return headlinesOf(findings).flatMap(({ cell, reference, sentence, evidence }) => {
+    const priced = findings.comparisons.filter(
+      (other) =>
+        other.metric === 'transactionsPerDollar' &&
+        other.cell === cell &&
+        other.reference.cell === reference.cell,
+    );
+    return [wrap(sentence), ...[...evidence, ...priced.map((other) => other.sentence)].map(indented)];
+  });
+}
+
+/** `wrap` drops leading spaces, so two dashes hold their place. */
+const indented = (text: string): string => wrap(`--- ${text}`, '    ').replace('--', '  ');
+
+function verdictLines(job: JobResult): string[] {
+  const all = checkLines(job);
+  const shown = all.length > MAX_PASSES ? all.filter(({ outcome }) => outcome !== 'pass') : all;
+  return [
+    ...shown.map(({ outcome, text }) => wrap(`${outcome.toUpperCase()} ${text}`)),
+    job.verdict ? `Verdict: ${outcomeText(job)}.` : '',
+  ];
 }
 
 export function textReport(job: JobResult): string {
   const { cells, progress } = job;
   const state = isFinal(job.status) ? job.status : `${job.status} (${progress.phase}, ${progress.message})`;
-  const servers = groupBy(cells, ({ target }) => target).flatMap((group) =>
-    group.slice(0, 1).map(({ target, server }) => {
-      const facts = [
-        server.version,
-        server.tls,
-        server.roundTripMs && `round trip ${formatFigure(server.roundTripMs)} ms`,
-      ];
-      return wrap(`${target}: ${facts.filter(Boolean).join(', ')}`);
-    }),
-  );
-  const sections = [
+  const setUp = cells.length
+    ? [methodOf(job), ...serverLines(cells), ...settingLines(job.settingDifferences)]
+    : [];
+  return paragraphs([
     wrap(`${job.name}: ${state} (job ${job.id})`),
     job.error && wrap(job.error.message, ''),
-    ...groupBy(cells, (cell) => JSON.stringify([cell.workload, cell.options])).map(
-      (group) => `${wrap(titleOf(group[0] as CellResult))}\n${cellTable(group)}`,
+    ...groupBy(cells, (cell) => JSON.stringify([cell.workload, cell.options])).flatMap(variantSections),
+    lines(setUp.map((line) => wrap(line))),
+    lines(
+      [...warningLines(job, MAX_WARNINGS_OF_A_KIND), ...deliveryLines(job)].map((line) => wrap(`! ${line}`)),
     ),
-    cells.length && [wrap(methodOf(job)), ...servers].join('\n'),
-    warningLines(cells).join('\n'),
-  ];
-  return sections.filter(Boolean).join('\n\n');
+    lines([...findingLines(job), ...job.knees.map(({ sentence }) => wrap(sentence))]),
+    ...job.capacity.map((search) => lines([wrap(search.sentence), ...stepLines(search)])),
+    lines(verdictLines(job)),
+  ]);
+}
+
+/** With every metric, since the comparison is all that was asked for. */
+export function comparisonReport({
+  job,
+  baselineJobs,
+  comparisons,
+  settingDifferences,
+  warnings,
+}: JobComparison): string {
+  const baseline = baselineJobs.length === 1 ? `job ${baselineJobs[0]}` : plural(baselineJobs.length, 'job');
+  return paragraphs([
+    `Job ${job} against ${baseline}`,
+    ...groupBy(comparisons, ({ cell }) => cell).map((ofCell) =>
+      lines(ofCell.flatMap(({ sentence, evidence }) => [wrap(sentence), ...evidence.map(indented)])),
+    ),
+    lines(settingLines(settingDifferences).map((line) => wrap(line))),
+    lines(warnings.map(({ message }) => wrap(`! ${message}`))),
+  ]);
 }

@@ -14,5 +14,6 @@ export const rateText = (rate: number): string => `${formatFigure(rate).replace(
 
 export function cellName(cell: CellHeading): string {
   const rate = cell.rate === null ? '' : `, ${rateText(cell.rate)}`;
-  return `${cell.target}, ${variantName(cell)}, ${cell.connections} conn${rate}`;
+  const connections = cell.connections === null ? '' : `, ${cell.connections} conn`;
+  return `${cell.target}, ${variantName(cell)}${connections}${rate}`;
 }

@@ -1,12 +1,17 @@
 // From what slices counted to the figures that users read.
+
 import { digest } from '../digest.ts';
 import { must } from '../errors.ts';
+import { mergeActivity } from '../evidence/readings.ts';
 import type { Cell } from '../jobs/job-plan.ts';
 import { mergeLatencies, type PackedLatency } from '../stats/latency.ts';
 import { perSecond, queryFigures } from '../stats/series.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../stats/tally.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
+import type { WorstInterval } from '../verdicts/worst-interval.ts';
+import type { ServerEvidence } from './evidence.ts';
 import type { CellHeading, CellResult, Figures, GeneratorFigures, TrialResult } from './result.ts';
+import { type ConnectionSums, connectionSums, spreadOf } from './spread.ts';
 import { warningsFor } from './warnings.ts';
 
 /** A finished trial as it is stored, with its histograms, so that a cell can be merged again. */
@@ -22,9 +27,23 @@ export interface TrialRecord {
   busy: number;
   longestOutageMs: number;
   roundTripsMs: number[];
+  connections: ConnectionSums;
   /** Why an earlier attempt at this trial was voided. */
   rerunAfter: string | null;
+  worstInterval: WorstInterval;
+  /** Completes "Throughput ...". */
+  unsteadiness: string | null;
+  server: ServerEvidence & { version: string | null };
 }
+
+/** What slices counted. The rest of a trial's record comes from its series and its conductor. */
+export type CountedTrial = Omit<TrialRecord, 'worstInterval' | 'unsteadiness' | 'server'>;
+
+type Counted = 'retries' | 'reconnects' | 'unfinished' | 'unsent';
+type MeasuredFigures = Figures & Record<Counted, number> & { errors: { total: number } };
+
+/** A cell that dbswarm ran, in which nothing that it counts is unknown. */
+export type MeasuredCell = Omit<CellResult, 'warnings'> & MeasuredFigures & { connections: number };
 
 const most = <Item>(items: Item[], figure: (item: Item) => number): number => Math.max(...items.map(figure));
 const total = <Item>(items: Item[], figure: (item: Item) => number): number =>
@@ -40,7 +59,7 @@ function mergeOperations(parts: { operations: Tally[] }[]): Tally[] {
 export function mergeSlices(
   slices: SliceTotals[],
   trial: Pick<TrialRecord, 'repeat' | 'startedAtMs' | 'rerunAfter'>,
-): TrialRecord {
+): CountedTrial {
   const starts = slices.map((slice) => slice.lateMs);
   return {
     ...trial,
@@ -53,10 +72,11 @@ export function mergeSlices(
     busy: most(slices, (slice) => slice.busy),
     longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
     roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
+    connections: connectionSums(slices),
   };
 }
 
-function figuresOf(tally: Tally, ms: number, cell: Cell): Figures {
+function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
   const { events, errors, retries, reconnects, unfinished, unsent } = tally.counts;
   const isSql = cell.target.protocol === 'mysql';
   const { emptyReads, emptyWrites, bytesRead, bytesWritten } = tally.counts;
@@ -101,6 +121,16 @@ function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
     ...figuresOf(mergeTallies(trial.operations), trial.measuredMs, cell),
     generator: generatorOf([trial], cell),
     longestOutageMs: Math.round(trial.longestOutageMs),
+    worstInterval: trial.worstInterval,
+    server: { version: trial.server.version, status: trial.server.status, cpu: trial.server.cpu },
+  };
+}
+
+function evidenceOf(trials: TrialRecord[]): ServerEvidence {
+  return {
+    settings: trials.findLast(({ server }) => server.settings)?.server.settings ?? null,
+    ...mergeActivity(trials.map(({ server, measuredMs }) => ({ ...server, seconds: measuredMs / 1000 }))),
+    missing: [...new Set(trials.flatMap(({ server }) => server.missing))],
   };
 }
 
@@ -118,16 +148,25 @@ export function headingOf({ id, target, variant, connections, rate }: Cell): Cel
 export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo): CellResult {
   const measuredMs = total(trials, (trial) => trial.measuredMs);
   const operations = mergeOperations(trials);
+  const whole = mergeTallies(operations);
+  const figures = figuresOf(whole, measuredMs, cell);
+  const { pricePerHour } = cell.target;
   const result = {
     ...headingOf(cell),
-    ...figuresOf(mergeTallies(operations), measuredMs, cell),
+    connections: cell.connections,
+    ...figures,
+    spread: spreadOf(
+      whole.latency,
+      trials.map((trial) => trial.connections),
+    ),
+    transactionsPerDollar: pricePerHour && Math.round((figures.tps * 3600) / pricePerHour),
     generator: generatorOf(trials, cell),
     trials: trials.map((trial) => trialResult(trial, cell)),
     operations: cell.variant.plan.operations.map(({ name }, index) => ({
       name,
       ...figuresOf(must(operations[index], `a tally of ${name}`), measuredMs, cell),
     })),
-    server,
+    server: { ...server, ...evidenceOf(trials) },
   };
   return { ...result, warnings: warningsFor(result, trials) };
 }

@@ -13,7 +13,8 @@ export interface Moment {
 
 export function progressOf(
   job: JobRecord,
-  spec: JobSpec,
+  /** An imported job has none, and has ended. */
+  spec: JobSpec | undefined,
   { nowMs, cancelled, live: latest }: Moment,
 ): Progress {
   const { course, trialsTotal } = job;
@@ -22,7 +23,7 @@ export function progressOf(
   const at = (phase: Progress['phase'], message: string, more: Partial<Progress> = {}): Progress => ({
     phase,
     message,
-    fraction: trialsDone / trialsTotal,
+    fraction: trialsTotal ? trialsDone / trialsTotal : Number(isFinal(job.status)),
     trialsDone,
     trialsTotal,
     cell: step && step.kind !== 'inspect' && phase !== 'done' ? step.cell : null,
@@ -31,7 +32,7 @@ export function progressOf(
     ...more,
   });
 
-  if (isFinal(job.status)) return at('done', job.status);
+  if (isFinal(job.status) || !spec) return at('done', job.status);
   if (cancelled) return at('cancelling', 'stopping the workers');
   if (job.status === 'queued') return at('queued', 'waiting for its targets to be free');
   if (!course.servers) return at('checking', job.targets.join(', '));
@@ -42,6 +43,8 @@ export function progressOf(
     return at('loading', message, { fraction: rows / (loading.rowsTotal || 1) });
   }
   if (step?.kind === 'stage') return at('loading', `making tables: ${step.about}`, { fraction: 0 });
+  if (spec.loadOnly) return at('loading', '');
+  if (trialsDone === trialsTotal) return at('cooldown', 'gathering the last figures');
   if (!step && course.notBeforeMs > nowMs)
     return at('cooldown', `${Math.ceil((course.notBeforeMs - nowMs) / 1000)} s left`);
 

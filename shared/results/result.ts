@@ -1,11 +1,22 @@
 // The public shape of a job and its figures. Fields may be added, never renamed or removed.
+
 import * as z from 'zod';
+import { notification } from '../channels.ts';
+import type { ImportSpec } from '../imports/import-spec.ts';
 import { STATUSES } from '../jobs/job-record.ts';
 import type { JobSpec } from '../jobs/job-spec.ts';
 import { failure, serverInfo } from '../targets/server-info.ts';
+import { METRICS } from '../verdicts/metrics.ts';
+import { capacityResult } from './capacity.ts';
+import { check, VERDICTS } from './check.ts';
+import { comparison, knee, settingDifference } from './comparison.ts';
+import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
+import { spread } from './spread.ts';
 
 const count = z.number();
 const known = z.number().nullable();
+/** Null only in an imported job, whose log does not give it. */
+const logged = z.number().nullable();
 const options = z.record(z.string(), z.unknown());
 const byCode = z.record(z.string(), count);
 
@@ -33,21 +44,21 @@ const figures = z.object({
   emptyReads: known.describe('Reads that found no rows'),
   emptyWrites: known.describe('Writes that changed no rows. They count as `other` queries'),
   http: z.object({ statuses: byCode, bytesRead: count, bytesWritten: count }).nullable(),
-  errors: z.object({ total: count, byCode }),
+  errors: z.object({ total: logged, byCode }),
   errorRate: known.describe('Failed / (succeeded + failed), from 0 to 1'),
-  retries: count,
+  retries: logged,
   retriesByCode: byCode,
-  reconnects: count,
-  unfinished: count.describe('Events still running at the end'),
+  reconnects: logged,
+  unfinished: logged.describe('Events still running at the end'),
   oldestUnfinishedMs: known,
-  unsent: count.describe('With a rate: arrivals that found no free connection before the end'),
+  unsent: logged.describe('With a rate: arrivals that found no free connection before the end'),
   latencyMs,
   serviceMs: latencyMs.nullable().describe('With a rate: latency without the wait for a free connection'),
 });
 export type Figures = z.output<typeof figures>;
 
 const generator = z.object({
-  workers: count,
+  workers: logged,
   cpuSeconds: known.describe('Of all workers, in the measured window'),
   startSkewMs: known.describe('From the first worker to start to the last'),
   busy: known.describe("The busiest worker's share of time not spent waiting, from 0 to 1"),
@@ -61,9 +72,14 @@ export type Warning = z.output<typeof warning>;
 
 const trialResult = figures.extend({
   repeat: count.describe('From 0'),
-  startedAt: z.string().describe('When its measured window began'),
+  startedAt: z.string().nullable().describe('When its measured window began'),
   generator,
-  longestOutageMs: z.number().describe('The longest that a connection was down'),
+  longestOutageMs: logged.describe('The longest that a connection was down'),
+  worstInterval: z
+    .record(z.enum(METRICS), known)
+    .nullable()
+    .describe("Each metric's worst value in an interval"),
+  server: serverActivity.extend({ version: z.string().nullable() }),
 });
 export type TrialResult = z.output<typeof trialResult>;
 
@@ -74,17 +90,19 @@ export const cellHeading = z.object({
   use: z.string().describe("The workload's name"),
   options,
   varied: options.describe('The options that `vary` set'),
-  connections: count,
+  connections: logged,
   rate: known,
 });
 export type CellHeading = z.output<typeof cellHeading>;
 
 const cellResult = cellHeading.extend({
   ...figures.shape,
+  spread: spread.nullable(),
+  transactionsPerDollar: known.describe("With the target's pricePerHour"),
   generator,
   trials: z.array(trialResult),
   operations: z.array(figures.extend({ name: z.string() })),
-  server: serverInfo,
+  server: serverInfo.extend(serverEvidence.shape),
   warnings: z.array(warning),
 });
 export type CellResult = z.output<typeof cellResult>;
@@ -98,12 +116,13 @@ export const seriesPoint = z.object({
   tps: z.number(),
   qps: known,
   queries,
-  errors: count,
-  retries: count,
-  reconnects: count,
-  unfinished: count,
-  unsent: count,
+  errors: logged,
+  retries: logged,
+  reconnects: logged,
+  unfinished: logged,
+  unsent: logged,
   latencyMs: latencyMs.describe('Percentiles are accurate to 1%'),
+  server: intervalEvidence.nullable().describe('Added when the trial ends'),
 });
 export type SeriesPoint = z.output<typeof seriesPoint>;
 
@@ -136,7 +155,7 @@ export const jobSummary = z.object({
   labels: z.record(z.string(), z.string()),
   targets: z.array(z.string()),
   status: z.enum(STATUSES),
-  verdict: z.enum(['pass', 'fail', 'inconclusive']).nullable(),
+  verdict: z.enum(VERDICTS).nullable(),
   error: failure.nullable(),
   createdAt: z.string(),
   startedAt: z.string().nullable(),
@@ -144,12 +163,37 @@ export const jobSummary = z.object({
 });
 export type JobSummary = z.output<typeof jobSummary>;
 
+const findings = z.object({
+  comparisons: z.array(comparison),
+  settingDifferences: z.array(settingDifference),
+  warnings: z.array(warning).describe('Those of the job as a whole. Each cell has its own'),
+});
+export type Findings = z.output<typeof findings>;
+
+export const jobComparison = z.object({
+  job: z.string(),
+  baselineJobs: z.array(z.string()),
+  ...findings.shape,
+});
+export type JobComparison = z.output<typeof jobComparison>;
+
+export const filledSpec = z
+  .custom<JobSpec>()
+  .meta({ type: 'object', description: 'The job, with its defaults filled in' });
+
 export const jobResult = jobSummary.extend({
-  spec: z.custom<JobSpec>().meta({ type: 'object', description: 'The job, with its defaults filled in' }),
+  spec: z.custom<JobSpec | ImportSpec>().meta({
+    type: 'object',
+    description: 'The job, with its defaults filled in. For an imported job, where each cell came from',
+  }),
   progress,
+  estimatedCostUsd: z.number().describe('What the service was billed for it so far, by list prices'),
   cells: z.array(cellResult).describe('Those with a finished trial'),
-  comparisons: z.array(z.never()),
-  checks: z.array(z.never()),
+  ...findings.shape,
+  checks: z.array(check).describe('Given when the job has ended'),
+  capacity: z.array(capacityResult),
+  knees: z.array(knee),
+  notifications: z.array(notification),
 });
 export type JobResult = z.output<typeof jobResult>;
 

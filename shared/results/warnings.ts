@@ -1,10 +1,12 @@
 // Each rule names a reason to doubt a cell's figures, and what to do about it.
+
 import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
-import type { TrialRecord } from './cell-result.ts';
-import type { CellResult, Warning } from './result.ts';
+import type { MeasuredCell, TrialRecord } from './cell-result.ts';
+import { EVIDENCE_RULES } from './evidence-warnings.ts';
+import type { Warning } from './result.ts';
 import { WORKLOAD_RULES } from './workload-warnings.ts';
 
-type Rule = (cell: Omit<CellResult, 'warnings'>, trials: TrialRecord[]) => string | undefined;
+export type Rule = (cell: MeasuredCell, trials: TrialRecord[]) => string | undefined;
 
 export function commonestError(byCode: Record<string, number>, trials: TrialRecord[]): string | undefined {
   const [code] = Object.entries(byCode).sort(([, a], [, b]) => b - a)[0] ?? [];
@@ -54,6 +56,7 @@ const RULES: Record<string, Rule> = {
   },
 
   ...WORKLOAD_RULES,
+  ...EVIDENCE_RULES,
 
   trial_rerun: (_, trials) => {
     const reason = trials.find((trial) => trial.rerunAfter)?.rerunAfter;
@@ -63,7 +66,7 @@ const RULES: Record<string, Rule> = {
   },
 };
 
-export function warningsFor(cell: Omit<CellResult, 'warnings'>, trials: TrialRecord[]): Warning[] {
+export function warningsFor(cell: MeasuredCell, trials: TrialRecord[]): Warning[] {
   return Object.entries(RULES).flatMap(([code, rule]) => {
     const message = rule(cell, trials);
     return message ? [{ code, message }] : [];

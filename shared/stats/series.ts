@@ -65,6 +65,7 @@ export class SeriesMerger {
         unfinished,
         unsent,
         latencyMs: latency.summary(),
+        server: null,
       });
     }
     return points;

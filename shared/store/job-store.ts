@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
+import type { ImportSpec } from '../imports/import-spec.ts';
 import type { JobDefinition } from '../jobs/job-plan.ts';
 import { isFinal, type JobRecord, type Status } from '../jobs/job-record.ts';
+import type { JobSpec } from '../jobs/job-spec.ts';
 import type { Page } from '../results/result.ts';
 import { isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
 
@@ -39,7 +41,7 @@ export class JobStore {
   constructor(private readonly table: Table) {}
 
   /** The record goes last, so a job that can be read is whole. */
-  async create(job: JobRecord, definition: JobDefinition): Promise<void> {
+  async create(job: JobRecord, definition: JobDefinition | { spec: ImportSpec }): Promise<void> {
     const body = pack(definition);
     // Two submissions under one idempotency key can race, with different random seeds. Each writes its
     // own parts, and the first to point at them wins.
@@ -57,10 +59,15 @@ export class JobStore {
     return this.table.getDocument(recordKey(id));
   }
 
+  /** Of a job that runs. An imported one has only its `spec`. */
   async definition(id: string): Promise<JobDefinition> {
     const [pointer, ...all] = await this.table.all(`job#${id}`, { prefix: 'definition' });
     const parts = all.filter(({ sk }) => sk.startsWith(String(pointer?.prefix)));
     return unpack({ body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)) });
+  }
+
+  async spec(id: string): Promise<JobSpec | ImportSpec> {
+    return (await this.definition(id)).spec;
   }
 
   /**

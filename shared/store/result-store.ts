@@ -1,5 +1,6 @@
 import type { TrialRecord } from '../results/cell-result.ts';
 import type { CellResult, Page, SeriesPoint } from '../results/result.ts';
+import type { Baseline, StoredSide } from '../verdicts/side.ts';
 import { padded, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
@@ -26,6 +27,16 @@ export class ResultStore {
   async cells(job: { id: string; cells: string[] }): Promise<CellResult[]> {
     const items = new Map((await this.table.all(`cells#${job.id}`)).map((item) => [item.sk, item]));
     return job.cells.flatMap((id) => items.get(id) ?? []).map(unpack<CellResult>);
+  }
+
+  async putBaseline(jobId: string, baseline: Baseline): Promise<void> {
+    for (const [cell, sides] of Object.entries(baseline))
+      await this.table.putDocument({ pk: `baseline#${jobId}`, sk: cell }, sides);
+  }
+
+  async baseline(jobId: string): Promise<Baseline> {
+    const items = await this.table.all(`baseline#${jobId}`);
+    return Object.fromEntries(items.map((item) => [item.sk, unpack<StoredSide[]>(item)]));
   }
 
   /** Takes all of a trial's points so far, and writes the items that hold those from `from` on. */
@@ -60,11 +71,17 @@ export class ResultStore {
     };
   }
 
+  async wholeSeries(jobId: string): Promise<SeriesPoint[]> {
+    return (await this.table.all(`series#${jobId}`)).flatMap(unpack<SeriesPoint[]>);
+  }
+
   deleteSeries(jobId: string, cell: string, repeat: number): Promise<void> {
     return this.table.deleteAll(`series#${jobId}`, trialPrefix(cell, repeat));
   }
 
   async deleteJob(jobId: string): Promise<void> {
-    await Promise.all(['trials', 'cells', 'series'].map((kind) => this.table.deleteAll(`${kind}#${jobId}`)));
+    await Promise.all(
+      ['trials', 'cells', 'series', 'baseline'].map((kind) => this.table.deleteAll(`${kind}#${jobId}`)),
+    );
   }
 }

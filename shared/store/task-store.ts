@@ -1,4 +1,5 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
+import type { Observation } from '../evidence/readings.ts';
 import type { Task, TaskOutcome } from '../jobs/messages.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
 import { type Key, padded, type Table, unpack } from './table.ts';
@@ -87,6 +88,18 @@ export class TaskStore {
   /** Of each leg that the task has run. */
   async totals(task: Task): Promise<SliceTotals[]> {
     return (await this.table.all(slicePartition(task), { prefix: 'totals#' })).map(unpack<SliceTotals>);
+  }
+
+  async putObservation(task: Task, observation: Observation): Promise<void> {
+    await this.table.putDocument(
+      { pk: slicePartition(task), sk: `observation#${padded(task.part ?? 0)}` },
+      observation,
+    );
+  }
+
+  /** Of each part of the conductor's task, in order. */
+  async observations(task: Task): Promise<Observation[]> {
+    return (await this.table.all(slicePartition(task), { prefix: 'observation#' })).map(unpack<Observation>);
   }
 
   async deleteStep(jobId: string, step: number): Promise<void> {

@@ -1,4 +1,5 @@
-// Task 0 of a trial. It sends no load: it starts the slices together, and watches them.
+// Task 0 of a trial. It sends no load: it starts the slices together, and watches them and the server.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/errors.ts';
 import { toMs } from '../../../shared/input/quantities.ts';
@@ -7,6 +8,7 @@ import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
 import { mysqlAccess } from '../access.ts';
 import { markWorn } from '../data/seal.ts';
+import { observing } from '../evidence/observer.ts';
 import { withAdmin } from '../mysql/admin.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
@@ -54,10 +56,15 @@ async function begin(context: Context, { target, variant, workers }: Cell): Prom
 }
 
 export async function conduct(context: Context): Promise<TaskOutcome> {
-  const { task, step, plan, signal, deadlineMs } = context;
-  const cell = cellNamed(plan, step.cell);
-  if (!task.part) await begin(context, cell);
+  const cell = cellNamed(context.plan, context.step.cell);
+  if (!context.task.part) await begin(context, cell);
   const windowStartMs = await agreedWindowStart(context);
+  // Only now that the slices have their connections, so that it cannot take the last one from them.
+  return observing(context, cell, windowStartMs, () => followSlices(context, cell, windowStartMs));
+}
+
+async function followSlices(context: Context, cell: Cell, windowStartMs: number): Promise<TaskOutcome> {
+  const { step, plan, signal, deadlineMs } = context;
   const durationMs = toMs(plan.spec.duration);
 
   const live = await LiveSeries.resume(context, windowStartMs);

@@ -1,0 +1,60 @@
+// Commands that work on stored results.
+import { invalid } from '../../shared/errors.ts';
+import { LIMITS } from '../../shared/limits.ts';
+import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
+import type { JobComparison, JobResult } from '../../shared/results/result.ts';
+import { withClient } from '../api-client.ts';
+import { EXIT } from '../exit-codes.ts';
+import { pairs } from '../job-from-flags.ts';
+import { print, printJson } from '../output.ts';
+import { readUserFile } from '../read-file.ts';
+import { fetchReport, saveReport } from '../report-files.ts';
+
+interface Flags {
+  json?: boolean;
+}
+
+export async function report(
+  id: string,
+  { format, output }: { format: string; output?: string },
+): Promise<number> {
+  const text = await withClient((client) => fetchReport(client, id, format));
+  if (output) saveReport(output, text);
+  else if (format.toLowerCase() === 'json') printJson(JSON.parse(text));
+  else print(text.replace(/\n$/, ''));
+  return EXIT.ok;
+}
+
+export async function compare(
+  baseline: string,
+  job: string,
+  { last, json }: Flags & { last?: string },
+): Promise<number> {
+  if (job.includes('=')) throw invalid('The baseline comes first, as in "dbswarm compare branch=main ID".');
+  const found = await withClient((client) =>
+    client.request<JobComparison>('GET', '/comparisons', { query: { job, baseline, last } }),
+  );
+  if (json) printJson(found);
+  else print(comparisonReport(found));
+  return found.comparisons.length ? EXIT.ok : EXIT.couldNotMeasure;
+}
+
+export async function importFiles(
+  paths: string[],
+  flags: Flags & { name?: string; label?: string[] },
+): Promise<number> {
+  const files = [];
+  for (const path of new Set(paths)) {
+    const text = await readUserFile(path, 2 * LIMITS.bodyBytes);
+    files.push({ name: path === '-' ? 'stdin' : path, text });
+  }
+  const body = { name: flags.name, labels: Object.fromEntries(pairs('--label', flags.label)), files };
+  if (Buffer.byteLength(JSON.stringify(body)) > LIMITS.bodyBytes)
+    throw invalid(
+      'The files are over the limit of 1 MiB in all. Import them in parts, or cut out their interval lines.',
+    );
+  const job = await withClient((client) => client.request<JobResult>('POST', '/imports', { body }));
+  if (flags.json) printJson(job);
+  else print(textReport(job));
+  return EXIT.ok;
+}

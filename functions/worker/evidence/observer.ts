@@ -1,0 +1,145 @@
+// Reads the server's own figures as each interval begins. Whatever goes wrong here costs evidence, never the trial.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../../shared/errors.ts';
+import { rdsMetricOf } from '../../../shared/evidence/rds-metric.ts';
+import type { CpuReading, Observation, Reading } from '../../../shared/evidence/readings.ts';
+import { toMs } from '../../../shared/input/quantities.ts';
+import type { Cell } from '../../../shared/jobs/job-plan.ts';
+import { lanesOf } from '../../../shared/jobs/legs.ts';
+import { excerpt } from '../../../shared/text/format.ts';
+import { mysqlAccess } from '../access.ts';
+import { type Admin, withAdmin } from '../mysql/admin.ts';
+import type { TaskContext } from '../tasks/task-context.ts';
+import { findServerProcess, processCpu } from './local-process.ts';
+import { scrapeCpu } from './prometheus.ts';
+import { readSettings, readStatus } from './server-status.ts';
+
+/** An exporter works hard for each page, on the machine that is being measured. */
+const SCRAPE_EVERY_MS = 900;
+/** How long the end of a trial waits for a last reading. */
+const LAST_READING_MS = 2000;
+
+class Observer {
+  readonly seen: Observation = { version: null, settings: null, missing: [], readings: [] };
+  private admin: Admin | undefined;
+  private pid: number | undefined;
+  private scrapedAtMs = -Infinity;
+
+  constructor(
+    private readonly context: TaskContext<'trial'>,
+    private readonly cell: Cell,
+    private readonly windowStartMs: number,
+    /** Asks for a last reading. */
+    private readonly ending: AbortSignal,
+    /** Gives up on it. */
+    private readonly cutting: AbortSignal,
+  ) {}
+
+  async run(): Promise<void> {
+    const { target, connections } = this.cell;
+    if (target.protocol === 'mysql' && connections * lanesOf(this.context.plan) === target.maxConnections)
+      this.lack('server figures', "the job takes all of the target's maxConnections, and they need one more");
+    else if (target.protocol === 'mysql') {
+      const watched = await this.attempt('server figures', async () => {
+        const [endpoint] = (await mysqlAccess(this.context.secrets, target)).shards;
+        return withAdmin(endpoint, this.cutting, (admin) => this.watchWith(admin));
+      });
+      if (watched) return;
+    }
+    this.admin = undefined;
+    if (target.metricsUrl) await this.watch();
+  }
+
+  private async watchWith(admin: Admin): Promise<true> {
+    const { target } = admin;
+    const [row] = (await admin.tryQuery('SELECT VERSION() AS version')) ?? [];
+    this.seen.version = row ? String(row.version) : null;
+    this.seen.settings = await readSettings(admin);
+    if (!this.seen.settings) this.lack('settings', 'the server would not answer SHOW GLOBAL VARIABLES');
+    // One server's counts, set against the events of several, would mislead.
+    if (target.shards.length + target.replicas.length)
+      this.lack('server figures', 'the target has several servers');
+    else {
+      this.admin = admin;
+      if (!target.metricsUrl) this.pid = await findServerProcess(admin);
+    }
+    if (!target.metricsUrl && !this.pid && !rdsMetricOf(target))
+      this.lack('CPU figures', 'give the target a metricsUrl');
+    await this.watch();
+    return true;
+  }
+
+  private async watch(): Promise<void> {
+    const { spec } = this.context.plan;
+    const [intervalMs, durationMs] = [toMs(spec.reportInterval), toMs(spec.duration)];
+    const now = (): number => Date.now() - this.windowStartMs;
+    // One that is a little late is still worth taking.
+    for (let dueMs = Math.max(Math.round(now() / intervalMs), 0) * intervalMs; ; ) {
+      while (now() < Math.min(dueMs, durationMs) && !this.ending.aborted)
+        await sleep(Math.min(dueMs, durationMs) - now(), undefined, { signal: this.ending }).catch(() => {});
+      const atMs = now();
+      if (atMs < 0 || this.cutting.aborted) return;
+      const isLast = atMs >= durationMs || this.ending.aborted;
+      const [status, cpu] = await Promise.all([this.status(), this.cpu(atMs, isLast)]);
+      this.seen.readings.push({ atMs, status, cpu });
+      if (isLast) return;
+      dueMs = Math.max(Math.floor(atMs / intervalMs) + 1, Math.round(now() / intervalMs)) * intervalMs;
+    }
+  }
+
+  private async status(): Promise<Reading['status']> {
+    const { admin } = this;
+    if (!admin) return null;
+    const status = await this.attempt('server figures for part of a trial', () => readStatus(admin));
+    if (status === null) this.lack('server figures', 'the server would not answer SHOW GLOBAL STATUS');
+    if (!status) this.admin = undefined;
+    return status ?? null;
+  }
+
+  private async cpu(atMs: number, isLast: boolean): Promise<CpuReading | null> {
+    const { metricsUrl } = this.cell.target;
+    if (this.pid) return processCpu(this.pid).catch(() => null);
+    if (!metricsUrl || (!isLast && atMs - this.scrapedAtMs < SCRAPE_EVERY_MS)) return null;
+    this.scrapedAtMs = atMs;
+    return (
+      (await this.attempt('CPU figures from metricsUrl', () => scrapeCpu(metricsUrl, this.cutting))) ?? null
+    );
+  }
+
+  private attempt<Result>(what: string, act: () => Promise<Result>): Promise<Result | undefined> {
+    return act().catch((error) =>
+      this.lack(what, this.cutting.aborted ? 'no answer came in time' : messageOf(error)),
+    );
+  }
+
+  private lack(what: string, why: string): undefined {
+    const sentence = `No ${what}: ${excerpt(why, 300).replace(/\.$/, '')}.`;
+    if (!this.seen.missing.includes(sentence) && this.seen.missing.length < 5)
+      this.seen.missing.push(sentence);
+  }
+}
+
+/** Observes the target for as long as `during` takes, and leaves what it saw for the aggregator. */
+export async function observing<Result>(
+  context: TaskContext<'trial'>,
+  cell: Cell,
+  windowStartMs: number,
+  during: () => Promise<Result>,
+): Promise<Result> {
+  const [ending, cutting] = [new AbortController(), new AbortController()];
+  const observer = new Observer(context, cell, windowStartMs, ending.signal, cutting.signal);
+  const running = observer.run();
+  const stop = async (patienceMs: number): Promise<void> => {
+    const timer = setTimeout(() => cutting.abort(), patienceMs);
+    ending.abort();
+    await running.finally(() => clearTimeout(timer));
+  };
+  const result = await during().catch(async (error) => {
+    await stop(0);
+    throw error;
+  });
+  await stop(LAST_READING_MS);
+  await context.store.tasks.putObservation(context.task, observer.seen);
+  return result;
+}

@@ -1,0 +1,69 @@
+// One test case a check, and one for the job itself, so that a job that could not measure is never green.
+import { cellName } from '../results/cell-name.ts';
+import type { JobResult } from '../results/result.ts';
+import { printable } from '../text/format.ts';
+import { textReport } from './text-report.ts';
+
+/** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */
+const xml = (text: string): string =>
+  printable(text)
+    .replace(/[\p{Cs}\ufffe\uffff]/gu, '\ufffd')
+    .replace(/[&<>"']/g, (char) => `&#${char.charCodeAt(0)};`);
+
+interface Case {
+  group: string;
+  name: string;
+  problem?: { element: 'failure' | 'error'; type: string; message: string } | undefined;
+}
+
+function casesOf({ name, status, error, cells, checks }: JobResult): Case[] {
+  const message = error?.message ?? `The job is ${status}.`;
+  const whole: Case = {
+    group: name,
+    name: 'the job ran to its end',
+    problem: status === 'succeeded' ? undefined : { element: 'error', type: error?.code ?? status, message },
+  };
+  const names = new Map(cells.map((cell) => [cell.id, cellName(cell)]));
+  return [
+    whole,
+    ...checks.map(
+      ({ check, over, cell, outcome, reason }): Case => ({
+        group: names.get(cell) ?? cell,
+        name: over === 'all' ? check : `${check} in the worst interval`,
+        problem:
+          outcome === 'pass'
+            ? undefined
+            : { element: outcome === 'fail' ? 'failure' : 'error', type: outcome, message: reason },
+      }),
+    ),
+  ];
+}
+
+function caseElement({ group, name, problem }: Case): string {
+  const open = `    <testcase classname="${xml(group)}" name="${xml(name)}"`;
+  if (!problem) return `${open}/>`;
+  const { element, type, message } = problem;
+  return `${open}>\n      <${element} type="${xml(type)}" message="${xml(message)}">${xml(message)}</${element}>\n    </testcase>`;
+}
+
+export function junitReport(job: JobResult): string {
+  const cases = casesOf(job);
+  const count = (element: string): number =>
+    cases.filter(({ problem }) => problem?.element === element).length;
+  const seconds =
+    job.startedAt && job.finishedAt ? (Date.parse(job.finishedAt) - Date.parse(job.startedAt)) / 1000 : 0;
+  const totals = `tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}" time="${seconds}"`;
+  const properties = Object.entries({ ...job.labels, 'dbswarm.job': job.id });
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites name="dbswarm" ${totals}>`,
+    `  <testsuite name="${xml(job.name)}" ${totals} skipped="0" timestamp="${job.createdAt.slice(0, 19)}">`,
+    '    <properties>',
+    ...properties.map(([name, value]) => `      <property name="${xml(name)}" value="${xml(value)}"/>`),
+    '    </properties>',
+    ...cases.map(caseElement),
+    `    <system-out>${textReport(job).split('\n').map(xml).join('\n')}</system-out>`,
+    '  </testsuite>',
+    '</testsuites>',
+  ].join('\n');
+}

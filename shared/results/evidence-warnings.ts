@@ -1,0 +1,73 @@
+// Warnings that say what a cell's figures really measure, from its series and from the server's own counts.
+import { perEvent } from '../evidence/explain.ts';
+import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
+import type { InnerPair } from '../verdicts/pairs.ts';
+import type { Warning } from './result.ts';
+import type { Rule } from './warnings.ts';
+
+/** A percentile needs about ten events above it before it stops jumping from trial to trial. */
+const EVENTS_NEEDED = { p50: 20, p95: 200, p99: 1000 };
+/** Below this a round trip is the cost of a system call, and no placement would shorten it. */
+const NETWORK_MS = 0.25;
+
+export const EVIDENCE_RULES: Record<string, Rule> = {
+  unsteady: (_, trials) => {
+    const [first, ...others] = trials.filter(({ unsteadiness }) => unsteadiness);
+    if (!first) return;
+    const which = trials.length > 1 ? ` of trial ${first.repeat + 1}` : '';
+    const also = others.length ? ` ${plural(others.length, 'other trial')} had a dip or a drift too.` : '';
+    return `Throughput${which} ${first.unsteadiness}, which its mean hides.${also} Read the series; a longer warm-up or run may settle it.`;
+  },
+
+  few_samples: ({ events }) => {
+    const short = Object.entries(EVENTS_NEEDED).filter(([, needed]) => events < needed);
+    if (events === 0 || short.length === 0) return;
+    return `${plural(events, 'event')} cannot support ${short.map(([name]) => name).join(', ')}: p99 needs ${formatCount(EVENTS_NEEDED.p99)}. Run for longer, or add repeats.`;
+  },
+
+  round_trip_bound: ({ queries, events, server, generator, latencyMs, serviceMs }) => {
+    // The least of the pings, since a busy machine only ever lengthens one.
+    const tripMs = Math.min(server.roundTripMs ?? Infinity, generator.roundTripMs?.min ?? Infinity);
+    const meanMs = (serviceMs ?? latencyMs).mean;
+    if (!meanMs || !events || tripMs < NETWORK_MS || tripMs === Infinity) return;
+    const trips = queries ? queries.total / events : 1;
+    const share = Math.min((trips * tripMs) / meanMs, 1);
+    if (share < 0.5) return;
+    return `${plural(trips, 'round trip')} of ${formatFigure(tripMs)} ms account for ${formatPercent(share)} of the mean latency of ${formatFigure(meanMs)} ms, so this measures the network more than the server. Move the workers closer, or add connections.`;
+  },
+
+  lock_bound: (cell) => {
+    const { server, tps, latencyMs, serviceMs, connections } = cell;
+    const meanMs = (serviceMs ?? latencyMs).mean;
+    const waits = perEvent(cell, 'lockWaits');
+    if (!meanMs || !waits || waits < 0.001) return;
+    // MariaDB rounds each wait down to whole milliseconds, so short ones show only in how many threads wait.
+    const waiting = server.status?.threadsWaitingForLocks ?? 0;
+    const sampledMs = waits >= 0.1 && waiting <= connections ? (1000 * waiting) / tps : 0;
+    const share = Math.min(Math.max(perEvent(cell, 'lockWaitMs') ?? 0, sampledMs) / meanMs, 1);
+    if (share < 0.4) return;
+    return `Waits for row locks take about ${formatPercent(share)} of the latency, so connections queue for the same rows and a faster server would help little. Spread the writes over more rows, or use fewer connections.`;
+  },
+
+  server_changed: (_, trials) => {
+    const seen = trials.flatMap(({ server: { version, settings } }) =>
+      settings ? [{ version, ...settings }] : [],
+    );
+    const [first = {}, ...later] = seen as Record<string, string | null>[];
+    const changed = Object.keys(first).filter((name) => later.some((other) => other[name] !== first[name]));
+    if (changed.length === 0) return;
+    return `The server's ${changed.join(', ')} changed between trials, so they do not measure one thing. Run the job again.`;
+  },
+};
+
+export function cacheWarning({ cell, reference }: InnerPair): Warning | undefined {
+  const misses = [cell, reference].map((side) => perEvent(side, 'cacheMisses'));
+  const isInnoDb = [cell, reference].every(
+    ({ server, events }) => (server.status?.cacheRequests ?? 0) >= events / 2,
+  );
+  if (!isInnoDb || misses.some((share) => share === null || share >= 0.001)) return undefined;
+  return {
+    code: 'fits_in_cache',
+    message: `The data fits in the cache here and on ${reference.target}, so reads did not touch their disks. To compare disks, load several times innodb_buffer_pool_size, with uniform ids.`,
+  };
+}

@@ -1,0 +1,88 @@
+// Estimates of a ratio from samples of two sides. All work on logarithms, where noise that is a share of
+// the figure becomes additive, and "A is half of B" mirrors "B is twice A".
+import tCdf from '@stdlib/stats-base-dists-t-cdf';
+import tQuantile from '@stdlib/stats-base-dists-t-quantile';
+
+export interface Estimate {
+  logRatio: number;
+  /** Null where the samples are too few to show any noise. */
+  noise: Noise | null;
+}
+
+export interface Noise {
+  standardError: number;
+  degrees: number;
+}
+
+export const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+export const mean = (values: number[]): number => sum(values) / values.length;
+
+/** Nearest rank. */
+export const quantileOf = (values: number[], share: number): number =>
+  values.toSorted((a, b) => a - b)[Math.max(Math.ceil(share * values.length) - 1, 0)] ?? Number.NaN;
+
+/** `grain` is the least that two figures can differ by. Trials that round alike are not free of noise. */
+function variance(values: number[], grain = 0): number {
+  const centre = mean(values);
+  return Math.max(sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1), grain ** 2);
+}
+
+const logs = (values: number[]): number[] => values.map(Math.log);
+
+/** From the ratio of each round's two trials, so that drift from round to round cancels. */
+export function fromPairs(ratios: number[], grain: number): Estimate {
+  const values = logs(ratios);
+  const count = values.length;
+  const standardError = Math.sqrt(variance(values, grain) / count);
+  return { logRatio: mean(values), noise: count < 2 ? null : { standardError, degrees: count - 1 } };
+}
+
+/** Welch's test, for trials that did not run side by side. */
+export function fromTwoSamples(ours: number[], theirs: number[], grain: number): Estimate {
+  const logRatio = mean(logs(ours)) - mean(logs(theirs));
+  if (ours.length < 2 || theirs.length < 2) return { logRatio, noise: null };
+  const parts = [ours, theirs].map((side) => ({
+    share: variance(logs(side), grain) / side.length,
+    degrees: side.length - 1,
+  }));
+  const total = sum(parts.map(({ share }) => share));
+  const degrees = total ** 2 / sum(parts.map((part) => part.share ** 2 / part.degrees));
+  return { logRatio, noise: { standardError: Math.sqrt(total), degrees } };
+}
+
+/**
+ * Asks whether this job could be one more draw from the stored ones, of which there are at least two.
+ * Its own trials cannot answer that: they share whatever was peculiar to its day.
+ */
+export function fromJobs(ours: number[], jobs: number[][], grain: number): Estimate {
+  const means = jobs.map((trials) => mean(logs(trials)));
+  // A job with fewer trials than the stored ones is noisier than their spread shows.
+  const repeated = [ours, ...jobs].filter((trials) => trials.length > 1);
+  const trialVariance = repeated.length ? mean(repeated.map((trials) => variance(logs(trials)))) : 0;
+  const shortfall = Math.max(1 / ours.length - mean(jobs.map((trials) => 1 / trials.length)), 0);
+  const total = variance(means, grain) * (1 + 1 / jobs.length) + trialVariance * shortfall;
+  return {
+    logRatio: mean(logs(ours)) - mean(means),
+    noise: { standardError: Math.sqrt(total), degrees: jobs.length - 1 },
+  };
+}
+
+/** How far from the estimate a bound lies that is wrong with chance `alpha`, on its one side. */
+export const reachOf = ({ standardError, degrees }: Noise, alpha: number): number =>
+  tQuantile(1 - alpha, degrees) * standardError;
+
+/** Two-sided, against a ratio of 1. */
+export const pValueOf = (logRatio: number, { standardError, degrees }: Noise): number =>
+  2 * tCdf(-Math.abs(logRatio) / standardError, degrees);
+
+/** Holm's step-down correction. It holds however the comparisons depend on each other. */
+export function holm(pValues: number[]): number[] {
+  const adjusted = [...pValues];
+  const ranked = [...pValues.entries()].sort(([, a], [, b]) => a - b);
+  let floor = 0;
+  for (const [rank, [index, pValue]] of ranked.entries()) {
+    floor = Math.max(floor, Math.min((ranked.length - rank) * pValue, 1));
+    adjusted[index] = floor;
+  }
+  return adjusted;
+}

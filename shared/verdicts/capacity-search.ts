@@ -1,0 +1,88 @@
+// Finds the highest rate that holds an objective: bracket it, then halve the bracket.
+
+import { LIMITS } from '../limits.ts';
+import type { CapacityResult, CapacityStep } from '../results/capacity.ts';
+import { rateText } from '../results/cell-name.ts';
+import type { CellResult } from '../results/result.ts';
+import { formatCount, formatPercent } from '../text/format.ts';
+import type { Capacity } from './capacity-input.ts';
+import { absoluteFinding } from './checks.ts';
+import { figureOf } from './metrics.ts';
+import { parseCondition } from './threshold.ts';
+
+/** A trial with fewer events says too little of a tail to be worth a step. */
+const FEWEST_EVENTS = 20;
+/** Unless the objective is about errors itself. Fast failures must not pass for capacity. */
+const MOST_ERRORS = 0.01;
+
+const hasWarning = (cell: CellResult, code: string): boolean =>
+  cell.warnings.some((warning) => warning.code === code);
+
+/** The cells of a search's steps. They follow the cell that it starts from, in the order they ran. */
+export function stepsOf(from: CellResult, cells: CellResult[]): CellResult[] {
+  const later = cells.slice(cells.indexOf(from) + 1);
+  const end = later.findIndex(({ rate }) => rate === null);
+  return end < 0 ? later : later.slice(0, end);
+}
+
+function stepOf(cell: CellResult, { slo }: Capacity): CapacityStep {
+  const condition = parseCondition(slo);
+  const observed = figureOf(cell, condition.metric);
+  const { outcome, reason } = absoluteFinding(observed, condition, 'all');
+  const isFailing = !condition.metric.startsWith('error') && (cell.errorRate ?? 0) > MOST_ERRORS;
+  const flaw = [
+    isFailing && `${formatPercent(cell.errorRate ?? 0)} of events failed.`,
+    hasWarning(cell, 'rate_not_met') && `Only ${formatCount(cell.tps)} events a second were achieved.`,
+    hasWarning(cell, 'stalled') && 'A stall ran to the end of a trial.',
+  ].find(Boolean);
+  const held = outcome === 'pass' && !flaw;
+  return { rate: cell.rate ?? 0, cell: cell.id, observed, held, reason: flaw ? `${reason} ${flaw}` : reason };
+}
+
+/** Every step lies inside the bracket so far, so a rate that held is below all that did not. */
+function bracketOf(steps: CapacityStep[]): {
+  best: CapacityStep | undefined;
+  over: CapacityStep | undefined;
+} {
+  return { best: steps.findLast(({ held }) => held), over: steps.findLast(({ held }) => !held) };
+}
+
+/** The next rate to try, or null when the search is over. `from` ran as fast as replies came. */
+export function nextRate(from: CellResult, steps: CapacityStep[], { precision }: Capacity): number | null {
+  const { best, over } = bracketOf(steps);
+  if (steps.length >= LIMITS.capacitySteps || (best && over && over.rate <= best.rate * (1 + precision)))
+    return null;
+  let exact = from.tps;
+  if (best && over) exact = Math.sqrt(best.rate * over.rate);
+  else if (best) exact = best.rate * 1.25;
+  else if (over) exact = over.rate / (steps.length < 3 ? 2 : 4);
+  const rate = Math.min(Number(exact.toPrecision(3)), LIMITS.rate);
+  const isTooLow = rate < 0.01 || (!best && over && rate * from.seconds < FEWEST_EVENTS);
+  return isTooLow || steps.some((step) => step.rate === rate) ? null : rate;
+}
+
+export function capacityOf(
+  from: CellResult,
+  tried: CellResult[],
+  capacity: Capacity,
+  setting: string,
+): CapacityResult {
+  const { slo } = capacity;
+  const steps = tried.map((cell) => stepOf(cell, capacity));
+  const { best, over } = bracketOf(steps);
+  const blamesGenerator = tried.some(
+    (cell) =>
+      cell.id === over?.cell && (hasWarning(cell, 'generator_bound') || hasWarning(cell, 'generator_late')),
+  );
+  const found = best
+    ? `holds ${slo} up to ${rateText(best.rate)}${over ? `, and not at ${rateText(over.rate)}` : ', the highest rate tried'}`
+    : over
+      ? `did not hold ${slo} at any rate tried, down to ${rateText(over.rate)}`
+      : 'has not been tried at any rate';
+  const notes = [
+    blamesGenerator && 'The load generator was at its own limit there, so the target may hold more.',
+    nextRate(from, steps, capacity) !== null && 'The search has not finished.',
+  ];
+  const sentence = [`${setting}${from.target} ${found}.`, ...notes].filter(Boolean).join(' ');
+  return { from: from.id, slo, rate: best?.rate ?? null, cell: best?.cell ?? null, steps, sentence };
+}

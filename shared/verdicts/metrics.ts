@@ -1,0 +1,29 @@
+// The figures that thresholds and comparisons can name.
+import type { Figures } from '../results/result.ts';
+import { formatCount, formatFigure, formatPercent } from '../text/format.ts';
+
+export const LATENCIES = ['min', 'mean', 'p50', 'p75', 'p90', 'p95', 'p99', 'p999', 'max'] as const;
+export const THROUGHPUTS = ['tps', 'qps'] as const;
+const COUNTS = ['events', 'errors', 'retries', 'reconnects'] as const;
+export const METRICS = [...THROUGHPUTS, ...LATENCIES, 'errorRate', ...COUNTS] as const;
+export type Metric = (typeof METRICS)[number];
+
+const among =
+  <Name extends Metric>(names: readonly Name[]) =>
+  (metric: string): metric is Name =>
+    names.includes(metric as Name);
+export const isLatency = among(LATENCIES);
+export const isThroughput = among(THROUGHPUTS);
+
+export const isMoreBetter = (metric: Metric): boolean => isThroughput(metric) || metric === 'events';
+
+export function figureOf(figures: Figures, metric: Metric): number | null {
+  if (isLatency(metric)) return figures.latencyMs[metric];
+  return metric === 'errors' ? figures.errors.total : figures[metric];
+}
+
+export function formatMetric(metric: Metric, value: number): string {
+  if (isLatency(metric)) return `${formatFigure(value)} ms`;
+  if (metric === 'errorRate') return formatPercent(value);
+  return isThroughput(metric) ? formatFigure(value) : formatCount(value);
+}

@@ -1,0 +1,60 @@
+// A comparison in plain words.
+import type { Comparison } from '../results/comparison.ts';
+import type { PairNames } from './names.ts';
+
+type Facts = Omit<Comparison, 'sentence' | 'evidence'>;
+
+/** Whole percents, unless that would hide a small change or turn a large drop into 100%. */
+function percentOf(ratio: number): string {
+  const size = Math.abs(ratio - 1) * 100;
+  const digits =
+    size < 0.095 || (ratio < 1 && size > 99.9) ? 2 : size < 9.95 || (ratio < 1 && size > 99) ? 1 : 0;
+  return Number(size.toFixed(digits)).toLocaleString('en-US');
+}
+
+export const signedChange = (ratio: number): string =>
+  percentOf(ratio) === '0' ? '0%' : `${ratio < 1 ? '-' : '+'}${percentOf(ratio)}%`;
+
+const timesOf = (ratio: number): string => Number(ratio.toPrecision(2)).toLocaleString('en-US');
+
+/** From here on, "4 times" reads better than "300% more". */
+const TIMES_FROM = 3;
+
+function claim({ metric, ratio }: Facts, { subject, reference }: PairNames, unit: string): string {
+  if (metric.startsWith('p')) {
+    const size =
+      ratio >= TIMES_FROM
+        ? `${timesOf(ratio)} times that of`
+        : `${percentOf(ratio)}% ${ratio < 1 ? 'lower' : 'higher'} than that of`;
+    return `the ${metric} latency of ${subject} is ${size} ${reference}`;
+  }
+  if (ratio >= TIMES_FROM) return `${subject} does ${timesOf(ratio)} times as many ${unit} as ${reference}`;
+  return `${subject} does ${percentOf(ratio)}% ${ratio < 1 ? 'fewer' : 'more'} ${unit} than ${reference}`;
+}
+
+/** For an interval that lies on one side of 1. */
+function span(ratio: number, [low, high]: [number, number]): string {
+  if (ratio >= TIMES_FROM) return `${timesOf(low)} to ${timesOf(high)} times`;
+  return ratio < 1 ? `${percentOf(high)} to ${percentOf(low)}%` : `${percentOf(low)} to ${percentOf(high)}%`;
+}
+
+function finding(facts: Facts, names: PairNames, events: string, family: number): string {
+  const { metric, ratio, interval, outcome } = facts;
+  const unit = `${events} ${metric === 'tps' ? 'a second' : 'per dollar'}`;
+  const stated = claim(facts, names, unit);
+  if (!interval) return `${stated}, but this is untested: a single trial shows nothing of the noise.`;
+  if (outcome !== 'no_clear_difference') return `${stated} (${span(ratio, interval)}).`;
+  const [low, high] = interval;
+  if (low > 1 || high < 1)
+    return `${stated} (${span(ratio, interval)}), but among ${family} comparisons that could be chance.`;
+  const what = metric.startsWith('p') ? `${metric} latency` : unit;
+  return `${names.subject} and ${names.reference} show no clear difference in ${what} (${signedChange(low)} to ${signedChange(high)}).`;
+}
+
+/** `events` is what they are called, and `family` how many comparisons the outcome was corrected for. */
+export function sentenceOf(facts: Facts, names: PairNames, events: string, family: number): string {
+  const caveat =
+    facts.method === 'unpaired_trials' ? ' How much jobs vary between themselves is unknown.' : '';
+  const sentence = `${finding(facts, names, events, family)}${caveat}`;
+  return names.setting ? names.setting + sentence : sentence.replace(/^the /, 'The ');
+}

@@ -1,0 +1,59 @@
+// A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
+import type { CellHeading, CellResult, TrialResult } from '../results/result.ts';
+import { figureOf, LATENCIES, type Metric, THROUGHPUTS } from './metrics.ts';
+
+export type Over = 'all' | 'worstInterval';
+
+export interface Sample extends Record<Over, Partial<Record<Metric, number | null>>> {
+  repeat: number;
+  events: number;
+}
+
+export interface Side
+  extends CellHeading,
+    Pick<CellResult, 'events' | 'seconds' | 'server' | 'transactionsPerDollar' | 'tps'> {
+  samples: Sample[];
+  /** Why its figures cannot vouch for a pass. */
+  doubt: string | null;
+}
+
+/** A cell of another job. */
+export interface StoredSide extends Side {
+  job: string;
+}
+
+/** By cell, the stored cells that it is held against, newest first. */
+export type Baseline = Record<string, StoredSide[]>;
+
+const DOUBTS: Record<string, string> = {
+  stalled: 'a stall ran to the end of a trial',
+  generator_bound: 'the load generator was saturated',
+  trial_rerun: 'a trial was voided',
+};
+
+export function doubtOf({ trials, warnings }: CellResult): string | null {
+  if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
+  return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
+}
+
+function sampleOf(trial: TrialResult): Sample {
+  const pick = (read: (metric: Metric) => number | null): Sample[Over] =>
+    Object.fromEntries([...THROUGHPUTS, ...LATENCIES].map((metric) => [metric, read(metric)]));
+  return {
+    repeat: trial.repeat,
+    events: trial.events,
+    all: pick((metric) => figureOf(trial, metric)),
+    worstInterval: pick((metric) => trial.worstInterval?.[metric] ?? null),
+  };
+}
+
+export function sideOf(cell: CellResult): Side {
+  const { id, target, workload, use, options, varied, connections, rate } = cell;
+  const { events, seconds, tps, transactionsPerDollar, server } = cell;
+  return {
+    ...{ id, target, workload, use, options, varied, connections, rate },
+    ...{ events, seconds, tps, transactionsPerDollar, server },
+    samples: cell.trials.map(sampleOf),
+    doubt: doubtOf(cell),
+  };
+}
