@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Turns the action's inputs into one "dbswarm run".
+set -euo pipefail
+
+result="$RUNNER_TEMP/dbswarm-result.json"
+rm -f "$result"
+args=(run "${INPUT_JOB:?The input job must name a job file.}" --report "markdown=$GITHUB_STEP_SUMMARY" --report "json=$result")
+
+add_lines() {
+  local line
+  while read -r line; do
+    line=${line%$'\r'}
+    if [[ -n $line ]]; then args+=("$1=$line"); fi
+  done <<<"$2"
+}
+
+# For a pull request this is NUMBER/merge, so one from a fork's own main never joins the baseline of main.
+branch=${GITHUB_REF_NAME:-}
+add_lines --label "${branch:+branch=$branch}"
+add_lines --label "${GITHUB_SHA:+commit=$GITHUB_SHA}"
+add_lines --label "${INPUT_LABELS:-}"
+add_lines --target "${INPUT_TARGETS:-}"
+add_lines --threshold "${INPUT_THRESHOLDS:-}"
+add_lines --baseline "${INPUT_BASELINE:-}"
+add_lines --report "${INPUT_JUNIT:+junit=$INPUT_JUNIT}"
+if [[ ${INPUT_ALLOW_INCONCLUSIVE:-} == true ]]; then args+=(--allow-inconclusive); fi
+
+# With exec, the runner's signal reaches dbswarm, which cancels the job.
+exec node "$GITHUB_ACTION_PATH/dist/dbswarm.js" "${args[@]}"
