@@ -1,0 +1,134 @@
+// Jobs that go through the real planner and statistics, with figures from a function in place of a server.
+import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
+import { admit } from '../../shared/jobs/admission.ts';
+import { type Cell, planJob } from '../../shared/jobs/job-plan.ts';
+import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
+import { scheduleOf } from '../../shared/jobs/trial-order.ts';
+import { headingOf } from '../../shared/results/cell-result.ts';
+import type { CellResult, JobResult } from '../../shared/results/result.ts';
+import { mean, sum } from '../../shared/stats/estimate.ts';
+import { parseTarget } from '../../shared/targets/target-input.ts';
+import { judge } from '../../shared/verdicts/judge.ts';
+import { nextRound } from '../../shared/verdicts/next-round.ts';
+import { type Baseline, sideOf } from '../../shared/verdicts/side.ts';
+
+const HOST = {
+  kind: 'embedded',
+  maxWorkers: 64,
+  maxConnectionsPerWorker: 5000,
+  auto: { connectionsPerWorker: 64, ratePerWorker: 20_000, maxWorkers: 4, loaders: 2 },
+} as const;
+
+const GENERATOR = {
+  workers: 1,
+  cpuSeconds: 1,
+  startSkewMs: 0,
+  busy: 0.2,
+  latenessMs: null,
+  roundTripMs: null,
+};
+const SERVER = {
+  version: '11.4.2',
+  tls: null,
+  roundTripMs: 0.1,
+  status: null,
+  cpu: null,
+  settings: null,
+  missing: [],
+};
+const SECONDS = 30;
+
+/** A trial's throughput, or that and whatever else should differ from an ordinary trial or cell. */
+export type Measured = number | { tps: number; p99?: number; trial?: object; cell?: object };
+export type Measure = (cell: Cell, at: { repeat: number; position: number }) => Measured;
+
+function figuresOf(tps: number, p99: number, seconds: number) {
+  const latencyMs = { ...NO_LATENCY, mean: p99 / 3, p50: p99 / 4, p95: p99 / 2, p99, max: 2 * p99 };
+  const counts = {
+    seconds,
+    tps,
+    events: Math.round(tps * seconds),
+    errors: { total: 0, byCode: {} },
+    errorRate: 0,
+  };
+  return {
+    ...NO_FIGURES,
+    ...counts,
+    latencyMs: tps ? latencyMs : NO_LATENCY,
+    generator: GENERATOR,
+    server: SERVER,
+  };
+}
+
+function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): CellResult {
+  const full = runs.map(({ repeat, measured }) => {
+    const given = typeof measured === 'number' ? { tps: measured } : measured;
+    return { repeat, p99: 50_000 / given.tps, ...given };
+  });
+  const tps = mean(full.map((run) => run.tps));
+  return {
+    ...headingOf(cell),
+    ...figuresOf(tps, mean(full.map((run) => run.p99)), sum(full.map(() => SECONDS))),
+    transactionsPerDollar: null,
+    trials: full.map((run) => ({
+      repeat: run.repeat,
+      ...figuresOf(run.tps, run.p99, SECONDS),
+      ...run.trial,
+    })),
+    operations: [],
+    warnings: [],
+    ...full.at(-1).cell,
+  } as CellResult;
+}
+
+export function definitionOf(body: object) {
+  const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, ...body });
+  const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
+  const definition = { spec, targets, host: HOST };
+  admit(planJob(definition));
+  return definition;
+}
+
+/** Runs a job as the coordinator and the aggregator would. */
+export function simulate(body: object, measure: Measure, baseline: Baseline | null = null) {
+  const definition = definitionOf(body);
+  const course = { added: [], probes: [] };
+  const runs = new Map<string, { repeat: number; measured: Measured }[]>();
+  for (let position = 0; ; ) {
+    const plan = planJob(definition, course.probes);
+    const schedule = scheduleOf(plan, course.added);
+    for (const { cell, repeat } of schedule.slice(position)) {
+      const measured = measure(cell, { repeat, position: position++ });
+      runs.set(cell.id, [...(runs.get(cell.id) ?? []), { repeat, measured }]);
+    }
+    const cells = plan.cells.map((cell) => cellOf(cell, runs.get(cell.id)));
+    const { trials, probes, verdict } = nextRound(plan, cells, baseline);
+    course.added.push(...trials);
+    course.probes.push(...probes);
+    if (trials.length) continue;
+
+    const { hearings, ...judged } = judge(plan.spec, cells, baseline);
+    const { name, labels, targets } = plan.spec;
+    const job = {
+      ...{ id: '01JOB', name, labels, targets, status: 'succeeded', verdict, error: null, spec: plan.spec },
+      ...{ createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null, notifications: [] },
+      ...judged,
+      checks: hearings.map(({ check }) => check),
+    } as JobResult;
+    return { ...job, schedule };
+  }
+}
+
+/** Stored jobs with the same cells, newest first. */
+export function baselineFrom(jobs: JobResult[]): Baseline {
+  const sides = jobs.flatMap(({ cells }, index) =>
+    cells.map((cell) => ({ ...sideOf(cell), job: `JOB${index}` })),
+  );
+  return Object.fromEntries(sides.map(({ id }) => [id, sides.filter((side) => side.id === id)]));
+}
+
+/** Each target's throughput, trial by trial. */
+export const byTarget =
+  (figures: Record<string, Measured[]>): Measure =>
+  ({ target }, { repeat }) =>
+    figures[target.name][repeat % figures[target.name].length];
