@@ -94,7 +94,7 @@ describeWith(['mariadb'], 'the CLI', () => {
       [`--target ${(await database.account({ rights: 'SELECT' })).url} ${QUICK}`, 1, /CREATE command denied/],
       [`--target ${noUpdates.url} ${QUICK} --workload oltp_write_only`, 1, /UPDATE command denied/],
       [`--target ${url.replace(/db\d+$/, 'elsewhere')} ${QUICK}`, 1, /no rights on database elsewhere/],
-      [`--target ${url} ${QUICK} --connections 100`, 1, /allows 40 connections .* needs 101/],
+      [`--target ${url} ${QUICK} --connections 100`, 1, /allows 40 connections .* needs 100/],
       [`${path} --target ${url}`, 2, /typo\.yaml, line 2: .*"conections"\. Did you mean "connections"\?/],
       [`--target ${url} ${QUICK} --set tablesize=5`, 2, /Did you mean "tableSize"/],
       [`--target ${url} ${QUICK} --connections 0`, 2, /connections\[0\] must be a whole number from 1/],

@@ -51,22 +51,36 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
     ])(
       'send the same statements and count the same, prepared and as text, over %s',
       async (transport, more) => {
-        const targets = [await api.target((await database.account()).url, more())];
         const workloads = (transport === 'TLS' ? OLTP.slice(0, 1) : OLTP).map((use) => ({
           use,
           with: { tables: 2, tableSize: 500 },
           vary: { dbPsMode: ['auto', 'disable'] },
         }));
-        await api.measure({ targets, workloads: [{ ...workloads[0], vary: {} }], events: 1, duration: 60 });
-
-        const direct = await observe({ targets, workloads, driver: 'direct' });
-        const plain = await observe({ targets, workloads, driver: 'mysql2' });
+        // Each driver starts from the same rows.
+        const through = async (driver: string) => {
+          const targets = [await api.target((await database.account()).url, more())];
+          await api.measure({
+            targets,
+            workloads: [{ ...workloads[0], use: 'oltp_point_select', vary: {} }],
+            events: 1,
+            duration: 60,
+          });
+          return observe({ targets, workloads, driver });
+        };
+        const direct = await through('direct');
+        const plain = await through('mysql2');
         expect(direct.statements).toEqual(plain.statements);
         expect(direct.counts).toEqual(plain.counts);
         expect(direct.counts[0].queries).toEqual({ read: 168, write: 48, other: 24, total: 240 });
         const total = direct.counts.reduce((sum, { queries }) => sum + queries.total, 0);
         expect(direct.statements).toHaveLength(total);
-        expect(direct.statements.filter((line) => line.startsWith('Execute'))).toHaveLength(total / 2);
+        // MySQL cannot prepare BEGIN.
+        const texts = direct.statements.filter((line) => line.startsWith('Query') && line !== 'Query BEGIN');
+        expect(
+          direct.statements.filter((line) => line.startsWith('Execute') && line !== 'Execute BEGIN'),
+        ).toHaveLength(texts.length);
+        // No cell replays another's updates, which would change nothing and look fast.
+        for (const cell of direct.cells) expect(cell.emptyWrites).toBe(0);
         expect(direct.cells[0].server.tls).toEqual(
           transport === 'TLS' ? expect.stringMatching(/^TLSv1/) : null,
         );

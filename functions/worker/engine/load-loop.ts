@@ -12,7 +12,7 @@ import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 
 export interface SliceLoad {
-  /** The job's seed, the repeat and the leg. With a connection's index, they name its random stream. */
+  /** The job's seed, and which trial and leg this is. With a connection's index, they name its random stream. */
   stream: number[];
   /** This slice's connections, as a half-open range of `totalConnections`. */
   connections: { from: number; to: number };

@@ -59,9 +59,9 @@ export class DirectSession implements Sender, ReplySink {
 
   send(statement: Statement, values: Value[]): void {
     if (statement.captures.length) this.capturing = { statement, values, pieces: [] };
-    if (!statement.prepared) this.query(render(statement, values, this.hasBackslashEscapes));
-    else
-      this.write(this.writer.execute(this.statementIds[statement.index] as number, statement.slots, values));
+    const id = this.statementIds[statement.index];
+    if (id === undefined) this.query(render(statement, values, this.hasBackslashEscapes));
+    else this.write(this.writer.execute(id, statement.slots, values));
   }
 
   query(sql: string): void {
@@ -76,7 +76,7 @@ export class DirectSession implements Sender, ReplySink {
       if (capturing)
         capture(
           capturing.statement,
-          decodeReply(Buffer.concat(capturing.pieces), capturing.statement.prepared),
+          decodeReply(Buffer.concat(capturing.pieces), capturing.statement.index in this.statementIds),
           capturing.values,
         );
     } catch (error) {

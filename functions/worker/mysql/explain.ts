@@ -17,6 +17,8 @@ const WORTH_RETRYING = [1213, 1205, 1020];
 const READ_ONLY = [1290, 1792, 1836];
 /** The server is shutting down, or has killed or timed out this connection. */
 const HANGING_UP = [1053, 1927, 4031];
+/** MySQL says this of BEGIN, among others. Such a statement is sent as text, as sysbench does. */
+export const CANNOT_PREPARE = 1295;
 export const DENIED = [1044, 1142, 1143, 1227, 1370];
 
 export const CONNECTION_LOST: Fault = {

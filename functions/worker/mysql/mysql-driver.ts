@@ -7,14 +7,14 @@ import type { Value } from '../values/value.ts';
 import { Admin, type Identity, killAbandoned, withAdmin } from './admin.ts';
 import { type ConnectOptions, type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
-import { CONNECTION_LOST, explainQueryError } from './explain.ts';
+import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } from './explain.ts';
 import { withPlaceholders } from './literals.ts';
 import { PlainSession } from './plain-session.ts';
 
 /** The part in which the two drivers differ. */
 export interface Sender {
   connectOptions(isTls: boolean): ConnectOptions;
-  /** `statementIds` are the server's, by the statement's index. */
+  /** `statementIds` are the server's, by the statement's index. A statement with none is sent as text. */
   takeOver(admin: Admin, statementIds: number[]): void;
   send(statement: Statement, values: Value[]): void;
   query(sql: string): void;
@@ -33,10 +33,12 @@ async function prepareAll(admin: Admin, statements: Statement[]): Promise<number
   const ids: number[] = [];
   for (const statement of statements.filter(({ prepared }) => prepared)) {
     const sql = withPlaceholders(statement);
-    const { id } = await admin.prepare(sql).catch((error) => {
-      throw explainQueryError(error, admin.target, `prepare "${excerpt(sql)}"`);
-    });
-    ids[statement.index] = id;
+    try {
+      ids[statement.index] = (await admin.prepare(sql)).id;
+    } catch (error) {
+      if ((error as DriverError).errno !== CANNOT_PREPARE)
+        throw explainQueryError(error as DriverError, admin.target, `prepare "${excerpt(sql)}"`);
+    }
   }
   return ids;
 }

@@ -46,6 +46,7 @@ function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured
 
 export class PlainSession implements Sender {
   private connection!: Connection;
+  private statementIds: number[] = [];
   private hasBackslashEscapes = true;
   private capturing: { statement: Statement; values: Value[] } | undefined;
 
@@ -55,14 +56,15 @@ export class PlainSession implements Sender {
     return {};
   }
 
-  takeOver(admin: Admin): void {
+  takeOver(admin: Admin, statementIds: number[]): void {
+    this.statementIds = statementIds;
     this.connection = admin.link.connection;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
   }
 
   send(statement: Statement, values: Value[]): void {
     if (statement.captures.length) this.capturing = { statement, values };
-    if (!statement.prepared) {
+    if (!(statement.index in this.statementIds)) {
       this.query(render(statement, values, this.hasBackslashEscapes));
       return;
     }

@@ -13,7 +13,7 @@ import { createScope } from '../values/scope.ts';
 import type { Value } from '../values/value.ts';
 import type { Admin, PreparedStatement } from './admin.ts';
 import { findColumn, isInsertId } from './capture.ts';
-import { DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
+import { CANNOT_PREPARE, DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
 import { render, withPlaceholders } from './literals.ts';
 import { setUpSession } from './mysql-driver.ts';
 
@@ -28,14 +28,14 @@ export function checkRoom(
   limits: ServerLimits,
 ): void {
   const inUse = limits.connectionsInUse ?? 0;
-  const needs = `this job needs ${formatCount(connections + 1)} (${formatCount(connections)} and one to watch)`;
-  if (limits.maxConnections !== null && connections + 1 + inUse > limits.maxConnections) {
+  const needs = `this job needs ${formatCount(connections)}`;
+  if (limits.maxConnections !== null && connections + inUse > limits.maxConnections) {
     throw failed(
       'too_many_connections',
       `Target ${target.name} allows ${formatCount(limits.maxConnections)} connections and ${formatCount(inUse)} are in use; ${needs}. Lower connections, or raise max_connections.`,
     );
   }
-  if (limits.maxUserConnections !== null && connections + 1 > limits.maxUserConnections) {
+  if (limits.maxUserConnections !== null && connections > limits.maxUserConnections) {
     throw failed(
       'too_many_connections',
       `Target ${target.name} allows user ${target.user} ${formatCount(limits.maxUserConnections)} connections; ${needs}. Lower connections, or raise max_user_connections.`,
@@ -67,8 +67,8 @@ async function vet(admin: Admin, statement: Statement, values: Value[], where: s
     // Text is often chosen because the target cannot prepare, which is then no fault.
     if (!statement.prepared && isServerError(error) && ![...MISTAKES, ...DENIED].includes(error.errno))
       return;
-    const advice = error.errno === 1295 ? ', which needs dbPsMode: disable' : '';
-    throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})${advice}`);
+    if (error.errno === CANNOT_PREPARE) return;
+    throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})`);
   }
   prepared.close();
   // A procedure's columns are not known until it runs.

@@ -27,6 +27,15 @@ function seatOf({ task }: Context, cell: Cell): { worker: number; lane: number; 
   return { worker: (task.index - 1) % cell.workers, lane, legIndex: 2 * (task.part ?? 0) - lane };
 }
 
+/**
+ * Which of the cells on its data this one is. Were they to share their random streams, the second would
+ * find its rows in the cache and its updates already made. Cells on separate data do share them.
+ */
+function turnOf(cell: Cell, cells: Cell[]): number {
+  const { url, group } = cell.target;
+  return cells.filter(({ target }) => target.url === url || (group && target.group === group)).indexOf(cell);
+}
+
 async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
   const { plan, step, course, store, task } = context;
   const { spec } = plan;
@@ -40,7 +49,7 @@ async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
   const isReset = spec.dataset !== 'existing' && cell.variant.plan.tables.some(({ wear }) => wear);
   const firstFrom = (isReset ? 0 : course.sequenceFrom) + lane * cell.connections;
   return {
-    stream: [spec.seed, step.repeat, legIndex],
+    stream: [spec.seed, step.repeat, turnOf(cell, plan.cells), legIndex],
     connections,
     totalConnections: cell.connections,
     sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride: lanesOf(plan) * cell.connections },
