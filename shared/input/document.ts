@@ -50,7 +50,7 @@ export function parseDocument(text: string, subject: string): ParsedDocument {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
-    logLevel: 'silent',
+    logLevel: 'error',
   });
   const refuse = (offset: number, problem: string): never => {
     throw invalid(`${subject}, line ${lines.linePos(offset).line}: ${problem}`);

@@ -1,0 +1,41 @@
+import { compile, drawStep } from '../../functions/worker/engine/program.ts';
+import { render } from '../../functions/worker/mysql/literals.ts';
+import { Random } from '../../functions/worker/values/random.ts';
+import { createScope } from '../../functions/worker/values/scope.ts';
+import { admit } from '../../shared/jobs/admission.ts';
+import { planJob } from '../../shared/jobs/job-plan.ts';
+import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
+import { parseTarget } from '../../shared/targets/target-input.ts';
+
+export const HOST = {
+  kind: 'embedded',
+  maxWorkers: 500,
+  maxConnectionsPerWorker: 400,
+  auto: { connectionsPerWorker: 64, ratePerWorker: 10_000, maxWorkers: 200, loaders: 4 },
+};
+
+/** Plans and admits a job as the API would, for targets that are never contacted. */
+export function jobPlanOf(job: object, host = {}, target = {}) {
+  const spec = parseJobSpec({ targets: ['a'], workloads: ['oltp_point_select'], ...job });
+  const isHttp = spec.workloads[0].use === 'http';
+  const targets = spec.targets.map(
+    (name) =>
+      parseTarget(name, { url: isHttp ? 'http://127.0.0.1:1' : `mysql://u@127.0.0.1:1/${name}`, ...target })
+        .target,
+  );
+  const plan = planJob({ spec, targets, host: { ...HOST, ...host } });
+  admit(plan);
+  return plan;
+}
+
+export const planOf = (use: string, options: object) =>
+  jobPlanOf({ workloads: [{ use, with: options }] }).variants[0].plan;
+
+/** The text of the statements of a workload's first events, on one connection. */
+export function statementsOf(use: string, options: object, events = 1, place = {}) {
+  const program = compile(planOf(use, options));
+  const scope = createScope(new Random(1), place);
+  return Array.from({ length: events }).flatMap(() =>
+    program.choose(scope).steps.map((step) => render(drawStep(step, scope), scope.values, true)),
+  );
+}

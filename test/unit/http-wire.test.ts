@@ -1,0 +1,157 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { compile, drawStep } from '../../functions/worker/engine/program.ts';
+import { requestBuilder } from '../../functions/worker/http/request-builder.ts';
+import { ResponseFramer } from '../../functions/worker/http/response-framer.ts';
+import { Random } from '../../functions/worker/values/random.ts';
+import { createScope } from '../../functions/worker/values/scope.ts';
+import { parseTarget } from '../../shared/targets/target-input.ts';
+import { cutPoints, feedInPieces, SEEDED } from '../support/bytes.ts';
+import { planOf } from '../support/plans.ts';
+
+function framing() {
+  const seen = [];
+  const framer = new ResponseFramer({
+    responded: (...parts) => seen.push(parts),
+    garbled: (problem) => seen.push(problem),
+  });
+  const reply = (text: string, cuts: number[] = [], isHead = false) => {
+    seen.length = 0;
+    framer.expect(isHead);
+    feedInPieces(Buffer.from(text, 'latin1'), cuts, (piece, length) => {
+      expect(seen).toEqual([]);
+      framer.feed(piece, length);
+    });
+    return seen;
+  };
+  return { framer, seen, reply };
+}
+
+const body = fc
+  .array(fc.constantFrom('\r\n', '\r\n\r\n', '0\r\n\r\n', 'HTTP/1.1 500 X\r\n', 'a'.repeat(700), '\xff'), {
+    minLength: 1,
+    maxLength: 4,
+  })
+  .map((parts) => parts.join(''));
+const framed = fc.oneof(
+  body.map((text) => ({ status: 200, header: `content-LENGTH:  ${text.length} `, rest: text })),
+  fc
+    .tuple(fc.array(body, { maxLength: 3 }), fc.constantFrom('', 'X-Sum: 1\r\n'), fc.constantFrom('', ';a=b'))
+    .map(([chunks, trailer, extension]) => ({
+      status: 404,
+      header: 'Transfer-Encoding: gzip, chunked\r\nContent-Length: 3',
+      rest: `${chunks.map((chunk) => `${chunk.length.toString(16)}${extension}\r\n${chunk}\r\n`).join('')}0\r\n${trailer}\r\n`,
+    })),
+  fc.constantFrom(204, 304).map((status) => ({ status, header: 'Content-Length: 9', rest: '' })),
+  fc.constant({ status: 200, header: 'Content-Length: 9', rest: '', isHead: true }),
+);
+const response = fc.record({
+  framed,
+  interim: fc.constantFrom(
+    '',
+    'HTTP/1.1 100 Continue\r\n\r\n',
+    'HTTP/1.1 103 Early Hints\r\nContent-Length: 5\r\n\r\n',
+  ),
+  padding: fc.nat(1500),
+  closes: fc.boolean(),
+  cuts: cutPoints,
+});
+
+describe('the HTTP response framer', () => {
+  it('reports each response once, at its last byte, wherever the reads are cut', () => {
+    fc.assert(
+      fc.property(fc.array(response, { minLength: 1, maxLength: 3 }), (responses) => {
+        const { reply } = framing();
+        for (const {
+          framed: { status, header, rest, isHead },
+          interim,
+          padding,
+          closes,
+          cuts,
+        } of responses) {
+          const head = `HTTP/1.1 ${status} Why\r\nX-Content-Length: 1${'0'.repeat(padding)}\r\n${header}\r\n${closes ? 'Connection: Close\r\n' : ''}\r\n`;
+          expect(reply(interim + head + rest, cuts, isHead)).toEqual([[status, !closes]]);
+        }
+      }),
+      SEEDED,
+    );
+  });
+
+  it('ends a response with no length when the peer closes, and no other', () => {
+    const { framer, seen, reply } = framing();
+    expect(reply('HTTP/1.0 200 OK\n\nsome')).toEqual([]);
+    expect([framer.close(), seen]).toEqual([true, [[200, false]]]);
+    reply('HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nsome');
+    expect([framer.close(), seen]).toEqual([false, []]);
+  });
+
+  it.each([
+    'SSH-2.0-OpenSSH\r\n',
+    'HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n',
+    'HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n',
+    'HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n',
+    'HTTP/1.1 101 Switching\r\n\r\n',
+  ])('refuses %j', (text) => expect(framing().reply(text)).toEqual([expect.any(String)]));
+});
+
+describe('an HTTP request', () => {
+  function requestFor(options: object) {
+    const program = compile(planOf('http', options));
+    const { target } = parseTarget('app', { url: 'http://127.0.0.1:8080/base' });
+    const scope = createScope(new Random(1));
+    const { request } = drawStep(program.operations[0].steps[0], scope);
+    const access = { protocol: 'http', target, headers: { 'X-Tenant': 'ours' }, query: '' };
+    const [head, ...rest] = requestBuilder(
+      request,
+      access,
+      program.slots,
+    )(scope.values)
+      .toString()
+      .split('\r\n\r\n');
+    return { lines: head.split('\r\n'), body: rest.join('\r\n\r\n') };
+  }
+
+  it('keeps its shape whatever a value holds', () => {
+    const hostile = fc
+      .array(fc.constantFrom('\r\n', '"', '\\', '/', ' ', '#', '?', '&', 'é', '{{v}}', 'Host: x'), {
+        minLength: 1,
+      })
+      .map((parts) => parts.join(''));
+    fc.assert(
+      fc.property(hostile, (value) => {
+        const { lines, body: sent } = requestFor({
+          vars: { v: { value } },
+          path: '/{{v}}',
+          headers: { 'X-V': '{{v}}' },
+          body: { whole: '{{v}}', part: 'a{{v}}' },
+        });
+        expect(lines).toHaveLength(7);
+        expect(decodeURIComponent(/^POST \/([^/?# ]*) HTTP\/1\.1$/.exec(lines[0])[1])).toBe(value);
+        expect(JSON.parse(sent)).toEqual({ whole: value, part: `a${value}` });
+        expect(lines.at(-1)).toBe(`Content-Length: ${Buffer.byteLength(sent)}`);
+      }),
+      { ...SEEDED, numRuns: 60 },
+    );
+  });
+
+  it("goes to the target's path, and cannot replace the target's headers", () => {
+    const { lines } = requestFor({ headers: { 'x-tenant': 'theirs' } });
+    expect(lines).toEqual([
+      'GET /base HTTP/1.1',
+      'Host: 127.0.0.1:8080',
+      expect.stringMatching(/^User-Agent/),
+      'X-Tenant: ours',
+    ]);
+  });
+
+  it.each([
+    [{ path: 'http://elsewhere.example/' }, /cannot leave/],
+    [{ path: '//elsewhere.example/' }, /cannot leave/],
+    [{ headers: { Host: 'elsewhere.example' } }, /only on the target/],
+    [{ method: 'connect' }, /not CONNECT/],
+    [{ headers: { 'Content-Length': 1 } }, /set by dbswarm/],
+    [{ headers: { Authorization: 'Bearer x' } }, /is a secret/],
+    [{ headers: { A: 'b\r\nC: d' } }, /one line/],
+    [{ path: '/{{id}}' }, /unknown variable "id"/],
+  ])('is refused with %j', (options, message) => expect(() => planOf('http', options)).toThrow(message));
+});
