@@ -1,6 +1,7 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
 import { cpuPerQuery } from './cpu-per-query.ts';
+import { httpLatency } from './http-latency.ts';
 import { PAIRS } from './pairs.ts';
 import { type Rig, setUp } from './rig.ts';
 import { lateness, startSkew } from './timing.ts';
@@ -10,6 +11,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   read_write: (rig) => cpuPerQuery(rig, 'oltp_read_write'),
   skew: startSkew,
   lateness,
+  http: httpLatency,
 };
 
 const words = process.argv.slice(2);
