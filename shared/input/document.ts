@@ -41,12 +41,20 @@ function checkDepth(text: string, subject: string): void {
   }
 }
 
+/** Takes out what a paste or an editor adds. Every line keeps its number. */
+function withoutDebris(text: string): string {
+  const plain = text
+    .replace(/^```\w* *$/gm, '')
+    // Text from a web page has no-break spaces in its indents and after its keys.
+    .replace(/^[ \u00a0-]*(?:\w+:[ \u00a0]*)?/gm, (start) => start.replaceAll('\u00a0', ' '));
+  const uncommented = plain.replace(/^[ \t]*\/\/.*/gm, '');
+  return uncommented.trimStart().startsWith('{') ? uncommented : plain;
+}
+
 export function parseDocument(text: string, subject: string): ParsedDocument {
   checkDepth(text, subject);
   const lines = new LineCounter();
-  // Text copied from a web page is often indented with no-break spaces.
-  const source = text.replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
-  const document = parseYaml(source, {
+  const document = parseYaml(withoutDebris(text), {
     lineCounter: lines,
     prettyErrors: false,
     merge: true,

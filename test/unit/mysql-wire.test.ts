@@ -75,12 +75,10 @@ const reply = fc.oneof(
   fc
     .tuple(fc.constantFrom(0, 1, 300, 70_000), fc.nat(1e6))
     .map(([affected, id]) => ({ payloads: [ok(affected, id)], expected: affected ? WRITE : OTHER })),
-  fc
-    .tuple(columns, rows)
-    .map(([count, found]) => ({
-      payloads: resultSet(count, found),
-      expected: found.length ? READ : EMPTY_READ,
-    })),
+  fc.tuple(columns, rows).map(([count, found]) => ({
+    payloads: resultSet(count, found),
+    expected: found.length ? READ : EMPTY_READ,
+  })),
   fc.array(rows, { minLength: 1, maxLength: 3 }).map((sets) => ({
     payloads: [...sets.flatMap((found) => resultSet(2, found, true)), ok(1)],
     expected: sets.flat().length ? READ : EMPTY_READ,

@@ -1,0 +1,218 @@
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { ROOT, startCli } from '../support/cli.ts';
+import { useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+import { useService } from '../support/service.ts';
+
+const COLUMNS = {
+  tiny: ['TINYINT', -5],
+  wide: ['BIGINT UNSIGNED', '18446744073709551615'],
+  money: ['DECIMAL(30,4)', '12345678901234567890.1234'],
+  ratio: ['DOUBLE', 0.1],
+  words: [
+    'VARCHAR(400) CHARACTER SET utf8mb4',
+    `'); DROP TABLE source; -- \\ "é😀" :id ? ${'x'.repeat(300)}`,
+  ],
+  raw: ['VARBINARY(8)', Buffer.from([0, 255, 39, 92, 200])],
+  moment: ['DATETIME(6)', '2024-02-29 23:59:58.000123'],
+  midnight: ['DATETIME', '2024-02-29 00:00:00'],
+  span: ['TIME', '-100:02:03'],
+  nothing: ['INT', null],
+};
+
+for (const server of ['mariadb', 'mysql-8.4'] as const) {
+  describeWith([server], `captured values on ${server}`, () => {
+    const database = useDatabase(server);
+    const api = useService();
+
+    it('go into the next statement unchanged, with either driver, prepared or as text, in either escaping mode', async () => {
+      const { name, url } = await database.account();
+      const names = Object.keys(COLUMNS);
+      for (const table of ['source', 'copy'])
+        await database.sql(
+          `CREATE TABLE ${name}.${table} (${names.map((column) => `${column} ${COLUMNS[column][0]}`)})`,
+        );
+      await database.sql(`INSERT INTO ${name}.source VALUES (?)`, [
+        names.map((column) => COLUMNS[column][1]),
+      ]);
+      await database.sql(
+        `CREATE PROCEDURE ${name}.twice() BEGIN SELECT * FROM source; SELECT 1 FROM source WHERE FALSE; END`,
+      );
+      const capture = Object.fromEntries(names.map((column) => [column, column]));
+      const insert = `INSERT INTO copy VALUES (${names.map((column) => `:${column}`)});`;
+      const operations = { copy: { steps: [{ sql: 'CALL twice()', capture }, insert] } };
+      const workloads = [
+        { use: 'sql', with: { operations }, vary: { dbPsMode: ['auto', 'disable'] } },
+        {
+          use: 'sql',
+          with: { operations, dbPsMode: 'disable', session: "SET sql_mode = 'NO_BACKSLASH_ESCAPES'" },
+        },
+      ];
+      const targets = [await api.target(url)];
+      for (const driver of ['direct', 'mysql2']) {
+        const { cells } = await api.measure({
+          targets,
+          workloads,
+          driver,
+          connections: 1,
+          events: 2,
+          duration: 60,
+          repeats: 1,
+        });
+        for (const cell of cells)
+          expect(cell).toMatchObject({ events: 2, emptyReads: 0, queries: { read: 2, write: 2, other: 0 } });
+      }
+      const alike = names.map((column) => `BINARY s.${column} <=> BINARY c.${column}`).join(' AND ');
+      expect(
+        await database.sql(`SELECT COUNT(*) n FROM ${name}.copy c JOIN ${name}.source s ON ${alike}`),
+      ).toEqual([{ n: 12 }]);
+    });
+  });
+}
+
+describeWith(['mariadb'], 'the sql workload', () => {
+  const database = useDatabase('mariadb', ['--log-bin=binlog', '--server-id=1']);
+  const replica = useDatabase('mariadb', ['--server-id=2']);
+  const api = useService();
+  const sql = (options: object) => [{ use: 'sql', with: options }];
+
+  it('runs the example from the CLI, with its CSV file, and gives each trial an equal start', async () => {
+    const { name, url } = await database.account();
+    const args = [
+      'run',
+      join(ROOT, 'examples/custom/bank.yaml'),
+      '--target',
+      `db=${url}`,
+      ...'--events 400 --warmup 0 --connections 4 --workers 2 --repeats 2 --json'.split(' '),
+    ];
+    const { code, stdout, stderr } = await startCli(args, { DBSWARM_URL: api.url, DBSWARM_API_KEY: api.key })
+      .done;
+    expect(code, stderr).toBe(0);
+    const [cell] = JSON.parse(stdout).cells;
+    const [look, pay] = cell.operations;
+    expect(cell).toMatchObject({ events: 800, emptyReads: 0, errors: { total: 0 } });
+    expect(look.events / pay.events).toBeGreaterThan(2);
+    expect(pay.queries.write).toBe(2 * pay.events);
+
+    const [{ n }] = await database.sql(`SELECT COUNT(*) n FROM ${name}.payment`);
+    expect(n).toBe(cell.trials[1].queries.write / 2);
+    expect(await database.sql(`SELECT DISTINCT shop, city FROM ${name}.payment ORDER BY shop`)).toEqual([
+      { shop: 'Books, Maps & More', city: 'Porto' },
+      { shop: 'Corner Bakery', city: 'Lyon' },
+      { shop: "Kaffee's Eck", city: 'Zürich' },
+    ]);
+  });
+
+  it('keeps a sequence unique over workers, and over trials on tables that it cannot reset', async () => {
+    const { name, url } = await database.account();
+    await database.sql(`CREATE TABLE ${name}.mine (id BIGINT PRIMARY KEY)`);
+    const workloads = sql({ query: 'INSERT INTO mine VALUES (:id)', vars: { id: { sequence: 1 } } });
+    await api.measure({
+      targets: [await api.target(url)],
+      workloads,
+      connections: 5,
+      workers: 2,
+      events: 100,
+      duration: 60,
+      repeats: 2,
+    });
+    expect(await database.sql(`SELECT COUNT(*) n FROM ${name}.mine`)).toEqual([{ n: 200 }]);
+  });
+
+  it('trims what a trial added to a large table, and reloads what one used up', async () => {
+    const { name, url } = await database.account();
+    const job = { targets: [await api.target(url)], connections: 2, events: 30, duration: 60, repeats: 2 };
+    const ends = async () => (await database.sql(`SELECT COUNT(*) n, MAX(id) high FROM ${name}.sbtest1`))[0];
+    const log = await database.logged(() =>
+      api.measure({ ...job, workloads: [{ use: 'oltp_insert', with: { tableSize: 100_001 } }] }),
+    );
+    expect(log.filter(({ text }) => text.startsWith('CREATE TABLE sbtest1'))).toHaveLength(1);
+    expect(await ends()).toEqual({ n: 100_031, high: 100_031 });
+
+    const [{ trials }] = (
+      await api.measure({ ...job, workloads: [{ use: 'oltp_delete', with: { tableSize: 40 } }] })
+    ).cells;
+    expect((await ends()).n).toBe(40 - trials[1].queries.write);
+    expect(trials[1].emptyWrites).toBe(30 - trials[1].queries.write);
+  });
+
+  it('pauses for the think time, outside the latency', async () => {
+    const targets = [await api.target((await database.account()).url)];
+    const [cell] = (
+      await api.measure({ targets, workloads: sql({ query: 'SELECT 1', thinkTime: '250ms' }), duration: 2 })
+    ).cells;
+    expect(cell.events).toBeLessThanOrEqual(18);
+    expect(cell.latencyMs.min).toBeLessThan(250);
+  });
+
+  it.each([
+    ['SELEC 1', /"SELEC 1" \(sql, operation second\).*SQL syntax/],
+    ['SELECT * FROM nowhere', /"SELECT \* FROM nowhere" \(sql, operation second\).*nowhere' doesn't exist/],
+    [
+      { sql: 'SELECT 1 AS one', capture: { x: 'onee' } },
+      /operation second.*no column "onee".*Did you mean "one"/,
+    ],
+  ])('reports the mistake in %j before any load', async (step, message) => {
+    const targets = [await api.target((await database.account()).url)];
+    for (const dbPsMode of ['auto', 'disable']) {
+      const job = await api.run({
+        targets,
+        workloads: sql({ dbPsMode, operations: { first: { steps: 'SELECT 1' }, second: { steps: [step] } } }),
+      });
+      expect(job).toMatchObject({
+        status: 'failed',
+        cells: [],
+        error: { code: 'sql_error', message: expect.stringMatching(message) },
+      });
+    }
+  });
+
+  it('has the server refuse a hidden write where the target allows none', async () => {
+    const { name, url } = await database.account();
+    await database.sql(`CREATE TABLE ${name}.kept (id INT)`);
+    await database.sql(
+      `CREATE FUNCTION ${name}.sly() RETURNS INT DETERMINISTIC BEGIN INSERT INTO kept VALUES (1); RETURN 1; END`,
+    );
+    const workloads = sql({ query: 'SELECT sly()' });
+    expect(
+      (await api.run({ targets: [await api.target(url, { allowWrites: false })], workloads })).status,
+    ).toBe('failed');
+    expect(await database.sql(`SELECT * FROM ${name}.kept`)).toEqual([]);
+    const refused = await api.call('POST', '/jobs', {
+      targets: [await api.target(url, { allowCustomSql: false })],
+      workloads,
+    });
+    expect(refused.body.code).toBe('target_forbids');
+  });
+
+  it('sends read-only operations to a replica, once it has the data', async () => {
+    const [{ File, Position }] = await database.sql('SHOW MASTER STATUS');
+    await replica.sql(
+      "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ?, MASTER_USER = 'admin', MASTER_PASSWORD = ?, MASTER_LOG_FILE = ?, MASTER_LOG_POS = ?",
+      [database.port, database.password, File, Position],
+    );
+    await replica.sql('START SLAVE');
+    const { name, url } = await database.account();
+    await expect
+      .poll(async () => (await replica.sql('SELECT 1 FROM mysql.db WHERE user = ?', [name])).length)
+      .toBe(1);
+    const targets = [await api.target(url, { replicas: [`127.0.0.1:${replica.port}`] })];
+    const before = await Promise.all([database.status(), replica.status()]);
+    const [cell] = (
+      await api.measure({
+        targets,
+        workloads: [{ use: 'orders', with: { orders: 5000 } }],
+        events: 200,
+        duration: 60,
+      })
+    ).cells;
+    const executed = (await Promise.all([database.status(), replica.status()])).map(
+      (after, side) => after.Com_stmt_execute - before[side].Com_stmt_execute,
+    );
+
+    const [create, byId] = cell.operations;
+    expect(byId.emptyReads).toBe(0);
+    expect(executed).toEqual([4 * create.events, 200 - create.events]);
+  });
+});
