@@ -40,8 +40,9 @@ export async function follow(
   let hasCancelled = false;
   try {
     for (let polls = 0; !isFinal(job.status); polls++) {
-      // Quick at first, and while cancelling, when the end is likely near.
-      const waitMs = hasCancelled ? 100 : Math.min(100 + 50 * polls, 500 + 5 * job.cells.length);
+      // Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine.
+      const steadyMs = job.progress.phase === 'measuring' && job.progress.fraction < 0.9 ? 1000 : 500;
+      const waitMs = hasCancelled ? 100 : Math.min(100 + 50 * polls, steadyMs + 5 * job.cells.length);
       await sleep(waitMs, undefined, hasCancelled ? {} : { signal }).catch(() => {});
       if (signal?.aborted && !hasCancelled) {
         hasCancelled = true;

@@ -26,9 +26,7 @@ export class JobRunner {
     private readonly services: Services,
     private readonly workers: WorkerPool,
     private readonly onIdle: () => void,
-  ) {
-    workers.onRest = () => void (this.isIdle && workers.endIdle());
-  }
+  ) {}
 
   get isIdle(): boolean {
     return this.pumps.size === 0;
@@ -68,6 +66,6 @@ export class JobRunner {
     }
     await notify({ jobId }, services, { publicUrl: this.publicUrl }).catch(report);
     this.pumps.delete(jobId);
-    if (this.isIdle) await this.workers.endIdle().then(this.onIdle);
+    if (this.isIdle) this.onIdle();
   }
 }

@@ -4,13 +4,19 @@ import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import type { LocalAccess } from './local-services.ts';
 import type { Answer, Invocation } from './worker-process.ts';
 
+/** Workers end when none has had work for this long. */
+const IDLE_MS = 2000;
+
 /** A child process a worker. Like warm Lambdas, they are used again, which keeps trials close together. */
 export class WorkerPool {
   private readonly all = new Set<ChildProcess>();
   private readonly idle = new Set<ChildProcess>();
 
-  /** Called when a worker becomes idle. */
-  onRest = (): void => {};
+  private readonly retirement = setTimeout(
+    () => this.busy === 0 && void this.end(this.idle),
+    IDLE_MS,
+  ).unref();
+  private busy = 0;
 
   constructor(private readonly access: LocalAccess) {}
 
@@ -18,22 +24,21 @@ export class WorkerPool {
   invoke<Reply>(event: Task | Errand): Promise<Reply> {
     const [child = this.spawn()] = this.idle;
     this.idle.delete(child);
-    return new Promise((resolve, reject) => {
+    this.busy++;
+    return new Promise<Reply>((resolve, reject) => {
       const onExit = (code: number | null, signal: string | null): void =>
         reject(new Error(`A worker process ended with ${signal ?? `code ${code}`}.`));
       child.once('exit', onExit).once('message', (answer: Answer) => {
         child.off('exit', onExit);
         this.idle.add(child);
-        this.onRest();
         if ('error' in answer) reject(new Error(answer.error));
         else resolve(answer.reply as Reply);
       });
       child.send({ access: this.access, event } satisfies Invocation, (error) => error && reject(error));
+    }).finally(() => {
+      this.busy--;
+      this.retirement.refresh();
     });
-  }
-
-  endIdle(): Promise<void> {
-    return this.end(this.idle);
   }
 
   endAll(): Promise<void> {

@@ -19,6 +19,8 @@ export interface Submission {
 
 /** A filtered list reads at most this many jobs a call. */
 const SCAN_LIMIT = 500;
+/** A definition never changes, and every poll needs it. Not for long, since a deleted job's id can come back. */
+const REMEMBER_MS = 10_000;
 const PART_BYTES = 350_000;
 
 const recordKey = (id: string): Key => ({ pk: 'jobs', sk: id });
@@ -38,6 +40,8 @@ function matches(job: JobRecord, { name = job.name, status = job.status, labels 
 }
 
 export class JobStore {
+  private recent: { id: string; definition: JobDefinition; untilMs: number } | undefined;
+
   constructor(private readonly table: Table) {}
 
   /** The record goes last, so a job that can be read is whole. */
@@ -61,9 +65,14 @@ export class JobStore {
 
   /** Of a job that runs. An imported one has only its `spec`. */
   async definition(id: string): Promise<JobDefinition> {
+    if (this.recent?.id === id && Date.now() < this.recent.untilMs) return this.recent.definition;
     const [pointer, ...all] = await this.table.all(`job#${id}`, { prefix: 'definition' });
     const parts = all.filter(({ sk }) => sk.startsWith(String(pointer?.prefix)));
-    return unpack({ body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)) });
+    const definition = unpack<JobDefinition>({
+      body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)),
+    });
+    this.recent = { id, definition, untilMs: Date.now() + REMEMBER_MS };
+    return definition;
   }
 
   async spec(id: string): Promise<JobSpec | ImportSpec> {
@@ -116,6 +125,7 @@ export class JobStore {
 
   /** The record goes first, so a job is never read half deleted. */
   async delete(job: JobRecord): Promise<void> {
+    this.recent = undefined;
     await this.table.delete(recordKey(job.id));
     const lists = [...listsOf(job), 'status#active'];
     await Promise.all(lists.map((pk) => this.table.delete({ pk, sk: job.id })));

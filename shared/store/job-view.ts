@@ -31,14 +31,17 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   const isActive = !isFinal(job.status);
   const spec = await store.jobs.spec(job.id);
   const own = isImported(spec) ? undefined : spec;
-  const [cells, baseline, notifications, signals, live] = await Promise.all([
+  const [cells, baseline, notifications, signals] = await Promise.all([
     store.results.cells(job),
     own?.baseline ? store.results.baseline(job.id) : null,
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,
-    isActive ? store.signals.live(job.id) : undefined,
   ]);
-  const progress = progressOf(job, own, { nowMs: Date.now(), cancelled: signals?.cancelled ?? false, live });
+  const progress = progressOf(job, own, {
+    nowMs: Date.now(),
+    cancelled: signals?.cancelled ?? false,
+    live: signals?.live,
+  });
   const { hearings, ...judged } = judge(spec, cells, baseline);
   const checks = settled(
     hearings.map(({ check }) => check),

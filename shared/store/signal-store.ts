@@ -1,6 +1,6 @@
 import { isAbsent, type Key, type Table } from './table.ts';
 
-/** What workers poll while they work. It is kept apart from the job record, so it races with no decision. */
+/** What workers and clients poll while a job runs. It is kept apart from the job record, so it races with no decision. */
 export interface Signals {
   cancelled: boolean;
   /** Workers of this step and earlier ones must stop. */
@@ -9,6 +9,7 @@ export interface Signals {
   start: { step: number; atMs: number } | null;
   /** A job that has not renewed this is dead, and loses its targets. */
   leaseUntilMs: number;
+  live?: Live;
 }
 
 /** The state of the current step, for polling clients. Its size does not depend on the fleet's. */
@@ -21,7 +22,6 @@ export interface Live {
 }
 
 const signalsKey = (jobId: string): Key => ({ pk: `job#${jobId}`, sk: 'signals' });
-const liveKey = (jobId: string): Key => ({ pk: `job#${jobId}`, sk: 'live' });
 
 export class SignalStore {
   constructor(private readonly table: Table) {}
@@ -42,13 +42,5 @@ export class SignalStore {
   async closeStep(jobId: string, step: number): Promise<void> {
     const onlyForwards = { text: '#closedStep < :step', values: { ':step': step } };
     await this.table.set(signalsKey(jobId), { closedStep: step }, onlyForwards);
-  }
-
-  async live(jobId: string): Promise<Live | undefined> {
-    return (await this.table.get(liveKey(jobId))) as Live | undefined;
-  }
-
-  async setLive(jobId: string, live: Live): Promise<void> {
-    await this.table.put({ ...liveKey(jobId), ...live });
   }
 }

@@ -51,8 +51,8 @@ async function begin(context: Context, { target, variant, workers }: Cell): Prom
   }
   await awaitCheckIns(context, workers);
   const atMs = Date.now() + startLeadMs(step.tasks - 1, course.voidedBy !== null);
-  await store.signals.set(task.jobId, { start: { step: task.step, atMs } });
-  await store.signals.setLive(task.jobId, { step: task.step, windowStartMs: atMs + toMs(plan.spec.warmup) });
+  const live = { step: task.step, windowStartMs: atMs + toMs(plan.spec.warmup) };
+  await store.signals.set(task.jobId, { start: { step: task.step, atMs }, live });
 }
 
 export async function conduct(context: Context): Promise<TaskOutcome> {
@@ -68,15 +68,16 @@ async function followSlices(context: Context, cell: Cell, windowStartMs: number)
   const durationMs = toMs(plan.spec.duration);
 
   const live = await LiveSeries.resume(context, windowStartMs);
-  const everyMs = Math.max(500, chunkEveryMs(cell.workers, durationMs));
+  const everyMs = Math.max(1000, chunkEveryMs(cell.workers, durationMs));
   while (Date.now() < deadlineMs) {
-    // Looks often near the end, so that the next trial is not kept waiting.
-    const leftMs = windowStartMs + durationMs - Date.now();
-    await sleep(Math.min(everyMs, Math.max(leftMs, barrierPollMs(cell.workers))), undefined, { signal });
+    const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
+    // Looks often where the end may be near, so that the next trial is not kept waiting.
+    const calmMs = plan.spec.events ? Math.min(leftMs, Math.abs(ranMs) / 4) : leftMs;
+    await sleep(Math.min(everyMs, Math.max(calmMs, barrierPollMs(cell.workers))), undefined, { signal });
     const slices = await slicesOf(context);
     if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
     if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
-    if (Date.now() > windowStartMs && leftMs > everyMs) await live.update();
+    if (ranMs > 0 && leftMs > everyMs) await live.update();
   }
   return { resumeAtMs: Date.now() };
 }

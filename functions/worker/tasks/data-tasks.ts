@@ -57,9 +57,11 @@ async function loadAll(
     reportedAtMs = Date.now();
     await store.tasks.report(task, { rowsLoaded });
     const states = await store.tasks.states(task.jobId, task.step);
-    await store.signals.setLive(task.jobId, {
-      step: task.step,
-      rowsLoaded: states.reduce((sum, state) => sum + (state.rowsLoaded ?? 0), 0),
+    await store.signals.set(task.jobId, {
+      live: {
+        step: task.step,
+        rowsLoaded: states.reduce((sum, state) => sum + (state.rowsLoaded ?? 0), 0),
+      },
     });
   };
   for (const endpoint of access.shards) {

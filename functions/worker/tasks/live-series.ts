@@ -65,11 +65,13 @@ export class LiveSeries {
     if (!latest || this.points.length === from || signal.aborted) return;
     await store.results.putSeries(task.jobId, this.points, from);
     const { windowStartMs } = this;
-    await store.signals.setLive(task.jobId, {
-      step: task.step,
-      windowStartMs,
-      tps: latest.tps,
-      p95Ms: latest.latencyMs.p95,
+    await store.signals.set(task.jobId, {
+      live: {
+        step: task.step,
+        windowStartMs,
+        tps: latest.tps,
+        p95Ms: latest.latencyMs.p95,
+      },
     });
   }
 }

@@ -1,9 +1,9 @@
 // How often the workers of a step talk to the store. Larger fleets talk less, to stay within one
-// partition's 1,000 writes and 3,000 reads a second.
+// partition's 1,000 writes and 3,000 reads a second. On one machine, each call takes CPU from the measurement.
 
 /** The longest that a cancel goes unnoticed. */
-export const SIGNAL_POLL_MS = 500;
-export const HEARTBEAT_MS = 3000;
+export const SIGNAL_POLL_MS = 1000;
+export const HEARTBEAT_MS = 5000;
 /** A worker that has been silent this long is taken for dead. */
 export const SILENCE_MS = 30_000;
 /** From the start of a trial's step until every worker must have checked in. */
