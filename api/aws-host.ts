@@ -1,0 +1,82 @@
+import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { withTimeout } from '../shared/aws/client-config.ts';
+import { setting } from '../shared/aws/environment.ts';
+import { lambdaProfile } from '../shared/aws/lambda-profile.ts';
+import { awsSecrets } from '../shared/aws/secrets.ts';
+import { readSecretText, secretsClient } from '../shared/aws/secrets-manager.ts';
+import { startExecution } from '../shared/aws/start-execution.ts';
+import { awsStore } from '../shared/aws/store.ts';
+import { DbswarmError, failed, must } from '../shared/errors.ts';
+import type { Errand, ErrandReply } from '../shared/jobs/messages.ts';
+import type { Host } from './host.ts';
+
+/** How long a replaced admin key goes on working. */
+const ADMIN_KEY_MS = 60_000;
+/** Longer than a worker gives an errand, and shorter than an HTTP API call. */
+const ERRAND_MS = 26_000;
+
+function adminKeyReader(): () => Promise<string[]> {
+  const client = secretsClient();
+  let known = { key: '', untilMs: 0 };
+  return async () => {
+    if (known.untilMs < Date.now()) {
+      const key = await readSecretText(client, setting('DBSWARM_ADMIN_KEY_ARN'));
+      known = { key: key.trim(), untilMs: Date.now() + ADMIN_KEY_MS };
+    }
+    return [known.key];
+  };
+}
+
+function explain(error: Error): Error {
+  switch (error.name) {
+    case 'TooManyRequestsException':
+      return new DbswarmError('busy', 'throttled', 'Lambda has no room for a worker just now. Try again.');
+    case 'ResourceNotReadyException':
+    case 'ResourceConflictException':
+      return failed(
+        'worker_waking',
+        'The worker function is waking from idleness. Try again in a few minutes.',
+      );
+    case 'TimeoutError':
+      return failed(
+        'worker_silent',
+        `No worker answered within ${ERRAND_MS / 1000} s. Check that the workers' subnets can reach DynamoDB and Secrets Manager.`,
+      );
+    default:
+      return error;
+  }
+}
+
+async function invokeWorker(client: LambdaClient, errand: Errand): Promise<ErrandReply> {
+  const command = new InvokeCommand({
+    FunctionName: setting('DBSWARM_WORKER_ARN'),
+    Payload: JSON.stringify(errand),
+  });
+  const { FunctionError, Payload } = await client
+    .send(command)
+    .catch((error) => Promise.reject(explain(error)));
+  const reply = JSON.parse(must(Payload, "the worker's reply").transformToString());
+  if (!FunctionError) return reply;
+  throw failed('worker_lost', `The worker failed (${reply.errorType}). Its log has the cause.`);
+}
+
+export function awsHost(): Host {
+  const lambda = new LambdaClient(withTimeout(5000));
+  // One attempt, since a second could not end in time.
+  const invoker = new LambdaClient(withTimeout(ERRAND_MS, 1));
+  return {
+    store: awsStore(),
+    secrets: awsSecrets(),
+    adminKeys: adminKeyReader(),
+    launch: (jobId) => startExecution(jobId),
+    runErrand: (errand) => invokeWorker(invoker, errand),
+    async profile() {
+      const { AccountLimit: limit } = await lambda.send(new GetAccountSettingsCommand());
+      const concurrency = limit?.UnreservedConcurrentExecutions ?? limit?.ConcurrentExecutions;
+      return lambdaProfile(must(concurrency, "the account's concurrency"), {
+        memoryMb: Number(setting('DBSWARM_WORKER_MEMORY_MB')),
+        lifetimeMs: Number(setting('DBSWARM_WORKER_LIFETIME_MS')),
+      });
+    },
+  };
+}

@@ -1,0 +1,11 @@
+import { logged } from '../../shared/aws/logged.ts';
+import { awsStore } from '../../shared/aws/store.ts';
+import { aggregate } from './aggregator.ts';
+import { type Loss, recordLoss } from './record-loss.ts';
+
+const store = awsStore();
+
+export const handler = logged(
+  (event: { jobId: string; step: number } | Loss) => ('lost' in event ? event.lost : event),
+  (event) => ('lost' in event ? recordLoss(event, store) : aggregate(event, store)),
+);

@@ -1,0 +1,43 @@
+// The custom resource that registers one of the lab's databases as a target, and forgets it again.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
+import { setting } from '../../shared/aws/environment.ts';
+import { logged } from '../../shared/aws/logged.ts';
+import { readSecretText, secretsClient } from '../../shared/aws/secrets-manager.ts';
+import { messageOf } from '../../shared/errors.ts';
+import { forget, register } from './registrar.ts';
+
+/** The body travels as text, because CloudFormation would turn its numbers and booleans into strings. */
+type Event = CloudFormationCustomResourceEvent<{ Name: string; Body: string }>;
+
+async function apply(event: Event): Promise<void> {
+  const { Name, Body } = event.ResourceProperties;
+  const key = await readSecretText(secretsClient(), setting('DBSWARM_ADMIN_KEY_ARN'));
+  const service = { url: setting('DBSWARM_PUBLIC_URL'), key: key.trim() };
+  await (event.RequestType === 'Delete' ? forget(service, Name) : register(service, Name, Body));
+}
+
+/** CloudFormation waits until it is told, so a lost answer would hang the deployment. */
+async function answer(event: Event, problem: string | undefined): Promise<void> {
+  const { StackId, RequestId, LogicalResourceId, ResourceProperties } = event;
+  const body = JSON.stringify({
+    Status: problem ? 'FAILED' : 'SUCCESS',
+    Reason: problem?.slice(0, 1000),
+    PhysicalResourceId: event.RequestType === 'Delete' ? event.PhysicalResourceId : ResourceProperties.Name,
+    StackId,
+    RequestId,
+    LogicalResourceId,
+  });
+  for (let tries = 0; tries < 4; tries++) {
+    await sleep(1000 * tries);
+    // Bytes, so that no content type is sent: the URL was signed without one.
+    const request = { method: 'PUT', body: Buffer.from(body), signal: AbortSignal.timeout(10_000) };
+    if ((await fetch(event.ResponseURL, request).catch(() => undefined))?.ok) return;
+  }
+  throw new Error('CloudFormation did not take the answer.');
+}
+
+export const handler = logged(
+  (event: Event) => ({ request: event.RequestType, target: event.ResourceProperties.Name }),
+  async (event) => answer(event, await apply(event).then(() => undefined, messageOf)),
+);

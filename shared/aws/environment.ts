@@ -1,0 +1,23 @@
+/** What the stack tells its functions. Each is given only the settings that it reads. */
+export interface Environment {
+  DBSWARM_TABLE: string;
+  /** Starts the name of every secret that this installation makes. */
+  DBSWARM_SECRET_PREFIX: string;
+  /** Set where Secrets Manager is reached through an endpoint that has no private DNS. */
+  DBSWARM_SECRETS_ENDPOINT: string;
+  DBSWARM_ADMIN_KEY_ARN: string;
+  DBSWARM_STATE_MACHINE_ARN: string;
+  DBSWARM_WORKER_ARN: string;
+  DBSWARM_WORKER_MEMORY_MB: string;
+  DBSWARM_WORKER_LIFETIME_MS: string;
+  DBSWARM_PUBLIC_URL: string;
+}
+
+export const optionalSetting = (name: keyof Environment): string | undefined =>
+  process.env[name] || undefined;
+
+export function setting(name: keyof Environment): string {
+  const value = optionalSetting(name);
+  if (!value) throw new Error(`The function's environment lacks ${name}. Deploy the stack again.`);
+  return value;
+}

@@ -1,0 +1,21 @@
+// A job's executions are named JOB, JOB-2, JOB-3 and so on, so none of them can be started twice.
+import type { Instruction } from '../jobs/messages.ts';
+
+/** An execution's input. Step Functions carries it from turn to turn. */
+export interface Position {
+  jobId: string;
+  /** Which of the job's executions this is, from 1. */
+  part: number;
+  /** Times that this execution has asked the coordinator. */
+  turn: number;
+}
+
+export type Turn = (Instruction & Position) | { action: 'continue'; name: string; input: Position };
+
+export const executionName = ({ jobId, part }: Position): string => (part === 1 ? jobId : `${jobId}-${part}`);
+
+/** Runs only the notifier, for a job that was closed from outside. */
+export const epilogueName = (jobId: string): string => `${jobId}-closed`;
+
+/** Undefined for an epilogue, and for the Map's children, which report to the same rule. */
+export const jobOfExecution = (name: string): string | undefined => /^([0-9A-Z]{26})(-\d+)?$/.exec(name)?.[1];

@@ -1,0 +1,19 @@
+import type { Context } from 'aws-lambda';
+import { log, stackOf } from '../log.ts';
+
+/** Ties Lambda's request id to the job, so that a timeout or a crash can be found from the job's id. */
+export function logged<Event, Reply>(
+  subjectOf: (event: Event) => object,
+  handle: (event: Event) => Promise<Reply>,
+): (event: Event, context: Context) => Promise<Reply> {
+  return async (event, { awsRequestId: requestId }) => {
+    const fields = { ...subjectOf(event), requestId };
+    log('info', 'invoked', fields);
+    try {
+      return await handle(event);
+    } catch (error) {
+      log('error', 'invocation failed', { ...fields, stack: stackOf(error) });
+      throw error;
+    }
+  };
+}

@@ -1,0 +1,101 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  CreateSecretCommand,
+  DeleteSecretCommand,
+  GetSecretValueCommand,
+  PutSecretValueCommand,
+  SecretsManagerClient,
+  type SecretsManagerClientConfig,
+} from '@aws-sdk/client-secrets-manager';
+import { DbswarmError, failed, messageOf } from '../errors.ts';
+import type { SecretStore } from '../secrets.ts';
+import { withTimeout } from './client-config.ts';
+
+/** A deleted secret keeps its name for some seconds, and another writer may be making the same one. */
+const NAME_NOT_FREE = ['InvalidRequestException', 'ResourceExistsException'];
+const NAME_WAITS_MS = [500, 1000, 2000, 4000, 8000];
+
+const nameOf = (error: unknown): string => (error as Error).name;
+
+export const secretsClient = (config: SecretsManagerClientConfig = {}): SecretsManagerClient =>
+  new SecretsManagerClient({ ...withTimeout(5000), ...config });
+
+export async function readSecretText(client: SecretsManagerClient, id: string): Promise<string> {
+  return (await client.send(new GetSecretValueCommand({ SecretId: id }))).SecretString ?? '';
+}
+
+function explain(error: unknown, id: string): unknown {
+  switch (nameOf(error)) {
+    case 'ResourceNotFoundException':
+    case 'InvalidRequestException':
+      return failed('missing_secret', `The secret ${id} is missing from Secrets Manager. Register it again.`);
+    case 'AccessDeniedException':
+    case 'DecryptionFailure':
+      return failed(
+        'secret_denied',
+        `dbswarm may not read the secret ${id}. Add it to secretArns in the stack's settings, and its key to kmsKeyArns if that is one of your own, then deploy.`,
+      );
+    case 'TimeoutError':
+      return failed(
+        'secrets_unreachable',
+        `Secrets Manager did not answer (${messageOf(error)}). The workers' subnets need an endpoint for it, or a NAT gateway.`,
+      );
+    default:
+      return error;
+  }
+}
+
+/**
+ * A reference is a name under `prefix`, or the ARN of a secret that the user keeps, which is only ever
+ * read. Nothing is cached, because RDS rotates its secrets.
+ */
+export function secretsManager(client: SecretsManagerClient, prefix: string): SecretStore {
+  const isUsers = (ref: string): boolean => ref.startsWith('arn:');
+
+  async function write(id: string, text: string): Promise<void> {
+    try {
+      // A CI job may register its target on every run, and a secret has a quota of versions.
+      if ((await readSecretText(client, id)) === text) return;
+      await client.send(new PutSecretValueCommand({ SecretId: id, SecretString: text }));
+    } catch (error) {
+      if (nameOf(error) !== 'ResourceNotFoundException') throw error;
+      await client.send(new CreateSecretCommand({ Name: id, SecretString: text }));
+    }
+  }
+
+  return {
+    async put(name, value) {
+      for (const waitMs of [0, ...NAME_WAITS_MS]) {
+        await sleep(waitMs);
+        try {
+          await write(prefix + name, JSON.stringify(value));
+          return name;
+        } catch (error) {
+          if (!NAME_NOT_FREE.includes(nameOf(error))) throw error;
+        }
+      }
+      const message = `Secrets Manager is still deleting an earlier ${prefix}${name}. Try again in a minute, or use another name.`;
+      throw new DbswarmError('conflict', 'secret_being_deleted', message);
+    },
+
+    async get(ref) {
+      const id = isUsers(ref) ? ref : prefix + ref;
+      const text = await readSecretText(client, id).catch((error) => Promise.reject(explain(error, id)));
+      try {
+        return JSON.parse(text);
+      } catch {
+        // The parser's own message would quote the secret.
+        throw failed('bad_secret', `The secret ${id} is not JSON. It must hold "username" and "password".`);
+      }
+    },
+
+    async delete(ref) {
+      if (isUsers(ref)) return;
+      // With a recovery window, the name could not be registered again for a week.
+      const command = new DeleteSecretCommand({ SecretId: prefix + ref, ForceDeleteWithoutRecovery: true });
+      await client.send(command).catch((error) => {
+        if (nameOf(error) !== 'ResourceNotFoundException') throw error;
+      });
+    },
+  };
+}

@@ -1,0 +1,20 @@
+import { SignalStore, type Signals } from '../store/signal-store.ts';
+import { createStore, type Store } from '../store/store.ts';
+import { Table } from '../store/table.ts';
+import { setting } from './environment.ts';
+import { LEASE_GRACE_MS } from './timing.ts';
+
+class SignalsWithGrace extends SignalStore {
+  override async get(jobId: string): Promise<Signals | undefined> {
+    const signals = await super.get(jobId);
+    return signals && { ...signals, leaseUntilMs: signals.leaseUntilMs + LEASE_GRACE_MS };
+  }
+}
+
+/** For workers, which renew a lease by the time that it really has left. */
+export const workerStore = (): Store => createStore(new Table(setting('DBSWARM_TABLE')));
+
+/** For every other function, any of which may take a job for dead. */
+export function awsStore(table = new Table(setting('DBSWARM_TABLE'))): Store {
+  return { ...createStore(table), signals: new SignalsWithGrace(table) };
+}
