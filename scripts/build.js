@@ -1,39 +1,94 @@
+// Builds dist/: the CLI and, unless told --cli-only, the Lambda bundles and the CDK library with its types.
+import { execFile } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 
-const { outputFiles } = await build({
-  entryPoints: {
-    dbswarm: 'bin/dbswarm.ts',
-    'host-process': 'cli/embedded/host-process.ts',
-    'worker-process': 'cli/embedded/worker-process.ts',
-    'engine-thread': 'functions/worker/engine/engine-thread.ts',
-  },
-  outdir: 'dist',
-  bundle: true,
-  // Each command loads only its own chunks, which keeps start-up short.
-  splitting: true,
-  format: 'esm',
-  platform: 'node',
-  target: 'node20',
-  minifyWhitespace: true,
-  minifySyntax: true,
-  // These hold a native module, so npm has to install them.
-  external: ['dynalite', 'classic-level'],
-  banner: {
-    js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
-  },
-  logOverride: { 'direct-eval': 'silent' },
-  write: false,
-});
+const ENGINE_THREAD = { 'engine-thread': 'functions/worker/engine/engine-thread.ts' };
+const FUNCTIONS = ['coordinator', 'worker', 'aggregator', 'notifier', 'closer', 'registrar'];
 
-// Unchanged files are left alone, so that a rebuild does not pull them from under a running job.
-mkdirSync('dist', { recursive: true });
-for (const { path, contents } of outputFiles) {
-  if (!existsSync(path) || !readFileSync(path).equals(contents)) writeFileSync(path, contents);
+/**
+ * Unchanged files are left alone, so that a rebuild does not pull them from under a running job.
+ * @param {string} outdir
+ * @param {import('esbuild').BuildOptions} options
+ * @returns {Promise<string[]>} The names of the files.
+ */
+async function bundle(outdir, options) {
+  const { outputFiles } = await build({
+    bundle: true,
+    // Each command or function loads only its own chunks, which keeps start-up short.
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20',
+    minifyWhitespace: true,
+    minifySyntax: true,
+    banner: {
+      js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
+    },
+    logOverride: { 'direct-eval': 'silent' },
+    ...options,
+    outdir,
+    write: false,
+  });
+  mkdirSync(outdir, { recursive: true });
+  for (const { path, contents } of outputFiles) {
+    if (!existsSync(path) || !readFileSync(path).equals(contents)) writeFileSync(path, contents);
+  }
+  return outputFiles.map(({ path }) => basename(path));
 }
-const current = new Set(outputFiles.map(({ path }) => basename(path)));
-for (const name of readdirSync('dist')) {
-  if (name.endsWith('.js') && !current.has(name)) rmSync(join('dist', name));
+
+/** @type {(folder: string, current: string[]) => void} */
+function removeStale(folder, current) {
+  for (const name of readdirSync(folder)) {
+    if (name.endsWith('.js') && !current.includes(name)) rmSync(join(folder, name));
+  }
 }
-chmodSync('dist/dbswarm.js', 0o755);
+
+async function buildCli() {
+  const files = await bundle('dist', {
+    entryPoints: {
+      dbswarm: 'bin/dbswarm.ts',
+      'host-process': 'cli/embedded/host-process.ts',
+      'worker-process': 'cli/embedded/worker-process.ts',
+      ...ENGINE_THREAD,
+    },
+    // These hold a native module, so npm has to install them.
+    external: ['dynalite', 'classic-level'],
+  });
+  removeStale('dist', [...files, 'cdk.js']);
+  chmodSync('dist/dbswarm.js', 0o755);
+}
+
+/** One asset for all the functions, so that a deployment never mixes releases. It carries its own AWS SDK. */
+async function buildFunctions() {
+  const entryPoints = Object.fromEntries(FUNCTIONS.map((name) => [name, `functions/${name}/lambda.ts`]));
+  const files = await bundle('dist/lambda', {
+    entryPoints: { api: 'api/lambda.ts', ...entryPoints, ...ENGINE_THREAD },
+    target: 'node24',
+  });
+  removeStale('dist/lambda', files);
+  writeFileSync('dist/lambda/package.json', '{ "type": "module" }\n');
+}
+
+const buildConstructs = () =>
+  bundle('dist', {
+    entryPoints: { cdk: 'lib/index.ts' },
+    external: ['aws-cdk-lib', 'constructs'],
+    minifyWhitespace: false,
+    minifySyntax: false,
+    banner: {},
+  });
+
+async function buildTypes() {
+  const tsc = ['node_modules/typescript/bin/tsc', '--project', 'scripts/tsconfig.types.json'];
+  await promisify(execFile)(process.execPath, tsc).catch((error) => {
+    throw new Error(`The types of dbswarm/cdk did not build.\n${error.stdout}${error.stderr}`);
+  });
+}
+
+// The API and the reports import what this writes.
+await import('./build-web.js');
+const aws = process.argv.includes('--cli-only') ? [] : [buildFunctions(), buildConstructs(), buildTypes()];
+await Promise.all([buildCli(), ...aws]);

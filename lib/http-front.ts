@@ -1,0 +1,97 @@
+import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
+import {
+  HttpApi,
+  HttpRoute,
+  HttpRouteKey,
+  LogGroupLogDestination,
+  type ThrottleSettings,
+} from 'aws-cdk-lib/aws-apigatewayv2';
+import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { LogGroup } from 'aws-cdk-lib/aws-logs';
+import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import { LAMBDA_LIFETIME_MS } from '../shared/aws/timing.ts';
+import type { Foundation } from './foundation.ts';
+import { ServiceFunction } from './service-function.ts';
+import { allowReading } from './service-secrets.ts';
+import type { Workers } from './workers.ts';
+
+const ACCESS_LOG = {
+  time: '$context.requestTime',
+  requestId: '$context.requestId',
+  ip: '$context.identity.sourceIp',
+  method: '$context.httpMethod',
+  path: '$context.path',
+  status: '$context.status',
+  error: '$context.integrationErrorMessage',
+};
+
+/** The throttled HTTP API, and the Hono app behind it. */
+export class HttpFront extends Construct {
+  readonly api: HttpApi;
+
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly foundation: Foundation,
+    throttle: ThrottleSettings,
+  ) {
+    super(scope, id);
+    this.api = new HttpApi(this, 'Api', { apiName: 'dbswarm', createDefaultStage: false });
+    const log = new LogGroup(this, 'AccessLog', {
+      retention: foundation.logRetention,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    this.api.addStage('Stage', {
+      autoDeploy: true,
+      throttle,
+      accessLogSettings: {
+        destination: new LogGroupLogDestination(log),
+        format: AccessLogFormat.custom(JSON.stringify(ACCESS_LOG)),
+      },
+    });
+  }
+
+  /** Apart from the constructor, because the machine's notifier needs the API's address first. */
+  serve(machine: IStateMachine, workers: Workers): void {
+    const { table, secrets, environment, logRetention } = this.foundation;
+    const { lambda, role } = new ServiceFunction(this, 'App', {
+      bundle: 'api',
+      memorySize: 1024,
+      timeout: Duration.seconds(29),
+      environment: {
+        ...environment,
+        DBSWARM_ADMIN_KEY_ARN: secrets.adminKey.secretArn,
+        DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn,
+        DBSWARM_WORKER_ARN: workers.lambda.functionArn,
+        DBSWARM_WORKER_MEMORY_MB: String(workers.memoryMb),
+        DBSWARM_WORKER_LIFETIME_MS: String(LAMBDA_LIFETIME_MS),
+      },
+      logRetention,
+    });
+    table.grantAll(role);
+    secrets.grantManage(role);
+    allowReading(role, [secrets.adminKey.secretArn]);
+    machine.grantStartExecution(role);
+    role.addToPolicy(
+      new PolicyStatement({ actions: ['lambda:InvokeFunction'], resources: [workers.lambda.functionArn] }),
+    );
+    role.addToPolicy(new PolicyStatement({ actions: ['lambda:GetAccountSettings'], resources: ['*'] }));
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5[Resource::*]',
+      reason: 'GetAccountSettings takes no resource.',
+    });
+
+    const route = new HttpRoute(this, 'Route', {
+      httpApi: this.api,
+      routeKey: HttpRouteKey.DEFAULT,
+      integration: new HttpLambdaIntegration('App', lambda),
+    });
+    Validations.of(route).acknowledge({
+      id: 'AwsSolutions-APIG4',
+      reason: 'The app checks a bearer key and its role on every route but health and the API description.',
+    });
+  }
+}

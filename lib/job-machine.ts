@@ -1,0 +1,100 @@
+import { ArnFormat, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
+import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { LogGroup } from 'aws-cdk-lib/aws-logs';
+import { DefinitionBody, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { Construct } from 'constructs';
+import type { Foundation } from './foundation.ts';
+import { jobDefinition } from './job-definition.ts';
+import { ServiceFunction } from './service-function.ts';
+import type { Workers } from './workers.ts';
+
+/** The state machine that runs jobs, with the three functions that only it calls. */
+export class JobMachine extends Construct {
+  readonly stateMachine: StateMachine;
+
+  constructor(scope: Construct, id: string, foundation: Foundation, workers: Workers, publicUrl: string) {
+    super(scope, id);
+    const { table, secrets, environment, logRetention } = foundation;
+
+    const coordinator = new ServiceFunction(this, 'Coordinator', {
+      bundle: 'coordinator',
+      memorySize: 1024,
+      timeout: Duration.minutes(5),
+      environment,
+      logRetention,
+    });
+    table.grantJobAccess(coordinator.role);
+    // For the CPU of RDS targets.
+    coordinator.role.addToPolicy(
+      new PolicyStatement({ actions: ['cloudwatch:GetMetricData'], resources: ['*'] }),
+    );
+    Validations.of(coordinator.role).acknowledge({
+      id: 'AwsSolutions-IAM5[Resource::*]',
+      reason: 'GetMetricData takes no resource.',
+    });
+
+    // A whole core, to add the histograms of the largest trial.
+    const aggregator = new ServiceFunction(this, 'Aggregator', {
+      bundle: 'aggregator',
+      memorySize: 2048,
+      timeout: Duration.minutes(15),
+      environment,
+      logRetention,
+    });
+    table.grantJobAccess(aggregator.role, ['PutItem', 'UpdateItem', 'BatchWriteItem']);
+
+    const notifier = new ServiceFunction(this, 'Notifier', {
+      bundle: 'notifier',
+      memorySize: 512,
+      timeout: Duration.minutes(3),
+      environment: { ...environment, DBSWARM_PUBLIC_URL: publicUrl },
+      logRetention,
+    });
+    table.grantJobAccess(notifier.role, ['PutItem']);
+    secrets.grantRead(notifier.role, 'channels');
+
+    const definition = jobDefinition(new Construct(this, 'States'), {
+      coordinator: coordinator.lambda,
+      worker: workers.lambda,
+      aggregator: aggregator.lambda,
+      notifier: notifier.lambda,
+    });
+    const log = new LogGroup(this, 'Log', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });
+    this.stateMachine = new StateMachine(this, 'StateMachine', {
+      definitionBody: DefinitionBody.fromChainable(definition),
+      logs: { destination: log, level: LogLevel.ERROR },
+    });
+    // The CDK grants these on MACHINE:*, and the Map's children are named MACHINE/LABEL:*.
+    const children = Stack.of(this).formatArn({
+      service: 'states',
+      resource: 'execution',
+      resourceName: `${this.stateMachine.stateMachineName}/*`,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+    new Policy(this.stateMachine, 'ChildrenPolicy', {
+      roles: [this.stateMachine.role],
+      statements: [
+        new PolicyStatement({
+          actions: ['states:DescribeExecution', 'states:StopExecution'],
+          resources: [children],
+        }),
+      ],
+    });
+    Validations.of(this.stateMachine).acknowledge(
+      {
+        id: 'AwsSolutions-SF1',
+        reason:
+          'Errors are logged. Every other event is in the execution history, which is kept for 90 days.',
+      },
+      {
+        id: 'AwsSolutions-SF2',
+        reason: 'Tracing would add work to the workers, whose timing is the product.',
+      },
+      {
+        id: 'AwsSolutions-IAM5',
+        reason:
+          "The wildcards are the versions of the four functions, this machine's own executions, and log delivery, which takes no resource.",
+      },
+    );
+  }
+}

@@ -1,0 +1,51 @@
+// On-demand list prices in us-east-1, single zone, in US dollars.
+import { HOURS_A_MONTH, SECRET_MONTH_USD } from '../../shared/aws/prices.ts';
+import { DISKS, type SettledDatabase, type SettledHosts, type SettledLab } from './lab-props.ts';
+
+/** An hour of each family's `large`. The other sizes are priced in proportion. */
+const LARGE_HOUR_USD: Record<string, number> = {
+  'db.t3': 0.136,
+  'db.t4g': 0.129,
+  'db.m5': 0.171,
+  'db.m6g': 0.152,
+  'db.m6i': 0.171,
+  'db.m7g': 0.168,
+  'db.r6g': 0.215,
+  'db.r7g': 0.239,
+  t4g: 0.0672,
+  m6g: 0.077,
+  m6i: 0.096,
+  m7g: 0.0816,
+  m7i: 0.1008,
+  r7g: 0.1071,
+};
+const SIZES: Record<string, number> = { micro: 1 / 8, small: 1 / 4, medium: 1 / 2, large: 1, xlarge: 2 };
+
+const RDS_GB_MONTH_USD = { gp2: 0.115, gp3: 0.115, io1: 0.125, io2: 0.125 };
+const EBS_GB_MONTH_USD = { gp3: 0.08, st1: 0.045 };
+export const ROOT_VOLUME_GB = 8;
+
+function instanceUsd(type: string): number {
+  const [, family = '', times = '', size = ''] = /^(.+)\.(\d*)([a-z]+)$/.exec(type) ?? [];
+  const [large, share] = [LARGE_HOUR_USD[family], SIZES[size]];
+  if (large && share) return large * share * Number(times || 1);
+  throw new Error(`The lab states its cost, and has no price for ${type}. Give hourlyUsd beside it.`);
+}
+
+function databaseUsd({ instanceClass, hourlyUsd, storage, storageGb, iops = 0 }: SettledDatabase): number {
+  // gp3 comes with 12,000 IOPS at the sizes that can be given more.
+  const iopsUsd = storage === 'gp3' ? 0.02 * Math.max(0, iops - 12_000) : 0.1 * iops;
+  const monthUsd = storageGb * RDS_GB_MONTH_USD[storage] + iopsUsd + SECRET_MONTH_USD;
+  return (hourlyUsd ?? instanceUsd(instanceClass)) + monthUsd / HOURS_A_MONTH;
+}
+
+function hostUsd({ instanceType, hourlyUsd, volumeGb }: SettledHosts, disk: 'gp3' | 'st1'): number {
+  const monthUsd =
+    volumeGb * EBS_GB_MONTH_USD[disk] + ROOT_VOLUME_GB * EBS_GB_MONTH_USD.gp3 + SECRET_MONTH_USD;
+  return (hourlyUsd ?? instanceUsd(instanceType)) + monthUsd / HOURS_A_MONTH;
+}
+
+export function labHourlyUsd({ rds, diskHosts }: SettledLab): number {
+  const hosts = diskHosts ? Object.values(DISKS).map((disk) => hostUsd(diskHosts, disk)) : [];
+  return [...rds.map(databaseUsd), ...hosts].reduce((sum, usd) => sum + usd, 0);
+}

@@ -1,0 +1,77 @@
+export interface LabDatabase {
+  /** Its name as a target. */
+  name: string;
+  engine: 'mysql' | 'mariadb';
+  /** A series such as 8.4, which takes RDS's default release, or an exact one such as 8.4.5. */
+  version: string;
+  /** @default db.m7g.large */
+  instanceClass?: string;
+  /**
+   * gp2 bursts to 3,000 IOPS, so a short run on it measures the burst.
+   * @default gp3
+   */
+  storage?: 'gp2' | 'gp3' | 'io1' | 'io2';
+  /** @default 100 */
+  storageGb?: number;
+  /** Required for io1 and io2. gp3 takes it from 400 GB. */
+  iops?: number;
+  /** The price of the class, if the lab does not know it or yours differs. */
+  hourlyUsd?: number;
+}
+
+/** Two like MariaDB hosts: the target `ssd` on gp3, and `hdd` on st1. */
+export interface LabDiskHosts {
+  /** @default m7g.large */
+  instanceType?: string;
+  /**
+   * st1 starts at 125 GB, and its throughput grows with its size.
+   * @default 500
+   */
+  volumeGb?: number;
+  /**
+   * Reads reach the disk only when the data is larger than this.
+   * @default 128, as MariaDB has it
+   */
+  bufferPoolMb?: number;
+  /** The price of one instance, if the lab does not know it or yours differs. */
+  hourlyUsd?: number;
+}
+
+export interface LabProps {
+  /** @default MySQL 8.4 as `rds-mysql`, and MariaDB 11.4 as `rds-mariadb` */
+  rds?: LabDatabase[];
+  /** False leaves them out. */
+  diskHosts?: LabDiskHosts | false;
+}
+
+export type SettledDatabase = LabDatabase &
+  Required<Pick<LabDatabase, 'instanceClass' | 'storage' | 'storageGb'>>;
+export type SettledHosts = LabDiskHosts & Required<Omit<LabDiskHosts, 'hourlyUsd'>>;
+
+export interface SettledLab {
+  rds: SettledDatabase[];
+  diskHosts: SettledHosts | undefined;
+}
+
+/** By target name. RDS no longer offers magnetic storage, so the hard disk is on EC2. */
+export const DISKS = { ssd: 'gp3', hdd: 'st1' } as const;
+
+const DEFAULT_RDS: LabDatabase[] = [
+  { name: 'rds-mysql', engine: 'mysql', version: '8.4' },
+  { name: 'rds-mariadb', engine: 'mariadb', version: '11.4' },
+];
+
+export function settleLab({ rds = DEFAULT_RDS, diskHosts = {} }: LabProps): SettledLab {
+  const names = [...rds.map(({ name }) => name), ...(diskHosts ? Object.keys(DISKS) : [])];
+  if (names.length === 0) throw new Error('The lab has no databases. Give it rds or diskHosts.');
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw new Error(`The lab has two targets named ${twice}. Rename one.`);
+  const lacking = rds.find(({ storage, iops }) => storage?.startsWith('io') && !iops);
+  if (lacking) throw new Error(`${lacking.name} is on ${lacking.storage}, which needs iops.`);
+  return {
+    rds: rds.map((given) => ({ instanceClass: 'db.m7g.large', storage: 'gp3', storageGb: 100, ...given })),
+    diskHosts: diskHosts
+      ? { instanceType: 'm7g.large', volumeGb: 500, bufferPoolMb: 128, ...diskHosts }
+      : undefined,
+  };
+}

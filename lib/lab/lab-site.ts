@@ -1,0 +1,37 @@
+import { Validations } from 'aws-cdk-lib';
+import type { ISecurityGroup, ISubnet, IVpc } from 'aws-cdk-lib/aws-ec2';
+import { type ISecret, Secret } from 'aws-cdk-lib/aws-secretsmanager';
+import type { Construct } from 'constructs';
+
+export const LAB_USER = 'bench';
+export const LAB_DATABASE = 'bench';
+export const LAB_PORT = 3306;
+
+/** Where the lab's databases stand: in the workers' own subnet, and open to them alone. */
+export interface LabSite {
+  vpc: IVpc;
+  subnet: ISubnet;
+  securityGroup: ISecurityGroup;
+}
+
+export interface LabTarget extends Construct {
+  name: string;
+  host: string;
+  secret: ISecret;
+}
+
+/** Letters and digits only, so that the password needs no quoting in SQL or a shell. */
+export function loginSecret(scope: Construct): Secret {
+  const secret = new Secret(scope, 'Login', {
+    generateSecretString: {
+      secretStringTemplate: JSON.stringify({ username: LAB_USER }),
+      generateStringKey: 'password',
+      excludePunctuation: true,
+    },
+  });
+  Validations.of(secret).acknowledge({
+    id: 'AwsSolutions-SMG4',
+    reason: 'The database lives for the hours of a study, and holds only generated rows.',
+  });
+  return secret;
+}

@@ -1,0 +1,69 @@
+import { Annotations, CfnOutput, Stack, type StackProps, Validations } from 'aws-cdk-lib';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { Construct } from 'constructs';
+import { must } from '../../shared/errors.ts';
+import type { Dbswarm } from '../dbswarm.ts';
+import { DiskHost } from './disk-host.ts';
+import { labHourlyUsd } from './lab-cost.ts';
+import { type LabProps, type SettledHosts, settleLab } from './lab-props.ts';
+import { LAB_PORT, type LabSite } from './lab-site.ts';
+import { RdsTarget } from './rds-target.ts';
+import { Registrar } from './registrar.ts';
+
+export interface DbswarmLabStackProps extends StackProps, LabProps {
+  service: Dbswarm;
+}
+
+/** Private databases to measure, registered with a service. It is billed by the hour until it is destroyed. */
+export class DbswarmLabStack extends Stack {
+  constructor(scope: Construct, id: string, { service, ...props }: DbswarmLabStackProps) {
+    const lab = settleLab(props);
+    const cost = `About $${labHourlyUsd(lab).toFixed(2)} an hour at us-east-1 prices, until it is destroyed`;
+    super(scope, id, { description: `Databases for dbswarm to measure. ${cost}`, ...props });
+    const { vpc, subnets, isOwnVpc } = service.network;
+    if (!isOwnVpc)
+      throw new Error(
+        'The lab stands in the VPC that the service makes. Deploy a service with no vpcId for it.',
+      );
+
+    const securityGroup = new ec2.SecurityGroup(this, 'Databases', { vpc, description: 'dbswarm lab' });
+    for (const { securityGroupId } of service.network.securityGroups)
+      securityGroup.addIngressRule(ec2.Peer.securityGroupId(securityGroupId), ec2.Port.tcp(LAB_PORT));
+    const site: LabSite = { vpc, subnet: must(subnets[0], "the workers' subnet"), securityGroup };
+
+    const targets = [
+      ...lab.rds.map((database) => new RdsTarget(this, site, database)),
+      ...(lab.diskHosts ? this.createHosts(service, site, lab.diskHosts) : []),
+    ];
+    new Registrar(this, 'Registrar', service, targets);
+
+    new CfnOutput(this, 'Targets', { value: targets.map(({ name }) => name).join(', ') });
+    new CfnOutput(this, 'HourlyCost', { value: cost });
+    Validations.of(this).acknowledge({
+      id: 'CloudFormation-Validate::W3010',
+      reason: "The databases are kept to the workers' zone on purpose.",
+    });
+    Annotations.of(this).addInfo(`${cost}.`);
+  }
+
+  private createHosts({ network }: Dbswarm, site: LabSite, settings: SettledHosts): DiskHost[] {
+    const access = new Construct(this, 'HostAccess');
+    // Amazon Linux's packages are in S3, so the hosts need no way to the internet.
+    new ec2.GatewayVpcEndpoint(access, 'Packages', {
+      vpc: site.vpc,
+      service: ec2.GatewayVpcEndpointAwsService.S3,
+      subnets: [{ subnets: [site.subnet] }],
+    });
+    const [endpointGroup] = network.secretsEndpoint?.connections.securityGroups ?? [];
+    new ec2.CfnSecurityGroupIngress(access, 'Secrets', {
+      groupId: must(endpointGroup, 'a Secrets Manager endpoint').securityGroupId,
+      sourceSecurityGroupId: site.securityGroup.securityGroupId,
+      ipProtocol: 'tcp',
+      fromPort: 443,
+      toPort: 443,
+    });
+    const hosts = (['ssd', 'hdd'] as const).map((name) => new DiskHost(this, site, name, settings));
+    for (const host of hosts) host.node.addDependency(access);
+    return hosts;
+  }
+}

@@ -1,0 +1,51 @@
+import { fileURLToPath } from 'node:url';
+import { type Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import * as lambda from 'aws-cdk-lib/aws-lambda';
+import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
+import { Construct } from 'constructs';
+import type { Environment } from '../shared/aws/environment.ts';
+
+/** The same path serves from `lib/` in a checkout and from `dist/` in the package. */
+const BUNDLES = fileURLToPath(new URL('../dist/lambda', import.meta.url));
+
+export interface ServiceFunctionProps
+  extends Pick<lambda.FunctionOptions, 'vpc' | 'vpcSubnets' | 'securityGroups' | 'allowPublicSubnet'> {
+  bundle: 'api' | 'coordinator' | 'worker' | 'aggregator' | 'notifier' | 'closer' | 'registrar';
+  memorySize: number;
+  timeout: Duration;
+  environment: Partial<Environment>;
+  logRetention: RetentionDays;
+}
+
+/** One of the prebuilt bundles as a function. Its role starts with the right to write its own log, only. */
+export class ServiceFunction extends Construct {
+  readonly lambda: lambda.Function;
+  readonly role: Role;
+
+  constructor(scope: Construct, id: string, { bundle, logRetention, ...props }: ServiceFunctionProps) {
+    super(scope, id);
+    const logGroup = new LogGroup(this, 'Log', {
+      retention: logRetention,
+      removalPolicy: RemovalPolicy.DESTROY,
+    });
+    this.role = new Role(this, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    logGroup.grantWrite(this.role);
+    this.lambda = new lambda.Function(this, 'Function', {
+      ...props,
+      description: `dbswarm ${bundle}`,
+      code: lambda.Code.fromAsset(BUNDLES),
+      handler: `${bundle}.handler`,
+      runtime: lambda.Runtime.NODEJS_24_X,
+      architecture: lambda.Architecture.ARM_64,
+      loggingFormat: lambda.LoggingFormat.JSON,
+      logGroup,
+      role: this.role,
+    });
+    Validations.of(this.lambda).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason:
+        'The bundles are tested on Node 24, so the runtime changes with a release and not with the CDK.',
+    });
+  }
+}

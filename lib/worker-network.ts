@@ -1,0 +1,114 @@
+import { Fn, Stack, Token, Validations } from 'aws-cdk-lib';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { Construct } from 'constructs';
+
+export type EndpointName = 'dynamodb' | 'secretsmanager';
+
+export interface WorkerNetworkProps {
+  /**
+   * The VPC from which workers reach their targets.
+   * @default a new one, with isolated subnets and no NAT gateway
+   */
+  vpc?: ec2.IVpc;
+  /** @default the VPC's private subnets, else its isolated ones, else its public ones */
+  vpcSubnets?: ec2.SubnetSelection;
+  /**
+   * Keeps the workers to one zone. Choose the target's: a worker in another adds to every round trip, and
+   * its traffic is billed.
+   * @default the first zone of a new VPC; in your own, the zones of all the subnets
+   */
+  availabilityZone?: string;
+  /** @default a new group, which lets nothing in and everything out */
+  securityGroups?: ec2.ISecurityGroup[];
+  /**
+   * The VPC endpoints to make. Workers must reach both services. DynamoDB's is free, and Secrets Manager's
+   * costs about $7.30 a month.
+   * @default both, unless the subnets have a route through a NAT gateway
+   */
+  endpoints?: EndpointName[];
+}
+
+/** Where the workers stand, and how they reach the two AWS services that they call. */
+export class WorkerNetwork extends Construct {
+  readonly vpc: ec2.IVpc;
+  readonly subnets: ec2.ISubnet[];
+  readonly securityGroups: ec2.ISecurityGroup[];
+  readonly endpoints: EndpointName[];
+  readonly isOwnVpc: boolean;
+  readonly secretsEndpoint: ec2.InterfaceVpcEndpoint | undefined;
+
+  constructor(scope: Construct, id: string, props: WorkerNetworkProps) {
+    super(scope, id);
+    this.isOwnVpc = !props.vpc;
+    this.vpc = props.vpc ?? this.createVpc(props.availabilityZone);
+    this.subnets = this.chooseSubnets(props);
+    this.securityGroups = props.securityGroups ?? [
+      new ec2.SecurityGroup(this, 'Workers', { vpc: this.vpc, description: 'dbswarm workers' }),
+    ];
+    const hasNat = this.subnets.every(({ subnetId }) =>
+      this.vpc.privateSubnets.some((subnet) => subnet.subnetId === subnetId),
+    );
+    this.endpoints = props.endpoints ?? (hasNat ? [] : ['dynamodb', 'secretsmanager']);
+    if (this.isOwnVpc && new Set(this.endpoints).size < 2)
+      throw new Error('A new VPC has no other way out, so its workers need both endpoints.');
+
+    if (this.endpoints.includes('dynamodb')) {
+      new ec2.GatewayVpcEndpoint(this, 'DynamoDb', {
+        vpc: this.vpc,
+        service: ec2.GatewayVpcEndpointAwsService.DYNAMODB,
+        subnets: [{ subnets: this.subnets }],
+      });
+    }
+    if (this.endpoints.includes('secretsmanager')) this.secretsEndpoint = this.createSecretsEndpoint();
+  }
+
+  /** Set when the endpoint answers only under its own name. */
+  get secretsUrl(): string | undefined {
+    if (this.isOwnVpc || !this.secretsEndpoint) return undefined;
+    // An entry reads "hosted zone:name", and the first is the regional one.
+    return `https://${Fn.select(1, Fn.split(':', Fn.select(0, this.secretsEndpoint.vpcEndpointDnsEntries)))}`;
+  }
+
+  private createVpc(zone: string | undefined): ec2.Vpc {
+    // Two zones, because an RDS subnet group needs them. Only a stack with a region knows their names.
+    const others = Stack.of(this).availabilityZones.filter(
+      (other) => other !== zone && !Token.isUnresolved(other),
+    );
+    const vpc = new ec2.Vpc(this, 'Vpc', {
+      ...(zone ? { availabilityZones: [zone, ...others.slice(0, 1)] } : { maxAzs: 2 }),
+      natGateways: 0,
+      subnetConfiguration: [{ name: 'isolated', subnetType: ec2.SubnetType.PRIVATE_ISOLATED }],
+      // It would add a function of the CDK's, and nothing here uses the default group.
+      restrictDefaultSecurityGroup: false,
+    });
+    Validations.of(vpc).acknowledge({
+      id: 'AwsSolutions-VPC7',
+      reason: 'The VPC has no route in or out, and all its traffic is the load that a job asked for.',
+    });
+    return vpc;
+  }
+
+  private chooseSubnets({ vpcSubnets, availabilityZone }: WorkerNetworkProps): ec2.ISubnet[] {
+    const all = this.vpc.selectSubnets(vpcSubnets).subnets;
+    const zone = availabilityZone ?? (this.isOwnVpc ? all[0]?.availabilityZone : undefined);
+    const chosen = all.filter((subnet) => !zone || subnet.availabilityZone === zone);
+    if (chosen.length > 0) return chosen;
+    const zones = [...new Set(all.map((subnet) => subnet.availabilityZone))].join(', ') || 'none';
+    throw new Error(`No subnet for the workers is in ${zone ?? 'the selection'}. Their zones are: ${zones}.`);
+  }
+
+  private createSecretsEndpoint(): ec2.InterfaceVpcEndpoint {
+    const endpoint = new ec2.InterfaceVpcEndpoint(this, 'SecretsManager', {
+      vpc: this.vpc,
+      service: ec2.InterfaceVpcEndpointAwsService.SECRETS_MANAGER,
+      // It is billed by the zone, and is asked once a task.
+      subnets: { subnets: this.subnets.slice(0, 1) },
+      // In a VPC of the user's, private DNS would draw everyone else's calls to this endpoint.
+      privateDnsEnabled: this.isOwnVpc,
+      open: false,
+    });
+    for (const group of this.securityGroups)
+      endpoint.connections.allowDefaultPortFrom(ec2.Peer.securityGroupId(group.securityGroupId));
+    return endpoint;
+  }
+}

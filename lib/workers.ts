@@ -1,0 +1,60 @@
+import { Duration, Validations } from 'aws-cdk-lib';
+import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import type { Construct } from 'constructs';
+import { LAMBDA_LIFETIME_MS } from '../shared/aws/timing.ts';
+import type { Foundation } from './foundation.ts';
+import { ServiceFunction } from './service-function.ts';
+import type { WorkerNetwork } from './worker-network.ts';
+
+/** What Lambda needs to put a function in a VPC. */
+const NETWORK_ACTIONS = [
+  'ec2:CreateNetworkInterface',
+  'ec2:DescribeNetworkInterfaces',
+  'ec2:DescribeSubnets',
+  'ec2:DeleteNetworkInterface',
+  'ec2:AssignPrivateIpAddresses',
+  'ec2:UnassignPrivateIpAddresses',
+];
+
+/** The only function in the VPC. It reserves no concurrency, which a new account has none of to spare. */
+export class Workers extends ServiceFunction {
+  constructor(
+    scope: Construct,
+    id: string,
+    { table, secrets, environment, logRetention }: Foundation,
+    network: WorkerNetwork,
+    readonly memoryMb: number,
+  ) {
+    const { secretsUrl } = network;
+    super(scope, id, {
+      bundle: 'worker',
+      memorySize: memoryMb,
+      timeout: Duration.millis(LAMBDA_LIFETIME_MS),
+      environment: { ...environment, ...(secretsUrl ? { DBSWARM_SECRETS_ENDPOINT: secretsUrl } : {}) },
+      logRetention,
+      vpc: network.vpc,
+      vpcSubnets: { subnets: network.subnets },
+      securityGroups: network.securityGroups,
+      // A default VPC has no other kind. The endpoints stand in for the internet.
+      allowPublicSubnet: true,
+    });
+    table.grantJobAccess(this.role, ['PutItem', 'UpdateItem']);
+    secrets.grantRead(this.role, 'targets');
+
+    this.role.addToPolicy(new PolicyStatement({ actions: NETWORK_ACTIONS, resources: ['*'] }));
+    // Only calls from the function's own code carry this key, so the rights above are Lambda's alone.
+    this.role.addToPolicy(
+      new PolicyStatement({
+        effect: Effect.DENY,
+        actions: NETWORK_ACTIONS,
+        resources: ['*'],
+        conditions: { Null: { 'lambda:SourceFunctionArn': 'false' } },
+      }),
+    );
+    Validations.of(this.role).acknowledge({
+      id: 'AwsSolutions-IAM5[Resource::*]',
+      reason:
+        "Lambda requires its network actions on every resource. They are denied to the function's code.",
+    });
+  }
+}
