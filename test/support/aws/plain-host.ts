@@ -1,0 +1,28 @@
+import type { Host } from '../../../api/host.ts';
+import { lambdaProfile } from '../../../shared/aws/lambda-profile.ts';
+import { LAMBDA_LIFETIME_MS } from '../../../shared/aws/timing.ts';
+import type { Services } from '../../../shared/store/store.ts';
+import { parseTarget } from '../../../shared/targets/target-input.ts';
+
+/** Of an account with the usual quota. */
+export const PROFILE = lambdaProfile(1000, { memoryMb: 2048, lifetimeMs: LAMBDA_LIFETIME_MS });
+
+/** Plans and stores jobs as AWS would, and leaves running them to the test. */
+export const hostOver = (services: Services): Host => ({
+  ...services,
+  profile: async () => PROFILE,
+  adminKeys: async () => [],
+  launch: async () => {},
+  runErrand: () => Promise.reject(new Error('This host has no workers.')),
+});
+
+export async function registerTargets(
+  { store, secrets }: Services,
+  urls: Record<string, string>,
+): Promise<string[]> {
+  for (const [name, url] of Object.entries(urls)) {
+    const { target, secret } = parseTarget(name, { url });
+    await store.targets.put(name, { ...target, secretRef: await secrets.put(`targets/${name}`, secret) });
+  }
+  return Object.keys(urls);
+}

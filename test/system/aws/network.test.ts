@@ -1,0 +1,104 @@
+import { Stack } from 'aws-cdk-lib';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
+import { addStacks } from '../../../lib/add-stacks.ts';
+import { parseSettings } from '../../../lib/settings.ts';
+import { ACCOUNT, REGION, resourcesOf } from '../../../scripts/resolve-template.ts';
+import { allows, policiesOf } from '../../support/aws/policies.ts';
+import { synthesize } from '../../support/aws/synthesize.ts';
+
+const group = (type: string, ids: string[]) => ({
+  name: type,
+  type,
+  subnets: ids.map((id, at) => ({
+    subnetId: `subnet-${id}`,
+    availabilityZone: `${REGION}${'ab'[at]}`,
+    routeTableId: `rtb-${id}`,
+  })),
+});
+
+/** What the CDK's look-ups would have found. */
+const FOUND = {
+  [`vpc-provider:account=${ACCOUNT}:filter.vpc-id=vpc-01:region=${REGION}:returnAsymmetricSubnets=true`]: {
+    vpcId: 'vpc-01',
+    vpcCidrBlock: '10.0.0.0/16',
+    availabilityZones: [],
+    subnetGroups: [group('Private', ['a1', 'b1']), group('Public', ['a2', 'b2'])],
+  },
+  [`availability-zones:account=${ACCOUNT}:region=${REGION}`]: ['a', 'b', 'c'].map((zone) => REGION + zone),
+};
+
+function deploy(settings: object, context = FOUND) {
+  const { Dbswarm: template } = synthesize((app) => addStacks(app, parseSettings(settings)), context);
+  const all = (type: string) => resourcesOf(template, `AWS::${type}`).map(([, properties]) => properties);
+  return { template, all, worker: all('Lambda::Function').find(({ VpcConfig }) => VpcConfig) };
+}
+
+beforeAll(() => {
+  vi.stubEnv('CDK_DEFAULT_ACCOUNT', ACCOUNT).stubEnv('CDK_DEFAULT_REGION', REGION);
+  // The CDK warns that the made-up ids are too short.
+  vi.spyOn(console, 'error').mockImplementation(() => {});
+});
+afterAll(() => void vi.unstubAllEnvs());
+
+it("joins the user's VPC and groups in one zone, and adds nothing where there is a NAT gateway", () => {
+  const { all, worker, template } = deploy({
+    vpcId: 'vpc-01',
+    securityGroupIds: ['sg-0a'],
+    availabilityZone: `${REGION}b`,
+  });
+  expect(worker.VpcConfig).toEqual({ SubnetIds: ['subnet-b1'], SecurityGroupIds: ['sg-0a'] });
+  expect(Object.values(template.Resources).filter(({ Type }) => Type.startsWith('AWS::EC2::'))).toEqual([]);
+  expect(all('Lambda::Function')).toHaveLength(6);
+});
+
+it('adds endpoints where there is no NAT gateway, with no private DNS to draw in other callers', () => {
+  const { all, worker } = deploy({ vpcId: 'vpc-01', subnetIds: ['subnet-a2', 'subnet-b2'] });
+  expect(all('EC2::VPCEndpoint')).toMatchObject([
+    { VpcEndpointType: 'Gateway', RouteTableIds: ['rtb-a2', 'rtb-b2'] },
+    { VpcEndpointType: 'Interface', SubnetIds: ['subnet-a2'], PrivateDnsEnabled: false },
+  ]);
+  expect(JSON.stringify(worker.Environment.Variables.DBSWARM_SECRETS_ENDPOINT)).toContain('DnsEntries');
+});
+
+it('puts the workers of a new VPC in the chosen zone, and grants the logins that it is told to', () => {
+  const secretArn = `arn:aws:secretsmanager:${REGION}:${ACCOUNT}:secret:rds!db-1-AbC123`;
+  const { template, worker } = deploy({
+    availabilityZone: `${REGION}c`,
+    secretArns: [secretArn],
+    iamDbUsers: ['db-ABC/bench'],
+    lab: { diskHosts: false },
+  });
+  const zones = worker.VpcConfig.SubnetIds.map(
+    ({ Ref }) => template.Resources[Ref].Properties.AvailabilityZone,
+  );
+  expect(zones).toEqual([`${REGION}c`]);
+  const may = (action: string, resource: string) => allows(policiesOf(template).worker, { action, resource });
+  expect(may('secretsmanager:GetSecretValue', secretArn)).toBe(true);
+  expect(may('rds-db:connect', `arn:aws:rds-db:${REGION}:${ACCOUNT}:dbuser:db-ABC/bench`)).toBe(true);
+  expect(may('rds-db:connect', `arn:aws:rds-db:${REGION}:${ACCOUNT}:dbuser:db-ABC/admin`)).toBe(false);
+});
+
+it('gets through the first pass, before the CDK has looked anything up', () => {
+  const settings = { vpcId: 'vpc-01', subnetIds: ['subnet-a1'], availabilityZone: `${REGION}a` };
+  expect(deploy(settings, {}).worker).toBeDefined();
+  expect(deploy({ availabilityZone: `${REGION}c`, lab: true }, {}).worker).toBeDefined();
+});
+
+it.each([
+  [{ subnetIds: ['subnet-a1'] }, 'need a vpcId'],
+  [{ vpcId: 'vpc-01', subnetIds: ['subnet-ff'] }, 'vpc-01 has no subnet subnet-ff'],
+  [{ vpcId: 'vpc-01', availabilityZone: `${REGION}c` }, 'Their zones are: us-east-1a, us-east-1b'],
+  [{ vpcId: 'vpc-01', lab: true }, 'with no vpcId'],
+  [{ endpoints: ['dynamodb'] }, 'both endpoints'],
+])('refuses %j', (settings, message) => {
+  expect(() => deploy(settings)).toThrow(message);
+});
+
+it('fails on a finding of cdk-nag that nobody has reasoned away', () => {
+  const withBucket = (app) => {
+    addStacks(app, parseSettings({}));
+    new Bucket(new Stack(app, 'Careless'), 'Bucket');
+  };
+  expect(() => synthesize(withBucket)).toThrow(/AwsSolutions-S1|Validation failed/i);
+});
