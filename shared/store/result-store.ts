@@ -1,6 +1,7 @@
 import type { TrialRecord } from '../results/cell-result.ts';
 import type { CellResult, Page, SeriesPoint } from '../results/result.ts';
 import type { Baseline, StoredSide } from '../verdicts/side.ts';
+import { allLong, putLong } from './long-documents.ts';
 import { padded, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
@@ -12,11 +13,11 @@ export class ResultStore {
   constructor(private readonly table: Table) {}
 
   async putTrial(jobId: string, cell: string, trial: TrialRecord): Promise<void> {
-    await this.table.putDocument({ pk: `trials#${jobId}`, sk: trialPrefix(cell, trial.repeat) }, trial);
+    await putLong(this.table, { pk: `trials#${jobId}`, sk: trialPrefix(cell, trial.repeat) }, trial);
   }
 
-  async trials(jobId: string, cell: string): Promise<TrialRecord[]> {
-    return (await this.table.all(`trials#${jobId}`, { prefix: `${cell}#` })).map(unpack<TrialRecord>);
+  trials(jobId: string, cell: string): Promise<TrialRecord[]> {
+    return allLong(this.table, `trials#${jobId}`, `${cell}#`);
   }
 
   async putCell(jobId: string, cell: CellResult): Promise<void> {

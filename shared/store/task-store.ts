@@ -2,6 +2,7 @@
 import type { Observation } from '../evidence/readings.ts';
 import type { Task, TaskOutcome } from '../jobs/messages.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
+import { allLong, putLong } from './long-documents.ts';
 import { type Key, padded, type Table, unpack } from './table.ts';
 
 export interface TaskState {
@@ -79,15 +80,12 @@ export class TaskStore {
   }
 
   async putTotals(task: Task, totals: SliceTotals): Promise<void> {
-    await this.table.putDocument(
-      { pk: slicePartition(task), sk: `totals#${padded(task.part ?? 0)}` },
-      totals,
-    );
+    await putLong(this.table, { pk: slicePartition(task), sk: `totals#${padded(task.part ?? 0)}` }, totals);
   }
 
   /** Of each leg that the task has run. */
-  async totals(task: Task): Promise<SliceTotals[]> {
-    return (await this.table.all(slicePartition(task), { prefix: 'totals#' })).map(unpack<SliceTotals>);
+  totals(task: Task): Promise<SliceTotals[]> {
+    return allLong(this.table, slicePartition(task), 'totals#');
   }
 
   async putObservation(task: Task, observation: Observation): Promise<void> {
