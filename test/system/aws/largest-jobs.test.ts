@@ -1,0 +1,244 @@
+// The largest jobs that AWS admits, against the limits of DynamoDB and Step Functions. The bounds on an
+// execution's history do not depend on the job, and are in stack.test.ts.
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { beforeEach, expect, it, onTestFinished } from 'vitest';
+import { planSubmission, submit } from '../../../api/submit.ts';
+import { aggregate } from '../../../functions/aggregator/aggregator.ts';
+import { takeTurn } from '../../../functions/coordinator/take-turn.ts';
+import { Recorder } from '../../../functions/worker/engine/recorder.ts';
+import type { Task } from '../../../shared/jobs/messages.ts';
+import { LIMITS } from '../../../shared/limits.ts';
+import { Latency } from '../../../shared/stats/latency.ts';
+import { zeroCounts } from '../../../shared/stats/tally.ts';
+import { failJob } from '../../../shared/store/close-job.ts';
+import { type Charge, useMeteredTable } from '../../support/aws/metered-table.ts';
+import { hostOver, PROFILE, registerTargets } from '../../support/aws/plain-host.ts';
+import { ROOT } from '../../support/cli.ts';
+import { useDatabase } from '../../support/database.ts';
+import { describeWith } from '../../support/needs.ts';
+
+const ITEM_BYTES = 400 * 1024;
+const PAYLOAD_BYTES = 256 * 1024;
+const UNITS_A_SECOND = { write: 1000, read: 3000 };
+const MOST_OPERATIONS = 40;
+
+const range = (length: number, from = 0): number[] => Array.from({ length }, (_, at) => from + at);
+const SELECT_1 = { use: 'sql', with: { query: 'SELECT 1' } };
+
+/** Latencies all the way from 0.1 ms to 10 s, which is as hard to compress as a histogram gets. */
+function wideHistogram(digits: 2 | 3, samples: number) {
+  const latency = new Latency(digits);
+  for (let at = 0; at < samples; at++) latency.record(Math.round(100 * 1e5 ** Math.random()), 1 + (at % 97));
+  return latency.pack();
+}
+
+describeWith(['mariadb'], 'the largest jobs', () => {
+  const database = useDatabase('mariadb', ['--max-connections=2000']);
+  const { services, charges, accessAs } = useMeteredTable();
+  beforeEach(() => void charges.splice(0));
+  const largestItem = (): Charge =>
+    charges.filter(({ kind }) => kind === 'write').sort((a, b) => b.bytes - a.bytes)[0];
+
+  async function startWorker(task: Task) {
+    const child = fork(join(ROOT, 'dist/worker-process.js'), { execArgv: [] });
+    onTestFinished(() => void child.kill('SIGKILL'));
+    child.send({ access: await accessAs(`task ${task.index}`), event: task });
+    return { ended: once(child, 'message') };
+  }
+
+  /** Takes a job through the real coordinator, workers and aggregator, as far as its first trial. */
+  async function reachTrial(spec: object) {
+    const { store } = services;
+    const targets = await registerTargets(services, { db: (await database.account()).url });
+    const { id: jobId } = await submit(hostOver(services), { targets, warmup: 0, ...spec }, undefined);
+    onTestFinished(
+      async () => void (await failJob(store, jobId, { code: 'over', message: 'The test is over.' })),
+    );
+    for (;;) {
+      const turn = await takeTurn({ jobId, part: 1, turn: 0 }, store);
+      if (turn.action !== 'work') throw new Error((await store.jobs.get(jobId)).error?.message);
+      if ((await store.jobs.get(jobId)).course.step.kind === 'trial') return turn;
+      for (const task of turn.tasks) await (await startWorker(task)).ended;
+      await aggregate(turn, store);
+    }
+  }
+
+  it('include 120 cells x 3 repeats, and 200 workers for 10 minutes at 1 s', async () => {
+    const targets = await registerTargets(
+      services,
+      Object.fromEntries(range(5, 1).map((n) => [`t${n}`, `mysql://u@127.0.0.1:${n}/d`])),
+    );
+    const workloads = ['oltp_read_only', 'oltp_read_write', 'oltp_write_only', 'oltp_point_select'];
+    const grid = await planSubmission(hostOver(services), {
+      targets,
+      workloads,
+      connections: [4, 8, 16, 32, 64, 128],
+      repeats: 3,
+    });
+    expect(grid.cells).toHaveLength(120);
+    const fleet = {
+      targets: ['t1'],
+      workloads,
+      workers: 200,
+      connections: 3200,
+      duration: '10m',
+      reportInterval: '1s',
+    };
+    expect((await planSubmission(hostOver(services), fleet)).cells[0].workers).toBe(200);
+  });
+
+  it('store the most cells, and a full queue of the most targets, in items under 400 KB', async () => {
+    const urls = range(LIMITS.targets, 1).map((n) => [
+      `${n}`.padStart(64, 't'),
+      `mysql://u@127.0.0.1:${n}/d`,
+    ]);
+    const targets = await registerTargets(services, Object.fromEntries(urls));
+    const spec = {
+      targets: targets.slice(0, 25),
+      workloads: [SELECT_1],
+      connections: range(10, 1),
+      repeats: 4,
+    };
+    const job = await submit(hostOver(services), spec, undefined);
+    expect(job).toMatchObject({ trialsTotal: LIMITS.trials, cells: { length: LIMITS.cells } });
+    expect(largestItem().bytes).toBeLessThan(ITEM_BYTES);
+
+    const widest = await submit(hostOver(services), { targets, workloads: [SELECT_1] }, undefined);
+    const ticket = (await services.store.queue.tickets()).find(({ jobId }) => jobId === widest.id);
+    expect(LIMITS.queuedJobs * JSON.stringify(ticket).length).toBeLessThan(ITEM_BYTES);
+    for (const { id } of [job, widest])
+      await failJob(services.store, id, { code: 'over', message: 'The test is over.' });
+  });
+
+  it("keep the largest fleet's payload under 256 KiB, and its traffic within each partition's rate", async () => {
+    const { store } = services;
+    const workers = PROFILE.maxWorkers;
+    const turn = await reachTrial({
+      workloads: [SELECT_1],
+      workers,
+      connections: workers,
+      rate: 200 * workers,
+      duration: '20m',
+    });
+    expect(turn.tasks).toHaveLength(1 + 2 * workers);
+    expect(JSON.stringify(turn).length).toBeLessThan(PAYLOAD_BYTES);
+
+    // The conductor and two slices of each lane are real. The test checks in for the rest.
+    const [laneOne, laneTwo] = [
+      [1, 2],
+      [workers + 1, workers + 2],
+    ];
+    const absent = turn.tasks.slice(3, 1 + workers);
+    const checkIn = async (task: Task) => {
+      await store.tasks.claim(task, 'test');
+      await store.tasks.report(task, { state: 'ready', beatAtMs: Date.now() + 3_600_000 });
+    };
+    for (const task of absent.slice(1)) await checkIn(task);
+    for (const index of [0, ...laneOne, ...laneTwo]) await startWorker(turn.tasks[index]);
+    await expect.poll(async () => (await store.tasks.state(turn.tasks[2]))?.state).toBe('ready');
+
+    /** A partition that both slices of a lane use is used by the whole lane. */
+    async function busiestOver(ms: number): Promise<Record<Charge['kind'], number>> {
+      charges.splice(0);
+      await sleep(ms);
+      const seen = charges.filter(({ caller }) => caller !== 'test');
+      const weightOf = ({ caller, partition }: Charge): number => {
+        const lane = [laneOne, laneTwo]
+          .map((all) => all.map((index) => `task ${index}`))
+          .find((all) => all.includes(caller));
+        const isShared = lane?.every((user) =>
+          seen.some((other) => other.caller === user && other.partition === partition),
+        );
+        return isShared ? workers / lane.length : 1;
+      };
+      const busiest = (kind: Charge['kind']): number => {
+        const units = new Map<string, number>();
+        for (const charge of seen.filter((other) => other.kind === kind))
+          units.set(charge.partition, (units.get(charge.partition) ?? 0) + charge.units * weightOf(charge));
+        return Math.max(0, ...units.values()) / (ms / 1000);
+      };
+      return { write: busiest('write'), read: busiest('read') };
+    }
+    const waiting = await busiestOver(5000);
+    await checkIn(absent[0]);
+    await expect.poll(async () => (await store.signals.get(turn.jobId)).start).not.toBeNull();
+    const running = await busiestOver(16_000);
+
+    expect((await store.tasks.chunks(turn.tasks[1])).chunks.length).toBeGreaterThan(0);
+    for (const phase of [waiting, running]) {
+      for (const kind of ['write', 'read'] as const) {
+        expect(phase[kind]).toBeGreaterThan(workers / 10);
+        expect(phase[kind]).toBeLessThan(UNITS_A_SECOND[kind]);
+      }
+    }
+  });
+
+  /** Leaves what a trial's workers would have left, and has the real aggregator merge it. */
+  async function mergeMadeUp(
+    spec: object,
+    { operations, intervals }: { operations: number; intervals: number },
+  ) {
+    const { store } = services;
+    const turn = await reachTrial({ ...spec, rate: 1000 });
+    const empty = new Recorder({ operations, intervalMs: 1000, hasRate: true }).totals();
+    const tallies = empty.operations.map((tally) => ({
+      ...tally,
+      counts: { ...zeroCounts(), events: intervals },
+      latency: wideHistogram(3, 50_000),
+      service: wideHistogram(3, 50_000),
+    }));
+    const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, 5000));
+    const figures = { lateMs: 0, sequenceEnd: 0, cpuSeconds: 1, busy: 0.1, roundTripMs: 0.3 };
+    const { duration } = spec as { duration: number };
+    await store.signals.set(turn.jobId, { start: { step: turn.step, atMs: Date.now() } });
+    for (const task of turn.tasks) {
+      await store.tasks.claim(task, 'test');
+      await store.tasks.report(task, { state: 'done', outcome: {} });
+      if (task.index === 0) continue;
+      // The most that a chunk holds: 10 s of the shortest interval.
+      for (let from = 0; from < intervals; from += histograms.length) {
+        const chunk = histograms.map((latency, at) => ({
+          index: from + at,
+          counts: { ...zeroCounts(), events: operations },
+          latency,
+        }));
+        await store.tasks.putChunk(task, from, { intervals: chunk, closedBelow: from + chunk.length });
+      }
+      await store.tasks.putTotals(task, {
+        ...empty,
+        operations: tallies,
+        measuredMs: duration * 1000,
+        ...figures,
+      });
+    }
+    await aggregate(turn, store);
+    const [cell] = await store.results.cells(await store.jobs.get(turn.jobId));
+    expect(cell.events).toBe((turn.tasks.length - 1) * operations * intervals);
+    expect(largestItem().bytes).toBeLessThan(ITEM_BYTES);
+  }
+
+  it('merge the largest fleet into items under 400 KB', () => {
+    const workers = PROFILE.maxWorkers;
+    return mergeMadeUp(
+      { workloads: [SELECT_1], workers, connections: workers, duration: 10 },
+      { operations: 1, intervals: 10 },
+    );
+  });
+
+  it('merge the most operations, over thousands of intervals, into items under 400 KB', async () => {
+    const sql = (count: number) => ({
+      use: 'sql',
+      with: {
+        operations: Object.fromEntries(range(count).map((n) => [`op${n}`, { steps: [`SELECT ${n}`] }])),
+      },
+    });
+    await expect(reachTrial({ workloads: [sql(MOST_OPERATIONS + 1)] })).rejects.toThrow(
+      `at most ${MOST_OPERATIONS}`,
+    );
+    const spec = { workloads: [sql(MOST_OPERATIONS)], workers: 2, duration: 600, reportInterval: '100ms' };
+    await mergeMadeUp(spec, { operations: MOST_OPERATIONS, intervals: 6000 });
+  });
+});
