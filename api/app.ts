@@ -9,6 +9,7 @@ import { log, stackOf } from '../shared/log.ts';
 import { excerpt, formatCount } from '../shared/text/format.ts';
 import { VERSION } from '../shared/version.ts';
 import { authorize } from './auth.ts';
+import { dashboardPage } from './dashboard/dashboard-page.ts';
 import type { Host } from './host.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
@@ -56,6 +57,7 @@ async function textOf({ req }: Context): Promise<string> {
 export function createApp(host: Host): Hono {
   const app = new Hono();
   app.use(secureHeaders({ strictTransportSecurity: false }));
+  app.get('/', dashboardPage);
   app.get('/health', (context) => context.json({ status: 'ok', version: VERSION }));
   app.get('/openapi.json', (context) => context.json(openApiDocument(ROUTES)));
 

@@ -3,7 +3,10 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
 
 /** @type {Record<string, string>} The module to write, by entry point. Git ignores these modules. */
-const PAGES = {};
+const PAGES = {
+  'web/report/main.tsx': 'shared/reports/html/bundle.js',
+  'web/dashboard/main.tsx': 'api/dashboard/bundle.js',
+};
 
 /** The job files that the dashboard's form offers, by name. */
 function studies() {

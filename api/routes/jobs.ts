@@ -90,7 +90,7 @@ export const jobRoutes: Route[] = [
     async handle({ context, host: { store }, param, query }) {
       const job = await viewOf(store, await findJob(store, param('id')));
       const { contentType, render }: ReportFormat = REPORT_FORMATS[query.format];
-      const report = await render(job, () => store.results.wholeSeries(job.id));
+      const report = await render(job, (trial) => store.results.wholeSeries(job.id, trial));
       return context.body(report.replace(/\n?$/, '\n'), 200, {
         'Content-Type': `${contentType}; charset=utf-8`,
       });

@@ -1,13 +1,14 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { withEmbeddedClient } from '../api-client.ts';
 import { conclude, follow, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
 import { anyDatabaseProgram } from '../local-servers/database-program.ts';
 import { startThrowawayServer, type ThrowawayServer } from '../local-servers/throwaway-server.ts';
-import { note } from '../output.ts';
+import { note, print } from '../output.ts';
 import { registerUrl } from '../register-url.ts';
+import { fetchReport, saveReport } from '../report-files.ts';
 
 /** The data takes about 70 MB. A cache far smaller than that is slower on any disk. */
 const CACHES = { 'big-cache': '256M', 'small-cache': '8M' };
@@ -23,6 +24,18 @@ const JOB = {
   repeats: 3,
 };
 
+const REPORT_FILE = 'dbswarm-demo.html';
+
+/** The working folder if it can be written, since a sandboxed browser may not see the temporary one. */
+function reportPath(): string {
+  try {
+    accessSync('.', constants.W_OK);
+    return resolve(REPORT_FILE);
+  } catch {
+    return join(mkdtempSync(join(tmpdir(), 'dbswarm-report-')), REPORT_FILE);
+  }
+}
+
 async function compare(servers: ThrowawayServer[], interruption: Interruption): Promise<number> {
   // A home of its own, so that the user's targets and jobs are left alone.
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-demo-'));
@@ -37,7 +50,14 @@ async function compare(servers: ThrowawayServer[], interruption: Interruption): 
       }
       const job = await submitJob(client, JOB);
       client.service.own?.(job.id);
-      return conclude(await follow(client, job, interruption), interruption, {});
+      const ended = await follow(client, job, interruption);
+      const exitCode = conclude(ended, interruption, {});
+      if (ended.cells.length) {
+        const path = reportPath();
+        saveReport(path, await fetchReport(client, job.id, 'html'));
+        print(`\nThe report, with charts: ${path}`);
+      }
+      return exitCode;
     });
   } finally {
     rmSync(home, { recursive: true, force: true });

@@ -7,7 +7,7 @@ export function addResultCommands(program: Command): void {
     .command('report')
     .description("print a job's report")
     .argument('<id>')
-    .option('--format <format>', 'text, markdown, json, junit or sysbench', 'text')
+    .option('--format <format>', 'text, markdown, html, csv, csv-trials, json, junit or sysbench', 'text')
     .option('-o, --output <file>', 'write it to a file')
     .action(lazily(results, 'report'));
   program

@@ -1,23 +1,38 @@
-import type { JobResult, SeriesPoint } from '../results/result.ts';
+import type { JobResult } from '../results/result.ts';
+import { type LoadSeries, trialsWithin } from './bounded-series.ts';
+import { cellsCsv, trialsCsv } from './csv-report.ts';
 import { junitReport } from './junit-report.ts';
-import { markdownReport } from './markdown-report.ts';
 import { sysbenchReport } from './sysbench-report.ts';
 import { textReport } from './text-report.ts';
 
 export interface ReportFormat {
   contentType: string;
   /** The series can be large, so it is read only for a format that asks. */
-  render(job: JobResult, loadSeries: () => Promise<SeriesPoint[]>): string | Promise<string>;
+  render(job: JobResult, loadSeries: LoadSeries): string | Promise<string>;
 }
 
+/** sysbench's layout has a line for each, and a reply has a limit. */
+const MOST_PRINTED_INTERVALS = 20_000;
+
+// The CLI reads the names on every run, so the two large renderers are loaded on demand.
 export const REPORT_FORMATS = {
   text: { contentType: 'text/plain', render: textReport },
-  markdown: { contentType: 'text/markdown', render: markdownReport },
+  markdown: {
+    contentType: 'text/markdown',
+    render: async (job) => (await import('./markdown-report.ts')).markdownReport(job),
+  },
+  html: {
+    contentType: 'text/html',
+    render: async (job, loadSeries) => (await import('./html/html-report.ts')).htmlReport(job, loadSeries),
+  },
+  csv: { contentType: 'text/csv', render: cellsCsv },
+  'csv-trials': { contentType: 'text/csv', render: trialsCsv },
   json: { contentType: 'application/json', render: (job) => JSON.stringify(job) },
   junit: { contentType: 'application/xml', render: junitReport },
   sysbench: {
     contentType: 'text/plain',
-    render: async (job, loadSeries) => sysbenchReport(job, await loadSeries()),
+    render: async (job, loadSeries) =>
+      sysbenchReport(job, trialsWithin(job, MOST_PRINTED_INTERVALS).isAll ? await loadSeries() : []),
   },
 } satisfies Record<string, ReportFormat>;
 

@@ -1,57 +1,92 @@
 // A job for a pull request or a CI summary.
-import { rateText, variantName } from '../results/cell-name.ts';
-import type { CellResult, JobResult } from '../results/result.ts';
-import { formatCount, formatFigure, printable } from '../text/format.ts';
-import { checkLines, headlinesOf, outcomeText, settingLines, warningLines } from './highlights.ts';
+import type { JobResult } from '../results/result.ts';
+import { formatCount, printable } from '../text/format.ts';
+import { reportModel, type Statements } from './model/report-model.ts';
+import type { Section } from './model/sections.ts';
+import { type Table, UNKNOWN } from './model/table.ts';
 
 /** Also breaks up mentions and bare links, which GitHub finds after it has undone the escapes. */
 export const markdownText = (text: string): string =>
   printable(text)
-    .replace(/[\\`*[\]|~$#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[-+]/gu, '\\$&')
-    .replace(/^(\d+)([.)] )/, '$1\\$2')
+    .replace(/[\\`*[\]|~$#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
     .replaceAll('&', '&amp;')
     .replaceAll('<', '&lt;')
     .replaceAll('>', '&gt;')
     .replace(/@|:(?=\/\/)|\bwww(?=\.)/gi, '$&&#8203;');
 
-const MOST_CHECKS = 100;
+/** At the start of a line, more characters mean something. */
+const line = (text: string): string =>
+  markdownText(text.trimStart())
+    .replace(/^[-+=]/, '\\$&')
+    .replace(/^(\d+)([.)])/, '$1\\$2');
 
-function section(title: string, items: string[]): string[] {
-  return items.length ? [`### ${title}`, items.map((item) => `- ${item}`).join('\n')] : [];
+/** A comment on a pull request holds 65,536 characters, and the tables repeat what is cut. */
+const MOST_CHECKS = 20;
+const MOST_FINDINGS = 8;
+const MOST_JOB_FILE_LENGTH = 8000;
+
+const part = (title: string, blocks: string[]): string[] =>
+  blocks.length ? [`### ${title}`, ...blocks] : [];
+
+const folded = (summary: string, block: string | null): string[] =>
+  block ? [`<details><summary>${summary}</summary>`, block, '</details>'] : [];
+
+const list = (lines: string[]): string[] =>
+  lines.length ? [lines.map((item) => `- ${item}`).join('\n')] : [];
+
+function statementList({ items, total, tally }: Statements, most: number): string[] {
+  const lines = items
+    .slice(0, most)
+    .map(({ tag, text, details }) =>
+      [(tag ? `**${tag}** ` : '') + line(text), ...details.map(line)].join('\n  - '),
+    );
+  if (total <= most) return list(lines);
+  return [
+    ...(tally ? [`In all: ${tally}.`] : []),
+    ...list([...lines, `And ${formatCount(total - most)} more, in the JSON report.`]),
+  ];
 }
 
-function cellTable(cells: CellResult[]): string {
-  const head = ['target', 'workload', 'connections', 'tps', 'qps', 'p50 ms', 'p95 ms', 'p99 ms', 'errors'];
-  const count = (value: number | null): string => (value === null ? '-' : formatCount(value));
-  const rows = cells.map((cell) => [
-    markdownText(cell.target),
-    markdownText(variantName(cell) + (cell.rate === null ? '' : ` at ${rateText(cell.rate)}`)),
-    count(cell.connections),
-    ...[cell.tps, cell.qps, cell.latencyMs.p50, cell.latencyMs.p95, cell.latencyMs.p99].map(formatFigure),
-    count(cell.errors.total),
+function table({ columns, rows }: Table): string {
+  const head = columns.map((column) => markdownText(column.head));
+  const rule = columns.map(({ isFigure }) => (isFigure ? '---:' : '---'));
+  return [head, rule, ...rows.map((row) => row.map(markdownText))]
+    .map((row) => `| ${row.join(' | ')} |`)
+    .join('\n');
+}
+
+const section = ({ title, facts, table: figures, operations }: Section): string[] =>
+  part(markdownText(facts ? `${title} (${facts})` : title), [
+    table(figures),
+    ...folded('By operation', operations && table(operations)),
   ]);
-  const rule = head.map((_, column) => (column < 2 ? '---' : '---:'));
-  return [head, rule, ...rows].map((row) => `| ${row.join(' | ')} |`).join('\n');
+
+/** The fence is longer than any in the text, so that the text cannot close it. */
+function fenced(yaml: string): string {
+  const fence = '`'.repeat(Math.max(2, ...(yaml.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  return `${fence}yaml\n${yaml}${fence}`;
 }
 
 export function markdownReport(job: JobResult): string {
-  const checks = checkLines(job).map(({ outcome, text }) => `**${outcome}** ${markdownText(text)}`);
-  const more = checks.length > MOST_CHECKS ? [`And ${formatCount(checks.length - MOST_CHECKS)} more.`] : [];
-  const findings = [
-    ...[...job.capacity, ...job.knees].map(({ sentence }) => [sentence]),
-    ...headlinesOf(job).map(({ sentence, evidence }) => [sentence, ...evidence]),
-    ...settingLines(job.settingDifferences).map((line) => [line]),
-  ];
+  const { sections, settings, servers, method, jobFile, ...model } = reportModel(job);
+  const labels = Object.entries(model.labels).map(([name, value]) => `, ${markdownText(`${name}=${value}`)}`);
+  const key = [
+    method,
+    job.comparisons.length > 0 && 'A change comes with its 95% interval.',
+    sections.some(({ table }) => table.rows.flat().includes(UNKNOWN)) &&
+      'A dash is unknown or does not apply.',
+  ].filter(Boolean);
   return [
-    `## ${markdownText(job.name)}: ${outcomeText(job)}`,
-    ...(job.error ? [markdownText(job.error.message)] : []),
-    ...section('Checks', [...checks.slice(0, MOST_CHECKS), ...more]),
-    ...section(
-      'Findings',
-      findings.map((lines) => lines.map(markdownText).join('\n  - ')),
-    ),
-    ...(job.cells.length ? ['### Figures', cellTable(job.cells)] : []),
-    ...section('Warnings', warningLines(job, 3).map(markdownText)),
-    `Job \`${job.id}\``,
+    `## ${markdownText(model.name)}: ${model.outcome}`,
+    ...model.notices.map(line),
+    ...part('Checks', statementList(model.checks, MOST_CHECKS)),
+    ...part('Findings', statementList(model.findings, MOST_FINDINGS)),
+    ...part('Warnings', list(model.warnings.map(line))),
+    ...sections.flatMap(section),
+    ...(key.length ? [line(key.join(' '))] : []),
+    ...folded('Settings that differ', settings && table(settings)),
+    ...folded('Servers', servers && table(servers)),
+    ...folded('Job file', jobFile && jobFile.length <= MOST_JOB_FILE_LENGTH ? fenced(jobFile) : null),
+    `Job \`${model.id}\`${labels.join('')}`,
   ].join('\n\n');
 }

@@ -72,8 +72,9 @@ export class ResultStore {
     };
   }
 
-  async wholeSeries(jobId: string): Promise<SeriesPoint[]> {
-    return (await this.table.all(`series#${jobId}`)).flatMap(unpack<SeriesPoint[]>);
+  async wholeSeries(jobId: string, trial?: { cell: string; repeat: number }): Promise<SeriesPoint[]> {
+    const prefix = trial && trialPrefix(trial.cell, trial.repeat);
+    return (await this.table.all(`series#${jobId}`, { prefix })).flatMap(unpack<SeriesPoint[]>);
   }
 
   deleteSeries(jobId: string, cell: string, repeat: number): Promise<void> {

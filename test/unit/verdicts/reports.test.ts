@@ -2,7 +2,6 @@ import { describe, expect, it } from 'vitest';
 import { slackMessage } from '../../../functions/notifier/slack-message.ts';
 import { postToWebhook } from '../../../functions/notifier/webhook.ts';
 import { junitReport } from '../../../shared/reports/junit-report.ts';
-import { markdownReport } from '../../../shared/reports/markdown-report.ts';
 import { textReport } from '../../../shared/reports/text-report.ts';
 import { byTarget, simulate } from '../../support/simulated-jobs.ts';
 import { mentionsIn, useSlack, WEBHOOK_SECRET, wordsIn } from '../../support/slack-receiver.ts';
@@ -96,14 +95,6 @@ describe('JUnit', () => {
       /<!c|\]\]>|&(?!#\d+;)|[^\n\P{Cc}]|\p{Cs}/u,
     );
   });
-});
-
-it('Markdown keeps names as text, and rows whole', () => {
-  const report = markdownReport(gated({ workloads: { use: 'oltp_read_only', label: MARKUP } }));
-  expect(report).not.toMatch(/<!|@here|(?<!\\)\*b|(?<!\\)\[x|http:\/\/|[^\n\P{Cc}]/u);
-  const rows = report.split('\n').filter((line) => line.startsWith('|'));
-  expect(rows.map((row) => row.split(/(?<!\\)\|/).length)).toEqual([11, 11, 11, 11]);
-  expect(report).toContain('b does 50% fewer transactions a second than a');
 });
 
 it('the text report gives the finding and the verdict, within 100 columns', () => {

@@ -1,0 +1,101 @@
+// Unrounded figures for a spreadsheet or a script. An unknown one is an empty field.
+import { stringify } from 'csv-stringify/sync';
+import { COUNTS } from '../results/evidence.ts';
+import type { CellResult, JobResult, TrialResult } from '../results/result.ts';
+import { printable } from '../text/format.ts';
+import { LATENCIES } from '../verdicts/metrics.ts';
+
+type Field = string | number | null | undefined;
+
+/** Headings are a contract: add at the end, and rename none. */
+type Columns<Row> = Record<string, (row: Row) => Field>;
+
+interface CellRow {
+  job: JobResult;
+  cell: CellResult;
+  /** The cell again, or one of its trials. */
+  part: CellResult | TrialResult;
+}
+
+const each = <Name extends string>(
+  names: readonly Name[],
+  ending: string,
+  read: (part: CellRow['part'], name: Name) => Field,
+): Columns<CellRow> =>
+  Object.fromEntries(names.map((name) => [name + ending, ({ part }: CellRow) => read(part, name)]));
+
+const json = (value: object): string | null => (Object.keys(value).length ? JSON.stringify(value) : null);
+
+const HEADING: Columns<CellRow> = {
+  job: ({ job }) => job.id,
+  name: ({ job }) => job.name,
+  status: ({ job }) => job.status,
+  labels: ({ job }) => json(job.labels),
+  cell: ({ cell }) => cell.id,
+  target: ({ cell }) => cell.target,
+  workload: ({ cell }) => cell.workload,
+  varied: ({ cell }) => json(cell.varied),
+  randType: ({ cell }) => cell.options.randType as Field,
+  connections: ({ cell }) => cell.connections,
+  rate: ({ cell }) => cell.rate,
+};
+
+const FIGURES: Columns<CellRow> = {
+  ...each(['seconds', 'events', 'tps', 'qps'], '', (part, name) => part[name]),
+  ...each(LATENCIES, 'Ms', (part, name) => part.latencyMs[name]),
+  errors: ({ part }) => part.errors.total,
+  ...each(['errorRate', 'retries', 'reconnects', 'unfinished', 'unsent'], '', (part, name) => part[name]),
+  serverVersion: ({ part }) => part.server.version,
+  serverCpuScope: ({ part }) => part.server.cpu?.scope,
+  serverCpuMeanPercent: ({ part }) => part.server.cpu?.meanPercent,
+  serverCpuPeakPercent: ({ part }) => part.server.cpu?.peakPercent,
+  serverSeconds: ({ part }) => part.server.status?.seconds,
+  ...each(COUNTS, '', (part, name) => part.server.status?.[name]),
+};
+
+/** A cell's first: against the reference target if there is one, else a variant, else the baseline. */
+const headlineOf = ({ job, cell }: CellRow) =>
+  job.comparisons.find((comparison) => comparison.headline && comparison.cell === cell.id);
+
+const CELL_COLUMNS: Columns<CellRow> = {
+  ...HEADING,
+  trials: ({ cell }) => cell.trials.length,
+  ...FIGURES,
+  transactionsPerDollar: ({ cell }) => cell.transactionsPerDollar,
+  referenceCell: (row) => headlineOf(row)?.reference.cell,
+  differsIn: (row) => headlineOf(row)?.differsIn,
+  metric: (row) => headlineOf(row)?.metric,
+  ratio: (row) => headlineOf(row)?.ratio,
+  ratioLow: (row) => headlineOf(row)?.interval?.[0],
+  ratioHigh: (row) => headlineOf(row)?.interval?.[1],
+  outcome: (row) => headlineOf(row)?.outcome,
+  warnings: ({ cell }) => cell.warnings.map(({ code }) => code).join(' ') || null,
+};
+
+const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
+  ...HEADING,
+  repeat: ({ part }) => part.repeat,
+  startedAt: ({ part }) => part.startedAt,
+  ...FIGURES,
+};
+
+function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {
+  // Some spreadsheets drop leading spaces before they look for a formula.
+  const plain = (field: Field): Field => (typeof field === 'string' ? printable(field).trimStart() : field);
+  const records = rows.map((row) => Object.values(columns).map((read) => plain(read(row))));
+  return (
+    stringify([Object.keys(columns)]) + stringify(records, { escape_formulas: true, quoted_string: true })
+  );
+}
+
+export const cellsCsv = (job: JobResult): string =>
+  csvOf(
+    CELL_COLUMNS,
+    job.cells.map((cell) => ({ job, cell, part: cell })),
+  );
+
+export const trialsCsv = (job: JobResult): string =>
+  csvOf(
+    TRIAL_COLUMNS,
+    job.cells.flatMap((cell) => cell.trials.map((part) => ({ job, cell, part }))),
+  );

@@ -1,0 +1,111 @@
+import { groupBy } from '../../group-by.ts';
+import type { Comparison } from '../../results/comparison.ts';
+import type { CellResult, Figures } from '../../results/result.ts';
+import { mean, reachOf, sum } from '../../stats/estimate.ts';
+import { formatFigure } from '../../text/format.ts';
+import { changeText, referenceName } from './changes.ts';
+import { differing, nameBy, tailMetricOf, throughputUnit } from './naming.ts';
+
+export interface Bar {
+  /** Bars of one group stand together. */
+  group: string;
+  name: string;
+  target: number;
+  value: number | null;
+  interval: [number, number] | null;
+  trials: number[];
+  text: string;
+}
+
+export interface BarChart {
+  title: string;
+  unit: string;
+  note: string;
+  /** Values that the axis must reach, so that a trifle does not fill the chart. */
+  leastSpan: number[];
+  bars: Bar[];
+}
+
+type Cells = [CellResult, ...CellResult[]];
+
+/** Student's 95% interval for the mean of the trials. */
+export function meanInterval(values: number[]): [number, number] | null {
+  if (values.length < 2) return null;
+  const [centre, degrees] = [mean(values), values.length - 1];
+  const variance = sum(values.map((value) => (value - centre) ** 2)) / degrees;
+  const reach = reachOf({ standardError: Math.sqrt(variance / values.length), degrees }, 0.025);
+  return [Math.max(0, centre - reach), centre + reach];
+}
+
+function placeIn(cells: Cells, targets: string[]) {
+  const [first = 'target', ...rest] = differing(cells, ['target', 'variant', 'connections', 'rate']);
+  return (cell: CellResult) => ({
+    group: nameBy(cell, rest),
+    name: nameBy(cell, [first]) || (first === 'rate' ? 'unlimited' : 'unknown'),
+    target: targets.indexOf(cell.target),
+  });
+}
+
+const grouped = (bars: Bar[]): Bar[] => groupBy(bars, ({ group }) => group).flat();
+
+/** A rate fixes the throughput, so then the bars show the tail. */
+export function figureBars(cells: Cells, targets: string[]): BarChart {
+  const tail = cells.every(({ rate }) => rate !== null) ? tailMetricOf(cells) : undefined;
+  const figureOf = (figures: Figures): number | null => (tail ? figures.latencyMs[tail] : figures.tps);
+  const placeOf = placeIn(cells, targets);
+  const bars = cells.map((cell): Bar => {
+    const trials = cell.trials.length > 1 ? cell.trials.flatMap((trial) => figureOf(trial) ?? []) : [];
+    const value = figureOf(cell);
+    // A percentile of all events is no mean of the trials', so their interval would not be its own.
+    const interval = tail ? null : meanInterval(trials);
+    return {
+      ...placeOf(cell),
+      value,
+      interval,
+      trials,
+      text: value === null ? 'unknown' : formatFigure(value),
+    };
+  });
+  const marks = tail ? 'Dots are trials.' : 'Dots are trials; a whisker is the 95% interval of their mean.';
+  return {
+    title: tail ? `${tail} latency` : 'Throughput',
+    unit: tail ? `${tail} latency, ms` : throughputUnit(cells[0]),
+    note: `${tail ? 'Lower' : 'Higher'} is better. ${
+      bars.some(({ trials }) => trials.length) ? marks : 'One trial a bar, so the noise is unknown.'
+    }`,
+    leastSpan: [],
+    bars: grouped(bars),
+  };
+}
+
+export function changeBars(cells: Cells, headlines: Comparison[], targets: string[]): BarChart[] {
+  const placeOf = placeIn(cells, targets);
+  const percent = (ratio: number): number => (ratio - 1) * 100;
+  return groupBy(headlines, ({ differsIn, metric }) => `${differsIn} ${metric}`).map((alike) => {
+    const isSpeed = alike[0].metric === 'tps';
+    const [name, ...others] = new Set(alike.map((headline) => referenceName(headline, cells)));
+    const bars = cells.flatMap((cell) =>
+      alike
+        .filter((headline) => headline.cell === cell.id)
+        .map((headline): Bar => {
+          const { ratio, interval } = headline;
+          const place = placeOf(cell);
+          return {
+            ...place,
+            name: others.length ? `${place.name} vs ${referenceName(headline, cells)}` : place.name,
+            value: percent(ratio),
+            interval: interval && [percent(interval[0]), percent(interval[1])],
+            trials: [],
+            text: changeText({ ...headline, interval: null }),
+          };
+        }),
+    );
+    return {
+      title: `Change against ${others.length ? 'the first variant' : name}`,
+      unit: `change in ${isSpeed ? throughputUnit(cells[0]) : `${alike[0].metric} latency`}, %`,
+      note: `${isSpeed ? 'Right' : 'Left'} is better. ${bars.some(({ interval }) => interval) ? 'A whisker is its 95% interval.' : 'The noise is unknown.'}`,
+      leastSpan: [-5, 5],
+      bars: grouped(bars),
+    };
+  });
+}

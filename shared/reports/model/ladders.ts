@@ -1,0 +1,43 @@
+// Throughput and latency against the load that was applied.
+import { groupBy } from '../../group-by.ts';
+import type { CellResult } from '../../results/result.ts';
+import { meanInterval } from './bars.ts';
+import { type Facet, keyBy, nameBy, type Pen, tailMetricOf } from './naming.ts';
+
+export interface Rung {
+  load: number;
+  tps: number;
+  interval: [number, number] | null;
+  latencyMs: number | null;
+}
+
+export interface Ladder {
+  name: string;
+  against: 'connections' | 'rate';
+  latency: string | null;
+  lines: (Pen & { rungs: Rung[] })[];
+}
+
+export function laddersOf(cells: CellResult[], against: Ladder['against'], targets: string[]): Ladder[] {
+  const fixed: Facet[] = ['variant', against === 'rate' ? 'connections' : 'rate'];
+  const loaded = cells.filter((cell) => cell[against] !== null);
+  return groupBy(loaded, (cell) => keyBy(cell, fixed)).flatMap((group) => {
+    const latency = tailMetricOf(group) ?? null;
+    const lines = groupBy(group, ({ target }) => target).map((line) => ({
+      name: line[0].target,
+      target: targets.indexOf(line[0].target),
+      dash: 0,
+      rungs: line
+        .map((cell) => ({
+          load: cell[against] as number,
+          tps: cell.tps,
+          interval: meanInterval(cell.trials.map(({ tps }) => tps)),
+          latencyMs: latency && cell.latencyMs[latency],
+        }))
+        .sort((a, b) => a.load - b.load),
+    }));
+    return lines.some(({ rungs }) => rungs.length > 1)
+      ? [{ name: nameBy(group[0], fixed), against, latency, lines }]
+      : [];
+  });
+}

@@ -1,0 +1,47 @@
+// What tables, legends and axes call things.
+import { optionText, rateText } from '../../results/cell-name.ts';
+import type { CellHeading, CellResult } from '../../results/result.ts';
+import { plural } from '../../text/format.ts';
+
+const FACETS = {
+  target: ({ target }) => target,
+  variant: ({ varied }) =>
+    Object.entries(varied)
+      .map(([name, value]) => `${name}=${optionText(value)}`)
+      .join(' '),
+  connections: ({ connections }) => (connections === null ? '' : plural(connections, 'connection')),
+  rate: ({ rate }) => (rate === null ? '' : rateText(rate)),
+} satisfies Record<string, (cell: CellHeading) => string>;
+export type Facet = keyof typeof FACETS;
+
+export const nameBy = (cell: CellHeading, facets: Facet[]): string =>
+  facets
+    .map((facet) => FACETS[facet](cell))
+    .filter(Boolean)
+    .join(', ');
+
+/** Names are cut short, so two variants can share one. Their keys differ. */
+export const keyBy = (cell: CellHeading, facets: Facet[]): string =>
+  JSON.stringify(facets.map((facet) => (facet === 'variant' ? cell.options : cell[facet])));
+
+/** Those of `facets` in which the cells differ. */
+export const differing = (cells: CellHeading[], facets: Facet[]): Facet[] =>
+  facets.filter((facet) => new Set(cells.map((cell) => keyBy(cell, [facet]))).size > 1);
+
+/** How a target is drawn. Its place among the job's targets picks its colour, in every chart. */
+export interface Pen {
+  name: string;
+  target: number;
+  /** Tells apart the lines of one target. */
+  dash: number;
+}
+
+export const throughputUnit = ({ use }: Pick<CellHeading, 'use'>): string =>
+  use === 'http' ? 'requests/s' : 'transactions/s';
+
+export const throughputHead = ({ use }: Pick<CellHeading, 'use'>): string =>
+  use === 'http' ? 'req/s' : 'tps';
+
+/** An imported log may give no p99. */
+export const tailMetricOf = (parts: Pick<CellResult, 'latencyMs'>[]) =>
+  (['p99', 'p95', 'mean'] as const).find((name) => parts.some(({ latencyMs }) => latencyMs[name] !== null));

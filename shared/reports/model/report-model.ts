@@ -1,0 +1,118 @@
+// What a report says, as plain data. Markdown, the HTML file and the dashboard only lay it out.
+// The dashboard builds it in the browser, so nothing that this imports may need Node.
+import { groupBy } from '../../group-by.ts';
+import { isImported } from '../../imports/import-spec.ts';
+import { isFinal } from '../../jobs/job-record.ts';
+import { rateText } from '../../results/cell-name.ts';
+import type { Comparison } from '../../results/comparison.ts';
+import type { JobResult } from '../../results/result.ts';
+import { formatCount, plural, printable } from '../../text/format.ts';
+import { checkLines, deliveryLines, headlinesOf, outcomeText, warningLines } from '../highlights.ts';
+import { OUTCOME_WORDS } from './changes.ts';
+import { jobFile } from './job-file.ts';
+import { type Section, sectionsOf } from './sections.ts';
+import { methodText, serverTable, settingTable } from './set-up.ts';
+import type { Table } from './table.ts';
+
+export interface Statement {
+  /** One word, such as "fail" or "worse". */
+  tag: string | null;
+  text: string;
+  details: string[];
+}
+
+/** The most urgent come first, so a list that is cut keeps them. */
+export interface Statements {
+  items: Statement[];
+  total: number;
+  /** Of all of them, such as "3 worse, 40 unclear". */
+  tally: string;
+}
+
+export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 'targets' | 'createdAt'> {
+  outcome: string;
+  /** The verdict, or else the status. */
+  tone: string;
+  /** Why the figures are missing or partial. */
+  notices: string[];
+  checks: Statements;
+  findings: Statements;
+  warnings: string[];
+  sections: Section[];
+  method: string | null;
+  servers: Table | null;
+  settings: Table | null;
+  /** Null for an imported job. */
+  jobFile: string | null;
+}
+
+const MOST_STATEMENTS = 250;
+const MOST_WARNINGS_OF_A_KIND = 3;
+const MOST_JOB_FILE_LENGTH = 100_000;
+
+export const statements = (all: Statement[]): Statements => ({
+  items: all.slice(0, MOST_STATEMENTS),
+  total: all.length,
+  tally: groupBy(all, ({ tag }) => tag ?? '')
+    .flatMap((alike) => (alike[0].tag ? `${formatCount(alike.length)} ${alike[0].tag}` : []))
+    .join(', '),
+});
+
+export const comparisonStatement = ({ outcome, sentence, evidence }: Comparison): Statement => ({
+  tag: OUTCOME_WORDS[outcome],
+  text: sentence,
+  details: evidence,
+});
+
+function findingsOf(job: JobResult): Statement[] {
+  const searches = job.capacity.map(({ sentence, steps }) => ({
+    tag: null,
+    text: sentence,
+    details: steps.map(
+      ({ rate, held, reason }) => `${rateText(rate)} ${held ? 'held' : 'missed'}: ${reason}`,
+    ),
+  }));
+  const comparisons = headlinesOf(job).map(comparisonStatement);
+  const knees = job.knees.map(({ sentence }) => ({ tag: null, text: sentence, details: [] }));
+  return [...searches, ...comparisons, ...knees];
+}
+
+function noticesOf({ status, error, cells, progress }: JobResult): string[] {
+  const done = `${formatCount(progress.trialsDone)} of ${plural(progress.trialsTotal, 'trial')}`;
+  const isPartial = cells.length > 0 && status !== 'succeeded';
+  return [
+    error?.message,
+    isPartial && `The job ${isFinal(status) ? 'ended' : 'is still running,'} with ${done} done.`,
+    isFinal(status) && cells.length === 0 && 'No trial finished, so there are no figures.',
+  ].flatMap((notice) => notice || []);
+}
+
+function jobFileOf({ spec }: JobResult): string | null {
+  if (isImported(spec)) return null;
+  const text = jobFile(spec);
+  return text.length > MOST_JOB_FILE_LENGTH
+    ? '# This job file is too long for a report. It is the "spec" of the JSON report.\n'
+    : text;
+}
+
+/** Names, labels and servers' messages are everywhere in the model, so none of its text is trusted. */
+export const allPrintable = <Value>(value: Value): Value =>
+  JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? printable(part) : part));
+
+export function reportModel(job: JobResult): ReportModel {
+  const { id, name, labels, targets, createdAt } = job;
+  const model = allPrintable({
+    ...{ id, name, labels, targets, createdAt },
+    outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
+    tone: job.verdict ?? job.status,
+    notices: noticesOf(job),
+    checks: statements(checkLines(job).map(({ outcome, text }) => ({ tag: outcome, text, details: [] }))),
+    findings: statements(findingsOf(job)),
+    warnings: [...warningLines(job, MOST_WARNINGS_OF_A_KIND), ...deliveryLines(job)],
+    sections: sectionsOf(job),
+    method: methodText(job),
+    servers: serverTable(job.cells),
+    settings: settingTable(job.settingDifferences),
+  });
+  return { ...model, jobFile: jobFileOf(job) };
+}

@@ -1,0 +1,46 @@
+// A matrix has too many cells for one chart. A view is the few that belong together.
+import { groupBy } from '../../group-by.ts';
+import type { CellResult } from '../../results/result.ts';
+import { type CurvePoint, latencyCurve } from './latency-curve.ts';
+import { differing, type Facet, keyBy, nameBy, type Pen } from './naming.ts';
+
+export interface ViewLine extends Pen {
+  cell: string;
+  trials: number;
+  cpuScope: 'machine' | 'process' | null;
+  curve: CurvePoint[];
+}
+
+export interface View {
+  name: string;
+  /** Worth showing first. */
+  isUnsteady: boolean;
+  lines: ViewLine[];
+}
+
+/** As many dash patterns as can be told apart. */
+const MOST_VARIANTS = 4;
+
+/** The targets under one load. With a single target, its variants. */
+export function viewsOf(cells: CellResult[], targets: string[]): View[] {
+  const isOfVariants = differing(cells, ['target', 'variant'])[0] === 'variant';
+  const fixed: Facet[] = isOfVariants ? ['connections', 'rate'] : ['variant', 'connections', 'rate'];
+  return groupBy(cells, (cell) => keyBy(cell, fixed)).flatMap((group) => {
+    const parts = groupBy(group, (cell) =>
+      isOfVariants ? String(Math.floor(group.indexOf(cell) / MOST_VARIANTS)) : '',
+    );
+    return parts.map((part) => ({
+      name: nameBy(part[0], fixed) + (parts.length > 1 ? `, from ${nameBy(part[0], ['variant'])}` : ''),
+      isUnsteady: part.some(({ warnings }) => warnings.some(({ code }) => code === 'unsteady')),
+      lines: part.map((cell, index) => ({
+        name: nameBy(cell, [isOfVariants ? 'variant' : 'target']),
+        target: targets.indexOf(cell.target),
+        dash: isOfVariants ? index : 0,
+        cell: cell.id,
+        trials: cell.trials.length,
+        cpuScope: cell.server.cpu?.scope ?? null,
+        curve: latencyCurve(cell),
+      })),
+    }));
+  });
+}

@@ -1,0 +1,95 @@
+import { describe, expect, it } from 'vitest';
+import { boundedSeries, MOST_INTERVALS } from '../../../shared/reports/bounded-series.ts';
+import { meanInterval } from '../../../shared/reports/model/bars.ts';
+import { latencyCurve } from '../../../shared/reports/model/latency-curve.ts';
+import { reportModel } from '../../../shared/reports/model/report-model.ts';
+import { timelinesOf } from '../../../shared/reports/model/timeline.ts';
+import { spreadOf } from '../../../shared/results/spread.ts';
+import { Latency } from '../../../shared/stats/latency.ts';
+import { generateJob } from '../../support/generated-jobs.ts';
+
+const sectionsOf = (body: object) => reportModel(generateJob({ repeats: 2, ...body }).job).sections;
+
+it("a bar's whisker is Student's interval, and one trial has none", () => {
+  // t is 4.303 for 2 degrees of freedom, and the standard error is 10 / sqrt(3).
+  expect(meanInterval([90, 100, 110])).toEqual([expect.closeTo(75.16, 2), expect.closeTo(124.84, 2)]);
+  expect(meanInterval([100])).toBeNull();
+});
+
+it('under a fixed rate the bars show the tail, which the rate does not fix', () => {
+  const [{ bars }] = sectionsOf({ targets: ['a', 'b'], rate: 100 });
+  expect(bars.map(({ unit }) => unit)).toEqual(['p99 latency, ms', 'change in p99 latency, %']);
+  expect(bars[1].bars[0].value).toBeCloseTo(100 * (bars[0].bars[1].value / bars[0].bars[0].value - 1), 0);
+});
+
+it('a target keeps its colour in every chart, also where the reference is not drawn', () => {
+  const [{ bars, ladders, views }] = sectionsOf({ targets: ['z', 'a'], connections: [16, 4] });
+  const pens = [
+    ...bars.flatMap((chart) => chart.bars),
+    ...[...ladders, ...views].flatMap(({ lines }) => lines),
+  ];
+  expect(new Set(pens.map(({ name, target }) => `${name} ${target}`))).toEqual(new Set(['z 0', 'a 1']));
+  expect(ladders[0].lines[0].rungs.map(({ load }) => load)).toEqual([4, 16]);
+});
+
+it('variants share a table, and each change stands under its own reference', () => {
+  const workloads = { use: 'oltp_read_only', vary: { randType: ['uniform', 'pareto'] } };
+  const [{ table }, ...others] = sectionsOf({ targets: ['a', 'b'], workloads });
+  const column = (name: string) =>
+    table.rows.map((row) => row[table.columns.findIndex(({ head }) => head === name)]);
+  const isReference = (name: string) => column(name).map((text) => text === 'reference');
+  expect(others).toEqual([]);
+  expect(isReference('tps vs a')).toEqual(column('target').map((name) => name === 'a'));
+  expect(isReference('tps vs randType=uniform')).toEqual(
+    column('variant').map((name) => name.endsWith('uniform')),
+  );
+});
+
+it('the latency curve reaches the slowest event, and goes no further than the events do', () => {
+  const latency = new Latency();
+  for (const [us, count] of [
+    [1000, 990],
+    [10_000, 9],
+    [500_000, 1],
+  ])
+    latency.record(us, count);
+  const curve = latencyCurve({ spread: spreadOf(latency.pack(), []), latencyMs: latency.summary() });
+  const at = (nines: number) => curve.find(([x]) => x === nines)[1];
+  expect([at(0), at(2), at(2.1) / 10].map((ms) => Math.abs(ms - 1) < 0.02)).toEqual([true, true, true]);
+  expect(curve.at(-1)).toEqual([3.1, 500]);
+});
+
+describe('a long series', () => {
+  const { job, loadSeries } = generateJob({
+    targets: ['a', 'b', 'c'],
+    duration: '10000s',
+    reportInterval: '1s',
+    repeats: 4,
+  });
+
+  it('keeps a stall of one second when it is thinned', async () => {
+    const points = await loadSeries({ cell: job.cells[0].id, repeat: 0 });
+    points[5000] = { ...points[5000], tps: 0, latencyMs: { ...points[0].latencyMs, p99: null } };
+    points[5001] = { ...points[5001], latencyMs: { ...points[0].latencyMs, p99: 1000 } };
+    const [{ seconds, tracks }] = timelinesOf(points);
+    const step = seconds.findIndex((end) => end > 5000);
+    expect(seconds.length).toBeLessThanOrEqual(600);
+    expect([tracks.lowestTps[step], tracks.p99[step], seconds.at(-1)]).toEqual([0, 1000, 10_000]);
+  });
+
+  it("is read only in part, and every cell's first trial before any second", async () => {
+    const read = [];
+    await boundedSeries(job, async (trial) => {
+      read.push(trial.repeat);
+      return [];
+    });
+    expect(read).toEqual([0, 0, 0, 1, 1, 1, 2, 2, 2, 3].slice(0, MOST_INTERVALS / 10_000));
+  });
+});
+
+it('an interval in which nothing ended has no latency, not one of zero', async () => {
+  const [first, second] = await generateJob({ targets: 'a', duration: 2 }).loadSeries();
+  const stalled = { ...second, tps: 0, latencyMs: { p99: null, p95: null, mean: null }, server: null };
+  const [{ tracks }] = timelinesOf([first, stalled as never]);
+  expect([tracks.tps[1], tracks.p99[1], tracks.cpu[1]]).toEqual([0, null, null]);
+});

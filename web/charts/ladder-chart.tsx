@@ -1,0 +1,76 @@
+import * as Plot from '@observablehq/plot';
+import type { Ladder, Rung } from '../../shared/reports/model/ladders.ts';
+import { formatFigure } from '../../shared/text/format.ts';
+import { along, FRAME, fromZero, LOG_SCALE, logarithmic, tickText } from './axes.ts';
+import { Chart } from './chart.tsx';
+import { Legend } from './pens.tsx';
+import { heightsOf, type PointLine, pointLineMarks } from './point-lines.ts';
+
+/** Past this spread, a linear axis would flatten all but the slowest. */
+const LOG_FROM = 30;
+
+function loadAxis({ against, lines }: Ladder, width: number): Plot.ScaleOptions {
+  if (against === 'rate')
+    return { ...along('offered rate, events/s'), zero: true, nice: true, tickFormat: tickText };
+  const loads = [...new Set(lines.flatMap(({ rungs }) => rungs.map(({ load }) => load)))].sort(
+    (a, b) => a - b,
+  );
+  const apart = (Math.log((loads.at(-1) ?? 1) / (loads[0] ?? 1)) * 40) / width;
+  const ticks: number[] = [];
+  for (const load of loads) if (Math.log(load / (ticks.at(-1) ?? 0)) >= apart) ticks.push(load);
+  return { ...along('connections (log scale)'), ...LOG_SCALE, ticks, tickFormat: tickText, inset: 12 };
+}
+
+function LadderChart({
+  ladder,
+  unit,
+  figure,
+}: {
+  ladder: Ladder;
+  unit: string;
+  figure: 'tps' | 'latencyMs';
+}) {
+  const spotOf = (name: string, rung: Rung) => ({
+    x: rung.load,
+    y: rung[figure],
+    interval: figure === 'tps' ? rung.interval : null,
+    title: () => `${name}, ${ladder.against} ${tickText(rung.load)}: ${formatFigure(rung[figure])}`,
+  });
+  const lines: PointLine[] = ladder.lines.map(({ rungs, ...pen }) => ({
+    ...pen,
+    spots: rungs.map((rung) => spotOf(pen.name, rung)),
+  }));
+  const heights = heightsOf(lines).filter((height) => height !== null);
+  const least = Math.min(...heights);
+  const isWide = figure === 'latencyMs' && least > 0 && Math.max(...heights) > LOG_FROM * least;
+  const draw = (width: number) =>
+    Plot.plot({
+      ...{ ...FRAME, width, height: 270 },
+      x: loadAxis(ladder, width),
+      y: (isWide ? logarithmic : fromZero)(unit, heights),
+      marks: pointLineMarks(lines),
+    });
+  return <Chart label={`${unit} against ${ladder.against}`} data={lines} draw={draw} />;
+}
+
+export function LadderCharts({ ladder, unit }: { ladder: Ladder; unit: string }) {
+  const hasIntervals = ladder.lines.some(({ rungs }) => rungs.some(({ interval }) => interval));
+  return (
+    <figure>
+      <figcaption>
+        <b>
+          Against {ladder.against}
+          {ladder.name && `, ${ladder.name}`}.
+        </b>
+        {hasIntervals && ' An upright line is the 95% interval of the trials’ mean.'}
+      </figcaption>
+      <Legend pens={ladder.lines} hasSymbols />
+      <div class="pair">
+        <LadderChart ladder={ladder} unit={unit} figure="tps" />
+        {ladder.latency && (
+          <LadderChart ladder={ladder} unit={`${ladder.latency} latency, ms`} figure="latencyMs" />
+        )}
+      </div>
+    </figure>
+  );
+}

@@ -1,0 +1,48 @@
+// A target keeps one colour and one symbol in every chart. The colours are Okabe and Ito's, in page.css.
+import type { Pen } from '../../shared/reports/model/naming.ts';
+
+const COLOURS = 8;
+const DASHES = ['none', '7 3', '2 3', '9 3 2 3'];
+const SYMBOLS = [
+  ['circle', '●'],
+  ['square', '■'],
+  ['triangle', '▲'],
+  ['diamond', '◆'],
+  ['star', '★'],
+] as const;
+
+export const colourOf = (target: number): string =>
+  target < 0 ? 'currentColor' : `var(--target-${target % COLOURS})`;
+
+export const symbolOf = (target: number) => SYMBOLS[target % SYMBOLS.length] ?? SYMBOLS[0];
+
+/** Past eight targets the colours come round again, with another dash. */
+export const strokeOf = ({ target, dash }: Pen) => ({
+  stroke: colourOf(target),
+  strokeDasharray: DASHES[(dash + Math.floor(Math.max(target, 0) / COLOURS)) % DASHES.length],
+});
+
+export function Legend({ pens, hasSymbols }: { pens: Pen[]; hasSymbols?: boolean }) {
+  return (
+    <ul class="legend">
+      {pens.map((pen) => (
+        <li key={pen.name}>
+          <svg width="30" height="14" aria-hidden="true">
+            <path
+              d="M0 7h30"
+              stroke={colourOf(pen.target)}
+              stroke-width="2.5"
+              stroke-dasharray={strokeOf(pen).strokeDasharray}
+            />
+            {hasSymbols && (
+              <text x="15" y="12" font-size="15" text-anchor="middle" fill={colourOf(pen.target)}>
+                {symbolOf(pen.target)[1]}
+              </text>
+            )}
+          </svg>
+          {pen.name}
+        </li>
+      ))}
+    </ul>
+  );
+}

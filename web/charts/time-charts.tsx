@@ -1,0 +1,130 @@
+// Throughput, latency and the server's evidence, one above another on the same time axis.
+import * as Plot from '@observablehq/plot';
+import { CPU_UNITS, STATUS_RATES } from '../../shared/reports/model/figure-tables.ts';
+import type { Timeline, TrackName } from '../../shared/reports/model/timeline.ts';
+import type { ViewLine } from '../../shared/reports/model/views.ts';
+import { formatFigure } from '../../shared/text/format.ts';
+import { along, FRAME, fromZero, tickText, tooltip } from './axes.ts';
+import { Chart } from './chart.tsx';
+import { colourOf, strokeOf } from './pens.tsx';
+
+export type TimeLinePen = Omit<ViewLine, 'curve' | 'trials'>;
+
+interface Track {
+  name: TrackName;
+  unit: string;
+  cpuScope?: string;
+}
+
+const tracksFor = (unit: string): Track[] => [
+  { name: 'tps', unit },
+  { name: 'p99', unit: 'p99 latency, ms' },
+  { name: 'p95', unit: 'p95 latency, ms' },
+  { name: 'errors', unit: 'errors/s' },
+  ...Object.entries(CPU_UNITS).map(
+    ([cpuScope, cpuUnit]): Track => ({ name: 'cpu', unit: `server CPU, ${cpuUnit}`, cpuScope }),
+  ),
+  ...Object.entries(STATUS_RATES).map(([name, rate]) => ({
+    name: name as TrackName,
+    unit: `server ${rate}`,
+  })),
+];
+
+function linesOf(track: Track, pens: TimeLinePen[], timelines: Timeline[]) {
+  return pens
+    .filter(({ cpuScope }) => !track.cpuScope || cpuScope === track.cpuScope)
+    .map((pen) => ({
+      pen,
+      spots: timelines
+        .filter(({ cell }) => cell === pen.cell)
+        .flatMap(({ repeat, seconds, tracks }) =>
+          (tracks[track.name] ?? []).map((y, index, all) => ({
+            x: seconds[index] ?? 0,
+            y,
+            repeat,
+            lowest: track.name === 'tps' ? (tracks.lowestTps?.[index] ?? y) : y,
+            // A line needs two points, so one that stands alone gets a dot.
+            isAlone: (all[index - 1] ?? null) === null && (all[index + 1] ?? null) === null,
+            title: () => `${pen.name}, at ${seconds[index]} s:  ${formatFigure(y)}`,
+          })),
+        ),
+    }));
+}
+
+interface Props {
+  pens: TimeLinePen[];
+  timelines: Timeline[];
+  unit: string;
+  /** The least that the axis covers. */
+  seconds?: number;
+}
+
+export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
+  const end = Math.max(seconds, ...timelines.map((timeline) => timeline.seconds.at(-1) ?? 0));
+  const repeats = [...new Set(timelines.map(({ repeat }) => repeat))].sort((a, b) => a - b);
+  const shown = tracksFor(unit)
+    .map((track) => ({ track, lines: linesOf(track, pens, timelines) }))
+    .filter(
+      ({ track, lines }) => track.name === 'tps' || lines.some(({ spots }) => spots.some(({ y }) => y)),
+    );
+
+  return shown.map(({ track, lines }, index) => {
+    const isLast = index === shown.length - 1;
+    const hasHeads = index === 0 && repeats.length > 1;
+    const margins = { marginTop: hasHeads ? 42 : 26, marginBottom: isLast ? 40 : 8 };
+    const spots = lines.flatMap((line) => line.spots);
+    const at = { x: 'x', y: 'y', fx: 'repeat' };
+    const draw = (width: number) =>
+      Plot.plot({
+        ...{ ...FRAME, ...margins, width },
+        height: (index < 2 ? 130 : 72) + margins.marginTop + margins.marginBottom,
+        x: {
+          ...along('measured time, s'),
+          ...{
+            axis: isLast ? 'bottom' : null,
+            domain: [0, end],
+            grid: true,
+            tickSpacing: 60,
+            tickFormat: tickText,
+          },
+        },
+        y: {
+          ...fromZero(
+            track.unit,
+            spots.map(({ y }) => y),
+          ),
+          ...(index < 2 ? {} : { ticks: 2, nice: 2 }),
+        },
+        fx: {
+          domain: repeats,
+          paddingOuter: 0,
+          axis: hasHeads ? 'top' : null,
+          label: null,
+          tickFormat: (repeat) => `trial ${repeat + 1}`,
+        },
+        marks: [
+          Plot.ruleY([0], { strokeOpacity: 0.5 }),
+          ...lines.flatMap(({ pen, spots: own }) => [
+            own.some(({ y, lowest }) => y !== lowest)
+              ? Plot.areaY(own, {
+                  x: 'x',
+                  y1: 'lowest',
+                  y2: 'y',
+                  fx: 'repeat',
+                  fill: colourOf(pen.target),
+                  fillOpacity: 0.25,
+                })
+              : null,
+            Plot.line(own, { ...at, ...strokeOf(pen) }),
+            Plot.dot(
+              own.filter(({ isAlone }) => isAlone),
+              { ...at, r: 2.5, fill: colourOf(pen.target) },
+            ),
+          ]),
+          tooltip(spots, { fx: 'repeat' }),
+        ],
+      });
+    const data = [pens, timelines, end];
+    return <Chart key={track.unit} label={`${track.unit} over time`} data={data} draw={draw} />;
+  });
+}

@@ -1,0 +1,125 @@
+import { groupBy } from '../../../shared/group-by.ts';
+import { headlinesOf, warningLines } from '../../../shared/reports/highlights.ts';
+import { changeBars } from '../../../shared/reports/model/bars.ts';
+import { changeText } from '../../../shared/reports/model/changes.ts';
+import { allPrintable, comparisonStatement, statements } from '../../../shared/reports/model/report-model.ts';
+import { settingTable } from '../../../shared/reports/model/set-up.ts';
+import { type Column, tableOf } from '../../../shared/reports/model/table.ts';
+import { cellName } from '../../../shared/results/cell-name.ts';
+import type { CellResult, JobComparison, JobResult } from '../../../shared/results/result.ts';
+import { Bars } from '../../charts/bar-chart.tsx';
+import { DataTable } from '../../parts/data-table.tsx';
+import { Loading } from '../../parts/loading.tsx';
+import { StatementList, Warnings } from '../../parts/statement-list.tsx';
+import { timeText } from '../../parts/time-text.ts';
+import { useLoad } from '../../parts/use-load.ts';
+import { call, jobPath } from '../api.ts';
+import { compareLink, jobLink } from '../links.ts';
+import { useTitle } from '../use-title.ts';
+
+type Sides = [JobResult, JobResult, JobComparison];
+
+function changeTable([job, baseline, { comparisons }]: Sides) {
+  const against = (cell: CellResult) => comparisons.filter((comparison) => comparison.cell === cell.id);
+  const theirs = (cell: CellResult) =>
+    baseline.cells.find(({ id }) => id === against(cell)[0]?.reference.cell);
+  const changes = ['tps', 'p50', 'p95', 'p99'].map(
+    (name): Column<CellResult> => ({
+      head: `${name} change`,
+      isText: true,
+      of: (cell) =>
+        against(cell)
+          .filter(({ metric }) => metric === name)
+          .map(changeText)[0],
+    }),
+  );
+  return tableOf(
+    [
+      { head: 'cell', isText: true, of: cellName },
+      { head: 'baseline tps', of: (cell) => theirs(cell)?.tps },
+      { head: 'tps', of: ({ tps }) => tps },
+      ...changes,
+    ],
+    job.cells,
+  );
+}
+
+function Side({ side, job }: { side: string; job: JobResult }) {
+  const labels = Object.entries(job.labels).map((pair) => pair.join('='));
+  return (
+    <p>
+      {side}: <a href={jobLink(job.id)}>{job.name}</a>{' '}
+      <span class="quiet">{[job.status, timeText(job.createdAt), ...labels].join(' · ')}</span>
+    </p>
+  );
+}
+
+function Comparison({ sides }: { sides: Sides }) {
+  const [job, baseline, comparison] = sides;
+  const headlines = headlinesOf(comparison);
+  const items = headlines.map(comparisonStatement);
+  const settings = settingTable(comparison.settingDifferences);
+  const charts = groupBy(job.cells, ({ workload }) => workload).flatMap((cells) => {
+    const own = headlines.filter(({ cell }) => cells.some(({ id }) => id === cell));
+    return changeBars(cells, own, job.targets).map((chart) => ({ ...chart, title: cells[0].workload }));
+  });
+  // A doubt about either side is a doubt about the comparison.
+  const warnings = [
+    ...comparison.warnings.map(({ message }) => message),
+    ...warningLines({ ...job, warnings: [] }, 1).map((line) => `In the job: ${line}`),
+    ...warningLines({ ...baseline, warnings: [] }, 1).map((line) => `In the baseline: ${line}`),
+  ];
+  return (
+    <>
+      <Side side="Job" job={job} />
+      <Side side="Baseline" job={baseline} />
+      <a href={compareLink(baseline.id, job.id)}>Swap sides</a>
+      {items.length === 0 && (
+        <p class="notice">
+          Nothing in these jobs can be compared. <a href="#/jobs">Pick two</a> that ran the same workload with
+          the same connections.
+        </p>
+      )}
+      <StatementList title="Findings" statements={statements(items)} />
+
+      {items.length > 0 && (
+        <>
+          <h2>
+            Changes <small>against the baseline, with 95% intervals</small>
+          </h2>
+          <DataTable label="Changes" table={changeTable(sides)} />
+          <div class="pair">
+            {charts.map((chart) => (
+              <Bars key={chart.title + chart.unit} chart={chart} />
+            ))}
+          </div>
+        </>
+      )}
+      <Warnings warnings={warnings} />
+      {settings && (
+        <>
+          <h2>Settings that differ</h2>
+          <DataTable label="Settings that differ" table={settings} />
+        </>
+      )}
+    </>
+  );
+}
+
+export function ComparePage({ job, baseline }: { job: string; baseline: string }) {
+  useTitle('Comparison');
+  const loaded = useLoad(`${job} ${baseline}`, async (): Promise<Sides> => {
+    const comparison = await call<JobComparison>('comparisons', { query: { job, baseline } });
+    const sides = await Promise.all([call<JobResult>(jobPath(job)), call<JobResult>(jobPath(baseline))]);
+    return allPrintable([...sides, comparison]);
+  });
+  return (
+    <>
+      <h1>Comparison</h1>
+      <Loading what="both jobs" loaded={loaded}>
+        {(sides) => <Comparison sides={sides} />}
+      </Loading>
+      {loaded.error && <a href="#/jobs">Pick two other jobs</a>}
+    </>
+  );
+}

@@ -1,0 +1,73 @@
+import { useMemo } from 'preact/hooks';
+import { isFinal } from '../../../shared/jobs/job-record.ts';
+import { reportModel } from '../../../shared/reports/model/report-model.ts';
+import type { JobResult } from '../../../shared/results/result.ts';
+import { Loading, Problem } from '../../parts/loading.tsx';
+import { useLoad } from '../../parts/use-load.ts';
+import { Report } from '../../report/report.tsx';
+import { call, jobPath, send } from '../api.ts';
+import { trendLink } from '../links.ts';
+import { LivePanel } from '../live-panel.tsx';
+import { sourceFor } from '../series.ts';
+import { useAction } from '../use-action.ts';
+import { useTitle } from '../use-title.ts';
+
+const DOWNLOADS = [
+  { label: 'HTML', format: 'html', ending: '.html' },
+  { label: 'Markdown', format: 'markdown', ending: '.md' },
+  { label: 'CSV of cells', format: 'csv', ending: '.csv' },
+  { label: 'CSV of trials', format: 'csv-trials', ending: '-trials.csv' },
+  { label: 'JSON', format: 'json', ending: '.json' },
+];
+
+function Downloads({ job }: { job: JobResult }) {
+  // A plain link could not carry the key.
+  const download = useAction(async (format: string, ending: string) => {
+    const file = await (await send(`${jobPath(job.id)}/report`, { query: { format } })).blob();
+    const href = URL.createObjectURL(file);
+    Object.assign(document.createElement('a'), { href, download: `dbswarm-${job.id}${ending}` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  });
+  return (
+    <>
+      <div class="controls">
+        <p class="quiet">{download.isBusy ? 'Preparing…' : 'Download'}</p>
+        {DOWNLOADS.map(({ label, format, ending }) => (
+          <button key={format} type="button" onClick={() => download.run(format, ending)}>
+            {label}
+          </button>
+        ))}
+        <p>
+          <a href={trendLink(job.name)}>Trend of this name</a>
+        </p>
+      </div>
+      <Problem error={download.error} />
+    </>
+  );
+}
+
+function JobReport({ job, reload }: { job: JobResult; reload(): void }) {
+  const model = useMemo(() => reportModel(job), [job]);
+  useTitle(`${model.name}: ${model.outcome}`);
+  return (
+    <Report model={model} source={sourceFor(job)}>
+      {isFinal(job.status) ? <Downloads job={job} /> : <LivePanel job={job} onChange={reload} />}
+    </Report>
+  );
+}
+
+export function JobPage({ id }: { id: string }) {
+  const loaded = useLoad(
+    id,
+    () => call<JobResult>(jobPath(id)),
+    ({ status }) => !isFinal(status),
+  );
+  return (
+    <>
+      <Loading what="the job" loaded={loaded}>
+        {(job) => <JobReport job={job} reload={loaded.reload} />}
+      </Loading>
+      {loaded.error && !loaded.value && <a href="#/jobs">Look for it among the jobs</a>}
+    </>
+  );
+}

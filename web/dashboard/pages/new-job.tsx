@@ -1,0 +1,91 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Target } from '../../../shared/targets/target.ts';
+import { printable } from '../../../shared/text/format.ts';
+import { Choice } from '../../parts/choice.tsx';
+import { Loading } from '../../parts/loading.tsx';
+import { useLoad } from '../../parts/use-load.ts';
+import { listOf } from '../api.ts';
+import { PlanPanel } from '../plan-panel.tsx';
+import { STUDIES } from '../studies.ts';
+import { useTitle } from '../use-title.ts';
+import { NoTargets } from './targets.tsx';
+
+const TYPING_PAUSE_MS = 400;
+
+function JobForm({ targets }: { targets: Target[] }) {
+  const [study, setStudy] = useState(STUDIES[0]);
+  const [text, setText] = useState(study.text);
+  const [settledText, setSettledText] = useState(text);
+  const [chosen, setChosen] = useState<string[]>([]);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettledText(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  const chooseStudy = (index: number): void => {
+    const next = STUDIES[index] ?? study;
+    setStudy(next);
+    setText(next.text);
+  };
+  const toggle = (name: string): void =>
+    setChosen(chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
+
+  return (
+    <div class="pair">
+      <div>
+        <div class="controls">
+          <Choice
+            label="Study"
+            options={STUDIES.map(({ name }) => name)}
+            chosen={STUDIES.indexOf(study)}
+            onChoose={chooseStudy}
+          />
+        </div>
+        <p>
+          {study.about} {study.roles.length > 0 && `It was written for: ${study.roles.join(', ')}.`}
+        </p>
+        <fieldset>
+          <legend>Targets. The first that you pick is the reference</legend>
+          {targets.map(({ name, url }) => (
+            <label key={name}>
+              <input type="checkbox" checked={chosen.includes(name)} onChange={() => toggle(name)} /> {name}
+              {chosen.length > 1 && chosen[0] === name && <b> (reference)</b>} <small>{printable(url)}</small>
+            </label>
+          ))}
+        </fieldset>
+        <label for="job-file">Job file. Edit it to change sizes, times or thresholds</label>
+        <textarea
+          id="job-file"
+          rows={14}
+          spellcheck={false}
+          value={text}
+          onInput={({ currentTarget }) => setText(currentTarget.value)}
+        />
+      </div>
+      <div>
+        <section class="panel" aria-label="Plan" aria-live="polite">
+          <h2>Before you start</h2>
+          {chosen.length === 0 && <p class="quiet">Pick at least one target to see the time and the cost.</p>}
+          {chosen.length > 0 &&
+            (text === settledText ? (
+              <PlanPanel text={text} targets={chosen} />
+            ) : (
+              <p class="quiet">Loading the plan…</p>
+            ))}
+        </section>
+      </div>
+    </div>
+  );
+}
+
+export function NewJobPage() {
+  useTitle('New job');
+  const loaded = useLoad('targets', () => listOf<Target>('targets'));
+  return (
+    <>
+      <h1>New job</h1>
+      <Loading what="targets" loaded={loaded}>
+        {({ items }) => (items.length ? <JobForm targets={items} /> : <NoTargets />)}
+      </Loading>
+    </>
+  );
+}

@@ -1,0 +1,41 @@
+import { useState } from 'preact/hooks';
+import { Problem } from '../../parts/loading.tsx';
+import { call, saveKey } from '../api.ts';
+import { TextField } from '../text-field.tsx';
+import { useAction } from '../use-action.ts';
+import { useTitle } from '../use-title.ts';
+
+export function SignInPage({ reason, onDone }: { reason: string; onDone(): void }) {
+  useTitle('Sign in');
+  const [typed, setTyped] = useState('');
+  const [isForGood, setForGood] = useState(false);
+  const signIn = useAction(async (event: Event) => {
+    event.preventDefault();
+    const key = typed.trim();
+    if (!/^[!-~]+$/.test(key)) throw new Error('Paste the key alone. It has no spaces or accents.');
+    await call('jobs', { key, query: { limit: '1' } });
+    saveKey(key, isForGood);
+    onDone();
+  });
+
+  return (
+    <form class="narrow" onSubmit={signIn.run}>
+      <h1>Sign in</h1>
+      <p>
+        <code>dbswarm serve</code> shows its admin key when it starts. An admin can make you a key of your own
+        with <code>dbswarm key</code>.
+      </p>
+      <TextField label="API key" value={typed} onInput={setTyped} isSecret />
+      <p>
+        <label>
+          <input type="checkbox" checked={isForGood} onChange={() => setForGood(!isForGood)} /> Stay signed in
+          on this browser
+        </label>
+      </p>
+      <Problem error={signIn.error ?? (reason ? new Error(`${reason} Sign in again.`) : undefined)} />
+      <button type="submit" class="primary">
+        {signIn.isBusy ? 'Signing in…' : 'Sign in'}
+      </button>
+    </form>
+  );
+}

@@ -1,0 +1,30 @@
+import { isImported } from '../../shared/imports/import-spec.ts';
+import { timelinesOf } from '../../shared/reports/model/timeline.ts';
+import type { JobResult, SeriesPoint } from '../../shared/results/result.ts';
+import type { TimelineSource } from '../report/over-time.tsx';
+import { jobPath, listOf } from './api.ts';
+
+export async function timelineOf(jobId: string, cell: string, repeat: number) {
+  const { items } = await listOf<SeriesPoint>(`${jobPath(jobId)}/series`, { cell, repeat: String(repeat) });
+  return timelinesOf(items);
+}
+
+/** A page can have hundreds of trials in view. One request at a time leaves room for its other calls. */
+let lastRead: Promise<unknown> = Promise.resolve();
+
+export const sourceFor = ({ id, spec }: JobResult): TimelineSource => ({
+  async load(trials) {
+    const reads = trials.map(({ cell, repeat }) => {
+      // Nothing is read for a page that has been left.
+      const read = lastRead.then(() =>
+        location.hash.toUpperCase().includes(id) ? timelineOf(id, cell, repeat) : [],
+      );
+      lastRead = read.catch(() => {});
+      return read;
+    });
+    return (await Promise.all(reads)).flat();
+  },
+  whyMissing: isImported(spec)
+    ? 'A log holds a series only if its run printed figures at intervals.'
+    : 'The service holds no series for them.',
+});

@@ -1,0 +1,64 @@
+import type { ComponentChildren } from 'preact';
+import type { Table } from '../../shared/reports/model/table.ts';
+import { colourOf } from '../charts/pens.tsx';
+
+/** What is too wide for the window scrolls by itself, also from the keyboard. */
+export const Scroller = ({ label, children }: { label: string; children: ComponentChildren }) => (
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: arrow keys scroll only what has the focus
+  <section class="scroller" aria-label={label} tabIndex={0}>
+    {children}
+  </section>
+);
+
+export const Heads = ({ names }: { names: string[] }) => (
+  <thead>
+    <tr>
+      {names.map((name) => (
+        <th key={name} scope="col">
+          {name}
+        </th>
+      ))}
+    </tr>
+  </thead>
+);
+
+export function DataTable({
+  label,
+  table,
+  targets = [],
+}: {
+  label: string;
+  table: Table;
+  targets?: string[];
+}) {
+  const classOf = (column: number) => (table.columns[column]?.isFigure ? 'figure' : undefined);
+  return (
+    <Scroller label={label}>
+      <table>
+        <thead>
+          <tr>
+            {table.columns.map(({ head }, column) => (
+              <th key={head} scope="col" class={classOf(column)}>
+                {head}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {table.rows.map((row, index) => (
+            <tr key={index}>
+              {row.map((text, column) => (
+                <td key={column} class={column === 0 && targets.length ? 'target' : classOf(column)}>
+                  {column === 0 && targets.includes(text) && (
+                    <span class="swatch" style={{ background: colourOf(targets.indexOf(text)) }} />
+                  )}
+                  {text}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </Scroller>
+  );
+}

@@ -1,0 +1,63 @@
+import { useState } from 'preact/hooks';
+import type { Timeline } from '../../shared/reports/model/timeline.ts';
+import type { View } from '../../shared/reports/model/views.ts';
+import { Legend } from '../charts/pens.tsx';
+import { TimeCharts } from '../charts/time-charts.tsx';
+import { Choice } from '../parts/choice.tsx';
+import { Loading } from '../parts/loading.tsx';
+import { useLoad } from '../parts/use-load.ts';
+
+export interface TimelineSource {
+  load(trials: { cell: string; repeat: number }[]): Promise<Timeline[]>;
+  /** Why a trial may have no timeline. */
+  whyMissing: string;
+}
+
+const TRIALS_ABREAST = 5;
+
+export function OverTime({ view, unit, source }: { view: View; unit: string; source: TimelineSource }) {
+  const [page, setPage] = useState(0);
+  const most = Math.max(...view.lines.map(({ trials }) => trials));
+  const pages = Array.from(
+    { length: Math.ceil(most / TRIALS_ABREAST) },
+    (_, index) => `${index * TRIALS_ABREAST + 1} to ${Math.min((index + 1) * TRIALS_ABREAST, most)}`,
+  );
+  const trials = view.lines
+    .flatMap(({ cell, trials: count }) => Array.from({ length: count }, (_, repeat) => ({ cell, repeat })))
+    .filter(({ repeat }) => Math.floor(repeat / TRIALS_ABREAST) === page);
+  const loaded = useLoad(JSON.stringify(trials), () => source.load(trials));
+
+  return (
+    <figure class="tall">
+      <figcaption>
+        <b>Over time{view.name && `, ${view.name}`}.</b>
+        {(loaded.value?.length ?? 0) > 1 &&
+          view.lines.length > 1 &&
+          ' Lines that are drawn together ran one after another.'}
+        {loaded.value?.some(({ tracks }) => tracks.lowestTps) &&
+          ' A point covers several intervals: shading reaches down to the slowest, and latency is that of the worst.'}
+      </figcaption>
+      <div class="controls">
+        <Choice label="Trials" options={pages} chosen={page} onChoose={setPage} />
+      </div>
+      <Loading what="the series" loaded={loaded}>
+        {(timelines) => (
+          <>
+            {timelines.length < trials.length && (
+              <p class="quiet">
+                {timelines.length ? 'Some trials are not drawn.' : 'There is nothing to draw.'}{' '}
+                {source.whyMissing}
+              </p>
+            )}
+            {timelines.length > 0 && (
+              <>
+                <Legend pens={view.lines} />
+                <TimeCharts pens={view.lines} timelines={timelines} unit={unit} />
+              </>
+            )}
+          </>
+        )}
+      </Loading>
+    </figure>
+  );
+}

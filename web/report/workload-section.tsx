@@ -1,0 +1,69 @@
+import { useState } from 'preact/hooks';
+import type { Section } from '../../shared/reports/model/sections.ts';
+import { Bars } from '../charts/bar-chart.tsx';
+import { LatencyCurve } from '../charts/curve-chart.tsx';
+import { LadderCharts } from '../charts/ladder-chart.tsx';
+import { Choice } from '../parts/choice.tsx';
+import { DataTable } from '../parts/data-table.tsx';
+import { OverTime, type TimelineSource } from './over-time.tsx';
+
+interface Props {
+  section: Section;
+  targets: string[];
+  source: TimelineSource;
+}
+
+export function WorkloadSection({ section, targets, source }: Props) {
+  const { title, facts, unit, table, operations, evidence, bars, ladders, views } = section;
+  const [ladderIndex, setLadderIndex] = useState(0);
+  const [viewIndex, setViewIndex] = useState(
+    Math.max(
+      views.findIndex(({ isUnsteady }) => isUnsteady),
+      0,
+    ),
+  );
+  const [ladder, view] = [ladders[ladderIndex], views[viewIndex]];
+  const more = Object.entries({ 'By operation': operations, 'Server evidence': evidence });
+
+  return (
+    <section class="workload">
+      <h2>
+        {title} <small>{facts}</small>
+      </h2>
+      <DataTable label={`Figures of ${title}`} table={table} targets={targets} />
+      {more.map(
+        ([name, part]) =>
+          part && (
+            <details key={name}>
+              <summary>{name}</summary>
+              <DataTable label={`${name}, ${title}`} table={part} targets={targets} />
+            </details>
+          ),
+      )}
+      <div class="pair">
+        {bars.map((chart) => (
+          <Bars key={chart.title + chart.unit} chart={chart} />
+        ))}
+      </div>
+      <div class="controls">
+        <Choice
+          label="Ladder"
+          options={ladders.map(({ against, name }) => `against ${against}${name && `, ${name}`}`)}
+          chosen={ladderIndex}
+          onChoose={setLadderIndex}
+        />
+      </div>
+      {ladder && <LadderCharts ladder={ladder} unit={unit} />}
+      <div class="controls">
+        <Choice
+          label="Time and percentiles at"
+          options={views.map(({ name, isUnsteady }) => name + (isUnsteady ? ' (unsteady)' : ''))}
+          chosen={viewIndex}
+          onChoose={setViewIndex}
+        />
+      </div>
+      {view && <OverTime key={viewIndex} view={view} unit={unit} source={source} />}
+      {view && <LatencyCurve view={view} />}
+    </section>
+  );
+}
