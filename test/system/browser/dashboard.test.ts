@@ -1,0 +1,207 @@
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { printable } from '../../../shared/text/format.ts';
+import { drawn } from '../../support/browser.ts';
+import { ROOT, useFolder } from '../../support/cli.ts';
+import { MARKUP } from '../../support/generated-jobs.ts';
+import { describeInBrowser } from '../../support/needs-browser.ts';
+import { useService } from '../../support/service.ts';
+
+const LOG = readFileSync(join(ROOT, 'test/fixtures/logs/sysbench-1.0.txt'), 'utf8');
+const GENTLE = { workloads: 'http', rate: 20, workers: 1 };
+
+describeInBrowser('the dashboard', (open) => {
+  const service = useService();
+  const folder = useFolder();
+  const site = createServer((_, response) => response.end('ok'));
+  beforeAll(() => once(site.listen(0, '127.0.0.1'), 'listening').then(() => {}));
+  afterAll(() => void site.close());
+
+  const addSite = () =>
+    service.ok('PUT', '/targets/site', { url: `http://127.0.0.1:${site.address().port}` });
+  const importLog = (name: string, labels = {}) =>
+    service.ok('POST', '/imports', { name, labels, files: [{ name: 'db', text: LOG }] });
+
+  async function signIn(page: Page, key: string) {
+    await page.getByLabel('API key').fill(key);
+    await page.keyboard.press('Enter');
+  }
+
+  async function visit(hash: string, key = service.key) {
+    const opened = await open();
+    await opened.page.goto(`${service.url}/${hash}`);
+    await signIn(opened.page, key);
+    return opened;
+  }
+
+  /** Presses Tab until the focus is on the thing, so it fails for one that the keyboard cannot reach. */
+  async function tabTo(page: Page, locator: ReturnType<Page['locator']>) {
+    await locator.waitFor();
+    for (let presses = 0; presses < 40; presses++) {
+      if (await locator.and(page.locator(':focus')).count()) return;
+      await page.keyboard.press('Tab');
+    }
+    throw new Error(`Tab does not reach ${locator}.`);
+  }
+
+  it('refuses a wrong key, and says what to do in a service that is empty', async () => {
+    const { page } = await visit('', 'wrong');
+    expect(await page.getByRole('alert').textContent()).toContain('The API key is wrong');
+    await signIn(page, service.key);
+    await page.getByRole('link', { name: 'Start a study' }).click();
+    await page.getByText('dbswarm target add NAME').waitFor();
+    await page.getByRole('button', { name: 'Sign out' }).click();
+    await page.reload();
+    await page.getByLabel('API key').waitFor();
+  });
+
+  it('starts a job by keyboard after showing its plan, draws it as it runs, and cancels it', async () => {
+    await addSite();
+    const { page, errors, requests } = await visit('#/new');
+    await tabTo(page, page.getByLabel('Job file'));
+    await page.keyboard.press('ControlOrMeta+A');
+    await page.keyboard.insertText(
+      'name: watched\nworkloads: http\nrate: 20\nworkers: 1\nwarmup: 0\nduration: 5m',
+    );
+    await page.keyboard.press('Shift+Tab');
+    await tabTo(page, page.getByRole('checkbox', { name: 'site' }));
+    await page.keyboard.press('Space');
+    await page.getByText(/Time: about 5m\d+s for 1 trial of 1 cell/).waitFor();
+    await page.getByText('Cost: nothing').waitFor();
+    expect((await service.ok('GET', '/jobs?name=watched')).items).toEqual([]);
+    await tabTo(page, page.getByRole('button', { name: 'Start job' }));
+    await page.keyboard.press('Enter');
+
+    const line = page.locator('[aria-label="events/s over time"] [aria-label=line] path');
+    const points = async () => (await line.getAttribute('d')).split('L').length;
+    const fraction = async () => Number(await page.getByRole('progressbar').getAttribute('value'));
+    const [pointsBefore, fractionBefore] = [await points(), await fraction()];
+    await expect.poll(points).toBeGreaterThan(pointsBefore);
+    await expect.poll(fraction).toBeGreaterThan(fractionBefore);
+
+    page.once('dialog', (dialog) => dialog.accept());
+    await tabTo(page, page.getByRole('button', { name: 'Cancel job' }));
+    await page.keyboard.press('Enter');
+    await page.getByRole('heading', { name: 'watched cancelled' }).waitFor();
+    expect((await service.ok('GET', '/jobs?name=watched')).items).toMatchObject([{ status: 'cancelled' }]);
+    expect(errors).toEqual([]);
+    expect(requests.filter((url) => !url.startsWith(`${service.url}/`) || url.includes(service.key))).toEqual(
+      [],
+    );
+  });
+
+  it("opens Slack's link after signing in, and hands over a report that works offline", async () => {
+    await addSite();
+    const job = await service.measure({ ...GENTLE, name: MARKUP, targets: 'site', duration: 2 });
+    const { page, errors } = await visit(`#/jobs/${job.id}`);
+    await drawn(page);
+    const [download] = await Promise.all([
+      page.waitForEvent('download'),
+      page.getByRole('button', { name: 'HTML' }).click(),
+    ]);
+    const path = join(folder, download.suggestedFilename());
+    await download.saveAs(path);
+
+    const report = await open({ offline: true });
+    await report.page.goto(pathToFileURL(path).href);
+    await drawn(report.page);
+    for (const shown of [page, report.page]) {
+      expect(await shown.locator('h1').textContent()).toBe(`${printable(MARKUP)} succeeded`);
+      expect(await shown.locator('[aria-label^="Figures of"]').textContent()).toContain(
+        job.cells[0].tps.toFixed(2),
+      );
+      expect(await shown.locator('[aria-label="requests/s over time"] [aria-label=line] path').count()).toBe(
+        1,
+      );
+    }
+    expect([...errors, ...report.errors]).toEqual([]);
+  });
+
+  it('filters jobs, compares two, and shows their trend by commit', async () => {
+    const older = await importLog('nightly', { commit: 'abcdef0123456789', branch: 'main' });
+    const newer = await importLog('nightly', { commit: 'v2.0', branch: 'main' });
+    await importLog('other', { branch: 'side' });
+    const { page, errors } = await visit('#/jobs');
+    await page.getByLabel('Labels').fill('branch=main');
+    await page.keyboard.press('Enter');
+    await expect
+      .poll(() => page.locator('tbody td:nth-child(2)').allTextContents())
+      .toEqual(['nightly', 'nightly']);
+    for (const { id } of [newer, older]) await page.getByRole('checkbox', { name: id }).check();
+    await page.getByRole('link', { name: 'Compare the two' }).click();
+    await drawn(page);
+    expect(page.url()).toContain(`job=${newer.id}&baseline=${older.id}`);
+    expect(await page.locator('[aria-label=Changes]').textContent()).toContain('0% untested');
+
+    await page.goBack();
+    await page.getByRole('link', { name: 'Trend of nightly' }).first().click();
+    await page.locator('[aria-label="transactions/s over jobs"] svg').waitFor();
+    expect(await page.locator('[aria-label="x-axis tick label"] text').allTextContents()).toEqual([
+      'abcdef0',
+      'v2.0',
+    ]);
+    expect(errors).toEqual([]);
+  });
+
+  it('checks targets, and says why a job on a dead one failed', async () => {
+    await addSite();
+    const closed = createServer().listen(0, '127.0.0.1');
+    await once(closed, 'listening');
+    await service.ok('PUT', '/targets/gone', { url: `mysql://u:p@127.0.0.1:${closed.address().port}/d` });
+    closed.close();
+    const { page, errors } = await visit('#/targets');
+    for (const [name, result] of Object.entries({ site: 'reachable', gone: 'unreachable' })) {
+      await page.getByRole('button', { name: `Check ${name}` }).click();
+      expect(await page.getByRole('row', { name }).locator('.tag').textContent()).toBe(result);
+    }
+    const job = await service.run({ targets: 'gone', workloads: 'oltp_point_select' });
+    await page.goto(`${service.url}/#/jobs/${job.id}`);
+    expect(await page.locator('.problem').textContent()).toContain(job.error.message);
+    expect(errors).toEqual([]);
+  });
+
+  it('has a plan for every study that it offers, and none for a mistake', async () => {
+    await addSite();
+    await service.ok('PUT', '/targets/planned', { url: `mysql://u:p@127.0.0.1:${site.address().port}/d` });
+    const { page } = await visit('#/new');
+    const study = page.getByLabel('Study');
+    await study.waitFor();
+    const names = await study.locator('option').allTextContents();
+    expect(names).toEqual(expect.arrayContaining(['ssd-vs-hdd', 'proxy-overhead', 'http-ladder']));
+    const planned = new Set<string>();
+    page.on(
+      'response',
+      (reply) => reply.ok() && planned.add(/^name: (.*)$/m.exec(reply.request().postData())?.[1]),
+    );
+    for (const name of names) {
+      await study.selectOption({ label: name });
+      await page.getByRole('checkbox', { name: 'site' }).setChecked(name === 'http-ladder');
+      await page.getByRole('checkbox', { name: 'planned' }).setChecked(name !== 'http-ladder');
+      await expect.poll(() => [...planned]).toContain(name);
+    }
+    await page.getByLabel('Job file').fill('workloads: http\nduraton: 5s');
+    await page.getByRole('alert').filter({ hasText: 'duration' }).waitFor();
+    expect(await page.getByRole('button', { name: 'Start job' }).count()).toBe(0);
+  });
+
+  it('recovers when the service is back, and asks for a new key when its own is revoked', async () => {
+    const { id, key } = await service.ok('POST', '/keys', { role: 'read' });
+    const { page } = await visit('#/jobs', key);
+    await page.getByRole('heading', { name: 'Jobs' }).waitFor();
+    await page.context().setOffline(true);
+    await page.getByRole('link', { name: 'Targets' }).click();
+    await page.getByRole('heading', { name: 'Targets' }).waitFor();
+    expect(await page.getByRole('alert').textContent()).toContain('cannot be reached');
+    await page.context().setOffline(false);
+    await page.getByRole('button', { name: 'Try again' }).click();
+    await page.getByRole('alert').waitFor({ state: 'detached' });
+    await service.ok('DELETE', `/keys/${id}`);
+    await page.getByRole('link', { name: 'Jobs' }).click();
+    await page.getByText(/revoked\. Sign in again/).waitFor();
+  });
+});
