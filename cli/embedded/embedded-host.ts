@@ -11,6 +11,7 @@ import { parseDurationMs } from '../../shared/input/quantities.ts';
 import type { HostProfile } from '../../shared/jobs/host-profile.ts';
 import type { ErrandReply } from '../../shared/jobs/messages.ts';
 import { generateKey } from '../../shared/keys.ts';
+import { parseOperatorLimits } from '../../shared/operator-limits.ts';
 import { addressOf } from '../../shared/targets/target.ts';
 import { HOLD_PATH, Holds } from './holds.ts';
 import { addressFile, writePrivately } from './home.ts';
@@ -63,6 +64,7 @@ export async function startEmbeddedHost({
   adminKey,
   stopsWhenIdle,
 }: HostOptions): Promise<EmbeddedHost> {
+  const limits = parseOperatorLimits(process.env.DBSWARM_LIMITS);
   const localStore = await openLocalStore(home);
   const services = localServices(localStore.access);
   const key = generateKey();
@@ -81,6 +83,7 @@ export async function startEmbeddedHost({
   });
   const app = createApp({
     ...services,
+    limits,
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
     launch: async (jobId) => runner.launch(jobId),

@@ -3,8 +3,7 @@ import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml
 import { invalid, messageOf } from '../errors.ts';
 import type { Path } from './validate.ts';
 
-const MAX_DEPTH = 40;
-const MAX_ALIASES = 1000;
+export const DOCUMENT_LIMITS = { nesting: 40, aliases: 1000 };
 
 /** UTF-8, UTF-16 with or without a byte order mark, or else Windows-1252. Line ends become `\n`. */
 export function decodeText(bytes: Uint8Array, subject: string): string {
@@ -31,13 +30,13 @@ export interface ParsedDocument {
 }
 
 /** Runs before the parser, whose time and stack grow with the nesting. */
-function checkDepth(text: string, subject: string): void {
+function checkDepth(text: string, subject: string, nesting: number): void {
   let depth = 0;
   for (const [token] of text.matchAll(/"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[[\]{}]|(?:[-?] +){41}/g)) {
     if (token === '[' || token === '{') depth++;
     else if (token === ']' || token === '}') depth = Math.max(depth - 1, 0);
-    if (depth > MAX_DEPTH || /^[-?]/.test(token))
-      throw invalid(`${subject} nests more than ${MAX_DEPTH} levels deep.`);
+    if (depth > nesting || /^[-?]/.test(token))
+      throw invalid(`${subject} nests more than ${nesting} levels deep.`);
   }
 }
 
@@ -51,8 +50,12 @@ function withoutDebris(text: string): string {
   return uncommented.trimStart().startsWith('{') ? uncommented : plain;
 }
 
-export function parseDocument(text: string, subject: string): ParsedDocument {
-  checkDepth(text, subject);
+export function parseDocument(
+  text: string,
+  subject: string,
+  { nesting, aliases } = DOCUMENT_LIMITS,
+): ParsedDocument {
+  checkDepth(text, subject, nesting);
   const lines = new LineCounter();
   const document = parseYaml(withoutDebris(text), {
     lineCounter: lines,
@@ -75,8 +78,8 @@ export function parseDocument(text: string, subject: string): ParsedDocument {
   if (!document.contents) throw invalid(`${subject} is empty.`);
 
   visit(document, (_, node, ancestors) => {
-    if (isNode(node) && ancestors.length > 2 * MAX_DEPTH)
-      refuse(node.range?.[0] ?? 0, `this nests more than ${MAX_DEPTH} levels deep.`);
+    if (isNode(node) && ancestors.length > 2 * nesting + 1)
+      refuse(node.range?.[0] ?? 0, `this nests more than ${nesting} levels deep.`);
     if (!isScalar(node) || typeof node.value !== 'number' || node.source === undefined) return;
     // As a number, the commit 1234e56 or the version 8.0 would lose its spelling. Schemas read numbers from text.
     if (String(node.value) !== node.source) node.value = node.source;
@@ -84,7 +87,7 @@ export function parseDocument(text: string, subject: string): ParsedDocument {
 
   let value: unknown;
   try {
-    value = document.toJS({ maxAliasCount: MAX_ALIASES });
+    value = document.toJS({ maxAliasCount: aliases });
     JSON.stringify(value);
   } catch (thrown) {
     throw invalid(`${subject} has aliases that cannot be expanded: ${messageOf(thrown).split('\n')[0]}.`);

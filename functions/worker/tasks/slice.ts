@@ -112,7 +112,7 @@ async function runLeg(context: Context, cell: Cell): Promise<LegEnd> {
     let cpuBefore: number | undefined;
     windowTimer = setTimeout(
       () => (cpuBefore = cpuSeconds()),
-      windowStartMs + Math.max(load.leg.fromMs, 0) - Date.now(),
+      Math.max(windowStartMs + Math.max(load.leg.fromMs, 0) - Date.now(), 0),
     );
     const running = engine.run(windowStartMs).then((summary) => ({
       ...summary,
