@@ -40,7 +40,7 @@ export function serve(flags: { port: string; host: string }): Promise<number> {
         `${error.message} Wait for it to end, or set another DBSWARM_HOME.`,
       );
     });
-    print(`Serving ${host.url}, with data in ${home}`);
+    print(`Serving the API and the dashboard at ${host.url}, with data in ${home}`);
     print(chosenKey ? 'Admin key: the one in DBSWARM_API_KEY' : `Admin key: ${adminKey}`);
     if (!interruption.signal.aborted)
       await new Promise((resolve) => interruption.signal.addEventListener('abort', resolve));

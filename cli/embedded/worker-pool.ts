@@ -4,6 +4,9 @@ import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import type { LocalAccess } from './local-services.ts';
 import type { Answer, Invocation } from './worker-process.ts';
 
+/** What a worker sends now and then. One that stays silent is frozen, and is killed, as Lambda's timeout would. */
+export const PULSE = 'pulse';
+const FROZEN_MS = 25_000;
 /** Workers end when none has had work for this long. */
 const IDLE_MS = 2000;
 
@@ -28,7 +31,7 @@ export class WorkerPool {
     return new Promise<Reply>((resolve, reject) => {
       const onExit = (code: number | null, signal: string | null): void =>
         reject(new Error(`A worker process ended with ${signal ?? `code ${code}`}.`));
-      child.once('exit', onExit).once('message', (answer: Answer) => {
+      child.once('exit', onExit).once('answer', (answer: Answer) => {
         child.off('exit', onExit);
         this.idle.add(child);
         if ('error' in answer) reject(new Error(answer.error));
@@ -58,7 +61,12 @@ export class WorkerPool {
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
       execArgv: [],
     });
+    const watchdog = setTimeout(() => child.kill('SIGKILL'), FROZEN_MS).unref();
+    child.on('message', (message) =>
+      message === PULSE ? watchdog.refresh() : child.emit('answer', message),
+    );
     const forget = (): void => {
+      clearTimeout(watchdog);
       this.all.delete(child);
       this.idle.delete(child);
     };

@@ -5,6 +5,7 @@ import { messageOf } from '../../shared/errors.ts';
 import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { type LocalAccess, localServices } from './local-services.ts';
+import { PULSE } from './worker-pool.ts';
 
 export interface Invocation {
   access: LocalAccess;
@@ -24,6 +25,7 @@ process.on('message', async ({ access, event }: Invocation) => {
   );
   process.send?.(answer);
 });
+setInterval(() => process.send?.(PULSE), 2000);
 // However the host ends, its load ends with it. A kill cannot be held up by a busy thread.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 // Ctrl-C reaches the whole process group. The host cancels the job, which stops this worker cleanly.

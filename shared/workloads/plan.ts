@@ -122,6 +122,8 @@ export interface Plan {
   prepared: boolean;
   /** Run once on each connection. */
   session?: string[];
+  /** SQL modes that would change what its statements mean. */
+  unsetModes?: string[];
 }
 
 export const INSERT_ID = 'insertId';

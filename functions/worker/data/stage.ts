@@ -16,7 +16,7 @@ export async function dropOwn(admin: Admin, found: FoundTable | undefined): Prom
 
 /** The server's default is a day or more, and a held table should be an error long before. */
 export async function boundLockWaits(admin: Admin): Promise<void> {
-  await admin.tryQuery('SET lock_wait_timeout = 30, foreign_key_checks = 0');
+  await admin.tryQuery('SET lock_wait_timeout = 30, foreign_key_checks = 0, sql_safe_updates = 0');
 }
 
 async function recreate(admin: Admin, inventory: Inventory, table: DatasetTable, job: string): Promise<void> {

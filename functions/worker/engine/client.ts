@@ -38,7 +38,10 @@ export class Client implements Listener {
   sentMs = 0;
   latenessMs = 0;
   idleSinceMs = 0;
+  /** An outage lasts until an event succeeds again, since a read-only server takes connections. */
   downSinceMs: number | undefined;
+  /** Undefined while it has no connection. */
+  upSinceMs: number | undefined;
   /** In the measured window. */
   events = 0;
   busyMs = 0;
@@ -107,7 +110,8 @@ export class Client implements Listener {
   }
 
   lost(fault: Fault): void {
-    this.session?.close(false);
+    // Unless the server has answered it, the statement may still be running there.
+    this.session?.close(this.isBusy && !/^\d/.test(fault.code));
     this.session = undefined;
     this.undoing = undefined;
     clearTimeout(this.thinking);

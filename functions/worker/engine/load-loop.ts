@@ -164,6 +164,7 @@ export class LoadLoop implements ClientOwner {
       this.eventsLeft -= client.scope.batch;
       if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }
+    if (!fault && client.downSinceMs !== undefined) this.recordOutage(client, nowMs);
     client.meters.fill(0);
     if (this.inFlight === 0 && nowMs >= this.sendUntilMs) this.onDrained();
   }
@@ -177,16 +178,16 @@ export class LoadLoop implements ClientOwner {
   }
 
   disconnected(client: Client): void {
-    client.downSinceMs = this.now();
+    client.downSinceMs ??= this.now();
+    client.upSinceMs = undefined;
     const place = this.waiting.indexOf(client);
     if (place >= 0) this.waiting.splice(place, 1);
   }
 
   reconnected(client: Client): void {
     const nowMs = this.now();
-    if (nowMs >= this.sendUntilMs) return;
-    this.recordOutage(Sample.RECONNECT, client, nowMs);
-    client.downSinceMs = undefined;
+    client.upSinceMs = nowMs;
+    if (nowMs >= 0 && nowMs < this.sendUntilMs) this.samples.add(Sample.RECONNECT, nowMs, 0, 0, 1);
   }
 
   private now(): number {
@@ -267,10 +268,12 @@ export class LoadLoop implements ClientOwner {
     samples.rows[row + Sample.SERVICE] = cutOffMs - client.sentMs;
   }
 
-  private recordOutage(kind: number, { downSinceMs }: Client, endMs: number): void {
-    if (downSinceMs === undefined) return;
-    const lengthMs = endMs - Math.max(downSinceMs, this.load.leg.fromMs, 0);
-    if (lengthMs > 0) this.samples.add(kind, endMs, 0, lengthMs, 1);
+  private recordOutage(client: Client, nowMs: number): void {
+    const { downSinceMs = Infinity, upSinceMs = Infinity } = client;
+    const atMs = Math.min(nowMs, this.cutOffMs);
+    const lengthMs = Math.min(upSinceMs, atMs) - Math.max(downSinceMs, this.load.leg.fromMs, 0);
+    if (lengthMs > 0) this.samples.add(Sample.OUTAGE, atMs, 0, lengthMs, 1);
+    client.downSinceMs = undefined;
   }
 
   private settleAccounts(endMs: number): void {
@@ -278,7 +281,7 @@ export class LoadLoop implements ClientOwner {
     this.isSending = false;
     for (const client of this.clients) {
       if (client.isBusy) this.recordUnfinished(client);
-      this.recordOutage(Sample.OUTAGE, client, endMs);
+      this.recordOutage(client, endMs);
     }
     this.forgetWarmup();
     const scope = createScope(new Random('unsent', ...load.stream, load.connections.from));

@@ -44,6 +44,7 @@ export interface Program {
   statements: Statement[];
   operations: ProgramOperation[];
   session: string[];
+  unsetModes: string[];
   slots: Slots;
   choose(scope: Scope): ProgramOperation;
 }
@@ -85,7 +86,14 @@ export function compile(plan: Plan): Program {
   }));
   const drawIndex = operations.length > 1 ? weighted(plan.operations.map(({ weight }) => weight)) : () => 0;
   const choose = (scope: Scope): ProgramOperation => operations[drawIndex(scope)] as ProgramOperation;
-  return { statements: [...statements.values()], operations, session: plan.session ?? [], slots, choose };
+  return {
+    statements: [...statements.values()],
+    operations,
+    session: plan.session ?? [],
+    unsetModes: plan.unsetModes ?? [],
+    slots,
+    choose,
+  };
 }
 
 /** Draws a step's values into the scope, and gives the statement to send with them. */

@@ -146,7 +146,7 @@ export class Recorder {
       const byCode = kind === Sample.RETRY ? operation.retriesByCode : operation.errorsByCode;
       const code = this.faults[rows[row + Sample.FAULT] as number]?.code ?? 'unknown';
       byCode[code] = (byCode[code] ?? 0) + times;
-    } else if (kind === Sample.RECONNECT || kind === Sample.OUTAGE) {
+    } else if (kind === Sample.OUTAGE) {
       this.longestOutageMs = Math.max(this.longestOutageMs, latencyUs / 1000);
     }
   }

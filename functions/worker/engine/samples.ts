@@ -7,7 +7,7 @@ export const RETRY = 2;
 export const UNFINISHED = 3;
 export const UNSENT = 4;
 export const RECONNECT = 5;
-/** A connection that was still down at the end. */
+/** Its latency is how long a connection was of no use. */
 export const OUTAGE = 6;
 /** A failure that also enters the latency. */
 export const TIMEOUT = 7;

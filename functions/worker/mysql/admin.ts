@@ -22,14 +22,19 @@ const SERVER_NAME = "CONCAT(@@hostname, ':', @@port)";
 
 export class Admin {
   identity: Identity | undefined;
-  /** Whether a backslash escapes in this session's string literals. */
-  hasBackslashEscapes = true;
+  /** The session's sql_mode. */
+  modes: string[] = [];
   isBusy = false;
 
   constructor(
     readonly link: Link,
     readonly target: MysqlTarget,
   ) {}
+
+  /** Whether a backslash escapes in this session's string literals. */
+  get hasBackslashEscapes(): boolean {
+    return !this.modes.includes('NO_BACKSLASH_ESCAPES');
+  }
 
   static async open(endpoint: Endpoint, options?: ConnectOptions): Promise<Admin> {
     const admin = new Admin(await connect(endpoint, options), endpoint.target);
@@ -45,7 +50,7 @@ export class Admin {
     try {
       return await this.raw(sql, options);
     } catch (error) {
-      throw explainQueryError(error as DriverError, this.target, doing);
+      throw explainQueryError(error as DriverError, this.target, doing, this.modes);
     }
   }
 
@@ -123,12 +128,14 @@ export class Admin {
   private async settle(): Promise<void> {
     const [row] =
       (await this.tryQuery(
-        `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode mode, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit LIMIT 1`,
+        `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode AS modes, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit, @@character_set_client charset LIMIT 1`,
       )) ?? [];
     if (!row) return;
     this.identity = { id: Number(row.id), server: String(row.server), openedAtMs: Date.now() };
-    this.hasBackslashEscapes = !String(row.mode).includes('NO_BACKSLASH_ESCAPES');
+    this.modes = String(row.modes).split(',');
     const changes = [
+      // Escaping is safe only in the character set that it assumes.
+      ...(row.charset === 'utf8mb4' ? [] : ['NAMES utf8mb4']),
       ...(['0', 'OFF'].includes(String(row.autocommit)) ? ['autocommit = 1'] : []),
       ...(['0', 'NO_CHAIN'].includes(String(row.completion)) ? [] : ['completion_type = 0']),
       ...(Number(row.select_limit) < 2 ** 63 ? ['sql_select_limit = 18446744073709551615'] : []),

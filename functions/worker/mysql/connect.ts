@@ -49,6 +49,19 @@ async function sslOf(target: MysqlTarget): Promise<SslOptions | undefined> {
   return sslOptions.get(target);
 }
 
+/** mysql2 throws from inside the socket's event on bytes that it cannot parse, which would end the worker. */
+function containParseErrors(connection: Connection, socket: Socket): void {
+  const inner = connection as unknown as { handlePacket(packet: unknown): void };
+  const handlePacket = inner.handlePacket.bind(inner);
+  inner.handlePacket = (packet) => {
+    try {
+      handlePacket(packet);
+    } catch {
+      socket.destroy(new Error('it sent something that is not the MySQL protocol'));
+    }
+  };
+}
+
 export interface ConnectOptions {
   withoutDatabase?: boolean;
   onread?: OnReadOpts;
@@ -94,6 +107,7 @@ export async function connect(
     jsonStrings: true,
     trace: false,
   });
+  containParseErrors(connection, socket);
   return new Promise((resolve, reject) => {
     connection.once('connect', () => resolve({ connection, socket }));
     // It stays on, because an error with no listener would end the process.

@@ -21,6 +21,8 @@ const HANGING_UP = [1053, 1927, 4031];
 export const CANNOT_PREPARE = 1295;
 export const DENIED = [1044, 1142, 1143, 1227, 1370];
 
+const OTHER_DIALECTS = ['ORACLE', 'MSSQL', 'EMPTY_STRING_IS_NULL'];
+
 export const CONNECTION_LOST: Fault = {
   code: 'connection_lost',
   message: 'The connection was lost',
@@ -74,7 +76,12 @@ export function explainLoginError(error: DriverError, target: MysqlTarget): Dbsw
 }
 
 /** `doing` completes "could not ...". */
-export function explainQueryError(error: DriverError, target: MysqlTarget, doing: string): DbswarmError {
+export function explainQueryError(
+  error: DriverError,
+  target: MysqlTarget,
+  doing: string,
+  modes: string[] = [],
+): DbswarmError {
   const problem = `Target ${target.name} could not ${doing}`;
   if (!isServerError(error) || HANGING_UP.includes(error.errno)) {
     return failed('connection_lost', `${problem}: the connection was lost (${said(error)}).`);
@@ -93,5 +100,7 @@ export function explainQueryError(error: DriverError, target: MysqlTarget, doing
       `${problem}: ${said(error)}. Lower connections, or set dbPsMode to disable.`,
     );
   }
-  return failed('sql_error', `${problem}: ${said(error)} (error ${error.errno}).`);
+  const odd = modes.find((mode) => OTHER_DIALECTS.includes(mode));
+  const hint = odd ? ` Its sql_mode has ${odd}, which changes what SQL means.` : '';
+  return failed('sql_error', `${problem}: ${said(error)} (error ${error.errno}).${hint}`);
 }

@@ -11,6 +11,9 @@ import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } 
 import { withPlaceholders } from './literals.ts';
 import { PlainSession } from './plain-session.ts';
 
+/** The newest are kept, and killed first. Older ones have most likely ended. */
+const MAX_ABANDONED = 10_000;
+
 /** The part in which the two drivers differ. */
 export interface Sender {
   connectOptions(isTls: boolean): ConnectOptions;
@@ -20,13 +23,16 @@ export interface Sender {
   query(sql: string): void;
 }
 
-export async function setUpSession(admin: Admin, { session }: Program): Promise<void> {
+export async function setUpSession(admin: Admin, { session, unsetModes }: Program): Promise<void> {
+  const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
+  if (kept.length < admin.modes.length)
+    await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
   for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
   // The server then refuses what reading the SQL cannot see, such as a function that writes.
   if (!admin.target.allowWrites)
     await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
   const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
-  if (mode) admin.hasBackslashEscapes = !String(mode.modes).includes('NO_BACKSLASH_ESCAPES');
+  if (mode) admin.modes = String(mode.modes).split(',');
 }
 
 async function prepareAll(admin: Admin, statements: Statement[]): Promise<number[]> {
@@ -95,7 +101,8 @@ export function createMysqlDriver(
       close(isBusy) {
         isOpen = false;
         if (isBusy) link.socket.destroy();
-        if (isBusy && identity) abandoned.set(endpoint, [...(abandoned.get(endpoint) ?? []), identity]);
+        if (isBusy && identity)
+          abandoned.set(endpoint, [identity, ...(abandoned.get(endpoint) ?? []).slice(0, MAX_ABANDONED)]);
         const closed: Promise<void> = hangUp(link).then(() => void closing.delete(closed));
         closing.add(closed);
       },

@@ -68,7 +68,7 @@ async function vet(admin: Admin, statement: Statement, values: Value[], where: s
     if (!statement.prepared && isServerError(error) && ![...MISTAKES, ...DENIED].includes(error.errno))
       return;
     if (error.errno === CANNOT_PREPARE) return;
-    throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})`);
+    throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})`, admin.modes);
   }
   prepared.close();
   // A procedure's columns are not known until it runs.

@@ -29,7 +29,11 @@ function insertPlan(options: SbtestOptions): Plan {
     (table) => `INSERT INTO ${table} (id, k, c, pad) VALUES (:id, :k, :c, :pad)`,
     { id, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
   ]);
-  const plan = { ...oltpPlan('insert', options, steps), prepared: false };
+  const plan = {
+    ...oltpPlan('insert', options, steps),
+    prepared: false,
+    unsetModes: ['NO_AUTO_VALUE_ON_ZERO'],
+  };
   // Scattered ids would collide with loaded ones, so that table starts empty.
   return withTables(plan, options.autoInc ? { wear: 'grows' } : { rows: 0, wear: 'changes' });
 }
