@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { cpuPerQuery } from './cpu-per-query.ts';
 import { httpLatency } from './http-latency.ts';
 import { PAIRS } from './pairs.ts';
+import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
 import { lateness, startSkew } from './timing.ts';
 
@@ -12,6 +13,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   skew: startSkew,
   lateness,
   http: httpLatency,
+  report: reportOpening,
 };
 
 const words = process.argv.slice(2);

@@ -3,6 +3,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import { type Program, run } from '../cli/local-servers/programs.ts';
 
 const CLIENT_CORE = '0';
@@ -16,8 +18,12 @@ export interface Client {
   done: Promise<string>;
 }
 
-export function startClient({ path, env }: Program, args: string[]): Client {
-  const child = spawn('taskset', ['-c', CLIENT_CORE, path, ...args], { env: { ...process.env, ...env } });
+/** `isPinned` keeps it, and its children, to the clients' core. */
+export function startClient({ path, env }: Program, args: string[], isPinned = true): Client {
+  const options = { env: { ...process.env, ...env } };
+  const child = isPinned
+    ? spawn('taskset', ['-c', CLIENT_CORE, path, ...args], options)
+    : spawn(path, args, options);
   let [stdout, stderr] = ['', ''];
   child.stdout.on('data', (text) => (stdout += text));
   child.stderr.on('data', (text) => (stderr += text));
@@ -27,6 +33,23 @@ export function startClient({ path, env }: Program, args: string[]): Client {
   });
   done.catch(() => {});
   return { child, done, stdout: () => stdout };
+}
+
+const CLI = fileURLToPath(new URL('../dist/dbswarm.js', import.meta.url));
+
+export function startDbswarm(home: string, args: string[], isPinned: boolean): Client {
+  const env = { DBSWARM_HOME: home, DBSWARM_URL: '', DBSWARM_API_KEY: 'bench' };
+  return startClient({ path: process.execPath, env }, [CLI, ...args], isPinned);
+}
+
+export async function startService(
+  home: string,
+  port: number,
+  isPinned = false,
+): Promise<Client & { url: string }> {
+  const service = startDbswarm(home, ['serve', '--port', String(port)], isPinned);
+  while (!service.stdout()) await Promise.race([sleep(50), service.done]);
+  return { ...service, url: /http:\/\/[\d.:]+/.exec(service.stdout())?.[0] ?? '' };
 }
 
 export async function pinServer(pid: number): Promise<void> {

@@ -2,14 +2,12 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import mysql, { type RowDataPacket } from 'mysql2/promise';
 import { anyDatabaseProgram } from '../cli/local-servers/database-program.ts';
 import type { Program } from '../cli/local-servers/programs.ts';
 import { startThrowawayServer } from '../cli/local-servers/throwaway-server.ts';
 import { PROGRAMS, type ProgramName } from '../test/support/programs.ts';
-import { type Client, pinServer, startClient } from './processes.ts';
+import { type Client, pinServer, startDbswarm, startService } from './processes.ts';
 
 export interface Rig {
   serverVersion: string;
@@ -22,8 +20,6 @@ export interface Rig {
   questions(): Promise<number>;
   close(): Promise<void>;
 }
-
-const CLI = fileURLToPath(new URL('../dist/dbswarm.js', import.meta.url));
 
 export async function peer(name: ProgramName): Promise<Program> {
   const program = await PROGRAMS[name]();
@@ -52,9 +48,7 @@ export async function setUp(): Promise<Rig> {
   await watcher.query('CREATE DATABASE bench');
 
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
-  const node = { path: process.execPath, env: { DBSWARM_HOME: home, DBSWARM_URL: '' } };
-  const service = startClient(node, [CLI, 'serve', '--port', '0']);
-  while (!service.stdout()) await Promise.race([sleep(50), service.done]);
+  const service = await startService(home, 0, true);
 
   return {
     serverVersion: await value("SHOW VARIABLES LIKE 'version'"),
@@ -63,7 +57,7 @@ export async function setUp(): Promise<Rig> {
       (flag) => `--mysql-${flag}`,
     ),
     servicePid: service.child.pid,
-    dbswarm: (args) => startClient(node, [CLI, ...args]),
+    dbswarm: (args) => startDbswarm(home, args, true),
     questions: async () => Number(await value("SHOW GLOBAL STATUS LIKE 'Questions'")),
     async close() {
       service.child.kill();

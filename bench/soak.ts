@@ -1,0 +1,134 @@
+// `npm run soak` runs short jobs under random faults, then checks that nothing is left over.
+// Its arguments are the number of jobs, the seed, and the most minutes that it may take.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiClient, jobPath } from '../cli/api-client.ts';
+import { localServices } from '../cli/embedded/local-services.ts';
+import { openLocalStore } from '../cli/embedded/local-store.ts';
+import { cancelJob, submitJob } from '../cli/follow.ts';
+import { Random } from '../functions/worker/values/random.ts';
+import type { JobResult } from '../shared/results/result.ts';
+import { childrenOf, signalAll } from '../test/support/processes.ts';
+import { type Client, startService } from './processes.ts';
+import { type Lane, openLane } from './soak-lane.ts';
+
+const [count = 200, seed = 1, minutes = 15] = process.argv.slice(2).map(Number);
+const deadlineMs = Date.now() + minutes * 60_000;
+const LANES = 3;
+const WORKLOADS = ['oltp_point_select', 'oltp_read_write', 'oltp_insert', 'oltp_delete'];
+
+const random = new Random('soak', seed);
+const pick = <Item>(items: Item[]): Item => items[Math.floor(random.uniform() * items.length)] as Item;
+
+const home = mkdtempSync(join(tmpdir(), 'dbswarm-soak-'));
+const lanes = await Promise.all(Array.from({ length: LANES }, (_, index) => openLane(`lane${index}`)));
+let service: Client & { url: string } = await startService(home, 0);
+const client = new ApiClient({ url: service.url, key: 'bench', patienceMs: 60_000 });
+const problems: string[] = [];
+const endings = new Map<string, number>();
+const workersSeen = new Set<number>();
+
+function workers(): number[] {
+  const pids = childrenOf(service.child.pid ?? -1);
+  for (const pid of pids) workersSeen.add(pid);
+  return pids;
+}
+
+let restarting = Promise.resolve();
+function killHost(): Promise<void> {
+  restarting = restarting.then(async () => {
+    workers();
+    service.child.kill('SIGKILL');
+    await service.done.catch(() => {});
+    service = await startService(home, Number(new URL(service.url).port));
+  });
+  return restarting;
+}
+
+/** The host's and the workers' faults hit every lane, so they come less often. */
+function faultsFor(lane: Lane, id: string): (() => Promise<unknown>)[] {
+  const own = [...lane.faults, () => cancelJob(client, id), async () => {}];
+  return [
+    ...own,
+    ...own,
+    ...own,
+    async () => signalAll(workers().slice(0, 1), 'SIGKILL'),
+    async () => signalAll(workers().slice(-1), 'SIGKILL'),
+    killHost,
+  ];
+}
+
+async function runOne(lane: Lane): Promise<void> {
+  const workloads = [{ use: pick(WORKLOADS), with: { tableSize: 200 } }];
+  const load = {
+    connections: 3,
+    workers: pick([1, 2]),
+    rate: pick([50, 200]),
+    driver: pick(['direct', 'direct', 'mysql2']),
+  };
+  let job: JobResult = await submitJob(client, {
+    targets: [lane.name],
+    workloads,
+    ...load,
+    duration: 1,
+    warmup: 0,
+  });
+  const fault = pick(faultsFor(lane, job.id));
+  const phase = pick(['checking', 'connecting', 'measuring', 'measuring', 'measuring']);
+  const giveUpMs = Date.now() + 120_000;
+  for (let hasStruck = false; !job.finishedAt && Date.now() < giveUpMs; await sleep(150)) {
+    job = await client.request('GET', jobPath(job.id));
+    if (hasStruck || job.progress.phase !== phase) continue;
+    hasStruck = true;
+    await fault();
+  }
+
+  const ending = `${job.status}${job.error ? ` (${job.error.code})` : ''}`;
+  endings.set(ending, (endings.get(ending) ?? 0) + 1);
+  if (!job.finishedAt || job.error?.code === 'internal_error')
+    problems.push(`Job ${job.id} is ${ending}: ${job.error?.message}`);
+  for (const { events, errors, unfinished, unsent } of job.cells) {
+    const accounted = [events, errors.total, unfinished, unsent].reduce(
+      (sum: number, part) => sum + (part ?? 0),
+      0,
+    );
+    if (Math.abs(accounted - load.rate) > 1)
+      problems.push(`Job ${job.id} accounts for ${accounted} of ${load.rate} arrivals.`);
+  }
+}
+
+let started = 0;
+try {
+  await Promise.all(
+    lanes.map(async (lane) => {
+      await client.request('PUT', `/targets/${lane.name}`, { body: { url: lane.url } });
+      while (started < count && Date.now() < deadlineMs) {
+        if (++started % 20 === 0) console.log(`${started} jobs started`);
+        await runOne(lane);
+      }
+    }),
+  );
+  await sleep(6000);
+  if (workers().length) problems.push('The host still has worker processes.');
+  if (signalAll([...workersSeen], 0)) problems.push('A worker outlived its host.');
+  for (const lane of lanes)
+    if (await lane.connections()) problems.push(`The server of ${lane.name} still has connections.`);
+} finally {
+  await restarting;
+  service.child.kill('SIGKILL');
+  await Promise.allSettled([service.done, ...lanes.map((lane) => lane.close())]);
+}
+
+const local = await openLocalStore(home);
+const { store } = localServices(local.access);
+if ((await store.queue.tickets()).length + (await store.jobs.active()).length)
+  problems.push('A job still holds its targets.');
+await local.close();
+rmSync(home, { recursive: true, force: true });
+
+if (started < count) problems.push(`Time ran out after ${started} of ${count} jobs.`);
+console.log([...endings].map(([ending, jobs]) => `${jobs} ${ending}`).join('\n'));
+console.log(problems.join('\n') || 'Every job ended, and no process, connection or lease is left.');
+process.exitCode = problems.length ? 1 : 0;
