@@ -50,7 +50,7 @@ export class JobMachine extends Construct {
       environment: { ...environment, DBSWARM_PUBLIC_URL: publicUrl },
       logRetention,
     });
-    table.grantJobAccess(notifier.role, ['PutItem']);
+    table.grantJobAccess(notifier.role, ['PutItem', 'UpdateItem']);
     secrets.grantRead(notifier.role, 'channels');
 
     const definition = jobDefinition(new Construct(this, 'States'), {
