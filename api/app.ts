@@ -4,15 +4,16 @@ import { DbswarmError } from '../shared/errors.ts';
 import { decodeText, parseDocument } from '../shared/input/document.ts';
 import { closed } from '../shared/input/fields.ts';
 import { validate } from '../shared/input/validate.ts';
-import { LIMITS } from '../shared/limits.ts';
 import { log, stackOf } from '../shared/log.ts';
 import { excerpt, formatCount } from '../shared/text/format.ts';
 import { VERSION } from '../shared/version.ts';
 import { authorize } from './auth.ts';
 import { dashboardPage } from './dashboard/dashboard-page.ts';
 import type { Host } from './host.ts';
+import { limitsOf } from './job-limits.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
+import { rateLimiter } from './rate-limit.ts';
 import type { Route } from './route.ts';
 import { channelRoutes } from './routes/channels.ts';
 import { comparisonRoutes } from './routes/comparisons.ts';
@@ -41,20 +42,22 @@ function queryOf(context: Context, { query = closed({}) }: Route): Record<string
 }
 
 /** Hono's bodyLimit copies a request of unknown length, which fails on those of the Node adapter. */
-async function textOf({ req }: Context): Promise<string> {
+async function textOf({ req }: Context, maxBytes: number): Promise<string> {
   const pieces: Uint8Array[] = [];
-  let size = Number(req.header('Content-Length')) > LIMITS.bodyBytes ? Infinity : 0;
+  let size = Number(req.header('Content-Length')) > maxBytes ? Infinity : 0;
   for await (const piece of size ? [] : (req.raw.body ?? [])) {
     size += piece.length;
-    if (size > LIMITS.bodyBytes) break;
+    if (size > maxBytes) break;
     pieces.push(piece);
   }
-  if (size <= LIMITS.bodyBytes) return decodeText(Buffer.concat(pieces), 'The body');
-  const message = `The body is over the limit of ${formatCount(LIMITS.bodyBytes)} bytes.`;
+  if (size <= maxBytes) return decodeText(Buffer.concat(pieces), 'The body');
+  const message = `The body is over the limit of ${formatCount(maxBytes)} bytes.`;
   throw new DbswarmError('too_large', 'body_too_large', message);
 }
 
 export function createApp(host: Host): Hono {
+  const limits = limitsOf(host);
+  const takeTurn = rateLimiter(limits.requestsPerSecond);
   const app = new Hono();
   app.use(secureHeaders({ strictTransportSecurity: false }));
   app.get('/', dashboardPage);
@@ -65,15 +68,18 @@ export function createApp(host: Host): Hono {
     app.on(
       route.method,
       route.path,
-      (context, next) => authorize(host, context.req.header('Authorization'), route.role).then(next),
+      async (context, next) => {
+        takeTurn(await authorize(host, context.req.header('Authorization'), route.role));
+        await next();
+      },
       (context) =>
         route.handle({
           context,
           host,
           query: queryOf(context, route),
           param: (name) => context.req.param(name) ?? '',
-          text: () => textOf(context),
-          body: async () => parseDocument(await textOf(context), 'The body').value,
+          text: () => textOf(context, limits.bodyBytes),
+          body: async () => parseDocument(await textOf(context, limits.bodyBytes), 'The body', limits).value,
         }),
     );
   }

@@ -10,7 +10,8 @@ async function roleOf(host: Host, key: string): Promise<Role | undefined> {
   return stored?.hash === hash ? stored.role : undefined;
 }
 
-export async function authorize(host: Host, header: string | undefined, needed: Role): Promise<void> {
+/** Gives the key's id. */
+export async function authorize(host: Host, header: string | undefined, needed: Role): Promise<string> {
   const key = /^Bearer +(\S+) *$/i.exec(header ?? '')?.[1];
   if (!key)
     throw new DbswarmError('unauthorized', 'no_key', 'Send an API key, as "Authorization: Bearer KEY".');
@@ -24,4 +25,5 @@ export async function authorize(host: Host, header: string | undefined, needed: 
       `This needs a key with the role ${needed}, and this one has ${role}.`,
     );
   }
+  return keyIdOf(hashKey(key));
 }

@@ -9,12 +9,13 @@ import { type JobPlan, planJob } from '../shared/jobs/job-plan.ts';
 import { type JobRecord, NEW_COURSE } from '../shared/jobs/job-record.ts';
 import { type JobSpec, parseJobSpec } from '../shared/jobs/job-spec.ts';
 import { scheduleOf } from '../shared/jobs/trial-order.ts';
-import { LIMITS } from '../shared/limits.ts';
 import { failJob, LEASE_MS } from '../shared/store/close-job.ts';
 import type { Registry } from '../shared/store/registry.ts';
 import type { Store } from '../shared/store/store.ts';
 import { locksOf, type Target } from '../shared/targets/target.ts';
+import { plural } from '../shared/text/format.ts';
 import type { Host } from './host.ts';
+import { holdToLimits, limitsOf } from './job-limits.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -47,16 +48,19 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   await checkBaseline(host.store, spec);
   const plan = planJob({ spec, targets, host: await host.profile() });
   admit(plan);
+  holdToLimits(plan, limitsOf(host));
   return plan;
 }
 
-async function createJob(store: Store, id: string, plan: JobPlan): Promise<JobRecord> {
+async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobRecord> {
+  const { store } = service;
+  const { queuedJobs } = limitsOf(service);
   const { spec, targets, host, cells } = plan;
-  if ((await store.queue.tickets()).length >= LIMITS.queuedJobs) {
+  if ((await store.queue.tickets()).length >= queuedJobs) {
     throw new DbswarmError(
       'busy',
       'queue_full',
-      `${LIMITS.queuedJobs} jobs are unfinished, which is the limit. Wait, or cancel some.`,
+      `The queue is at its limit of ${plural(queuedJobs, 'unfinished job')}. Wait, or cancel some.`,
     );
   }
   const job: JobRecord = {
@@ -105,7 +109,7 @@ export async function submit(
 
   const job =
     (await store.jobs.get(jobId)) ??
-    (await createJob(store, jobId, plan ?? (await planSubmission(host, body))));
+    (await createJob(host, jobId, plan ?? (await planSubmission(host, body))));
   if (job.status !== 'queued') return job;
   await host.launch(jobId).catch(async (error) => {
     // Without a key, nobody will come back for this job.

@@ -50,7 +50,9 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   } catch (thrown) {
     const error = signal.aborted ? signal.reason : thrown;
     const failure = toFailure(error);
-    outcome = { failure, isPassing: PASSING.includes(failure.code) };
+    // A target that has passed its inspection and is now away may be restarting.
+    const isAway = failure.code === 'unreachable' && step.kind !== 'inspect';
+    outcome = { failure, isPassing: isAway || PASSING.includes(failure.code) };
     if (!(error instanceof DbswarmError)) log('error', 'task crashed', { ...task, stack: stackOf(error) });
   } finally {
     end();

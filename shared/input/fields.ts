@@ -4,7 +4,9 @@ import { excerpt, formatCount, formatDuration } from '../text/format.ts';
 import { isAmbiguousNumber, parseDurationMs, parseNumber } from './quantities.ts';
 import { suggest } from './suggest.ts';
 
-export const shown = (value: unknown): string => excerpt(JSON.stringify(value) ?? 'nothing', 60);
+/** A value for a message. A URL in the wrong place is cut short, since it may hold a password or a token. */
+export const shown = (value: unknown): string =>
+  excerpt(JSON.stringify(value)?.replace(/:\/\/(?:[^"\\]|\\.)*/g, '://...') ?? 'nothing', 60);
 
 /** Records a problem from inside a transform. */
 export function refuse(context: z.RefinementCtx, message: string, path: PropertyKey[] = []): never {

@@ -1,0 +1,151 @@
+import { describe, expect, it } from 'vitest';
+import { createApp, ROUTES } from '../../api/app.ts';
+import { parseOperatorLimits } from '../../shared/operator-limits.ts';
+import { useLocalServices } from '../support/local-services.ts';
+import { HOST } from '../support/plans.ts';
+
+const services = useLocalServices();
+
+function callerOf(limits = '', profile = {}) {
+  const app = createApp({
+    ...services,
+    limits: parseOperatorLimits(limits),
+    profile: async () => ({ ...HOST, ...profile }),
+    adminKeys: async () => ['first'],
+    launch: async () => {},
+  });
+  return async (line: string, body?: object | string, key: string | null = 'first') => {
+    const [method, path] = line.split(' ');
+    const headers = key ? { Authorization: `Bearer ${key}` } : {};
+    const response = await app.request(path, {
+      method,
+      headers,
+      body: typeof body === 'object' ? JSON.stringify(body) : body,
+    });
+    return {
+      ...(await response.json().catch(() => ({}))),
+      http: response.status,
+      type: response.headers.get('content-type'),
+    };
+  };
+}
+
+/** Written out, so that a route cannot be added, or its role lowered, unnoticed. */
+const LEAST_ROLE = {
+  read: [
+    'GET /jobs',
+    'GET /jobs/:id',
+    'GET /jobs/:id/series',
+    'GET /jobs/:id/report',
+    'GET /comparisons',
+    'GET /targets',
+    'GET /targets/:name',
+    'GET /channels',
+    'GET /workloads',
+  ],
+  run: [
+    'POST /jobs',
+    'POST /jobs/:id/cancel',
+    'POST /imports',
+    'POST /targets/:name/check',
+    'POST /targets/:name/clean',
+  ],
+  admin: [
+    'DELETE /jobs/:id',
+    'PUT /targets/:name',
+    'DELETE /targets/:name',
+    'PUT /channels/:name',
+    'DELETE /channels/:name',
+    'POST /keys',
+    'GET /keys',
+    'DELETE /keys/:id',
+  ],
+};
+
+describe('access', () => {
+  it('lists every route here', () => {
+    expect(ROUTES.map(({ method, path }) => `${method.toUpperCase()} ${path}`).sort()).toEqual(
+      Object.values(LEAST_ROLE).flat().sort(),
+    );
+  });
+
+  it('holds every route against no key, a revoked key and each role', async () => {
+    const call = callerOf();
+    const roles = Object.keys(LEAST_ROLE);
+    const keys = await Promise.all(roles.map((role) => call('POST /keys', { role })));
+    const revoked = await call('POST /keys', { role: 'admin' });
+    await call(`DELETE /keys/${revoked.id}`);
+
+    for (const [least, lines] of Object.values(LEAST_ROLE).entries()) {
+      for (const line of lines) {
+        const replies = await Promise.all(
+          [null, revoked.key, ...keys.map(({ key }) => key)].map((key) =>
+            call(line.replace(/:\w+/, 'x'), undefined, key),
+          ),
+        );
+        const outcomes = replies.map(({ http }) =>
+          [401, 403].includes(http) || http >= 500 ? http : 'let in',
+        );
+        expect(outcomes, line).toEqual([
+          401,
+          401,
+          ...roles.map((_, role) => (role < least ? 403 : 'let in')),
+        ]);
+        expect(replies[0].type).toBe('application/problem+json');
+      }
+    }
+    for (const line of ['GET /health', 'GET /openapi.json'])
+      expect((await call(line, undefined, null)).http).toBe(200);
+    expect(JSON.stringify(await services.store.keys.all())).not.toContain(keys[0].key);
+  });
+});
+
+describe("an operator's limits", () => {
+  const JOB = { targets: ['db'], workloads: ['oltp_point_select'] };
+  const PRICED = { pricing: { workerSecondUsd: 0.001, transitionUsd: 0 } };
+
+  it.each([
+    ['cells=2', { connections: [1, 2, 3] }, /has 3 cells, and this service's limit is 2/],
+    ['connections=15', {}, /16 connections/],
+    ['workers=2', { workers: 3 }, /needs 3 workers/],
+    ['duration=5 min, cells=9', { duration: '6m' }, /duration of 6m, and this service's limit is 5m/],
+    ['costUsd=1', { duration: '1h' }, /may cost \$7\.\d+, and this service's limit is \$1\./],
+    ['bodyBytes=100', { name: 'x'.repeat(100) }, /over the limit of 100 bytes/],
+    ['nesting=2', { workloads: [{ use: 'oltp_read_only' }] }, /nests more than 2/],
+  ])('%s refuses a job that is otherwise taken', async (limits, change, message) => {
+    await callerOf()('PUT /targets/db', { url: 'mysql://u@127.0.0.1:1/db' });
+    expect((await callerOf('', PRICED)('POST /jobs?dryRun=true', { ...JOB, ...change })).http).toBe(200);
+    expect((await callerOf(limits, PRICED)('POST /jobs', { ...JOB, ...change })).detail).toMatch(message);
+  });
+
+  it('refuses aliases that multiply', async () => {
+    const levels = Array.from(
+      { length: 12 },
+      (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level}, `.repeat(9)}]`,
+    );
+    expect((await callerOf()('POST /jobs', ['a0: &a0 [x]', ...levels].join('\n'))).detail).toMatch(/aliases/);
+  });
+
+  it('refuses a job when the queue is full, until one leaves it', async () => {
+    const call = callerOf('queuedJobs=1');
+    const { id } = await call('POST /jobs', JOB);
+    expect(await call('POST /jobs', JOB)).toMatchObject({ http: 429, code: 'queue_full' });
+    await call(`POST /jobs/${id}/cancel`);
+    expect((await call('POST /jobs', JOB)).http).toBe(202);
+  });
+
+  it('throttles one key, and not another', async () => {
+    const { key } = await callerOf()('POST /keys', { role: 'read' });
+    const call = callerOf('requestsPerSecond=1');
+    const replies = await Promise.all(Array.from({ length: 40 }, () => call('GET /keys')));
+    expect(replies.map(({ http }) => http).slice(0, 2)).toEqual([200, 200]);
+    expect(replies.filter(({ code }) => code === 'throttled').length).toBeGreaterThan(10);
+    expect((await call('GET /targets', undefined, key)).http).toBe(200);
+  });
+
+  it.each([
+    ['cells=9999', /DBSWARM_LIMITS\.cells must be a whole number from 1 to 250/],
+    ['cels=9', /Did you mean "cells"/],
+    ['cells', /name=value/],
+  ])('cannot be set to %s', (limits, message) => expect(() => parseOperatorLimits(limits)).toThrow(message));
+});
