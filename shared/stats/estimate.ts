@@ -67,9 +67,17 @@ export function fromJobs(ours: number[], jobs: number[][], grain: number): Estim
   };
 }
 
+/** A quantile is found by iteration, and a job asks for the same few again and again. */
+const quantiles = new Map<string, number>();
+
 /** How far from the estimate a bound lies that is wrong with chance `alpha`, on its one side. */
-export const reachOf = ({ standardError, degrees }: Noise, alpha: number): number =>
-  tQuantile(1 - alpha, degrees) * standardError;
+export function reachOf({ standardError, degrees }: Noise, alpha: number): number {
+  const key = `${alpha}/${degrees}`;
+  if (quantiles.size > 10_000) quantiles.clear();
+  const quantile = quantiles.get(key) ?? tQuantile(1 - alpha, degrees);
+  quantiles.set(key, quantile);
+  return quantile * standardError;
+}
 
 /** Two-sided, against a ratio of 1. */
 export const pValueOf = (logRatio: number, { standardError, degrees }: Noise): number =>

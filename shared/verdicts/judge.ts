@@ -3,25 +3,26 @@
 import { type ImportSpec, isImported } from '../imports/import-spec.ts';
 import type { JobSpec } from '../jobs/job-spec.ts';
 import type { CapacityResult } from '../results/capacity.ts';
+import type { Knee } from '../results/comparison.ts';
 import { cacheWarning } from '../results/evidence-warnings.ts';
 import type { CellResult, Findings, Warning } from '../results/result.ts';
 import { UNNAMED_WORKLOAD } from './baseline.ts';
-import { capacityOf, stepsOf } from './capacity-search.ts';
-import { type Hearing, hearChecks, isChosen } from './checks.ts';
+import { type Hearing, isChosen } from './checks.ts';
 import { comparePairs } from './compare.ts';
 import { baselineWarnings, settingDifferences } from './differences.ts';
 import { kneesOf } from './knees.ts';
 import { isThroughput } from './metrics.ts';
 import { Namer } from './names.ts';
-import { type InnerPair, pairsWithBaseline, pairsWithin } from './pairs.ts';
+import { type InnerPair, pairsWithBaseline } from './pairs.ts';
 import { type Baseline, sideOf } from './side.ts';
+import { standingOf } from './standing.ts';
 import { parseCondition } from './threshold.ts';
 
 export interface Judgement extends Findings {
   /** With the warnings that only the whole job can give. */
   cells: CellResult[];
   capacity: CapacityResult[];
-  knees: ReturnType<typeof kneesOf>;
+  knees: Knee[];
   hearings: Hearing[];
 }
 
@@ -55,30 +56,13 @@ export function judge(
   baseline: Baseline | null,
 ): Judgement {
   const spec = isImported(given) ? undefined : given;
-  const search = spec?.capacity;
-  // Each search takes its own steps, so only the cells that it starts from are alike.
-  const planned = search ? cells.filter(({ rate }) => rate === null) : cells;
-  const namer = new Namer(planned);
-  const sides = planned.map(sideOf);
-  const inner = pairsWithin(sides);
-  const stored = baseline ? pairsWithBaseline(sides, baseline) : [];
+  const { planned, sides, namer, inner, stored, capacity, hearings } = standingOf(spec, cells, baseline);
   const pairs = [...inner, ...stored];
-
-  const capacity = search
-    ? planned.map((from) => capacityOf(from, stepsOf(from, cells), search, namer.setting(from, ['target'])))
-    : [];
-  const checked = capacity.length
-    ? cells.filter(({ id }) => capacity.some(({ cell }) => cell === id))
-    : cells;
-  const hearings = spec
-    ? [...hearChecks(spec, checked, pairs, namer), ...unheld(spec, capacity, planned)]
-    : [];
-
   const warned = cells.map((cell) => {
     const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
     const more = [
       pair && cell.queries?.read && cacheWarning(pair),
-      spec && !search && rateWarning(cell, spec),
+      spec && !spec.capacity && rateWarning(cell, spec),
     ];
     return { ...cell, warnings: [...cell.warnings, ...more.flatMap((warning) => warning || [])] };
   });
@@ -94,27 +78,6 @@ export function judge(
     knees: kneesOf(planned, namer),
     hearings,
   };
-}
-
-/** Thresholds apply at the rate that a search found, so they fail where it found none. */
-function unheld({ thresholds }: JobSpec, searches: CapacityResult[], planned: CellResult[]): Hearing[] {
-  const cells = planned.filter(({ id }) => searches.some(({ from, rate }) => from === id && rate === null));
-  const unknown = { observed: null, ratio: null, bounds: null, repeatsNeeded: null };
-  return thresholds.flatMap(({ check, where, over }) =>
-    cells
-      .filter((cell) => isChosen(cell, where))
-      .map(({ id }) => ({
-        check: {
-          check,
-          cell: id,
-          over,
-          ...unknown,
-          outcome: 'fail' as const,
-          reason: 'No rate held the objective.',
-        },
-        wants: [],
-      })),
-  );
 }
 
 /** Holds one stored job against others, whatever baseline it ran with. */

@@ -7,8 +7,8 @@ import type { Verdict } from '../results/check.ts';
 import type { CellResult } from '../results/result.ts';
 import { nextRate } from './capacity-search.ts';
 import { verdictOf } from './checks.ts';
-import { judge } from './judge.ts';
 import type { Baseline } from './side.ts';
+import { standingOf } from './standing.ts';
 
 export interface Round {
   trials: AddedTrial[];
@@ -19,7 +19,7 @@ export interface Round {
 
 export function nextRound(plan: JobPlan, cells: CellResult[], baseline: Baseline | null): Round {
   const { spec } = plan;
-  const { hearings, capacity } = judge(spec, cells, baseline);
+  const { hearings, capacity } = standingOf(spec, cells, baseline);
 
   // All searches take a step each round, so that drift hits them alike.
   const probes = capacity.flatMap(({ from, steps }): Probe[] => {

@@ -30,7 +30,8 @@ function foresee(pair: Pair, { metric }: Condition, over: Over, noise: Noise, tr
   const fixed = (fromTwoSamples(stored, [1, 1], 0).noise?.standardError ?? 0) ** 2;
   return (repeats: number): Noise => {
     const ours = (Math.max(noise.standardError ** 2 - fixed, 0) * trials) / repeats;
-    const spread = ours ** 2 / (repeats - 1) + (fixed && fixed ** 2 / (stored.length - 1));
+    if (!fixed) return { standardError: Math.sqrt(ours), degrees: repeats - 1 };
+    const spread = ours ** 2 / (repeats - 1) + fixed ** 2 / (stored.length - 1);
     return { standardError: Math.sqrt(ours + fixed), degrees: (ours + fixed) ** 2 / spread };
   };
 }

@@ -1,6 +1,6 @@
 // A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
 import type { CellHeading, CellResult, TrialResult } from '../results/result.ts';
-import { figureOf, LATENCIES, type Metric, THROUGHPUTS } from './metrics.ts';
+import type { Metric } from './metrics.ts';
 
 export type Over = 'all' | 'worstInterval';
 
@@ -36,15 +36,8 @@ export function doubtOf({ trials, warnings }: CellResult): string | null {
   return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
 
-function sampleOf(trial: TrialResult): Sample {
-  const pick = (read: (metric: Metric) => number | null): Sample[Over] =>
-    Object.fromEntries([...THROUGHPUTS, ...LATENCIES].map((metric) => [metric, read(metric)]));
-  return {
-    repeat: trial.repeat,
-    events: trial.events,
-    all: pick((metric) => figureOf(trial, metric)),
-    worstInterval: pick((metric) => trial.worstInterval?.[metric] ?? null),
-  };
+function sampleOf({ repeat, events, tps, qps, latencyMs, worstInterval }: TrialResult): Sample {
+  return { repeat, events, all: { tps, qps, ...latencyMs }, worstInterval: worstInterval ?? {} };
 }
 
 export function sideOf(cell: CellResult): Side {

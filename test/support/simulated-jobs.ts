@@ -1,7 +1,7 @@
 // Jobs that go through the real planner and statistics, with figures from a function in place of a server.
 import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
 import { admit } from '../../shared/jobs/admission.ts';
-import { type Cell, planJob } from '../../shared/jobs/job-plan.ts';
+import { type Cell, type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
 import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
 import { scheduleOf } from '../../shared/jobs/trial-order.ts';
 import { headingOf } from '../../shared/results/cell-result.ts';
@@ -37,26 +37,39 @@ const SERVER = {
   missing: [],
 };
 const SECONDS = 30;
+const USUAL = {
+  ...NO_FIGURES,
+  seconds: 0,
+  tps: 0,
+  events: 0,
+  errors: { total: 0, byCode: {} },
+  errorRate: 0,
+  generator: GENERATOR,
+  server: SERVER,
+};
 
 /** A trial's throughput, or that and whatever else should differ from an ordinary trial or cell. */
 export type Measured = number | { tps: number; p99?: number; trial?: object; cell?: object };
 export type Measure = (cell: Cell, at: { repeat: number; position: number }) => Measured;
 
 function figuresOf(tps: number, p99: number, seconds: number) {
-  const latencyMs = { ...NO_LATENCY, mean: p99 / 3, p50: p99 / 4, p95: p99 / 2, p99, max: 2 * p99 };
-  const counts = {
+  const latencyMs = {
+    min: null,
+    mean: p99 / 3,
+    p50: p99 / 4,
+    p75: null,
+    p90: null,
+    p95: p99 / 2,
+    p99,
+    p999: null,
+    max: 2 * p99,
+  };
+  return {
+    ...USUAL,
     seconds,
     tps,
     events: Math.round(tps * seconds),
-    errors: { total: 0, byCode: {} },
-    errorRate: 0,
-  };
-  return {
-    ...NO_FIGURES,
-    ...counts,
     latencyMs: tps ? latencyMs : NO_LATENCY,
-    generator: GENERATOR,
-    server: SERVER,
   };
 }
 
@@ -70,11 +83,9 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
     ...headingOf(cell),
     ...figuresOf(tps, mean(full.map((run) => run.p99)), sum(full.map(() => SECONDS))),
     transactionsPerDollar: null,
-    trials: full.map((run) => ({
-      repeat: run.repeat,
-      ...figuresOf(run.tps, run.p99, SECONDS),
-      ...run.trial,
-    })),
+    trials: full.map((run) =>
+      Object.assign(figuresOf(run.tps, run.p99, SECONDS), { repeat: run.repeat }, run.trial),
+    ),
     operations: [],
     warnings: [],
     ...full.at(-1).cell,
@@ -89,20 +100,25 @@ export function definitionOf(body: object) {
   return definition;
 }
 
+/** Simulations run one body thousands of times. */
+const plans = new WeakMap<object, JobPlan>();
+
 /** Runs a job as the coordinator and the aggregator would. */
 export function simulate(body: object, measure: Measure, baseline: Baseline | null = null) {
-  const definition = definitionOf(body);
+  const submitted = plans.get(body) ?? planJob(definitionOf(body));
+  plans.set(body, submitted);
   const course = { added: [], probes: [] };
   const runs = new Map<string, { repeat: number; measured: Measured }[]>();
   for (let position = 0; ; ) {
-    const plan = planJob(definition, course.probes);
+    const plan = course.probes.length ? planJob(submitted, course.probes) : submitted;
     const schedule = scheduleOf(plan, course.added);
     for (const { cell, repeat } of schedule.slice(position)) {
       const measured = measure(cell, { repeat, position: position++ });
       runs.set(cell.id, [...(runs.get(cell.id) ?? []), { repeat, measured }]);
     }
     const cells = plan.cells.map((cell) => cellOf(cell, runs.get(cell.id)));
-    const { trials, probes, verdict } = nextRound(plan, cells, baseline);
+    const mayGoOn = plan.spec.thresholds.length || plan.spec.capacity;
+    const { trials = [], probes = [], verdict = null } = mayGoOn ? nextRound(plan, cells, baseline) : {};
     course.added.push(...trials);
     course.probes.push(...probes);
     if (trials.length) continue;
