@@ -26,7 +26,7 @@ const LATENCY = pattern('Latency \\(ms\\):|per-request statistics:|response time
 const PERCENTILE = pattern('#(?:th)? percentile: #(ms|s\\b)?');
 const FAIRNESS = pattern('Threads fairness:');
 
-/** The order in which a run prints. A line from an earlier stage begins the next run. */
+/** The order in which a run prints. A command, or a line from an earlier stage, begins the next run. */
 const STAGES = [BANNER, THREADS, INTERVAL, SUMMARY, QUERIES, TRANSACTIONS, LATENCY, FAIRNESS];
 
 interface Stretch {
@@ -51,15 +51,11 @@ function stretchesOf(lines: string[]): Stretch[] {
     const [second = 0] = numbersIn(text, INTERVAL) ?? [];
     const current = stretches.at(-1);
     const goesOn = current && (stage > current.stage || (stage === current.stage && second > lastSecond));
-    if (stage >= 0 && !goesOn) {
+    if (stage >= 0 && (!goesOn || commands.length)) {
       const looped = current?.commands.filter(({ isLoop }) => isLoop) ?? [];
       stretches.push({ line: index + 1, stage, lines: [], commands: commands.length ? commands : looped });
       commands = [];
-    } else if (current && stage >= 0) {
-      current.stage = stage;
-      // The banner before this was that of a `prepare`.
-      if (commands.length && STAGES[stage] === THREADS) [current.commands, commands] = [commands, []];
-    }
+    } else if (current && stage >= 0) current.stage = stage;
     lastSecond = second || lastSecond;
     stretches.at(-1)?.lines.push(text);
   }

@@ -10,7 +10,8 @@ export function variantName({ workload, varied }: Pick<CellHeading, 'workload' |
   );
 }
 
-export const rateText = (rate: number): string => `${formatFigure(rate).replace(/\.0+$/, '')}/s`;
+export const rateText = (rate: number): string =>
+  `${formatFigure(rate).replace(/\.0+$|(?<=\.\d+)0+$/, '')}/s`;
 
 export function cellName(cell: CellHeading): string {
   const rate = cell.rate === null ? '' : `, ${rateText(cell.rate)}`;

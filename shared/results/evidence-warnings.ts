@@ -22,7 +22,8 @@ export const EVIDENCE_RULES: Record<string, Rule> = {
   few_samples: ({ events }) => {
     const short = Object.entries(EVENTS_NEEDED).filter(([, needed]) => events < needed);
     if (events === 0 || short.length === 0) return;
-    return `${plural(events, 'event')} cannot support ${short.map(([name]) => name).join(', ')}: p99 needs ${formatCount(EVENTS_NEEDED.p99)}. Run for longer, or add repeats.`;
+    const needs = short.map(([name, needed]) => `${name} needs about ${formatCount(needed)}`).join(', ');
+    return `There were only ${plural(events, 'event')}, and ${needs}. Run for longer, or add repeats.`;
   },
 
   round_trip_bound: ({ queries, events, server, generator, latencyMs, serviceMs }) => {

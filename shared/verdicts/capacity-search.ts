@@ -61,6 +61,14 @@ export function nextRate(from: CellResult, steps: CapacityStep[], { precision }:
   return isTooLow || steps.some((step) => step.rate === rate) ? null : rate;
 }
 
+/** A rate that missed by much more than a higher one did was unlucky, and sent the search too low. */
+const isErratic = (steps: CapacityStep[]): boolean =>
+  steps.some(
+    (low) =>
+      !low.held &&
+      steps.some((high) => high.rate > low.rate && high.observed && (low.observed ?? 0) > 2 * high.observed),
+  );
+
 export function capacityOf(
   from: CellResult,
   tried: CellResult[],
@@ -81,6 +89,8 @@ export function capacityOf(
       : 'has not been tried at any rate';
   const notes = [
     blamesGenerator && 'The load generator was at its own limit there, so the target may hold more.',
+    isErratic(steps) &&
+      'Some rates did far worse than higher ones, so noise steered the search: use longer trials, or more repeats.',
     nextRate(from, steps, capacity) !== null && 'The search has not finished.',
   ];
   const sentence = [`${setting}${from.target} ${found}.`, ...notes].filter(Boolean).join(' ');

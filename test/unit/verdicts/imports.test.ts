@@ -88,6 +88,14 @@ describe('a sysbench 1.0 log', () => {
     expect(() => cellsOf(cut)).toThrow(/line 1: .*cut short/);
   });
 
+  it('does not join the start of one run to the summary of another, across a command', () => {
+    const [start, summary] = SYSBENCH.split(/(?=SQL statistics)/);
+    const { cells, series } = imported({
+      'run.txt': `${start}$ sysbench oltp_read_only --threads=9 run\n${summary}`,
+    });
+    expect([cells[0].use, cells[0].connections, series]).toEqual(['oltp_read_only', 9, [[]]]);
+  });
+
   it('refuses numbers that were retyped with commas', () => {
     expect(() => cellsOf(SYSBENCH.replace('1898   (', '1,898   ('))).toThrow(/no readable line/);
     expect(cellsOf(SYSBENCH.replace('33.64', '33,64'))[0].latencyMs.max).toBeNull();

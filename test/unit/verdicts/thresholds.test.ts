@@ -232,6 +232,12 @@ describe('a capacity search', () => {
     expect(sentence).toMatch(new RegExp(`^a holds p99 < 20ms up to ${rate}/s, and not at`));
   });
 
+  it('says when noise steered it', () => {
+    const unlucky = (cell) => (cell.rate === 500 ? { tps: 500, p99: 5000 } : queue(cell));
+    expect(simulate(SEARCH, unlucky).capacity[0].sentence).toContain('noise steered');
+    expect(simulate(SEARCH, queue).capacity[0].sentence).not.toContain('noise');
+  });
+
   it('looks above the first throughput when that holds', () => {
     const [{ rate }] = simulate(SEARCH, (cell) => (cell.rate ? queue(cell) : 400)).capacity;
     expect(rate).toBeGreaterThan(750 / 1.05);
