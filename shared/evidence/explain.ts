@@ -47,7 +47,7 @@ export function explain({ cell, reference }: Pair, names: PairNames): string[] {
     return both(`${title} a transaction`, text(ours, cell), text(theirs, reference));
   });
 
-  const [ourTrip, theirTrip] = [cell.server.roundTripMs, reference.server.roundTripMs];
+  const [ourTrip, theirTrip] = [cell.roundTripMs, reference.roundTripMs];
   if (ourTrip && theirTrip && areFarApart(ourTrip, theirTrip, 0.5))
     sentences.push(both('Round trip', `${formatFigure(ourTrip)} ms`, `${formatFigure(theirTrip)} ms`));
 

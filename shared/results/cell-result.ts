@@ -81,7 +81,7 @@ function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
   const isSql = cell.target.protocol === 'mysql';
   const { emptyReads, emptyWrites, bytesRead, bytesWritten } = tally.counts;
   return {
-    seconds: ms / 1000,
+    seconds: Math.round(ms * 1000) / 1e6,
     events,
     tps: perSecond(events, ms),
     ...queryFigures(tally.counts, ms, cell.target.protocol),

@@ -1,5 +1,7 @@
 // Warnings that say what a cell's figures really measure, from its series and from the server's own counts.
+
 import { perEvent } from '../evidence/explain.ts';
+import { leastRoundTripMs } from '../evidence/round-trip.ts';
 import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
 import type { InnerPair } from '../verdicts/pairs.ts';
 import type { Warning } from './result.ts';
@@ -26,15 +28,15 @@ export const EVIDENCE_RULES: Record<string, Rule> = {
     return `There were only ${plural(events, 'event')}, and ${needs}. Run for longer, or add repeats.`;
   },
 
-  round_trip_bound: ({ queries, events, server, generator, latencyMs, serviceMs }) => {
-    // The least of the pings, since a busy machine only ever lengthens one.
-    const tripMs = Math.min(server.roundTripMs ?? Infinity, generator.roundTripMs?.min ?? Infinity);
+  round_trip_bound: (cell) => {
+    const { queries, events, latencyMs, serviceMs } = cell;
+    const tripMs = leastRoundTripMs(cell) ?? 0;
     const meanMs = (serviceMs ?? latencyMs).mean;
-    if (!meanMs || !events || tripMs < NETWORK_MS || tripMs === Infinity) return;
+    if (!meanMs || !events || tripMs < NETWORK_MS) return;
     const trips = queries ? queries.total / events : 1;
     const share = Math.min((trips * tripMs) / meanMs, 1);
     if (share < 0.5) return;
-    return `${plural(trips, 'round trip')} of ${formatFigure(tripMs)} ms account for ${formatPercent(share)} of the mean latency of ${formatFigure(meanMs)} ms, so this measures the network more than the server. Move the workers closer, or add connections.`;
+    return `Round trips (${Number(trips.toPrecision(3))} an event, of ${formatFigure(tripMs)} ms) account for ${formatPercent(share)} of the mean latency of ${formatFigure(meanMs)} ms, so this measures the network more than the server. Move the workers closer, or add connections.`;
   },
 
   lock_bound: (cell) => {

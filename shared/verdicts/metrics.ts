@@ -2,7 +2,7 @@
 import type { Figures } from '../results/result.ts';
 import { formatCount, formatFigure, formatPercent } from '../text/format.ts';
 
-const LATENCIES = ['min', 'mean', 'p50', 'p75', 'p90', 'p95', 'p99', 'p999', 'max'] as const;
+export const LATENCIES = ['min', 'mean', 'p50', 'p75', 'p90', 'p95', 'p99', 'p999', 'max'] as const;
 const THROUGHPUTS = ['tps', 'qps'] as const;
 const COUNTS = ['events', 'errors', 'retries', 'reconnects'] as const;
 export const METRICS = [...THROUGHPUTS, ...LATENCIES, 'errorRate', ...COUNTS] as const;

@@ -54,7 +54,9 @@ function finding(facts: Facts, names: PairNames, events: string, family: number)
 /** `events` is what they are called, and `family` how many comparisons the outcome was corrected for. */
 export function sentenceOf(facts: Facts, names: PairNames, events: string, family: number): string {
   const caveat =
-    facts.method === 'unpaired_trials' ? ' How much jobs vary between themselves is unknown.' : '';
+    facts.method === 'unpaired_trials' && facts.interval
+      ? ' How much jobs vary between themselves is unknown.'
+      : '';
   const sentence = `${finding(facts, names, events, family)}${caveat}`;
   return names.setting ? names.setting + sentence : sentence.replace(/^the /, 'The ');
 }

@@ -1,4 +1,5 @@
 // A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
+import { leastRoundTripMs } from '../evidence/round-trip.ts';
 import type { CellHeading, CellResult, TrialResult } from '../results/result.ts';
 import type { Metric } from './metrics.ts';
 
@@ -13,6 +14,7 @@ export interface Side
   extends CellHeading,
     Pick<CellResult, 'events' | 'seconds' | 'server' | 'transactionsPerDollar' | 'tps'> {
   samples: Sample[];
+  roundTripMs: number | null;
   /** Why its figures cannot vouch for a pass. */
   doubt: string | null;
 }
@@ -47,6 +49,7 @@ export function sideOf(cell: CellResult): Side {
     ...{ id, target, workload, use, options, varied, connections, rate },
     ...{ events, seconds, tps, transactionsPerDollar, server },
     samples: cell.trials.map(sampleOf),
+    roundTripMs: leastRoundTripMs(cell),
     doubt: doubtOf(cell),
   };
 }

@@ -220,16 +220,18 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
 
 describeWith(['mysql-8.4'], 'evidence from MySQL', () => {
   const mysql = useDatabase('mysql-8.4');
-  const api = useService();
+  const api = useService({ DBSWARM_WORKER_LIFETIME: '10s' });
 
-  it('needs no more than an ordinary account', async () => {
+  it("needs no more than an ordinary account, and outlasts a worker's life", async () => {
     const targets = await api.target((await mysql.account()).url);
-    const [{ server, events }] = (await api.measure({ targets, workloads: SMALL, duration: 2 })).cells;
+    const [{ server, events }] = (await api.measure({ targets, workloads: SMALL, duration: 8 })).cells;
     expect(server.settings).toMatchObject({
       innodb_flush_log_at_trx_commit: '0',
       transaction_isolation: 'REPEATABLE-READ',
     });
     expect(Object.values(server.status)).not.toContain(null);
+    // No worker here observes for more than 5 seconds.
+    expect(server.status.seconds).toBeGreaterThan(5.5);
     expect(server.status.cacheRequests).toBeGreaterThan(events);
   });
 });

@@ -151,6 +151,9 @@ describe('warnings', () => {
     queries: { total: 20 * USUAL.events },
     server: { ...USUAL.server, roundTripMs },
   });
+  const fastest = (min: number) => ({
+    operations: [{ events: 1, queries: { total: 20 }, latencyMs: { min } }],
+  });
   const busy = (share: number) => ({ generator: { ...USUAL.generator, busy: share } });
   const codesOf = ({ trials = [], ...cell }) =>
     warningsFor(
@@ -164,6 +167,7 @@ describe('warnings', () => {
     ['rate_not_met', { rate: 500, unsent: 3000 }, { rate: 400, unsent: 3 }],
     ['few_samples', { events: 999 }, { events: 1000 }],
     ['round_trip_bound', trips(1.9), trips(0.5)],
+    ['round_trip_bound', { ...trips(1.9), ...fastest(39) }, { ...trips(1.9), ...fastest(2) }],
     [
       'lock_bound',
       status({ lockWaits: 9000, lockWaitMs: 400_000 }),
