@@ -55,9 +55,10 @@ function table({ columns, rows }: Table): string {
     .join('\n');
 }
 
-const section = ({ title, facts, table: figures, operations }: Section): string[] =>
+const section = ({ title, facts, table: figures, knees, operations }: Section): string[] =>
   part(markdownText(facts ? `${title} (${facts})` : title), [
     table(figures),
+    ...list(knees.map(line)),
     ...folded('By operation', operations && table(operations)),
   ]);
 

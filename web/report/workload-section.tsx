@@ -14,7 +14,7 @@ interface Props {
 }
 
 export function WorkloadSection({ section, targets, source }: Props) {
-  const { title, facts, unit, table, operations, evidence, bars, ladders, views } = section;
+  const { title, facts, unit, table, operations, evidence, bars, ladders, knees, views } = section;
   const [ladderIndex, setLadderIndex] = useState(0);
   const [viewIndex, setViewIndex] = useState(
     Math.max(
@@ -54,6 +54,9 @@ export function WorkloadSection({ section, targets, source }: Props) {
         />
       </div>
       {ladder && <LadderCharts ladder={ladder} unit={unit} />}
+      {knees.map((knee) => (
+        <p key={knee}>{knee}</p>
+      ))}
       <div class="controls">
         <Choice
           label="Time and percentiles at"

@@ -73,8 +73,8 @@ function findingsOf(job: JobResult): Statement[] {
     ),
   }));
   const comparisons = headlinesOf(job).map(comparisonStatement);
-  const knees = job.knees.map(({ sentence }) => ({ tag: null, text: sentence, details: [] }));
-  return [...searches, ...comparisons, ...knees];
+
+  return [...searches, ...comparisons];
 }
 
 function noticesOf({ status, error, cells, progress }: JobResult): string[] {

@@ -18,6 +18,8 @@ export interface Section {
   evidence: Table | null;
   bars: BarChart[];
   ladders: Ladder[];
+  /** Where more connections stop paying, as sentences. */
+  knees: string[];
   views: View[];
 }
 
@@ -26,7 +28,7 @@ function workloadKey({ workload, use, options, varied }: CellResult): string {
   return JSON.stringify([workload, use, fixed.sort(([a], [b]) => (a < b ? -1 : 1))]);
 }
 
-export function sectionsOf({ cells: all, comparisons, targets }: JobResult): Section[] {
+export function sectionsOf({ cells: all, comparisons, knees, targets }: JobResult): Section[] {
   return groupBy(all, workloadKey).map((cells) => {
     const ids = new Set(cells.map(({ id }) => id));
     const headlines = comparisons.filter(({ headline, cell }) => headline && ids.has(cell));
@@ -39,6 +41,7 @@ export function sectionsOf({ cells: all, comparisons, targets }: JobResult): Sec
       evidence: evidenceTable(cells),
       bars: [figureBars(cells, targets), ...changeBars(cells, headlines, targets)],
       ladders: [...laddersOf(cells, 'connections', targets), ...laddersOf(cells, 'rate', targets)],
+      knees: knees.filter((knee) => knee.cells.some((id) => ids.has(id))).map(({ sentence }) => sentence),
       views: viewsOf(cells, targets),
     };
   });

@@ -77,6 +77,19 @@ describe('Markdown', () => {
     });
   });
 
+  it("names a ladder's knee under its own table", () => {
+    const { job } = generateJob({
+      targets: 'a',
+      workloads: ['oltp_read_only', 'oltp_write_only'],
+      connections: [16, 256, 512],
+    });
+    const parts = markdownReport(job).split('### ').slice(-2);
+    expect(parts.map((part) => part.match(/^- \w+(?=.*knee)/gm))).toEqual([
+      ['- oltp_read_only'],
+      ['- oltp_write_only'],
+    ]);
+  });
+
   it('makes no link, markup or new block of any text', () => {
     const report = markdownReport(failed);
     const tokens = tokensOf(report);

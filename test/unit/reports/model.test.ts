@@ -7,6 +7,7 @@ import { timelinesOf } from '../../../shared/reports/model/timeline.ts';
 import { spreadOf } from '../../../shared/results/spread.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
 import { generateJob } from '../../support/generated-jobs.ts';
+import { useLocalServices } from '../../support/local-services.ts';
 
 const sectionsOf = (body: object) => reportModel(generateJob({ repeats: 2, ...body }).job).sections;
 
@@ -92,4 +93,17 @@ it('an interval in which nothing ended has no latency, not one of zero', async (
   const stalled = { ...second, tps: 0, latencyMs: { p99: null, p95: null, mean: null }, server: null };
   const [{ tracks }] = timelinesOf([first, stalled as never]);
   expect([tracks.tps[1], tracks.p99[1], tracks.cpu[1]]).toEqual([0, null, null]);
+});
+
+describe('the store', () => {
+  const services = useLocalServices();
+
+  it("gives a report one trial's series, or the whole job's", async () => {
+    const { job, loadSeries } = generateJob({ targets: ['a', 'b'], duration: 2, repeats: 2 });
+    const { results } = services.store;
+    const trials = job.cells.flatMap(({ id }) => [0, 1].map((repeat) => ({ cell: id, repeat })));
+    for (const trial of trials) await results.putSeries(job.id, await loadSeries(trial));
+    expect(await results.wholeSeries(job.id, trials[3])).toEqual(await loadSeries(trials[3]));
+    expect(await results.wholeSeries(job.id)).toHaveLength(8);
+  });
 });
