@@ -2,18 +2,22 @@ import { invalid } from '../../shared/errors.ts';
 import { shown } from '../../shared/input/fields.ts';
 import { suggest } from '../../shared/input/suggest.ts';
 import { optionText } from '../../shared/results/cell-name.ts';
-import { textTable } from '../../shared/text/text-table.ts';
+import { textTable, wrap } from '../../shared/text/text-table.ts';
 import type { WorkloadInfo } from '../../shared/workloads/catalog.ts';
 import { withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print, printJson } from '../output.ts';
 
+const DESCRIPTION_WIDTH = 64;
+
 function describe({ name, summary, options }: WorkloadInfo): string {
-  const rows = options.map((option) => [
-    option.name,
-    option.default === null ? '' : optionText(option.default),
-    option.description,
-  ]);
+  const rows = options.flatMap((option) => {
+    const [first = '', ...more] = wrap(option.description, '', DESCRIPTION_WIDTH).split('\n');
+    return [
+      [option.name, option.default === null ? '' : optionText(option.default), first],
+      ...more.map((line) => ['', '', line]),
+    ];
+  });
   return `${name}: ${summary}\n\n${textTable(['option', 'default', ''], rows)}`;
 }
 

@@ -1,8 +1,6 @@
 // wrk's layout, column for column, so that the scripts that read it keep working.
 import type { CellResult, SeriesPoint } from '../../shared/results/result.ts';
-import type { Spread } from '../../shared/results/spread.ts';
 
-type Cell = CellResult & { spread?: Spread | null };
 type Scale = [unit: string, size: number][];
 
 const TIMES: Scale = [
@@ -64,7 +62,7 @@ function rateRow(series: SeriesPoint[], workers: number): string {
   );
 }
 
-function distribution({ latencyMs: { p50, p75, p90, p99, p999, max }, rate }: Cell): string[] {
+function distribution({ latencyMs: { p50, p75, p90, p99, p999, max }, rate }: CellResult): string[] {
   if (rate === null) {
     const rows = Object.entries({ 50: p50, 75: p75, 90: p90, 99: p99 });
     return [
@@ -87,7 +85,7 @@ function distribution({ latencyMs: { p50, p75, p90, p99, p999, max }, rate }: Ce
   ];
 }
 
-export function wrkReport(cell: Cell, series: SeriesPoint[], showsLatency: boolean): string {
+export function wrkReport(cell: CellResult, series: SeriesPoint[], showsLatency: boolean): string {
   const { latencyMs, spread } = cell;
   const seconds = cell.seconds ?? 0;
   const { statuses = {}, bytesRead = 0 } = cell.http ?? {};

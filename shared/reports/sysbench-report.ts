@@ -14,7 +14,6 @@ export interface SysbenchLayout {
   hasIntervals: boolean;
 }
 
-type Cell = CellResult & { spread?: Spread | null };
 type Known = number | null | undefined;
 
 const USUAL: SysbenchLayout = { isLegacy: false, percentile: 95, hasHistogram: false, hasIntervals: true };
@@ -81,12 +80,15 @@ function histogram({ buckets }: Spread): string[] {
   ];
 }
 
-export function sysbenchSummary(cell: Cell, { isLegacy, percentile, hasHistogram }: SysbenchLayout): string {
+export function sysbenchSummary(
+  cell: CellResult,
+  { isLegacy, percentile, hasHistogram }: SysbenchLayout,
+): string {
   const { seconds, events, latencyMs, spread } = cell;
   const { read, write, other, total } = cell.queries ?? {};
   const row = (label: string, value: string): string => `    ${label}:`.padEnd(41) + value;
-  const counted = (label: string, count: Known): string =>
-    row(label, `${fixed(count, 0).padEnd(6)} (${fixed(over(count, seconds))} per sec.)`);
+  const counted = (label: string, count: Known, rate = over(count, seconds)): string =>
+    row(label, `${fixed(count, 0).padEnd(6)} (${fixed(rate)} per sec.)`);
   const timed = (label: string, ms: Known): string =>
     `${`         ${label}:`.padEnd(isLegacy ? 36 : 32)}${fixed(ms).padStart(isLegacy ? 15 : 21)}${isLegacy ? 'ms' : ''}`;
   const fair = (label: string, moments?: { mean: number; stdev: number }): string =>
@@ -119,7 +121,7 @@ export function sysbenchSummary(cell: Cell, { isLegacy, percentile, hasHistogram
         [
           'OLTP test statistics:',
           ...queries,
-          counted('transactions', events),
+          counted('transactions', events, cell.tps),
           counted('deadlocks', cell.retries),
           counted('read/write requests', sum(read, write)),
           counted('other operations', other),
@@ -136,8 +138,8 @@ export function sysbenchSummary(cell: Cell, { isLegacy, percentile, hasHistogram
         [
           'SQL statistics:',
           ...queries,
-          counted('transactions', events),
-          counted('queries', total),
+          counted('transactions', events, cell.tps),
+          counted('queries', total, cell.qps),
           counted('ignored errors', sum(cell.errors.total, cell.retries)),
           counted('reconnects', cell.reconnects),
         ],
@@ -150,7 +152,7 @@ export function sysbenchSummary(cell: Cell, { isLegacy, percentile, hasHistogram
     fair('execution time', spread?.busySecondsPerConnection),
     '',
   ];
-  const sections = [...body, fairness].map((lines) => lines.join('\n')).join('\n\n');
+  const sections = [...body, spread ? fairness : ['']].map((lines) => lines.join('\n')).join('\n\n');
   return [...(hasHistogram && spread ? histogram(spread) : []), sections].join('\n');
 }
 

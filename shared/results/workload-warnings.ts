@@ -19,9 +19,12 @@ export const WORKLOAD_RULES: Record<string, Rule> = {
     return `${formatCount(emptyWrites)} writes (${formatPercent(share)}) changed no rows, which is faster than changing some. If the workload uses up its rows, load more or run for less time.`;
   },
 
-  unequal_round_trips: ({ generator: { roundTripMs } }) => {
+  unequal_round_trips: ({ trials }) => {
     // A hop between zones adds about half a millisecond or more.
-    if (!roundTripMs || roundTripMs.max - roundTripMs.min < Math.max(0.4, roundTripMs.min / 2)) return;
+    const roundTripMs = trials
+      .map(({ generator }) => generator.roundTripMs)
+      .find((trips) => trips && trips.max - trips.min >= Math.max(0.4, trips.min / 2));
+    if (!roundTripMs) return;
     return `Workers were ${formatFigure(roundTripMs.min)} to ${formatFigure(roundTripMs.max)} ms from the target, so latency depends on where each ran. Keep them in the target's zone, on machines that are not busy.`;
   },
 };

@@ -20,11 +20,11 @@ export function textTable(head: string[], rows: string[][], figuresFrom = Infini
 export const WIDTH = 100;
 
 /** Breaks a paragraph at spaces. Lines after the first are indented. */
-export function wrap(text: string, indent = '  '): string {
+export function wrap(text: string, indent = '  ', width = WIDTH): string {
   const lines = [''];
   for (const word of printable(text).split(' ')) {
     const line = lines.at(-1) ?? '';
-    if (line && line.length + 1 + word.length > WIDTH) lines.push(indent + word);
+    if (line && line.length + 1 + word.length > width) lines.push(indent + word);
     else lines[lines.length - 1] = line ? `${line} ${word}` : word;
   }
   return lines.join('\n');

@@ -91,6 +91,9 @@ describeWith(['openssl', 'wrk'], 'the http workload', () => {
     const { workloads } = parse(readFileSync(join(ROOT, 'examples/custom/api.yaml'), 'utf8'));
     const job = await api.measure({ targets, workloads, events: 200, duration: 60, workers: 2 });
 
+    const { text } = await api.call('GET', `/jobs/${job.id}/report?format=text`);
+    expect(text).toMatch(/req\/s[\s\S]*create_order/);
+    expect(text).not.toContain('qps');
     expect(servers.map(({ requests }) => requests.length)).toEqual([100, 100]);
     const post = servers[0].requests.find(({ method }) => method === 'POST');
     expect(post).toMatchObject({

@@ -18,8 +18,8 @@ it.each([
   ],
   [
     'unequal_round_trips',
-    { generator: { roundTripMs: { min: 0.2, max: 1.1 } } },
-    { generator: { roundTripMs: { min: 20, max: 21 } } },
+    { trials: [{ generator: { roundTripMs: { min: 0.2, max: 1.1 } } }] },
+    { trials: [{ generator: { roundTripMs: { min: 20, max: 21 } } }] },
     /0.200 to 1.10 ms/,
   ],
 ])('warns of %s only where it matters', (code, doubtful, sound, message) => {

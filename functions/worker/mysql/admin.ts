@@ -83,7 +83,7 @@ export class Admin {
     );
   }
 
-  /** The median of a few pings, which the server answers without running any SQL. */
+  /** The fastest of a few pings, which run no SQL. A busy machine can only make one slower. */
   async roundTripMs(): Promise<number | null> {
     const times: number[] = [];
     for (let ping = 0; ping < 9; ping++) {
@@ -94,7 +94,7 @@ export class Admin {
       if (!isAnswered) return null;
       times.push(performance.now() - sentMs);
     }
-    return Math.round((times.sort((a, b) => a - b)[4] as number) * 1000) / 1000;
+    return Math.round(Math.min(...times) * 1000) / 1000;
   }
 
   /** `SHOW` output by lower-case name. It is empty where the server will not say. */
