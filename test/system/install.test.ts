@@ -1,0 +1,67 @@
+import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, it } from 'vitest';
+import { run } from '../../cli/local-servers/programs.ts';
+import { cleanEnv, ROOT, useFolder } from '../support/cli.ts';
+import { useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+
+describeWith(['mariadb'], 'installed outside the checkout', () => {
+  const database = useDatabase('mariadb');
+  const folder = useFolder();
+  // `npm test` passes its own settings and node_modules/.bin down, and a user's shell has neither.
+  const outside = Object.entries(cleanEnv()).filter(
+    ([name]) => !/^npm_(config_(local_)?prefix|package|lifecycle)/.test(name),
+  );
+  const PATH = process.env.PATH.split(':')
+    .filter((entry) => !entry.includes('node_modules'))
+    .join(':');
+  const env = { ...Object.fromEntries(outside), PATH, DBSWARM_HOME: join(folder, 'home') };
+  const npm = (args: string[], cwd: string) =>
+    run('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd, env });
+
+  async function fromPack() {
+    // Already built, and a rebuild must not disturb the other suites.
+    const copy = join(folder, 'built');
+    cpSync(ROOT, copy, { recursive: true, filter: (path) => !/\/(node_modules|\.git|cdk\.out)$/.test(path) });
+    writeFileSync(join(copy, 'scripts/setup.js'), '');
+    return join(folder, (await npm(['pack', '--silent', '--pack-destination', folder], copy)).stdout.trim());
+  }
+
+  async function fromGit() {
+    const repository = join(folder, 'repository');
+    cpSync(ROOT, repository, {
+      recursive: true,
+      filter: (path) => !/\/(node_modules|\.git|dist|cdk\.out)$/.test(path),
+    });
+    const git = (args: string) =>
+      run('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args.split(' ')], {
+        cwd: repository,
+      });
+    for (const args of ['init -q', 'add -A', 'commit -qm test']) await git(args);
+    return `git+file://${repository}`;
+  }
+
+  it.each([
+    ['a packed file', fromPack],
+    ['a git URL', fromGit],
+  ])('runs a job from %s, with no CDK', { timeout: 600_000 }, async (kind, source) => {
+    const project = join(folder, kind.replaceAll(' ', '-'));
+    mkdirSync(project);
+    writeFileSync(join(project, 'package.json'), '{}');
+    await npm(['install', await source()], project);
+
+    const args = [
+      'run',
+      '--target',
+      (await database.account()).url,
+      ...'--workload oltp_read_write --events 5 --warmup 0 --json'.split(' '),
+    ];
+    const { stdout } = await run(join(project, 'node_modules/.bin/dbswarm'), args, { cwd: project, env });
+    expect(JSON.parse(stdout).cells[0].events).toBe(5);
+    expect(readdirSync(join(project, 'node_modules')).filter((name) => /cdk|constructs/.test(name))).toEqual(
+      [],
+    );
+    expect(existsSync(join(project, 'node_modules/dbswarm/node_modules/aws-cdk-lib'))).toBe(false);
+  });
+});
