@@ -1,6 +1,6 @@
 import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { withTimeout } from '../shared/aws/client-config.ts';
-import { setting } from '../shared/aws/environment.ts';
+import { optionalSetting, setting } from '../shared/aws/environment.ts';
 import { lambdaProfile } from '../shared/aws/lambda-profile.ts';
 import { awsSecrets } from '../shared/aws/secrets.ts';
 import { readSecretText, secretsClient } from '../shared/aws/secrets-manager.ts';
@@ -8,6 +8,7 @@ import { startExecution } from '../shared/aws/start-execution.ts';
 import { awsStore } from '../shared/aws/store.ts';
 import { DbswarmError, failed, must } from '../shared/errors.ts';
 import type { Errand, ErrandReply } from '../shared/jobs/messages.ts';
+import { parseOperatorLimits } from '../shared/operator-limits.ts';
 import type { Host } from './host.ts';
 
 /** How long a replaced admin key goes on working. */
@@ -67,6 +68,7 @@ export function awsHost(): Host {
   return {
     store: awsStore(),
     secrets: awsSecrets(),
+    limits: parseOperatorLimits(optionalSetting('DBSWARM_LIMITS')),
     adminKeys: adminKeyReader(),
     launch: (jobId) => startExecution(jobId),
     runErrand: (errand) => invokeWorker(invoker, errand),

@@ -28,6 +28,8 @@ export interface DbswarmProps extends WorkerNetworkProps, TargetAccessProps {
    * @default 50
    */
   requestsPerSecond?: number;
+  /** Lowers what a job may ask for, as in `cells=50,costUsd=5`. */
+  limits?: string;
   /** @default one month */
   logRetention?: RetentionDays;
 }
@@ -63,7 +65,7 @@ export class Dbswarm extends Construct implements IConnectable, IGrantable {
     const throttle = { rateLimit: requestsPerSecond, burstLimit: 2 * requestsPerSecond };
     const front = new HttpFront(this, 'Front', foundation, throttle);
     const { stateMachine } = new JobMachine(this, 'Jobs', foundation, workers, front.api.apiEndpoint);
-    front.serve(stateMachine, workers);
+    front.serve(stateMachine, workers, props.limits);
     new DeadJobRule(this, 'DeadJobs', foundation, stateMachine);
 
     this.url = front.api.apiEndpoint;

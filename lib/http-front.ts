@@ -13,6 +13,7 @@ import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { LAMBDA_LIFETIME_MS } from '../shared/aws/timing.ts';
+import { parseOperatorLimits } from '../shared/operator-limits.ts';
 import type { Foundation } from './foundation.ts';
 import { ServiceFunction } from './service-function.ts';
 import { allowReading } from './service-secrets.ts';
@@ -55,7 +56,9 @@ export class HttpFront extends Construct {
   }
 
   /** Apart from the constructor, because the machine's notifier needs the API's address first. */
-  serve(machine: IStateMachine, workers: Workers): void {
+  serve(machine: IStateMachine, workers: Workers, limits: string | undefined): void {
+    // A mistake is refused now, rather than by every request.
+    parseOperatorLimits(limits);
     const { table, secrets, environment, logRetention } = this.foundation;
     const { lambda, role } = new ServiceFunction(this, 'App', {
       bundle: 'api',
@@ -63,6 +66,7 @@ export class HttpFront extends Construct {
       timeout: Duration.seconds(29),
       environment: {
         ...environment,
+        ...(limits ? { DBSWARM_LIMITS: limits } : {}),
         DBSWARM_ADMIN_KEY_ARN: secrets.adminKey.secretArn,
         DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn,
         DBSWARM_WORKER_ARN: workers.lambda.functionArn,

@@ -58,6 +58,7 @@ const settings = closed({
   iamDbUsers: listOf(like(/^((db|cluster|prx)-\w+|\*)\/.+$/, 'db-ABCDEFGHIJKL01234/bench'), 50).optional(),
   workerMemoryMb: whole(512, 10_240).optional(),
   requestsPerSecond: whole(1, 2500).optional(),
+  limits: like(/=/, 'cells=50,costUsd=5').optional(),
   logRetention: whole(1, 3653)
     .refine(
       (days) => RETENTIONS.includes(days),

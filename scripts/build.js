@@ -78,7 +78,6 @@ const buildConstructs = () =>
     external: ['aws-cdk-lib', 'constructs'],
     minifyWhitespace: false,
     minifySyntax: false,
-    banner: {},
   });
 
 async function buildTypes() {

@@ -10,6 +10,7 @@ export interface Environment {
   DBSWARM_WORKER_ARN: string;
   DBSWARM_WORKER_MEMORY_MB: string;
   DBSWARM_WORKER_LIFETIME_MS: string;
+  DBSWARM_LIMITS: string;
   DBSWARM_PUBLIC_URL: string;
 }
 

@@ -90,6 +90,7 @@ it.each([
   [{ vpcId: 'vpc-01', subnetIds: ['subnet-ff'] }, 'vpc-01 has no subnet subnet-ff'],
   [{ vpcId: 'vpc-01', availabilityZone: `${REGION}c` }, 'Their zones are: us-east-1a, us-east-1b'],
   [{ vpcId: 'vpc-01', lab: true }, 'with no vpcId'],
+  [{ limits: 'cels=5' }, 'cells'],
   [{ endpoints: ['dynamodb'] }, 'both endpoints'],
 ])('refuses %j', (settings, message) => {
   expect(() => deploy(settings)).toThrow(message);
