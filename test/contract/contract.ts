@@ -1,0 +1,187 @@
+// What holds on every host. Counts are checked against the server's own.
+import { randomUUID } from 'node:crypto';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { listen } from '../support/aws/http.ts';
+import { type Database, PASSWORD } from '../support/database.ts';
+import type { ContractHost } from './contract-host.ts';
+
+const POINT_SELECT = { use: 'oltp_point_select', with: { tableSize: 1000 } };
+
+const LATE = /A worker started \d+ ms after the agreed instant/;
+
+/** An overloaded machine can make a worker late. The trial is rightly voided, but then no count is exact. */
+export const AGAIN_IF_LATE = { retry: { count: 2, condition: LATE } };
+
+function expectOnTime(done): void {
+  const [late] = LATE.exec(JSON.stringify(done)) ?? [];
+  if (late) throw new Error(late);
+  expect(done).toMatchObject({ status: 'succeeded', error: null });
+}
+
+export function contract(host: ContractHost, database: Database) {
+  const { api } = host;
+  const accounts: Record<string, { name: string; url: string }> = {};
+  const job = (more: object) => ({
+    targets: ['a'],
+    workloads: [POINT_SELECT],
+    workers: 2,
+    connections: 4,
+    ...more,
+  });
+
+  /** The timed loop's statements, and no others, are prepared. */
+  const executed = async (): Promise<number> => (await database.status()).Com_stmt_execute;
+  const connections = async (): Promise<number> =>
+    (await database.sql('SELECT 1 FROM information_schema.processlist WHERE user = ?', [accounts.a.name]))
+      .length;
+  async function submitAndAwaitLoad(spec: object): Promise<string> {
+    const before = await executed();
+    const { id } = await api.submit(job(spec));
+    await expect.poll(executed).toBeGreaterThan(before + 20);
+    return id;
+  }
+  async function expectExactly(events: number, spec: object) {
+    const before = await executed();
+    const done = await api.run(job({ events, duration: 60, ...spec }));
+    expectOnTime(done);
+    expect(done.cells[0]).toMatchObject({ events, errors: { total: 0 }, generator: { workers: 2 } });
+    expect((await executed()) - before).toBe(events);
+    expect(done.cells[0].trials).toHaveLength(1);
+    return done;
+  }
+
+  beforeAll(async () => {
+    for (const name of ['a', 'b']) {
+      accounts[name] = await database.account();
+      await api.ok('PUT', `/targets/${name}`, { url: accounts[name].url });
+    }
+  });
+
+  it('has a worker check a target, and shows its password to nobody', async () => {
+    const check = await api.ok('POST', '/targets/a/check');
+    expect(check).toMatchObject({ reachable: true, tls: null, rights: { missing: [] } });
+    expect(check.version).toContain('MariaDB');
+    expect(check.roundTripMs).toBeGreaterThan(0);
+    expect(check.limits.maxConnections).toBeGreaterThan(0);
+    expect((await api.call('GET', '/targets')).text).not.toContain(PASSWORD);
+  });
+
+  it('uses the password that was registered last, also under a name that was removed', async () => {
+    const wrong = accounts.b.url.replace(PASSWORD, 'wrong');
+    await api.ok('PUT', '/targets/b', { url: wrong });
+    expect(await api.ok('POST', '/targets/b/check')).toMatchObject({ reachable: false });
+    await api.ok('DELETE', '/targets/b');
+    await api.ok('PUT', '/targets/b', { url: accounts.b.url });
+    expect(await api.ok('POST', '/targets/b/check')).toMatchObject({ reachable: true });
+  });
+
+  it('keeps a key to its role, until it is revoked', async () => {
+    const { id, key } = await api.ok('POST', '/keys', { role: 'read' });
+    const as = { Authorization: `Bearer ${key}` };
+    expect((await api.call('GET', '/jobs', undefined, as)).status).toBe(200);
+    expect((await api.call('POST', '/jobs', job({}), as)).status).toBe(403);
+    await api.ok('DELETE', `/keys/${id}`);
+    expect((await api.call('GET', '/jobs', undefined, as)).status).toBe(401);
+  });
+
+  it('loads two targets, compares them, and tells a channel once', AGAIN_IF_LATE, async () => {
+    const messages: string[] = [];
+    const slack = await listen(async (_request, body) => ({
+      status: messages.push(String(body)) && 200,
+      body: 'ok',
+    }));
+    onTestFinished(slack.stop);
+    await api.ok('PUT', '/channels/team', { url: `${slack.url}/hook` });
+    const before = await executed();
+    const spec = job({
+      name: 'a-vs-b',
+      targets: ['a', 'b'],
+      repeats: 2,
+      events: 500,
+      duration: 60,
+      notify: ['team'],
+    });
+    const once = { 'Idempotency-Key': randomUUID() };
+    const { id } = (await api.call('POST', '/jobs', { ...spec, warmup: 0 }, once)).body;
+    expect((await api.call('POST', '/jobs', { ...spec, warmup: 0 }, once)).body.id).toBe(id);
+
+    const done = await api.finished(id);
+    expectOnTime(done);
+    const [a, b] = done.cells;
+    expect(done.cells).toMatchObject([
+      { target: 'a', events: 1000 },
+      { target: 'b', events: 1000 },
+    ]);
+    expect((await executed()) - before).toBe(2000);
+    expect(await database.sql(`SELECT COUNT(*) AS n FROM ${accounts.b.name}.sbtest1`)).toEqual([{ n: 1000 }]);
+    expect((await api.series(id)).reduce((sum, { events }) => sum + events, 0)).toBe(2000);
+    expect(done.comparisons).toContainEqual(
+      expect.objectContaining({ cell: b.id, reference: { cell: a.id, jobs: [] }, metric: 'tps' }),
+    );
+    await expect.poll(() => messages).toEqual([expect.stringContaining('a-vs-b')]);
+  });
+
+  it('stops the load on a cancel, and then runs the job that was queued behind it', async () => {
+    const id = await submitAndAwaitLoad({ rate: 100, duration: '3m' });
+    const queued = await api.submit(job({ events: 50, duration: 60, warmup: 1 }));
+    expect((await api.job(queued.id)).status).toBe('queued');
+    await api.ok('POST', `/jobs/${id}/cancel`);
+    expect(await api.finished(id)).toMatchObject({ status: 'cancelled', cells: [] });
+    expect(await api.finished(queued.id)).toMatchObject({ status: 'succeeded', cells: [{ events: 50 }] });
+    await expect.poll(connections).toBe(0);
+
+    await api.ok('DELETE', `/jobs/${id}`);
+    expect((await api.call('GET', `/jobs/${id}`)).status).toBe(404);
+  });
+
+  it('voids the trial of a worker that crashes, and counts only its second run', AGAIN_IF_LATE, async () => {
+    const before = await executed();
+    const id = await submitAndAwaitLoad({ rate: 100, events: 600, duration: 60 });
+    host.killVictim();
+    const done = await api.finished(id);
+    expectOnTime(done);
+    expect(done.cells).toMatchObject([{ events: 600 }]);
+    expect(JSON.stringify(done.cells[0].warnings)).toContain('A worker died');
+    expect((await api.series(id)).reduce((sum, { events }) => sum + events, 0)).toBe(600);
+    expect((await executed()) - before).toBeGreaterThan(600);
+  });
+
+  it(
+    'holds the start for a throttled worker, so that load does not run in waves',
+    AGAIN_IF_LATE,
+    async () => {
+      const faults = host.faults();
+      host.throttleNext();
+      const done = await expectExactly(400, {});
+      expect(host.faults()).toBe(faults + 1);
+      expect(done.cells[0].generator.startSkewMs).toBeLessThan(500);
+    },
+  );
+
+  it('runs and counts a slice once when it is delivered twice', AGAIN_IF_LATE, async () => {
+    const faults = host.faults();
+    host.deliverNextTwice();
+    await expectExactly(300, { rate: 100 });
+    expect(host.faults()).toBe(faults + 1);
+  });
+
+  it('hands a trial over three times, with no gap and no doubled second', AGAIN_IF_LATE, async () => {
+    const short = await host.shortLived();
+    await short.ok('PUT', '/targets/a', { url: accounts.a.url });
+    const before = await database.status();
+    const done = await short.run(job({ workers: 1, connections: 2, rate: 200, duration: 26 }));
+    expectOnTime(done);
+    const after = await database.status();
+
+    const [{ events, unfinished, unsent, reconnects }] = done.cells;
+    expect({ offered: events + unfinished + unsent, reconnects }).toEqual({ offered: 5200, reconnects: 0 });
+    expect(after.Com_stmt_execute - before.Com_stmt_execute).toBe(events + unfinished);
+    // Each connection of each of the four legs prepares the statement once.
+    expect(after.Com_stmt_prepare - before.Com_stmt_prepare).toBeGreaterThanOrEqual(4 * 2);
+    const series = await short.series(done.id);
+    expect(series).toHaveLength(26);
+    for (const point of series) expect(Math.abs(point.events - 200), JSON.stringify(point)).toBeLessThan(150);
+  });
+
+  return { accounts, job, executed, connections, submitAndAwaitLoad, expectExactly };
+}
