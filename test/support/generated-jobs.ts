@@ -1,4 +1,5 @@
 // Finished jobs of any size, from made-up trials that go through the real merging and judging.
+
 import { must } from '../../shared/errors.ts';
 import { toMs } from '../../shared/input/quantities.ts';
 import { type Cell, planJob } from '../../shared/jobs/job-plan.ts';
@@ -11,16 +12,10 @@ import { zeroCounts } from '../../shared/stats/tally.ts';
 import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
+import { LOCAL_HOST } from './host.ts';
 
 /** Everything that some format might take for more than text. */
 export const MARKUP = '=1+1 </script><img src=x> | *b* [x](http://e.test) @here ``` \x1b[2J\u202e\nend';
-
-const HOST = {
-  kind: 'embedded',
-  maxWorkers: 64,
-  maxConnectionsPerWorker: 5000,
-  auto: { connectionsPerWorker: 64, ratePerWorker: 20_000, maxWorkers: 4, loaders: 2 },
-} as const;
 
 export const JOB_OF_72 = {
   name: 'proxies',
@@ -69,7 +64,7 @@ interface Options {
 export function generateJob(body: object, { serverText }: Options = {}) {
   const spec = parseJobSpec({ workloads: 'oltp_read_write', seed: 1, ...body });
   const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
-  const plan = planJob({ spec, targets, host: HOST });
+  const plan = planJob({ spec, targets, host: LOCAL_HOST });
   const seconds = toMs(spec.duration) / 1000;
   const version = serverText ?? '11.4.2-MariaDB';
 

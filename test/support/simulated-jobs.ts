@@ -1,4 +1,5 @@
 // Jobs that go through the real planner and statistics, with figures from a function in place of a server.
+
 import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
 import { admit } from '../../shared/jobs/admission.ts';
 import { type Cell, type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
@@ -11,13 +12,7 @@ import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { nextRound } from '../../shared/verdicts/next-round.ts';
 import { type Baseline, sideOf } from '../../shared/verdicts/side.ts';
-
-const HOST = {
-  kind: 'embedded',
-  maxWorkers: 64,
-  maxConnectionsPerWorker: 5000,
-  auto: { connectionsPerWorker: 64, ratePerWorker: 20_000, maxWorkers: 4, loaders: 2 },
-} as const;
+import { LOCAL_HOST } from './host.ts';
 
 const GENERATOR = {
   workers: 1,
@@ -95,7 +90,7 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
 export function definitionOf(body: object) {
   const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, ...body });
   const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
-  const definition = { spec, targets, host: HOST };
+  const definition = { spec, targets, host: LOCAL_HOST };
   admit(planJob(definition));
   return definition;
 }

@@ -21,6 +21,12 @@ for (let rungFor = 0; ; ) {
   parentPort.postMessage(null);
 }`;
 
+/** Stops this thread. On a crowded core it wakes sooner than the alarm, which needs two threads to get their turn. */
+export function blockUntil(atMs: number): void {
+  const never = new Int32Array(new SharedArrayBuffer(4));
+  while (performance.now() < atMs) Atomics.wait(never, 0, 0, atMs - performance.now());
+}
+
 export interface Alarm {
   /** Rings once, at this `performance.now()`. Replaces any earlier setting. */
   set(atMs: number, ring: () => void): void;

@@ -3,7 +3,7 @@ import type { Leg } from '../../../shared/jobs/legs.ts';
 import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
-import type { Alarm } from './alarm.ts';
+import { type Alarm, blockUntil } from './alarm.ts';
 import { Arrivals } from './arrivals.ts';
 import { BusyGauge } from './busy-gauge.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
@@ -39,6 +39,8 @@ export interface LoopSummary {
 const GRACE_MS = 2000;
 /** At a hand-over, how long arrivals that were already due may still go out. */
 const BACKLOG_MS = 100;
+/** The last stretch before the start, when nothing is in flight, is slept on this thread. */
+const BLOCK_MS = 40;
 const FLUSH_EVERY_MS = 100;
 
 /** Its times are milliseconds from the start of the measured window, so the warm-up is negative. */
@@ -100,7 +102,8 @@ export class LoadLoop implements ClientOwner {
         arrange(resolve);
       });
 
-    await until((resolve) => this.alarm.set(this.originMs + fromMs, resolve));
+    await until((resolve) => this.alarm.set(this.originMs + fromMs - BLOCK_MS, resolve));
+    blockUntil(this.originMs + fromMs);
     const lateMs = this.now() - fromMs;
     const gauge = new BusyGauge(this.alarm);
     const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
