@@ -23,8 +23,7 @@ describeWith(['mariadb'], 'the CLI', () => {
       `run --target ${url} --workload oltp_read_write --connections 4,16 --workers 2 --duration 2 --warmup 0 --label branch=main`,
     );
     expect(code, stderr).toBe(0);
-    expect(stdout).toMatch(/target +conn +tps +qps/);
-    expect(stdout.match(/^127\.0\.0\.1-\d+-db1 +(4|16) /gm)).toHaveLength(2);
+    expect(stdout).toMatch(/target +conn +tps +qps.*\n127\.0\.0\.1-\d+-db1 +4 .*\n127\.0\.0\.1-\d+-db1 +16 /);
     expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(100);
     expect(stderr).toMatch(/measuring +trial 2\/2/);
     expect(stderr).not.toContain('\x1b');
@@ -151,7 +150,7 @@ describeWith(['mariadb'], 'the CLI', () => {
     });
     const { cells } = await first.until(
       id,
-      (job) => job.cells.length === 1 && job.progress.phase === 'measuring',
+      (job) => job.progress.trialsDone === 1 && job.progress.phase === 'measuring',
     );
     await first.stop('SIGKILL');
     await expect.poll(() => sessionsOf(name)).toBe(0);

@@ -34,7 +34,7 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
       duration: 200,
     });
     for (let attempt = 0; attempt < 2; attempt++) {
-      await api.until(id, ({ cells, progress }) => cells.length === 1 && progress.phase === 'measuring');
+      await api.until(id, ({ progress }) => progress.trialsDone === 1 && progress.phase === 'measuring');
       signalAll(childrenOf(api.pid), 'SIGKILL');
       if (attempt === 0) await api.until(id, ({ progress }) => progress.phase !== 'measuring');
     }
