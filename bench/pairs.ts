@@ -1,6 +1,6 @@
 import { formatFigure } from '../shared/text/format.ts';
 
-export const PAIRS = Number(process.env.PAIRS ?? 5);
+export const PAIRS = Number(process.env.PAIRS ?? 7);
 
 export const median = (values: number[]): number => {
   const sorted = values.toSorted((a, b) => a - b);

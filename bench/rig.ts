@@ -15,7 +15,8 @@ export interface Rig {
   url: string;
   sysbenchLogin: string[];
   servicePid: number | undefined;
-  dbswarm(args: string[]): Client;
+  /** Unpinned, it runs on a host of its own, on any core. */
+  dbswarm(args: string[], isPinned?: boolean): Client;
   /** Statements that the server has been sent so far. */
   questions(): Promise<number>;
   close(): Promise<void>;
@@ -57,7 +58,8 @@ export async function setUp(): Promise<Rig> {
       (flag) => `--mysql-${flag}`,
     ),
     servicePid: service.child.pid,
-    dbswarm: (args) => startDbswarm(home, args, true),
+    dbswarm: (args, isPinned = true) =>
+      startDbswarm(isPinned ? home : join(home, 'unpinned'), args, isPinned),
     questions: async () => Number(await value("SHOW GLOBAL STATUS LIKE 'Questions'")),
     async close() {
       service.child.kill();

@@ -3,7 +3,7 @@ import { formatFigure } from '../shared/text/format.ts';
 import { median, PAIRS } from './pairs.ts';
 import type { Rig } from './rig.ts';
 
-async function measure(rig: Rig, flags: string): Promise<CellResult> {
+async function measure(rig: Rig, flags: string, isPinned = true): Promise<CellResult> {
   const args = [
     'run',
     '--json',
@@ -13,19 +13,20 @@ async function measure(rig: Rig, flags: string): Promise<CellResult> {
     '--set=tableSize=100000',
     ...flags.split(' '),
   ];
-  return (JSON.parse(await rig.dbswarm(args).done) as JobResult).cells[0] as CellResult;
+  return (JSON.parse(await rig.dbswarm(args, isPinned).done) as JobResult).cells[0] as CellResult;
 }
 
 export async function startSkew(rig: Rig): Promise<void> {
-  const { trials } = await measure(
-    rig,
-    `--workers=4 --connections=8 --duration=1 --warmup=0 --repeats=${2 * PAIRS}`,
-  );
-  const skews = trials.map(({ generator }) => generator.startSkewMs ?? NaN);
-  console.log(`4 workers on one core, ${trials.length} trials`);
-  console.log(
-    `  start skew, ms: median ${formatFigure(median(skews))}, worst ${formatFigure(Math.max(...skews))}`,
-  );
+  const flags = `--workers=4 --connections=8 --duration=1 --warmup=0 --repeats=${2 * PAIRS}`;
+  for (const isPinned of [false, true]) {
+    const skews = (await measure(rig, flags, isPinned)).trials.map(
+      ({ generator }) => generator.startSkewMs ?? NaN,
+    );
+    console.log(`4 workers ${isPinned ? 'crowded on one core' : 'on any core'}, ${skews.length} trials`);
+    console.log(
+      `  start skew, ms: median ${formatFigure(median(skews))}, worst ${formatFigure(Math.max(...skews))}`,
+    );
+  }
 }
 
 export async function lateness(rig: Rig): Promise<void> {

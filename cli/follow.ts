@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinal } from '../shared/jobs/job-record.ts';
+import { liveEveryMs } from '../shared/jobs/live-pace.ts';
 import { deliveryLines } from '../shared/reports/highlights.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import type { JobResult } from '../shared/results/result.ts';
@@ -41,8 +42,9 @@ export async function follow(
   try {
     for (let polls = 0; !isFinal(job.status); polls++) {
       // Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine.
-      const steadyMs = job.progress.phase === 'measuring' && job.progress.fraction < 0.9 ? 1000 : 500;
-      const waitMs = hasCancelled ? 100 : Math.min(100 + 50 * polls, steadyMs + 5 * job.cells.length);
+      const steadyMs =
+        job.progress.phase === 'measuring' && job.progress.fraction < 0.9 ? liveEveryMs(job.spec) : 500;
+      const waitMs = hasCancelled ? 100 : Math.min(100 * 1.5 ** polls, steadyMs + 5 * job.cells.length);
       await sleep(waitMs, undefined, hasCancelled ? {} : { signal }).catch(() => {});
       if (signal?.aborted && !hasCancelled) {
         hasCancelled = true;

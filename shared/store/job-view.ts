@@ -32,7 +32,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   const spec = await store.jobs.spec(job.id);
   const own = isImported(spec) ? undefined : spec;
   const [cells, baseline, notifications, signals] = await Promise.all([
-    store.results.cells(job),
+    isActive && job.course.trialsDone === 0 ? [] : store.results.cells(job),
     own?.baseline ? store.results.baseline(job.id) : null,
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,

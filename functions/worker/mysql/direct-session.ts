@@ -2,6 +2,7 @@
 import type { OnReadOpts, Socket } from 'node:net';
 import type { Listener, ReplyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
+import { socketWriter } from '../socket-writer.ts';
 import type { Value } from '../values/value.ts';
 import type { Admin } from './admin.ts';
 import { capture, captureFault } from './capture.ts';
@@ -21,6 +22,7 @@ export class DirectSession implements Sender, ReplySink {
   private readonly writer = new RequestWriter();
   private readonly framer = new ReplyFramer(this);
   private stream!: Socket;
+  private transmit!: (request: Buffer) => void;
   private statementIds: number[] = [];
   private hasBackslashEscapes = true;
   private isAwaiting = false;
@@ -54,6 +56,7 @@ export class DirectSession implements Sender, ReplySink {
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
     this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
+    this.transmit = socketWriter(this.stream);
     this.hasTakenOver = true;
   }
 
@@ -113,6 +116,6 @@ export class DirectSession implements Sender, ReplySink {
   private write(request: Buffer): void {
     this.isAwaiting = true;
     this.framer.expect(request.length < FULL_PACKET ? 1 : Math.ceil(request.length / FULL_PACKET));
-    this.stream.write(request);
+    this.transmit(request);
   }
 }

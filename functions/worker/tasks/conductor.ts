@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/errors.ts';
 import { toMs } from '../../../shared/input/quantities.ts';
 import { type Cell, cellNamed } from '../../../shared/jobs/job-plan.ts';
+import { liveEveryMs } from '../../../shared/jobs/live-pace.ts';
 import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
 import { mysqlAccess } from '../access.ts';
@@ -68,7 +69,7 @@ async function followSlices(context: Context, cell: Cell, windowStartMs: number)
   const durationMs = toMs(plan.spec.duration);
 
   const live = await LiveSeries.resume(context, windowStartMs);
-  const everyMs = Math.max(1000, chunkEveryMs(cell.workers, durationMs));
+  const everyMs = Math.max(liveEveryMs(plan.spec), chunkEveryMs(cell.workers, durationMs));
   while (Date.now() < deadlineMs) {
     const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
     // Looks often where the end may be near, so that the next trial is not kept waiting.
