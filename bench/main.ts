@@ -1,19 +1,29 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
-import { cpuPerQuery } from './cpu-per-query.ts';
-import { httpLatency } from './http-latency.ts';
+import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
+import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
+import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
-import { lateness, startSkew } from './timing.ts';
+import { aggregating, listing, polling } from './store-scale.ts';
 
 const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   point_select: (rig) => cpuPerQuery(rig, 'oltp_point_select'),
+  read_only: (rig) => cpuPerQuery(rig, 'oltp_read_only'),
   read_write: (rig) => cpuPerQuery(rig, 'oltp_read_write'),
-  skew: startSkew,
-  lateness,
-  http: httpLatency,
+  tls: (rig) => cpuPerQuery(rig, 'oltp_read_write', true),
+  rate: fixedRate,
+  load: loading,
+  nginx: cpuPerRequest,
+  sleeper: agreement,
+  pauses,
+  waits,
+  aggregating,
+  polling,
+  listing,
   report: reportOpening,
+  memory,
 };
 
 const words = process.argv.slice(2);
@@ -27,12 +37,18 @@ if (process.platform !== 'linux' || availableParallelism() < 2 || chosen.length 
   process.exit(2);
 }
 
+// Some measures run the handlers in this process, and their log would bury the figures.
+const writeError = process.stderr.write.bind(process.stderr);
+process.stderr.write = (text: string) => String(text).includes('"level":"info"') || writeError(text);
+
 const rig = await setUp();
 try {
   console.log(
     `${cpus()[0]?.model}, ${availableParallelism()} cores; Node ${process.version}; ${rig.serverVersion}`,
   );
-  console.log(`Ratios are dbswarm over its peer: the median of ${PAIRS} pairs, and their range.\n`);
+  console.log(
+    `Each figure is the median of ${PAIRS} runs or pairs, with their range. A ratio is the second over the first.\n`,
+  );
   for (const [, measure] of chosen) await measure(rig);
 } finally {
   await rig.close();

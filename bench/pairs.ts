@@ -8,11 +8,11 @@ export const median = (values: number[]): number => {
 };
 
 /** Runs the two sides in turn, swapping who goes first, so that the machine's drift hits both. */
-export async function inPairs<Figures>(
-  peer: () => Promise<Figures>,
-  ours: () => Promise<Figures>,
-): Promise<[Figures, Figures][]> {
-  const pairs: [Figures, Figures][] = [];
+export async function inPairs<Theirs, Ours>(
+  peer: () => Promise<Theirs>,
+  ours: () => Promise<Ours>,
+): Promise<[Theirs, Ours][]> {
+  const pairs: [Theirs, Ours][] = [];
   for (let pair = 0; pair < PAIRS; pair++) {
     const early = pair % 2 ? await ours() : undefined;
     pairs.push([await peer(), early ?? (await ours())]);
@@ -20,11 +20,30 @@ export async function inPairs<Figures>(
   return pairs;
 }
 
-export function printRatio(what: string, peerName: string, pairs: [number, number][]): void {
-  const ratios = pairs.map(([theirs, ours]) => ours / theirs);
-  const [theirs, ours] = [0, 1].map((side) => formatFigure(median(pairs.map((pair) => pair[side] ?? NaN))));
-  const [middle, low, high] = [median(ratios), Math.min(...ratios), Math.max(...ratios)].map((ratio) =>
-    ratio.toFixed(2),
-  );
-  console.log(`  ${what}: ${peerName} ${theirs}, dbswarm ${ours}, ratio ${middle} (${low} to ${high})`);
+export async function repeatedly<Figures>(measure: () => Promise<Figures>): Promise<Figures[]> {
+  const all: Figures[] = [];
+  while (all.length < PAIRS) all.push(await measure());
+  return all;
+}
+
+function spreadOf(values: number[], format: (value: number) => string): string {
+  return `${format(median(values))} (${format(Math.min(...values))} to ${format(Math.max(...values))})`;
+}
+
+export function printSpread(what: string, values: number[]): void {
+  console.log(`  ${what}: ${spreadOf(values, formatFigure)}`);
+}
+
+/** `sides` names the peer, or else both sides. */
+export function printRatio<Figures>(
+  what: string,
+  sides: string | [string, string],
+  pairs: [Figures, Figures][],
+  figure: (figures: Figures) => number | null,
+): void {
+  const [first, second] = typeof sides === 'string' ? [sides, 'dbswarm'] : sides;
+  const of = (side: 0 | 1): number[] => pairs.map((pair) => figure(pair[side]) ?? NaN);
+  const ratios = of(1).map((ours, pair) => ours / (of(0)[pair] ?? NaN));
+  const medians = `${first} ${formatFigure(median(of(0)))}, ${second} ${formatFigure(median(of(1)))}`;
+  console.log(`  ${what}: ${medians}, ratio ${spreadOf(ratios, (ratio) => ratio.toFixed(2))}`);
 }

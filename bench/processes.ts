@@ -19,8 +19,8 @@ export interface Client {
 }
 
 /** `isPinned` keeps it, and its children, to the clients' core. */
-export function startClient({ path, env }: Program, args: string[], isPinned = true): Client {
-  const options = { env: { ...process.env, ...env } };
+export function startClient({ path, env }: Program, args: string[], isPinned = true, cwd?: string): Client {
+  const options = { env: { ...process.env, ...env }, cwd };
   const child = isPinned
     ? spawn('taskset', ['-c', CLIENT_CORE, path, ...args], options)
     : spawn(path, args, options);
@@ -56,23 +56,43 @@ export async function pinServer(pid: number): Promise<void> {
   await run('taskset', ['--all-tasks', '-cp', SERVER_CORES, String(pid)]);
 }
 
-/** CPU time of these processes and all their descendants, every thread included. */
-export function cpuSeconds(roots: (number | undefined)[]): number {
-  const all = readdirSync('/proc').flatMap((name) => {
+function allProcesses(): { pid: number; parent: number | undefined; ticks: number }[] {
+  return readdirSync('/proc').flatMap((name) => {
     try {
       const fields = readFileSync(`/proc/${Number(name)}/stat`, 'utf8')
         .replace(/^.*\) /s, '')
         .split(' ')
         .map(Number);
-      return [{ pid: Number(name), parent: fields[1], ticks: (fields[11] ?? 0) + (fields[12] ?? 0) }];
+      // User and system time, its own and that of the children that have ended.
+      const ticks = fields.slice(11, 15).reduce((sum, part) => sum + part);
+      return [{ pid: Number(name), parent: fields[1], ticks }];
     } catch {
       return [];
     }
   });
+}
+
+/** CPU time of these processes and all their descendants, every thread included. */
+export function cpuSeconds(roots: (number | undefined)[]): number {
+  const all = allProcesses();
   const ticksOf = (pid: number | undefined): number =>
     all.reduce(
       (sum, entry) => sum + (entry.pid === pid ? entry.ticks : entry.parent === pid ? ticksOf(entry.pid) : 0),
       0,
     );
   return roots.reduce((sum: number, pid) => sum + ticksOf(pid), 0) / TICKS_A_SECOND;
+}
+
+export function memoryOf(pid: number | undefined): { nowMb: number; peakMb: number } {
+  const status = readFileSync(`/proc/${pid}/status`, 'utf8');
+  const megabytes = (field: string): number =>
+    (Number(new RegExp(`${field}:\\s+(\\d+)`).exec(status)?.[1]) * 1024) / 1e6;
+  return { nowMb: megabytes('VmRSS'), peakMb: megabytes('VmHWM') };
+}
+
+export function memoryOfLargestChild(pid: number | undefined): { nowMb: number; peakMb: number } {
+  return allProcesses()
+    .filter(({ parent }) => parent === pid)
+    .map((child) => memoryOf(child.pid))
+    .reduce((largest, memory) => (memory.peakMb > largest.peakMb ? memory : largest));
 }

@@ -1,11 +1,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { run } from '../../cli/local-servers/programs.ts';
-import { program } from './needs.ts';
+import { type Program, run } from '../../cli/local-servers/programs.ts';
 
 /** A CA, a server certificate that it signed for 127.0.0.1 alone, and a CA that signed nothing. */
-export async function makeCertificates(folder: string) {
-  const { path, env } = program('openssl');
+export async function makeCertificates(folder: string, { path, env }: Program) {
   const openssl = (args: string) =>
     run(path, args.split(' '), { cwd: folder, env: { ...process.env, ...env } });
   const newKey = '-newkey rsa:2048 -nodes';

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { useFolder } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 
 const OLTP = ['oltp_read_write', 'oltp_read_only', 'oltp_write_only', 'oltp_point_select'];
@@ -12,7 +12,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
     const folder = useFolder();
     let certificates: Awaited<ReturnType<typeof makeCertificates>>;
     const database = useDatabase(server, async () => {
-      certificates = await makeCertificates(folder);
+      certificates = await makeCertificates(folder, program('openssl'));
       return certificates.serverSettings;
     });
     const api = useService();

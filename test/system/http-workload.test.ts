@@ -6,7 +6,7 @@ import { freePort } from '../../cli/local-servers/throwaway-server.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { ROOT, startCli, useFolder } from '../support/cli.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 import { layoutOf, runTool } from '../support/tools.ts';
 
@@ -37,7 +37,8 @@ describeWith(['openssl', 'wrk'], 'the http workload', () => {
   it.each(['http', 'https'])(
     'frames every kind of reply over %s, and counts what the server saw',
     async (scheme) => {
-      const certificates = scheme === 'https' ? await makeCertificates(folder) : undefined;
+      const certificates =
+        scheme === 'https' ? await makeCertificates(folder, program('openssl')) : undefined;
       const server = await start(answer, certificates);
       const paths = Object.keys(ANSWERS).filter((path) => !['/slow', '/never'].includes(path));
       const requests = {

@@ -1,0 +1,97 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { formatCount, formatFigure } from '../shared/text/format.ts';
+import { inPairs, median, printRatio, printSpread } from './pairs.ts';
+import { cellOf, type Rig, ROWS } from './rig.ts';
+import { RUN_SECONDS, steadyState } from './steady-state.ts';
+
+const CONNECTIONS = 32;
+const TABLE = [`--table-size=${ROWS}`, '--rand-type=uniform'];
+
+const numberAfter = (label: RegExp, report: string): number => Number(label.exec(report)?.[1]);
+const tpsIn = (report: string): number => numberAfter(/transactions: +\d+ +\(([\d.]+)/, report);
+const percentileIn = (report: string): number => numberAfter(/th percentile: +([\d.]+)/, report);
+
+export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Promise<void> {
+  const server = { pid: rig.serverPid, served: () => rig.status('Questions') };
+  const checked = async <Figures>(run: () => Promise<Figures>): Promise<Figures> => {
+    const before = await rig.status('Ssl_accepts');
+    const figures = await run();
+    if ((await rig.status('Ssl_accepts')) - before >= CONNECTIONS !== isTls)
+      throw new Error(`A client ${isTls ? 'did not use' : 'used'} TLS.`);
+    return figures;
+  };
+  const theirFlags = [
+    `--threads=${CONNECTIONS}`,
+    `--time=${RUN_SECONDS}`,
+    `--mysql-ssl=${isTls ? 'on' : 'off'}`,
+  ];
+  const ourFlags = `--connections=${CONNECTIONS} --duration=${RUN_SECONDS} --workers=1`;
+
+  await rig.loadData();
+  const pairs = await inPairs(
+    () =>
+      checked(async () => {
+        const sysbench = await rig.sysbench([workload, ...TABLE, ...theirFlags, 'run']);
+        const { output, ...cpu } = await steadyState(server, sysbench);
+        return { ...cpu, tps: tpsIn(output), p95: percentileIn(output) };
+      }),
+    () =>
+      checked(async () => {
+        const job = rig.run(workload, ourFlags, { isTls });
+        const { output, ...cpu } = await steadyState(server, job, [rig.servicePid]);
+        return { ...cpu, tps: cellOf(output).tps, p95: cellOf(output).latencyMs.p95 };
+      }),
+  );
+  console.log(`${workload}, ${CONNECTIONS} connections${isTls ? ', over TLS' : ''}`);
+  printRatio('client CPU per query, µs', 'sysbench', pairs, ({ cpuUs }) => cpuUs);
+  printRatio('server CPU per query, µs', 'sysbench', pairs, ({ serverCpuUs }) => serverCpuUs);
+  printRatio('tps reported', 'sysbench', pairs, ({ tps }) => tps);
+  printRatio('p95 reported, ms', 'sysbench', pairs, ({ p95 }) => p95);
+}
+
+export async function fixedRate(rig: Rig): Promise<void> {
+  const workload = 'oltp_point_select';
+  const theirs = async (...flags: string[]): Promise<string> =>
+    (await rig.sysbench([workload, ...TABLE, `--threads=${CONNECTIONS}`, '--time=8', ...flags, 'run'])).done;
+  await rig.loadData();
+  const rate = Math.round(tpsIn(await theirs()) / 10);
+  const ourFlags = `--connections=${CONNECTIONS} --duration=8 --workers=1 --rate=${rate}`;
+  const pairs = await inPairs(
+    async () => ({ p50: percentileIn(await theirs(`--rate=${rate}`, '--percentile=50')) }),
+    async () => {
+      const { latencyMs, generator } = cellOf(await rig.run(workload, ourFlags).done);
+      return { p50: latencyMs.p50 ?? NaN, lateness: generator.latenessMs };
+    },
+  );
+  console.log(`${workload} at ${formatCount(rate)} a second, a tenth of what sysbench reached`);
+  printRatio('p50, ms', 'sysbench', pairs, ({ p50 }) => p50);
+  printSpread(
+    'p50 above sysbench, ms',
+    pairs.map(([peer, ours]) => ours.p50 - peer.p50),
+  );
+  const late = (figure: 'p50' | 'p99'): string =>
+    formatFigure(median(pairs.map(([, ours]) => ours.lateness?.[figure] ?? NaN)));
+  console.log(`  dbswarm's own lateness, ms: p50 ${late('p50')}, p99 ${late('p99')}`);
+}
+
+/** Each side is timed from its command's start to its end, into an empty database. */
+export async function loading(rig: Rig): Promise<void> {
+  const prepare = ['oltp_read_write', '--table-size=1000000', '--rand-type=uniform', '--mysql-db=loaded'];
+  const timed = async (load: () => Promise<unknown>): Promise<number> => {
+    await rig.query('CREATE DATABASE loaded');
+    const beganMs = performance.now();
+    await load();
+    const seconds = (performance.now() - beganMs) / 1000;
+    const [found] = await rig.query('SELECT COUNT(*) AS total FROM loaded.sbtest1 FORCE INDEX (k_1)');
+    if (found?.total !== 1_000_000) throw new Error(`A load left ${found?.total} rows.`);
+    await rig.query('DROP DATABASE loaded');
+    await sleep(2000);
+    return seconds;
+  };
+  const pairs = await inPairs(
+    () => timed(async () => (await rig.sysbench([...prepare, 'prepare'])).done),
+    () => timed(() => rig.dbswarm(['sysbench', ...rig.sysbenchLogin, ...prepare, 'prepare']).done),
+  );
+  console.log('Loading 1,000,000 rows into one table, with its index');
+  printRatio('seconds', 'sysbench', pairs, (seconds) => seconds);
+}

@@ -1,0 +1,44 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Client, cpuSeconds } from './processes.ts';
+
+const SETTLE_MS = 5000;
+const SAMPLE_MS = 6000;
+/** How long a client must run to be sampled. */
+export const RUN_SECONDS = 13;
+
+export interface Server {
+  pid: number | undefined;
+  /** How many requests it has been sent so far. */
+  served(): Promise<number>;
+}
+
+export interface SteadyState {
+  /** Client CPU for each request that the server counted. */
+  cpuUs: number;
+  serverCpuUs: number;
+  /** What the client printed. */
+  output: string;
+}
+
+/** Samples a client from outside, once its load has settled. `helpers` are processes that work for it. */
+export async function steadyState(
+  { pid, served }: Server,
+  client: Client,
+  helpers: (number | undefined)[] = [],
+): Promise<SteadyState> {
+  const idle = await served();
+  while ((await served()) < idle + 3000) await Promise.race([sleep(100), client.done]);
+  await sleep(SETTLE_MS);
+  const read = async () => ({
+    requests: await served(),
+    cpu: cpuSeconds([client.child.pid, ...helpers]),
+    serverCpu: cpuSeconds([pid]),
+  });
+  const before = await read();
+  await sleep(SAMPLE_MS);
+  const after = await read();
+  if (client.child.exitCode !== null) throw new Error('The client ended before its sample did.');
+  const each = (figure: 'cpu' | 'serverCpu'): number =>
+    ((after[figure] - before[figure]) * 1e6) / (after.requests - before.requests);
+  return { cpuUs: each('cpu'), serverCpuUs: each('serverCpu'), output: await client.done };
+}
