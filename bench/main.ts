@@ -4,6 +4,7 @@ import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
+import { keepCoresAwake } from './processes.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
 import { aggregating, listing, polling } from './store-scale.ts';
@@ -42,6 +43,7 @@ const writeError = process.stderr.write.bind(process.stderr);
 process.stderr.write = (text: string) => String(text).includes('"level":"info"') || writeError(text);
 
 const rig = await setUp();
+const letCoresSleep = keepCoresAwake();
 try {
   console.log(
     `${cpus()[0]?.model}, ${availableParallelism()} cores; Node ${process.version}; ${rig.serverVersion}`,
@@ -51,5 +53,6 @@ try {
   );
   for (const [, measure] of chosen) await measure(rig);
 } finally {
+  letCoresSleep();
   await rig.close();
 }

@@ -1,4 +1,4 @@
-import { DbswarmError } from '../shared/errors.ts';
+import { DbswarmError, invalid } from '../shared/errors.ts';
 import { isHttpUrl, parseHttpUrl } from '../shared/targets/http-url.ts';
 import { parseMysqlUrl } from '../shared/targets/mysql-url.ts';
 import type { Target } from '../shared/targets/target.ts';
@@ -18,7 +18,7 @@ export function nameForUrl(url: string): string {
 }
 
 /** What an admin gave the name, and a bare URL cannot say. Guards stay whatever the address. */
-function keptFrom(before: Target, url: string): object {
+function keptFrom(before: Target, url: string, more: object): object {
   const parsed = isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);
   const guards = {
     group: before.group ?? undefined,
@@ -28,7 +28,23 @@ function keptFrom(before: Target, url: string): object {
   };
   if (before.host !== parsed.host || before.port !== parsed.port) return guards;
   const namesTls = 'tlsMode' in parsed ? parsed.tlsMode : !parsed.isTls;
-  const tls = before.tls.ca && !namesTls ? before.tls : undefined;
+  const isSameKind = (before.protocol === 'http') === isHttpUrl(url);
+  const tls = isSameKind && before.tls.mode !== 'disabled' && !namesTls ? before.tls : undefined;
+  // These hold secrets, which the API never gives back.
+  const hasLogin = 'authorization' in parsed && parsed.authorization;
+  const lost = Object.entries({
+    shards: before.shards,
+    replicas: before.protocol === 'mysql' ? before.replicas : [],
+    headers:
+      before.protocol === 'http'
+        ? before.headerNames.filter((name) => !hasLogin || name !== 'Authorization')
+        : [],
+  }).find(([key, values]) => values.length && !(key in more));
+  if (lost) {
+    throw invalid(
+      `Target ${before.name} has ${lost[0]}, which a URL alone would take away. Give it by its name, or replace it with "dbswarm target add".`,
+    );
+  }
   return {
     ...guards,
     tls,
@@ -48,6 +64,6 @@ export async function registerUrl(
     throw error;
   });
   await client.request('PUT', targetPath(name), {
-    body: { url, ...(before && keptFrom(before, url)), ...more },
+    body: { url, ...(before && keptFrom(before, url, more)), ...more },
   });
 }

@@ -43,7 +43,6 @@ function profile(): HostProfile {
   // Half the cores, since the database is often on the same machine.
   const cores = Math.max(1, Math.floor(availableParallelism() / 2));
   return {
-    kind: 'embedded',
     maxWorkers: Math.max(32, 2 * availableParallelism()),
     maxConnectionsPerWorker: 10_000,
     // Local workers can run for ever. This is for trying out hand-overs without AWS.

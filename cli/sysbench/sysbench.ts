@@ -40,9 +40,10 @@ async function register(client: ApiClient, { target }: SysbenchRun): Promise<str
   if (typeof target === 'string') return target;
   const { url, password, shards, tlsMode: mode, caFile } = target;
   const ca = caFile && (await readUserFile(caFile, 400_000));
-  const tls = mode || ca ? { tls: { mode: ca && mode === 'required' ? 'verify-ca' : mode, ca } } : {};
+  // As in sysbench, the command line alone says whether there is TLS.
+  const tls = { mode: ca && mode === 'required' ? 'verify-ca' : mode, ca };
   const name = nameForUrl(url);
-  await registerUrl(client, name, url, { password, shards, ...tls });
+  await registerUrl(client, name, url, { password, shards, tls });
   return name;
 }
 

@@ -6,6 +6,7 @@ import { LIMITS } from '../../shared/limits.ts';
 import type { SysbenchLayout } from '../../shared/reports/sysbench-report.ts';
 import { addressOf } from '../../shared/targets/target.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
+import { dashed, spellingsOf } from '../../shared/workloads/sysbench/flag-names.ts';
 import { type CommandLine, LEGACY_SCRIPT } from './command-line.ts';
 import { Flags } from './flags.ts';
 
@@ -26,18 +27,6 @@ export interface SysbenchRun {
 const INTERVAL_PERCENTILES = [0, 50, 75, 90, 95, 99, 100];
 /** The most that one-second intervals allow. */
 const UNTIMED_SECONDS = LIMITS.intervals;
-
-const LEGACY_NAMES: Record<string, string> = {
-  randType: 'oltp-dist-type',
-  randSpecIter: 'oltp-dist-iter',
-  randSpecPct: 'oltp-dist-pct',
-  randSpecRes: 'oltp-dist-res',
-  mysqlStorageEngine: 'mysql-table-engine',
-};
-
-const dashed = (option: string): string => option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
-const spellingsOf = (option: string): string[] =>
-  [`oltp-${dashed(option)}`, LEGACY_NAMES[option] ?? [], dashed(option)].flat();
 
 function targetOf(flags: Flags): SysbenchRun['target'] {
   const named = flags.take('target');

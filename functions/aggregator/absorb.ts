@@ -45,8 +45,14 @@ export function afterUse(course: Course, step: Step, states: TaskState[], plan: 
 }
 
 /** A passing setback earns one more try. */
-export function afterSetback(course: Course, { failure, isPassing }: Setback, nowMs: number): Course {
-  if (isPassing && !course.voidedBy) return { ...course, voidedBy: failure, notBeforeMs: nowMs + SETTLE_MS };
+export function afterSetback(
+  course: Course,
+  { kind }: Step,
+  { failure, isPassing }: Setback,
+  nowMs: number,
+): Course {
+  if (isPassing && !course.voidedBy)
+    return { ...course, voidedBy: { ...failure, kind }, notBeforeMs: nowMs + SETTLE_MS };
   const message = course.voidedBy ? `${failure.message} This was the second try.` : failure.message;
   return { ...course, failure: { ...failure, message } };
 }
@@ -58,7 +64,7 @@ export function afterStep(
   plan: JobPlan,
   nowMs: number,
 ): Course {
-  const course = { ...before, voidedBy: null };
+  const course = before.voidedBy?.kind === step.kind ? { ...before, voidedBy: null } : before;
   if (step.kind === 'inspect') {
     const found = outcomes.map((outcome) => must(outcome.inspected, 'an inspection'));
     const servers = found.map(({ server }, index) => [plan.targets[index]?.name, server]);

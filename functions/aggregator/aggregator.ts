@@ -39,7 +39,7 @@ async function absorb(job: JobRecord, step: Step, plan: JobPlan, store: Store): 
   if (setback) {
     log('warn', 'step voided', { jobId: job.id, step: step.number, ...setback });
     if (step.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
-    return afterSetback(used, setback, Date.now());
+    return afterSetback(used, step, setback, Date.now());
   }
   if (step.kind === 'inspect') await keepBaseline(store, job.id, plan);
   const empty = step.kind === 'trial' ? await mergeTrial(store, job, plan, step) : null;

@@ -57,7 +57,7 @@ export async function mysqlAccess(secrets: SecretStore, target: MysqlTarget): Pr
   };
 }
 
-export async function httpAccess(secrets: SecretStore, target: HttpTarget): Promise<HttpAccess> {
+async function httpAccess(secrets: SecretStore, target: HttpTarget): Promise<HttpAccess> {
   const { headers = {}, query = '' } = await secretOf(secrets, target);
   return { protocol: 'http', target, headers, query };
 }

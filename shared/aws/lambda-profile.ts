@@ -16,7 +16,6 @@ export function lambdaProfile(
 ): HostProfile {
   const maxConcurrency = Math.max(0, concurrency - INVOCATIONS_KEPT);
   return {
-    kind: 'aws',
     maxWorkers: MAX_WORKERS,
     // With replicas, a connection takes two sockets.
     maxConnectionsPerWorker: (DESCRIPTORS - DESCRIPTORS_KEPT) / 2,

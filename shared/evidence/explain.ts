@@ -28,7 +28,7 @@ const COUNTS: { name: Count; title: string; floor: number }[] = [
 const areFarApart = (a: number, b: number, floor: number): boolean =>
   Math.max(a, b) >= Math.max(floor, 2 * Math.min(a, b));
 
-export const cpuText = (percent: number, { scope }: ServerCpu): string =>
+const cpuText = (percent: number, { scope }: ServerCpu): string =>
   `${Math.round(percent)}% of ${scope === 'machine' ? 'the machine' : 'a core'}`;
 
 export function explain({ cell, reference }: Pair, names: PairNames): string[] {

@@ -1,6 +1,7 @@
 // What a pasted sysbench command says of its run. Nothing else of it is kept, since it may hold a password.
 import { optionName } from '../jobs/workload-entry.ts';
 import { WORKLOADS } from '../workloads/catalog.ts';
+import { spellingsOf } from '../workloads/sysbench/flag-names.ts';
 import type { Options } from '../workloads/workload.ts';
 
 export interface SysbenchCommand {
@@ -13,22 +14,15 @@ export interface SysbenchCommand {
   isLoop: boolean;
 }
 
-const OLD_NAMES: Record<string, string> = {
-  oltpTableSize: 'tableSize',
-  oltpTablesCount: 'tables',
-  oltpDistType: 'randType',
-  oltpNontrxMode: 'mode',
-  numThreads: 'threads',
-};
+const OLD_NAMES: Record<string, string> = { oltpTablesCount: 'tables', numThreads: 'threads' };
 
 function workloadOf(words: string[], flags: Map<string, string>): string | undefined {
   const script = flags.get('test') ?? words.find((word) => /^[\w./]+$/.test(word) && /_|\.lua$/.test(word));
   const name = script?.replace(/^.*\/|\.lua$/g, '');
   if (name !== 'oltp') return name && /^\w{1,64}$/.test(name) ? name : undefined;
-  const mode = flags.get('oltpTestMode');
-  if (mode === 'nontrx') return 'oltp_nontrx';
-  if (mode === 'simple') return 'oltp_point_select';
-  return flags.get('oltpReadOnly') === 'on' ? 'oltp_read_only' : 'oltp_read_write';
+  // 0.5's oltp.lua has the tables of 1.0, and 0.4's built-in test has its own.
+  if (script !== name) return flags.get('oltpReadOnly') === 'on' ? 'oltp_read_only' : 'oltp_read_write';
+  return flags.get('oltpTestMode') === 'nontrx' ? 'oltp_nontrx' : 'oltp_legacy';
 }
 
 /** Undefined for anything but a `run`. */
@@ -47,8 +41,14 @@ export function parseSysbenchCommand(text: string): SysbenchCommand | undefined 
 
   const use = workloadOf(args, flags);
   const known = WORKLOADS.find(({ name }) => name === use)?.options.shape ?? {};
+  const typed = (option: string): string | undefined =>
+    option === 'mode'
+      ? flags.get(use === 'oltp_nontrx' ? 'oltpNontrxMode' : 'oltpTestMode')
+      : spellingsOf(option)
+          .map((flag) => flags.get(optionName(flag)))
+          .find(Boolean);
   const options = Object.entries(known).flatMap(([name, schema]) => {
-    const value = flags.has(name) ? schema.safeParse(flags.get(name)).data : undefined;
+    const value = typed(name) && schema.safeParse(typed(name)).data;
     return value === undefined ? [] : [[name, value]];
   });
   // The defaults that decide what a comparison is worth. A configuration file may have changed them.
@@ -58,10 +58,7 @@ export function parseSysbenchCommand(text: string): SysbenchCommand | undefined 
   const address = [flags.get('mysqlHost'), flags.get('mysqlPort')].filter(Boolean).join(':');
   return {
     use,
-    options: Object.fromEntries([
-      ...defaults.filter(([name]) => name in known && !flags.has(name)),
-      ...options,
-    ]),
+    options: Object.fromEntries([...defaults.filter(([name]) => name in known && !typed(name)), ...options]),
     address: /^[\w.:-]+$/.test(address) ? address : null,
     threads: Number(flags.get('threads')) || undefined,
     isLoop: args.some((arg) => /^--(num-)?threads=\$/.test(arg)),

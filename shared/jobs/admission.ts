@@ -1,8 +1,9 @@
 import { invalid } from '../errors.ts';
 import { LIMITS } from '../limits.ts';
-import { formatCount, formatDuration } from '../text/format.ts';
+import { excerpt, formatCount, formatDuration } from '../text/format.ts';
 import { admitThresholds } from '../verdicts/admit-thresholds.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
+import { mayOnlyRead } from '../workloads/only-reads.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
@@ -48,6 +49,13 @@ function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan)
   if (target.allowWrites) return;
   if (!isReadOnly(variant.plan))
     refuse(`allows no writes, and ${variant.label} writes. Choose a workload that only reads.`);
+  // An operation can call itself read-only, and session statements are in none.
+  const { session = [], operations } = variant.plan;
+  const steps = workloadNamed(variant.use).hasCustomSql
+    ? operations.flatMap((operation) => operation.steps)
+    : [];
+  const writing = [...session, ...steps.flatMap(({ sql }) => sql)].find((sql) => !mayOnlyRead(sql));
+  if (writing) refuse(`allows no writes, and "${excerpt(writing)}" may write.`);
   if (plan.spec.dataset === 'fresh') refuse('allows no writes, so its data cannot be loaded afresh.');
 }
 

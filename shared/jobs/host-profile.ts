@@ -5,7 +5,6 @@ import { lanesOf } from './legs.ts';
 
 /** What the planner needs to know of the host. A job keeps the profile that it was submitted under. */
 export interface HostProfile {
-  kind: 'embedded' | 'aws';
   maxWorkers: number;
   maxConnectionsPerWorker: number;
   /** Worker invocations that may run at once. Absent: no limit. */

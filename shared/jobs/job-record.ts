@@ -55,8 +55,8 @@ export interface Course {
   /** Where sequences go on from, on tables that are not put back between trials. */
   sequenceFrom: number;
   usage: Usage;
-  /** Set while a step is tried for the second time. */
-  voidedBy: Failure | null;
+  /** Set from when a step is voided until one of its kind succeeds. Its data may be reset in between. */
+  voidedBy: (Failure & Pick<Work, 'kind'>) | null;
   notBeforeMs: number;
   /** A cell in which nothing succeeded. It fails the job at the end. */
   emptyCell: Failure | null;

@@ -8,6 +8,7 @@ import {
   listOf,
   name,
   oneOf,
+  refuse,
   text,
   toggle,
   whole,
@@ -50,13 +51,22 @@ const optionalList = <Item>(list: z.ZodType<Item[]>) =>
 
 const USUAL_MAX_REPEATS = 15;
 
+/** "50,100" is two rates, but "2,500" may be one. Few ladders have a step of twenty times. */
+function refuseThousands(input: unknown, context: z.RefinementCtx): unknown {
+  const [, first, second] = /^(\d\d?),([1-9]\d\d)$/.exec(typeof input === 'string' ? input.trim() : '') ?? [];
+  return Number(second) >= 20 * Number(first)
+    ? refuse(context, `is ambiguous: write ${first}${second} for one rate, or "${first}, ${second}" for two.`)
+    : input;
+}
+
 export const jobInput = closed({
   $schema: z.string().optional().describe('For editors; ignored'),
   name: text(200).optional().describe('Default: the names of the workloads'),
   targets: commaListOf(targetName, LIMITS.targets).describe('Registered targets. The first is the reference'),
   workloads: listOf(workloadEntry, LIMITS.cells),
   connections: commaListOf(whole(1, LIMITS.connections), 50).default([16]).describe('Total over all workers'),
-  rate: commaListOf(decimal(0.01, LIMITS.rate), 50)
+  rate: z
+    .preprocess(refuseThousands, commaListOf(decimal(0.01, LIMITS.rate), 50))
     .nullish()
     .describe('Events a second in total. Absent: as fast as replies come'),
   workers: workers.default('auto'),

@@ -6,7 +6,7 @@ import type { Section } from './model/sections.ts';
 import { type Table, UNKNOWN } from './model/table.ts';
 
 /** Also breaks up mentions and bare links, which GitHub finds after it has undone the escapes. */
-export const markdownText = (text: string): string =>
+const markdownText = (text: string): string =>
   printable(text)
     .replace(/[\\`*[\]|~$#]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])/gu, '\\$&')
     .replaceAll('&', '&amp;')

@@ -9,6 +9,8 @@ import { perSecond, queryFigures } from '../stats/series.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../stats/tally.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
 import type { WorstInterval } from '../verdicts/worst-interval.ts';
+import { workloadNamed } from '../workloads/catalog.ts';
+import type { Options } from '../workloads/workload.ts';
 import type { ServerEvidence } from './evidence.ts';
 import type { CellHeading, CellResult, Figures, GeneratorFigures, TrialResult } from './result.ts';
 import { type ConnectionSums, connectionSums, spreadOf } from './spread.ts';
@@ -134,14 +136,24 @@ function evidenceOf(trials: TrialRecord[]): ServerEvidence {
   };
 }
 
+/** A cell and its baseline must fit in an item each, so long values and users' files stand only in the spec. */
+const MAX_OPTION_LENGTH = 4000;
+const hashed = (value: unknown): string => `sha256:${digest(value)}`;
+const mapValues = (object: object, change: (value: unknown, name: string) => unknown): Options =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
+
+function recorded(value: unknown, option: string): unknown {
+  if (option === 'files' && value) return mapValues(value, hashed);
+  return JSON.stringify(value ?? null).length > MAX_OPTION_LENGTH ? hashed(value) : (value ?? null);
+}
+
 export function headingOf({ id, target, variant, connections, rate }: Cell): CellHeading {
-  const { label: workload, use, varied } = variant;
-  // The text of a user's files stands once, in the spec.
-  const files = Object.entries(variant.options.files ?? {}).map(([name, text]) => [
-    name,
-    `sha256:${digest(text)}`,
-  ]);
-  const options = files.length ? { ...variant.options, files: Object.fromEntries(files) } : variant.options;
+  const { label: workload, use } = variant;
+  // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.
+  const options = mapValues(workloadNamed(use).options.shape, (_, name) =>
+    recorded(variant.options[name], name),
+  );
+  const varied = mapValues(variant.varied, recorded);
   return { id, target: target.name, workload, use, options, varied, connections, rate };
 }
 

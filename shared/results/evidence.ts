@@ -19,14 +19,14 @@ const gauges = z.object({
 export const COUNTS = counts.keyof().options;
 export const GAUGES = gauges.keyof().options;
 
-export const serverStatus = z.object({
+const serverStatus = z.object({
   seconds: z.number().describe('The time that the counts cover'),
   ...counts.shape,
   ...gauges.shape,
 });
 export type ServerStatus = z.output<typeof serverStatus>;
 
-export const serverCpu = z.object({
+const serverCpu = z.object({
   source: z.enum(['cloudwatch', 'prometheus', 'process']),
   scope: z
     .enum(['machine', 'process'])

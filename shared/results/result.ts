@@ -88,7 +88,7 @@ export const cellHeading = z.object({
   target: z.string(),
   workload: z.string().describe('Its label, else its name'),
   use: z.string().describe("The workload's name"),
-  options,
+  options: options.describe('Null where left out. A very long value, or a file, is given by its hash'),
   varied: options.describe('The options that `vary` set'),
   connections: logged,
   rate: known,

@@ -1,5 +1,5 @@
 import type { Page } from '../results/result.ts';
-import { isAbsent, type Table, unpack } from './table.ts';
+import { type Table, unpack } from './table.ts';
 
 /** Named documents of one kind, such as targets or keys. */
 export class Registry<Document> {
@@ -16,11 +16,6 @@ export class Registry<Document> {
     await this.table.putDocument({ pk: this.pk, sk: name }, document);
   }
 
-  /** False when the name is taken. */
-  add(name: string, document: Document): Promise<boolean> {
-    return this.table.putDocument({ pk: this.pk, sk: name }, document, isAbsent);
-  }
-
   delete(name: string): Promise<void> {
     return this.table.delete({ pk: this.pk, sk: name });
   }
@@ -28,9 +23,5 @@ export class Registry<Document> {
   async page(limit: number, cursor?: string): Promise<Page<Document>> {
     const { items, last } = await this.table.page(this.pk, { limit, after: cursor });
     return { items: items.map(unpack<Document>), nextCursor: last ?? null };
-  }
-
-  async all(): Promise<Document[]> {
-    return (await this.table.all(this.pk)).map(unpack<Document>);
   }
 }

@@ -14,7 +14,7 @@ import {
 import { failed } from '../errors.ts';
 
 /** On every item. Raise it, with a migration, when what is stored changes shape. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 export interface Key {
   pk: string;

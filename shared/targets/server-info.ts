@@ -9,7 +9,7 @@ export const serverInfo = z.object({
 });
 export type ServerInfo = z.output<typeof serverInfo>;
 
-export const serverLimits = z.object({
+const serverLimits = z.object({
   maxConnections: known,
   connectionsInUse: known,
   maxUserConnections: known,

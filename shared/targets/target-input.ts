@@ -24,9 +24,11 @@ function isCertificate(pem: string): boolean {
   }
 }
 
+/** It is stored and shown, so it can hold no secret. The node exporter takes `collect[]`. */
 function isPlainHttpUrl(url: string): boolean {
   const parsed = URL.parse(url);
-  return Boolean(parsed && /^https?:$/.test(parsed.protocol) && !parsed.username && !parsed.password);
+  if (!parsed || !/^https?:$/.test(parsed.protocol) || parsed.username || parsed.password) return false;
+  return [...parsed.searchParams.keys()].every((key) => key === 'collect[]');
 }
 
 const tls = closed({
@@ -65,7 +67,7 @@ export const targetInput = closed({
   maxConnections: whole(1, LIMITS.connections).optional(),
   pricePerHour: decimal(0.0001, 999).optional().describe('In dollars, for transactions per dollar'),
   metricsUrl: text(2000)
-    .refine(isPlainHttpUrl, 'must be an http(s):// URL with no login.')
+    .refine(isPlainHttpUrl, 'must be an http(s):// URL with no login, and no query but collect[].')
     .optional()
     .describe("A Prometheus exporter that gives the server's CPU"),
 });
@@ -120,7 +122,11 @@ function parseMysqlTarget(targetName: string, input: TargetInput): ParsedTarget 
       const url = server.includes('://')
         ? server
         : `mysql://${unwrap(server)}/${encodeURIComponent(first.database)}`;
-      const { password: own, tlsMode: _shared, ...node } = parseMysqlUrl(url, first.user);
+      const { password: own, tlsMode: ownMode, ...node } = parseMysqlUrl(url, first.user);
+      if (ownMode && ownMode !== common.tls.mode)
+        throw invalid(
+          `${addressOf(node)} asks for TLS mode ${ownMode}, and all of this target's servers use ${common.tls.mode}.`,
+        );
       if (own !== undefined) passwords[nodeName(node)] = own;
       return node;
     });

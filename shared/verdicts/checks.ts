@@ -50,7 +50,7 @@ export function gatedPairs<Some extends Pick<Pair | InnerPair<CellHeading>, 'dif
   return pairs.filter(({ differsIn }) => differsIn === kind);
 }
 
-export function observedIn(cell: CellResult, metric: Metric, over: Over): number | null {
+function observedIn(cell: CellResult, metric: Metric, over: Over): number | null {
   if (over === 'all') return figureOf(cell, metric);
   return worstOf(
     metric,

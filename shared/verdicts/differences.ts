@@ -32,14 +32,14 @@ export function settingDifferences(pairs: Pair[]): SettingDifference[] {
 }
 
 function codeFor(option: string): string {
-  if (/^(tables|tableSize|orders|products|users|merchants)$/.test(option)) return 'data_size_differs';
+  if (/^(tables|tableSize|orders|rows)$/.test(option)) return 'data_size_differs';
   return option.startsWith('rand') ? 'distribution_differs' : 'workload_differs';
 }
 
 function mismatchesOf({ cell, reference }: StoredPair): Warning[] {
   const differs = (code: string, name: string, ours: unknown, theirs: unknown): Warning => ({
     code,
-    message: `${name} is ${optionText(ours)} here and ${optionText(theirs)} in the baseline, so they did not do the same work.`,
+    message: `${name} is ${optionText(ours ?? 'not given')} here and ${optionText(theirs ?? 'not given')} in the baseline, so they did not do the same work.`,
   });
   const isUnnamed = [cell.use, reference.use].includes(UNNAMED_WORKLOAD);
   const isPartlyKnown = ['tableSize', 'randType'].some(
@@ -56,9 +56,7 @@ function mismatchesOf({ cell, reference }: StoredPair): Warning[] {
     ...(isUnnamed || cell.use === reference.use
       ? []
       : [differs('workload_differs', 'The workload', cell.use, reference.use)]),
-    ...load.map((name) =>
-      differs('workload_differs', name, cell[name] ?? 'not given', reference[name] ?? 'not given'),
-    ),
+    ...load.map((name) => differs('workload_differs', name, cell[name], reference[name])),
     ...differingOptions(cell, reference).map((name) =>
       differs(codeFor(name), name, cell.options[name], reference.options[name]),
     ),

@@ -33,8 +33,13 @@ const DOUBTS: Record<string, string> = {
   trial_rerun: 'a trial was voided',
 };
 
+/** Each connection fails one event and then sends none, so neither errorRate nor latency shows an outage's length. */
+const LONG_OUTAGE_MS = 500;
+
 export function doubtOf({ trials, warnings }: CellResult): string | null {
   if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
+  if (trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS))
+    return 'connections were down for half a second or more';
   return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
 

@@ -12,7 +12,7 @@ import { zeroCounts } from '../../shared/stats/tally.ts';
 import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
-import { LOCAL_HOST } from './host.ts';
+import { HOST } from './host.ts';
 
 /** Everything that some format might take for more than text. */
 export const MARKUP = '=1+1 </script><img src=x> | *b* [x](http://e.test) @here ``` \x1b[2J\u202e\nend';
@@ -64,7 +64,7 @@ interface Options {
 export function generateJob(body: object, { serverText }: Options = {}) {
   const spec = parseJobSpec({ workloads: 'oltp_read_write', seed: 1, ...body });
   const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
-  const plan = planJob({ spec, targets, host: LOCAL_HOST });
+  const plan = planJob({ spec, targets, host: HOST });
   const seconds = toMs(spec.duration) / 1000;
   const version = serverText ?? '11.4.2-MariaDB';
 

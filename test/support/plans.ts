@@ -6,13 +6,7 @@ import { admit } from '../../shared/jobs/admission.ts';
 import { planJob } from '../../shared/jobs/job-plan.ts';
 import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
 import { parseTarget } from '../../shared/targets/target-input.ts';
-
-export const HOST = {
-  kind: 'embedded',
-  maxWorkers: 500,
-  maxConnectionsPerWorker: 400,
-  auto: { connectionsPerWorker: 64, ratePerWorker: 10_000, maxWorkers: 200, loaders: 4 },
-};
+import { HOST } from './host.ts';
 
 /** Plans and admits a job as the API would, for targets that are never contacted. */
 export function jobPlanOf(job: object, host = {}, target = {}) {

@@ -12,7 +12,7 @@ import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { nextRound } from '../../shared/verdicts/next-round.ts';
 import { type Baseline, sideOf } from '../../shared/verdicts/side.ts';
-import { LOCAL_HOST } from './host.ts';
+import { HOST } from './host.ts';
 
 const GENERATOR = {
   workers: 1,
@@ -90,7 +90,7 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
 export function definitionOf(body: object) {
   const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, ...body });
   const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
-  const definition = { spec, targets, host: LOCAL_HOST };
+  const definition = { spec, targets, host: HOST };
   admit(planJob(definition));
   return definition;
 }

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../cli/local-servers/throwaway-server.ts';
 import { startCli, useCli, useFolder } from '../support/cli.ts';
 import { PASSWORD, useDatabase } from '../support/database.ts';
@@ -49,6 +49,23 @@ describeWith(['mariadb'], 'the CLI', () => {
     expect(plan.loads).toMatchObject([{ target: 'planned', rows: 30_000 }]);
     expect(plan.spec.duration).toBe('5m');
     expect(await json('list --name oltp_read_only')).toEqual([]);
+  });
+
+  it('lets a bare URL take neither TLS nor shards from a target', async () => {
+    const service = await startService(cli.home);
+    onTestFinished(() => service.stop());
+    const url = 'mysql://u@127.0.0.1:1/db';
+    const replan = async (name: string, more: object) => {
+      await service.ok('PUT', `/targets/${name}`, { url, ...more });
+      const { code, stderr } = await cli.run(`run --target ${name}=${url} ${QUICK} --dry-run`);
+      return { code, stderr, ...(await service.ok('GET', `/targets/${name}`)) };
+    };
+    expect(await replan('safe', { tls: 'required' })).toMatchObject({ code: 0, tls: { mode: 'required' } });
+    expect(await replan('wide', { shards: '127.0.0.1:2' })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining('has shards'),
+      shards: [{ port: 2 }],
+    });
   });
 
   it('detaches from a job, which others can wait for or cancel', async () => {

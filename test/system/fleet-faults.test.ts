@@ -10,9 +10,9 @@ import { pump } from '../../cli/embedded/pump.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { ROOT } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
+import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
 import { describeWith } from '../support/needs.ts';
-import { HOST } from '../support/plans.ts';
 import { childrenOf, signalAll } from '../support/processes.ts';
 import { useService } from '../support/service.ts';
 
@@ -26,7 +26,8 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
   it('runs a trial again once, then fails and keeps the finished cells', async () => {
     // The first cell is over at once, and the second lasts long enough to be struck twice.
     const { id } = await api.submit({
-      ...JOB,
+      // Its table is trimmed between the tries, and that success must not earn it a third.
+      workloads: [{ use: 'oltp_insert', with: { tableSize: 100 } }],
       targets: [await newTarget()],
       rate: [1000, 1],
       events: 100,

@@ -55,11 +55,16 @@ describeWith(['mariadb'], 'when the server misbehaves', () => {
   });
 
   it('backs off from a server that turns read-only, and gives the whole length of that', async () => {
-    const { id } = await begin({ workloads: small('oltp_update_index'), duration: 7 });
+    const thresholds = ['errorRate < 99%'];
+    const { id } = await begin({ workloads: small('oltp_update_index'), duration: 7, thresholds });
     await database.sql('SET GLOBAL read_only = 1');
     await sleep(2500);
     await database.sql('SET GLOBAL read_only = 0');
-    const [cell] = (await api.finished(id)).cells;
+    const {
+      cells: [cell],
+      checks,
+    } = await api.finished(id);
+    expect(checks).toMatchObject([{ outcome: 'inconclusive', reason: expect.stringContaining('were down') }]);
     expect(cell.errors.byCode).toEqual({ 1290: cell.errors.total });
     expect(cell.errors.total).toBeLessThan(60);
     expect(cell.trials[0].longestOutageMs).toBeGreaterThan(2000);

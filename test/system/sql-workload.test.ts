@@ -1,5 +1,8 @@
 import { join } from 'node:path';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
+import { mysqlAccess } from '../../functions/worker/access.ts';
+import { awaitReplicas } from '../../functions/worker/data/replicas.ts';
+import { parseTarget } from '../../shared/targets/target-input.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
@@ -175,9 +178,18 @@ describeWith(['mariadb'], 'the sql workload', () => {
       `CREATE FUNCTION ${name}.sly() RETURNS INT DETERMINISTIC BEGIN INSERT INTO kept VALUES (1); RETURN 1; END`,
     );
     const workloads = sql({ query: 'SELECT sly()' });
-    expect(
-      (await api.run({ targets: [await api.target(url, { allowWrites: false })], workloads })).status,
-    ).toBe('failed');
+    const targets = [await api.target(url, { allowWrites: false })];
+    expect((await api.run({ targets, workloads })).status).toBe('failed');
+    const inSession = sql({ query: 'SELECT 1', session: 'DO sly()' });
+    expect((await api.run({ targets, workloads: inSession })).status).toBe('failed');
+    for (const options of [
+      { query: 'SELECT 1', session: 'INSERT INTO kept VALUES (1)' },
+      { query: 'SELECT sly()', session: 'SET tx_read_only = 0' },
+      { operations: { sly: { readOnly: true, steps: ['SET SESSION TRANSACTION READ WRITE', 'DO sly()'] } } },
+    ]) {
+      const { body } = await api.call('POST', '/jobs', { targets, workloads: sql(options) });
+      expect(body.code).toBe('target_forbids');
+    }
     expect(await database.sql(`SELECT * FROM ${name}.kept`)).toEqual([]);
     const refused = await api.call('POST', '/jobs', {
       targets: [await api.target(url, { allowCustomSql: false })],
@@ -214,5 +226,17 @@ describeWith(['mariadb'], 'the sql workload', () => {
     const [create, byId] = cell.operations;
     expect(byId.emptyReads).toBe(0);
     expect(executed).toEqual([4 * create.events, 200 - create.events]);
+
+    // Once it has stopped, it keeps the tables of the earlier load.
+    await replica.sql('STOP SLAVE');
+    await database.sql(`ALTER TABLE ${name}.orders COMMENT = ''`);
+    const { target, secret } = parseTarget('db', { url, replicas: [`127.0.0.1:${replica.port}`] });
+    const access = await mysqlAccess({ get: async () => secret }, { ...target, secretRef: 'db' });
+    const stint = { deadlineMs: Infinity, signal: new AbortController().signal };
+    const waiting = awaitReplicas(access, [{ name: 'orders', rows: 5000 }], stint);
+    vi.setSystemTime(Date.now() + 660_000);
+    await expect(waiting.finally(() => vi.useRealTimers())).rejects.toThrow(
+      'has not caught up in 11 minutes',
+    );
   });
 });

@@ -1,8 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { createApp, ROUTES } from '../../api/app.ts';
 import { parseOperatorLimits } from '../../shared/operator-limits.ts';
+import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
-import { HOST } from '../support/plans.ts';
 
 const services = useLocalServices();
 
@@ -96,7 +96,7 @@ describe('access', () => {
     }
     for (const line of ['GET /health', 'GET /openapi.json'])
       expect((await call(line, undefined, null)).http).toBe(200);
-    expect(JSON.stringify(await services.store.keys.all())).not.toContain(keys[0].key);
+    expect(JSON.stringify(await services.store.keys.page(100))).not.toContain(keys[0].key);
   });
 });
 

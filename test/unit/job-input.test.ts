@@ -74,6 +74,7 @@ describe('a job', () => {
     [{ connections: [4, -1] }, 'connections[1] must be a whole number from 1 to 50,000, not -1.'],
     [{ connections: [4, 4] }, 'connections has 4 twice.'],
     [{ connections: '10.000' }, 'is ambiguous'],
+    [{ rate: '2,500' }, 'rate is ambiguous: write 2500 for one rate, or "2, 500" for two.'],
     [{ duration: 'soon' }, 'duration must be a time from 100ms to 24h'],
     [{ workers: 0 }, 'workers must be'],
     [{ targets: [] }, 'targets must not be empty.'],

@@ -38,6 +38,13 @@ describe('a pasted URL', () => {
     expect(() => parse(url)).not.toThrow(/hunter2/);
   });
 
+  it.each([
+    [{ metricsUrl: 'http://host:9100/metrics?token=t' }, 'no query but collect[]'],
+    [{ shards: 'mysql://u@other/db?ssl-mode=required' }, 'asks for TLS mode required'],
+  ])('is refused beside %j', (more, message) =>
+    expect(() => parse('mysql://u@host/db', more)).toThrow(message),
+  );
+
   it('moves the login and query of an HTTP URL to the secret', () => {
     const { target, secret } = parse('https://u:p%40@app.example/a?token=1');
     expect(target).toMatchObject({

@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/errors.ts';
 import { addressOf } from '../../../shared/targets/target.ts';
-import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
+import { plural } from '../../../shared/text/format.ts';
+import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
 import type { MysqlAccess } from '../access.ts';
 import { withAdmin } from '../mysql/admin.ts';
 import type { Endpoint } from '../mysql/connect.ts';
@@ -10,6 +11,9 @@ import { OutOfTime, type Stint } from './outlast.ts';
 
 /** A replica that has not even begun a table by then is taken not to replicate. */
 const FIRST_SIGN_MS = 30_000;
+/** One that has the tables of an earlier load may have stopped, or only lag. It gets this long, and more for each row. */
+const CATCH_UP_MS = 600_000;
+const MS_A_ROW = 0.5;
 
 async function marksOn(
   endpoint: Endpoint,
@@ -57,6 +61,13 @@ export async function awaitReplicas(
       throw failed(
         'replica_behind',
         `Replica ${addressOf(target)} of target ${target.name} has none of the workload's tables. Check that it replicates from the primary.`,
+      );
+    }
+    const waitedMs = Date.now() - beganMs;
+    if (waitedMs > CATCH_UP_MS + MS_A_ROW * rowsOf(tables)) {
+      throw failed(
+        'replica_behind',
+        `Replica ${addressOf(target)} of target ${target.name} has not caught up in ${plural(waitedMs / 60_000, 'minute')}. Check that its replication is running.`,
       );
     }
     if (Date.now() > deadlineMs) throw new OutOfTime();

@@ -27,10 +27,10 @@ export async function setUpSession(admin: Admin, { session, unsetModes }: Progra
   const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
   if (kept.length < admin.modes.length)
     await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
-  for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
   // The server then refuses what reading the SQL cannot see, such as a function that writes.
   if (!admin.target.allowWrites)
     await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
+  for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
   const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
   if (mode) admin.modes = String(mode.modes).split(',');
 }

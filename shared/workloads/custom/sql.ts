@@ -3,8 +3,9 @@ import { invalid } from '../../errors.ts';
 import { closed, listOf, text, toggle } from '../../input/fields.ts';
 import { toMs } from '../../input/quantities.ts';
 import { excerpt } from '../../text/format.ts';
+import { onlyReads } from '../only-reads.ts';
 import { inTransaction, type Operation, type PlanStep } from '../plan.ts';
-import { keywordsOf, tokenize, toTemplate } from '../sql-text.ts';
+import { tokenize, toTemplate } from '../sql-text.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
@@ -42,35 +43,6 @@ const options = closed({
   files: filesInput,
 });
 type SqlOptions = z.output<typeof options>;
-
-const HARMLESS = [
-  'SELECT',
-  'WITH',
-  'TABLE',
-  'VALUES',
-  'SHOW',
-  'DO',
-  'SET',
-  'BEGIN',
-  'START',
-  'COMMIT',
-  'ROLLBACK',
-  'EXPLAIN',
-  'DESCRIBE',
-];
-const WRITING =
-  /\b(UPDATE|DELETE|INSERT INTO|REPLACE INTO|OUTFILE|DUMPFILE|GLOBAL \w+|PERSIST|PASSWORD|FOR SHARE|SHARE MODE|READ WRITE)\b/;
-
-/** A guess from the words, which errs towards writing. A target that allows no writes has the server check too. */
-function onlyReads(sql: string): boolean {
-  const words = keywordsOf(sql);
-  if (words[0] === 'SHOW') return true;
-  return (
-    HARMLESS.includes(words[0] ?? '') &&
-    !WRITING.test(words.join(' ')) &&
-    !/\/\*M?!|@@(global|persist)\b[^=]*=/i.test(sql)
-  );
-}
 
 function checkStatement(sql: string, where: string): void {
   const tokens = tokenize(sql);

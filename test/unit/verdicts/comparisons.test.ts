@@ -179,6 +179,18 @@ describe('a comparison with stored jobs', () => {
     expect(matchHistory(cells, history, 2)[cells[0].id].map(({ job }) => job)).toEqual(['A', 'B']);
     expect(matchHistory(cells, history.slice(0, 1), 2)[cells[0].id]).toEqual([]);
   });
+
+  it('tells apart workloads that differ by an option that one leaves out, however long', () => {
+    const long = { session: `SET @a = '${'x'.repeat(100_000)}'` };
+    const workloads = [long, {}].map((more) => ({ use: 'sql', with: { query: 'SELECT 1', ...more } }));
+    const { cells } = at(1, { workloads });
+    const matched = matchHistory(cells, storedOf({ cells }), 2);
+    expect(cells.map(({ id }) => matched[id][0].id)).toEqual(cells.map(({ id }) => id));
+    expect(cells.map(({ options }) => options.session)).toEqual([
+      expect.stringMatching(/^sha256:\w+$/),
+      null,
+    ]);
+  });
 });
 
 describe('a ladder of connections', () => {

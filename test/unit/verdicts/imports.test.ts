@@ -103,6 +103,13 @@ describe('a sysbench 1.0 log', () => {
 });
 
 describe('notes with sysbench 0.4 runs', () => {
+  it('name the workload that dbswarm sysbench would run for the same command', () => {
+    const command = '$ sysbench --test=oltp --oltp-test-mode=simple --oltp-dist-type=uniform run';
+    expect(cellsOf(`${command}\n${SYSBENCH}`)).toMatchObject([
+      { use: 'oltp_legacy', options: { mode: 'simple', randType: 'uniform' } },
+    ]);
+  });
+
   it('give a cell for each run', () => {
     expect(cellsOf(NOTES)).toMatchObject([
       {

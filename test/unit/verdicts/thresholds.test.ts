@@ -83,7 +83,7 @@ describe('an absolute threshold', () => {
     (code) => {
       expect(run(['p99 < 1s'], warned(code))).toMatchObject({
         verdict: 'inconclusive',
-        checks: [{ reason: /cannot pass/ }],
+        checks: [{ reason: expect.stringContaining('cannot pass') }],
       });
       expect(run(['p99 < 1ms'], warned(code)).verdict).toBe('fail');
     },
