@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DbswarmError, type ErrorKind, failed, invalid, messageOf } from '../shared/errors.ts';
 import type { Path } from '../shared/input/validate.ts';
 import type { Page } from '../shared/results/result.ts';
-import { attach } from './embedded/attach.ts';
+import { attach, type Purpose } from './embedded/attach.ts';
 import { openHome } from './embedded/home.ts';
 
 export class ApiError extends DbswarmError {
@@ -141,8 +141,9 @@ function remoteService(url: string): Service {
 export async function withEmbeddedClient<Result>(
   home: string,
   use: (client: ApiClient) => Promise<Result>,
+  purpose: Purpose = 'job',
 ): Promise<Result> {
-  const attachment = await attach(home);
+  const attachment = await attach(home, purpose);
   try {
     return await use(new ApiClient({ ...attachment, patienceMs: 2000 }));
   } finally {
@@ -151,9 +152,12 @@ export async function withEmbeddedClient<Result>(
 }
 
 /** Lends a client of the service that the environment names, or else of the embedded host. */
-export async function withClient<Result>(use: (client: ApiClient) => Promise<Result>): Promise<Result> {
+export async function withClient<Result>(
+  use: (client: ApiClient) => Promise<Result>,
+  purpose: Purpose = 'other',
+): Promise<Result> {
   const url = process.env.DBSWARM_URL?.trim();
-  return url ? use(new ApiClient(remoteService(url))) : withEmbeddedClient(openHome(), use);
+  return url ? use(new ApiClient(remoteService(url))) : withEmbeddedClient(openHome(), use, purpose);
 }
 
 export const jobPath = (id: string): string => `/jobs/${encodeURIComponent(id.trim() || '-')}`;

@@ -22,6 +22,8 @@ async function bundle(outdir, options) {
     format: 'esm',
     platform: 'node',
     target: 'node20',
+    // The ES modules of the AWS SDK can be cut down to what is used, and load much faster.
+    mainFields: ['module', 'main'],
     minifyWhitespace: true,
     minifySyntax: true,
     banner: {

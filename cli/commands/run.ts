@@ -35,10 +35,13 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
   const reports = parseReportFlags(flags.report);
 
   return interruptibly((interruption) =>
-    withClient(async (client) => {
-      for (const { name, url } of targets) if (url) await registerUrl(client, name, url);
-      return interruption.exitCode ?? start(client, job, flags, reports, interruption);
-    }),
+    withClient(
+      async (client) => {
+        for (const { name, url } of targets) if (url) await registerUrl(client, name, url);
+        return interruption.exitCode ?? start(client, job, flags, reports, interruption);
+      },
+      flags.dryRun ? 'other' : 'job',
+    ),
   ).catch((error) => {
     throw path && file ? withLine(error, path, file, typed) : error;
   });

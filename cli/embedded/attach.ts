@@ -16,6 +16,9 @@ export interface Attachment extends HostAddress {
   release(): Promise<void>;
 }
 
+/** What a command wants the host for. */
+export type Purpose = 'job' | 'other';
+
 const PATIENCE_MS = 30_000;
 const MAX_LOG_BYTES = 5_000_000;
 
@@ -52,14 +55,14 @@ function isRunning(pid: number): boolean {
 }
 
 /** Settles when the host is up, or has given up. */
-async function startHost(home: string): Promise<Failure | undefined> {
+async function startHost(home: string, purpose: Purpose): Promise<Failure | undefined> {
   const path = logFile(home);
   const log = openSync(
     path,
     (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES ? 'w' : 'a',
     0o600,
   );
-  const child = fork(new URL('./host-process.js', import.meta.url), [home], {
+  const child = fork(new URL('./host-process.js', import.meta.url), [home, purpose], {
     cwd: home,
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
@@ -79,13 +82,13 @@ async function startHost(home: string): Promise<Failure | undefined> {
   return failure;
 }
 
-export async function attach(home: string): Promise<Attachment> {
+export async function attach(home: string, purpose: Purpose): Promise<Attachment> {
   const deadlineMs = Date.now() + PATIENCE_MS;
   for (;;) {
     const address = readIfThere<HostAddress>(addressFile(home));
     const attachment = address && isRunning(address.pid) ? await hold(address) : undefined;
     if (attachment) return attachment;
-    const failure = await startHost(home);
+    const failure = await startHost(home, purpose);
     // Another host is on its way up or down.
     const isPassing = failure?.code === 'home_in_use' && Date.now() < deadlineMs;
     if (isPassing) await sleep(100);

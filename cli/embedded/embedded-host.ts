@@ -9,7 +9,7 @@ import { createApp } from '../../api/app.ts';
 import { failed, messageOf } from '../../shared/errors.ts';
 import { parseDurationMs } from '../../shared/input/quantities.ts';
 import type { HostProfile } from '../../shared/jobs/host-profile.ts';
-import type { ErrandReply } from '../../shared/jobs/messages.ts';
+import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import { generateKey } from '../../shared/keys.ts';
 import { parseOperatorLimits } from '../../shared/operator-limits.ts';
 import { addressOf } from '../../shared/targets/target.ts';
@@ -28,6 +28,7 @@ export interface HostOptions {
   adminKey?: string;
   /** Stop when no command holds the host and no job is running. */
   stopsWhenIdle: boolean;
+  workers?: WorkerPool;
 }
 
 export interface EmbeddedHost {
@@ -62,6 +63,7 @@ export async function startEmbeddedHost({
   port,
   adminKey,
   stopsWhenIdle,
+  workers = new WorkerPool(),
 }: HostOptions): Promise<EmbeddedHost> {
   const limits = parseOperatorLimits(process.env.DBSWARM_LIMITS);
   const localStore = await openLocalStore(home);
@@ -74,8 +76,9 @@ export async function startEmbeddedHost({
     if (stopsWhenIdle && holds.count === 0 && runner.isIdle && !isAwaited) stopping.abort();
     return stopping.signal.aborted;
   };
-  const workers = new WorkerPool(localStore.access);
-  const runner = new JobRunner(services, workers, stopIfIdle);
+  const invoke = <Reply>(event: Task | Errand): Promise<Reply> =>
+    workers.invoke({ access: localStore.access, event });
+  const runner = new JobRunner(services, { invoke, endAll: () => workers.endAll() }, stopIfIdle);
   const holds = new Holds(key, (orphan) => {
     if (orphan) services.store.signals.set(orphan, { cancelled: true }).catch(() => {});
     return stopIfIdle();
@@ -85,8 +88,12 @@ export async function startEmbeddedHost({
     limits,
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
-    launch: async (jobId) => runner.launch(jobId),
-    runErrand: (errand) => workers.invoke<ErrandReply>(errand),
+    async launch(jobId) {
+      // The least that a trial takes: its conductor, and one slice.
+      workers.warmUp(2);
+      runner.launch(jobId);
+    },
+    runErrand: invoke,
   });
 
   const answer = getRequestListener(app.fetch);

@@ -1,15 +1,20 @@
 // The embedded host, as commands start it on demand. It is a process of its own, so that a job outlives
 // the command that began it and several commands can share one store.
 import { toFailure } from '../../shared/errors.ts';
-import { startEmbeddedHost } from './embedded-host.ts';
+import { WorkerPool } from './worker-pool.ts';
 
-const [home = ''] = process.argv.slice(2);
+const [home = '', purpose] = process.argv.slice(2);
+const workers = new WorkerPool();
+// It loads while the host does.
+if (purpose === 'job') workers.warmUp(1);
+
 /** The command may be gone by now, which is no reason to crash. */
 const tell = (message: object): Promise<unknown> =>
   new Promise((resolve) => process.send?.(message, resolve));
 
 try {
-  const host = await startEmbeddedHost({ home, address: '127.0.0.1', port: 0, stopsWhenIdle: true });
+  const { startEmbeddedHost } = await import('./embedded-host.ts');
+  const host = await startEmbeddedHost({ home, address: '127.0.0.1', port: 0, stopsWhenIdle: true, workers });
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void host.stop());
   await tell({});
   await host.stopped;

@@ -4,8 +4,7 @@ import { type Failure, toFailure } from '../../shared/errors.ts';
 import { log, stackOf } from '../../shared/log.ts';
 import { failJob } from '../../shared/store/close-job.ts';
 import type { Services } from '../../shared/store/store.ts';
-import { pump } from './pump.ts';
-import type { WorkerPool } from './worker-pool.ts';
+import { type InvokeWorker, pump } from './pump.ts';
 
 const INTERRUPTED: Failure = {
   code: 'interrupted',
@@ -24,7 +23,7 @@ export class JobRunner {
 
   constructor(
     private readonly services: Services,
-    private readonly workers: WorkerPool,
+    private readonly workers: { invoke: InvokeWorker; endAll(): Promise<void> },
     private readonly onIdle: () => void,
   ) {}
 
@@ -57,7 +56,7 @@ export class JobRunner {
     const { services, stopping } = this;
     const report = (error: unknown): void => log('error', 'job crashed', { jobId, stack: stackOf(error) });
     try {
-      await pump(jobId, services.store, (task) => this.workers.invoke(task), stopping.signal);
+      await pump(jobId, services.store, this.workers.invoke, stopping.signal);
     } catch (error) {
       if (stopping.signal.aborted) return;
       report(error);

@@ -1,7 +1,5 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import type { Errand, Task } from '../../shared/jobs/messages.ts';
-import type { LocalAccess } from './local-services.ts';
 import type { Answer, Invocation } from './worker-process.ts';
 
 /** What a worker sends now and then. One that stays silent is frozen, and is killed, as Lambda's timeout would. */
@@ -21,10 +19,14 @@ export class WorkerPool {
   ).unref();
   private busy = 0;
 
-  constructor(private readonly access: LocalAccess) {}
+  /** Starts workers ahead of their work, since one takes longer to load than a job takes to reach it. */
+  warmUp(count: number): void {
+    while (this.all.size < count) this.idle.add(this.spawn());
+    this.retirement.refresh();
+  }
 
   /** Rejects if the handler throws, or its process dies. */
-  invoke<Reply>(event: Task | Errand): Promise<Reply> {
+  invoke<Reply>(invocation: Invocation): Promise<Reply> {
     const [child = this.spawn()] = this.idle;
     this.idle.delete(child);
     this.busy++;
@@ -37,7 +39,7 @@ export class WorkerPool {
         if ('error' in answer) reject(new Error(answer.error));
         else resolve(answer.reply as Reply);
       });
-      child.send({ access: this.access, event } satisfies Invocation, (error) => error && reject(error));
+      child.send(invocation, (error) => error && reject(error));
     }).finally(() => {
       this.busy--;
       this.retirement.refresh();

@@ -159,6 +159,9 @@ export async function sysbench(args: string[]): Promise<number> {
   const perform = { prepare, cleanup, run: measure }[line.command];
   for (const remark of run.notes) note(remark);
   return interruptibly((interruption) =>
-    withClient(async (client) => perform({ client, run, target: await register(client, run), interruption })),
+    withClient(
+      async (client) => perform({ client, run, target: await register(client, run), interruption }),
+      'job',
+    ),
   );
 }

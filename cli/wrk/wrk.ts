@@ -61,6 +61,6 @@ export async function wrk(args: string[]): Promise<number> {
       else if (cell)
         print(wrkReport(cell, await client.all<SeriesPoint>(`${jobPath(job.id)}/series`), run.showsLatency));
       return remarkOn(job, interruption);
-    }),
+    }, 'job'),
   );
 }

@@ -6,20 +6,25 @@ const BUCKET_RATIO = 1.02;
 
 /** A histogram as it is stored. The histogram rounds, so the extremes and the sum travel beside it. */
 export interface PackedLatency {
-  hdr: string;
+  digits: 2 | 3;
+  /** By HDR index. A negative number stands for that many empty buckets. */
+  counts: number[];
   minUs: number;
   maxUs: number;
   sumUs: number;
 }
 
 export class Latency {
-  private readonly histogram: hdr.Histogram;
+  private readonly histogram: hdr.JsHistogram;
   private minUs = Infinity;
   private maxUs = 0;
   private sumUs = 0;
 
-  constructor(digits: 2 | 3 = 3) {
-    this.histogram = hdr.build({ numberOfSignificantValueDigits: digits, bitBucketSize: 64 });
+  constructor(private readonly digits: 2 | 3 = 3) {
+    this.histogram = hdr.build({
+      numberOfSignificantValueDigits: digits,
+      bitBucketSize: 64,
+    }) as hdr.JsHistogram;
   }
 
   get count(): number {
@@ -31,16 +36,36 @@ export class Latency {
     this.widen(us, us, us * count);
   }
 
+  /** By index: the library's own encoding and `add` took ten times as long, which a fleet's histograms cannot afford. */
   add(other: PackedLatency | null): void {
     if (!other) return;
-    this.histogram.add(hdr.decodeFromCompressedBase64(other.hdr, 64));
+    if (other.digits !== this.digits) throw new Error('Histograms of unlike precision cannot be added.');
+    const { histogram } = this;
+    // With no count, these only make room and set the range that percentiles search.
+    for (const us of [other.minUs, other.maxUs]) histogram.recordValueWithCount(Math.min(us, HIGHEST_US), 0);
+    let index = 0;
+    for (const count of other.counts) {
+      if (count < 0) index -= count;
+      else {
+        histogram.addToCountAtIndex(index++, count);
+        histogram.addToTotalCount(count);
+      }
+    }
     this.widen(other.minUs, other.maxUs, other.sumUs);
   }
 
   pack(): PackedLatency | null {
     if (this.count === 0) return null;
-    const { minUs, maxUs, sumUs } = this;
-    return { hdr: hdr.encodeIntoCompressedBase64(this.histogram), minUs, maxUs, sumUs };
+    const { histogram, digits, minUs, maxUs, sumUs } = this;
+    const counts: number[] = [];
+    for (let index = 0, next = 0; index < histogram.countsArrayLength; index++) {
+      const count = histogram.getCountAtIndex(index);
+      if (count === 0) continue;
+      if (index > next) counts.push(next - index);
+      counts.push(count);
+      next = index + 1;
+    }
+    return { digits, counts, minUs, maxUs, sumUs };
   }
 
   /** Nearest rank. The rank is worked out in whole numbers, because 99.9 / 100 * n can round up past it. */
@@ -57,7 +82,7 @@ export class Latency {
 
   /** Coarser buckets, for drawing: [their middle in ms, count]. */
   buckets(): [number, number][] {
-    const histogram = this.histogram as hdr.JsHistogram;
+    const { histogram } = this;
     const counts = new Map<number, number>();
     for (let index = 0; index < histogram.countsArrayLength; index++) {
       const count = histogram.getCountAtIndex(index);

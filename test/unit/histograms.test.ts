@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { Arrivals } from '../../functions/worker/engine/arrivals.ts';
 import { Recorder } from '../../functions/worker/engine/recorder.ts';
@@ -49,6 +50,36 @@ describe('merged latency', () => {
     }
     expect([summary.min, summary.max]).toEqual([pooled[0], pooled.at(-1)]);
     expect(summary.mean).toBeCloseTo(pooled.reduce((sum, ms) => sum + ms) / pooled.length, 3);
+  });
+
+  it('is the same in every bucket as if one worker had recorded it all', () => {
+    const part = fc.array(
+      fc.tuple(
+        fc.oneof(
+          fc.nat(3000),
+          fc.maxSafeNat().map((us) => us % 4e9),
+        ),
+        fc.integer({ min: 1, max: 1000 }),
+      ),
+    );
+    fc.assert(
+      fc.property(fc.array(part), fc.constantFrom(2, 3), (parts, digits) => {
+        const [whole, merged] = [new Latency(digits), new Latency(digits)];
+        for (const samples of parts) {
+          const own = new Latency(digits);
+          for (const [us, count] of samples) for (const latency of [own, whole]) latency.record(us, count);
+          merged.add(JSON.parse(JSON.stringify(own.pack())));
+        }
+        const figuresOf = (latency) => [
+          latency.count,
+          latency.summary(),
+          latency.stdevMs(),
+          latency.buckets(),
+        ];
+        expect(figuresOf(merged)).toEqual(figuresOf(whole));
+      }),
+      { seed: 1, numRuns: 30 },
+    );
   });
 
   it('takes the nearest rank, also where floating point would round past it', () => {

@@ -35,12 +35,25 @@ export interface Alarm {
   close(): Promise<void>;
 }
 
+/** With no rate, only the start is timed, and `blockUntil` makes that exact. */
+export function coarseAlarm(): Alarm {
+  let timer: NodeJS.Timeout | undefined;
+  return {
+    set(atMs, ring) {
+      clearTimeout(timer);
+      timer = setTimeout(ring, Math.max(0, atMs - performance.now()));
+    },
+    spunMs: () => 0,
+    close: async () => clearTimeout(timer),
+  };
+}
+
 /**
  * Node's timers are good to a millisecond or two, which would pass for latency. Spinning is exact but
  * takes a core from a server on the same machine. So a second thread sleeps in `Atomics.wait`, which is
  * good to tens of microseconds, while this one stays free for replies.
  */
-export async function createAlarm(): Promise<Alarm> {
+export async function exactAlarm(): Promise<Alarm> {
   const shared = new SharedArrayBuffer(16);
   const version = new Int32Array(shared, 0, 1);
   const deadline = new Float64Array(shared, 8, 1);

@@ -1,7 +1,7 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
 import { parentPort, workerData } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/errors.ts';
-import { createAlarm } from './alarm.ts';
+import { coarseAlarm, exactAlarm } from './alarm.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
 import { LoadLoop } from './load-loop.ts';
 import { compile } from './program.ts';
@@ -29,7 +29,7 @@ const driver =
   access.protocol === 'http'
     ? (await import('../http/http-driver.ts')).createHttpDriver(access, program)
     : (await import('../mysql/mysql-driver.ts')).createMysqlDriver(access, program, setup.driver);
-const alarm = await createAlarm();
+const alarm = setup.load.rate === null ? coarseAlarm() : await exactAlarm();
 const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
 const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
 

@@ -16,6 +16,7 @@ import {
   type Session,
 } from '../engine/driver.ts';
 import type { Program, Statement } from '../engine/program.ts';
+import { socketWriter } from '../socket-writer.ts';
 import type { Value } from '../values/value.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
 import { requestBuilder } from './request-builder.ts';
@@ -34,6 +35,7 @@ const TIMEOUT: Fault = {
 class HttpSession implements Session, ResponseSink {
   private readonly framer = new ResponseFramer(this);
   private socket: Socket | undefined;
+  private transmit!: (request: Buffer) => void;
   private isConnected = false;
   private hasWritten = false;
   /** Infinity with no request in flight. */
@@ -59,7 +61,7 @@ class HttpSession implements Session, ResponseSink {
     this.deadlineMs = performance.now() + timeoutMs;
     this.listener.meters[BYTES_WRITTEN] = bytes.length;
     this.framer.expect(method === 'HEAD');
-    socket.write(bytes);
+    this.transmit(bytes);
     this.hasWritten = socket.writableLength === 0;
   }
 
@@ -102,7 +104,11 @@ class HttpSession implements Session, ResponseSink {
       if (this.deadlineMs !== Infinity) (this.listener.meters[BYTES_READ] as number) += length;
       this.framer.feed(bytes, length);
     });
-    socket.once(readyEvent(socket), () => (this.isConnected = true));
+    this.transmit = (bytes) => void socket.write(bytes);
+    socket.once(readyEvent(socket), () => {
+      this.isConnected = true;
+      this.transmit = socketWriter(socket);
+    });
     socket.on('error', (error) => socket === this.socket && this.broken(error.message));
     socket.on('end', () => {
       if (socket === this.socket && !this.framer.close())

@@ -1,4 +1,5 @@
 // Finds where an HTTP/1.1 response ends, and keeps nothing of its body.
+import { ResponseHead } from './response-head.ts';
 
 export interface ResponseSink {
   responded(status: number, keepsAlive: boolean): void;
@@ -7,38 +8,39 @@ export interface ResponseSink {
 }
 
 const IDLE = 0;
-const HEAD = 1;
-const BODY = 2;
-const CHUNK_SIZE = 3;
-const CHUNK = 4;
-const CHUNK_END = 5;
-const TRAILERS = 6;
-const UNTIL_CLOSE = 7;
-const COMPLETE = 8;
-const BROKEN = 9;
+const STATUS = 1;
+const HEADERS = 2;
+const BODY = 3;
+const CHUNK_SIZE = 4;
+const CHUNK = 5;
+const CHUNK_END = 6;
+const TRAILERS = 7;
+const UNTIL_CLOSE = 8;
+const COMPLETE = 9;
+const BROKEN = 10;
 
 const LF = 0x0a;
+const SPACE = 0x20;
 const MAX_HEAD_BYTES = 256 * 1024;
-
-const STATUS_LINE = /^HTTP\/1\.([01]) ([1-9]\d\d)(?:[ \r\n])/;
-const FRAMING_HEADER = /\n(content-length|transfer-encoding|connection):[ \t]*([^\r\n]*)/gi;
-const END_OF_HEAD = /\n\r?\n/g;
+const NOT_HTTP = 'its reply is not HTTP/1.1';
 
 export class ResponseFramer {
   private state = IDLE;
-  /** The head, or a chunk's line, as far as it has come. */
-  private text = '';
+  private readonly head = new ResponseHead();
+  /** The start of a line that a read cut short. */
+  private held = '';
+  /** Of the lines since the request, or since the last chunk. */
+  private lineBytes = 0;
   private bytesLeft = 0;
-  private status = 0;
-  private keepsAlive = true;
   private hasNoBody = false;
 
   constructor(private readonly sink: ResponseSink) {}
 
   /** Call it with each request. The reply to HEAD has a length and no body. */
   expect(isHead: boolean): void {
-    this.state = HEAD;
-    this.text = '';
+    this.state = STATUS;
+    this.held = '';
+    this.lineBytes = 0;
     this.hasNoBody = isHead;
   }
 
@@ -47,7 +49,7 @@ export class ResponseFramer {
     let at = 0;
     while (at < end && this.state < COMPLETE) at = this.step(bytes, at, end);
     // Bytes past the end belong to no request, so the connection is not used again.
-    if (this.state === COMPLETE) this.complete(this.keepsAlive && at === end);
+    if (this.state === COMPLETE) this.complete(this.head.keepsAlive && at === end);
   }
 
   /** The peer has closed. Gives true if that ended a response. */
@@ -59,84 +61,69 @@ export class ResponseFramer {
 
   private complete(keepsAlive: boolean): void {
     this.state = IDLE;
-    this.sink.responded(this.status, keepsAlive);
+    this.sink.responded(this.head.status, keepsAlive);
   }
 
   private step(bytes: Buffer, at: number, end: number): number {
     const { state } = this;
-    if (state === HEAD) return this.head(bytes, at, end);
     if (state === UNTIL_CLOSE) return end;
     if (state === IDLE) return this.garble('it sent a response to no request');
     if (state === BODY || state === CHUNK) {
       const taken = Math.min(this.bytesLeft, end - at);
       this.bytesLeft -= taken;
+      this.lineBytes = 0;
       if (this.bytesLeft === 0) this.state = state === BODY ? COMPLETE : CHUNK_END;
       return at + taken;
     }
     let lineEnd = at;
     while (lineEnd < end && bytes[lineEnd] !== LF) lineEnd++;
-    this.text += bytes.toString('latin1', at, lineEnd);
-    if (this.text.length > MAX_HEAD_BYTES) return this.garble('it sent a line with no end');
-    if (lineEnd < end) this.line(this.text.trim());
+    this.lineBytes += lineEnd - at + 1;
+    if (this.lineBytes > MAX_HEAD_BYTES) return this.garble('it sent headers with no end');
+    if (lineEnd < end && !this.held) this.line(bytes, at, lineEnd);
+    else this.hold(bytes.toString('latin1', at, lineEnd), lineEnd < end);
     return lineEnd + 1;
   }
 
-  private line(line: string): void {
-    this.text = '';
-    if (this.state === TRAILERS) this.state = line ? TRAILERS : COMPLETE;
-    else if (this.state === CHUNK_END && !line) this.state = CHUNK_SIZE;
-    else if (this.state === CHUNK_SIZE && /^[\da-f]{1,13}[ \t]*(;|$)/i.test(line)) {
+  private hold(piece: string, endsLine: boolean): void {
+    const text = this.held + piece;
+    this.held = endsLine ? '' : text;
+    if (endsLine) this.line(Buffer.from(text, 'latin1'), 0, text.length);
+    // Another protocol may never send a line's end.
+    else if (this.state === STATUS && !'HTTP/1.'.startsWith(text.slice(0, 7).toUpperCase()))
+      this.garble(NOT_HTTP);
+  }
+
+  private line(bytes: Buffer, from: number, lineEnd: number): void {
+    const { state, head } = this;
+    let to = lineEnd;
+    while (to > from && (bytes[to - 1] as number) <= SPACE) to--;
+    if (state === STATUS) {
+      if (head.begin(bytes, from, to)) this.state = HEADERS;
+      else this.garble(NOT_HTTP);
+    } else if (state === HEADERS) {
+      if (to === from) this.endHead();
+      else if (!head.header(bytes, from, to)) this.garble('it sent a Content-Length that cannot be read');
+    } else if (state === TRAILERS) this.state = to === from ? COMPLETE : TRAILERS;
+    else if (state === CHUNK_END && to === from) this.state = CHUNK_SIZE;
+    else this.beginChunk(bytes.toString('latin1', from, to));
+  }
+
+  private endHead(): void {
+    const { status, encoding, length } = this.head;
+    this.bytesLeft = length;
+    if (status === 101) this.garble('it switched to another protocol');
+    // An interim response: the real one follows.
+    else if (status < 200) this.state = STATUS;
+    else if (this.hasNoBody || status === 204 || status === 304) this.state = COMPLETE;
+    else if (encoding !== 'none') this.state = encoding === 'chunked' ? CHUNK_SIZE : UNTIL_CLOSE;
+    else this.state = length < 0 ? UNTIL_CLOSE : length ? BODY : COMPLETE;
+  }
+
+  private beginChunk(line: string): void {
+    if (this.state === CHUNK_SIZE && /^\s*[\da-f]{1,13}[ \t]*(;|$)/i.test(line)) {
       this.bytesLeft = Number.parseInt(line, 16);
       this.state = this.bytesLeft ? CHUNK : TRAILERS;
     } else this.garble('it sent a broken chunk');
-  }
-
-  private head(bytes: Buffer, at: number, end: number): number {
-    const before = this.text.length;
-    // In pieces, so that a large body is not turned into text.
-    const upTo = Math.min(end, at + 512 + before);
-    const text = this.text + bytes.toString('latin1', at, upTo);
-    END_OF_HEAD.lastIndex = Math.max(0, before - 2);
-    if (!END_OF_HEAD.test(text)) {
-      this.text = text;
-      if (!'HTTP/1.'.startsWith(text.slice(0, 7))) return this.garble('its reply is not HTTP/1.1');
-      return text.length > MAX_HEAD_BYTES ? this.garble('it sent headers with no end') : upTo;
-    }
-    const length = END_OF_HEAD.lastIndex;
-    this.text = '';
-    this.parseHead(text.slice(0, length));
-    return at + length - before;
-  }
-
-  private parseHead(head: string): unknown {
-    const statusLine = STATUS_LINE.exec(head);
-    if (!statusLine) return this.garble('its reply is not HTTP/1.1');
-    this.status = Number(statusLine[2]);
-    if (this.status === 101) return this.garble('it switched to another protocol');
-    // An interim response: the real one follows.
-    if (this.status < 200) return;
-
-    let length: string | undefined;
-    let encoding = '';
-    this.keepsAlive = statusLine[1] === '1';
-    FRAMING_HEADER.lastIndex = 0;
-    for (let header = FRAMING_HEADER.exec(head); header; header = FRAMING_HEADER.exec(head)) {
-      const value = (header[2] as string).trimEnd();
-      const nameLength = (header[1] as string).length;
-      if (nameLength === 'transfer-encoding'.length) encoding = value;
-      else if (nameLength === 'connection'.length)
-        this.keepsAlive = /keep-alive/i.test(value) || (this.keepsAlive && !/close/i.test(value));
-      else if (/^\d{1,15}$/.test(value) && (length ?? value) === value) length = value;
-      else return this.garble('it sent a Content-Length that cannot be read');
-    }
-
-    if (this.hasNoBody || this.status === 204 || this.status === 304) this.state = COMPLETE;
-    else if (encoding) this.state = /chunked$/i.test(encoding) ? CHUNK_SIZE : UNTIL_CLOSE;
-    else if (length === undefined) this.state = UNTIL_CLOSE;
-    else {
-      this.bytesLeft = Number(length);
-      this.state = this.bytesLeft ? BODY : COMPLETE;
-    }
   }
 
   private garble(problem: string): number {
