@@ -1,10 +1,11 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
+import { formatPercent } from '../shared/text/format.ts';
 import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
-import { keepCoresAwake } from './processes.ts';
+import { stolenSeconds } from './processes.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
 import { aggregating, listing, polling } from './store-scale.ts';
@@ -43,7 +44,6 @@ const writeError = process.stderr.write.bind(process.stderr);
 process.stderr.write = (text: string) => String(text).includes('"level":"info"') || writeError(text);
 
 const rig = await setUp();
-const letCoresSleep = keepCoresAwake();
 try {
   console.log(
     `${cpus()[0]?.model}, ${availableParallelism()} cores; Node ${process.version}; ${rig.serverVersion}`,
@@ -51,8 +51,14 @@ try {
   console.log(
     `Each figure is the median of ${PAIRS} runs or pairs, with their range. A ratio is the second over the first.\n`,
   );
-  for (const [, measure] of chosen) await measure(rig);
+  for (const [, measure] of chosen) {
+    const [beganMs, stolenBefore] = [performance.now(), stolenSeconds()];
+    await measure(rig);
+    const stolen =
+      (1000 * (stolenSeconds() - stolenBefore)) / (performance.now() - beganMs) / availableParallelism();
+    if (stolen > 0.02)
+      console.log(`  Noisy: other guests took ${formatPercent(stolen)} of this machine's time.`);
+  }
 } finally {
-  letCoresSleep();
   await rig.close();
 }

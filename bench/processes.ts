@@ -56,16 +56,9 @@ export async function pinServer(pid: number): Promise<void> {
   await run('taskset', ['--all-tasks', '-cp', SERVER_CORES, String(pid)]);
 }
 
-/**
- * A virtual core that goes idle is given to another guest, and can take milliseconds to come back. That
- * made one pair's ratio three times another's. A loop on each core, which yields to any real work, keeps it.
- */
-export function keepCoresAwake(): () => void {
-  const loop = ['chrt', '--idle', '0', 'sh', '-c', `while kill -0 ${process.pid}; do :; done`];
-  const loops = Array.from({ length: availableParallelism() }, (_, core) =>
-    spawn('taskset', ['-c', String(core), ...loop], { stdio: 'ignore' }),
-  );
-  return () => loops.every((child) => child.kill());
+/** CPU time that the hypervisor has given to other guests while this one had work. It is the main source of noise. */
+export function stolenSeconds(): number {
+  return Number(readFileSync('/proc/stat', 'utf8').split(/\s+/)[8]) / TICKS_A_SECOND;
 }
 
 function allProcesses(): { pid: number; parent: number | undefined; ticks: number }[] {

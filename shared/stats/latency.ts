@@ -32,7 +32,15 @@ export class Latency {
   }
 
   record(us: number, count = 1): void {
-    this.histogram.recordValueWithCount(Math.min(us, HIGHEST_US), count);
+    const { histogram } = this;
+    if (us < this.minUs || us > this.maxUs || us > HIGHEST_US)
+      histogram.recordValueWithCount(Math.min(us, HIGHEST_US), count);
+    else {
+      // The library finds the same index with a logarithm and two powers, at 3% of an HTTP request's cost.
+      const bucket = Math.max(0, 31 - Math.clz32(us) - histogram.subBucketHalfCountMagnitude);
+      histogram.addToCountAtIndex((bucket << histogram.subBucketHalfCountMagnitude) + (us >>> bucket), count);
+      histogram.addToTotalCount(count);
+    }
     this.widen(us, us, us * count);
   }
 

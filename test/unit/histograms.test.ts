@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { build } from 'hdr-histogram-js';
 import { describe, expect, it } from 'vitest';
 import { Arrivals } from '../../functions/worker/engine/arrivals.ts';
 import { Recorder } from '../../functions/worker/engine/recorder.ts';
@@ -52,7 +53,7 @@ describe('merged latency', () => {
     expect(summary.mean).toBeCloseTo(pooled.reduce((sum, ms) => sum + ms) / pooled.length, 3);
   });
 
-  it('is the same in every bucket as if one worker had recorded it all', () => {
+  it('is the same in every bucket as the library makes of all the samples', () => {
     const part = fc.array(
       fc.tuple(
         fc.oneof(
@@ -64,19 +65,22 @@ describe('merged latency', () => {
     );
     fc.assert(
       fc.property(fc.array(part), fc.constantFrom(2, 3), (parts, digits) => {
-        const [whole, merged] = [new Latency(digits), new Latency(digits)];
+        const whole = build({ numberOfSignificantValueDigits: digits });
+        const merged = new Latency(digits);
         for (const samples of parts) {
           const own = new Latency(digits);
-          for (const [us, count] of samples) for (const latency of [own, whole]) latency.record(us, count);
+          for (const [us, count] of samples) {
+            own.record(us, count);
+            whole.recordValueWithCount(Math.min(us, 3.6e9), count);
+          }
           merged.add(JSON.parse(JSON.stringify(own.pack())));
         }
-        const figuresOf = (latency) => [
-          latency.count,
-          latency.summary(),
-          latency.stdevMs(),
-          latency.buckets(),
-        ];
-        expect(figuresOf(merged)).toEqual(figuresOf(whole));
+        const counts = (merged.pack()?.counts ?? []).flatMap((count) =>
+          count < 0 ? Array(-count).fill(0) : count,
+        );
+        expect(counts.filter((count, index) => count !== whole.getCountAtIndex(index))).toEqual([]);
+        expect(merged.count).toBe(whole.totalCount);
+        expect(merged.stdevMs() ?? 0).toBe(Math.round(whole.stdDeviation) / 1000);
       }),
       { seed: 1, numRuns: 30 },
     );

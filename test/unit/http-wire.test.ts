@@ -70,7 +70,9 @@ describe('the HTTP response framer', () => {
           cuts,
         } of responses) {
           const head = `HTTP/1.1 ${status} Why\r\nX-Content-Length: 1${'0'.repeat(padding)}\r\n${header}\r\n${closes ? 'Connection: Close\r\n' : ''}\r\n`;
-          expect(reply(interim + head + rest, cuts, isHead)).toEqual([[status, !closes]]);
+          // Uncut, a head is remembered, and the next response is held against it.
+          for (const pieces of [cuts, [], [], cuts])
+            expect(reply(interim + head + rest, pieces, isHead)).toEqual([[status, !closes]]);
         }
       }),
       SEEDED,

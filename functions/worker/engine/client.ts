@@ -88,6 +88,11 @@ export class Client implements Listener {
     this.send();
   }
 
+  /** A loop, because `fill` calls into the runtime. */
+  clearMeters(): void {
+    for (let meter = 0; meter < METER_COUNT; meter++) this.meters[meter] = 0;
+  }
+
   replied(kind: ReplyKind): void {
     (this.meters[kind] as number)++;
     if (kind === OTHER && this.isWriting && !this.undoing) (this.meters[EMPTY_WRITE] as number)++;

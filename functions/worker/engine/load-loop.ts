@@ -168,7 +168,7 @@ export class LoadLoop implements ClientOwner {
       if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }
     if (!fault && client.downSinceMs !== undefined) this.recordOutage(client, nowMs);
-    client.meters.fill(0);
+    client.clearMeters();
     if (this.inFlight === 0 && nowMs >= this.sendUntilMs) this.onDrained();
   }
 
@@ -176,7 +176,7 @@ export class LoadLoop implements ClientOwner {
     const nowMs = this.now();
     if (nowMs >= this.cutOffMs) return false;
     if (nowMs >= 0) this.record(Sample.RETRY, client, nowMs, fault);
-    client.meters.fill(0);
+    client.clearMeters();
     return true;
   }
 

@@ -31,6 +31,9 @@ export class ResponseFramer {
   private held = '';
   /** Of the lines since the request, or since the last chunk. */
   private lineBytes = 0;
+  /** The bytes that `head` was read from, if one read began with them all. Most responses repeat them. */
+  private readonly known = Buffer.alloc(1024);
+  private knownLength = 0;
   private bytesLeft = 0;
   private hasNoBody = false;
 
@@ -46,7 +49,7 @@ export class ResponseFramer {
 
   /** Keeps no reference to `bytes`, so the caller may reuse them. */
   feed(bytes: Buffer, end: number): void {
-    let at = 0;
+    let at = this.state === STATUS && this.lineBytes === 0 ? this.firstRead(bytes, end) : 0;
     while (at < end && this.state < COMPLETE) at = this.step(bytes, at, end);
     // Bytes past the end belong to no request, so the connection is not used again.
     if (this.state === COMPLETE) this.complete(this.head.keepsAlive && at === end);
@@ -62,6 +65,19 @@ export class ResponseFramer {
   private complete(keepsAlive: boolean): void {
     this.state = IDLE;
     this.sink.responded(this.head.status, keepsAlive);
+  }
+
+  private firstRead(bytes: Buffer, end: number): number {
+    const { known, knownLength } = this;
+    if (knownLength && knownLength <= end && bytes.compare(known, 0, knownLength, 0, knownLength) === 0) {
+      this.endHead();
+      return knownLength;
+    }
+    let at = 0;
+    while (at < end && this.state <= HEADERS) at = this.step(bytes, at, end);
+    const isWhole = this.state > HEADERS && this.state !== BROKEN && at <= known.length;
+    this.knownLength = isWhole ? bytes.copy(known, 0, 0, at) : 0;
+    return at;
   }
 
   private step(bytes: Buffer, at: number, end: number): number {

@@ -1,4 +1,4 @@
-// Reads what a response's head says of its framing. It works on the bytes, since making strings cost a fifth of a request.
+// Reads what a response's head says of its framing. It works on the bytes, and makes no strings.
 
 const SPACE = 0x20;
 const TAB = 0x09;
