@@ -30,6 +30,12 @@ export interface FollowOptions {
   onPoll?(job: JobResult): void | Promise<void>;
 }
 
+/** Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine. */
+function pollEveryMs({ progress: { phase, fraction }, spec, cells }: JobResult): number {
+  if (phase === 'indexing') return 200;
+  return (phase === 'measuring' && fraction < 0.9 ? liveEveryMs(spec) : 500) + 5 * cells.length;
+}
+
 /** Polls a job until it ends. */
 export async function follow(
   client: ApiClient,
@@ -41,10 +47,7 @@ export async function follow(
   let hasCancelled = false;
   try {
     for (let polls = 0; !isFinal(job.status); polls++) {
-      // Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine.
-      const steadyMs =
-        job.progress.phase === 'measuring' && job.progress.fraction < 0.9 ? liveEveryMs(job.spec) : 500;
-      const waitMs = hasCancelled ? 100 : Math.min(100 * 1.5 ** polls, steadyMs + 5 * job.cells.length);
+      const waitMs = hasCancelled ? 100 : Math.min(100 * 1.5 ** polls, pollEveryMs(job));
       await sleep(waitMs, undefined, hasCancelled ? {} : { signal }).catch(() => {});
       if (signal?.aborted && !hasCancelled) {
         hasCancelled = true;

@@ -26,6 +26,8 @@ async function bundle(outdir, options) {
     mainFields: ['module', 'main'],
     minifyWhitespace: true,
     minifySyntax: true,
+    // As globals, these two are getters, which the timed loop would call for each query.
+    inject: ['scripts/fast-globals.js'],
     banner: {
       js: "import { createRequire as createBundleRequire } from 'node:module'; const require = createBundleRequire(import.meta.url);",
     },

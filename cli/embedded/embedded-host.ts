@@ -89,8 +89,8 @@ export async function startEmbeddedHost({
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
     async launch(jobId) {
-      // The least that a trial takes: its conductor, and one slice.
-      workers.warmUp(2);
+      // The least that a trial takes: its conductor, and one slice. On one core, the second would only delay the first.
+      workers.warmUp(Math.min(2, availableParallelism()));
       runner.launch(jobId);
     },
     runErrand: invoke,

@@ -29,11 +29,17 @@ describeWith(['mariadb'], 'datasets', () => {
     return log.flatMap(({ text }) => /^CREATE TABLE (sbtest\w+)/.exec(text)?.[1] ?? []);
   }
 
-  it('creates a missing database, and loads the same rows with any number of workers', async () => {
+  it('creates a missing database, and loads the same rows with any number of workers, prepared or as text', async () => {
     const sums = [];
     for (const workers of [1, 3]) {
       const { name, spec, tables, count } = await setUp({ create: false });
-      await api.measure(spec({ tableSize: 60_001 }, { workers, connections: 3 }));
+      const before = await database.status();
+      const dbPsMode = workers === 1 ? 'disable' : 'auto';
+      await api.measure(spec({ tableSize: 60_001, dbPsMode }, { workers, connections: 3 }));
+      // 60 full batches, and the 5 events.
+      expect((await database.status()).Com_stmt_execute - before.Com_stmt_execute).toBe(
+        workers === 1 ? 0 : 65,
+      );
       expect(await tables()).toEqual(['sbtest1']);
       expect(await count()).toBe(60_001);
       sums.push((await database.sql(`CHECKSUM TABLE ${name}.sbtest1`))[0].Checksum);

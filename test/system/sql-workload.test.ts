@@ -29,6 +29,31 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
     const database = useDatabase(server);
     const api = useService();
 
+    it('of every generator are loaded the same, prepared or as text, and a refusal names its cause', async () => {
+      const create =
+        'CREATE TABLE made (id INT PRIMARY KEY, n BIGINT, d DECIMAL(9,2), day DATE, s TEXT CHARSET utf8mb4, u CHAR(36))';
+      const columns = {
+        id: { sequence: 1 },
+        n: { int: [-5e12, 5e12] },
+        d: { decimal: [0, 999] },
+        day: { date: ['2020-01-01', '2024-12-31'] },
+        s: { choice: [`'\\ é😀`, '', null] },
+        u: { uuid: 4 },
+      };
+      const load = async (dbPsMode: string, more = {}) => {
+        const { name, url } = await database.account();
+        const tables = { made: { create, rows: 50_000, columns: { ...columns, ...more } } };
+        const workloads = [{ use: 'sql', with: { tables, query: 'SELECT 1', dbPsMode } }];
+        const { error } = await api.run({ targets: [await api.target(url)], workloads, loadOnly: true });
+        return error?.message ?? (await database.sql(`CHECKSUM TABLE ${name}.made`))[0].Checksum;
+      };
+      const checksum = await load('auto');
+      expect([typeof checksum, await load('disable')]).toEqual(['number', checksum]);
+      expect(await load('auto', { id: { int: [1, 5] } })).toMatch(
+        /could not load table made.*Duplicate entry/,
+      );
+    });
+
     it('go into the next statement unchanged, with either driver, prepared or as text, in either escaping mode', async () => {
       const { name, url } = await database.account();
       const names = Object.keys(COLUMNS);

@@ -1,6 +1,7 @@
 // A connection for everything outside the timed loop.
 import type { MysqlTarget } from '../../../shared/targets/target.ts';
 import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
+import { exchange } from './exchange.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
 
 export type Row = Record<string, unknown>;
@@ -45,8 +46,8 @@ export class Admin {
     return admin;
   }
 
-  /** `doing` completes "could not ..." in the error. */
-  async query(doing: string, sql: string, options?: QueryOptions): Promise<Row[]> {
+  /** `doing` completes "could not ..." in the error. A Buffer is an encoded request, and gives no rows. */
+  async query(doing: string, sql: string | Buffer, options?: QueryOptions): Promise<Row[]> {
     try {
       return await this.raw(sql, options);
     } catch (error) {
@@ -65,11 +66,12 @@ export class Admin {
   }
 
   /** Throws mysql2's own errors. */
-  raw(sql: string, { values, timeoutMs }: QueryOptions = {}): Promise<Row[]> {
+  raw(sql: string | Buffer, { values, timeoutMs }: QueryOptions = {}): Promise<Row[]> {
     return this.call<Row[]>((done) => {
       const finish = (error: DriverError | null, rows: unknown): void =>
         done(error, Array.isArray(rows) ? rows : []);
-      if (values) this.link.connection.query(sql, values, finish);
+      if (typeof sql !== 'string') exchange(this.link, sql, (error) => done(error, []));
+      else if (values) this.link.connection.query(sql, values, finish);
       else this.link.connection.query(sql, finish);
     }, timeoutMs);
   }

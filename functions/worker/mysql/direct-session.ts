@@ -12,11 +12,10 @@ import { render } from './literals.ts';
 import type { Sender } from './mysql-driver.ts';
 import { decodeReply } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
-import { RequestWriter } from './request-writer.ts';
+import { packetsIn, RequestWriter } from './request-writer.ts';
 
 /** Shared by the thread's connections: each read is framed before the next one happens. */
 const READ_BUFFER = Buffer.alloc(256 * 1024);
-const FULL_PACKET = 4 + 0xff_ffff;
 
 export class DirectSession implements Sender, ReplySink {
   private readonly writer = new RequestWriter();
@@ -115,7 +114,7 @@ export class DirectSession implements Sender, ReplySink {
 
   private write(request: Buffer): void {
     this.isAwaiting = true;
-    this.framer.expect(request.length < FULL_PACKET ? 1 : Math.ceil(request.length / FULL_PACKET));
+    this.framer.expect(packetsIn(request));
     this.transmit(request);
   }
 }

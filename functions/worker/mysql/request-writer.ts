@@ -13,6 +13,8 @@ const HEADER = 4;
 /** Requests up to this long get a cached view, which spares an allocation each. */
 const MAX_CACHED_VIEW = 1024;
 
+export const packetsIn = (request: Buffer): number => Math.ceil(request.length / (HEADER + MAX_PAYLOAD));
+
 /** Encodes one connection's requests. The bytes are good until its next request, which follows the reply. */
 export class RequestWriter {
   private buffer = Buffer.alloc(MAX_CACHED_VIEW);

@@ -17,7 +17,7 @@ import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<DataPhase>;
 
-const PROGRESS_EVERY_MS = 400;
+const PROGRESS_EVERY_MS = 1000;
 
 async function stageAll(
   context: Context,
@@ -48,8 +48,9 @@ async function stageAll(
 async function loadAll(
   context: Context,
   access: MysqlAccess,
-  { plan: { tables } }: Variant,
+  { plan: { tables, prepared } }: Variant,
 ): Promise<TaskOutcome> {
+  const mayPrepare = prepared && context.plan.spec.driver === 'direct';
   const { store, task, step, signal, deadlineMs } = context;
   let rowsLoaded = (await store.tasks.state(task))?.rowsLoaded ?? 0;
   let reportedAtMs = 0;
@@ -66,7 +67,12 @@ async function loadAll(
   };
   for (const endpoint of access.shards) {
     await withAdmin(endpoint, signal, async (admin) => {
-      for await (const rows of loadShare(admin, tables, { index: task.index, tasks: step.tasks })) {
+      for await (const rows of loadShare(
+        admin,
+        tables,
+        { index: task.index, tasks: step.tasks },
+        mayPrepare,
+      )) {
         rowsLoaded += rows;
         const isOutOfTime = Date.now() > deadlineMs;
         if (isOutOfTime || Date.now() - reportedAtMs > PROGRESS_EVERY_MS) await report();

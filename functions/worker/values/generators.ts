@@ -117,26 +117,20 @@ const ZERO = 0x30;
 
 function digits(pattern: string, slot: number): Make {
   const template = Buffer.from(pattern, 'latin1');
+  const places = Int32Array.from([...template.keys()].filter((at) => template[at] === HASH));
   return ({ values, random }) => {
     const held = values[slot];
     const text =
       held instanceof Buffer && held.length === template.length ? held : Buffer.alloc(template.length);
-    let pool = 0;
-    let left = 0;
-    for (let at = 0; at < template.length; at++) {
-      if (template[at] !== HASH) {
-        text[at] = template[at] as number;
-        continue;
-      }
+    text.set(template);
+    for (let next = 0; next < places.length; ) {
       // Six digits a draw: few enough that the remainder's bias is under 0.03%.
-      if (left === 0) {
-        pool = random.uint32() % 1_000_000;
-        left = 6;
+      let pool = (random.uint32() % 1_000_000) | 0;
+      for (const end = Math.min(next + 6, places.length); next < end; next++) {
+        const rest = (pool / 10) | 0;
+        text[places[next] as number] = ZERO + pool - rest * 10;
+        pool = rest;
       }
-      const rest = (pool / 10) | 0;
-      text[at] = ZERO + pool - rest * 10;
-      pool = rest;
-      left--;
     }
     return text;
   };

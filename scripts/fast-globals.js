@@ -1,0 +1,2 @@
+export { Buffer } from 'node:buffer';
+export { performance } from 'node:perf_hooks';
