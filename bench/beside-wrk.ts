@@ -32,6 +32,7 @@ async function againstSleeper(
   delayMs: number,
   connections: number,
   seconds: number,
+  isPinned = true,
 ): Promise<[Figures, Figures][]> {
   const wrk = await peer('wrk');
   const script = fileURLToPath(new URL('wrk-figures.lua', import.meta.url));
@@ -39,14 +40,16 @@ async function againstSleeper(
   await withSleeper(delayMs, async (url) => {
     const args = ['-t1', `-c${connections}`, `-d${seconds}s`, url];
     const theirs = async (): Promise<Figures> =>
-      JSON.parse(/{.*}/.exec(await startClient(wrk, ['-s', script, ...args]).done)?.[0] ?? '');
+      JSON.parse(/{.*}/.exec(await startClient(wrk, ['-s', script, ...args], isPinned).done)?.[0] ?? '');
     const ours = async (): Promise<Figures> => {
-      const { tps, latencyMs } = cellOf(await rig.dbswarm(['wrk', '--json', ...args]).done);
+      const { tps, latencyMs } = cellOf(await rig.dbswarm(['wrk', '--json', ...args], isPinned).done);
       return { rate: tps, p50: latencyMs.p50 ?? NaN, p999: latencyMs.p999 ?? NaN };
     };
     pairs.push(...(await inPairs(theirs, ours)));
   });
-  console.log(`HTTP, ${connections} connections, a server that waits ${delayMs} ms`);
+  console.log(
+    `HTTP, ${connections} connections, a server that waits ${delayMs} ms, clients on ${isPinned ? 'one' : 'any'} core`,
+  );
   return pairs;
 }
 
@@ -57,8 +60,8 @@ export async function agreement(rig: Rig): Promise<void> {
 }
 
 /** wrk collects no garbage and saves nothing, so its tail is the server's and the machine's. */
-export async function pauses(rig: Rig): Promise<void> {
-  const pairs = await againstSleeper(rig, 100, 500, 15);
+export async function pauses(rig: Rig, isPinned: boolean): Promise<void> {
+  const pairs = await againstSleeper(rig, 100, 500, 12, isPinned);
   printRatio('p99.9, ms', 'wrk', pairs, ({ p999 }) => p999);
   printSpread(
     'p99.9 above wrk, ms',

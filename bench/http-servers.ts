@@ -36,13 +36,18 @@ export async function withNginx(use: (url: string, server: Server) => Promise<vo
   }
 }
 
-/** It makes next to no garbage, so that its own pauses stay out of the tail. */
+/**
+ * It makes next to no garbage, so that its own pauses stay out of the tail. A connection's first reply
+ * comes early, by a random part of the delay, or all would queue behind each other in one wave.
+ */
 const SLEEPER = `
 const reply = Buffer.from('HTTP/1.1 200 OK\\r\\nContent-Length: 2\\r\\n\\r\\nok');
 const server = require('node:net').createServer({ noDelay: true }, (socket) => {
-  let timer;
+  const [delayMs, answer] = [Number(process.argv[1]), () => socket.write(reply)];
+  let timer, requests = 0;
   socket.on('error', () => {}).on('data', () => {
-    timer = timer ? timer.refresh() : setTimeout(() => socket.write(reply), Number(process.argv[1]));
+    if (requests++ > 1) timer.refresh();
+    else timer = setTimeout(answer, requests === 1 ? 0.9 * delayMs * Math.random() : delayMs);
   });
 });
 server.listen({ host: '127.0.0.1', port: 0, backlog: 1024 }, () => console.log(server.address().port));`;

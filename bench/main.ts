@@ -1,7 +1,7 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
 import { formatPercent } from '../shared/text/format.ts';
-import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
+import { cpuPerQuery, fixedRate, loading, together } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
@@ -15,11 +15,13 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   read_only: (rig) => cpuPerQuery(rig, 'oltp_read_only'),
   read_write: (rig) => cpuPerQuery(rig, 'oltp_read_write'),
   tls: (rig) => cpuPerQuery(rig, 'oltp_read_write', true),
+  together,
   rate: fixedRate,
   load: loading,
   nginx: cpuPerRequest,
   sleeper: agreement,
-  pauses,
+  pauses: (rig) => pauses(rig, false),
+  crowded: (rig) => pauses(rig, true),
   waits,
   aggregating,
   polling,

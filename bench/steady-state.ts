@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, cpuSeconds } from './processes.ts';
 
-const SETTLE_MS = 5000;
+const SETTLE_MS = 4000;
 const SAMPLE_MS = 6000;
 /** How long a client must run to be sampled. */
-export const RUN_SECONDS = 13;
+export const RUN_SECONDS = 12;
 
 export interface Server {
   pid: number | undefined;
@@ -20,14 +20,18 @@ export interface SteadyState {
   output: string;
 }
 
+export async function loadBegun(served: Server['served'], client: Client, requests: number): Promise<void> {
+  const idle = await served();
+  while ((await served()) < idle + requests) await Promise.race([sleep(20), client.done]);
+}
+
 /** Samples a client from outside, once its load has settled. `helpers` are processes that work for it. */
 export async function steadyState(
   { pid, served }: Server,
   client: Client,
   helpers: (number | undefined)[] = [],
 ): Promise<SteadyState> {
-  const idle = await served();
-  while ((await served()) < idle + 3000) await Promise.race([sleep(100), client.done]);
+  await loadBegun(served, client, 3000);
   await sleep(SETTLE_MS);
   const read = async () => ({
     requests: await served(),

@@ -3,6 +3,7 @@ import { isHttpUrl, parseHttpUrl } from '../shared/targets/http-url.ts';
 import { parseMysqlUrl } from '../shared/targets/mysql-url.ts';
 import type { Target } from '../shared/targets/target.ts';
 import { type ApiClient, targetPath } from './api-client.ts';
+import { note } from './output.ts';
 
 /** The same URL always gets the same name, so its cells match from job to job. */
 export function nameForUrl(url: string): string {
@@ -29,7 +30,10 @@ function keptFrom(before: Target, url: string, more: object): object {
   if (before.host !== parsed.host || before.port !== parsed.port) return guards;
   const namesTls = 'tlsMode' in parsed ? parsed.tlsMode : !parsed.isTls;
   const isSameKind = (before.protocol === 'http') === isHttpUrl(url);
-  const tls = isSameKind && before.tls.mode !== 'disabled' && !namesTls ? before.tls : undefined;
+  // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
+  const wasChosen = before.tls.ca || (before.tls.mode !== 'disabled' && before.name !== nameForUrl(url));
+  const tls = isSameKind && wasChosen && !namesTls && !('tls' in more) ? before.tls : undefined;
+  if (tls) note(`Target ${before.name} keeps its TLS mode, ${tls.mode}.`);
   // These hold secrets, which the API never gives back.
   const hasLogin = 'authorization' in parsed && parsed.authorization;
   const lost = Object.entries({

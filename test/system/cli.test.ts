@@ -61,6 +61,7 @@ describeWith(['mariadb'], 'the CLI', () => {
       return { code, stderr, ...(await service.ok('GET', `/targets/${name}`)) };
     };
     expect(await replan('safe', { tls: 'required' })).toMatchObject({ code: 0, tls: { mode: 'required' } });
+    expect(await replan('127.0.0.1-1-db', { tls: 'required' })).toMatchObject({ tls: { mode: 'disabled' } });
     expect(await replan('wide', { shards: '127.0.0.1:2' })).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('has shards'),
