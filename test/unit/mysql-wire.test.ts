@@ -79,6 +79,14 @@ const reply = fc.oneof(
     payloads: resultSet(count, found),
     expected: found.length ? READ : EMPTY_READ,
   })),
+  // MariaDB's form, which may leave out the columns.
+  fc.tuple(columns, rows, fc.boolean()).map(([count, found, isListed]) => ({
+    payloads: [
+      Buffer.from([...integer(count), Number(isListed)]),
+      ...resultSet(count, found).slice(isListed ? 1 : 1 + count),
+    ],
+    expected: found.length ? READ : EMPTY_READ,
+  })),
   fc.array(rows, { minLength: 1, maxLength: 3 }).map((sets) => ({
     payloads: [...sets.flatMap((found) => resultSet(2, found, true)), ok(1)],
     expected: sets.flat().length ? READ : EMPTY_READ,

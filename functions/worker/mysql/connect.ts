@@ -62,7 +62,26 @@ function containParseErrors(connection: Connection, socket: Socket): void {
   };
 }
 
+const MARIADB_CACHE_METADATA = 0x10;
+
+/**
+ * MariaDB 10.6 and later can leave the column list out of a prepared statement's replies. Its own client
+ * library asks for that, so sysbench does, and mysql2 has no option for it.
+ */
+function askToSkipColumns(connection: Connection): void {
+  const login = (
+    connection as unknown as { _command: { handshake?: { mariadbExtendedCapabilityFlags: number } } }
+  )._command;
+  let flags = 0;
+  Object.defineProperty(login, 'mariadbExtendedClientFlags', {
+    get: () => flags | ((login.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_CACHE_METADATA),
+    set: (chosen: number) => (flags = chosen),
+  });
+}
+
 export interface ConnectOptions {
+  /** mysql2 cannot then execute a prepared statement, and nothing can be captured from one. */
+  skipsColumns?: boolean;
   withoutDatabase?: boolean;
   onread?: OnReadOpts;
   /** Called before the login, with the socket that it will use. */
@@ -108,6 +127,7 @@ export async function connect(
     trace: false,
   });
   containParseErrors(connection, socket);
+  if (options.skipsColumns) askToSkipColumns(connection);
   return new Promise((resolve, reject) => {
     connection.once('connect', () => resolve({ connection, socket }));
     // It stays on, because an error with no listener would end the process.

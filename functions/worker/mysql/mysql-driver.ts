@@ -84,7 +84,10 @@ export function createMysqlDriver(
       lost: (fault) => isOpen && listener.lost(fault),
     };
     const sender: Sender = kind === 'direct' ? new DirectSession(gate) : new PlainSession(gate);
-    const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
+    const admin = await Admin.open(endpoint, {
+      ...sender.connectOptions(endpoint.target.tls.mode !== 'disabled'),
+      skipsColumns: kind === 'direct' && statements.every(({ captures }) => captures.length === 0),
+    });
     try {
       await setUpSession(admin, program);
       sender.takeOver(admin, await prepareAll(admin, statements));

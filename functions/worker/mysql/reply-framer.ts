@@ -116,6 +116,9 @@ export class ReplyFramer {
 
   private firstPacket(bytes: Buffer, at: number, length: number): void {
     const first = bytes[at] as number;
+    // After the number of columns, MariaDB may say whether their list follows.
+    const extra = length - sizeOfInteger(first);
+    const last = bytes[at + length - 1] as number;
     if (first === OK && length >= 7) {
       const insertIdAt = at + 1 + sizeOfInteger(bytes[at + 1] as number);
       const statusAt = insertIdAt + sizeOfInteger(bytes[insertIdAt] as number);
@@ -123,10 +126,10 @@ export class ReplyFramer {
       if (statusAt + 2 > at + length) this.garble('it sent a status that is cut short');
       else this.endResult(bytes[statusAt] as number);
     } else if (length && first === LOCAL_FILE) this.garble('it asked for a local file');
-    else if (first !== OK && first <= 0xfc && length === sizeOfInteger(first)) {
+    else if (first !== OK && first <= 0xfc && (extra === 0 || (extra === 1 && last <= 1))) {
       this.columnsLeft = first === 0xfc ? bytes.readUInt16LE(at + 1) : first;
       if (this.kind !== READ) this.kind = EMPTY_READ;
-      this.state = COLUMNS;
+      this.state = extra && !last ? COLUMNS_END : COLUMNS;
     } else this.garble('it sent a packet of no known kind');
   }
 
