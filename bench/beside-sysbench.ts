@@ -1,27 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatFigure } from '../shared/text/format.ts';
-import { inPairs, median, printRatio, printSpread, repeatedly } from './pairs.ts';
-import { cellOf, type Rig, ROWS } from './rig.ts';
-import { loadBegun, RUN_SECONDS, steadyState } from './steady-state.ts';
+import { inPairs, median, printRatio, printSpread } from './pairs.ts';
+import { cellOf, type Rig, SYSBENCH_TABLE } from './rig.ts';
+import { RUN_SECONDS, steadyState } from './steady-state.ts';
 
 const CONNECTIONS = 32;
-const TABLE = [`--table-size=${ROWS}`, '--rand-type=uniform'];
 
 const numberAfter = (label: RegExp, report: string): number => Number(label.exec(report)?.[1]);
 const tpsIn = (report: string): number => numberAfter(/transactions: +\d+ +\(([\d.]+)/, report);
 const percentileIn = (report: string): number => numberAfter(/th percentile: +([\d.]+)/, report);
-
-interface Reported {
-  tps: number;
-  p95: number | null;
-}
-const theirReport = (text: string): Reported => ({ tps: tpsIn(text), p95: percentileIn(text) });
-const ourReport = (json: string): Reported => ({ tps: cellOf(json).tps, p95: cellOf(json).latencyMs.p95 });
-
-function printReported(pairs: [Reported, Reported][]): void {
-  printRatio('tps reported', 'sysbench', pairs, ({ tps }) => tps);
-  printRatio('p95 reported, ms', 'sysbench', pairs, ({ p95 }) => p95);
-}
 
 export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Promise<void> {
   const server = { pid: rig.serverPid, served: () => rig.status('Questions') };
@@ -43,43 +30,37 @@ export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Pr
   const pairs = await inPairs(
     () =>
       checked(async () => {
-        const sysbench = await rig.sysbench([workload, ...TABLE, ...theirFlags, 'run']);
+        const sysbench = await rig.sysbench([workload, ...SYSBENCH_TABLE, ...theirFlags, 'run']);
         const { output, ...cpu } = await steadyState(server, sysbench);
-        return { ...cpu, ...theirReport(output) };
+        return { ...cpu, tps: tpsIn(output), p95: percentileIn(output) };
       }),
     () =>
       checked(async () => {
         const job = rig.run(workload, ourFlags, { isTls });
         const { output, ...cpu } = await steadyState(server, job, [rig.servicePid]);
-        return { ...cpu, ...ourReport(output) };
+        return { ...cpu, tps: cellOf(output).tps, p95: cellOf(output).latencyMs.p95 };
       }),
   );
   console.log(`${workload}, ${CONNECTIONS} connections${isTls ? ', over TLS' : ''}`);
   printRatio('client CPU per query, µs', 'sysbench', pairs, ({ cpuUs }) => cpuUs);
   printRatio('server CPU per query, µs', 'sysbench', pairs, ({ serverCpuUs }) => serverCpuUs);
-  printReported(pairs);
-}
-
-/** Both load the server at once. Whatever the machine does then hits both, and they should report the same. */
-export async function together(rig: Rig): Promise<void> {
-  const connections = CONNECTIONS / 2;
-  await rig.loadData();
-  for (const workload of ['oltp_point_select', 'oltp_read_write']) {
-    const pairs = await repeatedly(async (): Promise<[Reported, Reported]> => {
-      const ours = rig.run(workload, `--connections=${connections} --duration=8 --workers=1`);
-      await loadBegun(() => rig.status('Com_stmt_execute'), ours, 1);
-      const theirs = await rig.sysbench([workload, ...TABLE, `--threads=${connections}`, '--time=8', 'run']);
-      return [theirReport(await theirs.done), ourReport(await ours.done)];
-    });
-    console.log(`${workload}, both at once with ${connections} connections each`);
-    printReported(pairs);
-  }
+  printRatio('tps reported', 'sysbench', pairs, ({ tps }) => tps);
+  printRatio('p95 reported, ms', 'sysbench', pairs, ({ p95 }) => p95);
 }
 
 export async function fixedRate(rig: Rig): Promise<void> {
   const workload = 'oltp_point_select';
   const theirs = async (...flags: string[]): Promise<string> =>
-    (await rig.sysbench([workload, ...TABLE, `--threads=${CONNECTIONS}`, '--time=8', ...flags, 'run'])).done;
+    (
+      await rig.sysbench([
+        workload,
+        ...SYSBENCH_TABLE,
+        `--threads=${CONNECTIONS}`,
+        '--time=8',
+        ...flags,
+        'run',
+      ])
+    ).done;
   await rig.loadData();
   const rate = Math.round(tpsIn(await theirs()) / 10);
   const ourFlags = `--connections=${CONNECTIONS} --duration=8 --workers=1 --rate=${rate}`;

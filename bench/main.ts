@@ -1,8 +1,9 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
 import { formatPercent } from '../shared/text/format.ts';
-import { cpuPerQuery, fixedRate, loading, together } from './beside-sysbench.ts';
+import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
+import { interleaved } from './interleaved.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
 import { stolenSeconds } from './processes.ts';
@@ -15,7 +16,10 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   read_only: (rig) => cpuPerQuery(rig, 'oltp_read_only'),
   read_write: (rig) => cpuPerQuery(rig, 'oltp_read_write'),
   tls: (rig) => cpuPerQuery(rig, 'oltp_read_write', true),
-  together,
+  async interleaved(rig) {
+    for (const workload of ['oltp_point_select', 'oltp_read_only', 'oltp_read_write'])
+      await interleaved(rig, workload);
+  },
   rate: fixedRate,
   load: loading,
   nginx: cpuPerRequest,

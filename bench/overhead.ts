@@ -1,12 +1,29 @@
-// What dbswarm costs around its load: waits and memory. Nothing here has a peer, so no process is pinned.
+// What dbswarm costs around its load: waits and memory.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { TrialResult } from '../shared/results/result.ts';
 import { formatCount } from '../shared/text/format.ts';
 import { PAIRS, printSpread, repeatedly } from './pairs.ts';
 import { memoryOfLargestChild } from './processes.ts';
 import { cellOf, type Rig } from './rig.ts';
+import { loadBegun } from './steady-state.ts';
 
 const startOf = (trial: TrialResult | undefined): number => Date.parse(trial?.startedAt ?? '');
+
+async function timeToStop(rig: Rig): Promise<number> {
+  const executed = (): Promise<number> => rig.status('Com_stmt_execute');
+  const job = rig.run('oltp_point_select', '--duration=1h --workers=2', { isPinned: false });
+  await loadBegun(executed, job);
+  // Workers look for a cancel once a second, so it may come at any point of that.
+  await sleep(1000 * Math.random());
+  const beganMs = performance.now();
+  job.child.kill('SIGINT');
+  let [count, lastMs] = [0, beganMs];
+  for (; job.child.exitCode === null; await sleep(20)) {
+    const now = await executed();
+    if (now > count) [count, lastMs] = [now, performance.now()];
+  }
+  return lastMs - beganMs;
+}
 
 export async function waits(rig: Rig): Promise<void> {
   await rig.loadData();
@@ -35,17 +52,25 @@ export async function waits(rig: Rig): Promise<void> {
     'from the first of 4 workers to start to the last, ms',
     trials.map(({ generator }) => generator.startSkewMs ?? NaN),
   );
+  printSpread('from Ctrl-C to the last query, ms', await repeatedly(() => timeToStop(rig)));
+}
+
+async function printMemory(rig: Rig, what: string, flags: string, times: number[]): Promise<void> {
+  const job = rig.run('oltp_read_write', `--workers=1 --duration=${Math.max(...times) + 5} ${flags}`);
+  const startedMs = performance.now();
+  console.log(`A worker ${what} on oltp_read_write`);
+  for (const seconds of times) {
+    await Promise.race([sleep(startedMs + seconds * 1000 - performance.now()), job.done]);
+    const { nowMb, peakMb } = memoryOfLargestChild(rig.servicePid);
+    console.log(`  after ${seconds} s, MB: resident ${formatCount(nowMb)}, peak ${formatCount(peakMb)}`);
+  }
+  console.log(`  tps: ${formatCount(cellOf(await job.done).tps)}`);
 }
 
 export async function memory(rig: Rig): Promise<void> {
   await rig.loadData();
-  const job = rig.run('oltp_read_write', '--workers=1 --connections=500 --duration=610');
-  const startedMs = performance.now();
-  console.log('A worker with 500 connections on oltp_read_write');
-  for (const minutes of [1, 2, 5, 10]) {
-    await Promise.race([sleep(startedMs + minutes * 60_000 - performance.now()), job.done]);
-    const { nowMb, peakMb } = memoryOfLargestChild(rig.servicePid);
-    console.log(`  at minute ${minutes}, MB: resident ${formatCount(nowMb)}, peak ${formatCount(peakMb)}`);
-  }
-  console.log(`  events: ${formatCount(cellOf(await job.done).events)}`);
+  await printMemory(rig, 'with 500 connections', '--connections=500', [60, 120, 300, 600]);
+  // Long enough for that worker to be retired.
+  await sleep(4000);
+  await printMemory(rig, 'offered 100,000 events a second', '--connections=32 --rate=100000', [15, 30, 60]);
 }

@@ -77,15 +77,20 @@ function allProcesses(): { pid: number; parent: number | undefined; ticks: numbe
   });
 }
 
-/** CPU time of these processes and all their descendants, every thread included. */
-export function cpuSeconds(roots: (number | undefined)[]): number {
+/** These processes, and all their descendants. */
+function treesOf(roots: (number | undefined)[]): { pid: number; ticks: number }[] {
   const all = allProcesses();
-  const ticksOf = (pid: number | undefined): number =>
-    all.reduce(
-      (sum, entry) => sum + (entry.pid === pid ? entry.ticks : entry.parent === pid ? ticksOf(entry.pid) : 0),
-      0,
-    );
-  return roots.reduce((sum: number, pid) => sum + ticksOf(pid), 0) / TICKS_A_SECOND;
+  const found = all.filter(({ pid }) => roots.includes(pid));
+  for (const { pid } of found) found.push(...all.filter(({ parent }) => parent === pid));
+  return found;
+}
+
+/** Of these processes and all their descendants, every thread included. */
+export const cpuSeconds = (roots: (number | undefined)[]): number =>
+  treesOf(roots).reduce((sum, { ticks }) => sum + ticks, 0) / TICKS_A_SECOND;
+
+export function signalTrees(roots: (number | undefined)[], signal: NodeJS.Signals): void {
+  for (const { pid } of treesOf(roots)) process.kill(pid, signal);
 }
 
 export function memoryOf(pid: number | undefined): { nowMb: number; peakMb: number } {

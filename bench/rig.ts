@@ -11,7 +11,8 @@ import { makeCertificates } from '../test/support/certificates.ts';
 import { PROGRAMS, type ProgramName } from '../test/support/programs.ts';
 import { type Client, pinServer, startClient, startDbswarm, startService } from './processes.ts';
 
-export const ROWS = 100_000;
+const ROWS = 100_000;
+export const SYSBENCH_TABLE = [`--table-size=${ROWS}`, '--rand-type=uniform'];
 
 export interface Rig {
   serverVersion: string;

@@ -20,9 +20,9 @@ export interface SteadyState {
   output: string;
 }
 
-export async function loadBegun(served: Server['served'], client: Client, requests: number): Promise<void> {
+export async function loadBegun(served: Server['served'], client: Client): Promise<void> {
   const idle = await served();
-  while ((await served()) < idle + requests) await Promise.race([sleep(20), client.done]);
+  while ((await served()) < idle + 3000) await Promise.race([sleep(100), client.done]);
 }
 
 /** Samples a client from outside, once its load has settled. `helpers` are processes that work for it. */
@@ -31,7 +31,7 @@ export async function steadyState(
   client: Client,
   helpers: (number | undefined)[] = [],
 ): Promise<SteadyState> {
-  await loadBegun(served, client, 3000);
+  await loadBegun(served, client);
   await sleep(SETTLE_MS);
   const read = async () => ({
     requests: await served(),

@@ -37,6 +37,8 @@ let last: FromEngine;
 try {
   const roundTripMs = await Promise.race([setup.load.isRelief ? null : driver.roundTripMs(), stopped]);
   await Promise.race([loop.connect(), stopped]);
+  // Logging in leaves garbage, which would otherwise be collected under load.
+  globalThis.gc?.();
   post({ type: 'ready', roundTripMs });
   last = {
     type: 'finished',

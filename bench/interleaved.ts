@@ -1,0 +1,84 @@
+// A shared machine's speed can change by a quarter between two runs. Here both clients run at once and are frozen
+// in turn, so that it changes for both. dbswarm's timers go on while it is frozen, which doubles their cost.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { PAIRS, printRatio } from './pairs.ts';
+import { cpuSeconds, signalTrees } from './processes.ts';
+import { type Rig, SYSBENCH_TABLE } from './rig.ts';
+import { loadBegun } from './steady-state.ts';
+
+const CONNECTIONS = 32;
+const TURNS_A_PAIR = 4;
+const WAKE_MS = 100;
+const TURN_MS = 400;
+
+interface Sums {
+  queries: number;
+  cpu: number;
+  serverCpu: number;
+  ms: number;
+}
+
+export async function interleaved(rig: Rig, workload: string): Promise<void> {
+  const questions = (): Promise<number> => rig.status('Questions');
+  async function turn(pids: (number | undefined)[], sums: Sums): Promise<void> {
+    const add = async (sign: number): Promise<void> => {
+      sums.queries += sign * (await questions());
+      sums.ms += sign * performance.now();
+      sums.cpu += sign * cpuSeconds(pids);
+      sums.serverCpu += sign * cpuSeconds([rig.serverPid]);
+    };
+    signalTrees(pids, 'SIGCONT');
+    await sleep(WAKE_MS);
+    await add(-1);
+    await sleep(TURN_MS);
+    await add(1);
+    signalTrees(pids, 'SIGSTOP');
+  }
+
+  await rig.loadData();
+  const job = rig.run(workload, `--connections=${CONNECTIONS} --duration=1h --workers=1`);
+  const ours = [job.child.pid, rig.servicePid];
+  await loadBegun(questions, job);
+  await sleep(4000);
+  signalTrees(ours, 'SIGSTOP');
+  const sysbench = await rig.sysbench([
+    workload,
+    ...SYSBENCH_TABLE,
+    `--threads=${CONNECTIONS}`,
+    '--time=3600',
+    'run',
+  ]);
+  const pairs: [Sums, Sums][] = [];
+  try {
+    await sleep(1000);
+    signalTrees([sysbench.child.pid], 'SIGSTOP');
+    while (pairs.length < PAIRS) {
+      const none = (): Sums => ({ queries: 0, cpu: 0, serverCpu: 0, ms: 0 });
+      const pair: [Sums, Sums] = [none(), none()];
+      for (let turns = 0; turns < TURNS_A_PAIR; turns++) {
+        await turn([sysbench.child.pid], pair[0]);
+        await turn(ours, pair[1]);
+      }
+      pairs.push(pair);
+    }
+  } finally {
+    sysbench.child.kill('SIGKILL');
+    signalTrees(ours, 'SIGCONT');
+    job.child.kill('SIGINT');
+    await Promise.allSettled([sysbench.done, job.done]);
+  }
+  console.log(`${workload}, ${CONNECTIONS} connections, in turns of half a second`);
+  printRatio('client CPU per query, µs', 'sysbench', pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  printRatio(
+    'server CPU per query, µs',
+    'sysbench',
+    pairs,
+    ({ serverCpu, queries }) => (1e6 * serverCpu) / queries,
+  );
+  printRatio(
+    "queries a second, by the server's count",
+    'sysbench',
+    pairs,
+    ({ queries, ms }) => (1000 * queries) / ms,
+  );
+}
