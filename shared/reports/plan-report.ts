@@ -1,6 +1,6 @@
 import type { DryRun } from '../jobs/dry-run.ts';
 import { rateText, variantName } from '../results/cell-name.ts';
-import { formatDuration, plural } from '../text/format.ts';
+import { formatDuration, formatUsd, plural } from '../text/format.ts';
 import { textTable, wrap } from '../text/text-table.ts';
 
 export function planReport({
@@ -28,9 +28,7 @@ export function planReport({
     ).length;
     return `Puts the data on ${target} back as it was loaded before ${plural(times, 'trial')} of ${workload}.`;
   });
-  const cost = estimatedCostUsd
-    ? ` It costs about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
-    : '';
+  const cost = estimatedCostUsd ? ` It costs about ${formatUsd(estimatedCostUsd)}.` : '';
   const cause = spec.capacity ? 'The capacity search' : 'An undecided threshold';
   const longest = formatDuration(Math.ceil((estimatedSeconds * mostTrials) / (trials.length || 1)) * 1000);
   const more =

@@ -4,7 +4,7 @@ import { isImported } from '../imports/import-spec.ts';
 import { isFinal } from '../jobs/job-record.ts';
 import { variantName } from '../results/cell-name.ts';
 import type { CellResult, Findings, JobComparison, JobResult } from '../results/result.ts';
-import { formatCount, formatFigure, plural } from '../text/format.ts';
+import { formatCount, formatFigure, formatUsd, plural } from '../text/format.ts';
 import { wrap } from '../text/text-table.ts';
 import {
   checkLines,
@@ -68,9 +68,7 @@ function methodOf({ spec, cells, estimatedCostUsd }: JobResult): string {
     'worker',
   );
   const length = spec.events ? plural(spec.events, 'event') : spec.duration;
-  const cost = estimatedCostUsd
-    ? ` It cost about $${estimatedCostUsd.toFixed(estimatedCostUsd < 1 ? 3 : 2)}.`
-    : '';
+  const cost = estimatedCostUsd ? ` It cost about ${formatUsd(estimatedCostUsd)}.` : '';
   return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}`;
 }
 

@@ -4,12 +4,8 @@ import { rateText } from '../results/cell-name.ts';
 import type { CellResult, Figures } from '../results/result.ts';
 import { formatCount, formatFigure } from '../text/format.ts';
 import { textTable, WIDTH } from '../text/text-table.ts';
-
-interface Column<Row> {
-  head: string;
-  /** Null where it does not apply. A column in which all are null is left out. */
-  of(row: Row): string | null;
-}
+import { type STATUS_RATES, statusRate } from './model/figure-tables.ts';
+import { type Column, tableOf } from './model/table.ts';
 
 const orNull = <Value>(value: Value | null | undefined, format: (value: Value) => string): string | null =>
   value === null || value === undefined ? null : format(value);
@@ -19,9 +15,8 @@ const shorten = (name: string, length: number): string =>
   name.length <= length ? name : `${name.slice(0, (length - 2) >> 1)}..${name.slice(-((length - 1) >> 1))}`;
 
 /** The first `names` columns are text, and give way when the table is too wide. */
-function tableOf<Row>(all: Column<Row>[], rows: Row[], names = 1): string {
-  const columns = all.filter(({ of }) => rows.some((row) => of(row) !== null));
-  const cells = rows.map((row) => columns.map(({ of }) => of(row) ?? '-'));
+function fitted<Row>(all: Column<Row>[], rows: Row[], names = 1): string {
+  const { columns, rows: cells } = tableOf(all, rows);
   const within = (length: number): string =>
     textTable(
       columns.map(({ head }) => head),
@@ -64,14 +59,14 @@ function figureColumns(isHttp: boolean): Column<Figures>[] {
 const isHttp = (cells: CellResult[]): boolean => cells.some(({ use }) => use === 'http');
 
 export const cellTable = (cells: CellResult[]): string =>
-  tableOf([TARGET, ...LOAD, ...figureColumns(isHttp(cells))], cells);
+  fitted([TARGET, ...LOAD, ...figureColumns(isHttp(cells))], cells);
 
 export function operationTable(cells: CellResult[]): string {
   const rows = cells.flatMap((cell) => cell.operations.map((operation) => ({ ...cell, ...operation })));
   const figures = figureColumns(isHttp(cells)).filter(
     ({ head }) => !['qps', 'MB/s', 'p95 ms'].includes(head),
   );
-  return tableOf<(typeof rows)[number]>(
+  return fitted<(typeof rows)[number]>(
     [TARGET, { head: 'operation', of: ({ name }) => name }, ...LOAD, ...figures],
     rows,
     2,
@@ -80,13 +75,9 @@ export function operationTable(cells: CellResult[]): string {
 
 /** Empty where no cell has any evidence or price. */
 export function serverTable(cells: CellResult[]): string {
-  const perSecond = (
-    head: string,
-    name: 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits',
-  ): Column<CellResult> => ({
+  const perSecond = (head: string, name: keyof typeof STATUS_RATES): Column<CellResult> => ({
     head,
-    of: ({ server: { status } }) =>
-      orNull(status?.[name], (count) => formatCount(count / (status?.seconds ?? 1))),
+    of: ({ server: { status } }) => orNull(statusRate(status, name), formatCount),
   });
   const cpu = (scope: string, head: string): Column<CellResult> => ({
     head,
@@ -105,7 +96,7 @@ export function serverTable(cells: CellResult[]): string {
     { head: 'per dollar', of: (cell: CellResult) => orNull(cell.transactionsPerDollar, formatCount) },
   ];
   const hasAny = columns.some(({ of }) => cells.some((cell) => of(cell) !== null));
-  return hasAny ? tableOf([{ ...TARGET, head: 'server' }, ...LOAD, ...columns], cells) : '';
+  return hasAny ? fitted([{ ...TARGET, head: 'server' }, ...LOAD, ...columns], cells) : '';
 }
 
 export const stepLines = ({ steps }: CapacityResult): string[] =>

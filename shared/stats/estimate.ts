@@ -22,7 +22,7 @@ export const quantileOf = (values: number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.max(Math.ceil(share * values.length) - 1, 0)] ?? Number.NaN;
 
 /** `grain` is the least that two figures can differ by. Trials that round alike are not free of noise. */
-function variance(values: number[], grain = 0): number {
+export function variance(values: number[], grain = 0): number {
   const centre = mean(values);
   return Math.max(sum(values.map((value) => (value - centre) ** 2)) / (values.length - 1), grain ** 2);
 }

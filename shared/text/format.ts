@@ -10,6 +10,8 @@ export function formatFigure(value: number | null | undefined): string {
 
 export const formatPercent = (share: number): string => `${Number((share * 100).toPrecision(2))}%`;
 
+export const formatUsd = (usd: number): string => `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
+
 export const plural = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 

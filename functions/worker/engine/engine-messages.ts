@@ -1,8 +1,33 @@
 import type { Failure } from '../../../shared/errors.ts';
+import type { Leg } from '../../../shared/jobs/legs.ts';
+import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
 import type { Access } from '../access.ts';
-import type { LoopSummary, SliceLoad } from './load-loop.ts';
 import type { SampleBatch } from './samples.ts';
+
+export interface SliceLoad {
+  /** The job's seed, and which trial and leg this is. With a connection's index, they name its random stream. */
+  stream: number[];
+  /** This slice's connections, as a half-open range of `totalConnections`. */
+  connections: { from: number; to: number };
+  totalConnections: number;
+  /** Where the fleet's sequences begin, and how far apart one connection's values are. */
+  sequence: { from: number; stride: number };
+  /** This slice's part of the rate and of `events`. */
+  rate: number | null;
+  events: number | null;
+  leg: Leg;
+  /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
+  isRelief: boolean;
+}
+
+export interface LoopSummary {
+  lateMs: number;
+  measuredMs: number;
+  busy: number;
+  sequenceEnd: number;
+  connections: SliceTotals['connections'];
+}
 
 export interface EngineSetup {
   access: Access;

@@ -1,8 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { failed } from '../../../shared/errors.ts';
-import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
-import type { LoopSummary } from './load-loop.ts';
+import type { EngineSetup, FromEngine, LoopSummary, ToEngine } from './engine-messages.ts';
 import type { SampleBatch } from './samples.ts';
 
 // For the engine's thread. V8 takes a loop that allocates so little for idle, and stops it for 10 ms to shrink the heap.

@@ -1,6 +1,4 @@
 // The timed loop: when events start, and which of them count.
-import type { Leg } from '../../../shared/jobs/legs.ts';
-import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
 import { type Alarm, blockUntil } from './alarm.ts';
@@ -8,32 +6,9 @@ import { Arrivals } from './arrivals.ts';
 import { BusyGauge } from './busy-gauge.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
+import type { LoopSummary, SliceLoad } from './engine-messages.ts';
 import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
-
-export interface SliceLoad {
-  /** The job's seed, and which trial and leg this is. With a connection's index, they name its random stream. */
-  stream: number[];
-  /** This slice's connections, as a half-open range of `totalConnections`. */
-  connections: { from: number; to: number };
-  totalConnections: number;
-  /** Where the fleet's sequences begin, and how far apart one connection's values are. */
-  sequence: { from: number; stride: number };
-  /** This slice's part of the rate and of `events`. */
-  rate: number | null;
-  events: number | null;
-  leg: Leg;
-  /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
-  isRelief: boolean;
-}
-
-export interface LoopSummary {
-  lateMs: number;
-  measuredMs: number;
-  busy: number;
-  sequenceEnd: number;
-  connections: SliceTotals['connections'];
-}
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
 const GRACE_MS = 2000;

@@ -10,7 +10,7 @@ import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
 import type { IntervalTally } from '../../../shared/stats/tally.ts';
 import { accessTo } from '../access.ts';
 import { startEngine } from '../engine/engine.ts';
-import type { SliceLoad } from '../engine/load-loop.ts';
+import type { SliceLoad } from '../engine/engine-messages.ts';
 import { Recorder } from '../engine/recorder.ts';
 import { barrierPollMs, chunkEveryMs } from './pacing.ts';
 import type { TaskContext } from './task-context.ts';
