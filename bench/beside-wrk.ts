@@ -59,9 +59,9 @@ export async function agreement(rig: Rig): Promise<void> {
   printRatio('p50, ms', 'wrk', pairs, ({ p50 }) => p50);
 }
 
-/** wrk collects no garbage and saves nothing, so its tail is the server's and the machine's. */
-export async function pauses(rig: Rig, isPinned: boolean): Promise<void> {
-  const pairs = await againstSleeper(rig, 100, 500, 12, isPinned);
+/** wrk collects no garbage and saves nothing, so its tail is the server's and the machine's. As on Lambda, a second core is there to use. */
+export async function pauses(rig: Rig): Promise<void> {
+  const pairs = await againstSleeper(rig, 100, 500, 12, false);
   printRatio('p99.9, ms', 'wrk', pairs, ({ p999 }) => p999);
   printSpread(
     'p99.9 above wrk, ms',

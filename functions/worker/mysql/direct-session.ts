@@ -1,5 +1,5 @@
 // The hot path: mysql2 has logged in and prepared, and from here on the socket is driven directly.
-import type { OnReadOpts, Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import type { Listener, ReplyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
 import { socketWriter } from '../socket-writer.ts';
@@ -13,6 +13,7 @@ import type { Sender } from './mysql-driver.ts';
 import { decodeReply } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { packetsIn, RequestWriter } from './request-writer.ts';
+import { addOnread } from './tls-onread.ts';
 
 /** Shared by the thread's connections: each read is framed before the next one happens. */
 const READ_BUFFER = Buffer.alloc(256 * 1024);
@@ -31,23 +32,18 @@ export class DirectSession implements Sender, ReplySink {
 
   constructor(private readonly listener: Listener) {}
 
-  /** `onread` skips Node's streams, and must be given when the socket is made. TLS cannot use it. */
+  /** It skips Node's streams. */
+  private readonly onread = {
+    buffer: READ_BUFFER,
+    callback: (length: number): boolean => {
+      if (this.hasTakenOver) this.receive(READ_BUFFER, length);
+      else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
+      return true;
+    },
+  };
+
   connectOptions(isTls: boolean): ConnectOptions {
-    if (isTls) return {};
-    const onread: OnReadOpts = {
-      buffer: READ_BUFFER,
-      callback: (length) => {
-        if (this.hasTakenOver) this.receive(READ_BUFFER, length);
-        else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
-        return true;
-      },
-    };
-    return {
-      onread,
-      onSocket: (socket) => {
-        this.stream = socket;
-      },
-    };
+    return isTls ? {} : { onread: this.onread, onSocket: (socket) => (this.stream = socket) };
   }
 
   takeOver(admin: Admin, statementIds: number[]): void {
@@ -55,6 +51,7 @@ export class DirectSession implements Sender, ReplySink {
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
     this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
+    if (this.stream !== admin.link.socket) addOnread(this.stream, this.onread);
     this.transmit = socketWriter(this.stream);
     this.hasTakenOver = true;
   }
