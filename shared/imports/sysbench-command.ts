@@ -48,7 +48,8 @@ export function parseSysbenchCommand(text: string): SysbenchCommand | undefined 
           .map((flag) => flags.get(optionName(flag)))
           .find(Boolean);
   const options = Object.entries(known).flatMap(([name, schema]) => {
-    const value = typed(name) && schema.safeParse(typed(name)).data;
+    const given = typed(name);
+    const value = given ? schema.safeParse(given).data : undefined;
     return value === undefined ? [] : [[name, value]];
   });
   // The defaults that decide what a comparison is worth. A configuration file may have changed them.

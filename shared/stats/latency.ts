@@ -44,7 +44,7 @@ export class Latency {
     this.widen(us, us, us * count);
   }
 
-  /** By index: the library's own encoding and `add` took ten times as long, which a fleet's histograms cannot afford. */
+  /** By index: the library's own encoding and `add` are too slow for a fleet's histograms. */
   add(other: PackedLatency | null): void {
     if (!other) return;
     if (other.digits !== this.digits) throw new Error('Histograms of unlike precision cannot be added.');

@@ -58,6 +58,10 @@ const response = fc.record({
 });
 
 describe('the HTTP response framer', () => {
+  it("takes the protocol's name only in upper case", () => {
+    expect(framing().reply('http/1.1 204 No Content\r\n\r\n')).toEqual(['its reply is not HTTP/1.1']);
+  });
+
   it('reports each response once, at its last byte, wherever the reads are cut', () => {
     fc.assert(
       fc.property(fc.array(response, { minLength: 1, maxLength: 3 }), (responses) => {

@@ -57,13 +57,13 @@ export async function awaitReplicas(
     behind = await laggard(access, tables, signal)
   ) {
     const { target } = behind.replica;
-    if (!behind.hasBegun && Date.now() - beganMs > FIRST_SIGN_MS) {
+    const waitedMs = Date.now() - beganMs;
+    if (!behind.hasBegun && waitedMs > FIRST_SIGN_MS) {
       throw failed(
         'replica_behind',
         `Replica ${addressOf(target)} of target ${target.name} has none of the workload's tables. Check that it replicates from the primary.`,
       );
     }
-    const waitedMs = Date.now() - beganMs;
     if (waitedMs > CATCH_UP_MS + MS_A_ROW * rowsOf(tables)) {
       throw failed(
         'replica_behind',

@@ -1,5 +1,5 @@
 // Finds where an HTTP/1.1 response ends, and keeps nothing of its body.
-import { ResponseHead } from './response-head.ts';
+import { PROTOCOL, ResponseHead } from './response-head.ts';
 
 export interface ResponseSink {
   responded(status: number, keepsAlive: boolean): void;
@@ -105,7 +105,7 @@ export class ResponseFramer {
     this.held = endsLine ? '' : text;
     if (endsLine) this.line(Buffer.from(text, 'latin1'), 0, text.length);
     // Another protocol may never send a line's end.
-    else if (this.state === STATUS && !'HTTP/1.'.startsWith(text.slice(0, 7).toUpperCase()))
+    else if (this.state === STATUS && !PROTOCOL.startsWith(text.slice(0, PROTOCOL.length)))
       this.garble(NOT_HTTP);
   }
 

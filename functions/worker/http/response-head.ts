@@ -4,12 +4,13 @@ const SPACE = 0x20;
 const TAB = 0x09;
 const ZERO = 0x30;
 const MAX_LENGTH_DIGITS = 15;
+export const PROTOCOL = 'HTTP/1.';
 
-/** `word` is in lower case, and the bytes in any. */
-function hasAt(bytes: Buffer, at: number, to: number, word: string): boolean {
+/** Unless `fold` is 0, `word` is in lower case and the bytes in any. */
+function hasAt(bytes: Buffer, at: number, to: number, word: string, fold = 0x20): boolean {
   if (at + word.length > to) return false;
   for (let index = 0; index < word.length; index++)
-    if (((bytes[at + index] as number) | 0x20) !== word.charCodeAt(index)) return false;
+    if (((bytes[at + index] as number) | fold) !== word.charCodeAt(index)) return false;
   return true;
 }
 
@@ -39,7 +40,7 @@ export class ResponseHead {
   begin(bytes: Buffer, from: number, to: number): boolean {
     const minor = (bytes[from + 7] as number) - ZERO;
     const isHttp1 =
-      hasAt(bytes, from, to, 'http/1.') && (minor === 0 || minor === 1) && bytes[from + 8] === SPACE;
+      hasAt(bytes, from, to, PROTOCOL, 0) && (minor === 0 || minor === 1) && bytes[from + 8] === SPACE;
     const isWhole = to === from + 12 || (to > from + 12 && bytes[from + 12] === SPACE);
     this.status = isHttp1 && isWhole ? decimalOf(bytes, from + 9, from + 12) : -1;
     this.keepsAlive = minor === 1;
