@@ -10,6 +10,8 @@ export interface Signals {
   /** A job that has not renewed this is dead, and loses its targets. */
   leaseUntilMs: number;
   live?: Live;
+  /** The other jobs whose workers ran on this machine at any time during that step. Only the embedded host sets it. */
+  neighbours?: { step: number; jobs: string[] };
 }
 
 /** The state of the current step, for polling clients. Its size does not depend on the fleet's. */

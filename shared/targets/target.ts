@@ -37,6 +37,11 @@ const httpTarget = address.extend({
   protocol: z.literal('http'),
   ...common,
   path: z.string(),
+  queryHash: z
+    .string()
+    .nullable()
+    .optional()
+    .describe("Tells the URL's secret query from another. Null for none, and absent in older targets"),
   headerNames: z.array(z.string()),
   shards: z.array(address).describe('Beside the server of `url`'),
 });
