@@ -28,13 +28,21 @@ export interface Errand {
 }
 export type ErrandReply = { result: TargetCheck | TargetClean } | { failure: Failure };
 
+/** How a table differs from what dbswarm loaded, as in "added column x int" or "dropped index k2". */
+export interface TableChange {
+  table: string;
+  change: string;
+}
+
 /** What a task leaves in the store for the aggregator. */
 export interface TaskOutcome {
   failure?: Failure;
   /** The failure was the fleet's or a passing one, so the step is worth another try. */
   isPassing?: boolean;
-  inspected?: { server: ServerInfo; ready: string[] };
+  inspected?: { server: ServerInfo; ready: string[]; tableChanges?: TableChange[] };
   order?: LoadOrder;
+  /** The tables that the stage step dropped and made again. */
+  recreated?: string[];
   /** Above every value that its sequences gave. */
   sequenceEnd?: number;
   /** The task is not over, and its next part begins at this time. */

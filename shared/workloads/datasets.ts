@@ -18,7 +18,7 @@ const definitionOf = ({ create, rows, draw, columns, indexes }: TablePlan): stri
  * Gives the plans of one job tables that can stand side by side. The first definition of a table keeps
  * its name and others get a suffix, so that switching between variants reloads nothing.
  */
-export function placeTables(plans: Plan[], mayRename: boolean): PlacedPlan[] {
+export function placeTables(plans: Plan[], mayRename: boolean, _databases: string[] = []): PlacedPlan[] {
   const owners = new Map<string, string>();
   return plans.map((plan) => {
     const tables = plan.tables.map((table) => ({ ...table, definition: definitionOf(table) }));
@@ -29,7 +29,8 @@ export function placeTables(plans: Plan[], mayRename: boolean): PlacedPlan[] {
         renamed.set(name, `${name.slice(0, 55)}_${definition.slice(0, 8)}`);
       }
     }
-    return renamed.size ? renameTables({ ...plan, tables }, renamed) : { ...plan, tables };
+    const placed = { ...plan, tables, restartsSequences: tables.some(({ wear }) => wear) };
+    return renamed.size ? renameTables(placed, renamed) : placed;
   });
 }
 

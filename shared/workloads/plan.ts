@@ -124,6 +124,8 @@ export interface Plan {
   session?: string[];
   /** SQL modes that would change what its statements mean. */
   unsetModes?: string[];
+  /** Each trial's sequences may start over: a table is reset, and so is every table that it inserts into. */
+  restartsSequences?: boolean;
 }
 
 export const INSERT_ID = 'insertId';

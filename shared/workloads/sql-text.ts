@@ -1,6 +1,8 @@
 // Just enough of SQL's lexical rules to tell code from strings and comments.
 import type { Template } from './plan.ts';
 
+export { verbOf } from '../sql/code.ts';
+
 const TOKEN = new RegExp(
   [
     /'(?:[^'\\]|\\[\s\S])*'/,

@@ -1,0 +1,86 @@
+// MySQL's and MariaDB's lexical rules. Everything that reads SQL starts here.
+
+export type TokenKind =
+  | 'space'
+  | 'comment'
+  | 'hint'
+  /** What opens or closes a versioned comment. The server runs what stands between them. */
+  | 'version'
+  | 'word'
+  | 'quotedName'
+  /** In double quotes, it is a name under ANSI_QUOTES. Only its place tells. */
+  | 'string'
+  | 'number'
+  | 'hex'
+  | 'bit'
+  /** A workload's `:name`. */
+  | 'parameter'
+  /** `@name` or `@@name`. */
+  | 'variable'
+  | 'symbol';
+
+export interface Token {
+  kind: TokenKind;
+  text: string;
+  /** Its offset in the statement. */
+  start: number;
+}
+
+// What is left open runs to the end, so that no rule reads far and then fails.
+const SINGLE_QUOTED = /'(?:[^'\\]+|\\[\s\S]?|'')*'?/y;
+const DOUBLE_QUOTED = /"(?:[^"\\]+|\\[\s\S]?|"")*"?/y;
+const BACKTICKED = /`(?:[^`]+|``)*`?/y;
+const WORD = /[\w$\u0080-\uffff]+/y;
+const VERSION_END = /\*\//y;
+
+const RULES: [TokenKind, RegExp][] = [
+  ['space', /[ \t-\r]+/y],
+  ['version', /\/\*M?!(?:\d{5,6})?/y],
+  ['hint', /\/\*\+[\s\S]*?(?:\*\/|$)/y],
+  ['comment', /\/\*[\s\S]*?(?:\*\/|$)|(?:--(?=\s|$)|#)[^\n]*/y],
+  ['string', SINGLE_QUOTED],
+  ['string', DOUBLE_QUOTED],
+  ['quotedName', BACKTICKED],
+  ['hex', /[xX]'[\da-fA-F]*'|0x[\da-fA-F]+(?![\w$\u0080-\uffff])/y],
+  ['bit', /[bB]'[01]*'|0b[01]+(?![\w$\u0080-\uffff])/y],
+  // A name may begin with digits.
+  ['number', /(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|\d+(?![\w$\u0080-\uffff])/y],
+  ['word', WORD],
+  ['parameter', /:[A-Za-z_]\w*/y],
+  [
+    'variable',
+    new RegExp(
+      `@@?(?:[\\w$.\\u0080-\\uffff]+|${SINGLE_QUOTED.source}|${DOUBLE_QUOTED.source}|${BACKTICKED.source})`,
+      'y',
+    ),
+  ],
+  ['symbol', /<=>|->>|->|:=|<=|>=|<>|!=|<<|>>|&&|\|\||[\s\S]/y],
+];
+const IN_VERSION: typeof RULES = [['version', VERSION_END], ...RULES];
+/** In `t.5x` and `t.1e3`, what follows the name is a dot and another name. */
+const AFTER_NAME: typeof RULES = [['symbol', /\./y]];
+const AFTER_DOT: typeof RULES = [['word', WORD]];
+
+function match(rules: typeof RULES, sql: string, start: number): Token | undefined {
+  for (const [kind, pattern] of rules) {
+    pattern.lastIndex = start;
+    if (pattern.test(sql)) return { kind, text: sql.slice(start, pattern.lastIndex), start };
+  }
+  return undefined;
+}
+
+/** Joining the tokens gives the text back, whatever it is. */
+export function tokenize(sql: string): Token[] {
+  const tokens: Token[] = [];
+  let rules = RULES;
+  let first: typeof RULES = [];
+  for (let start = 0; start < sql.length; ) {
+    const token = (match(first, sql, start) ?? match(rules, sql, start)) as Token;
+    tokens.push(token);
+    start += token.text.length;
+    if (token.kind === 'version') rules = token.text === '*/' ? RULES : IN_VERSION;
+    const isName = token.kind === 'word' || token.kind === 'quotedName';
+    first = isName ? AFTER_NAME : token.text === '.' ? AFTER_DOT : [];
+  }
+  return tokens;
+}
