@@ -38,6 +38,8 @@ export function makeSlice(): Slice {
     sequenceEnd: 0,
     cpuSeconds: 60,
     busy: 0.1,
+    longestPauseMs: 0,
+    pausedMs: 0,
     roundTripMs: 0.3,
   };
   return { intervals: recorder.takeIntervals(), totals: { ...recorder.totals(), ...figures } };

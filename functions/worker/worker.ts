@@ -32,7 +32,8 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   if (!(await store.tasks.claim(task, randomUUID()))) return followFirstDelivery(task, store);
 
   const beganMs = Date.now();
-  const { signal, end } = watch(store, task);
+  const progress: TaskContext['progress'] = {};
+  const { signal, end } = watch(store, task, progress);
   let outcome: TaskOutcome;
   let hasLanes = false;
   try {
@@ -45,6 +46,7 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
       plan,
       course: job.course,
       signal,
+      progress,
       deadlineMs: beganMs + stintMs(plan.host),
     });
   } catch (thrown) {
@@ -62,11 +64,12 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   const workedMs = ((task.part && (await store.tasks.state(task))?.workedMs) || 0) + Date.now() - beganMs;
   if (resumeAtMs)
     await store.tasks.report(task, {
+      ...progress,
       state: 'between',
       beatAtMs: Math.max(resumeAtMs, Date.now()),
       workedMs,
     });
-  else await store.tasks.report(task, { state: 'done', outcome, workedMs });
+  else await store.tasks.report(task, { ...progress, state: 'done', outcome, workedMs });
   // The step cannot count now, so the other workers need not go on.
   if (outcome.failure && step.kind !== 'inspect') await store.signals.closeStep(task.jobId, task.step);
   // A lane may be asleep for minutes, and only a failed invocation ends the fan-out before it wakes.

@@ -15,6 +15,9 @@ const COUNTERS = [
   'emptyWrites',
   'bytesRead',
   'bytesWritten',
+  // Rows in result sets, and rows affected. Tallies stored by 0.1.0 lack both, so sums over those are NaN.
+  'rowsRead',
+  'rowsChanged',
 ] as const;
 
 export type Counts = Record<(typeof COUNTERS)[number], number>;
@@ -91,5 +94,9 @@ export interface SliceTotals {
   busy: number;
   /** The longest that one of its connections was down. */
   longestOutageMs: number;
+  /** The longest that its timed loop did not run, as when the process was stopped or starved. */
+  longestPauseMs: number;
+  /** All such pauses together. */
+  pausedMs: number;
   roundTripMs: number | null;
 }

@@ -15,6 +15,8 @@ export interface TaskState {
   /** Over all its parts so far. */
   workedMs?: number;
   rowsLoaded?: number;
+  /** Above every value that a slice's sequences had given. Unless it is `done`, it may have gone on since. */
+  sequenceEnd?: number;
   outcome?: TaskOutcome;
 }
 

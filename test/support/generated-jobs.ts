@@ -92,7 +92,7 @@ export function generateJob(body: object, { serverText }: Options = {}) {
       operations,
       messages: { ER_SIGNAL_EXCEPTION: version },
       ...{ measuredMs: 1000 * seconds, lateness: null, lateMs: 0, sequenceEnd: 0, connections: [] },
-      ...{ cpuSeconds: 1, busy: 0.2, longestOutageMs: 0, roundTripMs: null },
+      ...{ cpuSeconds: 1, busy: 0.2, longestOutageMs: 0, longestPauseMs: 0, pausedMs: 0, roundTripMs: null },
     };
     return {
       ...mergeSlices([slice], { repeat, startedAtMs: Date.UTC(2030, 0), rerunAfter: null }),

@@ -42,7 +42,7 @@ function wire(payloads: Buffer[]) {
 function framing() {
   const seen = [];
   const framer = new ReplyFramer({
-    replied: (kind) => seen.push(kind),
+    replied: (...parts) => seen.push(parts),
     errored: (...parts) => seen.push(parts),
     garbled: (problem) => seen.push(problem),
   });
@@ -74,10 +74,13 @@ const columns = fc.oneof(
 const reply = fc.oneof(
   fc
     .tuple(fc.constantFrom(0, 1, 300, 70_000), fc.nat(1e6))
-    .map(([affected, id]) => ({ payloads: [ok(affected, id)], expected: affected ? WRITE : OTHER })),
+    .map(([affected, id]) => ({
+      payloads: [ok(affected, id)],
+      expected: [affected ? WRITE : OTHER, 0, affected],
+    })),
   fc.tuple(columns, rows).map(([count, found]) => ({
     payloads: resultSet(count, found),
-    expected: found.length ? READ : EMPTY_READ,
+    expected: [found.length ? READ : EMPTY_READ, found.length, 0],
   })),
   // MariaDB's form, which may leave out the columns.
   fc.tuple(columns, rows, fc.boolean()).map(([count, found, isListed]) => ({
@@ -85,11 +88,11 @@ const reply = fc.oneof(
       Buffer.from([...integer(count), Number(isListed)]),
       ...resultSet(count, found).slice(isListed ? 1 : 1 + count),
     ],
-    expected: found.length ? READ : EMPTY_READ,
+    expected: [found.length ? READ : EMPTY_READ, found.length, 0],
   })),
   fc.array(rows, { minLength: 1, maxLength: 3 }).map((sets) => ({
     payloads: [...sets.flatMap((found) => resultSet(2, found, true)), ok(1)],
-    expected: sets.flat().length ? READ : EMPTY_READ,
+    expected: [sets.flat().length ? READ : EMPTY_READ, sets.flat().length, 1],
   })),
   fc.tuple(fc.option(rows), fc.string({ unit: 'grapheme', maxLength: 20 })).map(([before, message]) => ({
     payloads: [...(before ? resultSet(1, before).slice(0, -1) : []), error(1213, message)],
@@ -111,14 +114,14 @@ describe('the MySQL reply framer', () => {
 
   it('takes a reply a byte at a time', () => {
     const bytes = wire([...resultSet(2, [Buffer.alloc(700, 1), Buffer.from([0xfb])], true), ok(0)]);
-    expect(framing().reply(bytes, everyByte(bytes))).toEqual([READ]);
+    expect(framing().reply(bytes, everyByte(bytes))).toEqual([[READ, 2, 0]]);
   });
 
   it.each([[eof()], [error(1, 'no')], [Buffer.alloc(0)]])(
     'does not take the tail of a 16 MB row for a packet of its own',
     (tail) => {
       const bytes = wire(resultSet(1, [Buffer.concat([Buffer.alloc(FULL, 0xfe), tail])]));
-      expect(framing().reply(bytes, [70_000, FULL + 20])).toEqual([READ]);
+      expect(framing().reply(bytes, [70_000, FULL + 20])).toEqual([[READ, 1, 0]]);
     },
   );
 

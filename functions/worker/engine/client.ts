@@ -8,6 +8,8 @@ import {
   METER_COUNT,
   OTHER,
   type ReplyKind,
+  ROWS_CHANGED,
+  ROWS_READ,
   type Session,
 } from './driver.ts';
 import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
@@ -93,8 +95,10 @@ export class Client implements Listener {
     for (let meter = 0; meter < METER_COUNT; meter++) this.meters[meter] = 0;
   }
 
-  replied(kind: ReplyKind): void {
+  replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
     (this.meters[kind] as number)++;
+    (this.meters[ROWS_READ] as number) += rowsRead;
+    (this.meters[ROWS_CHANGED] as number) += rowsChanged;
     if (kind === OTHER && this.isWriting && !this.undoing) (this.meters[EMPTY_WRITE] as number)++;
     if (this.undoing) this.afterFault(this.undoing);
     else if (++this.step < this.operation.steps.length) this.send();

@@ -16,9 +16,16 @@ export const EMPTY_WRITE = 4;
 export const HTTP_STATUS = 5;
 export const BYTES_READ = 6;
 export const BYTES_WRITTEN = 7;
-export const METER_COUNT = 8;
+export const ROWS_READ = 8;
+export const ROWS_CHANGED = 9;
+export const METER_COUNT = 10;
 
 export type ReplyKind = typeof READ | typeof WRITE | typeof OTHER | typeof EMPTY_READ;
+
+export function replyKind(hasResultSet: boolean, rowsRead: number, rowsChanged: number): ReplyKind {
+  if (hasResultSet) return rowsRead ? READ : EMPTY_READ;
+  return rowsChanged ? WRITE : OTHER;
+}
 
 export interface Fault {
   code: string;
@@ -31,7 +38,7 @@ export interface Fault {
 
 /** Each request gets exactly one of these calls, and `lost` can also come between requests. */
 export interface Listener {
-  replied(kind: ReplyKind): void;
+  replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void;
   refused(fault: Fault): void;
   lost(fault: Fault): void;
   /** Of the running event. A driver adds what only it can see. */

@@ -21,13 +21,10 @@ export interface SliceLoad {
   isRelief: boolean;
 }
 
-export interface LoopSummary {
-  lateMs: number;
-  measuredMs: number;
-  busy: number;
-  sequenceEnd: number;
-  connections: SliceTotals['connections'];
-}
+export type LoopSummary = Pick<
+  SliceTotals,
+  'lateMs' | 'measuredMs' | 'busy' | 'sequenceEnd' | 'connections' | 'longestPauseMs' | 'pausedMs'
+>;
 
 export interface EngineSetup {
   access: Access;
@@ -41,5 +38,6 @@ export type ToEngine = { type: 'start'; windowStartMs: number } | { type: 'stop'
 export type FromEngine =
   | { type: 'ready'; roundTripMs: number | null }
   | { type: 'samples'; batch: SampleBatch }
+  | { type: 'progress'; sequenceEnd: number }
   | { type: 'finished'; summary: LoopSummary }
   | { type: 'failed'; failure: Failure };

@@ -7,6 +7,8 @@ import { LoadLoop } from './load-loop.ts';
 import { compile } from './program.ts';
 import { SampleBuffer } from './samples.ts';
 
+const PROGRESS_EVERY_MS = 500;
+
 const port = must(parentPort, 'to run in a thread');
 const setup = workerData as EngineSetup;
 const post = (message: FromEngine): void =>
@@ -33,6 +35,9 @@ const alarm = setup.load.rate === null ? coarseAlarm() : await exactAlarm();
 const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
 const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
 
+const postProgress = (): void => post({ type: 'progress', sequenceEnd: loop.sequenceEnd });
+const progress = setInterval(postProgress, PROGRESS_EVERY_MS);
+
 let last: FromEngine;
 try {
   const roundTripMs = await Promise.race([setup.load.isRelief ? null : driver.roundTripMs(), stopped]);
@@ -48,5 +53,7 @@ try {
   last = { type: 'failed', failure: toFailure(error) };
 }
 loop.close();
+clearInterval(progress);
+postProgress();
 await Promise.all([driver.finish(), alarm.close()]);
 post(last);

@@ -17,13 +17,18 @@ export interface Engine {
 }
 
 /** Starts the engine's thread. The build puts its file beside the bundle that holds this one. */
-export function startEngine(setup: EngineSetup, onSamples: (batch: SampleBatch) => void): Engine {
+export function startEngine(
+  setup: EngineSetup,
+  onSamples: (batch: SampleBatch) => void,
+  onProgress: (sequenceEnd: number) => void,
+): Engine {
   const thread = new Worker(new URL('./engine-thread.js', import.meta.url), { workerData: setup });
   const tell = (message: ToEngine): void => thread.postMessage(message);
   let onReady = (_: { roundTripMs: number | null }): void => {};
   const finished = new Promise<LoopSummary>((resolve, reject) => {
     thread.on('message', (message: FromEngine) => {
       if (message.type === 'samples') onSamples(message.batch);
+      else if (message.type === 'progress') onProgress(message.sequenceEnd);
       else if (message.type === 'ready') onReady(message);
       else if (message.type === 'finished') resolve(message.summary);
       else reject(failed(message.failure.code, message.failure.message));

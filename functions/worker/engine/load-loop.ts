@@ -1,4 +1,5 @@
 // The timed loop: when events start, and which of them count.
+
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
 import { type Alarm, blockUntil } from './alarm.ts';
@@ -7,6 +8,7 @@ import { BusyGauge } from './busy-gauge.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
+import { PAUSE_CHECK_MS, PauseGauge } from './pause-gauge.ts';
 import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 
@@ -68,7 +70,7 @@ export class LoadLoop implements ClientOwner {
 
   /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
   async run(windowStartMs: number, signal: AbortSignal): Promise<LoopSummary> {
-    const { fromMs, untilMs } = this.load.leg;
+    const { fromMs } = this.load.leg;
     this.originMs = windowStartMs - Date.now() + performance.now();
     const until = (arrange: (resolve: () => void) => void): Promise<void> =>
       new Promise((resolve, reject) => {
@@ -82,6 +84,8 @@ export class LoadLoop implements ClientOwner {
     const lateMs = this.now() - fromMs;
     const gauge = new BusyGauge(this.alarm);
     const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
+    const pauses = new PauseGauge(fromMs);
+    const pauseChecks = setInterval(() => pauses.read(this.now(), this.endMs), PAUSE_CHECK_MS);
     try {
       this.arrivals?.seek(fromMs);
       for (const client of this.clients) client.idleSinceMs = fromMs;
@@ -92,20 +96,35 @@ export class LoadLoop implements ClientOwner {
       });
     } finally {
       clearInterval(ticks);
+      clearInterval(pauseChecks);
     }
-    const measuredMs = Math.min(untilMs, this.cutOffMs);
-    this.settleAccounts(measuredMs);
-    const drawn = this.clients.reduce(
-      (most, { scope }) => Math.max(most, ...scope.counters.filter(Boolean)),
-      0,
-    );
-    const { from, stride } = this.load.sequence;
+    const { endMs, sequenceEnd } = this;
+    pauses.read(this.now(), endMs);
+    this.settleAccounts(endMs);
     const connections: LoopSummary['connections'] = this.clients.map(({ scope, events, busyMs }) => [
       scope.connection,
       events,
       busyMs,
     ]);
-    return { connections, lateMs, measuredMs, busy: gauge.share, sequenceEnd: from + drawn * stride };
+    const { longestPauseMs, pausedMs } = pauses;
+    return {
+      connections,
+      lateMs,
+      measuredMs: endMs,
+      busy: gauge.share,
+      sequenceEnd,
+      longestPauseMs,
+      pausedMs,
+    };
+  }
+
+  /** Above every value that its sequences have given. */
+  get sequenceEnd(): number {
+    const drawn = this.clients.reduce(
+      (most, { scope }) => Math.max(most, ...scope.counters.filter(Boolean)),
+      0,
+    );
+    return this.load.sequence.from + drawn * this.load.sequence.stride;
   }
 
   close(): void {
@@ -166,6 +185,11 @@ export class LoadLoop implements ClientOwner {
     const nowMs = this.now();
     client.upSinceMs = nowMs;
     if (nowMs >= 0 && nowMs < this.sendUntilMs) this.samples.add(Sample.RECONNECT, nowMs, 0, 0, 1);
+  }
+
+  /** Where its part of the window ends. */
+  private get endMs(): number {
+    return Math.min(this.load.leg.untilMs, this.cutOffMs);
   }
 
   private now(): number {

@@ -44,6 +44,8 @@ function count(counts: Counts, rows: Float64Array, row: number): void {
   counts.emptyWrites += rows[meters + Meter.EMPTY_WRITE] as number;
   counts.bytesRead += rows[meters + Meter.BYTES_READ] as number;
   counts.bytesWritten += rows[meters + Meter.BYTES_WRITTEN] as number;
+  counts.rowsRead += rows[meters + Meter.ROWS_READ] as number;
+  counts.rowsChanged += rows[meters + Meter.ROWS_CHANGED] as number;
 }
 
 /** Turns the timed loop's samples into one slice's counters and histograms. */

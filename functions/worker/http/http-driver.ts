@@ -67,7 +67,7 @@ class HttpSession implements Session, ResponseSink {
 
   /** An event is one request, so there is never anything to undo. */
   rollBack(): void {
-    this.listener.replied(READ);
+    this.listener.replied(READ, 0, 0);
   }
 
   close(): void {
@@ -81,7 +81,7 @@ class HttpSession implements Session, ResponseSink {
     if (!keepsAlive || this.socket?.writableLength) this.dropSocket();
     this.deadlineMs = Infinity;
     this.listener.meters[HTTP_STATUS] = status;
-    if (status < 400) this.listener.replied(READ);
+    if (status < 400) this.listener.replied(READ, 0, 0);
     else
       this.listener.refused({ code: `http_${status}`, message: STATUS_CODES[status] ?? '', remedy: 'fail' });
   }

@@ -67,7 +67,7 @@ export class DirectSession implements Sender, ReplySink {
     this.write(this.writer.query(sql));
   }
 
-  replied(kind: ReplyKind): void {
+  replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
     const { capturing } = this;
     this.isAwaiting = false;
     this.capturing = undefined;
@@ -82,7 +82,7 @@ export class DirectSession implements Sender, ReplySink {
       this.listener.refused(captureFault(error));
       return;
     }
-    this.listener.replied(kind);
+    this.listener.replied(kind, rowsRead, rowsChanged);
   }
 
   errored(errno: number, message: string): void {

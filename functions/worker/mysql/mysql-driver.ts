@@ -79,7 +79,7 @@ export function createMysqlDriver(
     // A socket can report its end more than once, and after it was closed on purpose.
     const gate: Listener = {
       meters: listener.meters,
-      replied: (replyKind) => isOpen && listener.replied(replyKind),
+      replied: (replyKind, read, changed) => isOpen && listener.replied(replyKind, read, changed),
       refused: (fault) => isOpen && listener.refused(fault),
       lost: (fault) => isOpen && listener.lost(fault),
     };
@@ -125,7 +125,7 @@ export function createMysqlDriver(
     };
     const relay: Listener = {
       meters: listener.meters,
-      replied: (replyKind) => listener.replied(replyKind),
+      replied: (replyKind, read, changed) => listener.replied(replyKind, read, changed),
       refused: (fault) => listener.refused(fault),
       lost: (fault) => onLost(fault),
     };

@@ -1,6 +1,6 @@
 // Everything through mysql2: the oracle for the direct path, and the way out for an odd server.
 import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from 'mysql2';
-import { EMPTY_READ, type Listener, OTHER, READ, type ReplyKind, WRITE } from '../engine/driver.ts';
+import { type Listener, replyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
 import { Binary, Exact, exactNumber, type Value } from '../values/value.ts';
 import type { Admin } from './admin.ts';
@@ -20,12 +20,6 @@ function toParameter(value: Value): unknown {
   return Number.isSafeInteger(value)
     ? mysql.TypedParameter.BIGINT(value)
     : mysql.TypedParameter.DOUBLE(value);
-}
-
-function kindOf(results: Result[]): ReplyKind {
-  const sets = results.filter((result) => Array.isArray(result));
-  if (sets.length) return sets.some((rows) => rows.length) ? READ : EMPTY_READ;
-  return results.some((result) => (result as ResultSetHeader).affectedRows) ? WRITE : OTHER;
 }
 
 function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured {
@@ -99,6 +93,11 @@ export class PlainSession implements Sender {
       listener.refused(captureFault(thrown));
       return;
     }
-    listener.replied(kindOf(results));
+    let [rowsRead, rowsChanged] = [0, 0];
+    for (const each of results) {
+      if (Array.isArray(each)) rowsRead += each.length;
+      else rowsChanged += Number(each.affectedRows);
+    }
+    listener.replied(replyKind(results.some(Array.isArray), rowsRead, rowsChanged), rowsRead, rowsChanged);
   };
 }

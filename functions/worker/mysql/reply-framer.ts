@@ -1,8 +1,8 @@
 // Finds where a reply ends and what kind it was, without decoding rows.
-import { EMPTY_READ, OTHER, READ, type ReplyKind, WRITE } from '../engine/driver.ts';
+import { type ReplyKind, replyKind } from '../engine/driver.ts';
 
 export interface ReplySink {
-  replied(kind: ReplyKind): void;
+  replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void;
   errored(errno: number, message: string): void;
   /** The bytes are not the protocol, so the connection cannot be trusted again. */
   garbled(problem: string): void;
@@ -30,11 +30,19 @@ const HEAD = 600;
 const sizeOfInteger = (first: number): number =>
   first < 0xfb ? 1 : first === 0xfc ? 3 : first === 0xfd ? 4 : 9;
 
+function integerAt(bytes: Buffer, at: number): number {
+  const size = sizeOfInteger(bytes[at] as number);
+  // Six bytes are the most that Node reads as a number, and more than any count of rows needs.
+  return size === 1 ? (bytes[at] as number) : bytes.readUIntLE(at + 1, Math.min(size - 1, 6));
+}
+
 export class ReplyFramer {
   private state = IDLE;
   private sequence = 0;
   private columnsLeft = 0;
-  private kind: ReplyKind = OTHER;
+  private hasResultSet = false;
+  private rowsRead = 0;
+  private rowsChanged = 0;
   private errno = 0;
   private message = '';
   /** The last packet was full, so the next one only continues it. */
@@ -49,7 +57,9 @@ export class ReplyFramer {
   expect(packets: number): void {
     this.state = FIRST;
     this.sequence = packets;
-    this.kind = OTHER;
+    this.hasResultSet = false;
+    this.rowsRead = 0;
+    this.rowsChanged = 0;
     this.errno = 0;
   }
 
@@ -72,7 +82,12 @@ export class ReplyFramer {
     }
     this.state = IDLE;
     if (this.errno) this.sink.errored(this.errno, this.message);
-    else this.sink.replied(this.kind);
+    else
+      this.sink.replied(
+        replyKind(this.hasResultSet, this.rowsRead, this.rowsChanged),
+        this.rowsRead,
+        this.rowsChanged,
+      );
   }
 
   /** Takes the bytes of a packet that spans reads, and gives the offset after them. */
@@ -105,7 +120,7 @@ export class ReplyFramer {
     else if (isContinuation) return;
     else if (state === ROWS) {
       if (first === EOF && length < 9) this.endResult(length >= 5 ? (bytes[at + 3] as number) : 0);
-      else this.kind = READ;
+      else this.rowsRead++;
     } else if (state === COLUMNS) {
       if (--this.columnsLeft === 0) this.state = COLUMNS_END;
     } else if (state === COLUMNS_END) {
@@ -122,13 +137,16 @@ export class ReplyFramer {
     if (first === OK && length >= 7) {
       const insertIdAt = at + 1 + sizeOfInteger(bytes[at + 1] as number);
       const statusAt = insertIdAt + sizeOfInteger(bytes[insertIdAt] as number);
-      if (bytes[at + 1] !== 0 && this.kind === OTHER) this.kind = WRITE;
+
       if (statusAt + 2 > at + length) this.garble('it sent a status that is cut short');
-      else this.endResult(bytes[statusAt] as number);
+      else {
+        this.rowsChanged += integerAt(bytes, at + 1);
+        this.endResult(bytes[statusAt] as number);
+      }
     } else if (length && first === LOCAL_FILE) this.garble('it asked for a local file');
     else if (first !== OK && first <= 0xfc && (extra === 0 || (extra === 1 && last <= 1))) {
-      this.columnsLeft = first === 0xfc ? bytes.readUInt16LE(at + 1) : first;
-      if (this.kind !== READ) this.kind = EMPTY_READ;
+      this.columnsLeft = integerAt(bytes, at);
+      this.hasResultSet = true;
       this.state = extra && !last ? COLUMNS_END : COLUMNS;
     } else this.garble('it sent a packet of no known kind');
   }

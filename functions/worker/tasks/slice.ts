@@ -89,7 +89,7 @@ interface LegEnd {
 }
 
 async function runLeg(context: Context, cell: Cell): Promise<LegEnd> {
-  const { plan, task, store, secrets, signal } = context;
+  const { plan, task, store, secrets, signal, progress } = context;
   const load = await loadOf(context, cell);
   const intervalMs = toMs(plan.spec.reportInterval);
   const recorder = new Recorder({
@@ -99,8 +99,10 @@ async function runLeg(context: Context, cell: Cell): Promise<LegEnd> {
   });
   const access = await accessTo(secrets, cell.target);
   signal.throwIfAborted();
-  const engine = startEngine({ access, driver: plan.spec.driver, plan: cell.variant.plan, load }, (batch) =>
-    recorder.add(batch),
+  const engine = startEngine(
+    { access, driver: plan.spec.driver, plan: cell.variant.plan, load },
+    (batch) => recorder.add(batch),
+    (sequenceEnd) => (progress.sequenceEnd = sequenceEnd),
   );
   signal.addEventListener('abort', () => void engine.close());
   let windowTimer: NodeJS.Timeout | undefined;

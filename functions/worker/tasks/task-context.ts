@@ -2,6 +2,7 @@ import type { JobPlan } from '../../../shared/jobs/job-plan.ts';
 import type { Course, Step } from '../../../shared/jobs/job-record.ts';
 import type { Task } from '../../../shared/jobs/messages.ts';
 import type { Services } from '../../../shared/store/store.ts';
+import type { TaskState } from '../../../shared/store/task-store.ts';
 
 export interface TaskContext<Kind extends Step['kind'] = Step['kind']> extends Services {
   task: Task;
@@ -12,4 +13,6 @@ export interface TaskContext<Kind extends Step['kind'] = Step['kind']> extends S
   signal: AbortSignal;
   /** A task that is not done by then asks to go on in another invocation. */
   deadlineMs: number;
+  /** The task keeps it current. Every heartbeat stores it, and so does the last report, even of a failure. */
+  progress: Pick<TaskState, 'sequenceEnd'>;
 }

@@ -5,6 +5,7 @@ import { LEASE_MS } from '../../../shared/store/close-job.ts';
 import type { Signals } from '../../../shared/store/signal-store.ts';
 import type { Store } from '../../../shared/store/store.ts';
 import { HEARTBEAT_MS, SIGNAL_POLL_MS, SILENCE_MS } from './pacing.ts';
+import type { TaskContext } from './task-context.ts';
 
 export const mustStop = (signals: Signals | undefined, task: Task): boolean =>
   !signals || signals.cancelled || signals.closedStep >= task.step;
@@ -18,7 +19,7 @@ export interface Watch {
  * Gives signs of life while a task works, and tells it when to stop. Nothing else can: a stopped
  * execution does not stop its Lambdas.
  */
-export function watch(store: Store, task: Task): Watch {
+export function watch(store: Store, task: Task, progress: TaskContext['progress']): Watch {
   const stopping = new AbortController();
   const ending = new AbortController();
   // A worker that cannot hear a cancel must not go on loading the target.
@@ -30,7 +31,7 @@ export function watch(store: Store, task: Task): Watch {
   const every = async (ms: number, act: () => Promise<void>): Promise<void> => {
     while (await sleep(ms, true, { signal: ending.signal }).catch(() => false)) await act().catch(() => {});
   };
-  void every(HEARTBEAT_MS, () => store.tasks.report(task));
+  void every(HEARTBEAT_MS, () => store.tasks.report(task, progress));
   void every(SIGNAL_POLL_MS, async () => {
     const signals = await store.signals.get(task.jobId);
     if (ending.signal.aborted) return;

@@ -191,7 +191,15 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       service: wideHistogram(3, 50_000),
     }));
     const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, 5000));
-    const figures = { lateMs: 0, sequenceEnd: 0, cpuSeconds: 1, busy: 0.1, roundTripMs: 0.3 };
+    const figures = {
+      lateMs: 0,
+      sequenceEnd: 0,
+      cpuSeconds: 1,
+      busy: 0.1,
+      longestPauseMs: 0,
+      pausedMs: 0,
+      roundTripMs: 0.3,
+    };
     const { duration } = spec as { duration: number };
     await store.signals.set(turn.jobId, { start: { step: turn.step, atMs: Date.now() } });
     for (const task of turn.tasks) {
