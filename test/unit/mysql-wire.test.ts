@@ -72,12 +72,10 @@ const columns = fc.oneof(
   { weight: 1, arbitrary: fc.constant(300) },
 );
 const reply = fc.oneof(
-  fc
-    .tuple(fc.constantFrom(0, 1, 300, 70_000), fc.nat(1e6))
-    .map(([affected, id]) => ({
-      payloads: [ok(affected, id)],
-      expected: [affected ? WRITE : OTHER, 0, affected],
-    })),
+  fc.tuple(fc.constantFrom(0, 1, 300, 70_000), fc.nat(1e6)).map(([affected, id]) => ({
+    payloads: [ok(affected, id)],
+    expected: [affected ? WRITE : OTHER, 0, affected],
+  })),
   fc.tuple(columns, rows).map(([count, found]) => ({
     payloads: resultSet(count, found),
     expected: [found.length ? READ : EMPTY_READ, found.length, 0],
