@@ -46,6 +46,16 @@ export function findKey(code: Code[], from: number, keys: string[]): number {
   return index;
 }
 
+/** Splits at the commas that are outside any parentheses of its own. */
+export function splitList(code: Code[]): Code[][] {
+  const items: Code[][] = [[]];
+  for (const token of code) {
+    if (token.key === ',' && token.depth === code[0]?.depth) items.push([]);
+    else items.at(-1)?.push(token);
+  }
+  return items;
+}
+
 /** What a token names, without its quotes. */
 export function nameOf(token: Token | undefined): string | undefined {
   if (token?.kind === 'word') return token.text;
@@ -55,23 +65,35 @@ export function nameOf(token: Token | undefined): string | undefined {
     : undefined;
 }
 
-/** The index after the common table expressions of the WITH at `index`, and their names. */
-export function readWith(code: Code[], index: number): { names: string[]; end: number } {
-  const names: string[] = [];
-  let at = keyAt(code, index + 1) === 'RECURSIVE' ? index + 1 : index;
+/** Servers differ in whether the case of a name counts. */
+export const foldName = (name: string | undefined): string => name?.toLowerCase() ?? '';
+
+interface WithClause {
+  isRecursive: boolean;
+  tables: { name: string; end: number }[];
+  /** The index after it. */
+  end: number;
+}
+
+/** The common table expressions of the WITH at `index`. There are none in WITH ROLLUP. */
+export function readWith(code: Code[], index: number): WithClause {
+  const isRecursive = keyAt(code, index + 1) === 'RECURSIVE';
+  const tables: WithClause['tables'] = [];
+  let end = isRecursive ? index + 1 : index;
   do {
-    const as = keyAt(code, at + 2) === '(' ? (code[at + 2]?.next ?? 0) : at + 2;
-    if (!hasKeys(code, as, 'AS', '(')) return { names, end: at + 1 };
-    names.push(nameOf(code[at + 1]) ?? '');
-    at = code[as + 1]?.next ?? code.length;
-    if (keyAt(code, at) === 'CYCLE') at = findKey(code, at, ['RESTRICT']) + 1;
-  } while (keyAt(code, at) === ',');
-  return { names, end: at };
+    const name = nameOf(code[++end]) ?? '';
+    const as = keyAt(code, end + 1) === '(' ? (code[end + 1]?.next ?? 0) : end + 1;
+    if (!hasKeys(code, as, 'AS', '(')) break;
+    end = code[as + 1]?.next ?? code.length;
+    tables.push({ name, end });
+    if (keyAt(code, end) === 'CYCLE') end = findKey(code, end, ['RESTRICT', 'WITH']) + 1;
+  } while (keyAt(code, end) === ',');
+  return { isRecursive, tables, end };
 }
 
 /** Where the word stands that says what the statement does. */
-export function verbIndex(code: Code[], from = 0): number {
-  for (let index = from; ; ) {
+export function verbIndex(code: Code[]): number {
+  for (let index = 0; ; ) {
     if (keyAt(code, index) === '(') index++;
     else if (keyAt(code, index) === 'WITH') index = readWith(code, index).end;
     else if (hasKeys(code, index, 'SET', 'STATEMENT')) index = findKey(code, index, ['FOR']) + 1;

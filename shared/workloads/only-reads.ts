@@ -1,15 +1,66 @@
 // Guesses from a statement's words, and errs towards writing. A target that allows no writes has the server check too.
-import { keywordsOf } from './sql-text.ts';
+import { type Code, codeOf, hasKeys, keyAt, nameOf, verbIndex } from '../sql/code.ts';
+import { setsOnlySession } from '../sql/effects.ts';
+import { type Token, tokenize } from '../sql/tokens.ts';
 
-const HARMLESS = /^(SELECT|WITH|TABLE|VALUES|DO|SET|BEGIN|START|COMMIT|ROLLBACK|EXPLAIN|DESCRIBE)\b/;
-const WRITING =
-  /\b(UPDATE|DELETE|INSERT INTO|REPLACE INTO|OUTFILE|DUMPFILE|GLOBAL \w+|PERSIST|PASSWORD|FOR SHARE|SHARE MODE|READ WRITE)\b/;
-const HIDDEN = /\/\*M?!|@@(global|persist)\b[^=]*=|(tx|transaction)_read_only\W*=/i;
+const HARMLESS = [
+  'SELECT',
+  'TABLE',
+  'VALUES',
+  'DO',
+  'BEGIN',
+  'COMMIT',
+  'ROLLBACK',
+  'EXPLAIN',
+  'DESCRIBE',
+  'DESC',
+];
+const WRITING = [
+  ['UPDATE'],
+  ['DELETE'],
+  ['OUTFILE'],
+  ['DUMPFILE'],
+  ['FOR', 'SHARE'],
+  ['SHARE', 'MODE'],
+  ['READ', 'WRITE'],
+];
 
-export function onlyReads(sql: string): boolean {
-  const words = keywordsOf(sql).join(' ');
-  return /^SHOW\b/.test(words) || (HARMLESS.test(words) && !WRITING.test(words) && !HIDDEN.test(sql));
+function writesAt(code: Code[], index: number): boolean {
+  // They are also string functions.
+  if (['INSERT', 'REPLACE'].includes(keyAt(code, index))) return keyAt(code, index + 1) !== '(';
+  return WRITING.some((keys) => hasKeys(code, index, ...keys));
 }
 
+function namesReadOnlyMode(token: Token): boolean {
+  const name = token.text.startsWith('@@') ? token.text : (nameOf(token) ?? '');
+  return /(tx|transaction)_read_only/i.test(name);
+}
+
+/** A server may run a versioned comment or skip it, so one is trusted only inside a SELECT or SHOW that hides no end of one. */
+function dependsOnVersion(tokens: Token[], [first]: Code[]): boolean {
+  const opening = tokens.find(({ kind }) => kind === 'version');
+  if (!opening) return false;
+  const hidesEnd = tokens.some(
+    ({ kind, text, start }) => start > opening.start && kind !== 'version' && text.includes('*/'),
+  );
+  return hidesEnd || !(first?.key === 'SELECT' || first?.key === 'SHOW') || first.start > opening.start;
+}
+
+function judge(sql: string, isCallAllowed: boolean): boolean {
+  const tokens = tokenize(sql);
+  const code = codeOf(tokens);
+  const at = verbIndex(code);
+  const verb = keyAt(code, at);
+
+  if (dependsOnVersion(tokens, code) || (keyAt(code, 0) === 'SET' && code.some(namesReadOnlyMode)))
+    return false;
+  if (verb === 'SHOW' || (verb === 'CALL' && isCallAllowed)) return true;
+  const isHarmless =
+    HARMLESS.includes(verb) || hasKeys(code, at, 'START', 'TRANSACTION') || setsOnlySession(sql);
+  return isHarmless && !code.some((_, index) => writesAt(code, index));
+}
+
+export const onlyReads = (sql: string): boolean => judge(sql, false);
+
 /** What a procedure does is left to the server to refuse. */
-export const mayOnlyRead = (sql: string): boolean => onlyReads(sql) || keywordsOf(sql)[0] === 'CALL';
+export const mayOnlyRead = (sql: string): boolean => judge(sql, true);

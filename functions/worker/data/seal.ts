@@ -1,4 +1,5 @@
 import { failed } from '../../../shared/errors.ts';
+import { engineOf, hasAutoIncrement } from '../../../shared/sql/create-table.ts';
 import { formatCount } from '../../../shared/text/format.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
@@ -15,7 +16,11 @@ const MAX_ROWS_TO_VERIFY = 10_000_000;
 
 async function verify(admin: Admin, table: DatasetTable, ledger: FoundTable | undefined): Promise<void> {
   // These engines count at once, and need it most: their chunks do not commit with the ledger.
-  if (table.rows > MAX_ROWS_TO_VERIFY && !/\b(MyISAM|Aria|MEMORY)\b/i.test(table.create)) return;
+  if (
+    table.rows > MAX_ROWS_TO_VERIFY &&
+    !['MYISAM', 'ARIA', 'MEMORY', 'HEAP'].includes(engineOf(table.create) ?? '')
+  )
+    return;
   const rows = await countRows(admin, table);
   if (rows === table.rows) return;
   // Without its ledger, the table is loaded afresh next time.
@@ -47,8 +52,7 @@ export async function seal(admin: Admin, table: DatasetTable): Promise<void> {
   }
   // Otherwise the next trial would be planned on the statistics of another table.
   await admin.tryQuery(`ANALYZE TABLE ${name}`, LONG);
-  const rewind =
-    mark.state === 'grown' && /\bAUTO_INCREMENT\b/i.test(table.create) ? 'AUTO_INCREMENT = 1, ' : '';
+  const rewind = mark.state === 'grown' && hasAutoIncrement(table.create) ? 'AUTO_INCREMENT = 1, ' : '';
   await admin.query(
     `mark ${table.name} as whole`,
     `ALTER TABLE ${name} ${rewind}${markOption({ ...mark, state: 'whole' })}`,

@@ -1,6 +1,7 @@
 import type { LoadOrder } from '../../../shared/jobs/job-record.ts';
+import { addTableOption } from '../../../shared/sql/create-table.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
-import { addTableOption, quoteName } from '../../../shared/workloads/sql-text.ts';
+import { quoteName } from '../../../shared/workloads/sql-text.ts';
 import type { Admin } from '../mysql/admin.ts';
 import { ledgerName, missingChunks } from './ledger.ts';
 import { type FoundTable, type Inventory, type Mark, markOption } from './mark.ts';

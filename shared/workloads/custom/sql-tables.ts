@@ -1,8 +1,11 @@
 import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { closed, oneOf, text, whole } from '../../input/fields.ts';
+import { foldName, nameOf } from '../../sql/code.ts';
+import { cascadingParents, readCreateTable } from '../../sql/create-table.ts';
+import { rowChanges } from '../../sql/effects.ts';
 import type { TablePlan } from '../plan.ts';
-import { keywordsOf, quoteName, tokenize } from '../sql-text.ts';
+import { quoteName } from '../sql-text.ts';
 import type { CsvFiles } from './csv-files.ts';
 import { generatorInput, toVariables } from './generator-input.ts';
 
@@ -18,51 +21,42 @@ export const tablesInput = z.record(
   tableInput,
 );
 
-const isCode = (token: string): boolean => !/^(\s|\/\*|--|#)/.test(token);
-const unquote = (token: string): string => token.replace(/^`(.*)`$/, '$1');
-
 /** The mark goes into this statement, so it must make exactly this table, in this database, and anew. */
 function checkedCreate(name: string, create: string): string {
-  const tokens = tokenize(create.replace(/;\s*$/, ''));
-  const opening = tokens.indexOf('(');
-  const head = tokens.slice(0, opening).filter(isCode).map(unquote);
-  const words = head.slice(0, -1).join(' ').toUpperCase();
+  const sql = create.replace(/;\s*$/, '');
+  const { head, tail, listStart } = readCreateTable(sql);
+  const words = head
+    .slice(0, -1)
+    .map(({ key }) => key)
+    .join(' ');
   if (
-    opening < 0 ||
+    listStart === undefined ||
     !['CREATE TABLE', 'CREATE TABLE IF NOT EXISTS'].includes(words) ||
-    head.at(-1) !== name
+    nameOf(head.at(-1)) !== name
   ) {
     throw invalid(`The create statement of table ${name} must begin "CREATE TABLE ${name} (".`);
   }
-  let depth = 0;
-  const body = tokens.slice(opening);
-  const outside = body.filter((token) => (token === '(' ? depth++ : token === ')' ? --depth : depth) === 0);
-  if (keywordsOf(outside.join(' ')).includes('COMMENT')) {
+  if (tail.some(({ key, depth }) => key === 'COMMENT' && depth === 0)) {
     throw invalid(
       `Table ${name} cannot have a COMMENT of its own, because dbswarm marks its tables there. Columns can.`,
     );
   }
-  return `CREATE TABLE ${quoteName(name)} ${body.join('')}`;
-}
-
-/** The table that an INSERT or REPLACE writes to. */
-function insertsInto(sql: string): string | undefined {
-  const filler = /^(INSERT|REPLACE|INTO|IGNORE|LOW_PRIORITY|HIGH_PRIORITY|DELAYED)$/i;
-  return tokenize(sql)
-    .filter(isCode)
-    .map(unquote)
-    .find((token) => !filler.test(token));
+  return `CREATE TABLE ${quoteName(name)} ${sql.slice(listStart)}`;
 }
 
 /** A table is reset when its row count can change. Updates alone leave it, as they do sysbench's. */
-function changesRowCount(name: string, statements: string[]): boolean {
-  return statements.some((sql) => {
-    const [verb = ''] = keywordsOf(sql);
-    if (verb === 'INSERT' || verb === 'REPLACE') return insertsInto(sql) === name;
-    // There is no seeing into a procedure.
-    if (verb === 'CALL') return true;
-    return ['DELETE', 'TRUNCATE'].includes(verb) && tokenize(sql).map(unquote).includes(name);
-  });
+function changedTables(inputs: z.output<typeof tablesInput>, statements: string[]): Set<string> {
+  const changes = rowChanges(statements);
+  if (!changes) return new Set(Object.keys(inputs).map(foldName));
+  const children = Object.entries(inputs).map(([name, { create }]) => ({
+    name: foldName(name),
+    parents: cascadingParents(create).map(foldName),
+  }));
+  const shrinking = new Set(changes.filter(({ deletes }) => deletes).map(({ name }) => foldName(name)));
+  // The loop also visits what it adds.
+  for (const parent of shrinking)
+    for (const { name, parents } of children) if (parents.includes(parent)) shrinking.add(name);
+  return new Set([...shrinking, ...changes.map(({ name }) => foldName(name))]);
 }
 
 export function toTables(
@@ -70,8 +64,9 @@ export function toTables(
   statements: string[],
   files: CsvFiles,
 ): TablePlan[] {
+  const changed = changedTables(inputs, statements);
   return Object.entries(inputs).map(([name, { create, rows, columns, reset }]) => {
-    const isReset = reset === 'always' || (reset === 'auto' && changesRowCount(name, statements));
+    const isReset = reset === 'always' || (reset === 'auto' && changed.has(foldName(name)));
     return {
       name,
       create: checkedCreate(name, create),

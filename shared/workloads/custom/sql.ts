@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { invalid } from '../../errors.ts';
 import { closed, listOf, text, toggle } from '../../input/fields.ts';
 import { toMs } from '../../input/quantities.ts';
+import { tokenize } from '../../sql/tokens.ts';
 import { excerpt } from '../../text/format.ts';
 import { onlyReads } from '../only-reads.ts';
 import { inTransaction, type Operation, type PlanStep } from '../plan.ts';
-import { tokenize, toTemplate } from '../sql-text.ts';
+import { toTemplate } from '../sql-text.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
@@ -13,7 +14,10 @@ import { toVariables, variableName, variablesInput } from './generator-input.ts'
 import { checkVariables, operationFields, operationsOf, thinkTime } from './operation-input.ts';
 import { tablesInput, toTables } from './sql-tables.ts';
 
-const statement = text(500_000).transform((sql) => sql.trim().replace(/\s*;$/, ''));
+const statement = text(500_000).transform((sql) => {
+  const trimmed = sql.trim();
+  return trimmed.endsWith(';') ? trimmed.slice(0, -1).trimEnd() : trimmed;
+});
 
 const stepInput = z
   .preprocess(
@@ -45,7 +49,7 @@ const options = closed({
 type SqlOptions = z.output<typeof options>;
 
 function checkStatement(sql: string, where: string): void {
-  const tokens = tokenize(sql);
+  const tokens = tokenize(sql).map((token) => token.text);
   if (tokens.includes(';'))
     throw invalid(`${where} holds more than one statement. Make each a step of its own.`);
   if (tokens.includes('?'))

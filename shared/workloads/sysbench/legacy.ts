@@ -1,8 +1,8 @@
 // sysbench 0.4's `--test=oltp`: one table, `sbtest`, whose rows are all alike.
 import type * as z from 'zod';
 import { closed, oneOf, toggle } from '../../input/fields.ts';
+import { renameTables } from '../../sql/rename.ts';
 import { constant, type Plan, type PlanStep, ROW_NUMBER, type TablePlan } from '../plan.ts';
-import { renameIdentifiers } from '../sql-text.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { oltpPlan } from './oltp.ts';
 import {
@@ -50,10 +50,10 @@ function legacyPlan(
     key: 'id',
     ...change,
   };
-  const names = new Map([['sbtest1', 'sbtest']]);
+
   const renamed = steps.map((step) => ({
     ...step,
-    sql: step.sql.map((sql) => renameIdentifiers(sql, names)),
+    sql: step.sql.map((sql) => renameTables(sql, () => table.name)),
   }));
   return { ...oltpPlan(name, { ...asSbtest(options), skipTrx: options.skipTrx }, renamed), tables: [table] };
 }

@@ -1,6 +1,7 @@
 import { invalid } from '../../errors.ts';
 import { closed, toggle } from '../../input/fields.ts';
 import { inTransaction, type Plan, type PlanStep } from '../plan.ts';
+import { verbOf } from '../sql-text.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { pointSelects, readOptions, reads, writeOptions, writes } from './oltp-steps.ts';
 import { type SbtestOptions, sbtestOptions, sbtestTables } from './sbtest.ts';
@@ -16,7 +17,7 @@ export function oltpPlan(
   steps: PlanStep[],
 ): Plan {
   if (steps.length === 0) throw invalid('These options leave the workload with no statement to run.');
-  const readOnly = steps.every(({ sql }) => sql[0]?.startsWith('SELECT'));
+  const readOnly = steps.every(({ sql }) => verbOf(sql[0] ?? '') === 'SELECT');
   return {
     protocol: 'mysql',
     tables: sbtestTables(options),

@@ -1,0 +1,63 @@
+// Reads a CREATE TABLE statement.
+import { type Code, codeOf, findKey, hasKeys, keyAt, nameOf, splitList } from './code.ts';
+
+export interface CreateTable {
+  /** What comes before the list of columns. */
+  head: Code[];
+  /** The list's columns, indexes and constraints. */
+  items: Code[][];
+  /** Table options, and any partitioning. */
+  tail: Code[];
+  /** The offsets of the list's "(", and of what follows its ")". */
+  listStart: number | undefined;
+  listEnd: number;
+}
+
+export function readCreateTable(create: string): CreateTable {
+  const code = codeOf(create);
+  const opening = findKey(code, 0, ['(']);
+  const after = code[opening]?.next ?? code.length;
+  return {
+    head: code.slice(0, opening),
+    items: splitList(code.slice(opening + 1, after - 1)),
+    tail: code.slice(after),
+    listStart: code[opening]?.start,
+    listEnd: (code[after - 1]?.start ?? 0) + 1,
+  };
+}
+
+/** Adds a table option straight after the column list, which is before any PARTITION clause. */
+export function addTableOption(create: string, option: string): string {
+  const { listEnd } = readCreateTable(create);
+  return `${create.slice(0, listEnd)} ${option}${create.slice(listEnd)}`;
+}
+
+/** In upper case. Undefined where the server chooses. */
+export function engineOf(create: string): string | undefined {
+  const { tail } = readCreateTable(create);
+  const at = tail.findIndex(({ key }) => key === 'ENGINE');
+  const value = at < 0 ? undefined : tail[at + (keyAt(tail, at + 1) === '=' ? 2 : 1)];
+  return (nameOf(value) ?? value?.text.slice(1, -1))?.toUpperCase();
+}
+
+export const hasAutoIncrement = (create: string): boolean =>
+  readCreateTable(create).items.some((item) => item.some(({ key }) => key === 'AUTO_INCREMENT'));
+
+/** The tables whose deletes remove this one's rows, or cut their links. */
+export function cascadingParents(create: string): string[] {
+  return readCreateTable(create).items.flatMap((item) => {
+    const at = item.findIndex(({ key }) => key === 'REFERENCES');
+    const follows = item.some((_, index) =>
+      ['CASCADE', 'SET'].some((action) => hasKeys(item, index, 'ON', 'DELETE', action)),
+    );
+    return at >= 0 && follows ? (nameOf(item[at + (keyAt(item, at + 2) === '.' ? 3 : 1)]) ?? []) : [];
+  });
+}
+
+/** The names of foreign keys and checks, which no two tables of a database may share. */
+export const constraintNames = (create: string): Code[] =>
+  codeOf(create).filter(
+    (_, at, code) =>
+      keyAt(code, at - 1) === 'CONSTRAINT' &&
+      ['FOREIGN', 'CHECK', 'REFERENCES'].includes(keyAt(code, at + 1)),
+  );

@@ -1,0 +1,26 @@
+import type { TableReference } from './scope.ts';
+import { tableReferences } from './table-references.ts';
+import type { Token } from './tokens.ts';
+
+export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
+
+/** Puts other names in the place of tokens, in backticks where those had quotes. */
+export function replaceNames(sql: string, names: [Token, string][]): string {
+  let [result, from] = ['', 0];
+  for (const [{ kind, text, start }, name] of names.sort(([a], [b]) => a.start - b.start)) {
+    result += sql.slice(from, start) + (kind === 'word' ? name : quoteName(name));
+    from = start + text.length;
+  }
+  return result + sql.slice(from);
+}
+
+/** `newName` gives undefined for a table that keeps its name. */
+export function renameTables(sql: string, newName: (table: TableReference) => string | undefined): string {
+  return replaceNames(
+    sql,
+    tableReferences(sql).flatMap((table) => {
+      const name = newName(table);
+      return name === undefined ? [] : table.tokens.map((token): [Token, string] => [token, name]);
+    }),
+  );
+}

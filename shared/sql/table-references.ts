@@ -1,0 +1,233 @@
+// Which tables a statement names, and where. Columns, aliases and indexes can have the same names.
+import { type Code, codeOf, findKey, hasKeys, keyAt, nameOf, readWith, verbIndex } from './code.ts';
+import { tablesInHint } from './hints.ts';
+import { type Qualifier, Scope, type Source, type TableReference } from './scope.ts';
+import { type Token, tokenize } from './tokens.ts';
+
+/** The state inside one pair of parentheses. */
+interface Frame {
+  outer: Scope;
+  scope: Scope;
+  /** Otherwise FROM is part of a function, as in EXTRACT(DAY FROM x). */
+  awaitsFrom?: boolean;
+  /** A comma or JOIN leads to another table. */
+  isInList?: boolean;
+  /** The parentheses stand where a table would, so an alias may follow them. */
+  isTable?: boolean;
+}
+
+const words = (list: string): Set<string> => new Set(list.split(' '));
+const MODIFIERS = words('LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL');
+const QUERY_STARTS = words('SELECT WITH VALUES');
+const LIST_ENDS = words(
+  'WHERE GROUP HAVING WINDOW ORDER LIMIT SET INTO UPDATE UNION EXCEPT INTERSECT RETURNING',
+);
+const JOINS = words('JOIN STRAIGHT_JOIN ,');
+const NOT_ALIASES = new Set([
+  ...LIST_ENDS,
+  ...JOINS,
+  ...words(
+    'INNER CROSS LEFT RIGHT NATURAL ON USING USE FORCE IGNORE FOR LOCK READ WRITE TO OFFSET FETCH PROCEDURE',
+  ),
+]);
+
+class Reader {
+  readonly references: TableReference[] = [];
+  private readonly qualifiers: (Qualifier & { scope: Scope })[] = [];
+  private readonly enclosing: Frame[] = [];
+  private readonly root = new Scope();
+  /** For a hint that names another query block. */
+  private readonly everywhere = new Scope();
+  private frame: Frame = { outer: this.root, scope: this.root };
+  private readonly verbAt: number;
+  private at = 0;
+
+  constructor(
+    private readonly code: Code[],
+    hints: Token[],
+  ) {
+    this.verbAt = verbIndex(code);
+    for (let hint = 0; this.at < code.length; ) {
+      // A hint follows the first word of its query block.
+      const following = code[this.at + 1]?.start ?? Infinity;
+      this.step();
+      for (; (hints[hint]?.start ?? Infinity) < following; hint++) this.readHint(hints[hint] as Token);
+    }
+    for (const { scope, ...qualifier } of this.qualifiers) scope.resolve(qualifier);
+  }
+
+  private key(offset = 0): string {
+    return keyAt(this.code, this.at + offset);
+  }
+
+  private step(): void {
+    const { frame, at } = this;
+    const [key, before] = [this.key(), this.key(-1)];
+    this.at++;
+    if (this.key() === '.') this.readColumn();
+    else if (key === '(') this.open(false);
+    else if (key === ')') this.close();
+    else if (key === 'WITH') this.readWith(at);
+    else if (key === 'SELECT')
+      Object.assign(frame, { scope: new Scope(frame.outer), awaitsFrom: true, isInList: false });
+    else if (key === 'FROM' && frame.awaitsFrom) this.readList();
+    // USE INDEX FOR JOIN and FOR ORDER BY are still inside the list.
+    else if (frame.isInList && JOINS.has(key) && before !== 'FOR') this.readTable();
+    else if (key === 'OF' && (before === 'UPDATE' || before === 'SHARE')) this.readNames(false);
+    else if (key === 'REFERENCES') this.readTable();
+    else if (!this.readStatement(key, before, at === this.verbAt) && LIST_ENDS.has(key) && before !== 'FOR')
+      frame.isInList = false;
+  }
+
+  /** Reads the tables that follow a word which begins a statement, if it is one. */
+  private readStatement(key: string, before: string, isVerb: boolean): boolean {
+    const verb = keyAt(this.code, this.verbAt);
+    if ((key === 'INSERT' || key === 'REPLACE') && this.key() !== '(' && before !== 'OR')
+      this.readTable({ inserts: true, deletes: key === 'REPLACE' });
+    else if (key === 'UPDATE' && !['FOR', 'KEY', 'ON'].includes(before)) this.readList();
+    else if (key === 'DELETE' && before !== 'ON') this.readDelete();
+    else if (key === 'TRUNCATE' && isVerb) this.readTable({ deletes: true });
+    else if (key === 'TABLE' && verb === 'LOAD') this.readTable({ inserts: true });
+    else if (key === 'TABLE' && verb === 'ALTER' && !this.references.length)
+      this.readTable({ deletes: this.emptiesPartition() });
+    else if (key === 'TABLE' && verb === 'CREATE') this.readTable();
+    else if (key === 'TABLE' || (key === 'TABLES' && ['LOCK', 'FLUSH'].includes(before))) this.readList();
+    else if (key === 'SHOW') this.frame.awaitsFrom = true;
+    else if (this.leadsToTable(key, verb, isVerb)) this.readTable();
+    else return false;
+    return true;
+  }
+
+  private leadsToTable(key: string, verb: string, isVerb: boolean): boolean {
+    if (key === 'ON') return ['CREATE', 'DROP'].includes(verb) && this.references.length === 0;
+    if (key === 'LIKE') return verb === 'CREATE' && this.references[0]?.tokens[0] === this.code[this.at - 2];
+    if (key === 'TO') return verb === 'RENAME';
+    if (!isVerb) return false;
+    // EXPLAIN takes a statement too, which is longer than a table and a column.
+    const explainsTable = this.code.length <= this.at + (this.key(1) === '.' ? 4 : 2);
+    return key === 'HANDLER' || (['DESC', 'DESCRIBE', 'EXPLAIN'].includes(key) && explainsTable);
+  }
+
+  private emptiesPartition(): boolean {
+    return this.code.some((_, at) =>
+      ['TRUNCATE', 'DROP'].some((key) => hasKeys(this.code, at, key, 'PARTITION')),
+    );
+  }
+
+  private open(isTable: boolean): void {
+    const { scope } = this.frame;
+    this.enclosing.push(this.frame);
+    this.frame = { outer: scope, scope, isTable, isInList: isTable };
+  }
+
+  private close(): void {
+    const { isTable } = this.frame;
+    this.frame = this.enclosing.pop() ?? this.frame;
+    const alias = isTable ? this.readAlias() : undefined;
+    if (alias !== undefined) this.addSource(alias, { isAlias: true });
+  }
+
+  private readWith(at: number): void {
+    const { tables, isRecursive } = readWith(this.code, at);
+    if (tables.length === 0) return;
+    const scope = new Scope(this.frame.outer);
+    // Unless it is recursive, its own body still means the real table of that name.
+    for (const { name, end } of tables) scope.addCommonTable(name, isRecursive ? at : end);
+    Object.assign(this.frame, { outer: scope, scope, isInList: false });
+  }
+
+  private readList(): void {
+    Object.assign(this.frame, { isInList: true, awaitsFrom: false });
+    this.readTable();
+  }
+
+  /** DELETE FROM t, DELETE a, b FROM ..., or DELETE FROM a, b USING ... */
+  private readDelete(): void {
+    while (['LOW_PRIORITY', 'QUICK', 'IGNORE'].includes(this.key())) this.at++;
+    const startsWithFrom = this.key() === 'FROM';
+    if (startsWithFrom) this.at++;
+    if (startsWithFrom && keyAt(this.code, findKey(this.code, this.at, ['USING', 'DELETE'])) !== 'USING') {
+      this.readTable({ deletes: true }, true);
+      return;
+    }
+    this.readNames(true);
+    this.at++;
+    this.readList();
+  }
+
+  /** A list of tables that are named in full elsewhere in the block. */
+  private readNames(deletes: boolean): void {
+    this.frame.isInList = false;
+    for (let isMore = true; isMore; ) {
+      const [token, database] = this.readDotted()
+        .filter(({ text }) => text !== '*')
+        .reverse();
+      if (token)
+        this.qualifiers.push({ token, database: nameOf(database), scope: this.frame.scope, deletes });
+      isMore = this.key() === ',';
+      if (isMore) this.at++;
+    }
+  }
+
+  private readDotted(): Code[] {
+    const parts = this.code.slice(this.at, ++this.at);
+    for (; this.key() === '.'; this.at += 2) parts.push(...this.code.slice(this.at + 1, this.at + 2));
+    return parts;
+  }
+
+  private readColumn(): void {
+    this.at--;
+    const [, token, database] = this.readDotted().reverse();
+    // Before "(", it is a database and its function.
+    if (token && this.key() !== '(')
+      this.qualifiers.push({ token, database: nameOf(database), scope: this.frame.scope });
+  }
+
+  private readTable({ inserts = false, deletes = false } = {}, mayHaveAlias = false): void {
+    for (; MODIFIERS.has(this.key()) || this.key() === '(' || this.key() === '{'; this.at++) {
+      if (this.key() === '(') this.open(true);
+      // ODBC's { OJ a LEFT JOIN b ON ... }
+      if (this.key() === '{') this.at++;
+    }
+    if (QUERY_STARTS.has(this.key()) || nameOf(this.code[this.at]) === undefined) return;
+    if (hasKeys(this.code, this.at, 'JSON_TABLE', '(')) {
+      this.at += 2;
+      this.open(true);
+      this.frame.isInList = false;
+      return;
+    }
+    const [token, databaseToken] = this.readDotted().reverse() as [Code, Code?];
+    const [name = '', database] = [nameOf(token), nameOf(databaseToken)];
+    const isCommon = !database && !inserts && this.frame.scope.hasCommonTable(name, this.at);
+    const reference = isCommon ? undefined : { name, database, inserts, deletes, tokens: [token] };
+    if (reference) this.references.push(reference);
+    const alias = this.frame.isInList || mayHaveAlias ? this.readAlias() : undefined;
+    this.addSource(alias ?? name, { reference, isAlias: alias !== undefined });
+  }
+
+  private readAlias(): string | undefined {
+    if (hasKeys(this.code, this.at, 'PARTITION', '(')) this.at = this.code[this.at + 1]?.next ?? this.at;
+    if (this.key() === 'AS') this.at++;
+    const alias = NOT_ALIASES.has(this.key()) ? undefined : nameOf(this.code[this.at]);
+    if (alias !== undefined) this.at++;
+    return alias;
+  }
+
+  private addSource(name: string, source: Source): void {
+    this.frame.scope.add(name, source);
+    this.everywhere.add(name, source);
+  }
+
+  private readHint(hint: Token): void {
+    for (const { token, namesBlock } of tablesInHint(hint))
+      this.qualifiers.push({ token, scope: namesBlock ? this.everywhere : this.frame.scope });
+  }
+}
+
+export function tableReferences(sql: string): TableReference[] {
+  const tokens = tokenize(sql);
+  return new Reader(
+    codeOf(tokens),
+    tokens.filter(({ kind }) => kind === 'hint'),
+  ).references;
+}
