@@ -48,8 +48,7 @@ describeWith(['mariadb'], 'measuring', () => {
     expect(grew('Com_commit') - cell.events).toBeGreaterThanOrEqual(0);
     expect(grew('Com_commit') - cell.events).toBeLessThanOrEqual(cell.unfinished);
     expect(grew('Com_begin')).toBe(cell.events + cell.retries + cell.errors.total + cell.unfinished);
-    const uncounted =
-      grew('Com_stmt_execute') + grew('Com_rollback') - cell.queries.total - cell.retries - cell.errors.total;
+    const uncounted = grew('Com_stmt_execute') - cell.queries.total - cell.retries - cell.errors.total;
     expect(uncounted).toBeGreaterThanOrEqual(0);
     expect(uncounted).toBeLessThanOrEqual(21 * cell.unfinished);
     expect(cell.queries.read).toBe(14 * (cell.events + cell.retries + cell.errors.total));

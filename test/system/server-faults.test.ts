@@ -95,6 +95,44 @@ describeWith(['mariadb'], 'when the server misbehaves', () => {
     ]);
   });
 
+  it.each(['direct', 'mysql2'])(
+    'leaves no half of a failed CALL, and no table locked (%s)',
+    async (driver) => {
+      const { name, url } = await database.account();
+      await database.sql(`CREATE TABLE ${name}.moves (amount INT)`);
+      await database.sql(`CREATE TABLE ${name}.other (id INT)`);
+      await database.sql(`CREATE PROCEDURE ${name}.transfer(n INT) BEGIN
+      START TRANSACTION;
+      INSERT INTO moves VALUES (-1);
+      IF n % 2 THEN SIGNAL SQLSTATE '45000'; END IF;
+      INSERT INTO moves VALUES (1);
+      COMMIT;
+    END`);
+      const operations = {
+        transfer: { vars: { n: { sequence: 1 } }, steps: 'CALL transfer(:n)' },
+        // Its lock would shut the transfers out of their table, with error 1100.
+        locking: { steps: ['LOCK TABLES other READ', 'SELECT (SELECT 1 UNION SELECT 2)', 'UNLOCK TABLES'] },
+      };
+      const workloads = [{ use: 'sql', with: { operations } }];
+      const job = {
+        targets: [await api.target(url)],
+        workloads,
+        driver,
+        connections: 1,
+        events: 40,
+        duration: 60,
+        seed: 1,
+      };
+      const [cell] = (await api.measure(job)).cells;
+
+      expect(Object.keys(cell.errors.byCode)).toEqual(['1242', '1644']);
+      expect(await database.sql(`SELECT COUNT(*) n, SUM(amount) total FROM ${name}.moves`)).toEqual([
+        { n: 2 * cell.events, total: '0' },
+      ]);
+      expect(cell.queries.total).toBe(cell.events + cell.errors.byCode[1242]);
+    },
+  );
+
   it('kills statements that would outlive the trial, and those of a cancelled job', async () => {
     // The server notices no closed connection while it computes this.
     const operations = {
@@ -211,6 +249,27 @@ describeWith(['mariadb'], 'when the server misbehaves', () => {
       );
     }
   }
+
+  it('keeps idle connections open under a short wait_timeout, and opens again those that are closed', async () => {
+    const targets = [await api.target((await database.account()).url)];
+    await withGlobals({ wait_timeout: 1 });
+    // The second sets it back, and so stands for a proxy with a limit of its own.
+    const workloads = [[], ['SET wait_timeout = 1']].map((session) => ({
+      use: 'sql',
+      with: { query: 'SELECT 1', thinkTime: '2s', ...(session.length && { session }) },
+    }));
+    const { cells } = await api.measure({
+      targets,
+      workloads,
+      connections: 1,
+      events: 2,
+      duration: 60,
+      repeats: 1,
+    });
+    expect(cells[0]).toMatchObject({ events: 2, reconnects: 0 });
+    expect(cells[1].reconnects).toBeGreaterThan(0);
+    expect(cells[1].seconds).toBeGreaterThan(1.99);
+  });
 
   it('runs the same workload under unusual settings', async () => {
     const { name, url } = await database.account();

@@ -21,8 +21,7 @@ for (let rungFor = 0; ; ) {
   parentPort.postMessage(null);
 }`;
 
-/** Stops this thread. On a crowded core it wakes sooner than the alarm, which needs two threads to get their turn. */
-export function blockUntil(atMs: number): void {
+function blockUntil(atMs: number): void {
   const never = new Int32Array(new SharedArrayBuffer(4));
   while (performance.now() < atMs) Atomics.wait(never, 0, 0, atMs - performance.now());
 }
@@ -30,6 +29,8 @@ export function blockUntil(atMs: number): void {
 export interface Alarm {
   /** Rings once, at this `performance.now()`. Replaces any earlier setting. */
   set(atMs: number, ring: () => void): void;
+  /** Stops this thread. On a crowded core it wakes sooner than the alarm, which needs two threads to get their turn. */
+  blockUntil(atMs: number): void;
   /** Time spent in loop turns that only waited for the alarm. */
   spunMs(): number;
   close(): Promise<void>;
@@ -43,6 +44,7 @@ export function coarseAlarm(): Alarm {
       clearTimeout(timer);
       timer = setTimeout(ring, Math.max(0, atMs - performance.now()));
     },
+    blockUntil,
     spunMs: () => 0,
     close: async () => clearTimeout(timer),
   };
@@ -97,6 +99,7 @@ export async function exactAlarm(): Promise<Alarm> {
       dueMs = atMs;
       check();
     },
+    blockUntil,
     spunMs: () => spunMs,
     async close() {
       dueMs = Infinity;

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scope } from '../values/scope.ts';
 import {
   type Driver,
@@ -12,6 +11,7 @@ import {
   ROWS_READ,
   type Session,
 } from './driver.ts';
+import { OutageClock } from './outage-clock.ts';
 import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
 
 const FIRST_BACKOFF_MS = 20;
@@ -40,10 +40,7 @@ export class Client implements Listener {
   sentMs = 0;
   latenessMs = 0;
   idleSinceMs = 0;
-  /** An outage lasts until an event succeeds again, since a read-only server takes connections. */
-  downSinceMs: number | undefined;
-  /** Undefined while it has no connection. */
-  upSinceMs: number | undefined;
+  readonly outage = new OutageClock();
   /** In the measured window. */
   events = 0;
   busyMs = 0;
@@ -52,11 +49,13 @@ export class Client implements Listener {
   private session: Session | undefined;
   private step = 0;
   private isWriting = false;
+  /** Set while it thinks. That goes on whatever happens to its connection. */
   private thinking: NodeJS.Timeout | undefined;
-  /** Set while a ROLLBACK is in flight. */
+  private reconnecting: NodeJS.Timeout | undefined;
+  /** Set while the operation's undo is in flight, which `step` then counts through. */
   private undoing: Fault | undefined;
   private backoffMs = FIRST_BACKOFF_MS;
-  private readonly closing = new AbortController();
+  private isClosed = false;
 
   constructor(
     readonly scope: Scope,
@@ -67,19 +66,27 @@ export class Client implements Listener {
     this.operation = program.operations[0] as ProgramOperation;
   }
 
-  async connect(): Promise<void> {
+  async connect(isAgain = false): Promise<void> {
     const session = await this.driver.connect(this.scope.connection, this);
-    if (this.closing.signal.aborted) return session.close(false);
+    if (this.isClosed) return session.close(false);
     this.session = session;
-    if (this.downSinceMs !== undefined) this.owner.reconnected(this);
-    this.owner.idle(this);
+    if (isAgain) this.owner.reconnected(this);
+    if (!this.thinking) this.owner.idle(this);
   }
 
   close(): void {
-    this.closing.abort();
+    this.isClosed = true;
     clearTimeout(this.thinking);
+    clearTimeout(this.reconnecting);
     this.session?.close(this.isBusy);
     this.session = undefined;
+  }
+
+  think(ms: number): void {
+    this.thinking = setTimeout(() => {
+      this.thinking = undefined;
+      if (this.session) this.owner.idle(this);
+    }, ms);
   }
 
   begin(operation: ProgramOperation, batch: number): void {
@@ -96,12 +103,16 @@ export class Client implements Listener {
   }
 
   replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
+    // An undo is not the workload's, so it is not counted.
+    if (this.undoing) {
+      this.undo(this.undoing, this.step + 1);
+      return;
+    }
     (this.meters[kind] as number)++;
     (this.meters[ROWS_READ] as number) += rowsRead;
     (this.meters[ROWS_CHANGED] as number) += rowsChanged;
-    if (kind === OTHER && this.isWriting && !this.undoing) (this.meters[EMPTY_WRITE] as number)++;
-    if (this.undoing) this.afterFault(this.undoing);
-    else if (++this.step < this.operation.steps.length) this.send();
+    if (kind === OTHER && this.isWriting) (this.meters[EMPTY_WRITE] as number)++;
+    if (++this.step < this.operation.steps.length) this.send();
     else {
       this.backoffMs = FIRST_BACKOFF_MS;
       this.end(undefined);
@@ -109,24 +120,21 @@ export class Client implements Listener {
   }
 
   refused(fault: Fault): void {
-    if (this.undoing || fault.remedy === 'reconnect') this.lost(fault);
-    else if (this.step === 0) this.afterFault(fault);
-    else {
-      // Some errors undo only the statement, and the next BEGIN would commit the rest.
-      this.undoing = fault;
-      this.session?.rollBack();
-    }
+    // Where the undo is refused too, only closing the connection is sure to undo the event.
+    if (this.undoing || fault.remedy === 'reconnect') this.lost(this.undoing ?? fault);
+    else this.undo(fault, 0);
   }
 
   lost(fault: Fault): void {
+    const wasIdle = this.session !== undefined && !this.isBusy;
     // Unless the server has answered it, the statement may still be running there.
     this.session?.close(this.isBusy && !/^\d/.test(fault.code));
     this.session = undefined;
     this.undoing = undefined;
-    clearTimeout(this.thinking);
     this.owner.disconnected(this);
     if (this.isBusy) this.end(fault);
-    void this.reconnect();
+    if (wasIdle) this.reconnectAfter(FIRST_BACKOFF_MS);
+    else this.backOff();
   }
 
   private send(): void {
@@ -135,9 +143,13 @@ export class Client implements Listener {
     (this.session as Session).send(statement, this.scope.values);
   }
 
-  private afterFault(fault: Fault): void {
-    this.undoing = undefined;
-    if (fault.remedy === 'retry' && this.owner.mayRetry(this, fault)) {
+  /** Sends this step of the undo. After the last, it starts the event again or gives it up. */
+  private undo(fault: Fault, step: number): void {
+    const statement = this.operation.undo[step];
+    this.undoing = statement && fault;
+    this.step = step;
+    if (statement) (this.session as Session).send(statement, this.scope.values);
+    else if (fault.remedy === 'retry' && this.owner.mayRetry(this, fault)) {
       this.step = 0;
       this.send();
     } else this.end(fault);
@@ -147,23 +159,22 @@ export class Client implements Listener {
     this.isBusy = false;
     const { thinkMs } = this.operation;
     this.owner.ended(this, fault, this.session !== undefined && thinkMs === 0);
-    if (!this.session) return;
-    if (thinkMs === 0) this.owner.idle(this);
-    else this.thinking = setTimeout(() => this.owner.idle(this), thinkMs);
+    if (thinkMs > 0) this.think(thinkMs);
+    else if (this.session) this.owner.idle(this);
   }
 
   /** The back-off resets only on a successful event, since a read-only server accepts connections. */
-  private async reconnect(): Promise<void> {
-    const { signal } = this.closing;
-    while (!this.session && !signal.aborted) {
-      try {
-        await sleep(this.backoffMs * (0.5 + Math.random() / 2), undefined, { signal });
-        this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);
-        await this.connect();
-      } catch {
-        // The outage is reported by its length, not by each attempt.
-      }
-    }
+  private backOff(): void {
+    this.outage.confirm();
+    this.reconnectAfter(this.backoffMs);
+    this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);
+  }
+
+  private reconnectAfter(ms: number): void {
+    if (this.isClosed) return;
+    // The outage is reported by its length, not by each attempt.
+    const attempt = (): Promise<void> => this.connect(true).catch(() => this.backOff());
+    this.reconnecting = setTimeout(attempt, ms * (0.5 + Math.random() / 2));
   }
 }
 

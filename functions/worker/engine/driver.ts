@@ -49,8 +49,6 @@ export interface Listener {
 export interface Session {
   /** Sets the statement's captures in `values` before it reports the reply. */
   send(statement: Statement, values: Value[]): void;
-  /** A request like any other, which undoes what a failed event left open. */
-  rollBack(): void;
   /** Makes no more calls to the listener. If `isBusy`, the driver's `finish` ends its work on the server. */
   close(isBusy: boolean): void;
 }

@@ -7,7 +7,7 @@ import type { SampleBatch } from './samples.ts';
 
 export interface SliceLoad {
   /** The job's seed, and which trial and leg this is. With a connection's index, they name its random stream. */
-  stream: number[];
+  stream: (number | string)[];
   /** This slice's connections, as a half-open range of `totalConnections`. */
   connections: { from: number; to: number };
   totalConnections: number;

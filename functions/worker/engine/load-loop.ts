@@ -2,7 +2,7 @@
 
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
-import { type Alarm, blockUntil } from './alarm.ts';
+import type { Alarm } from './alarm.ts';
 import { Arrivals } from './arrivals.ts';
 import { BusyGauge } from './busy-gauge.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
@@ -80,7 +80,7 @@ export class LoadLoop implements ClientOwner {
       });
 
     await until((resolve) => this.alarm.set(this.originMs + fromMs - BLOCK_MS, resolve));
-    blockUntil(this.originMs + fromMs);
+    this.alarm.blockUntil(this.originMs + fromMs);
     const lateMs = this.now() - fromMs;
     const gauge = new BusyGauge(this.alarm);
     const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
@@ -89,6 +89,7 @@ export class LoadLoop implements ClientOwner {
     try {
       this.arrivals?.seek(fromMs);
       for (const client of this.clients) client.idleSinceMs = fromMs;
+      this.stagger();
       this.isSending = true;
       await until((resolve) => {
         this.onDrained = resolve;
@@ -161,7 +162,7 @@ export class LoadLoop implements ClientOwner {
       this.eventsLeft -= client.scope.batch;
       if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }
-    if (!fault && client.downSinceMs !== undefined) this.recordOutage(client, nowMs);
+    if (!fault && client.outage.downSinceMs !== undefined) this.recordOutage(client, nowMs);
     client.clearMeters();
     if (this.inFlight === 0 && nowMs >= this.sendUntilMs) this.onDrained();
   }
@@ -175,15 +176,14 @@ export class LoadLoop implements ClientOwner {
   }
 
   disconnected(client: Client): void {
-    client.downSinceMs ??= this.now();
-    client.upSinceMs = undefined;
+    client.outage.lost(this.now());
     const place = this.waiting.indexOf(client);
     if (place >= 0) this.waiting.splice(place, 1);
   }
 
   reconnected(client: Client): void {
     const nowMs = this.now();
-    client.upSinceMs = nowMs;
+    client.outage.reconnected(nowMs);
     if (nowMs >= 0 && nowMs < this.sendUntilMs) this.samples.add(Sample.RECONNECT, nowMs, 0, 0, 1);
   }
 
@@ -194,6 +194,15 @@ export class LoadLoop implements ClientOwner {
 
   private now(): number {
     return performance.now() - this.originMs;
+  }
+
+  /** Connections that began together and think alike would send in waves for the whole trial. */
+  private stagger(): void {
+    const { meanThinkMs } = this.program;
+    if (meanThinkMs === 0) return;
+    this.waiting.length = 0;
+    for (const client of this.clients)
+      client.think((meanThinkMs * client.scope.connection) / this.load.totalConnections);
   }
 
   private mayStart(nowMs: number): boolean {
@@ -271,11 +280,9 @@ export class LoadLoop implements ClientOwner {
   }
 
   private recordOutage(client: Client, nowMs: number): void {
-    const { downSinceMs = Infinity, upSinceMs = Infinity } = client;
     const atMs = Math.min(nowMs, this.cutOffMs);
-    const lengthMs = Math.min(upSinceMs, atMs) - Math.max(downSinceMs, this.load.leg.fromMs, 0);
+    const lengthMs = client.outage.end(Math.max(this.load.leg.fromMs, 0), atMs);
     if (lengthMs > 0) this.samples.add(Sample.OUTAGE, atMs, 0, lengthMs, 1);
-    client.downSinceMs = undefined;
   }
 
   private settleAccounts(endMs: number): void {

@@ -1,8 +1,10 @@
 // A plan made ready for the timed loop: names become numbers, and generators become functions.
+
 import type { HttpRequest, Operation, Plan, PlanStep } from '../../../shared/workloads/plan.ts';
-import { keywordsOf, toTemplate } from '../../../shared/workloads/sql-text.ts';
+import { toTemplate, verbOf } from '../../../shared/workloads/sql-text.ts';
 import { compileDraws, type Draw, drawAll, weighted } from '../values/generators.ts';
 import { type Scope, Slots } from '../values/scope.ts';
+import { undoOf } from './undo.ts';
 
 export interface Capture {
   slot: number;
@@ -11,7 +13,7 @@ export interface Capture {
 
 /** A SQL statement or an HTTP request. */
 export interface Statement {
-  /** Its place in `Program.statements`. */
+  /** Its place in `Program.statements`, or -1 for an undo. */
   index: number;
   /** The text around the variables. */
   parts: string[];
@@ -36,6 +38,8 @@ export interface ProgramOperation {
   index: number;
   name: string;
   steps: ProgramStep[];
+  /** Sent after any of its statements has failed. */
+  undo: Statement[];
   thinkMs: number;
   batch: number;
 }
@@ -46,6 +50,8 @@ export interface Program {
   session: string[];
   unsetModes: string[];
   slots: Slots;
+  /** Over the mix of operations. */
+  meanThinkMs: number;
   choose(scope: Scope): ProgramOperation;
 }
 
@@ -64,7 +70,7 @@ export function compile(plan: Plan): Program {
       parts,
       slots: names.map((name) => slots.of(name)),
       prepared: plan.prepared && !asText,
-      isWrite: ['INSERT', 'REPLACE', 'UPDATE', 'DELETE'].includes(keywordsOf(sql)[0] ?? ''),
+      isWrite: ['INSERT', 'REPLACE', 'UPDATE', 'DELETE'].includes(verbOf(sql)),
       readOnly,
       captures: Object.entries(capture).map(([name, column]) => ({ slot: slots.of(name), column })),
       request,
@@ -78,6 +84,7 @@ export function compile(plan: Plan): Program {
     name: operation.name,
     thinkMs: operation.thinkMs ?? 0,
     batch: operation.batch ?? 1,
+    undo: plan.protocol === 'http' ? [] : undoOf(operation),
     steps: operation.steps.map((step) => ({
       draws: compileDraws(step.draw ?? {}, slots),
       statements: (step.request ? [''] : step.sql).map((sql) => statementFor(sql, step, operation)),
@@ -85,6 +92,7 @@ export function compile(plan: Plan): Program {
     })),
   }));
   const drawIndex = operations.length > 1 ? weighted(plan.operations.map(({ weight }) => weight)) : () => 0;
+  const totalWeight = plan.operations.reduce((sum, { weight }) => sum + weight, 0);
   const choose = (scope: Scope): ProgramOperation => operations[drawIndex(scope)] as ProgramOperation;
   return {
     statements: [...statements.values()],
@@ -92,6 +100,8 @@ export function compile(plan: Plan): Program {
     session: plan.session ?? [],
     unsetModes: plan.unsetModes ?? [],
     slots,
+    meanThinkMs:
+      plan.operations.reduce((sum, { weight, thinkMs = 0 }) => sum + weight * thinkMs, 0) / totalWeight,
     choose,
   };
 }

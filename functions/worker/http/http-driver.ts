@@ -65,11 +65,6 @@ class HttpSession implements Session, ResponseSink {
     this.hasWritten = socket.writableLength === 0;
   }
 
-  /** An event is one request, so there is never anything to undo. */
-  rollBack(): void {
-    this.listener.replied(READ, 0, 0);
-  }
-
   close(): void {
     this.all.delete(this);
     this.deadlineMs = Infinity;

@@ -1,8 +1,10 @@
 // A connection for everything outside the timed loop.
+
 import type { MysqlTarget } from '../../../shared/targets/target.ts';
 import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
 import { exchange } from './exchange.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
+import type { Column } from './reply-decoder.ts';
 
 export type Row = Record<string, unknown>;
 
@@ -19,6 +21,8 @@ export interface QueryOptions {
 }
 
 const USUAL_TIMEOUT_MS = 60_000;
+/** A longer one is left alone, since a SET makes some proxies pin the connection. */
+const SHORT_WAIT_TIMEOUT_SECONDS = 600;
 const SERVER_NAME = "CONCAT(@@hostname, ':', @@port)";
 
 export class Admin {
@@ -130,7 +134,7 @@ export class Admin {
   private async settle(): Promise<void> {
     const [row] =
       (await this.tryQuery(
-        `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode AS modes, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit, @@character_set_client charset LIMIT 1`,
+        `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode AS modes, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit, @@character_set_client charset, @@wait_timeout wait_timeout LIMIT 1`,
       )) ?? [];
     if (!row) return;
     this.identity = { id: Number(row.id), server: String(row.server), openedAtMs: Date.now() };
@@ -143,6 +147,9 @@ export class Admin {
       ...(Number(row.select_limit) < 2 ** 63 ? ['sql_select_limit = 18446744073709551615'] : []),
     ];
     if (changes.length) await this.query('set up a session', `SET ${changes.join(', ')}`);
+    // Connections are idle until the whole fleet is ready, under a low rate, and while they think.
+    if (Number(row.wait_timeout) < SHORT_WAIT_TIMEOUT_SECONDS)
+      await this.tryQuery('SET wait_timeout = 28800');
   }
 
   /** mysql2's own timeout leaves the connection hanging, so this one cuts it. */
@@ -175,7 +182,11 @@ export class Admin {
 
 export interface PreparedStatement {
   id: number;
-  columns: { name: string }[];
+  columns: Column[];
+  execute(
+    parameters: unknown[],
+    done: (error: DriverError | null, result: unknown, fields?: unknown[]) => void,
+  ): void;
   close(): void;
 }
 

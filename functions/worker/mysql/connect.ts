@@ -80,7 +80,7 @@ function askToSkipColumns(connection: Connection): void {
 }
 
 export interface ConnectOptions {
-  /** mysql2 cannot then execute a prepared statement, and nothing can be captured from one. */
+  /** mysql2 cannot then execute a prepared statement. */
   skipsColumns?: boolean;
   withoutDatabase?: boolean;
   onread?: OnReadOpts;

@@ -4,13 +4,13 @@ import type { Listener, ReplyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
 import { socketWriter } from '../socket-writer.ts';
 import type { Value } from '../values/value.ts';
-import type { Admin } from './admin.ts';
+import type { Admin, PreparedStatement } from './admin.ts';
 import { capture, captureFault } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { faultOf } from './explain.ts';
 import { render } from './literals.ts';
 import type { Sender } from './mysql-driver.ts';
-import { decodeReply } from './reply-decoder.ts';
+import { decodeReply, noteColumns } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { packetsIn, RequestWriter } from './request-writer.ts';
 import { addOnread } from './tls-onread.ts';
@@ -23,7 +23,7 @@ export class DirectSession implements Sender, ReplySink {
   private readonly framer = new ReplyFramer(this);
   private stream!: Socket;
   private transmit!: (request: Buffer) => void;
-  private statementIds: number[] = [];
+  private prepared: PreparedStatement[] = [];
   private hasBackslashEscapes = true;
   private isAwaiting = false;
   private hasTakenOver = false;
@@ -43,11 +43,15 @@ export class DirectSession implements Sender, ReplySink {
   };
 
   connectOptions(isTls: boolean): ConnectOptions {
-    return isTls ? {} : { onread: this.onread, onSocket: (socket) => (this.stream = socket) };
+    // Whatever the workload captures, so that all variants of a job get the same replies.
+    const skipsColumns = true;
+    return isTls
+      ? { skipsColumns }
+      : { skipsColumns, onread: this.onread, onSocket: (socket) => (this.stream = socket) };
   }
 
-  takeOver(admin: Admin, statementIds: number[]): void {
-    this.statementIds = statementIds;
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void {
+    this.prepared = prepared;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
     this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
@@ -58,13 +62,9 @@ export class DirectSession implements Sender, ReplySink {
 
   send(statement: Statement, values: Value[]): void {
     if (statement.captures.length) this.capturing = { statement, values, pieces: [] };
-    const id = this.statementIds[statement.index];
-    if (id === undefined) this.query(render(statement, values, this.hasBackslashEscapes));
-    else this.write(this.writer.execute(id, statement.slots, values));
-  }
-
-  query(sql: string): void {
-    this.write(this.writer.query(sql));
+    const prepared = this.prepared[statement.index];
+    if (prepared) this.write(this.writer.execute(prepared.id, statement.slots, values));
+    else this.write(this.writer.query(render(statement, values, this.hasBackslashEscapes)));
   }
 
   replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
@@ -75,7 +75,7 @@ export class DirectSession implements Sender, ReplySink {
       if (capturing)
         capture(
           capturing.statement,
-          decodeReply(Buffer.concat(capturing.pieces), capturing.statement.index in this.statementIds),
+          decodeReply(Buffer.concat(capturing.pieces), this.prepared[capturing.statement.index]),
           capturing.values,
         );
     } catch (error) {
@@ -87,7 +87,9 @@ export class DirectSession implements Sender, ReplySink {
 
   errored(errno: number, message: string): void {
     const fault = faultOf(errno, message);
-    const wasAwaiting = this.isAwaiting;
+    const { isAwaiting: wasAwaiting, capturing } = this;
+    const prepared = capturing && this.prepared[capturing.statement.index];
+    if (prepared) noteColumns(Buffer.concat(capturing.pieces), prepared);
     this.isAwaiting = false;
     this.capturing = undefined;
     this.writer.forgetTypes();

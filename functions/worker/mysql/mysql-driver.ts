@@ -4,7 +4,7 @@ import type { MysqlAccess } from '../access.ts';
 import type { Driver, Listener, Session } from '../engine/driver.ts';
 import type { Program, Statement } from '../engine/program.ts';
 import type { Value } from '../values/value.ts';
-import { Admin, type Identity, killAbandoned, withAdmin } from './admin.ts';
+import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
 import { type ConnectOptions, type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
 import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } from './explain.ts';
@@ -17,10 +17,9 @@ const MAX_ABANDONED = 10_000;
 /** The part in which the two drivers differ. */
 export interface Sender {
   connectOptions(isTls: boolean): ConnectOptions;
-  /** `statementIds` are the server's, by the statement's index. A statement with none is sent as text. */
-  takeOver(admin: Admin, statementIds: number[]): void;
+  /** `prepared` is by the statement's index. A statement that it lacks is sent as text. */
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void;
   send(statement: Statement, values: Value[]): void;
-  query(sql: string): void;
 }
 
 export async function setUpSession(admin: Admin, { session, unsetModes }: Program): Promise<void> {
@@ -35,18 +34,18 @@ export async function setUpSession(admin: Admin, { session, unsetModes }: Progra
   if (mode) admin.modes = String(mode.modes).split(',');
 }
 
-async function prepareAll(admin: Admin, statements: Statement[]): Promise<number[]> {
-  const ids: number[] = [];
+async function prepareAll(admin: Admin, statements: Statement[]): Promise<PreparedStatement[]> {
+  const byIndex: PreparedStatement[] = [];
   for (const statement of statements.filter(({ prepared }) => prepared)) {
     const sql = withPlaceholders(statement);
     try {
-      ids[statement.index] = (await admin.prepare(sql)).id;
+      byIndex[statement.index] = await admin.prepare(sql);
     } catch (error) {
       if ((error as DriverError).errno !== CANNOT_PREPARE)
         throw explainQueryError(error as DriverError, admin.target, `prepare "${excerpt(sql)}"`);
     }
   }
-  return ids;
+  return byIndex;
 }
 
 /** Sends each operation to the server that is meant for it. */
@@ -57,7 +56,7 @@ function splitSession(primary: Session, replica: Session): Session {
       current = statement.readOnly ? replica : primary;
       current.send(statement, values);
     },
-    rollBack: () => current.rollBack(),
+
     close(isBusy) {
       for (const session of [primary, replica]) session.close(isBusy && session === current);
     },
@@ -84,10 +83,7 @@ export function createMysqlDriver(
       lost: (fault) => isOpen && listener.lost(fault),
     };
     const sender: Sender = kind === 'direct' ? new DirectSession(gate) : new PlainSession(gate);
-    const admin = await Admin.open(endpoint, {
-      ...sender.connectOptions(endpoint.target.tls.mode !== 'disabled'),
-      skipsColumns: kind === 'direct' && statements.every(({ captures }) => captures.length === 0),
-    });
+    const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
     try {
       await setUpSession(admin, program);
       sender.takeOver(admin, await prepareAll(admin, statements));
@@ -100,7 +96,7 @@ export function createMysqlDriver(
     isOpen = true;
     return {
       send: (statement, values) => sender.send(statement, values),
-      rollBack: () => sender.query('ROLLBACK'),
+
       close(isBusy) {
         isOpen = false;
         if (isBusy) link.socket.destroy();

@@ -3,11 +3,11 @@ import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from '
 import { type Listener, replyKind } from '../engine/driver.ts';
 import type { Statement } from '../engine/program.ts';
 import { Binary, Exact, exactNumber, type Value } from '../values/value.ts';
-import type { Admin } from './admin.ts';
+import type { Admin, PreparedStatement } from './admin.ts';
 import { type Captured, capture, captureFault, columnValue } from './capture.ts';
 import type { ConnectOptions } from './connect.ts';
 import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
-import { render, withPlaceholders } from './literals.ts';
+import { render } from './literals.ts';
 import type { Sender } from './mysql-driver.ts';
 
 type Result = Record<string, unknown>[] | ResultSetHeader;
@@ -40,7 +40,7 @@ function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured
 
 export class PlainSession implements Sender {
   private connection!: Connection;
-  private statementIds: number[] = [];
+  private prepared: PreparedStatement[] = [];
   private hasBackslashEscapes = true;
   private capturing: { statement: Statement; values: Value[] } | undefined;
 
@@ -50,25 +50,21 @@ export class PlainSession implements Sender {
     return {};
   }
 
-  takeOver(admin: Admin, statementIds: number[]): void {
-    this.statementIds = statementIds;
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void {
+    this.prepared = prepared;
     this.connection = admin.link.connection;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
   }
 
   send(statement: Statement, values: Value[]): void {
     if (statement.captures.length) this.capturing = { statement, values };
-    if (!(statement.index in this.statementIds)) {
-      this.query(render(statement, values, this.hasBackslashEscapes));
-      return;
-    }
-    const parameters = statement.slots.map((slot) => toParameter(values[slot] ?? null));
-    // mysql2 finds the statement that was prepared under this text in its cache.
-    this.connection.execute(withPlaceholders(statement), parameters as [], this.settle);
-  }
-
-  query(sql: string): void {
-    this.connection.query(sql, this.settle);
+    const prepared = this.prepared[statement.index];
+    if (prepared)
+      prepared.execute(
+        statement.slots.map((slot) => toParameter(values[slot] ?? null)),
+        this.settle,
+      );
+    else this.connection.query(render(statement, values, this.hasBackslashEscapes), this.settle);
   }
 
   private readonly settle = (error: DriverError | null, result: unknown, fields: unknown[] = []): void => {

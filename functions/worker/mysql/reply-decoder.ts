@@ -5,15 +5,22 @@ import { type Captured, columnValue } from './capture.ts';
 const MAX_PAYLOAD = 0xff_ffff;
 const UNSIGNED = 0x20;
 const NULL_TEXT = 0xfb;
+const ERROR = 0xff;
 /** Bytes of each integer type in the binary protocol. */
 const INTEGER_BYTES: Record<number, number> = { 1: 1, 2: 2, 13: 2, 3: 4, 9: 4 };
 const [FLOAT, DOUBLE, TIMESTAMP, LONGLONG, DATE, TIME, DATETIME] = [4, 5, 7, 8, 10, 11, 12];
 
-interface Column {
+/** Under mysql2's names, since the first list comes from its prepare. */
+export interface Column {
   name: string;
-  charset: number;
-  type: number;
-  isUnsigned: boolean;
+  characterSet: number;
+  columnType: number;
+  flags: number;
+}
+
+/** MariaDB lists a prepared statement's columns only when they differ from those that it last listed. */
+interface KnownColumns {
+  columns: Column[];
 }
 
 class Reader {
@@ -56,9 +63,9 @@ function readColumn(packet: Reader): Column {
   const fixed = packet.bytes.subarray(-12);
   return {
     name,
-    charset: fixed.readUInt16LE(0),
-    type: fixed.readUInt8(6),
-    isUnsigned: Boolean(fixed.readUInt8(7) & UNSIGNED),
+    characterSet: fixed.readUInt16LE(0),
+    columnType: fixed.readUInt8(6),
+    flags: fixed.readUInt16LE(7),
   };
 }
 
@@ -78,7 +85,8 @@ function readTemporal(row: Reader, type: number): string {
   return type === DATE ? day : `${day} ${clock(bytes.readUInt8(4), bytes.subarray(5))}`;
 }
 
-function readBinary(row: Reader, { type, charset, isUnsigned }: Column): Value {
+function readBinary(row: Reader, { columnType: type, characterSet, flags }: Column): Value {
+  const isUnsigned = flags & UNSIGNED;
   const size = INTEGER_BYTES[type];
   if (size) return isUnsigned ? row.take(size).readUIntLE(0, size) : row.take(size).readIntLE(0, size);
   if (type === LONGLONG)
@@ -86,7 +94,7 @@ function readBinary(row: Reader, { type, charset, isUnsigned }: Column): Value {
   if (type === FLOAT) return row.take(4).readFloatLE();
   if (type === DOUBLE) return row.take(8).readDoubleLE();
   if ([TIMESTAMP, DATE, TIME, DATETIME].includes(type)) return readTemporal(row, type);
-  return columnValue(row.field(), type, charset);
+  return columnValue(row.field(), type, characterSet);
 }
 
 function binaryRow(row: Reader, columns: Column[]): Value[] {
@@ -98,14 +106,34 @@ function binaryRow(row: Reader, columns: Column[]): Value[] {
 }
 
 function textRow(row: Reader, columns: Column[]): Value[] {
-  return columns.map(({ type, charset }) => {
-    if (row.bytes[row.at] !== NULL_TEXT) return columnValue(row.field(), type, charset);
+  return columns.map(({ columnType, characterSet }) => {
+    if (row.bytes[row.at] !== NULL_TEXT) return columnValue(row.field(), columnType, characterSet);
     row.take(1);
     return null;
   });
 }
 
-export function decodeReply(bytes: Buffer, isBinary: boolean): Captured {
+/** `first` has been read up to the end of `count`. */
+function readColumns(reply: Reader, first: Reader, count: number, known: KnownColumns): Column[] {
+  const isLeftOut = first.bytes[first.at] === 0;
+  if (!isLeftOut) known.columns = Array.from({ length: count }, () => readColumn(reply.packet()));
+  if (known.columns.length !== count) throw new Error('The reply leaves out columns that were never listed');
+  return known.columns;
+}
+
+/** For a reply that ends in an error. It may list new columns first, and the next one will not. */
+export function noteColumns(bytes: Buffer, prepared: KnownColumns): void {
+  try {
+    const reply = new Reader(bytes);
+    const first = reply.packet();
+    if (first.bytes[0] !== ERROR) readColumns(reply, first, Number(first.integer()), prepared);
+  } catch {
+    // The error came before the list was whole.
+  }
+}
+
+/** Keeps the columns of `prepared` current. Without it, the reply is to a text statement. */
+export function decodeReply(bytes: Buffer, prepared: KnownColumns | undefined): Captured {
   const reply = new Reader(bytes);
   const first = reply.packet();
   const count = Number(first.integer());
@@ -113,13 +141,13 @@ export function decodeReply(bytes: Buffer, isBinary: boolean): Captured {
     first.integer(); // The rows affected.
     return { columns: [], row: undefined, insertId: exactNumber(String(first.integer())) };
   }
-  const columns = Array.from({ length: count }, () => readColumn(reply.packet()));
+  const columns = readColumns(reply, first, count, prepared ?? { columns: [] });
   reply.packet(); // The end of the columns.
   const row = reply.packet();
   const isEnd = row.bytes[0] === 0xfe && row.bytes.length < 9;
   return {
     columns: columns.map(({ name }) => name),
-    row: isEnd ? undefined : (isBinary ? binaryRow : textRow)(row, columns),
+    row: isEnd ? undefined : (prepared ? binaryRow : textRow)(row, columns),
     insertId: null,
   };
 }

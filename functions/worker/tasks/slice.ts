@@ -1,4 +1,5 @@
 // One worker's share of a trial: connect, check in, start at the agreed instant, report.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed, must } from '../../../shared/errors.ts';
 import { toMs } from '../../../shared/input/quantities.ts';
@@ -13,6 +14,7 @@ import { startEngine } from '../engine/engine.ts';
 import type { SliceLoad } from '../engine/engine-messages.ts';
 import { Recorder } from '../engine/recorder.ts';
 import { barrierPollMs, chunkEveryMs } from './pacing.ts';
+import { streamOfTrial } from './random-stream.ts';
 import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<'trial'>;
@@ -27,17 +29,8 @@ function seatOf({ task }: Context, cell: Cell): { worker: number; lane: number; 
   return { worker: (task.index - 1) % cell.workers, lane, legIndex: 2 * (task.part ?? 0) - lane };
 }
 
-/**
- * Which of the cells on its data this one is. Were they to share their random streams, the second would
- * find its rows in the cache and its updates already made. Cells on separate data do share them.
- */
-function turnOf(cell: Cell, cells: Cell[]): number {
-  const { url, group } = cell.target;
-  return cells.filter(({ target }) => target.url === url || (group && target.group === group)).indexOf(cell);
-}
-
 async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
-  const { plan, step, course, store, task } = context;
+  const { plan, course, store, task } = context;
   const { spec } = plan;
   const { worker, lane, legIndex } = seatOf(context, cell);
   const connections = shareOf(cell.connections, cell.workers, worker);
@@ -46,10 +39,10 @@ async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
     Math.floor((((spec.events ?? 0) - cell.workers) * connection) / cell.connections);
   // The lanes overlap, so they take alternate values, and each goes on from its own last leg.
   const earlier = legIndex > 1 ? (await store.tasks.totals(task)).at(-1) : undefined;
-  const isReset = spec.dataset !== 'existing' && cell.variant.plan.tables.some(({ wear }) => wear);
+  const isReset = spec.dataset !== 'existing' && cell.variant.plan.restartsSequences;
   const firstFrom = (isReset ? 0 : course.sequenceFrom) + lane * cell.connections;
   return {
-    stream: [spec.seed, step.repeat, turnOf(cell, plan.cells), legIndex],
+    stream: streamOfTrial(context, legIndex),
     connections,
     totalConnections: cell.connections,
     sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride: lanesOf(plan) * cell.connections },

@@ -1,0 +1,144 @@
+// Runs the timed loop on a fake clock, against a driver whose server is a function.
+import { onTestFinished, vi } from 'vitest';
+import { coarseAlarm } from '../../functions/worker/engine/alarm.ts';
+import { type Driver, type Fault, type Listener, replyKind } from '../../functions/worker/engine/driver.ts';
+import type { SliceLoad } from '../../functions/worker/engine/engine-messages.ts';
+import { LoadLoop } from '../../functions/worker/engine/load-loop.ts';
+import { compile } from '../../functions/worker/engine/program.ts';
+import { Recorder } from '../../functions/worker/engine/recorder.ts';
+import { SampleBuffer } from '../../functions/worker/engine/samples.ts';
+import { CONNECTION_LOST } from '../../functions/worker/mysql/explain.ts';
+import { render } from '../../functions/worker/mysql/literals.ts';
+import { mergeLatencies } from '../../shared/stats/latency.ts';
+import { mergeTallies } from '../../shared/stats/tally.ts';
+import { planOf } from './plans.ts';
+
+/** All times are in milliseconds from the start of the measured window. */
+export interface Request {
+  sql: string;
+  connection: number;
+  atMs: number;
+}
+
+/** By default it comes after 10 ms, and is one row. */
+export interface Reply {
+  afterMs?: number;
+  fault?: Fault;
+  rowsRead?: number;
+  rowsChanged?: number;
+}
+
+export interface Script {
+  /** Options of the sql workload. */
+  workload?: object;
+  connections?: number;
+  warmupMs?: number;
+  durationMs?: number;
+  load?: Partial<SliceLoad>;
+  reply?(request: Request): Reply | undefined | false;
+  /** How long a login takes, 0 by default. */
+  login?(atMs: number): number | 'refused';
+  /** When the server closes every connection. */
+  dropsAtMs?: number[];
+  /** When the loop's thread stands still, and for how long. */
+  pauses?: [atMs: number, lengthMs: number][];
+}
+
+export async function runLoop(script: Script) {
+  const { workload = { query: 'SELECT 1' }, connections = 1, warmupMs = 0, durationMs = 1000 } = script;
+  vi.useFakeTimers({
+    toFake: ['setTimeout', 'clearTimeout', 'setInterval', 'clearInterval', 'Date'],
+    now: 0,
+  });
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => Date.now());
+  onTestFinished(() => {
+    clock.mockRestore();
+    vi.useRealTimers();
+  });
+  const windowStartMs = warmupMs + 1000;
+  const now = () => Date.now() - windowStartMs;
+
+  const sent: Request[] = [];
+  const loginsAtMs: number[] = [];
+  const open = new Set<Listener>();
+  const driver: Driver = {
+    async connect(connection, listener) {
+      loginsAtMs.push(now());
+      const loginMs = script.login?.(now()) ?? 0;
+      if (loginMs === 'refused') throw new Error('refused');
+      if (loginMs) await new Promise((resolve) => setTimeout(resolve, loginMs));
+      let answer: NodeJS.Timeout | undefined;
+      open.add(listener);
+      return {
+        send(statement, values) {
+          const request = { sql: render(statement, values, true), connection, atMs: now() };
+          sent.push(request);
+          const {
+            afterMs = 10,
+            fault,
+            rowsChanged,
+            rowsRead = rowsChanged === undefined ? 1 : 0,
+          } = script.reply?.(request) || {};
+          const kind = replyKind(rowsChanged === undefined, rowsRead, rowsChanged ?? 0);
+          answer = setTimeout(
+            () => (fault ? listener.refused(fault) : listener.replied(kind, rowsRead, rowsChanged ?? 0)),
+            afterMs,
+          );
+        },
+        close() {
+          clearTimeout(answer);
+          open.delete(listener);
+        },
+      };
+    },
+    roundTripMs: async () => null,
+    finish: async () => {},
+  };
+  for (const atMs of script.dropsAtMs ?? []) {
+    setTimeout(() => {
+      for (const listener of [...open]) listener.lost(CONNECTION_LOST);
+    }, windowStartMs + atMs);
+  }
+  // The clock jumps, and timers are held up by as much. So later times in a script do not count the pause.
+  for (const [atMs, lengthMs] of script.pauses ?? [])
+    setTimeout(() => vi.setSystemTime(Date.now() + lengthMs), windowStartMs + atMs);
+
+  const load: SliceLoad = {
+    stream: [1],
+    connections: { from: 0, to: connections },
+    totalConnections: connections,
+    sequence: { from: 0, stride: connections },
+    rate: null,
+    events: null,
+    leg: { fromMs: 0 - warmupMs, untilMs: durationMs, cutOffMs: durationMs },
+    isRelief: false,
+    ...script.load,
+  };
+  const program = compile(planOf('sql', workload));
+  const recorder = new Recorder({
+    operations: program.operations.length,
+    intervalMs: 1000,
+    hasRate: load.rate !== null,
+  });
+  const plain = coarseAlarm();
+  const alarm = {
+    ...plain,
+    set: (atMs: number, ring: () => void) => plain.set(Math.ceil(atMs), ring),
+    blockUntil: (atMs: number) => void vi.advanceTimersByTime(Math.max(0, atMs - Date.now())),
+  };
+  const loop = new LoadLoop(load, program, driver, alarm, new SampleBuffer((batch) => recorder.add(batch)));
+  await loop.connect();
+  const running = loop.run(windowStartMs, new AbortController().signal).finally(() => loop.close());
+  await vi.runAllTimersAsync();
+
+  const totals = { ...(await running), ...recorder.totals() };
+  const tally = mergeTallies(totals.operations);
+  return {
+    ...totals,
+    ...tally,
+    ...tally.counts,
+    latencyMs: mergeLatencies([tally.latency]).summary(),
+    sent,
+    loginsAtMs,
+  };
+}
