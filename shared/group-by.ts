@@ -7,3 +7,7 @@ export function groupBy<Item>(items: Item[], keyOf: (item: Item) => string): [It
   }
   return [...groups.values()];
 }
+
+/** Of items that are equal as JSON, the first. */
+export const unique = <Item>(items: Item[]): Item[] =>
+  groupBy(items, (item) => JSON.stringify(item)).map(([first]) => first);

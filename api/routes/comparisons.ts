@@ -5,6 +5,7 @@ import { jobComparison } from '../../shared/results/result.ts';
 import { findBaseline } from '../../shared/store/find-baseline.ts';
 import { baselineInput, expandBaseline, MOST_BASELINE_JOBS } from '../../shared/verdicts/baseline-input.ts';
 import { compareWithBaseline } from '../../shared/verdicts/judge.ts';
+import { sidesOf } from '../../shared/verdicts/side.ts';
 import { findJob } from '../job-view.ts';
 import { type Route, route } from '../route.ts';
 
@@ -30,11 +31,14 @@ export const comparisonRoutes: Route[] = [
       const cells = await store.results.cells(job);
       if (cells.length === 0)
         throw invalid(`Job ${job.id} is ${job.status}, and has no finished trial to compare.`, 'no_results');
-      const baseline = await findBaseline(store, job.id, cells, choice);
+      // A search and an ordinary job have only their cells in common.
+      const isOtherSearch = !other || (await store.jobs.spec(other.id)).capacity;
+      const search = isOtherSearch ? (await store.jobs.spec(job.id)).capacity : null;
+      const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, Boolean(search));
       const baselineJobs = [
-        ...new Set(Object.values(baseline).flatMap((sides) => sides.map((side) => side.job))),
+        ...new Set(Object.values(baseline.matches).flatMap((sides) => sides.map((side) => side.job))),
       ];
-      return context.json({ job: job.id, baselineJobs, ...compareWithBaseline(cells, baseline) });
+      return context.json({ job: job.id, baselineJobs, ...compareWithBaseline(cells, baseline, search) });
     },
   }),
 ];

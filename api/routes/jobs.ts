@@ -1,19 +1,37 @@
 import * as z from 'zod';
-import { DbswarmError } from '../../shared/errors.ts';
+import { DbswarmError, invalid } from '../../shared/errors.ts';
 import { closed, listOf, oneOf, text, toggle, whole } from '../../shared/input/fields.ts';
 import { describePlan, dryRun } from '../../shared/jobs/dry-run.ts';
 import { isFinal, STATUSES } from '../../shared/jobs/job-record.ts';
 import { jobInput } from '../../shared/jobs/job-spec.ts';
 import { FORMAT_NAMES, REPORT_FORMATS, type ReportFormat } from '../../shared/reports/formats.ts';
+import type { JobResult } from '../../shared/results/result.ts';
 import { jobResult, jobSummary, pageOf, seriesPoint } from '../../shared/results/result.ts';
 import { closeJob, readJob } from '../../shared/store/close-job.ts';
 import { summaryOf, viewOf } from '../../shared/store/job-view.ts';
+import type { Store } from '../../shared/store/store.ts';
 import { findJob } from '../job-view.ts';
 import { cursor, paging } from '../paging.ts';
 import { type Route, route } from '../route.ts';
 import { planSubmission, submit } from '../submit.ts';
 
 const labelFilter = text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.'));
+
+async function setAccepted(store: Store, id: string, isAccepted: boolean): Promise<JobResult> {
+  const job = await findJob(store, id);
+  if (isAccepted && job.status !== 'succeeded') {
+    const message = `Job ${job.id} is ${job.status}. Only a job that ran to its end can be a baseline.`;
+    throw new DbswarmError('conflict', 'job_not_finished', message);
+  }
+  if (isAccepted && Object.keys(job.labels).length === 0)
+    throw invalid(
+      `Job ${job.id} has no labels, so no baseline chooses it. Run it with a label, such as --label branch=main.`,
+      'no_labels',
+    );
+  if (Boolean(job.acceptedAt) === isAccepted) return viewOf(store, job);
+  const saved = await store.jobs.save({ ...job, acceptedAt: isAccepted ? new Date().toISOString() : null });
+  return saved ? viewOf(store, saved) : setAccepted(store, id, isAccepted);
+}
 
 export const jobRoutes: Route[] = [
   route({
@@ -111,6 +129,27 @@ export const jobRoutes: Route[] = [
       const closed = job.course.step ? undefined : await closeJob(store, job, 'cancelled');
       return context.json(await viewOf(store, closed ?? job), 202);
     },
+  }),
+
+  route({
+    method: 'post',
+    path: '/jobs/:id/accept',
+    role: 'run',
+    summary:
+      "Accept a job's figures as the new normal: baselines that are chosen by labels start afresh at it",
+    replies: { 200: jobResult },
+    handle: async ({ context, host: { store }, param }) =>
+      context.json(await setAccepted(store, param('id'), true)),
+  }),
+
+  route({
+    method: 'delete',
+    path: '/jobs/:id/accept',
+    role: 'run',
+    summary: 'Take back the acceptance of a job',
+    replies: { 200: jobResult },
+    handle: async ({ context, host: { store }, param }) =>
+      context.json(await setAccepted(store, param('id'), false)),
   }),
 
   route({

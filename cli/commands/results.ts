@@ -1,9 +1,11 @@
 // Commands that work on stored results.
+
 import { invalid } from '../../shared/errors.ts';
 import { LIMITS } from '../../shared/limits.ts';
 import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
 import type { JobComparison, JobResult } from '../../shared/results/result.ts';
-import { withClient } from '../api-client.ts';
+import { listed, printable } from '../../shared/text/format.ts';
+import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { pairs } from '../job-from-flags.ts';
 import { print, printJson } from '../output.ts';
@@ -37,6 +39,17 @@ export async function compare(
   if (json) printJson(found);
   else print(comparisonReport(found));
   return found.comparisons.length ? EXIT.ok : EXIT.couldNotMeasure;
+}
+
+export async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): Promise<number> {
+  const job = await withClient((client) =>
+    client.request<JobResult>(undo ? 'DELETE' : 'POST', `${jobPath(id)}/accept`, { isRepeatable: true }),
+  );
+  const labels = printable(listed(Object.entries(job.labels).map((pair) => pair.join('='))));
+  if (json) printJson(job);
+  else if (undo) print(`Job ${job.id} is not accepted.`);
+  else print(`Job ${job.id} is accepted. Baselines chosen by its labels (${labels}) now start from it.`);
+  return EXIT.ok;
 }
 
 export async function importFiles(

@@ -19,6 +19,13 @@ export function addResultCommands(program: Command): void {
     .option(...JSON_FLAG)
     .action(lazily(results, 'compare'));
   program
+    .command('accept')
+    .description("take a job's figures as the new normal, so that baselines start from it")
+    .argument('<id>')
+    .option('--undo', 'take that back')
+    .option(...JSON_FLAG)
+    .action(lazily(results, 'accept'));
+  program
     .command('import')
     .description('store the output of sysbench or wrk as a finished job')
     .argument('<file...>', 'logs, or - for standard input')

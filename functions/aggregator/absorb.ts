@@ -9,6 +9,9 @@ import type { TaskState } from '../../shared/store/task-store.ts';
 /** Long enough for the voided step's workers to notice and let go of the target. */
 const SETTLE_MS = 3000;
 
+/** More values of a sequence than a worker draws between two heartbeats. */
+const UNREPORTED_VALUES = 1_000_000;
+
 export interface Setback {
   failure: Failure;
   isPassing: boolean;
@@ -37,10 +40,13 @@ export function afterUse(course: Course, step: Step, states: TaskState[], plan: 
   };
   if (step.kind !== 'trial') return { ...course, usage };
   const worn = wornBy(cellNamed(plan, step.cell), plan);
-  const sequenceFrom = Math.max(
+  const reached = Math.max(
     course.sequenceFrom,
-    ...states.map(({ outcome }) => outcome?.sequenceEnd ?? 0),
+    ...states.map((state) => state.outcome?.sequenceEnd ?? state.sequenceEnd ?? 0),
   );
+  // A worker that died went on past its last report, so the next trial starts well clear of it.
+  const isUncertain = states.some(({ outcome }) => !outcome || outcome.failure?.code === 'worker_lost');
+  const sequenceFrom = reached + (isUncertain ? reached - course.sequenceFrom + UNREPORTED_VALUES : 0);
   return { ...course, usage, sequenceFrom, ready: course.ready.filter((key) => !worn.includes(key)) };
 }
 
@@ -68,18 +74,29 @@ export function afterStep(
   if (step.kind === 'inspect') {
     const found = outcomes.map((outcome) => must(outcome.inspected, 'an inspection'));
     const servers = found.map(({ server }, index) => [plan.targets[index]?.name, server]);
-    return { ...course, servers: Object.fromEntries(servers), ready: found.flatMap(({ ready }) => ready) };
+    const tableChanges = plan.targets.flatMap(({ name: target }, index) =>
+      (found[index]?.tableChanges ?? []).map((change) => ({ ...change, target, isUndone: false })),
+    );
+    return {
+      ...course,
+      servers: Object.fromEntries(servers),
+      tableChanges,
+      ready: found.flatMap(({ ready }) => ready),
+    };
   }
-  const whole = {
-    ...course,
-    loading: null,
-    ready: [...course.ready, datasetKey(cellNamed(plan, step.cell))],
-  };
+  const cell = cellNamed(plan, step.cell);
+  const whole = { ...course, loading: null, ready: [...course.ready, datasetKey(cell)] };
   switch (step.kind) {
     case 'stage': {
       const order = must(outcomes[0]?.order, 'a load order');
+      const recreated = outcomes[0]?.recreated ?? [];
+      const tableChanges = course.tableChanges?.map((change) =>
+        change.target === cell.target.name && recreated.includes(change.table)
+          ? { ...change, isUndone: true }
+          : change,
+      );
       return order.tables
-        ? { ...course, loading: { ...order, next: order.chunks ? 'load' : 'seal' } }
+        ? { ...course, tableChanges, loading: { ...order, next: order.chunks ? 'load' : 'seal' } }
         : whole;
     }
     case 'load':

@@ -46,7 +46,8 @@ export async function mergeTrial(
   if (slices.length !== cell.workers * legsOf(plan).length)
     throw new Error('The totals of a slice are missing.');
 
-  const start = must((await store.signals.get(job.id))?.start, 'the start of the trial');
+  const signals = await store.signals.get(job.id);
+  const start = must(signals?.start, 'the start of the trial');
   const startedAtMs = start.atMs + toMs(plan.spec.warmup);
   const counted = mergeSlices(slices, {
     repeat,
@@ -63,10 +64,17 @@ export async function mergeTrial(
     .take(counted.measuredMs)
     .map((point, index) => ({ ...point, server: intervals[index] ?? null }));
   const { version = null, settings = null } = seen.find((part) => part.settings) ?? {};
+  const unsteadiness = unsteadinessOf(points);
   const trial: TrialRecord = {
     ...counted,
     worstInterval: worstInterval(points, cell.rate !== null),
-    unsteadiness: unsteadinessOf(points),
+    unsteadiness: unsteadiness?.text ?? null,
+    unsteadyKind: unsteadiness?.kind,
+    neighbours: signals?.neighbours?.step === step.number ? signals.neighbours.jobs : [],
+    tableChanges: job.course.tableChanges?.filter(
+      ({ target, table }) =>
+        target === cell.target.name && cell.variant.plan.tables.some(({ name }) => name === table),
+    ),
     server: { version, settings, ...activity, missing: seen.flatMap(({ missing }) => missing) },
   };
   await store.results.putSeries(job.id, points);

@@ -1,5 +1,11 @@
 // A job in Block Kit. It has at most a dozen blocks, whatever the job's size.
-import { checkLines, headlinesOf, outcomeText, warningLines } from '../../shared/reports/highlights.ts';
+import {
+  acceptanceLines,
+  checkLines,
+  headlinesOf,
+  outcomeText,
+  warningLines,
+} from '../../shared/reports/highlights.ts';
 import { cellName } from '../../shared/results/cell-name.ts';
 import type { JobResult } from '../../shared/results/result.ts';
 import { formatCount, formatFigure, printable } from '../../shared/text/format.ts';
@@ -58,10 +64,10 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
   const blocks = [
     { type: 'header', text: plain(title) },
     ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
-    ...list(
-      'Checks not passed',
-      unmet.map((check) => `${check.outcome}: ${check.text}`),
-    ),
+    ...list('Checks not passed', [
+      ...unmet.map((check) => `${check.outcome}: ${check.text}`),
+      ...acceptanceLines(job),
+    ]),
     ...(findings.length ? list('Findings', findings) : list('Figures', figureLines(job))),
     ...list('Warnings', warningLines(job, 1)),
     {

@@ -1,4 +1,4 @@
-// Looks in a trial's series for a dip or a drift, which its mean would hide.
+// Looks in a trial's series for a standstill, a dip or a drift, which its mean would hide.
 import type { SeriesPoint } from '../results/result.ts';
 import { quantileOf, sum } from '../stats/estimate.ts';
 import { formatFigure } from '../text/format.ts';
@@ -15,6 +15,17 @@ interface Stretch {
   from: number;
   to: number;
   tps: number;
+}
+
+/** A standstill is at least this long, and this many events were due in it. Chance alone leaves no such gap. */
+const SHORTEST_STANDSTILL_SECONDS = 0.5;
+const FEWEST_MISSED_EVENTS = 20;
+
+export interface Unsteadiness {
+  /** `warming` is a slow start or a rise, which alone a warm-up can help. */
+  kind: 'standstill' | 'warming' | 'dip' | 'decline';
+  /** Completes "Throughput ...". */
+  text: string;
 }
 
 type Point = Pick<SeriesPoint, 'endSeconds' | 'seconds' | 'tps'>;
@@ -46,7 +57,31 @@ function stretchesOf(points: Point[]): Stretch[] {
 
 const at = (seconds: number): string => `${Number(seconds.toFixed(1))} s`;
 
-function dipIn(stretches: Stretch[]): { text: string; isInside: boolean } | undefined {
+function standstillIn(points: Point[]): Unsteadiness | undefined {
+  const usual = quantileOf(
+    points.flatMap(({ tps }) => tps || []),
+    0.5,
+  );
+  const gaps: { from: number; to: number }[] = [];
+  for (const [index, { endSeconds, seconds, tps }] of points.entries()) {
+    const open = points[index - 1]?.tps === 0 ? gaps.at(-1) : undefined;
+    if (tps === 0 && open) open.to = endSeconds;
+    else if (tps === 0) gaps.push({ from: endSeconds - seconds, to: endSeconds });
+  }
+  // At a low rate an interval that is not empty holds at least one event, which overstates the usual level.
+  const overall =
+    sum(points.map(({ tps, seconds }) => tps * seconds)) / sum(points.map(({ seconds }) => seconds));
+  const [longest] = gaps.sort((a, b) => b.to - b.from - (a.to - a.from));
+  const seconds = longest ? longest.to - longest.from : 0;
+  if (!longest || seconds < SHORTEST_STANDSTILL_SECONDS || seconds * overall < FEWEST_MISSED_EVENTS)
+    return undefined;
+  return {
+    kind: 'standstill',
+    text: `stopped altogether, from about ${formatFigure(usual)} to 0 tps between ${at(longest.from)} and ${at(longest.to)}`,
+  };
+}
+
+function dipIn(stretches: Stretch[]): (Unsteadiness & { isInside: boolean }) | undefined {
   // The upper quartile, since a dip can last for half the trial.
   const usual = quantileOf(
     stretches.map(({ tps }) => tps),
@@ -67,12 +102,13 @@ function dipIn(stretches: Stretch[]): { text: string; isInside: boolean } | unde
   if (!worst) return undefined;
   const lowest = worst.lowest < 0.95 * worst.tps ? ` (${formatFigure(worst.lowest)} at worst)` : '';
   return {
+    kind: worst.from > whole.from ? 'dip' : 'warming',
     text: `dipped from about ${formatFigure(usual)} to ${formatFigure(worst.tps)} tps${lowest} between ${at(worst.from)} and ${at(worst.to)}`,
     isInside: worst.from > whole.from && worst.to < whole.to,
   };
 }
 
-function driftIn(stretches: Stretch[]): string | undefined {
+function driftIn(stretches: Stretch[]): Unsteadiness | undefined {
   const third = Math.floor(stretches.length / 3);
   if (third < 2) return undefined;
   const [early, late] = [stretches.slice(0, third), stretches.slice(-third)];
@@ -84,13 +120,22 @@ function driftIn(stretches: Stretch[]): string | undefined {
   const isApart = quantileOf(lower ?? [], 0.75) < (1 - LEAST_DRIFT / 2) * quantileOf(higher ?? [], 0.25);
   if (!isApart || Math.min(before.tps, after.tps) > (1 - LEAST_DRIFT) * Math.max(before.tps, after.tps))
     return undefined;
-  return `drifted ${after.tps < before.tps ? 'down' : 'up'} from ${formatFigure(before.tps)} tps before ${at(before.to)} to ${formatFigure(after.tps)} after ${at(after.from)}`;
+  return {
+    kind: after.tps < before.tps ? 'decline' : 'warming',
+    text: `drifted ${after.tps < before.tps ? 'down' : 'up'} from ${formatFigure(before.tps)} tps before ${at(before.to)} to ${formatFigure(after.tps)} after ${at(after.from)}`,
+  };
 }
 
-/** Completes "Throughput ...". Null for a steady trial, or one too short to tell. */
-export function unsteadinessOf(points: Point[]): string | null {
+/** Null for a steady trial, or one too short to tell. */
+export function unsteadinessOf(points: Point[]): Unsteadiness | null {
+  const standstill = standstillIn(points);
   const stretches = stretchesOf(points);
-  if (stretches.length < 3) return null;
+  if (standstill || stretches.length < 3) return standstill ?? null;
   const dip = dipIn(stretches);
-  return (dip?.isInside ? dip.text : (driftIn(stretches) ?? dip?.text)) ?? null;
+  return (dip?.isInside ? dip : (driftIn(stretches) ?? dip)) ?? null;
 }
+
+/** Each connection fails one event and then sends none, so neither errorRate nor latency shows an outage's length. */
+export const LONG_OUTAGE_MS = 500;
+/** A shorter pause of the load generator is lost in the noise of a shared machine. */
+export const LONG_PAUSE_MS = 500;

@@ -8,7 +8,9 @@ import { closed, listOf, text } from '../input/fields.ts';
 import { cellId } from '../jobs/job-plan.ts';
 import { labels } from '../jobs/labels.ts';
 import { LIMITS } from '../limits.ts';
-import type { CellResult, SeriesPoint } from '../results/result.ts';
+import { withOptionLabels } from '../results/cell-name.ts';
+import type { CellResult, SeriesPoint, StoredCell } from '../results/result.ts';
+import { completeCells } from '../store/complete-cells.ts';
 import { excerpt } from '../text/format.ts';
 import type { ImportSpec } from './import-spec.ts';
 import { cleanLines, type LoggedRun } from './logged-run.ts';
@@ -62,7 +64,7 @@ function targetsOf(runs: FiledRun[]): string[] {
   });
 }
 
-function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): CellResult {
+function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
   const { use, options, connections, rate, figures } = run;
   const varied = Object.entries(options).filter(([name, value]) =>
     peers.some((peer) => peer.use === use && name in peer.options && peer.options[name] !== value),
@@ -73,6 +75,8 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): CellResult {
     startSkewMs: null,
     busy: null,
     latenessMs: null,
+    longestPauseMs: null,
+    pausedMs: null,
     roundTripMs: null,
   };
   const activity = { version: null, status: null, cpu: null };
@@ -81,6 +85,8 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): CellResult {
     id: cellId(target, digest([use, options]), connections, rate),
     ...{ target, workload: use, use, options, varied: Object.fromEntries(varied), connections, rate },
     ...figures,
+    optionLabels: {},
+    tableChanges: [],
     spread: null,
     transactionsPerDollar: null,
     generator,
@@ -99,7 +105,9 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): CellResult {
     server: { ...activity, tls: null, roundTripMs: null, settings: null, missing: [] },
     warnings: [
       ...run.warnings,
-      ...(unsteady ? [{ code: 'unsteady', message: `Throughput ${unsteady}, which its mean hides.` }] : []),
+      ...(unsteady
+        ? [{ code: 'unsteady', message: `Throughput ${unsteady.text}, which its mean hides.` }]
+        : []),
     ],
   };
 }
@@ -136,17 +144,19 @@ export function importLogs({ name, labels: given, files }: ImportInput): Importe
     );
 
   const targets = targetsOf(runs);
-  const cells = runs.map((run, at) => cellOf(run, targets[at] ?? run.stem, runs));
+  const unlabelled = runs.map((run, at) => cellOf(run, targets[at] ?? run.stem, runs));
+  const cells = withOptionLabels(unlabelled);
   const idOf = (at: number): string => cells[at]?.id ?? '';
+  const spec = {
+    name: name ?? excerpt([...new Set(runs.map(({ stem }) => stem))].join(', '), 200),
+    targets: [...new Set(targets)],
+    labels: given,
+    imported: runs.map(({ file, line, tool }, at) => ({ cell: idOf(at), file, line, tool })),
+    skipped: skipped.slice(0, 50),
+  };
   return {
-    spec: {
-      name: name ?? excerpt([...new Set(runs.map(({ stem }) => stem))].join(', '), 200),
-      targets: [...new Set(targets)],
-      labels: given,
-      imported: runs.map(({ file, line, tool }, at) => ({ cell: idOf(at), file, line, tool })),
-      skipped: skipped.slice(0, 50),
-    },
-    cells,
+    spec,
+    cells: completeCells(cells, { spec }),
     series: runs.map(({ series }, at) => series.map((point) => ({ cell: idOf(at), repeat: 0, ...point }))),
   };
 }

@@ -40,6 +40,7 @@ export const NO_FIGURES: Omit<Figures, 'seconds' | 'events' | 'tps'> = {
   queries: null,
   emptyReads: null,
   emptyWrites: null,
+  rows: null,
   http: null,
   errors: { total: null, byCode: {} },
   errorRate: null,

@@ -1,6 +1,8 @@
 // Expands a job into variants, cells and an order of trials.
+
 import { digest } from '../digest.ts';
 import { invalid, must } from '../errors.ts';
+import { optionLabelsOf } from '../results/cell-name.ts';
 import type { Target } from '../targets/target.ts';
 import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { type PlacedPlan, placeTables } from '../workloads/datasets.ts';
@@ -25,6 +27,7 @@ export interface Variant {
   options: Options;
   /** The values that `vary` gave it. */
   varied: Options;
+  optionLabels: Record<string, string>;
   plan: PlacedPlan;
   /** Equal for variants that use the same tables. */
   dataset: string;
@@ -58,7 +61,7 @@ function combinations(vary: WorkloadEntry['vary']): Options[] {
   );
 }
 
-function variantsOf(spec: JobSpec): Variant[] {
+function variantsOf({ spec, targets }: JobDefinition): Variant[] {
   const drafts = spec.workloads.flatMap(({ use, label = use, with: fixed, vary }, entry) =>
     combinations(vary).map((varied) => ({ entry, use, label, varied, options: { ...fixed, ...varied } })),
   );
@@ -67,9 +70,12 @@ function variantsOf(spec: JobSpec): Variant[] {
     usesExistingTables: spec.dataset === 'existing',
   };
   const plans = drafts.map(({ use, options }) => workloadNamed(use).plan(options, setting));
-  return placeTables(plans, !setting.usesExistingTables).map((plan, index) => ({
+  const labels = optionLabelsOf(drafts.map((draft) => ({ ...draft, workload: draft.label })));
+  const databases = targets.flatMap((target) => (target.protocol === 'mysql' ? target.database : []));
+  return placeTables(plans, !setting.usesExistingTables, databases).map((plan, index) => ({
     ...must(drafts[index], 'a variant'),
     index,
+    optionLabels: labels[index] ?? {},
     plan,
     dataset: digest(plan.tables.map(({ name, definition }) => [name, definition])),
   }));
@@ -94,7 +100,7 @@ export const cellId = (
 /** Cells come in report order: those that are compared with each other stand together, and probes follow their cell. */
 export function planJob(definition: JobDefinition, probes: Probe[] = []): JobPlan {
   const { spec, targets, host } = definition;
-  const variants = variantsOf(spec);
+  const variants = variantsOf(definition);
   const identities = variants.map(identityOf);
   const twin = variants.find(({ index }) => identities.indexOf(identities[index] ?? '') !== index);
   if (twin)

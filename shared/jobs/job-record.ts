@@ -5,6 +5,7 @@ import type { Verdict } from '../results/check.ts';
 import type { ServerInfo } from '../targets/server-info.ts';
 import type { Usage } from './cost.ts';
 import type { Probe } from './job-plan.ts';
+import type { TableChange } from './messages.ts';
 
 const FINAL_STATUSES = ['succeeded', 'failed', 'cancelled'] as const;
 export const STATUSES = ['queued', 'preparing', 'running', ...FINAL_STATUSES] as const;
@@ -45,6 +46,8 @@ export interface Course {
   step: Step | null;
   /** By target. Null until they are inspected. */
   servers: Record<string, ServerInfo> | null;
+  /** How dbswarm's tables were found altered. Loading a table again undoes that. */
+  tableChanges?: (TableChange & { target: string; isUndone: boolean })[];
   /** Keys of the datasets that are whole. */
   ready: string[];
   loading: (LoadOrder & { next: 'load' | 'seal' }) | null;
@@ -76,6 +79,8 @@ export interface JobRecord {
   createdAt: string;
   startedAt: string | null;
   finishedAt: string | null;
+  /** Baselines that are chosen by labels start afresh at an accepted job. */
+  acceptedAt?: string | null;
   /** Cell ids, in report order. */
   cells: string[];
   trialsTotal: number;

@@ -1,5 +1,7 @@
 // Unrounded figures for a spreadsheet or a script. An unknown one is an empty field.
+
 import { stringify } from 'csv-stringify/sync';
+import { variantName } from '../results/cell-name.ts';
 import { COUNTS } from '../results/evidence.ts';
 import type { CellResult, JobResult, TrialResult } from '../results/result.ts';
 import { printable } from '../text/format.ts';
@@ -70,6 +72,10 @@ const CELL_COLUMNS: Columns<CellRow> = {
   ratioHigh: (row) => headlineOf(row)?.interval?.[1],
   outcome: (row) => headlineOf(row)?.outcome,
   warnings: ({ cell }) => cell.warnings.map(({ code }) => code).join(' ') || null,
+  figure: (row) => headlineOf(row)?.figure,
+  referenceFigure: (row) => headlineOf(row)?.referenceFigure,
+  unfairness: (row) => headlineOf(row)?.unfairness,
+  variant: ({ cell }) => variantName(cell),
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
@@ -77,6 +83,7 @@ const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
   repeat: ({ part }) => part.repeat,
   startedAt: ({ part }) => part.startedAt,
   ...FIGURES,
+  variant: ({ cell }) => variantName(cell),
 };
 
 function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {

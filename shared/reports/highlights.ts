@@ -1,10 +1,11 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
+
 import { groupBy } from '../group-by.ts';
 import { cellName } from '../results/cell-name.ts';
 import type { Comparison, SettingDifference } from '../results/comparison.ts';
 import type { CellResult, JobResult } from '../results/result.ts';
 import { formatBytes } from '../text/bytes.ts';
-import { plural } from '../text/format.ts';
+import { excerpt, plural } from '../text/format.ts';
 
 /** Such as "failed 1 of 4 checks". */
 export function outcomeText({ status, verdict, checks }: JobResult): string {
@@ -16,10 +17,28 @@ export function outcomeText({ status, verdict, checks }: JobResult): string {
   ];
 }
 
-const URGENCY = ['fail', 'worse', 'inconclusive', 'better', 'pass', 'no_clear_difference', 'untested'];
+/** A comparison that was not fair says so, in place of "untested". */
+export const outcomeWord = ({
+  outcome,
+  unfairness,
+}: {
+  outcome: string;
+  unfairness?: string | null;
+}): string => (unfairness && outcome === 'untested' ? 'unequal' : outcome);
+
+const URGENCY = [
+  'fail',
+  'unequal',
+  'worse',
+  'inconclusive',
+  'better',
+  'pass',
+  'no_clear_difference',
+  'untested',
+];
 
 const mostUrgentFirst = <Item extends { outcome: string }>(items: Item[]): Item[] =>
-  items.toSorted((a, b) => URGENCY.indexOf(a.outcome) - URGENCY.indexOf(b.outcome));
+  items.toSorted((a, b) => URGENCY.indexOf(outcomeWord(a)) - URGENCY.indexOf(outcomeWord(b)));
 
 /** Clear differences first, so that a report that must cut the list keeps them. */
 export const headlinesOf = ({ comparisons }: Pick<JobResult, 'comparisons'>): Comparison[] =>
@@ -56,18 +75,60 @@ export function warningLines(job: JobResult, most: number): string[] {
   return [...job.warnings.map(({ message }) => message), ...ofCells];
 }
 
+const MOST_SETTINGS_A_LINE = 8;
+
+/** Who differs from whom. */
+export const settingSides = ({
+  target,
+  variant,
+  reference,
+  referenceVariant,
+}: SettingDifference): [string, string] =>
+  variant && referenceVariant ? [`${target}, ${variant}`, referenceVariant] : [target, reference];
+
+/** Of two lists of flags, such as optimizer_switch, only those that differ. */
+export function settingValues({ value, referenceValue }: SettingDifference): [string, string] {
+  const [ours = [], theirs = []] = [value, referenceValue].map((list) => list.split(','));
+  const only = (flags: string[], others: string[]): string => {
+    const own = flags.filter((flag) => !others.includes(flag));
+    return excerpt((own.length < flags.length ? ['...', ...own] : own).join(','), 200) || '(empty)';
+  };
+  const isLong = Math.max(value.length, referenceValue.length) > 60;
+  return isLong
+    ? [only(ours, theirs), only(theirs, ours)]
+    : [value || '(empty)', referenceValue || '(empty)'];
+}
+
 export function settingLines(differences: SettingDifference[]): string[] {
   const text = (name: string, value: string): string =>
-    /_(size|capacity)$/.test(name) && !name.includes('_io_') && /^\d+$/.test(value)
+    /_(size|capacity)$/.test(name) &&
+    !name.includes('_io_') &&
+    Number(value) % 1024 === 0 &&
+    Number(value) >= 2 ** 16
       ? formatBytes(Number(value))
       : value;
-  return groupBy(differences, ({ target, reference }) => `${target}/${reference}`).map((group) => {
-    const list = group.map(
-      ({ name, value, referenceValue }) =>
-        `${name} ${text(name, value)} against ${text(name, referenceValue)}`,
-    );
-    return `${group[0].target} differs from ${group[0].reference} in its settings: ${list.join('; ')}.`;
+  return groupBy(differences, (difference) => settingSides(difference).join('/')).map((group) => {
+    const list = group.slice(0, MOST_SETTINGS_A_LINE).map((difference) => {
+      const exact = settingValues(difference);
+      const rounded = exact.map((value) => text(difference.name, value));
+      return `${difference.name} ${(rounded[0] === rounded[1] ? exact : rounded).join(' against ')}`;
+    });
+    const more =
+      group.length > list.length
+        ? [`and ${group.length - list.length} more, which the other reports list`]
+        : [];
+    return `${settingSides(group[0]).join(' differs from ')} in its settings: ${[...list, ...more].join('; ')}.`;
   });
+}
+
+/** What becomes of a job in the baselines of later ones, where that is not the usual. */
+export function acceptanceLines({ id, verdict, acceptedAt, labels, spec }: JobResult): string[] {
+  if (acceptedAt) return ['This job was accepted, so baselines that are chosen by its labels start from it.'];
+  if (verdict !== 'fail' || !spec.baseline || !('labels' in spec.baseline)) return [];
+  const wanted = Object.entries(spec.baseline.labels);
+  return wanted.every(([name, value]) => labels[name] === value)
+    ? [`A job that fails stays out of later baselines. If this change is meant, run "dbswarm accept ${id}".`]
+    : [];
 }
 
 export const deliveryLines = ({ notifications }: JobResult): string[] =>

@@ -23,6 +23,7 @@ const line = (text: string): string =>
 /** A comment on a pull request holds 65,536 characters, and the tables repeat what is cut. */
 const MOST_CHECKS = 20;
 const MOST_FINDINGS = 8;
+const MOST_SETTINGS = 60;
 const MOST_JOB_FILE_LENGTH = 8000;
 
 const part = (title: string, blocks: string[]): string[] =>
@@ -55,6 +56,12 @@ function table({ columns, rows }: Table): string {
     .join('\n');
 }
 
+function cutTable({ columns, rows }: Table, most: number): string {
+  const more =
+    rows.length > most ? `\n\nAnd ${formatCount(rows.length - most)} more, in the JSON report.` : '';
+  return table({ columns, rows: rows.slice(0, most) }) + more;
+}
+
 const section = ({ title, facts, table: figures, knees, operations }: Section): string[] =>
   part(markdownText(facts ? `${title} (${facts})` : title), [
     table(figures),
@@ -85,7 +92,7 @@ export function markdownReport(job: JobResult): string {
     ...part('Warnings', list(model.warnings.map(line))),
     ...sections.flatMap(section),
     ...(key.length ? [line(key.join(' '))] : []),
-    ...folded('Settings that differ', settings && table(settings)),
+    ...folded('Settings that differ', settings && cutTable(settings, MOST_SETTINGS)),
     ...folded('Servers', servers && table(servers)),
     ...folded('Job file', jobFile && jobFile.length <= MOST_JOB_FILE_LENGTH ? fenced(jobFile) : null),
     `Job \`${model.id}\`${labels.join('')}`,

@@ -1,12 +1,14 @@
 // A job for a terminal of 100 columns. The verdict comes last, where the eye rests when a command ends.
+
 import { groupBy } from '../group-by.ts';
 import { isImported } from '../imports/import-spec.ts';
 import { isFinal } from '../jobs/job-record.ts';
 import { variantName } from '../results/cell-name.ts';
-import type { CellResult, Findings, JobComparison, JobResult } from '../results/result.ts';
+import type { CellResult, JobComparison, JobResult } from '../results/result.ts';
 import { formatCount, formatFigure, formatUsd, plural } from '../text/format.ts';
 import { wrap } from '../text/text-table.ts';
 import {
+  acceptanceLines,
   checkLines,
   deliveryLines,
   headlinesOf,
@@ -14,6 +16,7 @@ import {
   settingLines,
   warningLines,
 } from './highlights.ts';
+import { basisLines } from './model/changes.ts';
 import { cellTable, operationTable, serverTable, stepLines } from './text-tables.ts';
 
 const MAX_WARNINGS_OF_A_KIND = 3;
@@ -27,7 +30,7 @@ function titleOf(cell: CellResult): string {
   const { tables, tableSize, randType, path } = cell.options;
   const facts = [
     typeof tableSize === 'number' && `${plural(Number(tables ?? 1), 'table')} of ${plural(tableSize, 'row')}`,
-    !('path' in cell.varied) && path,
+    !('path' in cell.optionLabels) && path,
     randType && `${randType} ids`,
   ].filter(Boolean);
   return `${variantName(cell)}${facts.length ? ` (${facts.join(', ')})` : ''}`;
@@ -86,8 +89,10 @@ function serverLines(cells: CellResult[]): string[] {
 }
 
 /** The headline of each pair, its evidence, and what it comes to in money. */
-function findingLines(findings: Findings): string[] {
-  return headlinesOf(findings).flatMap(({ cell, reference, sentence, evidence }) => {
+function findingLines(findings: JobResult): string[] {
+  return headlinesOf(findings).flatMap((headline) => {
+    const { cell, reference, sentence } = headline;
+    const evidence = [...basisLines(headline, findings.cells), ...headline.evidence];
     const priced = findings.comparisons.filter(
       (other) =>
         other.metric === 'transactionsPerDollar' &&
@@ -126,7 +131,7 @@ export function textReport(job: JobResult): string {
     ),
     lines([...findingLines(job), ...job.knees.map(({ sentence }) => wrap(sentence))]),
     ...job.capacity.map((search) => lines([wrap(search.sentence), ...stepLines(search)])),
-    lines(verdictLines(job)),
+    lines([...acceptanceLines(job).map((line) => wrap(line)), ...verdictLines(job)]),
   ]);
 }
 
@@ -139,10 +144,20 @@ export function comparisonReport({
   warnings,
 }: JobComparison): string {
   const baseline = baselineJobs.length === 1 ? `job ${baselineJobs[0]}` : plural(baselineJobs.length, 'job');
+  const heading = comparisons.length
+    ? `Job ${job} against ${baseline}`
+    : `Nothing in job ${job} can be compared.`;
   return paragraphs([
-    `Job ${job} against ${baseline}`,
+    heading,
     ...groupBy(comparisons, ({ cell }) => cell).map((ofCell) =>
-      lines(ofCell.flatMap(({ sentence, evidence }) => [wrap(sentence), ...evidence.map(indented)])),
+      lines(
+        // An unfair pair has one thing to say, whatever the metric.
+        ofCell
+          .filter(
+            ({ headline, unfairness }) => headline || !unfairness || !ofCell.some((some) => some.headline),
+          )
+          .flatMap(({ sentence, evidence }) => [wrap(sentence), ...evidence.map(indented)]),
+      ),
     ),
     lines(settingLines(settingDifferences).map((line) => wrap(line))),
     lines(warnings.map(({ message }) => wrap(`! ${message}`))),

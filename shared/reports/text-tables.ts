@@ -1,8 +1,10 @@
 // The tables of the text report, for a terminal of 100 columns.
+
 import type { CapacityResult } from '../results/capacity.ts';
 import { rateText } from '../results/cell-name.ts';
 import type { CellResult, Figures } from '../results/result.ts';
 import { formatCount, formatFigure } from '../text/format.ts';
+import { shortener } from '../text/shorten.ts';
 import { textTable, WIDTH } from '../text/text-table.ts';
 import { type STATUS_RATES, statusRate } from './model/figure-tables.ts';
 import { type Column, tableOf } from './model/table.ts';
@@ -10,19 +12,20 @@ import { type Column, tableOf } from './model/table.ts';
 const orNull = <Value>(value: Value | null | undefined, format: (value: Value) => string): string | null =>
   value === null || value === undefined ? null : format(value);
 
-/** Keeps both ends, since names often differ only at the last. */
-const shorten = (name: string, length: number): string =>
-  name.length <= length ? name : `${name.slice(0, (length - 2) >> 1)}..${name.slice(-((length - 1) >> 1))}`;
-
 /** The first `names` columns are text, and give way when the table is too wide. */
 function fitted<Row>(all: Column<Row>[], rows: Row[], names = 1): string {
   const { columns, rows: cells } = tableOf(all, rows);
-  const within = (length: number): string =>
-    textTable(
+  const within = (length: number): string => {
+    const shorten = shortener(
+      cells.flatMap((row) => row.slice(0, names)),
+      length,
+    );
+    return textTable(
       columns.map(({ head }) => head),
-      cells.map((row) => row.map((text, column) => (column < names ? shorten(text, length) : text))),
+      cells.map((row) => row.map((text, column) => (column < names ? shorten(text) : text))),
       names,
     );
+  };
   const full = within(Infinity);
   const excess = full.indexOf('\n') - WIDTH;
   const longest = Math.max(...cells.flatMap((row) => row.slice(0, names).map(({ length }) => length)));

@@ -3,7 +3,11 @@
 import { digest } from '../digest.ts';
 import { must } from '../errors.ts';
 import { mergeActivity } from '../evidence/readings.ts';
+import { speedSettingsOf } from '../evidence/speed-settings.ts';
+import type { Unsteadiness } from '../evidence/steadiness.ts';
+import { unique } from '../group-by.ts';
 import type { Cell } from '../jobs/job-plan.ts';
+import type { Course } from '../jobs/job-record.ts';
 import { mergeLatencies, type PackedLatency } from '../stats/latency.ts';
 import { perSecond, queryFigures } from '../stats/series.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../stats/tally.ts';
@@ -12,7 +16,7 @@ import type { WorstInterval } from '../verdicts/worst-interval.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import type { Options } from '../workloads/workload.ts';
 import type { ServerEvidence } from './evidence.ts';
-import type { CellHeading, CellResult, Figures, GeneratorFigures, TrialResult } from './result.ts';
+import type { CellHeading, Figures, GeneratorFigures, StoredCell, TrialResult } from './result.ts';
 import { type ConnectionSums, connectionSums, spreadOf } from './spread.ts';
 import { warningsFor } from './warnings.ts';
 
@@ -28,6 +32,8 @@ export interface TrialRecord {
   startSkewMs: number;
   busy: number;
   longestOutageMs: number;
+  longestPauseMs?: number;
+  pausedMs?: number;
   roundTripsMs: number[];
   connections: ConnectionSums;
   /** Why an earlier attempt at this trial was voided. */
@@ -35,6 +41,10 @@ export interface TrialRecord {
   worstInterval: WorstInterval;
   /** Completes "Throughput ...". */
   unsteadiness: string | null;
+  unsteadyKind?: Unsteadiness['kind'];
+  /** Other jobs whose workers ran on the same machine meanwhile. */
+  neighbours?: string[];
+  tableChanges?: Course['tableChanges'];
   server: ServerEvidence & { version: string | null };
 }
 
@@ -45,7 +55,7 @@ type Counted = 'retries' | 'reconnects' | 'unfinished' | 'unsent';
 type MeasuredFigures = Figures & Record<Counted, number> & { errors: { total: number } };
 
 /** A cell that dbswarm ran, in which nothing that it counts is unknown. */
-export type MeasuredCell = Omit<CellResult, 'warnings'> & MeasuredFigures & { connections: number };
+export type MeasuredCell = Omit<StoredCell, 'warnings'> & MeasuredFigures & { connections: number };
 
 const most = <Item>(items: Item[], figure: (item: Item) => number): number => Math.max(...items.map(figure));
 const total = <Item>(items: Item[], figure: (item: Item) => number): number =>
@@ -73,6 +83,8 @@ export function mergeSlices(
     startSkewMs: Math.max(...starts) - Math.min(...starts),
     busy: most(slices, (slice) => slice.busy),
     longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
+    longestPauseMs: most(slices, (slice) => slice.longestPauseMs),
+    pausedMs: most(slices, (slice) => slice.pausedMs),
     roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
     connections: connectionSums(slices),
   };
@@ -81,7 +93,7 @@ export function mergeSlices(
 function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
   const { events, errors, retries, reconnects, unfinished, unsent } = tally.counts;
   const isSql = cell.target.protocol === 'mysql';
-  const { emptyReads, emptyWrites, bytesRead, bytesWritten } = tally.counts;
+  const { emptyReads, emptyWrites, bytesRead, bytesWritten, rowsRead, rowsChanged } = tally.counts;
   return {
     seconds: Math.round(ms * 1000) / 1e6,
     events,
@@ -89,6 +101,8 @@ function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
     ...queryFigures(tally.counts, ms, cell.target.protocol),
     emptyReads: isSql ? emptyReads : null,
     emptyWrites: isSql ? emptyWrites : null,
+    // A job that was running during an upgrade has trials that counted no rows.
+    rows: isSql && rowsRead >= 0 ? { read: rowsRead, changed: rowsChanged } : null,
     http: isSql ? null : { statuses: tally.statuses, bytesRead, bytesWritten },
     errors: { total: errors, byCode: tally.errorsByCode },
     errorRate: events + errors ? errors / (events + errors) : null,
@@ -112,6 +126,8 @@ function generatorOf(trials: TrialRecord[], cell: Cell): GeneratorFigures {
     startSkewMs: round(most(trials, (trial) => trial.startSkewMs)),
     busy: round(most(trials, (trial) => trial.busy)),
     latenessMs: cell.rate === null ? null : mergeLatencies(trials.map((trial) => trial.lateness)).summary(),
+    longestPauseMs: Math.round(most(trials, (trial) => trial.longestPauseMs ?? 0)),
+    pausedMs: Math.round(total(trials, (trial) => trial.pausedMs ?? 0)),
     roundTripMs: min === undefined || max === undefined ? null : { min, max },
   };
 }
@@ -128,9 +144,9 @@ function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
   };
 }
 
-function evidenceOf(trials: TrialRecord[]): ServerEvidence {
+function evidenceOf(trials: TrialRecord[], variables: StoredCell['variables']): ServerEvidence {
   return {
-    settings: trials.findLast(({ server }) => server.settings)?.server.settings ?? null,
+    settings: variables ? speedSettingsOf(variables) : null,
     ...mergeActivity(trials.map(({ server, measuredMs }) => ({ ...server, seconds: measuredMs / 1000 }))),
     missing: [...new Set(trials.flatMap(({ server }) => server.missing))],
   };
@@ -148,21 +164,23 @@ function recorded(value: unknown, option: string): unknown {
 }
 
 export function headingOf({ id, target, variant, connections, rate }: Cell): CellHeading {
-  const { label: workload, use } = variant;
+  const { label: workload, use, optionLabels } = variant;
   // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.
   const options = mapValues(workloadNamed(use).options.shape, (_, name) =>
     recorded(variant.options[name], name),
   );
   const varied = mapValues(variant.varied, recorded);
-  return { id, target: target.name, workload, use, options, varied, connections, rate };
+  return { id, target: target.name, workload, use, options, varied, optionLabels, connections, rate };
 }
 
-export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo): CellResult {
+export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo): StoredCell {
   const measuredMs = total(trials, (trial) => trial.measuredMs);
   const operations = mergeOperations(trials);
   const whole = mergeTallies(operations);
   const figures = figuresOf(whole, measuredMs, cell);
   const { pricePerHour } = cell.target;
+  const variables = trials.findLast((trial) => trial.server.settings)?.server.settings ?? undefined;
+  const changes = trials.flatMap(({ tableChanges = [] }) => tableChanges.filter(({ isUndone }) => !isUndone));
   const result = {
     ...headingOf(cell),
     connections: cell.connections,
@@ -178,7 +196,9 @@ export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo
       name,
       ...figuresOf(must(operations[index], `a tally of ${name}`), measuredMs, cell),
     })),
-    server: { ...server, ...evidenceOf(trials) },
+    server: { ...server, ...evidenceOf(trials, variables) },
+    variables,
+    tableChanges: unique(changes.map(({ table, change }) => ({ table, change }))),
   };
   return { ...result, warnings: warningsFor(result, trials) };
 }

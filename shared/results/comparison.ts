@@ -12,10 +12,27 @@ export const comparison = z.object({
   }),
   differsIn: z.enum(['target', 'option', 'job']),
   metric: z.enum([...COMPARED_METRICS, 'transactionsPerDollar']),
+  objective: z
+    .string()
+    .nullable()
+    .describe('Set between capacity searches, whose tps is the highest rate that held this'),
   headline: z.boolean().describe('Its metric is the one that sums up the pair: tps, or p99 under a rate'),
-  ratio: z.number().describe('Cell / reference'),
-  interval: z.tuple([z.number(), z.number()]).nullable().describe('95%, not corrected. Null when untested'),
+  figure: z.number().describe("The cell's: the geometric mean of its trials"),
+  referenceFigure: z
+    .number()
+    .describe("The reference's, likewise. Of several stored jobs, the geometric mean of theirs"),
+  ratio: z.number().describe('figure / referenceFigure'),
+  interval: z
+    .tuple([z.number(), z.number()])
+    .nullable()
+    .describe('95%, not corrected. Null from a single trial'),
   outcome: z.enum(['better', 'worse', 'no_clear_difference', 'untested']),
+  unfairness: z
+    .string()
+    .nullable()
+    .describe(
+      'How the sides did unequal work, or were measured unequally. The side that it favours is never better',
+    ),
   method: z.enum(['paired_trials', 'unpaired_trials', 'stored_jobs']),
   samples: z.number().describe('Pairs of trials, or trials of the baseline job, or baseline jobs'),
   pValue: known,
@@ -31,12 +48,19 @@ export const settingDifference = z.object({
   value: z.string(),
   reference: z.string().describe('A target of this job, or "the baseline"'),
   referenceValue: z.string(),
+  variant: z.string().optional().describe('Set where two variants on one target differ'),
+  referenceVariant: z.string().optional(),
 });
 export type SettingDifference = z.output<typeof settingDifference>;
 
 export const knee = z.object({
   cells: z.array(z.string()).describe('The ladder, from the fewest connections'),
-  connections: known.describe('The fewest that reach 90% of the best tps. Null if it was still rising'),
+  connections: known.describe(
+    'The fewest that reach 90% of the best tps. Null if it was still rising, or the intervals show no knee',
+  ),
+  certainty: z
+    .enum(['clear', 'unclear', 'untested'])
+    .describe('By the 95% intervals of the cells. Untested with one trial each'),
   sentence: z.string(),
 });
 export type Knee = z.output<typeof knee>;

@@ -2,7 +2,9 @@
 
 import { perEvent } from '../evidence/explain.ts';
 import { leastRoundTripMs } from '../evidence/round-trip.ts';
-import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
+import type { Unsteadiness } from '../evidence/steadiness.ts';
+import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import { formatCount, formatFigure, formatPercent, listed, plural } from '../text/format.ts';
 import type { InnerPair } from '../verdicts/pairs.ts';
 import type { Warning } from './result.ts';
 import type { Rule } from './warnings.ts';
@@ -12,13 +14,29 @@ const EVENTS_NEEDED = { p50: 20, p95: 200, p99: 1000 };
 /** Below this a round trip is the cost of a system call, and no placement would shorten it. */
 const NETWORK_MS = 0.25;
 
+const UNSTEADY_ADVICE: Record<Unsteadiness['kind'], string> = {
+  standstill:
+    "That is an outage or a stall: look in the server's log for a restart, a failover or a held lock.",
+  warming: 'Read the series; a longer warm-up may settle it.',
+  dip: "Look in the series and the server's counters for the cause, such as a checkpoint or a busy neighbour.",
+  decline:
+    'A longer run would show where it ends. Look for a growing table, or for burst credits that run out.',
+};
+
 export const EVIDENCE_RULES: Record<string, Rule> = {
   unsteady: (_, trials) => {
-    const [first, ...others] = trials.filter(({ unsteadiness }) => unsteadiness);
-    if (!first) return;
-    const which = trials.length > 1 ? ` of trial ${first.repeat + 1}` : '';
-    const also = others.length ? ` ${plural(others.length, 'other trial')} had a dip or a drift too.` : '';
-    return `Throughput${which} ${first.unsteadiness}, which its mean hides.${also} Read the series; a longer warm-up or run may settle it.`;
+    const unsteady = trials.filter(({ unsteadiness }) => unsteadiness);
+    const worst = unsteady.find(({ unsteadyKind }) => unsteadyKind === 'standstill') ?? unsteady[0];
+    if (!worst) return;
+    const which = trials.length > 1 ? ` of trial ${worst.repeat + 1}` : '';
+    const also =
+      unsteady.length > 1 ? ` ${plural(unsteady.length - 1, 'other trial')} had a dip or a drift too.` : '';
+    let advice = UNSTEADY_ADVICE[worst.unsteadyKind ?? 'dip'];
+    if (worst.longestOutageMs >= LONG_OUTAGE_MS)
+      advice = "Connections were down, so this is an outage: the server's log may say why.";
+    if ((worst.longestPauseMs ?? 0) >= LONG_PAUSE_MS)
+      advice = 'The load generator paused in that trial, which may be the whole cause.';
+    return `Throughput${which} ${worst.unsteadiness}, which its mean hides.${also} ${advice}`;
   },
 
   few_samples: ({ events }) => {
@@ -59,7 +77,7 @@ export const EVIDENCE_RULES: Record<string, Rule> = {
     const [first = {}, ...later] = seen as Record<string, string | null>[];
     const changed = Object.keys(first).filter((name) => later.some((other) => other[name] !== first[name]));
     if (changed.length === 0) return;
-    return `The server's ${changed.join(', ')} changed between trials, so they do not measure one thing. Run the job again.`;
+    return `The server's ${listed(changed, 10)} changed between trials, so they do not measure one thing. Run the job again.`;
   },
 };
 

@@ -43,6 +43,10 @@ const figures = z.object({
   queries,
   emptyReads: known.describe('Reads that found no rows'),
   emptyWrites: known.describe('Writes that changed no rows. They count as `other` queries'),
+  rows: z
+    .object({ read: count, changed: count })
+    .nullable()
+    .describe('Rows that statements returned, and changed'),
   http: z.object({ statuses: byCode, bytesRead: count, bytesWritten: count }).nullable(),
   errors: z.object({ total: logged, byCode }),
   errorRate: known.describe('Failed / (succeeded + failed), from 0 to 1'),
@@ -63,6 +67,8 @@ const generator = z.object({
   startSkewMs: known.describe('From the first worker to start to the last'),
   busy: known.describe("The busiest worker's share of time not spent waiting, from 0 to 1"),
   latenessMs: latencyMs.nullable().describe('With a rate: the delay that the generator itself added'),
+  longestPauseMs: known.describe('The longest that a worker did not run at all'),
+  pausedMs: known.describe('All such pauses of 100 ms or more, for the worker that had most'),
   roundTripMs: z.object({ min: z.number(), max: z.number() }).nullable().describe('Over the workers'),
 });
 export type GeneratorFigures = z.output<typeof generator>;
@@ -90,13 +96,31 @@ export const cellHeading = z.object({
   use: z.string().describe("The workload's name"),
   options: options.describe('Null where left out. A very long value, or a file, is given by its hash'),
   varied: options.describe('The options that `vary` set'),
+  optionLabels: z
+    .record(z.string(), z.string())
+    .describe("The options that tell it from the job's other variants, as short text"),
   connections: logged,
   rate: known,
 });
 export type CellHeading = z.output<typeof cellHeading>;
 
+const measuredWith = z.object({
+  tool: z.string().describe('dbswarm, or the tool of an imported log'),
+  url: z.string().nullable().describe("The target's, without its secrets"),
+  queryHash: z.string().nullable().describe("Of an HTTP target's query. Empty for none"),
+  duration: z.string().nullable().describe('Of a trial. Null where it ends by events'),
+  events: known,
+  warmup: z.string().nullable(),
+  driver: z.string().nullable(),
+});
+export type MeasuredWith = z.output<typeof measuredWith>;
+
 const cellResult = cellHeading.extend({
   ...figures.shape,
+  measuredWith,
+  tableChanges: z
+    .array(z.object({ table: z.string(), change: z.string() }))
+    .describe("How dbswarm's own tables had been altered when the trials ran on them"),
   spread: spread.nullable(),
   transactionsPerDollar: known.describe("With the target's pricePerHour"),
   generator,
@@ -106,6 +130,14 @@ const cellResult = cellHeading.extend({
   warnings: z.array(warning),
 });
 export type CellResult = z.output<typeof cellResult>;
+
+/** A server has hundreds of variables, so results show only those that bear on speed, and those that differ. */
+export interface CellWithVariables extends CellResult {
+  variables?: Record<string, string>;
+}
+
+/** How a cell was measured is in its job's definition, and is added when it is read. */
+export type StoredCell = Omit<CellWithVariables, 'measuredWith'>;
 
 export const seriesPoint = z.object({
   cell: z.string(),
@@ -160,6 +192,7 @@ export const jobSummary = z.object({
   createdAt: z.string(),
   startedAt: z.string().nullable(),
   finishedAt: z.string().nullable(),
+  acceptedAt: z.string().nullable().describe('When it was accepted as the start of a new baseline'),
 });
 export type JobSummary = z.output<typeof jobSummary>;
 

@@ -1,12 +1,17 @@
 // Each rule names a reason to doubt a cell's figures, and what to do about it.
 
-import { formatCount, formatFigure, formatPercent, plural } from '../text/format.ts';
+import { LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import { unique } from '../group-by.ts';
+import type { TableChange } from '../jobs/messages.ts';
+import { formatCount, formatFigure, formatPercent, listed, plural } from '../text/format.ts';
 import type { MeasuredCell, TrialRecord } from './cell-result.ts';
 import { EVIDENCE_RULES } from './evidence-warnings.ts';
 import type { Warning } from './result.ts';
 import { WORKLOAD_RULES } from './workload-warnings.ts';
 
 export type Rule = (cell: MeasuredCell, trials: TrialRecord[]) => string | undefined;
+
+export const tableChangeText = ({ table, change }: TableChange): string => `${table}: ${change}`;
 
 export function commonestError(byCode: Record<string, number>, trials: TrialRecord[]): string | undefined {
   const [code] = Object.entries(byCode).sort(([, a], [, b]) => b - a)[0] ?? [];
@@ -16,14 +21,20 @@ export function commonestError(byCode: Record<string, number>, trials: TrialReco
 }
 
 const RULES: Record<string, Rule> = {
+  generator_paused: ({ generator: { longestPauseMs } }) => {
+    if ((longestPauseMs ?? 0) < LONG_PAUSE_MS) return;
+    return `The load generator stood still for ${formatCount(longestPauseMs ?? 0)} ms, so the figures are worse than the target is. Its machine was suspended or short of CPU or memory. Run the job again.`;
+  },
+
   errors: ({ errors, errorRate }, trials) => {
     if (!errorRate) return;
     return `${plural(errors.total, 'event')} failed (${formatPercent(errorRate)}), most often with ${commonestError(errors.byCode, trials)}. Throughput and latency count successes only.`;
   },
 
-  stalled: ({ oldestUnfinishedMs, latencyMs, serviceMs, unfinished }) => {
+  stalled: ({ oldestUnfinishedMs, latencyMs, serviceMs, unfinished, generator }) => {
     const usualMs = (serviceMs ?? latencyMs).p99 ?? 0;
-    if (oldestUnfinishedMs === null || oldestUnfinishedMs < Math.max(500, 2 * usualMs)) return;
+    const pauseMs = generator.longestPauseMs ?? 0;
+    if (oldestUnfinishedMs === null || oldestUnfinishedMs - pauseMs < Math.max(500, 2 * usualMs)) return;
     return `${plural(unfinished, 'event')} had not ended when time ran out, the oldest after ${formatCount(oldestUnfinishedMs)} ms. Look for a held lock or a frozen server.`;
   },
 
@@ -57,6 +68,24 @@ const RULES: Record<string, Rule> = {
 
   ...WORKLOAD_RULES,
   ...EVIDENCE_RULES,
+
+  shared_machine: (_, trials) => {
+    const jobs = unique(trials.flatMap(({ neighbours = [] }) => neighbours));
+    if (jobs.length === 0) return;
+    const count = trials.filter(({ neighbours }) => neighbours?.length).length;
+    return `${jobs.length > 1 ? 'Jobs' : 'Job'} ${listed(jobs, 3)} ran on this machine during ${count} of ${plural(trials.length, 'trial')}, and shared its cores. Run one job at a time, or give their targets one group, so that they wait for each other.`;
+  },
+
+  table_altered: (_, trials) => {
+    const changes = unique(trials.flatMap(({ tableChanges = [] }) => tableChanges.map(tableChangeText)));
+    if (changes.length === 0) return;
+    const count = trials.filter(({ tableChanges }) => tableChanges?.some(({ isUndone }) => !isUndone)).length;
+    const effect =
+      count === trials.length
+        ? 'The job ran on that. To have the tables as the workload defines them, use dataset: fresh.'
+        : `dbswarm then had to load the data again, which undid that, so ${count} of ${plural(trials.length, 'trial')} ran on it. To keep such a change, use dataset: existing.`;
+    return `A table was altered after dbswarm loaded it (${changes.join('; ')}). ${effect}`;
+  },
 
   trial_rerun: (_, trials) => {
     const reason = trials.find((trial) => trial.rerunAfter)?.rerunAfter;

@@ -1,8 +1,9 @@
 // Warnings that come from the workload and the fleet, and need no evidence from the server.
-import { formatCount, formatFigure, formatPercent } from '../text/format.ts';
-import type { CellResult } from './result.ts';
 
-type Rule = (cell: Omit<CellResult, 'warnings'>) => string | undefined;
+import { formatCount, formatFigure, formatPercent } from '../text/format.ts';
+import type { StoredCell } from './result.ts';
+
+type Rule = (cell: Omit<StoredCell, 'warnings'>) => string | undefined;
 
 /** Concurrent deletes cause a few misses in any run. */
 const MISSES_WORTH_A_WARNING = 0.01;

@@ -29,6 +29,16 @@ export function variance(values: number[], grain = 0): number {
 
 const logs = (values: number[]): number[] => values.map(Math.log);
 
+export const geometricMean = (values: number[]): number => Math.exp(mean(logs(values)));
+
+/** Student's 95% interval for the mean of the trials. */
+export function meanInterval(values: number[]): [number, number] | null {
+  if (values.length < 2) return null;
+  const [centre, degrees] = [mean(values), values.length - 1];
+  const reach = reachOf({ standardError: Math.sqrt(variance(values) / values.length), degrees }, 0.025);
+  return [Math.max(0, centre - reach), centre + reach];
+}
+
 /** From the ratio of each round's two trials, so that drift from round to round cancels. */
 export function fromPairs(ratios: number[], grain: number): Estimate {
   const values = logs(ratios);

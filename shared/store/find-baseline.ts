@@ -1,50 +1,94 @@
-import { isFinal, type JobRecord } from '../jobs/job-record.ts';
+import { unique } from '../group-by.ts';
+import type { JobRecord } from '../jobs/job-record.ts';
+import { isFinal } from '../jobs/job-record.ts';
 import type { CellHeading } from '../results/result.ts';
-import { matchHistory, matchJob } from '../verdicts/baseline.ts';
+import { listed } from '../text/format.ts';
+import { leftOutOf, matchHistory, matchJob } from '../verdicts/baseline.ts';
 import type { BaselineChoice } from '../verdicts/baseline-input.ts';
-import { type Baseline, type StoredSide, sideOf } from '../verdicts/side.ts';
+import { explainMissing } from '../verdicts/mismatches.ts';
+import type { Baseline, StoredSide } from '../verdicts/side.ts';
+import { sidesOf } from '../verdicts/side.ts';
 import type { Store } from './store.ts';
 
 /** Of the jobs with the labels, the cells of at most this many are read. */
 const MOST_JOBS = 100;
-const MOST_PAGES = 50;
+/** Jobs that failed their checks are passed over unread, so that a long run of them does not hide the good ones. */
+const MOST_PAGES = 100;
+const PAGE_SIZE = 25;
 
-async function sidesOf(store: Store, job: JobRecord): Promise<StoredSide[]> {
+async function storedSidesOf(store: Store, job: JobRecord, asCapacity: boolean): Promise<StoredSide[]> {
   const unfinished =
     job.status === 'succeeded'
       ? null
       : `its job ${isFinal(job.status) ? 'did not finish' : 'had not finished'}`;
-  return (await store.results.cells(job))
-    .map(sideOf)
-    .map((side) => ({ ...side, job: job.id, doubt: unfinished ?? side.doubt }));
+  const cells = await store.results.cells(job);
+  const search = asCapacity ? (await store.jobs.spec(job.id)).capacity : null;
+  if (asCapacity && !search) return [];
+  const state = job.acceptedAt ? 'accepted' : job.verdict === 'fail' ? 'failed' : undefined;
+  return sidesOf(cells, search).map((side) => ({
+    ...side,
+    job: job.id,
+    state,
+    doubt: unfinished ?? side.doubt,
+  }));
 }
 
-/** By labels, only jobs that were submitted before `jobId` count. */
+/** Newest first, and only as far back as a baseline of `last` jobs needs. */
+async function historyOf(
+  store: Store,
+  before: string,
+  own: CellHeading[],
+  { labels, last }: Extract<BaselineChoice, { last: number }>,
+  asCapacity: boolean,
+): Promise<{ stored: StoredSide[]; seen: JobRecord[] }> {
+  const [stored, seen]: [StoredSide[], JobRecord[]] = [[], []];
+  const isFull = ({ id }: CellHeading): boolean => {
+    const sound = stored.filter((side) => side.id === id && !side.doubt && side.state !== 'failed');
+    return sound.length >= last || sound.some(({ state }) => state === 'accepted');
+  };
+  let cursor: string | null = before;
+  for (let pages = 0, read = 0, failed = 0; cursor && pages < MOST_PAGES; pages++) {
+    const page = await store.jobs.list({ labels, status: 'succeeded' }, PAGE_SIZE, cursor);
+    seen.push(...page.items);
+    for (const job of page.items.filter(({ targets }) =>
+      own.some(({ target }) => targets.includes(target)),
+    )) {
+      if (job.verdict === 'fail' && !job.acceptedAt && ++failed > last) continue;
+      stored.push(...(await storedSidesOf(store, job, asCapacity)));
+      if (++read >= MOST_JOBS || own.every(isFull)) return { stored, seen };
+    }
+    cursor = page.nextCursor;
+  }
+  return { stored, seen };
+}
+
+/** By labels, only jobs that were submitted before `jobId` count. With `asCapacity`, only capacity searches do. */
 export async function findBaseline(
   store: Store,
   jobId: string,
   own: CellHeading[],
   choice: BaselineChoice,
+  asCapacity = false,
 ): Promise<Baseline> {
   if ('job' in choice) {
     const job = await store.jobs.get(choice.job);
-    return matchJob(own, job ? await sidesOf(store, job) : []);
+    const stored = job ? await storedSidesOf(store, job, asCapacity) : [];
+    const matches = matchJob(own, stored);
+    const nothing = `job ${choice.job} has no finished trial`;
+    return { matches, whyMissing: explainMissing(own, matches, stored, nothing) };
   }
-  const { labels, last } = choice;
-  const stored: StoredSide[] = [];
-  const isFull = ({ id }: CellHeading): boolean =>
-    stored.filter((side) => side.id === id && !side.doubt).length >= last;
-  let cursor: string | null = jobId;
-  for (
-    let pages = 0, read = 0;
-    cursor && pages < MOST_PAGES && read < MOST_JOBS && !own.every(isFull);
-    pages++
-  ) {
-    const page = await store.jobs.list({ labels, status: 'succeeded' }, 10, cursor);
-    const related = page.items.filter(({ targets }) => own.some(({ target }) => targets.includes(target)));
-    stored.push(...(await Promise.all(related.map((job) => sidesOf(store, job)))).flat());
-    read += related.length;
-    cursor = page.nextCursor;
-  }
-  return matchHistory(own, stored, last);
+  const { stored, seen } = await historyOf(store, jobId, own, choice, asCapacity);
+  const matches = matchHistory(own, stored, choice.last);
+  const labels = Object.entries(choice.labels).map((pair) => pair.join('='));
+  const targets = unique(seen.flatMap((job) => job.targets));
+  const isSameTarget = own.some(({ target }) => targets.includes(target));
+  const nothing =
+    seen.length && !isSameTarget
+      ? `the jobs with ${listed(labels)} ran on ${listed(targets, 5)}; this job ran on ${listed(unique(own.map(({ target }) => target)), 5)}`
+      : `no earlier ${asCapacity ? 'capacity search' : 'job'} that succeeded has ${listed(labels)}`;
+  return {
+    matches,
+    whyMissing: explainMissing(own, matches, stored, nothing, true),
+    leftOut: leftOutOf(matches, stored),
+  };
 }

@@ -12,6 +12,11 @@ export interface JobFilter {
   labels?: Record<string, string> | undefined;
 }
 
+/** An imported job has only its `spec`. */
+export type StoredDefinition = Pick<Partial<JobDefinition>, 'targets' | 'host'> & {
+  spec: JobSpec | ImportSpec;
+};
+
 export interface Submission {
   jobId: string;
   bodyDigest: string;
@@ -45,7 +50,7 @@ export class JobStore {
   constructor(private readonly table: Table) {}
 
   /** The record goes last, so a job that can be read is whole. */
-  async create(job: JobRecord, definition: JobDefinition | { spec: ImportSpec }): Promise<void> {
+  async create(job: JobRecord, definition: StoredDefinition): Promise<void> {
     const body = pack(definition);
     // Two submissions under one idempotency key can race, with different random seeds. Each writes its
     // own parts, and the first to point at them wins.

@@ -1,30 +1,44 @@
 // A stored job as its users see it.
+
 import { isImported } from '../imports/import-spec.ts';
 import { isFinal, type JobRecord } from '../jobs/job-record.ts';
 import type { Check } from '../results/check.ts';
 import { progressOf } from '../results/progress.ts';
-import type { JobResult, JobSummary } from '../results/result.ts';
+import type { CellResult, JobResult, JobSummary } from '../results/result.ts';
+import { verdictOf } from '../verdicts/checks.ts';
 import { judge } from '../verdicts/judge.ts';
 import type { Store } from './store.ts';
 
 export function summaryOf(job: JobRecord): JobSummary {
-  const { id, name, labels, targets, status, error, createdAt, startedAt, finishedAt } = job;
+  const {
+    id,
+    name,
+    labels,
+    targets,
+    status,
+    error,
+    createdAt,
+    startedAt,
+    finishedAt,
+    acceptedAt = null,
+  } = job;
   const verdict = status === 'succeeded' ? job.verdict : null;
-  return { id, name, labels, targets, status, verdict, error, createdAt, startedAt, finishedAt };
+  return { id, name, labels, targets, status, verdict, error, createdAt, startedAt, finishedAt, acceptedAt };
 }
 
-/** Checks speak of a whole job, so there are none before its end, and none passes if it was cut short. */
-function settled(checks: Check[], { status }: JobRecord): Check[] {
+/**
+ * Checks speak of a whole job, so there are none before its end, and none passes if it was cut short.
+ * Nor does one fail on a cell that lacks some of its trials.
+ */
+function settled(checks: Check[], { status }: JobRecord, cells: CellResult[], repeats: number): Check[] {
   if (!isFinal(status)) return [];
-  return checks.map((check) =>
-    status === 'succeeded' || check.outcome !== 'pass'
-      ? check
-      : {
-          ...check,
-          outcome: 'inconclusive',
-          reason: `${check.reason} It cannot pass, because the job did not succeed.`,
-        },
-  );
+  return checks.map((check) => {
+    const isWhole = cells.some(({ id, trials }) => id === check.cell && trials.length >= repeats);
+    if (status === 'succeeded' || check.outcome === 'inconclusive' || (check.outcome === 'fail' && isWhole))
+      return check;
+    const reason = `${check.reason} It cannot ${check.outcome}, because the job did not ${isWhole ? 'succeed' : 'finish'}.`;
+    return { ...check, outcome: 'inconclusive', reason };
+  });
 }
 
 export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
@@ -46,7 +60,11 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   const checks = settled(
     hearings.map(({ check }) => check),
     job,
+    cells,
+    own?.repeats ?? 1,
   );
+  // Checks are worked out on reading, so a later release may correct them, and the verdict must follow.
+  const verdict = own && job.status === 'succeeded' ? verdictOf(own, checks) : null;
   const { estimatedCostUsd } = job;
-  return { ...summaryOf(job), spec, progress, estimatedCostUsd, ...judged, checks, notifications };
+  return { ...summaryOf(job), verdict, spec, progress, estimatedCostUsd, ...judged, checks, notifications };
 }

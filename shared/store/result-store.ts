@@ -1,8 +1,11 @@
+import { digest } from '../digest.ts';
 import type { TrialRecord } from '../results/cell-result.ts';
-import type { CellResult, Page, SeriesPoint } from '../results/result.ts';
+import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../results/result.ts';
 import type { Baseline, StoredSide } from '../verdicts/side.ts';
+import { completeCells } from './complete-cells.ts';
+import type { JobStore } from './job-store.ts';
 import { allLong, putLong } from './long-documents.ts';
-import { padded, type Table, unpack } from './table.ts';
+import { pack, padded, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;
@@ -10,7 +13,10 @@ const ITEMS_PER_PAGE = 40;
 const trialPrefix = (cell: string, repeat: number): string => `${cell}#${padded(repeat)}#`;
 
 export class ResultStore {
-  constructor(private readonly table: Table) {}
+  constructor(
+    private readonly table: Table,
+    private readonly jobs: JobStore,
+  ) {}
 
   async putTrial(jobId: string, cell: string, trial: TrialRecord): Promise<void> {
     await putLong(this.table, { pk: `trials#${jobId}`, sk: trialPrefix(cell, trial.repeat) }, trial);
@@ -20,24 +26,40 @@ export class ResultStore {
     return allLong(this.table, `trials#${jobId}`, `${cell}#`);
   }
 
-  async putCell(jobId: string, cell: CellResult): Promise<void> {
-    await this.table.putDocument({ pk: `cells#${jobId}`, sk: cell.id }, cell);
+  /** Cells on one server share their variables, which are then stored once. */
+  async putCell(jobId: string, { variables, ...cell }: StoredCell): Promise<void> {
+    const pk = `cells#${jobId}`;
+    const variablesAt = variables && `variables#${digest(variables)}`;
+    if (variablesAt) await this.table.putDocument({ pk, sk: variablesAt }, variables);
+    await this.table.put({ pk, sk: cell.id, variablesAt, body: pack(cell) });
   }
 
   /** In the order of `job.cells`. */
-  async cells(job: { id: string; cells: string[] }): Promise<CellResult[]> {
-    const items = new Map((await this.table.all(`cells#${job.id}`)).map((item) => [item.sk, item]));
-    return job.cells.flatMap((id) => items.get(id) ?? []).map(unpack<CellResult>);
+  async cells(job: { id: string; cells: string[] }): Promise<CellWithVariables[]> {
+    const items = await this.table.all(`cells#${job.id}`);
+    const documents = new Map(items.map((item) => [item.sk, { item, body: unpack(item) }]));
+    const cells = job.cells
+      .flatMap((id) => documents.get(id) ?? [])
+      .map(({ item, body }) => ({
+        ...(body as object),
+        variables: documents.get(String(item.variablesAt))?.body,
+      }));
+    return cells.length ? completeCells(cells as StoredCell[], await this.jobs.definition(job.id)) : [];
   }
 
-  async putBaseline(jobId: string, baseline: Baseline): Promise<void> {
-    for (const [cell, sides] of Object.entries(baseline))
-      await this.table.putDocument({ pk: `baseline#${jobId}`, sk: cell }, sides);
+  async putBaseline(jobId: string, { matches, ...notes }: Baseline): Promise<void> {
+    for (const [sk, document] of Object.entries({ ...matches, notes }))
+      await this.table.putDocument({ pk: `baseline#${jobId}`, sk }, document);
   }
 
   async baseline(jobId: string): Promise<Baseline> {
     const items = await this.table.all(`baseline#${jobId}`);
-    return Object.fromEntries(items.map((item) => [item.sk, unpack<StoredSide[]>(item)]));
+    const [notes] = items.filter(({ sk }) => sk === 'notes').map(unpack<Partial<Baseline>>);
+    const cells = items.filter(({ sk }) => sk !== 'notes');
+    return {
+      ...notes,
+      matches: Object.fromEntries(cells.map((item) => [item.sk, unpack<StoredSide[]>(item)])),
+    };
   }
 
   /** Takes all of a trial's points so far, and writes the items that hold those from `from` on. */

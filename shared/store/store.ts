@@ -24,12 +24,13 @@ export interface Store {
 }
 
 export function createStore(table: Table): Store {
+  const jobs = new JobStore(table);
   return {
-    jobs: new JobStore(table),
+    jobs,
     signals: new SignalStore(table),
     queue: new QueueStore(table),
     tasks: new TaskStore(table),
-    results: new ResultStore(table),
+    results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),
     targets: new Registry(table, 'targets'),
     channels: new Registry(table, 'channels'),

@@ -13,7 +13,7 @@ import {
 } from '@aws-sdk/lib-dynamodb';
 import { failed } from '../errors.ts';
 
-/** On every item. Raise it, with a migration, when what is stored changes shape. */
+/** On every item. Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. */
 const FORMAT_VERSION = 1;
 
 export interface Key {

@@ -34,3 +34,10 @@ export function printable(text: string): string {
 /** Shortens text that a message quotes. */
 export const excerpt = (text: string, length = 80): string =>
   text.length > length ? `${text.slice(0, length - 3)}...` : text;
+
+/** Such as "2, 3 and 4", or past `most`, "a, b and 5 more". */
+export function listed(items: string[], most = Infinity): string {
+  const shown =
+    items.length > most ? [...items.slice(0, most), `${formatCount(items.length - most)} more`] : items;
+  return [shown.slice(0, -1).join(', '), shown.at(-1)].filter(Boolean).join(' and ');
+}

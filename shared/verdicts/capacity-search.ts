@@ -19,7 +19,7 @@ const hasWarning = (cell: CellResult, code: string): boolean =>
   cell.warnings.some((warning) => warning.code === code);
 
 /** The cells of a search's steps. They follow the cell that it starts from, in the order they ran. */
-export function stepsOf(from: CellResult, cells: CellResult[]): CellResult[] {
+function stepsOf<Cell extends CellResult>(from: Cell, cells: Cell[]): Cell[] {
   const later = cells.slice(cells.indexOf(from) + 1);
   const end = later.findIndex(({ rate }) => rate === null);
   return end < 0 ? later : later.slice(0, end);
@@ -48,7 +48,7 @@ function bracketOf(steps: CapacityStep[]): {
 }
 
 /** The next rate to try, or null when the search is over. `from` ran as fast as replies came. */
-export function nextRate(from: CellResult, steps: CapacityStep[], { precision }: Capacity): number | null {
+function nextRate(from: CellResult, steps: CapacityStep[], { precision }: Capacity): number | null {
   const { best, over } = bracketOf(steps);
   if (steps.length >= LIMITS.capacitySteps || (best && over && over.rate <= best.rate * (1 + precision)))
     return null;
@@ -69,18 +69,39 @@ const isErratic = (steps: CapacityStep[]): boolean =>
       steps.some((high) => high.rate > low.rate && high.observed && (low.observed ?? 0) > 2 * high.observed),
   );
 
+export interface Search<Cell = CellResult> {
+  from: Cell;
+  tried: Cell[];
+  steps: CapacityStep[];
+  /** The cell at the highest rate that has held. */
+  best: Cell | undefined;
+  /** Null when it is over. */
+  nextRate: number | null;
+  isFinished: boolean;
+}
+
+export function searchesOf<Cell extends CellResult>(cells: Cell[], capacity: Capacity): Search<Cell>[] {
+  return cells
+    .filter(({ rate }) => rate === null)
+    .map((from) => {
+      const tried = stepsOf(from, cells);
+      const steps = tried.map((cell) => stepOf(cell, capacity));
+      const next = nextRate(from, steps, capacity);
+      const best = tried.find(({ id }) => id === bracketOf(steps).best?.cell);
+      return { from, tried, steps, best, nextRate: next, isFinished: next === null };
+    });
+}
+
 export function capacityOf(
-  from: CellResult,
-  tried: CellResult[],
-  capacity: Capacity,
+  { from, tried, steps, isFinished }: Search,
+  { slo }: Capacity,
   setting: string,
 ): CapacityResult {
-  const { slo } = capacity;
-  const steps = tried.map((cell) => stepOf(cell, capacity));
   const { best, over } = bracketOf(steps);
   const blamesGenerator = tried.some(
     (cell) =>
-      cell.id === over?.cell && (hasWarning(cell, 'generator_bound') || hasWarning(cell, 'generator_late')),
+      cell.id === over?.cell &&
+      ['generator_bound', 'generator_late', 'generator_paused'].some((code) => hasWarning(cell, code)),
   );
   const found = best
     ? `holds ${slo} up to ${rateText(best.rate)}${over ? `, and not at ${rateText(over.rate)}` : ', the highest rate tried'}`
@@ -91,7 +112,7 @@ export function capacityOf(
     blamesGenerator && 'The load generator was at its own limit there, so the target may hold more.',
     isErratic(steps) &&
       'Some rates did far worse than higher ones, so noise steered the search: use longer trials, or more repeats.',
-    nextRate(from, steps, capacity) !== null && 'The search has not finished.',
+    !isFinished && 'The search has not finished.',
   ];
   const sentence = [`${setting}${from.target} ${found}.`, ...notes].filter(Boolean).join(' ');
   return { from: from.id, slo, rate: best?.rate ?? null, cell: best?.cell ?? null, steps, sentence };

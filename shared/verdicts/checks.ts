@@ -5,11 +5,18 @@ import type { JobSpec } from '../jobs/job-spec.ts';
 import { optionName } from '../jobs/workload-entry.ts';
 import type { Check, Verdict } from '../results/check.ts';
 import type { CellHeading, CellResult } from '../results/result.ts';
-import { figureOf, formatMetric, type Metric } from './metrics.ts';
-import type { Namer } from './names.ts';
+import { formatCount } from '../text/format.ts';
+import { whyNoBaseline } from './differences.ts';
+import { unfairnessOf } from './fairness.ts';
+import { figureOf, formatMetric, isLatency, isMoreBetter, type Metric } from './metrics.ts';
+import { otherMethodOf } from './mismatches.ts';
+import type { Namer, PairNames } from './names.ts';
 import type { InnerPair, Pair } from './pairs.ts';
+import { othersOf } from './pairs.ts';
 import { type Finding, relativeFinding } from './relative-check.ts';
-import { doubtOf, type Over } from './side.ts';
+import { capitalised, signedChange } from './sentences.ts';
+import type { Baseline } from './side.ts';
+import { doubtOf, isPaused, type Over } from './side.ts';
 import { type Condition, parseCondition, satisfies, type Where } from './threshold.ts';
 import { worstOf } from './worst-interval.ts';
 
@@ -73,19 +80,81 @@ function doubting(finding: Finding, doubt: string | null): Finding {
   return { ...finding, outcome: 'inconclusive', reason, isOpen: false };
 }
 
-function doubtIn(pair: Pair, against: string): string | null {
-  const theirs = (pair.differsIn === 'job' ? pair.stored : [pair.reference]).find(
-    ({ doubt }) => doubt,
-  )?.doubt;
-  return pair.cell.doubt ?? (theirs ? `${theirs} for ${against}` : null);
-}
-
-const NO_BASELINE: Finding = {
+const undecided = (finding: Finding, why: string): Finding => ({
+  ...finding,
   outcome: 'inconclusive',
-  reason: 'There is no baseline: no stored job that "baseline" selects has a cell like this one.',
+  reason: `${finding.reason} That is no verdict, because ${why}.`,
+  isOpen: false,
+});
+
+/** The share of events that lie above each latency. */
+const TAILS: Partial<Record<Metric, number>> = {
+  p75: 0.25,
+  p90: 0.1,
+  p95: 0.05,
+  p99: 0.01,
+  p999: 0.001,
+  max: 0,
 };
 
-export function hearChecks(spec: JobSpec, cells: CellResult[], pairs: Pair[], namer: Namer): Hearing[] {
+/** Whether the load generator's own pauses could be why a cell misses a limit. */
+function isPauseToBlame(cell: CellResult, observed: number, condition: Condition, over: Over): boolean {
+  const { metric } = condition;
+  const [longestMs, pausedMs] = [cell.generator.longestPauseMs ?? 0, cell.generator.pausedMs ?? 0];
+  const isTimed = isLatency(metric) || isMoreBetter(metric) || 'timeout' in cell.errors.byCode;
+  if (isPaused({ pauseMs: longestMs })) return isTimed;
+  // A short one holds up few events, or under a rate those that fall due in it and in the backlog after it.
+  const heldUp =
+    cell.rate === null ? (cell.connections ?? 0) / cell.events : (2 * pausedMs) / (1000 * cell.seconds);
+  const reachesIt = isLatency(metric) && (over === 'worstInterval' || heldUp > (TAILS[metric] ?? 1));
+  const usualMs = cell.latencyMs.p50 ?? Infinity;
+  return longestMs > 0 && reachesIt && satisfies(Math.max(observed - longestMs, usualMs), condition);
+}
+
+function ownFinding(cell: CellResult, observed: number | null, condition: Condition, over: Over): Finding {
+  const finding = absoluteFinding(observed, condition, over);
+  if (finding.outcome === 'fail' && isPauseToBlame(cell, observed ?? 0, condition, over))
+    return undecided(
+      finding,
+      `the load generator paused for ${formatCount(cell.generator.longestPauseMs ?? 0)} ms`,
+    );
+  return doubting(finding, doubtOf(cell));
+}
+
+function pairFinding(pair: Pair, finding: Finding, names: PairNames): Finding {
+  const unfairness = unfairnessOf(pair, names);
+  if (unfairness) {
+    const { fact, flatters, cause } = unfairness;
+    // A failure stands unless the reference was flattered: other work is a change to accept on purpose.
+    const isExcused = flatters === 'reference' || (cause === 'pause' && flatters === 'either');
+    const outcome =
+      cause === 'less_work' || (finding.outcome === 'fail' && !isExcused) ? 'fail' : 'inconclusive';
+    const change = finding.ratio
+      ? ` The change of ${signedChange(finding.ratio)} ${outcome === finding.outcome && outcome === 'fail' ? 'is past the limit' : 'cannot pass'}.`
+      : '';
+    return {
+      ...finding,
+      outcome,
+      reason: `${capitalised(fact)}.${change}`,
+      repeatsNeeded: null,
+      isOpen: false,
+    };
+  }
+  const theirs = othersOf(pair).find(({ doubt }) => doubt)?.doubt;
+  const checked = doubting(finding, pair.cell.doubt ?? (theirs ? `${theirs} for ${names.reference}` : null));
+  const method = pair.differsIn === 'job' ? otherMethodOf(pair).map(({ fact }) => fact) : [];
+  return method.length
+    ? { ...checked, reason: `${checked.reason} Note that ${method.join('; ')}.` }
+    : checked;
+}
+
+export function hearChecks(
+  spec: JobSpec,
+  cells: CellResult[],
+  pairs: Pair[],
+  namer: Namer,
+  baseline: Baseline | null,
+): Hearing[] {
   const gated = gatedPairs(spec, pairs);
   const cases = spec.thresholds.flatMap((threshold) => {
     const condition = parseCondition(threshold.check);
@@ -102,12 +171,13 @@ export function hearChecks(spec: JobSpec, cells: CellResult[], pairs: Pair[], na
 
   return cases.map(({ check, over, condition, cell, pair }) => {
     const observed = observedIn(cell, condition.metric, over);
-    const against = pair ? namer.pair(pair).reference : '';
-    const finding = pair
-      ? doubting(relativeFinding(pair, condition, over, against, rules), doubtIn(pair, against))
-      : condition.isRelative
-        ? NO_BASELINE
-        : doubting(absoluteFinding(observed, condition, over), doubtOf(cell));
+    const names = pair && namer.pair(pair);
+    const finding: Finding =
+      pair && names
+        ? pairFinding(pair, relativeFinding(pair, condition, over, names.reference, rules), names)
+        : condition.isRelative
+          ? { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` }
+          : ownFinding(cell, observed, condition, over);
     const { outcome, reason, ratio = null, bounds = null, repeatsNeeded = null, isOpen } = finding;
     const sides = pair && pair.differsIn !== 'job' ? [pair.reference.id, cell.id] : [cell.id];
     return {

@@ -1,6 +1,8 @@
 import { explain } from '../evidence/explain.ts';
 import { COMPARED_METRICS, type Comparison } from '../results/comparison.ts';
 import { holm, pValueOf, reachOf } from '../stats/estimate.ts';
+import type { Unfairness } from './fairness.ts';
+import { eventsCalled, unfairnessOf } from './fairness.ts';
 import type { Namer } from './names.ts';
 import { estimateOf, type Pair, type PairEstimate } from './pairs.ts';
 import { sentenceOf } from './sentences.ts';
@@ -27,7 +29,11 @@ function draftsOf(pair: Pair): Draft[] {
   const speed = drafts.find(({ metric }) => metric === 'tps')?.estimate;
   if (pair.differsIn !== 'target' || !speed || !ours || !theirs) return drafts;
   // Prices are exact, so they move the estimate and add no noise.
-  const estimate = { ...speed, logRatio: speed.logRatio + Math.log(ours / theirs) };
+  const estimate = {
+    ...speed,
+    figure: speed.figure * ours,
+    logRatio: speed.logRatio + Math.log(ours / theirs),
+  };
   return [...drafts, { pair, metric: 'transactionsPerDollar', estimate }];
 }
 
@@ -52,6 +58,15 @@ function testsOf(drafts: Draft[]): Map<Draft, { pValue: number; adjusted: number
   return new Map(entries);
 }
 
+/** A side that loses although the odds were with it has lost. Nothing else can be said of an unfair pair. */
+function fairOutcome(
+  measured: Comparison['outcome'],
+  unfairness: Unfairness | undefined,
+): Comparison['outcome'] {
+  const loser = measured === 'worse' ? 'cell' : measured === 'better' && 'reference';
+  return !unfairness || unfairness.flatters === loser ? measured : 'untested';
+}
+
 export function comparePairs(pairs: Pair[], namer: Namer): Comparison[] {
   const byPair = pairs.map((pair) => ({ pair, drafts: draftsOf(pair) }));
   const tests = testsOf(byPair.flatMap(({ drafts }) => drafts));
@@ -59,33 +74,39 @@ export function comparePairs(pairs: Pair[], namer: Namer): Comparison[] {
   return byPair.flatMap(({ pair, drafts }) => {
     const names = namer.pair(pair);
     const headline = headlineOf(pair, drafts);
+    const unfairness = unfairnessOf(pair, names);
     return drafts.map((draft): Comparison => {
-      const { logRatio, noise, method, samples } = draft.estimate;
+      const { logRatio, noise, method, samples, figure } = draft.estimate;
       const test = tests.get(draft);
       const reach = noise && reachOf(noise, ALPHA / 2);
       const direction = logRatio > 0 === draft.metric.startsWith('p') ? 'worse' : 'better';
+      const measured = test ? (test.adjusted < ALPHA ? direction : 'no_clear_difference') : 'untested';
       const facts: Omit<Comparison, 'sentence' | 'evidence'> = {
-        cell: pair.cell.id,
+        cell: pair.cell.capacity?.cell ?? pair.cell.id,
         reference: {
-          cell: pair.reference.id,
+          cell: pair.reference.capacity?.cell ?? pair.reference.id,
           jobs: pair.differsIn === 'job' ? pair.stored.map(({ job }) => job) : [],
         },
         differsIn: pair.differsIn,
         metric: draft.metric,
+        objective: pair.cell.capacity?.slo ?? null,
         headline: draft === headline,
+        figure: tidy(figure),
+        referenceFigure: tidy(figure / Math.exp(logRatio)),
         ratio: tidy(Math.exp(logRatio)),
         interval:
           reach === null ? null : [tidy(Math.exp(logRatio - reach)), tidy(Math.exp(logRatio + reach))],
-        outcome: test ? (test.adjusted < ALPHA ? direction : 'no_clear_difference') : 'untested',
+        outcome: fairOutcome(measured, unfairness),
+        unfairness: unfairness?.fact ?? null,
         method,
         samples,
         pValue: test ? tidy(test.pValue) : null,
         adjustedPValue: test ? tidy(test.adjusted) : null,
       };
-      const events = pair.cell.use === 'http' ? 'requests' : 'transactions';
+
       return {
         ...facts,
-        sentence: sentenceOf(facts, names, events, test?.family ?? 0),
+        sentence: sentenceOf(facts, names, eventsCalled(pair.cell), test?.family ?? 0),
         evidence: facts.headline ? explain(pair, names) : [],
       };
     });

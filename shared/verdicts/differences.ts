@@ -1,46 +1,45 @@
 // What else differs between two sides, beside the thing that is being compared.
-import { groupBy } from '../group-by.ts';
-import { cellName, optionText } from '../results/cell-name.ts';
-import type { SettingDifference } from '../results/comparison.ts';
-import type { Warning } from '../results/result.ts';
-import { plural } from '../text/format.ts';
-import { differingOptions, UNNAMED_WORKLOAD } from './baseline.ts';
-import type { Pair, StoredPair } from './pairs.ts';
-import type { Side } from './side.ts';
 
-const unique = <Item>(items: Item[]): Item[] =>
-  groupBy(items, (item) => JSON.stringify(item)).map(([first]) => first);
+import { SPEED_SETTINGS } from '../evidence/speed-settings.ts';
+import { groupBy, unique } from '../group-by.ts';
+import { cellName, variantName } from '../results/cell-name.ts';
+import type { SettingDifference } from '../results/comparison.ts';
+import type { CellHeading, Warning } from '../results/result.ts';
+import { plural } from '../text/format.ts';
+import { UNNAMED_WORKLOAD } from './baseline.ts';
+import { otherMethodOf, otherWorkOf } from './mismatches.ts';
+import type { Pair, StoredPair } from './pairs.ts';
+import { capitalised } from './sentences.ts';
+import type { Baseline, Side } from './side.ts';
 
 function settingsOf({ server: { version, settings, tls } }: Side): Record<string, string> {
   return { ...(version && { version, tls: tls ? 'on' : 'off' }), ...settings };
 }
 
+const FIRST_SETTINGS = ['version', 'tls', ...SPEED_SETTINGS];
+const rankOf = (name: string): number => FIRST_SETTINGS.indexOf(name) + 1 || FIRST_SETTINGS.length + 1;
+
 /** A setting that only one side has, as between MySQL and MariaDB, is no difference of value. */
 export function settingDifferences(pairs: Pair[]): SettingDifference[] {
   const all = pairs.flatMap(({ differsIn, cell, reference }) => {
-    if (differsIn === 'option') return [];
     const theirs = settingsOf(reference);
+    const variants = differsIn === 'option' && {
+      variant: variantName(cell),
+      referenceVariant: variantName(reference),
+    };
     const other = differsIn === 'job' ? 'the baseline' : reference.target;
     return Object.entries(settingsOf(cell)).flatMap(([name, value]) => {
       const referenceValue = theirs[name] ?? value;
       return referenceValue === value
         ? []
-        : [{ name, target: cell.target, value, reference: other, referenceValue }];
+        : [{ name, target: cell.target, value, reference: other, referenceValue, ...variants }];
     });
   });
-  return unique(all);
+  return unique(all).sort((a, b) => rankOf(a.name) - rankOf(b.name));
 }
 
-function codeFor(option: string): string {
-  if (/^(tables|tableSize|orders|rows)$/.test(option)) return 'data_size_differs';
-  return option.startsWith('rand') ? 'distribution_differs' : 'workload_differs';
-}
-
-function mismatchesOf({ cell, reference }: StoredPair): Warning[] {
-  const differs = (code: string, name: string, ours: unknown, theirs: unknown): Warning => ({
-    code,
-    message: `${name} is ${optionText(ours ?? 'not given')} here and ${optionText(theirs ?? 'not given')} in the baseline, so they did not do the same work.`,
-  });
+function mismatchesOf(pair: StoredPair): Warning[] {
+  const { cell, reference } = pair;
   const isUnnamed = [cell.use, reference.use].includes(UNNAMED_WORKLOAD);
   const isPartlyKnown = ['tableSize', 'randType'].some(
     (name) => name in cell.options !== name in reference.options,
@@ -50,27 +49,44 @@ function mismatchesOf({ cell, reference }: StoredPair): Warning[] {
     message:
       'An imported log does not show its whole command line, so check that both sides did the same work.',
   };
-  const load = (['connections', 'rate'] as const).filter((name) => cell[name] !== reference[name]);
+  const method = otherMethodOf(pair).map(({ fact }) => fact);
+  const otherMethod = {
+    code: 'method_differs',
+    message: `The baseline was measured another way, which can move the figures by itself: ${method.join('; ')}.`,
+  };
   return [
     ...(isUnnamed || (cell.use === reference.use && isPartlyKnown) ? [unknown] : []),
-    ...(isUnnamed || cell.use === reference.use
-      ? []
-      : [differs('workload_differs', 'The workload', cell.use, reference.use)]),
-    ...load.map((name) => differs('workload_differs', name, cell[name], reference[name])),
-    ...differingOptions(cell, reference).map((name) =>
-      differs(codeFor(name), name, cell.options[name], reference.options[name]),
-    ),
+    ...otherWorkOf(pair).map(({ code, fact }) => ({
+      code,
+      message: `${capitalised(fact)}, so they did not do the same work.`,
+    })),
+    ...(method.length ? [otherMethod] : []),
   ];
 }
 
-export function baselineWarnings(cells: Side[], pairs: StoredPair[]): Warning[] {
+/** For a job that kept its baseline without the reasons. */
+const USUAL_REASON =
+  'a stored cell needs the same workload, connections and rate, and when chosen by labels, the same target and a job that succeeded';
+
+export const whyNoBaseline = (baseline: Baseline | null, cell: CellHeading): string =>
+  baseline?.whyMissing?.[cell.id] ?? USUAL_REASON;
+
+export function baselineWarnings(cells: Side[], pairs: StoredPair[], baseline: Baseline): Warning[] {
   const warnings = unique(pairs.flatMap(mismatchesOf));
   const alone = cells.filter((cell) => !pairs.some((pair) => pair.cell === cell));
-  if (alone[0]) {
-    const others = alone.length > 1 ? `, nor for ${plural(alone.length - 1, 'other cell')}` : '';
+  for (const [first, ...others] of groupBy(alone, (cell) => whyNoBaseline(baseline, cell)).slice(0, 5)) {
+    const more = others.length ? `, nor for ${plural(others.length, 'other cell')}` : '';
     warnings.push({
       code: 'no_baseline',
-      message: `There is no baseline for ${cellName(alone[0])}${others}. A stored cell needs the same workload, connections and rate, and when chosen by labels, the same target and a job that succeeded.`,
+      message: `There is no baseline for ${cellName(first)}${more}: ${whyNoBaseline(baseline, first)}.`,
+    });
+  }
+  const [newest, ...older] = baseline.leftOut ?? [];
+  if (newest) {
+    const others = older.length ? ` and ${plural(older.length, 'job')} before it` : '';
+    warnings.push({
+      code: 'baseline_jobs_left_out',
+      message: `The baseline leaves out job ${newest}${others}, which failed a check, or did far worse than the earlier jobs. If that change is meant, run "dbswarm accept ${newest}".`,
     });
   }
   if (pairs.some(({ stored }) => stored.length === 1)) {

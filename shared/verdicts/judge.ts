@@ -3,18 +3,21 @@
 import { type ImportSpec, isImported } from '../imports/import-spec.ts';
 import type { JobSpec } from '../jobs/job-spec.ts';
 import type { CapacityResult } from '../results/capacity.ts';
+import { cellName } from '../results/cell-name.ts';
 import type { Knee } from '../results/comparison.ts';
 import { cacheWarning } from '../results/evidence-warnings.ts';
-import type { CellResult, Findings, Warning } from '../results/result.ts';
+import type { CellResult, CellWithVariables, Findings, Warning } from '../results/result.ts';
 import { UNNAMED_WORKLOAD } from './baseline.ts';
+import type { Capacity } from './capacity-input.ts';
 import { type Hearing, isChosen } from './checks.ts';
 import { comparePairs } from './compare.ts';
 import { baselineWarnings, settingDifferences } from './differences.ts';
 import { kneesOf } from './knees.ts';
 import { isThroughput } from './metrics.ts';
 import { Namer } from './names.ts';
-import { type InnerPair, pairsWithBaseline } from './pairs.ts';
-import { type Baseline, sideOf } from './side.ts';
+import { estimateOf, type InnerPair, pairsWithBaseline } from './pairs.ts';
+import type { Baseline } from './side.ts';
+import { sidesOf } from './side.ts';
 import { standingOf } from './standing.ts';
 import { parseCondition } from './threshold.ts';
 
@@ -52,13 +55,13 @@ function importWarnings({ skipped }: ImportSpec, pairs: InnerPair[]): Warning[] 
 /** `baseline` is null for a job that has none, or has not yet looked for it. */
 export function judge(
   given: JobSpec | ImportSpec,
-  cells: CellResult[],
+  cells: CellWithVariables[],
   baseline: Baseline | null,
 ): Judgement {
   const spec = isImported(given) ? undefined : given;
   const { planned, sides, namer, inner, stored, capacity, hearings } = standingOf(spec, cells, baseline);
   const pairs = [...inner, ...stored];
-  const warned = cells.map((cell) => {
+  const warned = cells.map(({ variables: _all, ...cell }) => {
     const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
     const more = [
       pair && cell.queries?.read && cacheWarning(pair),
@@ -72,7 +75,7 @@ export function judge(
     settingDifferences: settingDifferences(pairs),
     warnings: [
       ...(isImported(given) ? importWarnings(given, inner) : []),
-      ...(baseline ? baselineWarnings(sides, stored) : []),
+      ...(baseline ? baselineWarnings(sides, stored, baseline) : []),
     ],
     capacity,
     knees: kneesOf(planned, namer),
@@ -81,12 +84,22 @@ export function judge(
 }
 
 /** Holds one stored job against others, whatever baseline it ran with. */
-export function compareWithBaseline(cells: CellResult[], baseline: Baseline): Findings {
-  const sides = cells.map(sideOf);
+export function compareWithBaseline(
+  cells: CellWithVariables[],
+  baseline: Baseline,
+  search?: Capacity | null,
+): Findings {
+  const sides = sidesOf(cells, search);
   const pairs = pairsWithBaseline(sides, baseline);
+  const rateless = pairs
+    .filter((pair) => search && !estimateOf(pair, 'tps'))
+    .map(({ cell }) => ({
+      code: 'no_capacity',
+      message: `${cellName(cell)} cannot be compared: its search, or the baseline's, did not finish or found no rate that holds.`,
+    }));
   return {
-    comparisons: comparePairs(pairs, new Namer(cells)),
+    comparisons: comparePairs(pairs, new Namer(sides)),
     settingDifferences: settingDifferences(pairs),
-    warnings: baselineWarnings(sides, pairs),
+    warnings: [...rateless, ...baselineWarnings(sides, pairs, baseline)],
   };
 }

@@ -1,5 +1,5 @@
 // What sentences call a cell. They say only as much as tells it from the job's other cells.
-import { optionText, rateText, variantName } from '../results/cell-name.ts';
+import { optionsName, rateText, variantName } from '../results/cell-name.ts';
 import type { CellHeading } from '../results/result.ts';
 import { plural } from '../text/format.ts';
 import type { Pair } from './pairs.ts';
@@ -44,13 +44,13 @@ export class Namer {
     const changed = Object.keys(cell.varied).filter(
       (name) => JSON.stringify(cell.varied[name]) !== JSON.stringify(reference.varied[name]),
     );
-    const choice = ({ varied }: CellHeading): string =>
-      changed.map((name) => `${name}=${optionText(varied[name])}`).join(' ');
-    const varied = Object.fromEntries(
-      Object.entries(cell.varied).filter(([name]) => !changed.includes(name)),
-    );
+    const labelsOf = ({ optionLabels }: CellHeading, isChanged: boolean) =>
+      Object.fromEntries(
+        Object.entries(optionLabels).filter(([name]) => changed.includes(name) === isChanged),
+      );
+    const choice = (side: CellHeading): string => optionsName(labelsOf(side, true));
     return {
-      setting: this.setting({ ...cell, varied }, []),
+      setting: this.setting({ ...cell, optionLabels: labelsOf(cell, false) }, []),
       subject: choice(cell),
       reference: choice(reference),
     };

@@ -1,11 +1,8 @@
-// What a job does when it has run all the trials that it had: more of them, or a verdict.
-import { must } from '../errors.ts';
 import { type JobPlan, type Probe, probeCell } from '../jobs/job-plan.ts';
 import type { AddedTrial } from '../jobs/job-record.ts';
 import { roundOrder } from '../jobs/trial-order.ts';
 import type { Verdict } from '../results/check.ts';
 import type { CellResult } from '../results/result.ts';
-import { nextRate } from './capacity-search.ts';
 import { verdictOf } from './checks.ts';
 import type { Baseline } from './side.ts';
 import { standingOf } from './standing.ts';
@@ -19,17 +16,12 @@ export interface Round {
 
 export function nextRound(plan: JobPlan, cells: CellResult[], baseline: Baseline | null): Round {
   const { spec } = plan;
-  const { hearings, capacity } = standingOf(spec, cells, baseline);
+  const { hearings, searches } = standingOf(spec, cells, baseline);
 
   // All searches take a step each round, so that drift hits them alike.
-  const probes = capacity.flatMap(({ from, steps }): Probe[] => {
-    const start = must(
-      cells.find(({ id }) => id === from),
-      'the cell that a search starts from',
-    );
-    const rate = nextRate(start, steps, must(spec.capacity, 'an objective'));
-    return rate === null ? [] : [{ from, rate }];
-  });
+  const probes = searches.flatMap(({ from, nextRate: rate }): Probe[] =>
+    rate === null ? [] : [{ from: from.id, rate }],
+  );
   if (probes.length) {
     const repeats = Array.from({ length: spec.repeats }, (_, repeat) => repeat);
     const trials = repeats.flatMap((repeat) =>

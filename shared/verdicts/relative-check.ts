@@ -1,9 +1,10 @@
 // Holds a cell against its baseline.
+
 import { LIMITS } from '../limits.ts';
 import type { Check } from '../results/check.ts';
 import { fromTwoSamples, type Noise } from '../stats/estimate.ts';
 import { tidy } from './compare.ts';
-import { estimateOf, type Pair, type PairEstimate } from './pairs.ts';
+import { estimateOf, othersOf, type Pair, type PairEstimate } from './pairs.ts';
 import { signedChange } from './sentences.ts';
 import type { Over, Side } from './side.ts';
 import { alphaAt, repeatsToDecide, rule } from './stopping-rule.ts';
@@ -38,8 +39,7 @@ function foresee(pair: Pair, { metric }: Condition, over: Over, noise: Noise, tr
 
 function unmeasurable(pair: Pair, condition: Condition, over: Over, against: string): Finding {
   const isZero = pair.cell.samples.some((sample) => sample[over][condition.metric] === 0);
-  const others = pair.differsIn === 'job' ? pair.stored : [pair.reference];
-  const isTheirsSound = others.every(({ samples }) =>
+  const isTheirsSound = othersOf(pair).every(({ samples }) =>
     samples.every((sample) => sample[over][condition.metric]),
   );
   if (isZero && isTheirsSound && !satisfies(0, condition))

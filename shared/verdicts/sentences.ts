@@ -1,4 +1,5 @@
 // A comparison in plain words.
+import { rateText } from '../results/cell-name.ts';
 import type { Comparison } from '../results/comparison.ts';
 import type { PairNames } from './names.ts';
 
@@ -17,10 +18,21 @@ export const signedChange = (ratio: number): string =>
 
 const timesOf = (ratio: number): string => Number(ratio.toPrecision(2)).toLocaleString('en-US');
 
+/** A sentence may open with a name, which keeps its case. */
+export const capitalised = (clause: string): string => clause.replace(/^the /, 'The ');
+
 /** From here on, "4 times" reads better than "300% more". */
 const TIMES_FROM = 3;
 
-function claim({ metric, ratio }: Facts, { subject, reference }: PairNames, unit: string): string {
+function claim(
+  { metric, ratio, objective, figure, referenceFigure }: Facts,
+  { subject, reference }: PairNames,
+  unit: string,
+): string {
+  if (objective && metric === 'tps') {
+    const [ours, theirs] = [figure, referenceFigure].map((rate) => rateText(Number(rate.toPrecision(3))));
+    return `${subject} holds ${objective} up to ${ours}, against ${theirs} for ${reference}, a change of ${signedChange(ratio)}`;
+  }
   if (metric.startsWith('p')) {
     const size =
       ratio >= TIMES_FROM
@@ -41,10 +53,13 @@ function span(ratio: number, [low, high]: [number, number]): string {
 function finding(facts: Facts, names: PairNames, events: string, family: number): string {
   const { metric, ratio, interval, outcome } = facts;
   const unit = `${events} ${metric === 'tps' ? 'a second' : 'per dollar'}`;
+  const sample = facts.objective ? 'search' : 'trial';
   const stated = claim(facts, names, unit);
-  if (!interval) return `${stated}, but this is untested: a single trial shows nothing of the noise.`;
+  if (!interval) return `${stated}, but this is untested: a single ${sample} shows nothing of the noise.`;
   if (outcome !== 'no_clear_difference') return `${stated} (${span(ratio, interval)}).`;
   const [low, high] = interval;
+  if (facts.objective && low <= 1 && high >= 1)
+    return `${stated}, which is no clear difference (${signedChange(low)} to ${signedChange(high)}).`;
   if (low > 1 || high < 1)
     return `${stated} (${span(ratio, interval)}), but among ${family} comparisons that could be chance.`;
   const what = metric.startsWith('p') ? `${metric} latency` : unit;
@@ -57,6 +72,10 @@ export function sentenceOf(facts: Facts, names: PairNames, events: string, famil
     facts.method === 'unpaired_trials' && facts.interval
       ? ' How much jobs vary between themselves is unknown.'
       : '';
-  const sentence = `${finding(facts, names, events, family)}${caveat}`;
-  return names.setting ? names.setting + sentence : sentence.replace(/^the /, 'The ');
+  const { unfairness, outcome, metric, ratio } = facts;
+  let sentence = `${finding(facts, names, events, family)}${caveat}`;
+  if (unfairness && outcome === 'untested')
+    sentence = `${unfairness}, so the change in ${metric === 'transactionsPerDollar' ? `${events} per dollar` : metric} (${signedChange(ratio)}) is no finding.`;
+  else if (unfairness) sentence = `${unfairness}. Even so, ${sentence}`;
+  return names.setting ? names.setting + sentence : capitalised(sentence);
 }

@@ -1,7 +1,19 @@
 // A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
+
 import { leastRoundTripMs } from '../evidence/round-trip.ts';
-import type { CellHeading, CellResult, TrialResult } from '../results/result.ts';
+import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import type {
+  CellHeading,
+  CellResult,
+  CellWithVariables,
+  MeasuredWith,
+  TrialResult,
+} from '../results/result.ts';
+import type { Capacity } from './capacity-input.ts';
+import { searchesOf } from './capacity-search.ts';
 import type { Metric } from './metrics.ts';
+import type { WorkDone } from './work.ts';
+import { workOf } from './work.ts';
 
 export type Over = 'all' | 'worstInterval';
 
@@ -17,15 +29,34 @@ export interface Side
   roundTripMs: number | null;
   /** Why its figures cannot vouch for a pass. */
   doubt: string | null;
+  // A baseline that an earlier release kept has none of the rest.
+  work?: WorkDone;
+  measuredWith?: MeasuredWith;
+  workers?: number | null;
+  tableChanges?: CellResult['tableChanges'];
+  /** The load generator's longest pause. */
+  pauseMs?: number | null;
+  /** Set where the side is a capacity search, whose one sample is the rate that `cell` held. */
+  capacity?: Capacity & { cell: string };
 }
 
 /** A cell of another job. */
 export interface StoredSide extends Side {
   job: string;
+  /** Whether its job failed its checks, or was accepted whatever they said. */
+  state?: 'failed' | 'accepted';
 }
 
 /** By cell, the stored cells that it is held against, newest first. */
-export type Baseline = Record<string, StoredSide[]>;
+export type Matches = Record<string, StoredSide[]>;
+
+export interface Baseline {
+  matches: Matches;
+  /** By cell, a clause that says why it has no match. */
+  whyMissing?: Record<string, string>;
+  /** Jobs that are newer than the baseline's and were kept out of it as regressions, newest first. */
+  leftOut?: string[];
+}
 
 const DOUBTS: Record<string, string> = {
   stalled: 'a stall ran to the end of a trial',
@@ -33,8 +64,7 @@ const DOUBTS: Record<string, string> = {
   trial_rerun: 'a trial was voided',
 };
 
-/** Each connection fails one event and then sends none, so neither errorRate nor latency shows an outage's length. */
-const LONG_OUTAGE_MS = 500;
+export const isPaused = ({ pauseMs }: Pick<Side, 'pauseMs'>): boolean => (pauseMs ?? 0) >= LONG_PAUSE_MS;
 
 export function doubtOf({ trials, warnings }: CellResult): string | null {
   if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
@@ -47,14 +77,35 @@ function sampleOf({ repeat, events, tps, qps, latencyMs, worstInterval }: TrialR
   return { repeat, events, all: { tps, qps, ...latencyMs }, worstInterval: worstInterval ?? {} };
 }
 
-export function sideOf(cell: CellResult): Side {
-  const { id, target, workload, use, options, varied, connections, rate } = cell;
-  const { events, seconds, tps, transactionsPerDollar, server } = cell;
+export function sideOf(cell: CellWithVariables): Side {
+  const { id, target, workload, use, options, varied, optionLabels, connections, rate } = cell;
+  const { events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges, generator } = cell;
   return {
-    ...{ id, target, workload, use, options, varied, connections, rate },
-    ...{ events, seconds, tps, transactionsPerDollar, server },
+    ...{ id, target, workload, use, options, varied, optionLabels, connections, rate },
+    ...{ events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges },
+    server: { ...cell.server, settings: cell.variables ?? cell.server.settings },
     samples: cell.trials.map(sampleOf),
     roundTripMs: leastRoundTripMs(cell),
     doubt: doubtOf(cell),
+    work: workOf(cell),
+    workers: generator.workers,
+    pauseMs: generator.longestPauseMs,
   };
+}
+
+/**
+ * What a job's cells are compared as. A search is the rate that it found: the trial that it starts from
+ * ignores the objective, and can move the other way.
+ */
+export function sidesOf(cells: CellWithVariables[], search: Capacity | null | undefined): Side[] {
+  if (!search) return cells.map(sideOf);
+  return searchesOf(cells, search).map(({ from, best, isFinished }) => {
+    const found = isFinished ? best : undefined;
+    return {
+      ...sideOf(found ?? from),
+      ...{ id: from.id, rate: null },
+      samples: [{ repeat: 0, events: found?.events ?? 0, all: { tps: found?.rate ?? 0 }, worstInterval: {} }],
+      capacity: { ...search, cell: (found ?? from).id },
+    };
+  });
 }

@@ -1,12 +1,15 @@
 // Where a job stands: which of its cells are compared, how far its searches are, and how its checks come out.
+
 import type { JobSpec } from '../jobs/job-spec.ts';
 import type { CapacityResult } from '../results/capacity.ts';
 import type { CellResult } from '../results/result.ts';
-import { capacityOf, stepsOf } from './capacity-search.ts';
+import type { Search } from './capacity-search.ts';
+import { capacityOf, searchesOf } from './capacity-search.ts';
 import { type Hearing, hearChecks, isChosen } from './checks.ts';
 import { Namer } from './names.ts';
 import { type InnerPair, pairsWithBaseline, pairsWithin, type StoredPair } from './pairs.ts';
-import { type Baseline, type Side, sideOf } from './side.ts';
+import type { Baseline, Side } from './side.ts';
+import { sidesOf } from './side.ts';
 
 export interface Standing {
   /** The cells that can be compared. Each search takes its own steps, so those cannot. */
@@ -15,26 +18,23 @@ export interface Standing {
   namer: Namer;
   inner: InnerPair[];
   stored: StoredPair[];
+  searches: Search[];
   capacity: CapacityResult[];
   hearings: Hearing[];
 }
 
-/** Thresholds apply at the rate that a search found, so they fail where it found none. */
-function unheld({ thresholds }: JobSpec, searches: CapacityResult[], planned: CellResult[]): Hearing[] {
-  const cells = planned.filter(({ id }) => searches.some(({ from, rate }) => from === id && rate === null));
+/** Thresholds apply at the rate that a search found. They fail where it found none, and wait for it to finish. */
+function withoutRate({ thresholds }: JobSpec, searches: Search[]): Hearing[] {
   const unknown = { observed: null, ratio: null, bounds: null, repeatsNeeded: null };
+  const [none, unfinished] = [
+    { outcome: 'fail', reason: 'No rate held the objective.' },
+    { outcome: 'inconclusive', reason: 'The search did not finish, so it has no rate to check.' },
+  ] as const;
   return thresholds.flatMap(({ check, where, over }) =>
-    cells
-      .filter((cell) => isChosen(cell, where))
-      .map(({ id }) => ({
-        check: {
-          check,
-          cell: id,
-          over,
-          ...unknown,
-          outcome: 'fail' as const,
-          reason: 'No rate held the objective.',
-        },
+    searches
+      .filter(({ from, best, isFinished }) => !(best && isFinished) && isChosen(from, where))
+      .map(({ from, isFinished }) => ({
+        check: { check, cell: from.id, over, ...unknown, ...(isFinished ? none : unfinished) },
         wants: [],
       })),
   );
@@ -49,15 +49,16 @@ export function standingOf(
   const search = spec?.capacity;
   const planned = search ? cells.filter(({ rate }) => rate === null) : cells;
   const namer = new Namer(planned);
-  const sides = planned.map(sideOf);
+  const sides = sidesOf(cells, search);
   const inner = pairsWithin(sides);
   const stored = baseline ? pairsWithBaseline(sides, baseline) : [];
+  const searches = search ? searchesOf(cells, search) : [];
   const capacity = search
-    ? planned.map((from) => capacityOf(from, stepsOf(from, cells), search, namer.setting(from, ['target'])))
+    ? searches.map((one) => capacityOf(one, search, namer.setting(one.from, ['target'])))
     : [];
-  const checked = search ? cells.filter(({ id }) => capacity.some(({ cell }) => cell === id)) : cells;
+  const checked = search ? searches.flatMap(({ best, isFinished }) => (isFinished && best) || []) : cells;
   const hearings = spec
-    ? [...hearChecks(spec, checked, [...inner, ...stored], namer), ...unheld(spec, capacity, planned)]
+    ? [...hearChecks(spec, checked, [...inner, ...stored], namer, baseline), ...withoutRate(spec, searches)]
     : [];
-  return { planned, sides, namer, inner, stored, capacity, hearings };
+  return { planned, sides, namer, inner, stored, searches, capacity, hearings };
 }

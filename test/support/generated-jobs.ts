@@ -9,6 +9,7 @@ import { cellResult, mergeSlices, type TrialRecord } from '../../shared/results/
 import type { JobResult, SeriesPoint } from '../../shared/results/result.ts';
 import { Latency } from '../../shared/stats/latency.ts';
 import { zeroCounts } from '../../shared/stats/tally.ts';
+import { completeCells } from '../../shared/store/complete-cells.ts';
 import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
@@ -118,7 +119,7 @@ export function generateJob(body: object, { serverText }: Options = {}) {
       { version, tls: null, roundTripMs: 0.05 },
     ),
   );
-  const { hearings, ...judged } = judge(spec, cells, null);
+  const { hearings, ...judged } = judge(spec, completeCells(cells, plan), null);
   const checks = hearings.map(({ check }) => check);
   const trials = cells.flatMap(({ id, trials }) => trials.map(({ repeat }) => ({ cell: id, repeat })));
   const job = {
@@ -133,7 +134,13 @@ export function generateJob(body: object, { serverText }: Options = {}) {
     verdict:
       ['fail', 'inconclusive', 'pass'].find((verdict) => checks.some(({ outcome }) => outcome === verdict)) ??
       null,
-    ...{ error: null, createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null },
+    ...{
+      error: null,
+      createdAt: '2030-01-01T00:00:00.000Z',
+      startedAt: null,
+      finishedAt: null,
+      acceptedAt: null,
+    },
     progress: {
       ...{ phase: 'done', message: '', fraction: 1, cell: null, tps: null, p95Ms: null },
       trialsDone: trials.length,

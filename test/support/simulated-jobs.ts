@@ -8,6 +8,7 @@ import { scheduleOf } from '../../shared/jobs/trial-order.ts';
 import { headingOf } from '../../shared/results/cell-result.ts';
 import type { CellResult, JobResult } from '../../shared/results/result.ts';
 import { mean, sum } from '../../shared/stats/estimate.ts';
+import { completeCells } from '../../shared/store/complete-cells.ts';
 import { parseTarget } from '../../shared/targets/target-input.ts';
 import { judge } from '../../shared/verdicts/judge.ts';
 import { nextRound } from '../../shared/verdicts/next-round.ts';
@@ -89,7 +90,12 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
 
 export function definitionOf(body: object) {
   const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, ...body });
-  const targets = spec.targets.map((name) => parseTarget(name, { url: 'mysql://u@127.0.0.1/d' }).target);
+  const targets = spec.targets.map(
+    (name) =>
+      parseTarget(name, {
+        url: spec.workloads[0].use === 'http' ? 'http://127.0.0.1' : 'mysql://u@127.0.0.1/d',
+      }).target,
+  );
   const definition = { spec, targets, host: HOST };
   admit(planJob(definition));
   return definition;
@@ -111,7 +117,10 @@ export function simulate(body: object, measure: Measure, baseline: Baseline | nu
       const measured = measure(cell, { repeat, position: position++ });
       runs.set(cell.id, [...(runs.get(cell.id) ?? []), { repeat, measured }]);
     }
-    const cells = plan.cells.map((cell) => cellOf(cell, runs.get(cell.id)));
+    const cells = completeCells(
+      plan.cells.map((cell) => cellOf(cell, runs.get(cell.id))),
+      plan,
+    );
     const mayGoOn = plan.spec.thresholds.length || plan.spec.capacity;
     const { trials = [], probes = [], verdict = null } = mayGoOn ? nextRound(plan, cells, baseline) : {};
     course.added.push(...trials);
@@ -135,7 +144,7 @@ export function baselineFrom(jobs: JobResult[]): Baseline {
   const sides = jobs.flatMap(({ cells }, index) =>
     cells.map((cell) => ({ ...sideOf(cell), job: `JOB${index}` })),
   );
-  return Object.fromEntries(sides.map(({ id }) => [id, sides.filter((side) => side.id === id)]));
+  return { matches: Object.fromEntries(sides.map(({ id }) => [id, sides.filter((side) => side.id === id)])) };
 }
 
 /** Each target's throughput, trial by trial. */

@@ -46,6 +46,8 @@ const LEAST_ROLE = {
   run: [
     'POST /jobs',
     'POST /jobs/:id/cancel',
+    'POST /jobs/:id/accept',
+    'DELETE /jobs/:id/accept',
     'POST /imports',
     'POST /targets/:name/check',
     'POST /targets/:name/clean',

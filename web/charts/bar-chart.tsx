@@ -1,15 +1,12 @@
 import * as Plot from '@observablehq/plot';
 import type { Bar, BarChart } from '../../shared/reports/model/bars.ts';
 import { formatFigure } from '../../shared/text/format.ts';
+import { shortener } from '../../shared/text/shorten.ts';
 import { along, FRAME, tickText } from './axes.ts';
 import { Chart } from './chart.tsx';
 import { colourOf } from './pens.tsx';
 
 const CHARACTER_WIDTH = 7.2;
-
-/** Keeps both ends, since names often differ only at the last. */
-const shorten = (name: string, most: number): string =>
-  name.length <= most ? name : `${name.slice(0, most >> 1)}…${name.slice(1 - (most >> 1))}`;
 
 /** A row for each bar, and one above each group for its name. */
 function rowsOf(bars: Bar[]) {
@@ -30,6 +27,10 @@ function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
   const room = (texts: string[]): number =>
     16 + CHARACTER_WIDTH * Math.min(mostLetters, Math.max(...texts.map(({ length }) => length)));
   const [marginLeft, marginRight] = [room(rows.map(({ name }) => name)), room(rows.map(({ text }) => text))];
+  const shorten = shortener(
+    rows.map(({ name }) => name),
+    mostLetters,
+  );
   const known = rows.filter(({ value }) => value !== null);
   const spans = rows.flatMap(({ y, interval }) =>
     interval ? [{ y, low: interval[0], high: interval[1] }] : [],
@@ -61,7 +62,7 @@ function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
       ),
       Plot.text(rows, {
         y: 'y',
-        text: ({ name }) => shorten(name, mostLetters),
+        text: ({ name }) => shorten(name),
         ...{ frameAnchor: 'left', textAnchor: 'end', dx: -8 },
       }),
       Plot.text(rows, { y: 'y', text: 'text', frameAnchor: 'right', textAnchor: 'start', dx: 10 }),

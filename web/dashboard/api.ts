@@ -19,7 +19,7 @@ export function signOut(reason = ''): void {
 type Query = Record<string, string | string[] | undefined>;
 
 interface Options {
-  method?: 'POST';
+  method?: 'POST' | 'DELETE';
   query?: Query;
   body?: string;
   headers?: Record<string, string>;

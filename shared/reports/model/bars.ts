@@ -1,7 +1,7 @@
 import { groupBy } from '../../group-by.ts';
 import type { Comparison } from '../../results/comparison.ts';
 import type { CellResult, Figures } from '../../results/result.ts';
-import { mean, reachOf, variance } from '../../stats/estimate.ts';
+import { meanInterval } from '../../stats/estimate.ts';
 import { formatFigure } from '../../text/format.ts';
 import { changeText, referenceName } from './changes.ts';
 import { differing, nameBy, tailMetricOf, throughputUnit } from './naming.ts';
@@ -27,14 +27,6 @@ export interface BarChart {
 }
 
 type Cells = [CellResult, ...CellResult[]];
-
-/** Student's 95% interval for the mean of the trials. */
-export function meanInterval(values: number[]): [number, number] | null {
-  if (values.length < 2) return null;
-  const [centre, degrees] = [mean(values), values.length - 1];
-  const reach = reachOf({ standardError: Math.sqrt(variance(values) / values.length), degrees }, 0.025);
-  return [Math.max(0, centre - reach), centre + reach];
-}
 
 function placeIn(cells: Cells, targets: string[]) {
   const [first = 'target', ...rest] = differing(cells, ['target', 'variant', 'connections', 'rate']);

@@ -1,21 +1,54 @@
 // Comparisons, as table entries and as bars.
+
 import type { Comparison } from '../../results/comparison.ts';
 import type { CellResult } from '../../results/result.ts';
+import { formatFigure } from '../../text/format.ts';
+import { figureOf } from '../../verdicts/metrics.ts';
 import { signedChange } from '../../verdicts/sentences.ts';
+import { outcomeWord } from '../highlights.ts';
 import { nameBy } from './naming.ts';
 import type { Column } from './table.ts';
 
-export const OUTCOME_WORDS: Record<Comparison['outcome'], string> = {
-  better: 'better',
-  worse: 'worse',
-  no_clear_difference: 'unclear',
-  untested: 'untested',
-};
+export const outcomeTag = (comparison: Comparison): string =>
+  comparison.outcome === 'no_clear_difference' ? 'unclear' : outcomeWord(comparison);
 
 /** Such as "-54% (-56% to -52%) worse". */
-export function changeText({ ratio, interval, outcome }: Comparison): string {
+export function changeText(comparison: Comparison): string {
+  const { ratio, interval } = comparison;
   const span = interval ? ` (${interval.map(signedChange).join(' to ')})` : '';
-  return `${signedChange(ratio)}${span} ${OUTCOME_WORDS[outcome]}`;
+  return `${signedChange(ratio)}${span} ${outcomeTag(comparison)}`;
+}
+
+/** Such as "502.1 to 478.0". */
+export const figuresText = ({ referenceFigure, figure }: Comparison): string =>
+  `${formatFigure(referenceFigure)} to ${formatFigure(figure)}`;
+
+/**
+ * A row pools all its trials, and a ratio is of geometric means over paired ones. So the change between two
+ * rows can be another one.
+ */
+export function isBetweenRows(
+  { cell, reference, differsIn, metric, ratio }: Comparison,
+  cells: CellResult[],
+): boolean {
+  const [ours, theirs] = [cell, reference.cell].map((id) => {
+    const row = cells.find((some) => some.id === id);
+    return row && (metric === 'transactionsPerDollar' ? row[metric] : figureOf(row, metric));
+  });
+  return (
+    differsIn !== 'job' && Boolean(ours && theirs && signedChange(ours / theirs) === signedChange(ratio))
+  );
+}
+
+/** Names the figures that a change was worked out from, unless a reader would get it from the table. */
+export function basisLines(comparison: Comparison, cells: CellResult[]): string[] {
+  if (comparison.objective || isBetweenRows(comparison, cells)) return [];
+  const over =
+    comparison.method === 'stored_jobs' ? 'the baseline jobs and of this one' : "each side's trials";
+  const unit = comparison.metric.startsWith('p') ? ' ms' : '';
+  return [
+    `That change in ${comparison.metric} is from ${figuresText(comparison)}${unit}, the geometric means of ${over}.`,
+  ];
 }
 
 export function referenceName({ differsIn, reference }: Comparison, cells: CellResult[]): string {
@@ -33,7 +66,9 @@ export function changeColumns(cells: CellResult[], headlines: Comparison[]): Col
     const [name, ...others] = new Set(alike.map((headline) => referenceName(headline, cells)));
     const metric = alike[0]?.metric === 'tps' && cells[0]?.use === 'http' ? 'req/s' : alike[0]?.metric;
     const text = (headline: Comparison): string =>
-      changeText(headline) + (others.length ? ` vs ${referenceName(headline, cells)}` : '');
+      (isBetweenRows(headline, cells) ? '' : `${figuresText(headline)}: `) +
+      changeText(headline) +
+      (others.length ? ` vs ${referenceName(headline, cells)}` : '');
     const isReference = (id: string): boolean =>
       alike.some(({ differsIn, reference }) => differsIn !== 'job' && reference.cell === id);
     return {

@@ -1,7 +1,7 @@
 // Throughput and latency against the load that was applied.
 import { groupBy } from '../../group-by.ts';
 import type { CellResult } from '../../results/result.ts';
-import { meanInterval } from './bars.ts';
+import { meanInterval } from '../../stats/estimate.ts';
 import { type Facet, keyBy, nameBy, type Pen, tailMetricOf } from './naming.ts';
 
 export interface Rung {

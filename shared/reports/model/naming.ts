@@ -1,14 +1,11 @@
 // What tables, legends and axes call things.
-import { optionText, rateText } from '../../results/cell-name.ts';
+import { optionsName, rateText } from '../../results/cell-name.ts';
 import type { CellHeading, CellResult } from '../../results/result.ts';
 import { plural } from '../../text/format.ts';
 
 const FACETS = {
   target: ({ target }) => target,
-  variant: ({ varied }) =>
-    Object.entries(varied)
-      .map(([name, value]) => `${name}=${optionText(value)}`)
-      .join(' '),
+  variant: ({ optionLabels }) => optionsName(optionLabels),
   connections: ({ connections }) => (connections === null ? '' : plural(connections, 'connection')),
   rate: ({ rate }) => (rate === null ? '' : rateText(rate)),
 } satisfies Record<string, (cell: CellHeading) => string>;
@@ -20,7 +17,7 @@ export const nameBy = (cell: CellHeading, facets: Facet[]): string =>
     .filter(Boolean)
     .join(', ');
 
-/** Names are cut short, so two variants can share one. Their keys differ. */
+/** Unlike a name, it means the same in every job. */
 export const keyBy = (cell: CellHeading, facets: Facet[]): string =>
   JSON.stringify(facets.map((facet) => (facet === 'variant' ? cell.options : cell[facet])));
 

@@ -1,14 +1,22 @@
 // What a report says, as plain data. Markdown, the HTML file and the dashboard only lay it out.
 // The dashboard builds it in the browser, so nothing that this imports may need Node.
+
 import { groupBy } from '../../group-by.ts';
 import { isImported } from '../../imports/import-spec.ts';
 import { isFinal } from '../../jobs/job-record.ts';
 import { rateText } from '../../results/cell-name.ts';
 import type { Comparison } from '../../results/comparison.ts';
-import type { JobResult } from '../../results/result.ts';
+import type { CellResult, JobResult } from '../../results/result.ts';
 import { formatCount, plural, printable } from '../../text/format.ts';
-import { checkLines, deliveryLines, headlinesOf, outcomeText, warningLines } from '../highlights.ts';
-import { OUTCOME_WORDS } from './changes.ts';
+import {
+  acceptanceLines,
+  checkLines,
+  deliveryLines,
+  headlinesOf,
+  outcomeText,
+  warningLines,
+} from '../highlights.ts';
+import { basisLines, outcomeTag } from './changes.ts';
 import { jobFile } from './job-file.ts';
 import { type Section, sectionsOf } from './sections.ts';
 import { methodText, serverTable, settingTable } from './set-up.ts';
@@ -58,10 +66,10 @@ export const statements = (all: Statement[]): Statements => ({
     .join(', '),
 });
 
-export const comparisonStatement = ({ outcome, sentence, evidence }: Comparison): Statement => ({
-  tag: OUTCOME_WORDS[outcome],
-  text: sentence,
-  details: evidence,
+export const comparisonStatement = (comparison: Comparison, cells: CellResult[]): Statement => ({
+  tag: outcomeTag(comparison),
+  text: comparison.sentence,
+  details: [...basisLines(comparison, cells), ...comparison.evidence],
 });
 
 function findingsOf(job: JobResult): Statement[] {
@@ -72,7 +80,7 @@ function findingsOf(job: JobResult): Statement[] {
       ({ rate, held, reason }) => `${rateText(rate)} ${held ? 'held' : 'missed'}: ${reason}`,
     ),
   }));
-  const comparisons = headlinesOf(job).map(comparisonStatement);
+  const comparisons = headlinesOf(job).map((comparison) => comparisonStatement(comparison, job.cells));
 
   return [...searches, ...comparisons];
 }
@@ -105,7 +113,7 @@ export function reportModel(job: JobResult): ReportModel {
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
     tone: job.verdict ?? job.status,
-    notices: noticesOf(job),
+    notices: [...noticesOf(job), ...acceptanceLines(job)],
     checks: statements(checkLines(job).map(({ outcome, text }) => ({ tag: outcome, text, details: [] }))),
     findings: statements(findingsOf(job)),
     warnings: [...warningLines(job, MOST_WARNINGS_OF_A_KIND), ...deliveryLines(job)],

@@ -1,10 +1,12 @@
 // How a job was run, and on what.
+
 import { groupBy } from '../../group-by.ts';
 import { isImported } from '../../imports/import-spec.ts';
 import type { SettingDifference } from '../../results/comparison.ts';
 import type { CellResult, JobResult } from '../../results/result.ts';
 import { formatBytes } from '../../text/bytes.ts';
 import { plural } from '../../text/format.ts';
+import { settingSides, settingValues } from '../highlights.ts';
 import { type Table, tableOf } from './table.ts';
 
 export function methodText({ spec, cells }: JobResult): string | null {
@@ -71,10 +73,10 @@ export function settingTable(differences: SettingDifference[]): Table | null {
   return tableOf(
     [
       text('setting', ({ name }) => name),
-      text('target', ({ target }) => target),
-      text('its value', ({ name, value }) => settingText(name, value)),
-      text('reference', ({ reference }) => reference),
-      text("reference's value", ({ name, referenceValue }) => settingText(name, referenceValue)),
+      text('target', (difference) => settingSides(difference)[0]),
+      text('its value', (difference) => settingText(difference.name, settingValues(difference)[0])),
+      text('reference', (difference) => settingSides(difference)[1]),
+      text("reference's value", (difference) => settingText(difference.name, settingValues(difference)[1])),
     ],
     differences,
   );

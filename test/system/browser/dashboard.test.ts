@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { printable } from '../../../shared/text/format.ts';
+import { formatFigure, printable } from '../../../shared/text/format.ts';
 import { drawn } from '../../support/browser.ts';
 import { ROOT, useFolder } from '../../support/cli.ts';
 import { MARKUP } from '../../support/generated-jobs.ts';
@@ -146,6 +146,41 @@ describeInBrowser('the dashboard', (open) => {
       'v2.0',
     ]);
     expect(errors).toEqual([]);
+  });
+
+  it('accepts a job that failed against its branch, and takes that back', async () => {
+    await addSite();
+    const labels = { branch: 'gated' };
+    const { id } = await service.measure({
+      ...GENTLE,
+      targets: 'site',
+      labels,
+      baseline: { labels },
+      thresholds: ['tps > 1M'],
+    });
+    const { page, errors } = await visit(`#/jobs/${id}`);
+    await page.getByRole('button', { name: 'Accept as the new baseline' }).click();
+    await page.getByText('This job was accepted').waitFor();
+    await page.getByRole('button', { name: 'Take back the acceptance' }).click();
+    await page.getByText(`dbswarm accept ${id}`).waitFor();
+    expect(errors).toEqual([]);
+  });
+
+  it('shows the trend of a capacity search by the rate that it found', async () => {
+    await addSite();
+    const capacity = { slo: 'p50 < 10s', precision: '50%' };
+    const spec = {
+      name: 'search',
+      targets: 'site',
+      workloads: 'http',
+      connections: 1,
+      duration: '300ms',
+      capacity,
+    };
+    const [{ rate }] = (await service.measure(spec)).capacity;
+    const { page } = await visit('#/trend?name=search');
+    expect(await page.locator('figcaption').textContent()).toContain('highest rate with p50 < 10s');
+    expect(await page.locator('tbody td:nth-child(3)').textContent()).toBe(formatFigure(rate));
   });
 
   it('checks targets, and says why a job on a dead one failed', async () => {

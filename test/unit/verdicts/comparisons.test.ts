@@ -146,7 +146,9 @@ describe('a comparison with stored jobs', () => {
     ['oltp_read_write', 'workload_differs'],
   ])('warns of other work: %j', (workloads, code) => {
     const { cells } = at(950, { workloads });
-    expect(codes(compareWithBaseline(cells, matchJob(cells, storedOf(at(1000)))))).toContain(code);
+    expect(codes(compareWithBaseline(cells, { matches: matchJob(cells, storedOf(at(1000))) }))).toContain(
+      code,
+    );
   });
 
   it('lists the settings that differ, and no others', () => {
@@ -155,7 +157,9 @@ describe('a comparison with stored jobs', () => {
     });
     const { cells } = withSettings(at(950), { sync_binlog: '1', log_bin: 'ON', only_here: '1' });
     const old = withSettings(at(1000), { sync_binlog: '0', log_bin: 'ON' });
-    expect(compareWithBaseline(cells, matchJob(cells, storedOf(old))).settingDifferences).toEqual([
+    expect(
+      compareWithBaseline(cells, { matches: matchJob(cells, storedOf(old)) }).settingDifferences,
+    ).toEqual([
       { name: 'sync_binlog', target: 'db', value: '1', reference: 'the baseline', referenceValue: '0' },
     ]);
   });
@@ -165,7 +169,7 @@ describe('a comparison with stored jobs', () => {
     const old = at(1, { connections: [16, 64] });
     const matched = matchJob(cells, storedOf(old));
     expect(cells.map(({ id }) => matched[id].map((side) => side.connections))).toEqual([[], [16]]);
-    expect(codes(compareWithBaseline(cells, matched))).toContain('no_baseline');
+    expect(codes(compareWithBaseline(cells, { matches: matched }))).toContain('no_baseline');
   });
 
   it('by labels, takes the newest sound jobs of the same target and variant', () => {
@@ -194,13 +198,39 @@ describe('a comparison with stored jobs', () => {
 });
 
 describe('a ladder of connections', () => {
-  const ladder = (tps: Record<number, number>, more = {}) =>
-    simulate({ targets: 'db', connections: Object.keys(tps), ...more }, ({ connections }) => tps[connections])
-      .knees;
+  const ladder = (tps: Record<number, number>, more = {}, noise = 0.01) =>
+    simulate(
+      { targets: 'db', connections: Object.keys(tps), repeats: 3, ...more },
+      ({ connections }, { repeat }) => tps[connections] * (1 + noise * [0, 1, -1][repeat]),
+    ).knees;
 
   it('has its knee where throughput levels off', () => {
     expect(ladder({ 4: 400, 16: 950, 64: 1000, 128: 900 })).toMatchObject([
-      { connections: 16, sentence: expect.stringMatching(/^db has its knee at 16 connections/) },
+      {
+        connections: 16,
+        certainty: 'clear',
+        sentence: expect.stringMatching(/^db has its knee at 16 connections/),
+      },
+    ]);
+  });
+
+  it.each([
+    [{ 2: 426, 4: 484, 8: 480 }, 0.6],
+    [{ 2: 426, 4: 430, 8: 484 }, 0.1],
+    [{ 2: 100, 4: 480, 8: 484 }, 0.1],
+  ])('claims nothing from %j that intervals of this noise do not bear: %d', (tps, noise) => {
+    expect(ladder(tps, {}, noise)).toMatchObject([
+      { connections: null, certainty: 'unclear', sentence: expect.stringMatching(/^db shows no clear knee/) },
+    ]);
+  });
+
+  it('only suggests a knee from single trials', () => {
+    expect(ladder({ 4: 400, 16: 950, 64: 1000 }, { repeats: 1 })).toMatchObject([
+      {
+        connections: 16,
+        certainty: 'untested',
+        sentence: expect.stringMatching(/^db may have its knee .* untested/),
+      },
     ]);
   });
 

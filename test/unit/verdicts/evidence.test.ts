@@ -112,7 +112,8 @@ it.each([
 
 describe('a series', () => {
   const of = (tps: number[], seconds = 1) =>
-    unsteadinessOf(tps.map((value, index) => ({ tps: value, seconds, endSeconds: (index + 1) * seconds })));
+    unsteadinessOf(tps.map((value, index) => ({ tps: value, seconds, endSeconds: (index + 1) * seconds })))
+      ?.text ?? null;
   const level = (tps: number, count: number) =>
     Array.from({ length: count }, (_, at) => tps * (1 + 0.06 * Math.sin(at * 2)));
 

@@ -197,7 +197,7 @@ describe('a relative threshold', () => {
   it('never passes on one trial, a doubtful reference or a missing baseline', () => {
     expect(simulate({ ...GATE, repeats: 1, maxRepeats: 1 }, () => 1000).verdict).toBe('inconclusive');
     expect(simulate(GATE, byTarget({ a: [warned('stalled', 10)], b: [1000] })).verdict).toBe('inconclusive');
-    const alone = simulate({ ...GATE, baseline: 'branch=main' }, () => 1000, {});
+    const alone = simulate({ ...GATE, baseline: 'branch=main' }, () => 1000, { matches: {} });
     expect([alone.verdict, alone.checks.length, ...trialsOf(alone)]).toEqual(['inconclusive', 2, 3, 3]);
   });
 

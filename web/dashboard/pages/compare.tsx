@@ -4,9 +4,10 @@ import { changeBars } from '../../../shared/reports/model/bars.ts';
 import { changeText } from '../../../shared/reports/model/changes.ts';
 import { allPrintable, comparisonStatement, statements } from '../../../shared/reports/model/report-model.ts';
 import { settingTable } from '../../../shared/reports/model/set-up.ts';
-import { type Column, tableOf } from '../../../shared/reports/model/table.ts';
+import { tableOf } from '../../../shared/reports/model/table.ts';
 import { cellName } from '../../../shared/results/cell-name.ts';
-import type { CellResult, JobComparison, JobResult } from '../../../shared/results/result.ts';
+import type { Comparison } from '../../../shared/results/comparison.ts';
+import type { JobComparison, JobResult } from '../../../shared/results/result.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
 import { Loading } from '../../parts/loading.tsx';
@@ -19,28 +20,24 @@ import { useTitle } from '../use-title.ts';
 
 type Sides = [JobResult, JobResult, JobComparison];
 
-function changeTable([job, baseline, { comparisons }]: Sides) {
-  const against = (cell: CellResult) => comparisons.filter((comparison) => comparison.cell === cell.id);
-  const theirs = (cell: CellResult) =>
-    baseline.cells.find(({ id }) => id === against(cell)[0]?.reference.cell);
-  const changes = ['tps', 'p50', 'p95', 'p99'].map(
-    (name): Column<CellResult> => ({
-      head: `${name} change`,
-      isText: true,
-      of: (cell) =>
-        against(cell)
-          .filter(({ metric }) => metric === name)
-          .map(changeText)[0],
-    }),
+/** Each change stands beside the two figures that it was worked out from. */
+function changeTable([job, , { comparisons }]: Sides) {
+  const metricName = ({ metric, objective }: Comparison): string =>
+    objective ? `highest rate with ${objective}` : metric === 'tps' ? metric : `${metric} ms`;
+  const rows = job.cells.flatMap((cell) =>
+    comparisons
+      .filter((comparison) => comparison.cell === cell.id)
+      .map((comparison) => ({ ...comparison, name: cellName(cell) })),
   );
-  return tableOf(
+  return tableOf<(typeof rows)[number]>(
     [
-      { head: 'cell', isText: true, of: cellName },
-      { head: 'baseline tps', of: (cell) => theirs(cell)?.tps },
-      { head: 'tps', of: ({ tps }) => tps },
-      ...changes,
+      { head: 'cell', isText: true, of: ({ name }) => name },
+      { head: 'figure', isText: true, of: metricName },
+      { head: 'baseline', of: ({ referenceFigure }) => referenceFigure },
+      { head: 'job', of: ({ figure }) => figure },
+      { head: 'change', isText: true, of: changeText },
     ],
-    job.cells,
+    rows,
   );
 }
 
@@ -54,10 +51,10 @@ function Side({ side, job }: { side: string; job: JobResult }) {
   );
 }
 
-function Comparison({ sides }: { sides: Sides }) {
+function Differences({ sides }: { sides: Sides }) {
   const [job, baseline, comparison] = sides;
   const headlines = headlinesOf(comparison);
-  const items = headlines.map(comparisonStatement);
+  const items = headlines.map((headline) => comparisonStatement(headline, job.cells));
   const settings = settingTable(comparison.settingDifferences);
   const charts = groupBy(job.cells, ({ workload }) => workload).flatMap((cells) => {
     const own = headlines.filter(({ cell }) => cells.some(({ id }) => id === cell));
@@ -85,7 +82,7 @@ function Comparison({ sides }: { sides: Sides }) {
       {items.length > 0 && (
         <>
           <h2>
-            Changes <small>against the baseline, with 95% intervals</small>
+            Changes <small>between the geometric means of the trials, with 95% intervals</small>
           </h2>
           <DataTable label="Changes" table={changeTable(sides)} />
           <div class="pair">
@@ -117,7 +114,7 @@ export function ComparePage({ job, baseline }: { job: string; baseline: string }
     <>
       <h1>Comparison</h1>
       <Loading what="both jobs" loaded={loaded}>
-        {(sides) => <Comparison sides={sides} />}
+        {(sides) => <Differences sides={sides} />}
       </Loading>
       {loaded.error && <a href="#/jobs">Pick two other jobs</a>}
     </>

@@ -1,5 +1,6 @@
 import { useMemo } from 'preact/hooks';
 import { isFinal } from '../../../shared/jobs/job-record.ts';
+import { acceptanceLines } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
 import type { JobResult } from '../../../shared/results/result.ts';
 import { Loading, Problem } from '../../parts/loading.tsx';
@@ -46,12 +47,29 @@ function Downloads({ job }: { job: JobResult }) {
   );
 }
 
+function Acceptance({ job, reload }: { job: JobResult; reload(): void }) {
+  const toggle = useAction(async () => {
+    await send(`${jobPath(job.id)}/accept`, { method: job.acceptedAt ? 'DELETE' : 'POST' });
+    reload();
+  });
+  if (acceptanceLines(job).length === 0) return null;
+  return (
+    <>
+      <button type="button" onClick={toggle.run}>
+        {job.acceptedAt ? 'Take back the acceptance' : 'Accept as the new baseline'}
+      </button>
+      <Problem error={toggle.error} />
+    </>
+  );
+}
+
 function JobReport({ job, reload }: { job: JobResult; reload(): void }) {
   const model = useMemo(() => reportModel(job), [job]);
   useTitle(`${model.name}: ${model.outcome}`);
   return (
     <Report model={model} source={sourceFor(job)}>
       {isFinal(job.status) ? <Downloads job={job} /> : <LivePanel job={job} onChange={reload} />}
+      <Acceptance job={job} reload={reload} />
     </Report>
   );
 }

@@ -1,10 +1,10 @@
 import { useState } from 'preact/hooks';
 import { groupBy } from '../../../shared/group-by.ts';
-import { meanInterval } from '../../../shared/reports/model/bars.ts';
 import { keyBy, nameBy, throughputUnit } from '../../../shared/reports/model/naming.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { workloadFacts } from '../../../shared/reports/model/set-up.ts';
 import type { CellResult, JobResult, JobSummary } from '../../../shared/results/result.ts';
+import { meanInterval } from '../../../shared/stats/estimate.ts';
 import { excerpt, formatFigure, plural, printable } from '../../../shared/text/format.ts';
 import { Legend } from '../../charts/pens.tsx';
 import type { PointLine } from '../../charts/point-lines.ts';
@@ -21,11 +21,29 @@ import { useTitle } from '../use-title.ts';
 const MOST_JOBS = 30;
 const METRICS = ['tps', 'p50', 'p95', 'p99'] as const;
 
-/** Cells are on one line only if every option agrees: a change of data size is no change of speed. */
-const loadKey = (cell: CellResult): string => cell.workload + keyBy(cell, ['variant', 'connections', 'rate']);
+/** A search stands in a trend as the cell at the rate that it found, under the name of its objective. */
+type Point = CellResult & { objective?: string };
 
-const loadName = (cell: CellResult): string =>
-  [cell.workload, nameBy(cell, ['variant', 'connections', 'rate']), workloadFacts(cell)]
+const pointsOf = ({ cells, capacity }: JobResult): Point[] =>
+  capacity.length
+    ? capacity.flatMap(({ cell: id, slo }) =>
+        cells
+          .filter((cell) => cell.id === id)
+          .map((cell) => ({ ...cell, tps: cell.rate ?? 0, rate: null, trials: [], objective: slo })),
+      )
+    : cells;
+
+/** Cells are on one line only if every option agrees: a change of data size is no change of speed. */
+const loadKey = (cell: Point): string =>
+  cell.workload + keyBy(cell, ['variant', 'connections', 'rate']) + cell.objective;
+
+const loadName = (cell: Point): string =>
+  [
+    cell.workload,
+    nameBy(cell, ['variant', 'connections', 'rate']),
+    workloadFacts(cell),
+    cell.objective && `highest rate with ${cell.objective}`,
+  ]
     .filter(Boolean)
     .join(', ');
 
@@ -118,7 +136,10 @@ async function jobsNamed(name: string): Promise<JobResult[]> {
   if (!name) return [];
   const { items } = await listOf<JobSummary>('jobs', { name, status: 'succeeded' }, MOST_JOBS);
   const jobs: JobResult[] = [];
-  for (const { id } of items) jobs.unshift(allPrintable(await call(jobPath(id))));
+  for (const { id } of items) {
+    const job = allPrintable(await call<JobResult>(jobPath(id)));
+    jobs.unshift({ ...job, cells: pointsOf(job) });
+  }
   return jobs;
 }
 
