@@ -2,6 +2,8 @@ import { invalid } from '../shared/errors.ts';
 import { toMs } from '../shared/input/quantities.ts';
 import { describePlan } from '../shared/jobs/dry-run.ts';
 import type { JobPlan } from '../shared/jobs/job-plan.ts';
+import { intervalCount } from '../shared/jobs/job-spec.ts';
+import { LIMITS } from '../shared/limits.ts';
 import { type OperatorLimits, parseOperatorLimits } from '../shared/operator-limits.ts';
 import type { Host } from './host.ts';
 
@@ -11,13 +13,31 @@ function refuse(asks: string, limit: string | number, remedy: string): never {
   throw invalid(`This job ${asks}, and this service's limit is ${limit}. ${remedy}`, 'over_limit');
 }
 
+export function holdToCellLimit(cells: number, limits: OperatorLimits, counted = ''): void {
+  if (cells > limits.cells) refuse(`has ${cells} cells${counted}`, limits.cells, 'Split it.');
+}
+
+/** The fleets of loads and of capacity steps are sized as the job goes, when nobody is asked again. */
+export function withBoundedFleets(plan: JobPlan, limits: OperatorLimits): JobPlan {
+  const { auto } = plan.host;
+  const mergeable = Math.floor(LIMITS.workerIntervals / intervalCount(plan.spec));
+  const bounded = {
+    ...auto,
+    maxWorkers: Math.min(auto.maxWorkers, limits.workers, mergeable),
+    loaders: Math.min(auto.loaders, limits.workers),
+  };
+  return { ...plan, host: { ...plan.host, auto: bounded } };
+}
+
 export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {
   const { spec, cells } = plan;
-  const [workers, connections] = [
-    Math.max(...cells.map((cell) => cell.workers)),
-    Math.max(...spec.connections),
-  ];
-  if (cells.length > limits.cells) refuse(`has ${cells.length} cells`, limits.cells, 'Split it.');
+  const connections = Math.max(...spec.connections);
+  // Loading takes a given number of workers even where a trial has too few events for them.
+  const loaders = spec.workers === 'auto' ? 0 : Math.min(spec.workers, connections);
+  const workers = Math.max(loaders, ...cells.map((cell) => cell.workers));
+  if (spec.capacity)
+    holdToCellLimit(cells.length * (1 + LIMITS.capacitySteps), limits, ' with all the steps of its searches');
+  else holdToCellLimit(cells.length, limits);
   if (connections > limits.connections)
     refuse(`asks for ${connections} connections`, limits.connections, 'Lower connections.');
   if (workers > limits.workers) refuse(`needs ${workers} workers`, limits.workers, 'Lower workers.');
@@ -27,8 +47,7 @@ export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {
   }
   if (limits.costUsd === undefined) return;
   // With all the trials that it may add, since nobody is asked again then.
-  const { estimatedCostUsd, trials, mostTrials } = describePlan(plan);
-  const mostUsd = estimatedCostUsd * (mostTrials / trials.length || 1);
+  const mostUsd = describePlan(plan).mostCostUsd;
   if (mostUsd > limits.costUsd)
     refuse(
       `may cost $${Number(mostUsd.toPrecision(3))}`,

@@ -15,7 +15,7 @@ import type { Store } from '../shared/store/store.ts';
 import { locksOf, type Target } from '../shared/targets/target.ts';
 import { plural } from '../shared/text/format.ts';
 import type { Host } from './host.ts';
-import { holdToLimits, limitsOf } from './job-limits.ts';
+import { holdToLimits, limitsOf, withBoundedFleets } from './job-limits.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -46,9 +46,10 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
-  const plan = planJob({ spec, targets, host: await host.profile() });
+  const limits = limitsOf(host);
+  const plan = withBoundedFleets(planJob({ spec, targets, host: await host.profile() }), limits);
   admit(plan);
-  holdToLimits(plan, limitsOf(host));
+  holdToLimits(plan, limits);
   return plan;
 }
 
@@ -86,6 +87,9 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
   return must(await store.jobs.get(id), 'the job just stored');
 }
 
+/** What the store keeps of an idempotency key. */
+export const submissionKey = (idempotencyKey: string): string => digest(idempotencyKey, 40);
+
 /** With an idempotency key, a repeat finishes whatever the first attempt left undone, and makes no second job. */
 export async function submit(
   host: Host,
@@ -93,7 +97,7 @@ export async function submit(
   idempotencyKey: string | undefined,
 ): Promise<JobRecord> {
   const { store } = host;
-  const key = idempotencyKey && digest(idempotencyKey, 40);
+  const key = idempotencyKey && submissionKey(idempotencyKey);
   const ours = { jobId: newJobId(), bodyDigest: digest(body, 40) };
   // A job that is refused must not use up its key.
   const earlier = key ? await store.jobs.submission(key) : undefined;

@@ -4,6 +4,7 @@ import { validate } from '../../shared/input/validate.ts';
 import { type JobRecord, NEW_COURSE } from '../../shared/jobs/job-record.ts';
 import { jobResult } from '../../shared/results/result.ts';
 import { viewOf } from '../../shared/store/job-view.ts';
+import { holdToCellLimit, limitsOf } from '../job-limits.ts';
 import { type Route, route } from '../route.ts';
 import { newJobId } from '../submit.ts';
 
@@ -16,10 +17,15 @@ export const importRoutes: Route[] = [
       'Store the output of sysbench or wrk as a finished job. A body that is not JSON is taken as one log',
     body: importInput,
     replies: { 201: jobResult },
-    async handle({ context, host: { store }, text: read }) {
+    async handle({ context, host, text: read }) {
+      const { store } = host;
+      const limits = limitsOf(host);
       const text = await read();
-      const body = /^\s*\{\s*["}]/.test(text) ? parseDocument(text, 'The body').value : { files: [{ text }] };
+      const body = /^\s*\{\s*["}]/.test(text)
+        ? parseDocument(text, 'The body', limits).value
+        : { files: [{ text }] };
       const { spec, cells, series } = importLogs(validate(importInput, body, 'The import'));
+      holdToCellLimit(cells.length, limits);
       const now = new Date().toISOString();
       const job: JobRecord = {
         id: newJobId(),

@@ -1,11 +1,15 @@
 import * as z from 'zod';
 import { toMs } from '../input/quantities.ts';
+import { LIMITS } from '../limits.ts';
 import { headingOf } from '../results/cell-result.ts';
 import { cellHeading, filledSpec } from '../results/result.ts';
-import { rowsOf } from '../workloads/datasets.ts';
+import type { Operation } from '../workloads/plan.ts';
+import { EVENT_MS, ROWS_A_SECOND } from './assumed-speeds.ts';
 import { costUsd } from './cost.ts';
-import { datasetKey, type JobPlan, wornBy } from './job-plan.ts';
+import { type Cell, type JobPlan, probeCell } from './job-plan.ts';
+import { trialLimitOf } from './job-spec.ts';
 import { connectAheadMs, legsOf } from './legs.ts';
+import { type PlannedLoad, plannedLoad, plannedLoads } from './planned-loads.ts';
 import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
 
 export const dryRun = z.object({
@@ -14,75 +18,82 @@ export const dryRun = z.object({
   trials: z.array(z.object({ cell: z.string(), repeat: z.number() })).describe('In the order they run'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
-    .array(
-      z.object({
-        target: z.string(),
-        workload: z.string(),
-        tables: z.array(z.string()),
-        rows: z.number(),
-        trial: z.number().describe('It comes before this one of `trials`'),
-        isReset: z.boolean().describe('It undoes what an earlier trial did to the data'),
-      }),
-    )
+    .array(plannedLoad)
     .describe('In order. A first load is skipped if the target already has the data'),
   estimatedSeconds: z.number().describe('Of the trials, without loading or queueing'),
+  mostSeconds: z.number().describe('Of `mostTrials`, each for its whole duration'),
+  assumedEventMs: z
+    .number()
+    .nullable()
+    .describe("What `estimatedSeconds` takes an event to last. Null unless the target's speed decides it"),
+  estimatedLoadSeconds: z.number().describe(`Of \`loads\`, at an assumed ${ROWS_A_SECOND} rows a second`),
   estimatedCostUsd: z.number().describe('What the service itself is billed. 0 on the embedded host'),
+  mostCostUsd: z.number().describe('For `mostSeconds`, with all the workers and resets that it may take'),
 });
 export type DryRun = z.output<typeof dryRun>;
 
 /** Connecting, the start barrier and merging. */
 const TRIAL_OVERHEAD_MS = 1500;
 
-/** Roughly what one worker loads into a small server. */
-const ROWS_A_SECOND = 30_000;
+const loadMsOf = (loads: PlannedLoad[]): number =>
+  loads.reduce((sum, { rows }) => sum + (1000 * rows) / ROWS_A_SECOND, 0);
 
-function loadsOf(plan: JobPlan, trials: PlannedTrial[]): DryRun['loads'] {
-  const isFit = new Map<string, boolean>();
-  return trials.flatMap(({ cell }, trial) => {
-    const { tables } = cell.variant.plan;
-    const before = isFit.get(datasetKey(cell));
-    const worn = wornBy(cell, plan).filter((key) => key.startsWith(`${cell.target.name}/`));
-    isFit.set(datasetKey(cell), true);
-    for (const key of worn) if (isFit.has(key)) isFit.set(key, false);
-    if (before || tables.length === 0 || plan.spec.dataset === 'existing') return [];
-    const names = tables.map(({ name }) => name);
-    const rows = rowsOf(tables) * (1 + cell.target.shards.length);
-    return [
-      {
-        target: cell.target.name,
-        workload: cell.variant.label,
-        tables: names,
-        rows,
-        trial,
-        isReset: before === false,
-      },
-    ];
-  });
+/** How long a cell takes to reach a number of events. */
+function eventsMs({ rate, connections, variant }: Cell, events: number): number {
+  if (rate) return (1000 * events) / rate;
+  const weighted = (figure: (operation: Operation) => number): number =>
+    variant.plan.operations.reduce((sum, operation) => sum + operation.weight * figure(operation), 0);
+  // A batch is many events in one statement, which says nothing of its speed, so each counts in full.
+  const eventMs = weighted(({ thinkMs = 0 }) => Math.max(thinkMs, EVENT_MS)) / weighted(() => 1);
+  return Math.ceil(events / connections) * eventMs;
+}
+
+const isPaced = ({ rate, variant }: Cell): boolean =>
+  rate !== null || variant.plan.operations.every(({ thinkMs = 0 }) => thinkMs >= EVENT_MS);
+
+/** The longest that the job can run: all repeats, and capacity steps at a rate that takes the most workers. */
+function longestSchedule(plan: JobPlan): PlannedTrial[] {
+  const { spec, cells } = plan;
+  if (!spec.capacity) return trialOrder(cells, trialLimitOf(spec));
+  const steps = cells.map(({ id }) => probeCell(plan, { from: id, rate: LIMITS.rate }));
+  return [...scheduleOf(plan, []), ...trialOrder(steps, spec.repeats * LIMITS.capacitySteps)];
+}
+
+function estimate(plan: JobPlan, trials: PlannedTrial[], measuredMs: (cell: Cell) => number) {
+  const { spec, host } = plan;
+  const loads = plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
+  const legs = legsOf(plan).length;
+  const usage = { workerMs: loadMsOf(loads), invocations: plan.targets.length + 3 * loads.length };
+  let totalMs = Math.max(trials.length - 1, 0) * toMs(spec.cooldown);
+  for (const { cell } of trials) {
+    const trialMs = toMs(spec.warmup) + measuredMs(cell) + TRIAL_OVERHEAD_MS;
+    totalMs += trialMs;
+    usage.workerMs += (1 + cell.workers) * (trialMs + (legs - 1) * connectAheadMs(host));
+    usage.invocations += (1 + cell.workers) * legs;
+  }
+  const usd = costUsd(host, 1 + trials.length + 3 * loads.length, usage);
+  return { loads, seconds: Math.ceil(totalMs / 1000), usd };
 }
 
 export function describePlan(plan: JobPlan): DryRun {
   const { spec } = plan;
   const trials = scheduleOf(plan, []);
-  const loads = spec.loadOnly
-    ? loadsOf(plan, trialOrder(plan.cells, 1)).flatMap((load) => (load.isReset ? [] : { ...load, trial: 0 }))
-    : loadsOf(plan, trials);
-  const trialMs = toMs(spec.warmup) + toMs(spec.duration) + TRIAL_OVERHEAD_MS;
-  const legs = legsOf(plan).length;
-  const tasks = trials.reduce((sum, { cell }) => sum + 1 + cell.workers, 0);
-  const loadMs = loads.reduce((sum, { rows }) => sum + (1000 * rows) / ROWS_A_SECOND, 0);
-  const usage = {
-    workerMs: tasks * (trialMs + (legs - 1) * connectAheadMs(plan.host)) + loadMs,
-    invocations: plan.targets.length + tasks * legs + 3 * loads.length,
-  };
+  const durationMs = toMs(spec.duration);
+  const likely = estimate(plan, trials, (cell) =>
+    spec.events ? Math.min(eventsMs(cell, spec.events), durationMs) : durationMs,
+  );
+  const most = estimate(plan, longestSchedule(plan), () => durationMs);
   return {
     spec,
     cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers })),
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
     mostTrials: mostTrials(plan),
-    loads,
-    estimatedSeconds: Math.ceil(
-      (trials.length * trialMs + Math.max(trials.length - 1, 0) * toMs(spec.cooldown)) / 1000,
-    ),
-    estimatedCostUsd: costUsd(plan.host, 1 + trials.length + 3 * loads.length, usage),
+    loads: likely.loads,
+    estimatedSeconds: likely.seconds,
+    mostSeconds: most.seconds,
+    assumedEventMs: spec.events && !trials.every(({ cell }) => isPaced(cell)) ? EVENT_MS : null,
+    estimatedLoadSeconds: Math.ceil(loadMsOf(likely.loads) / 1000),
+    estimatedCostUsd: likely.usd,
+    mostCostUsd: most.usd,
   };
 }

@@ -1,7 +1,7 @@
 import { useMemo } from 'preact/hooks';
 import type { DryRun } from '../../shared/jobs/dry-run.ts';
+import { planSentences } from '../../shared/reports/plan-sentences.ts';
 import type { JobResult } from '../../shared/results/result.ts';
-import { formatCount, formatDuration, plural } from '../../shared/text/format.ts';
 import { Loading, Problem } from '../parts/loading.tsx';
 import { useLoad } from '../parts/use-load.ts';
 import { call } from './api.ts';
@@ -10,28 +10,13 @@ import { withTargets } from './studies.ts';
 import { useAction } from './use-action.ts';
 
 function Plan({ plan }: { plan: DryRun }) {
-  const { spec, cells, trials, mostTrials, loads, estimatedSeconds, estimatedCostUsd: usd } = plan;
-  const rows = loads.reduce((sum, load) => sum + (load.isReset ? 0 : load.rows), 0);
-  const resets = loads.filter(({ isReset }) => isReset).length;
   return (
     <ul>
-      <li>
-        <b>Time:</b> about {formatDuration(estimatedSeconds * 1000)} for {plural(trials.length, 'trial')} of{' '}
-        {plural(cells.length, 'cell')}, without loading or queueing.
-        {mostTrials > trials.length &&
-          ` It may add trials as it goes, up to ${formatCount(mostTrials)} in all, which would take longer and cost more.`}
-      </li>
-      <li>
-        <b>Cost:</b> {usd ? `about $${usd.toFixed(usd < 1 ? 3 : 2)}` : 'nothing'} for the service. The
-        targets’ own bills are not counted.
-      </li>
-      {rows > 0 && (
-        <li>
-          <b>Data:</b> loads {plural(rows, 'row')} in all
-          {spec.dataset === 'reuse' && ', unless they are already there'}.
-          {resets > 0 && ` Puts the data back ${plural(resets, 'time')}.`}
+      {planSentences(plan).map(({ topic, text }) => (
+        <li key={text}>
+          <b>{topic}:</b> {text}
         </li>
-      )}
+      ))}
     </ul>
   );
 }

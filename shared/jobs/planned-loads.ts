@@ -1,0 +1,59 @@
+// The loads and resets that a job's trials call for, table by table, as the workers will find them.
+import * as z from 'zod';
+import { variantName } from '../results/cell-name.ts';
+import { headingOf } from '../results/cell-result.ts';
+import { nodeName } from '../targets/target.ts';
+import { type DatasetTable, rowsOf } from '../workloads/datasets.ts';
+import type { JobPlan } from './job-plan.ts';
+import type { PlannedTrial } from './trial-order.ts';
+
+export const plannedLoad = z.object({
+  target: z.string(),
+  workload: z.string(),
+  variant: z.string().describe('The workload with the values that `vary` gave it'),
+  tables: z.array(z.string()).describe('Those that are loaded'),
+  trimmedTables: z.array(z.string()).describe('Those that are reset by deleting the rows that were added'),
+  rows: z.number().describe('Over all shards'),
+  trial: z.number().describe('It comes before this one of `trials`'),
+  isReset: z.boolean().describe('It undoes what an earlier trial did to the data'),
+});
+export type PlannedLoad = z.output<typeof plannedLoad>;
+
+/** Reloading gives a more equal start than deleting does, and up to here it is about as quick. */
+const MAX_ROWS_TO_RELOAD = 100_000;
+
+/** Whether a table that has only grown is reset by deleting the added rows. */
+export const mayTrim = ({ added, rows }: DatasetTable): boolean =>
+  Boolean(added) && rows > MAX_ROWS_TO_RELOAD;
+
+export function plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): PlannedLoad[] {
+  const states = new Map<string, 'whole' | 'grows' | 'changes'>();
+  return trials.flatMap(({ cell }, trial) => {
+    const { target, variant } = cell;
+    if (target.protocol !== 'mysql' || !target.allowWrites || spec.dataset === 'existing') return [];
+    const { tables } = variant.plan;
+    // By database, since two targets may name the same one.
+    const keyOf = ({ name }: DatasetTable): string =>
+      [...[target, ...target.shards].map(nodeName), name].join();
+    const missing = tables.filter((table) => !states.has(keyOf(table)));
+    const used = tables.filter((table) => (states.get(keyOf(table)) ?? 'whole') !== 'whole');
+    const trimmed = used.filter((table) => states.get(keyOf(table)) === 'grows' && mayTrim(table));
+    for (const table of tables) states.set(keyOf(table), (!spec.loadOnly && table.wear) || 'whole');
+
+    const loadOf = (loaded: DatasetTable[], isReset: boolean): PlannedLoad => ({
+      target: target.name,
+      workload: variant.label,
+      variant: variantName(headingOf(cell)),
+      tables: loaded.map(({ name }) => name),
+      trimmedTables: isReset ? trimmed.map(({ name }) => name) : [],
+      rows: rowsOf(loaded) * (1 + target.shards.length),
+      trial: spec.loadOnly ? 0 : trial,
+      isReset,
+    });
+    const reloaded = used.filter((table) => !trimmed.includes(table));
+    return [
+      ...(missing.length ? [loadOf(missing, false)] : []),
+      ...(used.length ? [loadOf(reloaded, true)] : []),
+    ];
+  });
+}
