@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { DbswarmError, type ErrorKind, failed, invalid, messageOf } from '../shared/errors.ts';
 import type { Path } from '../shared/input/validate.ts';
 import type { Page } from '../shared/results/result.ts';
-import { attach, type Purpose } from './embedded/attach.ts';
+import { type Attachment, attach, type Purpose } from './embedded/attach.ts';
 import { openHome } from './embedded/home.ts';
 
 export class ApiError extends DbswarmError {
@@ -15,8 +15,8 @@ export interface Service {
   key: string;
   /** How long a request is tried again for. */
   patienceMs: number;
-  /** Where the service can, it cancels this job if the command is killed. */
-  own?(jobId: string): void;
+  /** Absent for the service at DBSWARM_URL. */
+  embedded?: Attachment;
 }
 
 export interface RequestOptions {
@@ -64,10 +64,21 @@ export class ApiClient {
         const { code } = error as DbswarmError;
         const isPassing =
           code === 'throttled' || (isRepeatable && ['service_unreachable', 'internal_error'].includes(code));
-        if (!isPassing || Date.now() + waitMs > deadlineMs) throw error;
+        if (!isPassing || Date.now() + waitMs > deadlineMs) throw await this.withCause(error as DbswarmError);
         await sleep(waitMs);
       }
     }
+  }
+
+  private async withCause(error: DbswarmError): Promise<DbswarmError> {
+    const { embedded } = this.service;
+    if (!embedded || error.code !== 'service_unreachable') return error;
+    // A host that answers now was only slow over this request. One that has just died is seen to have by then.
+    const isWell = await fetch(`${embedded.url}/health`, { signal: AbortSignal.timeout(1000) }).then(
+      ({ ok }) => ok,
+      () => sleep(100, false),
+    );
+    return isWell ? error : embedded.diagnose();
   }
 
   async all<Item>(path: string, query: RequestOptions['query'] = {}, most = Infinity): Promise<Item[]> {
@@ -145,7 +156,9 @@ export async function withEmbeddedClient<Result>(
 ): Promise<Result> {
   const attachment = await attach(home, purpose);
   try {
-    return await use(new ApiClient({ ...attachment, patienceMs: 2000 }));
+    return await use(
+      new ApiClient({ url: attachment.url, key: attachment.key, patienceMs: 2000, embedded: attachment }),
+    );
   } finally {
     await attachment.release();
   }

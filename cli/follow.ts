@@ -1,24 +1,58 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { DbswarmError, failed, messageOf } from '../shared/errors.ts';
 import { isFinal } from '../shared/jobs/job-record.ts';
 import { liveEveryMs } from '../shared/jobs/live-pace.ts';
 import { deliveryLines } from '../shared/reports/highlights.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import type { JobResult } from '../shared/results/result.ts';
 import { type ApiClient, jobPath } from './api-client.ts';
+import { KEY_PREFIX } from './embedded/holds.ts';
 import { EXIT } from './exit-codes.ts';
 import type { Interruption } from './interruption.ts';
 import { note, print, printJson } from './output.ts';
 import { ProgressDisplay } from './progress-display.ts';
 import { type ReportFile, saveReports } from './report-files.ts';
 
-/** The key makes it safe to send again after a network error. */
-export const submitJob = (client: ApiClient, job: unknown): Promise<JobResult> =>
-  client.request('POST', '/jobs', {
-    body: job,
-    headers: { 'Idempotency-Key': randomUUID() },
-    isRepeatable: true,
-  });
+/** After these errors, a submission may have been stored all the same. */
+const MAY_HAVE_ARRIVED = ['service_unreachable', 'internal_error'];
+
+/** The jobs that this command started, and that the embedded host cancels without it. */
+const ownJobs = new Set<string>();
+
+export const mayGoOn = (id: string): string => `Job ${id} may go on. To stop it: dbswarm cancel ${id}`;
+
+/** Gives up on a job, and adds what becomes of it to the error that ends the command. */
+function giveUpOn(
+  { service }: ApiClient,
+  id: string | undefined,
+  error: unknown,
+  isOwn = ownJobs.has(id ?? ''),
+): unknown {
+  const { kind, code } = error instanceof DbswarmError ? error : failed('internal_error', '');
+  // A host takes its load with it, and a submission that was refused made no job.
+  if (code === 'host_ended' || kind === 'not_found' || (!id && !MAY_HAVE_ARRIVED.includes(code)))
+    return error;
+  if (isOwn) service.embedded?.giveUp();
+  const cancelled = `${id ? `Job ${id}` : 'The job'} is cancelled as soon as the host runs again.`;
+  const goesOn = id
+    ? mayGoOn(id)
+    : 'The job may have started, and may go on. To stop it, find its id with "dbswarm list", and run "dbswarm cancel ID".';
+  return new DbswarmError(kind, code, `${messageOf(error)} ${isOwn ? cancelled : goesOn}`);
+}
+
+/** The key makes it safe to send again after a network error, and names the job until its id is known. */
+export async function submitJob(client: ApiClient, body: unknown, isDetached = false): Promise<JobResult> {
+  const key = randomUUID();
+  const host = isDetached ? undefined : client.service.embedded;
+  host?.own(KEY_PREFIX + key);
+  const job = await client
+    .request<JobResult>('POST', '/jobs', { body, headers: { 'Idempotency-Key': key }, isRepeatable: true })
+    .catch((error) => Promise.reject(giveUpOn(client, undefined, error, Boolean(host))));
+  host?.own(job.id);
+  if (host) ownJobs.add(job.id);
+  return job;
+}
 
 export const cancelJob = (client: ApiClient, id: string): Promise<JobResult> =>
   client.request('POST', `${jobPath(id)}/cancel`, { isRepeatable: true });
@@ -57,6 +91,8 @@ export async function follow(
       else if (!isFinal(job.status)) display.show(job.progress);
     }
     return job;
+  } catch (error) {
+    throw isFinal(job.status) ? error : giveUpOn(client, job.id, error);
   } finally {
     display.clear();
   }

@@ -20,9 +20,7 @@ export async function printPlan(client: ApiClient, job: object, json: boolean): 
 }
 
 export async function runJob(client: ApiClient, job: object, options: FollowOptions): Promise<JobResult> {
-  const submitted = await submitJob(client, job);
-  client.service.own?.(submitted.id);
-  return follow(client, submitted, options);
+  return follow(client, await submitJob(client, job), options);
 }
 
 export function remarkOn(job: JobResult, interruption: Interruption): number {

@@ -1,37 +1,36 @@
+import { isDeepStrictEqual } from 'node:util';
 import { DbswarmError, invalid } from '../shared/errors.ts';
-import { isHttpUrl, parseHttpUrl } from '../shared/targets/http-url.ts';
-import { parseMysqlUrl } from '../shared/targets/mysql-url.ts';
+import { isHttpUrl } from '../shared/targets/http-url.ts';
 import type { Target } from '../shared/targets/target.ts';
+import { parseTarget } from '../shared/targets/target-input.ts';
 import { type ApiClient, targetPath } from './api-client.ts';
 import { note } from './output.ts';
+import { namesOf, parseUrl } from './url-names.ts';
 
-/** The same URL always gets the same name, so its cells match from job to job. */
-export function nameForUrl(url: string): string {
-  const { host, port, ...rest } = isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);
-  const place = 'database' in rest ? rest.database : rest.path.replace(/^\/|\/$/g, '');
-  const name = [host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, ''), port, place]
-    .filter(Boolean)
-    .join('-');
-  return name
-    .replace(/[^\w.-]/g, '_')
-    .slice(-64)
-    .replace(/^[_.-]+/, '');
-}
+/** It tells a URL from all others. `registerBareUrl` gives the name that its target gets. */
+export const nameForUrl = (url: string): string => namesOf(url).unique;
 
-/** What an admin gave the name, and a bare URL cannot say. Guards stay whatever the address. */
-function keptFrom(before: Target, url: string, more: object): object {
-  const parsed = isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);
-  const guards = {
+/** They stay whatever the address. */
+function guardsOf(before: Target, url: string): object {
+  return {
     group: before.group ?? undefined,
     allowWrites: before.allowWrites,
     maxConnections: before.maxConnections ?? undefined,
     allowCustomSql: before.protocol === 'mysql' && !isHttpUrl(url) ? before.allowCustomSql : undefined,
   };
+}
+
+/** What an admin gave the name, and a bare URL cannot say. */
+function keptFrom(before: Target, url: string, more: object): object {
+  const parsed = parseUrl(url);
+  const guards = guardsOf(before, url);
+  const { short, unique } = namesOf(url);
   if (before.host !== parsed.host || before.port !== parsed.port) return guards;
   const namesTls = 'tlsMode' in parsed ? parsed.tlsMode : !parsed.isTls;
   const isSameKind = (before.protocol === 'http') === isHttpUrl(url);
   // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
-  const wasChosen = before.tls.ca || (before.tls.mode !== 'disabled' && before.name !== nameForUrl(url));
+  const wasChosen =
+    before.tls.ca || (before.tls.mode !== 'disabled' && ![short, unique].includes(before.name));
   const tls = isSameKind && wasChosen && !namesTls && !('tls' in more) ? before.tls : undefined;
   if (tls) note(`Target ${before.name} keeps its TLS mode, ${tls.mode}.`);
   // These hold secrets, which the API never gives back.
@@ -57,17 +56,58 @@ function keptFrom(before: Target, url: string, more: object): object {
   };
 }
 
+function findTarget(client: ApiClient, name: string): Promise<Target | undefined> {
+  return client.request<Target>('GET', targetPath(name)).catch((error) => {
+    if (error instanceof DbswarmError && error.kind === 'not_found') return undefined;
+    throw error;
+  });
+}
+
+/** The query of an older target is unknown, and is taken to be the same. */
+function hasSameUrl(stored: Target, given: Target): boolean {
+  if (stored.url !== given.url) return false;
+  if (stored.protocol !== 'http' || given.protocol !== 'http') return true;
+  return stored.queryHash === undefined || stored.queryHash === given.queryHash;
+}
+
+interface Registration {
+  /** The rest of the target, beside its URL. */
+  more?: object;
+  /** It registers a target that is new, and replaces none. */
+  isDryRun?: boolean;
+}
+
 export async function registerUrl(
   client: ApiClient,
   name: string,
   url: string,
-  more: object = {},
+  { more = {}, isDryRun }: Registration = {},
 ): Promise<void> {
-  const before = await client.request<Target>('GET', targetPath(name)).catch((error) => {
-    if (error instanceof DbswarmError && error.kind === 'not_found') return undefined;
-    throw error;
-  });
-  await client.request('PUT', targetPath(name), {
-    body: { url, ...(before && keptFrom(before, url, more)), ...more },
-  });
+  const before = await findTarget(client, name);
+  const body = { url, ...(before && keptFrom(before, url, more)), ...more };
+  if (!before || !isDryRun) return client.request('PUT', targetPath(name), { body });
+  const { target } = parseTarget(name, body);
+  if (!hasSameUrl(before, target) || !isDeepStrictEqual(before.shards, target.shards))
+    note(
+      `Target ${name} is registered with another URL. This plan is for the target as it is, and a real run would replace it.`,
+    );
+}
+
+/**
+ * Registers a URL that came without a name, and gives the name. The first URL to use a short name keeps it,
+ * and others get their unique names. `taken` are the job's other targets.
+ */
+export async function registerBareUrl(
+  client: ApiClient,
+  url: string,
+  { prefix, taken = [], more, isDryRun }: Registration & { prefix?: string; taken?: string[] },
+): Promise<string> {
+  const { short, unique, mayBeShort } = namesOf(url, prefix);
+  const [own, first] = [await findTarget(client, unique), await findTarget(client, short)];
+  const isFree = !taken.includes(short) && (!first || hasSameUrl(first, parseTarget(short, { url }).target));
+  const name = !own && mayBeShort && isFree ? short : unique;
+  // Another login or query must not be a way round the guards.
+  const guards = first && !own && guardsOf(first, url);
+  await registerUrl(client, name, url, { more: { ...guards, ...more }, isDryRun });
+  return name;
 }

@@ -1,10 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
 import { DbswarmError, failed, invalid } from '../../shared/errors.ts';
 import { closed, commaListOf, NAME_PATTERN, shown, text } from '../../shared/input/fields.ts';
 import type { Errand } from '../../shared/jobs/messages.ts';
 import { pageOf } from '../../shared/results/result.ts';
+import { secretOf } from '../../shared/secrets.ts';
 import { holderOf } from '../../shared/store/close-job.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { isSameLoad } from '../../shared/targets/same-load.ts';
 import { targetCheck, targetClean } from '../../shared/targets/server-info.ts';
 import { locksOf, nameLockOf, type Target, target as targetSchema } from '../../shared/targets/target.ts';
 import { parseTarget, targetInput } from '../../shared/targets/target-input.ts';
@@ -45,9 +46,15 @@ export const targetRoutes: Route[] = [
     async handle({ context, host: { store, secrets }, param, body }) {
       const { target, secret } = parseTarget(param('name'), await body());
       const before = await store.targets.get(target.name);
-      // A job keeps the address that it was submitted with, and must not send it another server's password.
-      if (before && !isDeepStrictEqual({ ...before, secretRef: null }, target)) {
-        await refuseIfHeld(store, target, [nameLockOf(target)]);
+      // A job keeps the address that it was submitted with, but reads the secret anew for each step.
+      if (before) {
+        const old = await secretOf(secrets, before).catch((error) => {
+          // Registering again is how a lost secret is mended.
+          if (['missing_secret', 'bad_secret'].includes(error.code)) return secret;
+          throw error;
+        });
+        if (!isSameLoad({ target: before, secret: old }, { target, secret }))
+          await refuseIfHeld(store, target, [nameLockOf(target)]);
       }
       target.secretRef = await secrets.put(`targets/${target.name}`, secret);
       await store.targets.put(target.name, target);

@@ -49,7 +49,7 @@ async function compare(servers: ThrowawayServer[], interruption: Interruption): 
         );
       }
       const job = await submitJob(client, JOB);
-      client.service.own?.(job.id);
+
       const ended = await follow(client, job, interruption);
       const exitCode = conclude(ended, interruption, {});
       if (ended.cells.length) {

@@ -1,3 +1,4 @@
+import { failed } from '../../shared/errors.ts';
 import { whole } from '../../shared/input/fields.ts';
 import { validate } from '../../shared/input/validate.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
@@ -6,7 +7,7 @@ import { excerpt } from '../../shared/text/format.ts';
 import { textTable } from '../../shared/text/text-table.ts';
 import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
-import { cancelJob, type EndFlags, follow, seeThrough } from '../follow.ts';
+import { cancelJob, type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
 import { interruptibly } from '../interruption.ts';
 import { note, print, printJson } from '../output.ts';
 import { parseReportFlags } from '../report-files.ts';
@@ -44,11 +45,18 @@ export async function show(id: string, flags: Flags): Promise<number> {
 
 export function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<number> {
   const reports = parseReportFlags(flags.report);
-  return interruptibly((interruption) =>
-    withClient(async (client) =>
-      seeThrough(client, await client.request('GET', jobPath(id)), interruption, flags, reports),
-    ),
-  );
+  return interruptibly(async (interruption) => {
+    let hasJob = false;
+    return withClient(async (client) => {
+      const job = await client.request<JobResult>('GET', jobPath(id));
+      hasJob = true;
+      return seeThrough(client, job, interruption, flags, reports);
+    }).catch((error) => {
+      throw hasJob || error.code !== 'service_unreachable'
+        ? error
+        : failed(error.code, `${error.message} ${mayGoOn(id)}`);
+    });
+  });
 }
 
 export async function cancel(id: string, flags: Flags): Promise<number> {

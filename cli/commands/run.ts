@@ -6,11 +6,11 @@ import { withCsvFiles } from '../csv-inliner.ts';
 import { EXIT } from '../exit-codes.ts';
 import { type EndFlags, seeThrough, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
-import { type JobFlags, jobFromFlags, parseTargetFlags } from '../job-from-flags.ts';
+import { type JobFlags, jobFromFlags, parseTargetFlags, type TargetFlag } from '../job-from-flags.ts';
 import { note, print, printJson } from '../output.ts';
 import { printPlan } from '../pasted-job.ts';
 import { nameOfFile, readUserFile } from '../read-file.ts';
-import { registerUrl } from '../register-url.ts';
+import { nameForUrl, registerBareUrl, registerUrl } from '../register-url.ts';
 import { parseReportFlags, type ReportFile } from '../report-files.ts';
 
 interface RunFlags extends JobFlags, EndFlags {
@@ -37,7 +37,7 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
   return interruptibly((interruption) =>
     withClient(
       async (client) => {
-        for (const { name, url } of targets) if (url) await registerUrl(client, name, url);
+        if (targets.length) job.targets = await registerAll(client, targets, flags.dryRun);
         return interruption.exitCode ?? start(client, job, flags, reports, interruption);
       },
       flags.dryRun ? 'other' : 'job',
@@ -45,6 +45,18 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
   ).catch((error) => {
     throw path && file ? withLine(error, path, file, typed) : error;
   });
+}
+
+/** Gives their names. */
+async function registerAll(client: ApiClient, targets: TargetFlag[], isDryRun = false): Promise<string[]> {
+  const names = targets.map(({ name }) => name);
+  for (const [index, { name, url }] of targets.entries()) {
+    if (!url) continue;
+    if (name === nameForUrl(url))
+      names[index] = await registerBareUrl(client, url, { taken: names, isDryRun });
+    else await registerUrl(client, name, url, { isDryRun });
+  }
+  return names;
 }
 
 async function start(
@@ -55,13 +67,13 @@ async function start(
   interruption: Interruption,
 ): Promise<number> {
   if (flags.dryRun) return printPlan(client, job, flags.json ?? false);
-  const submitted = await submitJob(client, job);
+  const submitted = await submitJob(client, job, flags.detach);
   if (flags.detach && !interruption.exitCode) {
     if (flags.json) printJson(submitted);
     else print(submitted.id);
     return EXIT.ok;
   }
-  client.service.own?.(submitted.id);
+
   note(`Job ${submitted.id}`);
   return seeThrough(client, submitted, interruption, flags, reports);
 }

@@ -7,7 +7,7 @@ import { startEmbeddedHost } from '../embedded/embedded-host.ts';
 import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
 import { EXIT } from '../exit-codes.ts';
 import { interruptibly } from '../interruption.ts';
-import { print } from '../output.ts';
+import { note, print } from '../output.ts';
 
 /** It is kept, so that clients go on working after a restart. */
 function generatedKey(home: string): string {
@@ -32,6 +32,7 @@ export function serve(flags: { port: string; host: string }): Promise<number> {
       port,
       adminKey,
       stopsWhenIdle: false,
+      onCrash: (cause) => note(`dbswarm: ${cause}`),
     }).catch((error) => {
       if (!(error instanceof DbswarmError) || error.code !== 'home_in_use') throw error;
       throw new DbswarmError(
@@ -44,7 +45,7 @@ export function serve(flags: { port: string; host: string }): Promise<number> {
     print(chosenKey ? 'Admin key: the one in DBSWARM_API_KEY' : `Admin key: ${adminKey}`);
     if (!interruption.signal.aborted)
       await new Promise((resolve) => interruption.signal.addEventListener('abort', resolve));
-    await host.stop();
+    await host.stop(interruption.exitCode === EXIT.SIGINT ? 'SIGINT' : 'SIGTERM');
     return interruption.exitCode ?? EXIT.ok;
   });
 }

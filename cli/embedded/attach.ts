@@ -1,17 +1,21 @@
 // How a command reaches the embedded host: it joins the one that is running, or starts it.
-import { fork } from 'node:child_process';
+import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
-import { text } from 'node:stream/consumers';
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Failure, failed } from '../../shared/errors.ts';
+import { type DbswarmError, type Failure, failed } from '../../shared/errors.ts';
 import { HOLD_PATH, LAST_HOLD } from './holds.ts';
-import { addressFile, type HostAddress, logFile, readIfThere } from './home.ts';
+import { addressFile, fullDisk, type HostAddress, homeError, logFile, readIfThere } from './home.ts';
 
 export interface Attachment extends HostAddress {
-  /** Has the host cancel this job if the command is killed. */
-  own(jobId: string): void;
+  /** Has the host cancel a job if the command is killed or gives up. It takes a line of a hold. */
+  own(line: string): void;
+  /** Lets go as a killed command does, which a frozen host finds when it wakes. */
+  giveUp(): void;
+  /** Why the host does not answer. */
+  diagnose(): DbswarmError;
   /** If nothing else needs the host, this also waits for it to stop. */
   release(): Promise<void>;
 }
@@ -22,7 +26,28 @@ export type Purpose = 'job' | 'other';
 const PATIENCE_MS = 30_000;
 const MAX_LOG_BYTES = 5_000_000;
 
-async function hold(address: HostAddress): Promise<Attachment | undefined> {
+const frozen = (home: string, pid: number): DbswarmError =>
+  failed(
+    'service_unreachable',
+    `The embedded host (process ${pid}) is frozen: it is there, but does not answer. ${fullDisk(home) ?? `If it was suspended, "kill -CONT ${pid}" wakes it.`}`,
+  );
+
+/** For a host that ended without a word. Only the command that started it learns how. */
+function ended(home: string, child: ChildProcess | undefined): DbswarmError {
+  const { signalCode: signal, exitCode } = child ?? {};
+  const how = exitCode ? `crashed with exit code ${exitCode}` : `was killed${signal ? ` by ${signal}` : ''}`;
+  const isSilent = !exitCode && (signal ?? 'SIGKILL') === 'SIGKILL';
+  const hint = isSilent
+    ? 'The system does that when it runs out of memory.'
+    : `${logFile(home)} may say more.`;
+  return failed('host_ended', `The embedded host ${how}. ${fullDisk(home) ?? hint}`);
+}
+
+async function hold(
+  home: string,
+  address: HostAddress,
+  child: ChildProcess | undefined,
+): Promise<Attachment | undefined> {
   const headers = { Authorization: `Bearer ${address.key}` };
   const call = request(address.url + HOLD_PATH, { method: 'POST', headers, agent: false });
   const timer = setTimeout(() => call.destroy(), 5000);
@@ -33,13 +58,24 @@ async function hold(address: HostAddress): Promise<Attachment | undefined> {
     call.destroy();
     return undefined;
   }
-  const answer = text(response).catch(() => '');
+  let answer = '';
+  response.setEncoding('utf8').on('data', (text) => {
+    answer += text;
+  });
+  const closed = new Promise((resolve) => response.on('error', () => {}).on('close', resolve));
   return {
     ...address,
-    own: (jobId) => void call.write(`${jobId}\n`),
+    own: (line) => void call.write(`${line}\n`),
+    giveUp: () => void call.destroy(),
+    diagnose() {
+      const [cause, rest] = answer.split('\n');
+      if (cause && rest !== undefined) return failed('host_ended', JSON.parse(cause));
+      return response.destroyed ? ended(home, child) : frozen(home, address.pid);
+    },
     async release() {
       call.end();
-      const isLast = (await Promise.race([answer, sleep(5000, '', { ref: false })])) === LAST_HOLD;
+      await Promise.race([closed, sleep(5000, '', { ref: false })]);
+      const isLast = answer === LAST_HOLD;
       call.destroy();
       for (let tries = 0; isLast && tries < 500 && isRunning(address.pid); tries++) await sleep(10);
     },
@@ -54,14 +90,22 @@ function isRunning(pid: number): boolean {
   }
 }
 
-/** Settles when the host is up, or has given up. */
-async function startHost(home: string, purpose: Purpose): Promise<Failure | undefined> {
+function openLog(home: string): number {
   const path = logFile(home);
-  const log = openSync(
-    path,
-    (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_LOG_BYTES ? 'w' : 'a',
-    0o600,
-  );
+  try {
+    const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+    return openSync(path, size > MAX_LOG_BYTES ? 'w' : 'a', 0o600);
+  } catch (error) {
+    throw homeError(home, error);
+  }
+}
+
+/** Settles when the host is up, or has given up. */
+async function startHost(
+  home: string,
+  purpose: Purpose,
+): Promise<{ child: ChildProcess; failure?: Failure }> {
+  const log = openLog(home);
   const child = fork(new URL('./host-process.js', import.meta.url), [home, purpose], {
     cwd: home,
     detached: true,
@@ -69,29 +113,33 @@ async function startHost(home: string, purpose: Purpose): Promise<Failure | unde
     execArgv: [],
   });
   closeSync(log);
-  const crash = {
-    code: 'host_crashed',
-    message: `The embedded host could not start. ${path} has the cause.`,
-  };
   const failure = await new Promise<Failure | undefined>((resolve) => {
     child.once('message', (message: { failure?: Failure }) => resolve(message.failure));
-    child.once('disconnect', () => resolve(crash)).once('error', () => resolve(crash));
+    child.once('close', () => resolve(ended(home, child)));
+    child.once('error', (error) =>
+      resolve(failed('host_ended', `The embedded host could not start (${error.message}).`)),
+    );
   });
   if (child.connected) child.disconnect();
   child.unref();
-  return failure;
+  return { child, failure };
 }
 
 export async function attach(home: string, purpose: Purpose): Promise<Attachment> {
   const deadlineMs = Date.now() + PATIENCE_MS;
+  let started: ChildProcess | undefined;
   for (;;) {
     const address = readIfThere<HostAddress>(addressFile(home));
-    const attachment = address && isRunning(address.pid) ? await hold(address) : undefined;
+    const running = address && isRunning(address.pid) ? address : undefined;
+    const attachment =
+      running && (await hold(home, running, started?.pid === running.pid ? started : undefined));
     if (attachment) return attachment;
-    const failure = await startHost(home, purpose);
+    const { child, failure } = await startHost(home, purpose);
+    started = child;
+    const isInUse = failure?.code === 'home_in_use';
     // Another host is on its way up or down.
-    const isPassing = failure?.code === 'home_in_use' && Date.now() < deadlineMs;
-    if (isPassing) await sleep(100);
+    if (isInUse && Date.now() < deadlineMs) await sleep(100);
+    else if (isInUse && running) throw frozen(home, running.pid);
     else if (failure) throw failed(failure.code, failure.message);
     else if (Date.now() > deadlineMs)
       throw failed('host_unreachable', `The embedded host in ${home} does not answer.`);

@@ -1,7 +1,8 @@
 // The whole service in one process and its children: the API, the store on disk, and the pump.
+
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
-import { createServer } from 'node:http';
+import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
@@ -13,11 +14,13 @@ import type { Errand, Task } from '../../shared/jobs/messages.ts';
 import { generateKey } from '../../shared/keys.ts';
 import { parseOperatorLimits } from '../../shared/operator-limits.ts';
 import { addressOf } from '../../shared/targets/target.ts';
+import { exitOnCrash } from './crash.ts';
 import { HOLD_PATH, Holds } from './holds.ts';
 import { addressFile, writePrivately } from './home.ts';
 import { JobRunner } from './job-runner.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
+import { Orphans } from './orphans.ts';
 import { WorkerPool } from './worker-pool.ts';
 
 export interface HostOptions {
@@ -29,11 +32,13 @@ export interface HostOptions {
   /** Stop when no command holds the host and no job is running. */
   stopsWhenIdle: boolean;
   workers?: WorkerPool;
+  /** Called just before the process exits. */
+  onCrash(cause: string): unknown;
 }
 
 export interface EmbeddedHost {
   url: string;
-  stop(): Promise<void>;
+  stop(signal: string): Promise<void>;
   stopped: Promise<void>;
 }
 
@@ -57,32 +62,29 @@ function profile(): HostProfile {
   };
 }
 
-export async function startEmbeddedHost({
-  home,
-  address,
-  port,
-  adminKey,
-  stopsWhenIdle,
-  workers = new WorkerPool(),
-}: HostOptions): Promise<EmbeddedHost> {
+export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedHost> {
+  const { home, address, port, adminKey, stopsWhenIdle, workers = new WorkerPool() } = options;
   const limits = parseOperatorLimits(process.env.DBSWARM_LIMITS);
+  const key = generateKey();
+  const holds = new Holds(key, (orphan) => {
+    if (orphan) orphans.cancel(orphan).catch(() => {});
+    return stopIfIdle();
+  });
+  exitOnCrash(home, (cause) => Promise.all([holds.tell(cause), options.onCrash(cause)]));
   const localStore = await openLocalStore(home);
   const services = localServices(localStore.access);
-  const key = generateKey();
+  const orphans = new Orphans(services.store);
   const stopping = new AbortController();
+  let submissions = 0;
 
   const stopIfIdle = (): boolean => {
     const isAwaited = !holds.hasBeenHeld && process.uptime() * 1000 < FIRST_HOLD_MS;
-    if (stopsWhenIdle && holds.count === 0 && runner.isIdle && !isAwaited) stopping.abort();
+    if (stopsWhenIdle && holds.count + submissions === 0 && runner.isIdle && !isAwaited) stopping.abort();
     return stopping.signal.aborted;
   };
   const invoke = <Reply>(event: Task | Errand): Promise<Reply> =>
     workers.invoke({ access: localStore.access, event });
   const runner = new JobRunner(services, { invoke, endAll: () => workers.endAll() }, stopIfIdle);
-  const holds = new Holds(key, (orphan) => {
-    if (orphan) services.store.signals.set(orphan, { cancelled: true }).catch(() => {});
-    return stopIfIdle();
-  });
   const app = createApp({
     ...services,
     limits,
@@ -91,6 +93,7 @@ export async function startEmbeddedHost({
     async launch(jobId) {
       // The least that a trial takes: its conductor, and one slice. On one core, the second would only delay the first.
       workers.warmUp(Math.min(2, availableParallelism()));
+      await orphans.cancelSubmitted();
       runner.launch(jobId);
     },
     runErrand: invoke,
@@ -101,43 +104,63 @@ export async function startEmbeddedHost({
   const server = createServer({ requestTimeout: 0, headersTimeout: 60_000 }, (request, response) => {
     if (stopping.signal.aborted) response.writeHead(503).end();
     else if (request.url === HOLD_PATH) holds.accept(request, response);
-    else void answer(request, response);
+    else if (request.url !== '/jobs') void answer(request, response);
+    else {
+      // A submission is seen through even if its command has gone, so that no job is left half stored.
+      submissions++;
+      void answer(request, response).finally(() => {
+        submissions--;
+        stopIfIdle();
+      });
+    }
   });
-  let leftovers: string[];
-  try {
-    leftovers = await runner.closeLeftovers();
-    await once(server.listen(port, address), 'listening').catch((error) => {
-      throw failed(
-        'cannot_listen',
-        `dbswarm cannot listen on ${address}:${port} (${messageOf(error)}). Choose another --port.`,
-      );
-    });
-  } catch (error) {
-    await localStore.close();
-    throw error;
-  }
-
-  const bound = server.address() as AddressInfo;
-  const isEverywhere = ['0.0.0.0', '::'].includes(bound.address);
-  const url = `http://${addressOf({ host: isEverywhere ? '127.0.0.1' : bound.address, port: bound.port })}`;
-  writePrivately(addressFile(home), { url, key, pid: process.pid });
-  runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;
-  for (const jobId of leftovers) runner.launch(jobId);
-  setTimeout(stopIfIdle, FIRST_HOLD_MS).unref();
-
-  const stopped = once(stopping.signal, 'abort').then(async () => {
-    rmSync(addressFile(home), { force: true });
+  const close = async (): Promise<void> => {
     server.close();
-    await runner.stop();
+    await workers.endAll();
     await localStore.close();
     server.closeAllConnections();
-  });
+  };
+
+  let url: string;
+  try {
+    const leftovers = await runner.closeLeftovers();
+    url = await listen(server, address, port);
+    writePrivately(addressFile(home), { url, key, pid: process.pid });
+    runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;
+    for (const jobId of leftovers) runner.launch(jobId);
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  setTimeout(stopIfIdle, FIRST_HOLD_MS).unref();
+
+  const stopped = once(stopping.signal, 'abort')
+    .then(() => {
+      rmSync(addressFile(home), { force: true });
+      server.close();
+      return runner.stop();
+    })
+    .finally(close);
   return {
     url,
     stopped,
-    stop() {
+    stop(signal) {
+      void holds.tell(`The embedded host was stopped by ${signal}.`);
       stopping.abort();
       return stopped;
     },
   };
+}
+
+/** Gives the URL that this machine's commands use. */
+async function listen(server: Server, address: string, port: number): Promise<string> {
+  await once(server.listen(port, address), 'listening').catch((error) => {
+    throw failed(
+      'cannot_listen',
+      `dbswarm cannot listen on ${address}:${port} (${messageOf(error)}). Choose another --port.`,
+    );
+  });
+  const bound = server.address() as AddressInfo;
+  const isEverywhere = ['0.0.0.0', '::'].includes(bound.address);
+  return `http://${addressOf({ host: isEverywhere ? '127.0.0.1' : bound.address, port: bound.port })}`;
 }

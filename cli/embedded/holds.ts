@@ -4,36 +4,50 @@ import { hashKey } from '../../shared/keys.ts';
 export const HOLD_PATH = '/_host/hold';
 export const LAST_HOLD = 'last';
 
+/** Marks a line as an idempotency key, where others are job ids. */
+export const KEY_PREFIX = 'key:';
+
 /**
- * A command holds the host with a request that it keeps open, and writes into it the id of a job that it
+ * A command holds the host with a request that it keeps open, and writes into it a line for the job that it
  * is waiting for. The operating system closes the request if the command is killed, so the host can tell.
+ * The other way, a host that must end writes a line that says why, since its log may be on a full disk.
  */
 export class Holds {
-  count = 0;
   hasBeenHeld = false;
+  private readonly open = new Set<ServerResponse>();
 
   constructor(
     private readonly key: string,
-    /** `orphan` is the job of a command that vanished. Gives true if the host is now shutting down. */
+    /** `orphan` is the job of a command that vanished or gave up. Gives true if the host is now shutting down. */
     private readonly onRelease: (orphan: string | undefined) => boolean,
   ) {}
+
+  get count(): number {
+    return this.open.size;
+  }
+
+  /** Settles once it is sent. */
+  async tell(cause: string): Promise<void> {
+    const line = `${JSON.stringify(cause)}\n`;
+    await Promise.all([...this.open].map((response) => new Promise((sent) => response.write(line, sent))));
+  }
 
   accept(request: IncomingMessage, response: ServerResponse): void {
     if (hashKey(request.headers.authorization ?? '') !== hashKey(`Bearer ${this.key}`)) {
       response.writeHead(401).end();
       return;
     }
-    this.count++;
+    this.open.add(response);
     this.hasBeenHeld = true;
-    let jobIds = '';
+    let lines = '';
     request.setEncoding('utf8').on('data', (text) => {
-      jobIds += text;
+      lines += text;
     });
     request
       .on('error', () => {})
       .on('close', () => {
-        this.count--;
-        const orphan = request.complete ? undefined : jobIds.trim().split('\n').at(-1);
+        this.open.delete(response);
+        const orphan = request.complete ? undefined : lines.trim().split('\n').at(-1);
         response.end(this.onRelease(orphan || undefined) ? LAST_HOLD : '');
       });
     response.writeHead(200).flushHeaders();

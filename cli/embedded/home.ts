@@ -1,18 +1,43 @@
 // The folder in which the embedded host keeps everything.
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { mkdirSync, readFileSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
-import { failed, messageOf } from '../../shared/errors.ts';
+import { type DbswarmError, failed, messageOf } from '../../shared/errors.ts';
+
+/** Less than this, and the store's next write may not fit. */
+const LEAST_FREE_BYTES = 65_536;
+
+const causeOf = (error: unknown): string => messageOf((error as Error | undefined)?.cause ?? error);
+
+function hasRoom(home: string): boolean {
+  try {
+    const { bavail, bsize, blocks } = statfsSync(home);
+    return blocks === 0 || bavail * bsize >= LEAST_FREE_BYTES;
+  } catch {
+    return true;
+  }
+}
+
+/** Says that the disk is full, if the error or the disk shows it. */
+export function fullDisk(home: string, error?: unknown): string | undefined {
+  const limit = /quota exceeded|file too large|EDQUOT/i.exec(causeOf(error))?.[0];
+  if (!limit && !/no space left/i.test(causeOf(error)) && hasRoom(home)) return undefined;
+  const state = limit ? `takes no more (${limit.toLowerCase()})` : 'is full';
+  return `The disk that holds ${home} ${state}. Make room, or set another DBSWARM_HOME.`;
+}
+
+/** For any failure to write in `home`. */
+export function homeError(home: string, error: unknown): DbswarmError {
+  const other = `dbswarm cannot keep its data in ${home} (${causeOf(error)}). Set DBSWARM_HOME.`;
+  return failed('bad_home', fullDisk(home, error) ?? other);
+}
 
 export function openHome(chosen = process.env.DBSWARM_HOME): string {
   const home = resolve(chosen || envPaths('dbswarm', { suffix: '' }).data);
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
   } catch (error) {
-    throw failed(
-      'bad_home',
-      `dbswarm cannot keep its data in ${home} (${messageOf(error)}). Set DBSWARM_HOME.`,
-    );
+    throw homeError(home, error);
   }
   return home;
 }
@@ -20,8 +45,14 @@ export function openHome(chosen = process.env.DBSWARM_HOME): string {
 /** For its owner's eyes only, and never seen half written. */
 export function writePrivately(path: string, value: unknown): void {
   const draft = `${path}.${process.pid}.tmp`;
-  writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, JSON.stringify(value), { mode: 0o600, flush: true });
+    renameSync(draft, path);
+  } catch (error) {
+    const failure = homeError(dirname(path), error);
+    rmSync(draft, { force: true });
+    throw failure;
+  }
 }
 
 export function readIfThere<Value>(path: string): Value | undefined {

@@ -4,6 +4,8 @@ import { toFailure } from '../../shared/errors.ts';
 import { WorkerPool } from './worker-pool.ts';
 
 const [home = '', purpose] = process.argv.slice(2);
+// Its log is a file, and a full disk must not hide the error that is being logged.
+process.stderr.on('error', () => {});
 const workers = new WorkerPool();
 // It loads while the host does.
 if (purpose === 'job') workers.warmUp(1);
@@ -14,11 +16,19 @@ const tell = (message: object): Promise<unknown> =>
 
 try {
   const { startEmbeddedHost } = await import('./embedded-host.ts');
-  const host = await startEmbeddedHost({ home, address: '127.0.0.1', port: 0, stopsWhenIdle: true, workers });
-  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void host.stop());
+  const host = await startEmbeddedHost({
+    home,
+    address: '127.0.0.1',
+    port: 0,
+    stopsWhenIdle: true,
+    workers,
+    onCrash: (message) => tell({ failure: { code: 'host_ended', message } }),
+  });
+  for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => void host.stop(signal));
   await tell({});
   await host.stopped;
 } catch (error) {
+  await workers.endAll();
   await tell({ failure: toFailure(error) });
 }
 process.exit();

@@ -4,6 +4,7 @@ import { type Failure, toFailure } from '../../shared/errors.ts';
 import { log, stackOf } from '../../shared/log.ts';
 import { failJob } from '../../shared/store/close-job.ts';
 import type { Services } from '../../shared/store/store.ts';
+import { Neighbours } from './neighbours.ts';
 import { type InvokeWorker, pump } from './pump.ts';
 
 const INTERRUPTED: Failure = {
@@ -20,12 +21,15 @@ export class JobRunner {
   publicUrl: string | undefined;
   private readonly pumps = new Map<string, Promise<void>>();
   private readonly stopping = new AbortController();
+  private readonly neighbours: Neighbours;
 
   constructor(
     private readonly services: Services,
     private readonly workers: { invoke: InvokeWorker; endAll(): Promise<void> },
     private readonly onIdle: () => void,
-  ) {}
+  ) {
+    this.neighbours = new Neighbours(services.store.signals);
+  }
 
   get isIdle(): boolean {
     return this.pumps.size === 0;
@@ -56,7 +60,7 @@ export class JobRunner {
     const { services, stopping } = this;
     const report = (error: unknown): void => log('error', 'job crashed', { jobId, stack: stackOf(error) });
     try {
-      await pump(jobId, services.store, this.workers.invoke, stopping.signal);
+      await pump(jobId, services.store, this.workers.invoke, stopping.signal, this.neighbours);
     } catch (error) {
       if (stopping.signal.aborted) return;
       report(error);

@@ -7,7 +7,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import dynalite from 'dynalite';
-import { DbswarmError, failed, messageOf } from '../../shared/errors.ts';
+import { failed } from '../../shared/errors.ts';
+import { homeError } from './home.ts';
 import { type LocalAccess, localClientConfig, TABLE_NAME } from './local-services.ts';
 
 export interface LocalStore {
@@ -15,21 +16,14 @@ export interface LocalStore {
   close(): Promise<void>;
 }
 
-/**
- * LevelDB's lock belongs to the process, so it lapses however that ends. dynalite hides the failure to
- * take its own, so a second, empty database serves as the lock.
- */
-async function lockHome(home: string): Promise<ClassicLevel> {
-  const lock = new ClassicLevel(join(home, 'lock'));
-  await lock.open().catch(({ cause }) => {
-    if (cause?.code === 'LEVEL_LOCKED')
-      throw new DbswarmError('failed', 'home_in_use', `Another dbswarm is using ${home}.`);
-    throw failed(
-      'bad_home',
-      `dbswarm cannot keep its data in ${home} (${messageOf(cause)}). Set DBSWARM_HOME.`,
-    );
+async function openLevel(home: string, folder: string): Promise<ClassicLevel> {
+  const level = new ClassicLevel(join(home, folder));
+  await level.open().catch((error) => {
+    if (error.cause?.code === 'LEVEL_LOCKED')
+      throw failed('home_in_use', `Another dbswarm is using ${home}.`);
+    throw homeError(home, error);
   });
-  return lock;
+  return level;
 }
 
 async function ensureTable(access: LocalAccess): Promise<void> {
@@ -54,7 +48,19 @@ async function ensureTable(access: LocalAccess): Promise<void> {
 
 /** dynalite, on disk under `home`. */
 export async function openLocalStore(home: string): Promise<LocalStore> {
-  const lock = await lockHome(home);
+  // dynalite hides a failure to open its database, so it is tried here first. A second, empty one is the lock,
+  // which belongs to the process and so lapses however that ends.
+  const lock = await openLevel(home, 'lock');
+  try {
+    await (await openLevel(home, 'store')).close();
+    return await serveStore(home, lock);
+  } catch (error) {
+    await lock.close();
+    throw error;
+  }
+}
+
+async function serveStore(home: string, lock: ClassicLevel): Promise<LocalStore> {
   const token = randomBytes(24).toString('hex');
   const server = dynalite({ path: join(home, 'store'), createTableMs: 0 });
   // dynalite checks no signature, and other users of the machine can reach a loopback port.
@@ -64,17 +70,19 @@ export async function openLocalStore(home: string): Promise<LocalStore> {
     else response.writeHead(403).end();
   });
   server.keepAliveTimeout = 0;
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const access = { home, token, endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
-  await ensureTable(access);
-
-  return {
-    access,
-    async close() {
-      const closing = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closing;
-      await lock.close();
-    },
+  const close = async (): Promise<void> => {
+    const closing = new Promise((resolve) => server.close(resolve));
+    server.closeAllConnections();
+    await closing;
+    await lock.close();
   };
+  try {
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const access = { home, token, endpoint: `http://127.0.0.1:${(server.address() as AddressInfo).port}` };
+    await ensureTable(access);
+    return { access, close };
+  } catch (error) {
+    await close();
+    throw error;
+  }
 }

@@ -1,4 +1,5 @@
 // The state machine, for one machine. It decides nothing.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { aggregate } from '../../functions/aggregator/aggregator.ts';
 import { coordinate } from '../../functions/coordinator/coordinator.ts';
@@ -6,6 +7,7 @@ import { messageOf } from '../../shared/errors.ts';
 import type { Task, WorkerReply } from '../../shared/jobs/messages.ts';
 import { log } from '../../shared/log.ts';
 import type { Store } from '../../shared/store/store.ts';
+import { Neighbours } from './neighbours.ts';
 
 export type InvokeWorker = (task: Task) => Promise<WorkerReply>;
 
@@ -20,6 +22,7 @@ export async function pump(
   store: Store,
   invoke: InvokeWorker,
   signal: AbortSignal,
+  neighbours = new Neighbours(store.signals),
 ): Promise<void> {
   for (;;) {
     signal.throwIfAborted();
@@ -33,8 +36,10 @@ export async function pump(
     // A lost worker ends the fan-out at once. The aggregator finds the gap and stops the others.
     const fanOut = new AbortController();
     const either = AbortSignal.any([signal, fanOut.signal]);
-    await Promise.all(instruction.tasks.map((task) => runToEnd(task, invoke, either))).catch((error) =>
-      log('warn', 'worker lost', { jobId, step: instruction.step, cause: messageOf(error) }),
+    await neighbours.during(instruction, () =>
+      Promise.all(instruction.tasks.map((task) => runToEnd(task, invoke, either))).catch((error) =>
+        log('warn', 'worker lost', { jobId, step: instruction.step, cause: messageOf(error) }),
+      ),
     );
     fanOut.abort();
     signal.throwIfAborted();

@@ -12,7 +12,7 @@ import { type Interruption, interruptibly } from '../interruption.ts';
 import { note, print, printJson } from '../output.ts';
 import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
 import { readUserFile } from '../read-file.ts';
-import { nameForUrl, registerUrl } from '../register-url.ts';
+import { registerBareUrl } from '../register-url.ts';
 import { LEGACY_SCRIPT, parseCommandLine, SCRIPTS } from './command-line.ts';
 import { type SysbenchRun, translate } from './translate.ts';
 
@@ -36,15 +36,13 @@ interface Session {
   interruption: Interruption;
 }
 
-async function register(client: ApiClient, { target }: SysbenchRun): Promise<string> {
+async function register(client: ApiClient, { target, dryRun }: SysbenchRun): Promise<string> {
   if (typeof target === 'string') return target;
   const { url, password, shards, tlsMode: mode, caFile } = target;
   const ca = caFile && (await readUserFile(caFile, 400_000));
   // As in sysbench, the command line alone says whether there is TLS.
   const tls = { mode: ca && mode === 'required' ? 'verify-ca' : mode, ca };
-  const name = nameForUrl(url);
-  await registerUrl(client, name, url, { password, shards, tls });
-  return name;
+  return registerBareUrl(client, url, { more: { password, shards, tls }, isDryRun: dryRun });
 }
 
 function tablesOf({ workload, job }: SysbenchRun): TablePlan[] {

@@ -7,7 +7,7 @@ import { EXIT } from '../exit-codes.ts';
 import { interruptibly } from '../interruption.ts';
 import { print, printJson } from '../output.ts';
 import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
-import { nameForUrl, registerUrl } from '../register-url.ts';
+import { registerBareUrl } from '../register-url.ts';
 import { parseCommandLine } from './command-line.ts';
 import { wrkReport } from './wrk-report.ts';
 
@@ -33,10 +33,8 @@ export async function wrk(args: string[]): Promise<number> {
   }
   const { url, headers, workers, connections, duration, rate, timeout } = run;
   const { origin, path, isTls } = parseHttpUrl(url);
-  const target = `wrk-${nameForUrl(url).slice(-60)}`;
-  const spec = {
+  const load = {
     name: 'wrk',
-    targets: [target],
     workloads: [{ use: 'http', with: { timeout } }],
     workers,
     connections,
@@ -48,7 +46,9 @@ export async function wrk(args: string[]): Promise<number> {
   return interruptibly((interruption) =>
     withClient(async (client) => {
       // wrk checks no certificate.
-      await registerUrl(client, target, url, { headers, tls: isTls ? 'required' : 'disabled' });
+      const more = { headers, tls: isTls ? 'required' : 'disabled' };
+      const target = await registerBareUrl(client, url, { prefix: 'wrk-', more, isDryRun: run.dryRun });
+      const spec = { ...load, targets: [target] };
       if (run.dryRun) return printPlan(client, spec, run.json);
       // Without its login and query, which may be secret.
       if (!run.json)

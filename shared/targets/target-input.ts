@@ -1,5 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
+import { digest } from '../digest.ts';
 import { invalid } from '../errors.ts';
 import { closed, decimal, listOf, name, oneOf, text, toggle, whole } from '../input/fields.ts';
 import { validate } from '../input/validate.ts';
@@ -172,6 +173,7 @@ function parseHttpTarget(targetName: string, input: TargetInput): ParsedTarget {
     host,
     port,
     path,
+    queryHash: query ? digest(query, 6) : null,
     headerNames: Object.keys(headers),
     shards: besides({ host, port }, shards, addressOf),
   };

@@ -54,15 +54,17 @@ describeWith(['mariadb'], 'the CLI', () => {
   it('lets a bare URL take neither TLS nor shards from a target', async () => {
     const service = await startService(cli.home);
     onTestFinished(() => service.stop());
-    const url = 'mysql://u@127.0.0.1:1/db';
-    const replan = async (name: string, more: object) => {
+    const { url, name: db } = await database.account();
+    const rerun = async (name: string, more: object) => {
       await service.ok('PUT', `/targets/${name}`, { url, ...more });
-      const { code, stderr } = await cli.run(`run --target ${name}=${url} ${QUICK} --dry-run`);
+      const { code, stderr } = await cli.run(`run --target ${name}=${url} ${QUICK} --detach`);
       return { code, stderr, ...(await service.ok('GET', `/targets/${name}`)) };
     };
-    expect(await replan('safe', { tls: 'required' })).toMatchObject({ code: 0, tls: { mode: 'required' } });
-    expect(await replan('127.0.0.1-1-db', { tls: 'required' })).toMatchObject({ tls: { mode: 'disabled' } });
-    expect(await replan('wide', { shards: '127.0.0.1:2' })).toMatchObject({
+    expect(await rerun('safe', { tls: 'required' })).toMatchObject({ code: 0, tls: { mode: 'required' } });
+    expect(await rerun(`127.0.0.1-${new URL(url).port}-${db}`, { tls: 'required' })).toMatchObject({
+      tls: { mode: 'disabled' },
+    });
+    expect(await rerun('wide', { shards: '127.0.0.1:2' })).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('has shards'),
       shards: [{ port: 2 }],

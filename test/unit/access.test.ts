@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { createApp, ROUTES } from '../../api/app.ts';
+import { planJob, probeCell } from '../../shared/jobs/job-plan.ts';
 import { parseOperatorLimits } from '../../shared/operator-limits.ts';
 import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
@@ -108,6 +110,10 @@ describe("an operator's limits", () => {
 
   it.each([
     ['cells=2', { connections: [1, 2, 3] }, /has 3 cells, and this service's limit is 2/],
+    ['cells=12', { capacity: { slo: 'p99 < 9ms' } }, /has 13 cells with all the steps of its searches/],
+    ['workers=2', { workers: 3, events: 1 }, /needs 3 workers/],
+    ['costUsd=1', { events: 1 }, /may cost \$1\.09/],
+    ['costUsd=2', { capacity: { slo: 'p99 < 9ms' } }, /may cost \$7\.52/],
     ['connections=15', {}, /16 connections/],
     ['workers=2', { workers: 3 }, /needs 3 workers/],
     ['duration=5 min, cells=9', { duration: '6m' }, /duration of 6m, and this service's limit is 5m/],
@@ -118,6 +124,23 @@ describe("an operator's limits", () => {
     await callerOf()('PUT /targets/db', { url: 'mysql://u@127.0.0.1:1/db' });
     expect((await callerOf('', PRICED)('POST /jobs?dryRun=true', { ...JOB, ...change })).http).toBe(200);
     expect((await callerOf(limits, PRICED)('POST /jobs', { ...JOB, ...change })).detail).toMatch(message);
+  });
+
+  it('bounds the workers of capacity steps and of loads', async () => {
+    const call = callerOf('workers=2');
+    const { id } = await call('POST /jobs', { ...JOB, capacity: { slo: 'p99 < 9ms' } });
+    await call(`POST /jobs/${id}/cancel`);
+    const plan = planJob(await services.store.jobs.definition(id));
+    expect(probeCell(plan, { from: plan.cells[0].id, rate: 90_000 }).workers).toBe(2);
+    expect(plan.host.auto.loaders).toBe(2);
+  });
+
+  it('holds for imports too', async () => {
+    const text = readFileSync(new URL('../fixtures/logs/sysbench-1.0.txt', import.meta.url), 'utf8');
+    const body = { files: [text, text.replace(/threads: \d+/, 'threads: 99')].map((log) => ({ text: log })) };
+    expect((await callerOf('cells=2')('POST /imports', body)).http).toBe(201);
+    expect((await callerOf('cells=1')('POST /imports', body)).detail).toMatch(/has 2 cells/);
+    expect((await callerOf('nesting=1')('POST /imports', body)).detail).toMatch(/nests more than 1/);
   });
 
   it('refuses aliases that multiply', async () => {
@@ -150,4 +173,29 @@ describe("an operator's limits", () => {
     ['cels=9', /Did you mean "cells"/],
     ['cells', /name=value/],
   ])('cannot be set to %s', (limits, message) => expect(() => parseOperatorLimits(limits)).toThrow(message));
+});
+
+describe('a target that a job holds', () => {
+  const url = 'http://ann:old@127.0.0.1:1/?v=1';
+  const headers = { 'X-Variant': 'a', 'X-Api-Key': 'old' };
+
+  it.each([
+    ['query', { url: url.replace('v=1', 'v=2') }, 409],
+    ['header', { headers: { ...headers, 'X-Variant': 'b' } }, 409],
+    ['user', { url: url.replace('ann', 'bob') }, 409],
+    ['password', { url: url.replace('old', 'new') }, 200],
+    ['credential', { headers: { ...headers, 'X-Api-Key': 'new' } }, 200],
+    ['nothing', {}, 200],
+  ])('answers a change of %s, with or without a hash of its query', async (name, change, http) => {
+    const call = callerOf();
+    for (const hasHash of [true, false]) {
+      expect((await call(`PUT /targets/${name}`, { url, headers })).queryHash).toMatch(/^[\da-f]{6}$/);
+      const { queryHash: _, ...older } = await services.store.targets.get(name);
+      if (!hasHash) await services.store.targets.put(name, older);
+      const { id } = await call('POST /jobs', { targets: [name], workloads: ['http'] });
+      expect((await call(`PUT /targets/${name}`, { url, headers, ...change })).http).toBe(http);
+      await call(`POST /jobs/${id}/cancel`);
+      expect((await call(`PUT /targets/${name}`, { url, headers, ...change })).http).toBe(200);
+    }
+  });
 });
