@@ -1,8 +1,9 @@
 // Lays a command line's flags over a job file. The service checks the result.
 
 import { invalid } from '../shared/errors.ts';
-import { parseDocument } from '../shared/input/document.ts';
+import { DOCUMENT_LIMITS, parseDocument } from '../shared/input/document.ts';
 import { shown } from '../shared/input/fields.ts';
+import { isHttpEntry } from '../shared/input/written-numbers.ts';
 import { optionName } from '../shared/jobs/workload-entry.ts';
 import { unwrap } from '../shared/targets/mysql-url.ts';
 import { nameForUrl } from './register-url.ts';
@@ -52,9 +53,14 @@ export function pairs(flag: string, values: string[] = []): [string, string][] {
 }
 
 /** A list or a mapping is YAML. A request's body is sent as it was typed, even when that is JSON. */
-function optionValue([name, typed]: [string, string]): [string, unknown] {
+function optionValue([name, typed]: [string, string], isHttp: boolean): [string, unknown] {
   const isNested = /^\s*[[{]/.test(typed) && name !== 'body';
-  return [name, isNested ? parseDocument(typed, `--set ${name}`).value : typed];
+  return [
+    name,
+    isNested
+      ? parseDocument(typed, `--set ${name}`, DOCUMENT_LIMITS, isHttp ? name : undefined).value
+      : typed,
+  ];
 }
 
 export function parseTargetFlags(values: string[] = []): TargetFlag[] {
@@ -69,9 +75,10 @@ export function parseTargetFlags(values: string[] = []): TargetFlag[] {
   return targets;
 }
 
-function withOptions(entry: unknown, options: [string, unknown][]): unknown {
+function withOptions(entry: unknown, typed: [string, string][]): unknown {
   const fields = typeof entry === 'string' ? { use: entry } : entry;
-  if (!isFields(fields) || options.length === 0) return entry;
+  if (!isFields(fields) || typed.length === 0) return entry;
+  const options = typed.map((option) => optionValue(option, isHttpEntry(fields)));
   const names = options.map(([name]) => optionName(name));
   const others = (given: unknown): [string, unknown][] =>
     Object.entries(isFields(given) ? given : {}).filter(([name]) => !names.includes(optionName(name)));
@@ -90,9 +97,7 @@ export function jobFromFlags(file: unknown, flags: JobFlags, targets: TargetFlag
   if (targets.length) job.targets = targets.map(({ name }) => name);
   if (flags.workload) job.workloads = flags.workload.flatMap((names) => names.split(','));
   if (flags.set && job.workloads)
-    job.workloads = [job.workloads]
-      .flat()
-      .map((entry) => withOptions(entry, pairs('--set', flags.set).map(optionValue)));
+    job.workloads = [job.workloads].flat().map((entry) => withOptions(entry, pairs('--set', flags.set)));
   if (flags.loadOnly) job.loadOnly = true;
   if (flags.threshold) job.thresholds = flags.threshold;
   if (flags.notify) job.notify = flags.notify.join(',');

@@ -1,7 +1,9 @@
 // Reads YAML or JSON as people save it.
+
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml, visit } from 'yaml';
 import { invalid, messageOf } from '../errors.ts';
 import type { Path } from './validate.ts';
+import { spellNumbers, WrittenNumber } from './written-numbers.ts';
 
 export const DOCUMENT_LIMITS = { nesting: 40, aliases: 1000 };
 
@@ -54,6 +56,8 @@ export function parseDocument(
   text: string,
   subject: string,
   { nesting, aliases } = DOCUMENT_LIMITS,
+  /** Where the text is one option of an http workload, its name. */
+  httpOption?: string,
 ): ParsedDocument {
   checkDepth(text, subject, nesting);
   const lines = new LineCounter();
@@ -77,18 +81,19 @@ export function parseDocument(
   if (error) refuse(error.pos[0], `this is not valid YAML or JSON. ${error.message.split(/[:\n]/)[0]}.`);
   if (!document.contents) throw invalid(`${subject} is empty.`);
 
-  visit(document, (_, node, ancestors) => {
+  visit(document, (key, node, ancestors) => {
     if (isNode(node) && ancestors.length > 2 * nesting + 1)
       refuse(node.range?.[0] ?? 0, `this nests more than ${nesting} levels deep.`);
     if (!isScalar(node) || typeof node.value !== 'number' || node.source === undefined) return;
-    // As a number, the commit 1234e56 or the version 8.0 would lose its spelling. Schemas read numbers from text.
-    if (String(node.value) !== node.source) node.value = node.source;
+    if (String(node.value) !== node.source)
+      node.value = key === 'key' ? node.source : new WrittenNumber(node.source);
   });
 
   let value: unknown;
   try {
     value = document.toJS({ maxAliasCount: aliases });
     JSON.stringify(value);
+    value = spellNumbers(value, httpOption === undefined ? undefined : ['with', httpOption]);
   } catch (thrown) {
     throw invalid(`${subject} has aliases that cannot be expanded: ${messageOf(thrown).split('\n')[0]}.`);
   }

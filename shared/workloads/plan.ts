@@ -7,7 +7,8 @@ export type Distribution =
   | { type: 'zipfian'; exponent: number }
   | { type: 'special'; iterations: number; bandPercent: number; hotPercent: number };
 
-export type Constant = string | number | null;
+/** `digits` is a number that is sent as it was written, such as 1.50. */
+export type Constant = string | number | { digits: string } | null;
 
 /** A row's time, as a function of its number. Without it, the time is now. */
 export interface Timeline {

@@ -1,4 +1,4 @@
-import type { Generator, Variables } from '../../../shared/workloads/plan.ts';
+import type { Constant, Generator, Variables } from '../../../shared/workloads/plan.ts';
 import { type Sampler, sampler } from './distributions.ts';
 import { decimalOfRow, formatUuid, shuffler, uuidOfRow } from './keys.ts';
 import type { Scope, Slots } from './scope.ts';
@@ -27,11 +27,16 @@ export function drawAll(draws: Draw[], scope: Scope): void {
   }
 }
 
+const toValue = (value: Constant): Value =>
+  value && typeof value === 'object' ? new Exact(value.digits) : value;
+
 function compile(generator: Generator, slot: number, slots: Slots): Make {
   const numberFrom = (source: Generator): Make<number> => compile(source, slot, slots) as Make<number>;
   switch (generator.type) {
-    case 'constant':
-      return () => generator.value;
+    case 'constant': {
+      const value = toValue(generator.value);
+      return () => value;
+    }
     case 'variable': {
       const source = slots.of(generator.name);
       return ({ values }) => values[source] ?? null;
@@ -65,7 +70,7 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
     case 'string':
       return string(numberFrom(generator.length), [...generator.alphabet]);
     case 'lookup': {
-      const [of, { values }] = [numberFrom(generator.of), generator];
+      const [of, values] = [numberFrom(generator.of), generator.values.map(toValue)];
       return (scope) => values[of(scope)] ?? null;
     }
     case 'weighted':

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { closed, duration, text } from '../../input/fields.ts';
 import { toMs } from '../../input/quantities.ts';
+import { markedNumber } from '../../input/written-numbers.ts';
 import { headerName, headerValue } from '../../targets/http-url.ts';
-import type { HttpRequest, Operation, Template } from '../plan.ts';
+import type { Constant, Generator, HttpRequest, Operation, Template } from '../plan.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
 import { toVariables, variablesInput } from './generator-input.ts';
@@ -101,11 +102,21 @@ function toBody(
       escape: /json/i.test(contentType) ? 'json' : /urlencoded/i.test(contentType) ? 'form' : 'none',
     };
   }
-  // A value that is only a variable keeps that variable's type.
-  const json = JSON.stringify(source).replace(/"(?:[^"\\]|\\.)*"(:?)/g, (string, colon) =>
-    !colon && new RegExp(`^"${PLACEHOLDER.source}"$`).test(string) ? string.slice(1, -1) : string,
-  );
+  // A value that is only a variable keeps that variable's type, and one that is only a number is that number.
+  const json = JSON.stringify(source).replace(/"((?:[^"\\]|\\.)*)"(:?)/g, (string, inside: string, colon) => {
+    if (colon) return string;
+    return markedNumber(inside) ?? (new RegExp(`^${PLACEHOLDER.source}$`).test(inside) ? inside : string);
+  });
   return { ...toTemplate(json), escape: 'json' };
+}
+
+function withNumbers(generator: Generator): Generator {
+  const read = (value: Constant): Constant => {
+    const digits = markedNumber(value);
+    return digits ? { digits } : value;
+  };
+  if (generator.type === 'constant') return { ...generator, value: read(generator.value) };
+  return generator.type === 'lookup' ? { ...generator, values: generator.values.map(read) } : generator;
 }
 
 function toOperation(name: string, own: RequestInput, shared: HttpOptions, files: CsvFiles): Operation {
@@ -136,6 +147,7 @@ function toOperation(name: string, own: RequestInput, shared: HttpOptions, files
     Object.fromEntries(Object.entries(vars).filter(([variable]) => used.includes(variable))),
     files,
   );
+  for (const [variable, generator] of Object.entries(draw)) draw[variable] = withNumbers(generator);
   return {
     name,
     weight: own.weight,
