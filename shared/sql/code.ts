@@ -6,18 +6,18 @@ export interface Code extends Token {
   key: string;
   /** How many parentheses it is inside. A parenthesis is outside itself. */
   depth: number;
-  /** The index of the next token, which for "(" is the one after its ")". */
-  next: number;
+  /** How many tokens it stands for: 1, or for "(" all up to its ")". */
+  span: number;
 }
 
 const IGNORED = new Set(['space', 'comment', 'hint', 'version']);
 
 export function codeOf(sql: string | Token[]): Code[] {
   const tokens = (typeof sql === 'string' ? tokenize(sql) : sql).filter(({ kind }) => !IGNORED.has(kind));
-  const open: Code[] = [];
+  const open: [Code, number][] = [];
   return tokens.map(({ kind, text, start }, index) => {
-    const opening = text === ')' ? open.pop() : undefined;
-    if (opening) opening.next = index + 1;
+    const [opening, openedAt = 0] = (text === ')' && open.pop()) || [];
+    if (opening) opening.span = index + 1 - openedAt;
     const isKeyword = kind === 'word' && tokens[index - 1]?.text !== '.' && tokens[index + 1]?.text !== '.';
     const key = isKeyword || kind === 'symbol' ? text.toUpperCase() : '';
     const code = {
@@ -26,14 +26,17 @@ export function codeOf(sql: string | Token[]): Code[] {
       start,
       key,
       depth: open.length,
-      next: text === '(' ? tokens.length : index + 1,
+      span: text === '(' ? tokens.length - index : 1,
     };
-    if (text === '(') open.push(code);
+    if (text === '(') open.push([code, index]);
     return code;
   });
 }
 
 export const keyAt = (code: Code[], index: number): string => code[index]?.key ?? '';
+
+/** The index after a token, or after the parentheses that it opens. */
+export const indexAfter = (code: Code[], index: number): number => index + (code[index]?.span ?? 0);
 
 /** Whether these keys stand at `index`, one after another. */
 export const hasKeys = (code: Code[], index: number, ...keys: string[]): boolean =>
@@ -42,7 +45,7 @@ export const hasKeys = (code: Code[], index: number, ...keys: string[]): boolean
 /** The index of the first of `keys` from `from` on, outside any parentheses that open there. Else the length. */
 export function findKey(code: Code[], from: number, keys: string[]): number {
   let index = from;
-  while (index < code.length && !keys.includes(keyAt(code, index))) index = code[index]?.next ?? code.length;
+  while (index < code.length && !keys.includes(keyAt(code, index))) index = indexAfter(code, index);
   return index;
 }
 
@@ -82,9 +85,9 @@ export function readWith(code: Code[], index: number): WithClause {
   let end = isRecursive ? index + 1 : index;
   do {
     const name = nameOf(code[++end]) ?? '';
-    const as = keyAt(code, end + 1) === '(' ? (code[end + 1]?.next ?? 0) : end + 1;
+    const as = keyAt(code, end + 1) === '(' ? indexAfter(code, end + 1) : end + 1;
     if (!hasKeys(code, as, 'AS', '(')) break;
-    end = code[as + 1]?.next ?? code.length;
+    end = indexAfter(code, as + 1);
     tables.push({ name, end });
     if (keyAt(code, end) === 'CYCLE') end = findKey(code, end, ['RESTRICT', 'WITH']) + 1;
   } while (keyAt(code, end) === ',');

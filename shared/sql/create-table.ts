@@ -1,5 +1,5 @@
 // Reads a CREATE TABLE statement.
-import { type Code, codeOf, findKey, hasKeys, keyAt, nameOf, splitList } from './code.ts';
+import { type Code, codeOf, findKey, hasKeys, indexAfter, keyAt, nameOf, splitList } from './code.ts';
 
 export interface CreateTable {
   /** What comes before the list of columns. */
@@ -16,7 +16,7 @@ export interface CreateTable {
 export function readCreateTable(create: string): CreateTable {
   const code = codeOf(create);
   const opening = findKey(code, 0, ['(']);
-  const after = code[opening]?.next ?? code.length;
+  const after = indexAfter(code, opening);
   return {
     head: code.slice(0, opening),
     items: splitList(code.slice(opening + 1, after - 1)),

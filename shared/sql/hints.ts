@@ -9,10 +9,10 @@ const OF_TABLES = /^(JOIN_(ORDER|PREFIX|SUFFIX)|(NO_)?(BKA|BNL|HASH_JOIN|MERGE|D
 export function tablesInHint({ text, start }: Token): { token: Token; namesBlock: boolean }[] {
   const opening = '/*+'.length;
   const code = codeOf(text.slice(opening));
-  return code.flatMap(({ key, depth, next }, index) => {
+  return code.flatMap(({ key, depth, span }, index) => {
     const hint = keyAt(code, index - 1);
     if (key !== '(' || depth > 0 || WITHOUT_TABLES.test(hint)) return [];
-    const inside = code.slice(index + 1, next);
+    const inside = code.slice(index + 1, index + span);
     const namesBlock = inside.some(({ kind }) => kind === 'variable');
     return inside
       .filter((token) => nameOf(token) !== undefined)

@@ -1,5 +1,15 @@
 // Which tables a statement names, and where. Columns, aliases and indexes can have the same names.
-import { type Code, codeOf, findKey, hasKeys, keyAt, nameOf, readWith, verbIndex } from './code.ts';
+import {
+  type Code,
+  codeOf,
+  findKey,
+  hasKeys,
+  indexAfter,
+  keyAt,
+  nameOf,
+  readWith,
+  verbIndex,
+} from './code.ts';
 import { tablesInHint } from './hints.ts';
 import { type Qualifier, Scope, type Source, type TableReference } from './scope.ts';
 import { type Token, tokenize } from './tokens.ts';
@@ -206,7 +216,7 @@ class Reader {
   }
 
   private readAlias(): string | undefined {
-    if (hasKeys(this.code, this.at, 'PARTITION', '(')) this.at = this.code[this.at + 1]?.next ?? this.at;
+    if (hasKeys(this.code, this.at, 'PARTITION', '(')) this.at = indexAfter(this.code, this.at + 1);
     if (this.key() === 'AS') this.at++;
     const alias = NOT_ALIASES.has(this.key()) ? undefined : nameOf(this.code[this.at]);
     if (alias !== undefined) this.at++;

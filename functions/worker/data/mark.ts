@@ -11,6 +11,8 @@ export interface Mark {
   job: string;
   /** `grown` has rows that a trial added, and `changed` must be loaded again. */
   state: 'loading' | 'whole' | 'grown' | 'changed' | 'ledger';
+  /** What the table was like when its load ended. Older marks have none. */
+  structure?: string | undefined;
 }
 
 const PREFIX = 'dbswarm ';

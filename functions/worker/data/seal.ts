@@ -9,6 +9,7 @@ import { type FoundTable, type Mark, markOption, takeInventory } from './mark.ts
 import { LONG_TIMEOUT_MS } from './outlast.ts';
 import { boundLockWaits, dropOwn } from './stage.ts';
 import { countRows, missingIndexes } from './survey.ts';
+import { readStructure } from './table-changes.ts';
 
 const LONG = { timeoutMs: LONG_TIMEOUT_MS };
 /** A count leaves nothing for a next worker to build on, so it must be sure to end within one's life. */
@@ -53,9 +54,11 @@ export async function seal(admin: Admin, table: DatasetTable): Promise<void> {
   // Otherwise the next trial would be planned on the statistics of another table.
   await admin.tryQuery(`ANALYZE TABLE ${name}`, LONG);
   const rewind = mark.state === 'grown' && hasAutoIncrement(table.create) ? 'AUTO_INCREMENT = 1, ' : '';
+  // A trim keeps the record, or it would vouch for what was altered since the load.
+  const structure = mark.state === 'grown' ? mark.structure : await readStructure(admin, table.name);
   await admin.query(
     `mark ${table.name} as whole`,
-    `ALTER TABLE ${name} ${rewind}${markOption({ ...mark, state: 'whole' })}`,
+    `ALTER TABLE ${name} ${rewind}${markOption({ ...mark, state: 'whole', structure })}`,
     LONG,
   );
   await dropOwn(admin, ledger);

@@ -38,7 +38,10 @@ async function recreate(admin: Admin, inventory: Inventory, table: DatasetTable,
 }
 
 /** Makes the tables that are missing or unfit ready for loading, and says what is left to do. */
-export async function stage(survey: Survey, tables: DatasetTable[]): Promise<LoadOrder> {
+export async function stage(
+  survey: Survey,
+  tables: DatasetTable[],
+): Promise<{ order: LoadOrder; recreated: string[] }> {
   const { admin, inventory, jobId } = survey;
   const needs = await surveyTables(survey, tables);
   const order: LoadOrder = { tables: 0, chunks: 0, rowsTotal: rowsOf(tables), rowsLoaded: rowsOf(tables) };
@@ -51,5 +54,6 @@ export async function stage(survey: Survey, tables: DatasetTable[]): Promise<Loa
     order.chunks += missing.length;
     order.rowsLoaded -= missing.reduce((sum, { rows }) => sum + rows, 0);
   }
-  return order;
+  const recreated = tables.filter(({ name }, index) => needs[index] === 'load' && inventory.find(name));
+  return { order, recreated: recreated.map(({ name }) => name) };
 }

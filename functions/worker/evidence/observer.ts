@@ -7,13 +7,16 @@ import type { CpuReading, Observation, Reading } from '../../../shared/evidence/
 import { toMs } from '../../../shared/input/quantities.ts';
 import type { Cell } from '../../../shared/jobs/job-plan.ts';
 import { lanesOf } from '../../../shared/jobs/legs.ts';
+import { setsOnlySession } from '../../../shared/sql/effects.ts';
 import { excerpt } from '../../../shared/text/format.ts';
 import { mysqlAccess } from '../access.ts';
 import { type Admin, withAdmin } from '../mysql/admin.ts';
+import type { Endpoint } from '../mysql/connect.ts';
 import type { TaskContext } from '../tasks/task-context.ts';
 import { findServerProcess, processCpu } from './local-process.ts';
 import { scrapeCpu } from './prometheus.ts';
-import { readSettings, readStatus } from './server-status.ts';
+import { readSessionChanges, readSettings } from './server-settings.ts';
+import { readStatus } from './server-status.ts';
 
 /** An exporter works hard for each page, on the machine that is being measured. */
 const SCRAPE_EVERY_MS = 900;
@@ -43,7 +46,8 @@ class Observer {
     else if (target.protocol === 'mysql') {
       const watched = await this.attempt('server figures', async () => {
         const [endpoint] = (await mysqlAccess(this.context.secrets, target)).shards;
-        return withAdmin(endpoint, this.cutting, (admin) => this.watchWith(admin));
+        const session = await this.sessionSettings(endpoint);
+        return withAdmin(endpoint, this.cutting, (admin) => this.watchWith(admin, session));
       });
       if (watched) return;
     }
@@ -51,11 +55,23 @@ class Observer {
     if (target.metricsUrl) await this.watch();
   }
 
-  private async watchWith(admin: Admin): Promise<true> {
+  /** What the variant's own SET statements change. They get a connection that closes before the observer's opens. */
+  private async sessionSettings(endpoint: Endpoint): Promise<Observation['settings']> {
+    const statements = this.cell.variant.plan.session?.filter(setsOnlySession) ?? [];
+    if (statements.length === 0) return null;
+    const changes = await this.attempt('session settings', () =>
+      withAdmin(endpoint, this.cutting, (admin) => readSessionChanges(admin, statements)),
+    );
+    if (changes === null) this.lack('session settings', 'the server would not answer SHOW SESSION VARIABLES');
+    return changes ?? null;
+  }
+
+  private async watchWith(admin: Admin, session: Observation['settings']): Promise<true> {
     const { target } = admin;
     const [row] = (await admin.tryQuery('SELECT VERSION() AS version')) ?? [];
     this.seen.version = row ? String(row.version) : null;
-    this.seen.settings = await readSettings(admin);
+    const settings = await readSettings(admin);
+    this.seen.settings = settings && { ...settings, ...session };
     if (!this.seen.settings) this.lack('settings', 'the server would not answer SHOW GLOBAL VARIABLES');
     // One server's counts, set against the events of several, would mislead.
     if (target.shards.length + target.replicas.length)

@@ -26,13 +26,15 @@ async function stageAll(
 ): Promise<TaskOutcome> {
   const { plan, task, signal } = context;
   const total: LoadOrder = { tables: 0, chunks: 0, rowsTotal: 0, rowsLoaded: 0 };
+  const remade = new Set<string>();
   for (const endpoint of access.shards) {
-    const order = await withAdmin(endpoint, signal, async (admin) =>
+    const { order, recreated } = await withAdmin(endpoint, signal, async (admin) =>
       stage(
         { admin, inventory: await takeInventory(admin), jobId: task.jobId, mode: plan.spec.dataset },
         tables,
       ),
     );
+    for (const name of recreated) remade.add(name);
     total.tables = Math.max(total.tables, order.tables);
     total.chunks = Math.max(total.chunks, order.chunks);
     total.rowsTotal += order.rowsTotal;
@@ -42,7 +44,7 @@ async function stageAll(
     }
   }
   if (total.tables === 0) await awaitReplicas(access, tables, context);
-  return { order: total };
+  return { order: total, recreated: [...remade] };
 }
 
 async function loadAll(

@@ -1,7 +1,7 @@
 import { DbswarmError, must } from '../../../shared/errors.ts';
 import { datasetKey } from '../../../shared/jobs/job-plan.ts';
 import { lanesOf } from '../../../shared/jobs/legs.ts';
-import type { TaskOutcome } from '../../../shared/jobs/messages.ts';
+import type { TableChange, TaskOutcome } from '../../../shared/jobs/messages.ts';
 import type { ServerInfo } from '../../../shared/targets/server-info.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
@@ -9,6 +9,7 @@ import { type MysqlAccess, mysqlAccess } from '../access.ts';
 import { takeInventory } from '../data/mark.ts';
 import { laggard } from '../data/replicas.ts';
 import { surveyTables } from '../data/survey.ts';
+import { fewChanges, findTableChanges } from '../data/table-changes.ts';
 import { probe } from '../http/http-socket.ts';
 import { type Admin, withAdmin } from '../mysql/admin.ts';
 import type { Endpoint } from '../mysql/connect.ts';
@@ -45,12 +46,17 @@ async function ensureDatabase(endpoint: Endpoint, { plan, signal }: Context, err
   });
 }
 
-/** Adds the datasets that this server does not have whole to `unfit`. */
+interface Findings {
+  /** The datasets that some server does not have whole. */
+  unfit: Set<string>;
+  changes: TableChange[];
+}
+
 async function inspectShard(
   endpoint: Endpoint,
   context: Context,
   access: MysqlAccess,
-  unfit: Set<string>,
+  { unfit, changes }: Findings,
 ): Promise<ServerInfo> {
   const { plan, task, signal } = context;
   const look = async (admin: Admin): Promise<ServerInfo> => {
@@ -67,6 +73,8 @@ async function inspectShard(
       if ((await surveyTables(survey, workload.tables)).some((need) => need !== 'nothing'))
         unfit.add(dataset);
     }
+    const plans = plan.variants.map((variant) => variant.plan);
+    changes.push(...(await findTableChanges(admin, survey.inventory, plans)));
     return readServerInfo(admin);
   };
   const server = await withAdmin(endpoint, signal, look).catch(async (error) => {
@@ -85,17 +93,23 @@ export async function inspect(context: Context): Promise<TaskOutcome> {
   const { plan, task, signal, secrets } = context;
   const target = must(plan.targets[task.index], 'a target for each task');
   const unfit = new Set<string>();
+  const changes: TableChange[] = [];
   const outcome = (server: ServerInfo): TaskOutcome => {
     const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
     return {
-      inspected: { server, ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))] },
+      inspected: {
+        server,
+        ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
+        ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
+      },
     };
   };
   if (target.protocol === 'http') return outcome(await probe(target));
 
   const access = await mysqlAccess(secrets, target);
   const servers: ServerInfo[] = [];
-  for (const endpoint of access.shards) servers.push(await inspectShard(endpoint, context, access, unfit));
+  for (const endpoint of access.shards)
+    servers.push(await inspectShard(endpoint, context, access, { unfit, changes }));
   for (const replica of access.replicas) {
     await withAdmin(replica, signal, (admin) => checkRoomOn(admin, context, access, 'replicas'), {
       withoutDatabase: true,

@@ -1,0 +1,180 @@
+import { expect, it } from 'vitest';
+import { mysqlAccess } from '../../functions/worker/access.ts';
+import { loadShare } from '../../functions/worker/data/load.ts';
+import { takeInventory } from '../../functions/worker/data/mark.ts';
+import { markWorn, seal } from '../../functions/worker/data/seal.ts';
+import { stage } from '../../functions/worker/data/stage.ts';
+import { findTableChanges } from '../../functions/worker/data/table-changes.ts';
+import { readSessionChanges, readSettings } from '../../functions/worker/evidence/server-settings.ts';
+import { Admin } from '../../functions/worker/mysql/admin.ts';
+import { parseTarget } from '../../shared/targets/target-input.ts';
+import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
+import { type Database, useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+import { planOf } from '../support/plans.ts';
+import { useService } from '../support/service.ts';
+
+async function onNewDatabase(database: Database, use: (admin: Admin) => Promise<void>): Promise<void> {
+  const { target, secret } = parseTarget('a', { url: (await database.account()).url });
+  const admin = await Admin.open(
+    (await mysqlAccess({ get: async () => secret }, { ...target, secretRef: 'a' })).shards[0],
+  );
+  await use(admin).finally(() => admin.close());
+}
+
+async function load(admin: Admin, { tables }: PlacedPlan): Promise<string[]> {
+  const { recreated } = await stage(
+    { admin, inventory: await takeInventory(admin), jobId: 'j', mode: 'reuse' },
+    tables,
+  );
+  for await (const _ of loadShare(admin, tables, { index: 0, tasks: 1 }, false));
+  for (const table of tables) await seal(admin, table);
+  return recreated;
+}
+
+const changesIn = async (admin: Admin, ...plans: PlacedPlan[]): Promise<string[]> =>
+  (await findTableChanges(admin, await takeInventory(admin), plans)).map(
+    ({ table, change }) => `${table}: ${change}`,
+  );
+
+const columns = (count: number): string =>
+  Array.from({ length: count }, (_, index) => `column_${index} TINYINT`).join();
+const OWN = planOf('sql', {
+  query: 'DELETE FROM parent',
+  tables: {
+    parent: {
+      create:
+        "CREATE TABLE parent (id INT AUTO_INCREMENT PRIMARY KEY, `it's é` ENUM('a,b') COMMENT ')', s VARCHAR(9), j JSON, at TIMESTAMP DEFAULT NOW(), KEY (s), KEY (s, id), FULLTEXT (s)) COLLATE utf8mb4_bin",
+    },
+    child: {
+      create:
+        'CREATE TABLE child (id INT CHECK (id > 0), up INT, FOREIGN KEY (up) REFERENCES parent (id) ON DELETE CASCADE)',
+    },
+    split: { create: 'CREATE TABLE split (id INT) PARTITION BY HASH (id) PARTITIONS 2' },
+    wide: { create: `CREATE TABLE wide (${columns(200)})` },
+    widest: { create: `CREATE TABLE widest (${columns(500)})` },
+  },
+});
+const SBTEST = planOf('oltp_insert', { tableSize: 100 });
+
+for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.4', 'mysql-9'] as const) {
+  describeWith([server], `tables and settings on ${server}`, () => {
+    const database = useDatabase(server);
+
+    it('finds what was altered since the load, and nothing else', () =>
+      onNewDatabase(database, async (admin) => {
+        const trial = async (): Promise<void> => {
+          await markWorn(admin, [...OWN.tables, ...SBTEST.tables]);
+          await admin.raw('INSERT INTO sbtest1 (k) VALUES (1)');
+          await admin.raw('INSERT INTO parent () VALUES ()');
+          await seal(admin, SBTEST.tables[0]);
+        };
+        expect([...(await load(admin, OWN)), ...(await load(admin, SBTEST))]).toEqual([]);
+        await trial();
+        await admin.raw("SET sql_mode = 'ANSI'");
+        expect(await changesIn(admin, OWN, SBTEST)).toEqual([]);
+        expect((await admin.raw('SELECT @@sql_mode AS modes'))[0].modes).toContain('ANSI_QUOTES');
+
+        await admin.raw(
+          'ALTER TABLE sbtest1 ADD COLUMN x INT, ADD INDEX ic(c), DROP INDEX k_1, MODIFY k BIGINT',
+        );
+        await admin.raw('ALTER TABLE split ENGINE = InnoDB ROW_FORMAT = COMPACT REMOVE PARTITIONING');
+        await admin.raw('ALTER TABLE wide ADD x INT');
+        await admin.raw('ALTER TABLE widest ADD x INT');
+        await trial();
+        const byName = [
+          'sbtest1: added column x int',
+          'sbtest1: added index ic (c)',
+          'sbtest1: dropped index k_1',
+        ];
+        const altered = ['sbtest1: changed column k bigint', ...byName];
+        expect(await changesIn(admin, SBTEST)).toEqual(altered);
+        expect(await changesIn(admin, planOf('sql', { query: 'SELECT 1 FROM sbtest1' }))).toEqual(altered);
+        expect(await changesIn(admin, OWN)).toEqual([
+          expect.stringMatching(/^split: changed table options ENGINE=InnoDB .*ROW_FORMAT=COMPACT$/),
+          'split: dropped table partitioning',
+          'wide: added or changed column x int',
+          'widest: changed its columns, indexes or options',
+        ]);
+
+        // The marks of earlier releases have no structure.
+        for (const { name, mark } of (await takeInventory(admin)).tables)
+          await admin.raw(
+            `ALTER TABLE ${name} COMMENT = 'dbswarm ${JSON.stringify({ ...mark, structure: undefined })}'`,
+          );
+        expect(await changesIn(admin, SBTEST, OWN)).toEqual([
+          ...byName,
+          'wide: added column x int',
+          'widest: added column x int',
+        ]);
+
+        expect(await load(admin, SBTEST)).toEqual(['sbtest1']);
+        expect(await changesIn(admin, SBTEST)).toEqual([]);
+      }));
+
+    it('reads whole settings, none that names this server, and what a session changes', () =>
+      onNewDatabase(database, async (admin) => {
+        const settings = await readSettings(admin);
+        const [own] = await admin.raw('SELECT @@optimizer_switch AS switches, @@hostname AS host');
+        expect(settings).toMatchObject({
+          optimizer_switch: own.switches,
+          transaction_isolation: 'REPEATABLE-READ',
+        });
+        expect(Object.keys(settings).length).toBeGreaterThan(400);
+        const local = Object.entries(settings).filter(
+          ([name, value]) =>
+            [own.host, String(database.port)].includes(value) ||
+            /^(server_(uu?)?id|gtid_(executed|binlog_pos)|datadir)$/.test(name),
+        );
+        expect(local).toEqual([]);
+        const session = [
+          'SET @size = 65536',
+          'SET sort_buffer_size = @size, sql_select_limit = 1',
+          'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
+        ];
+        expect(await readSessionChanges(admin, session)).toEqual({
+          sort_buffer_size: '65536',
+          sql_select_limit: '1',
+          transaction_isolation: 'READ-COMMITTED',
+        });
+      }));
+
+    if (server !== 'mysql-8.4') return;
+    const api = useService();
+
+    it('runs variants of a table and a column of one name, each with its own children and settings', async () => {
+      const { name, url } = await database.account();
+      const rows = { rows: 20, columns: { id: { sequence: 1 }, tag: { sequence: 1 } } };
+      const tables = ['', ', KEY tag (tag)'].map((index) => ({
+        tag: { create: `CREATE TABLE tag (id INT PRIMARY KEY, tag INT${index})`, ...rows },
+        post: {
+          create:
+            'CREATE TABLE post (id INT, tag INT, CONSTRAINT fk FOREIGN KEY (tag) REFERENCES tag (id), CONSTRAINT positive CHECK (id > 0))',
+          ...rows,
+        },
+      }));
+      const query =
+        'SELECT /*+ JOIN_ORDER(tag, post) */ tag.tag FROM tag JOIN post ON post.tag = tag.id WHERE tag.tag = 3';
+      const { cells } = await api.measure({
+        targets: [await api.target(url)],
+        workloads: [
+          { use: 'sql', with: { query, session: ['SET sort_buffer_size = 65536'] }, vary: { tables } },
+        ],
+        repeats: 1,
+        events: 20,
+        duration: 120,
+      });
+      for (const {
+        errors,
+        operations,
+        server: { settings },
+      } of cells)
+        expect([errors.total, operations[0].emptyReads, settings.sort_buffer_size]).toEqual([0, 0, '65536']);
+      const links = await database.sql(
+        'SELECT DISTINCT referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = ?',
+        [name],
+      );
+      expect([cells.length, links.length]).toEqual([2, 2]);
+    });
+  });
+}
