@@ -41,7 +41,7 @@ export interface TaskOutcome {
   isPassing?: boolean;
   inspected?: { server: ServerInfo; ready: string[]; tableChanges?: TableChange[] };
   order?: LoadOrder;
-  /** The tables that the stage step dropped and made again. */
+  /** The tables that the stage step dropped and made again, on every shard. */
   recreated?: string[];
   /** Above every value that its sequences gave. */
   sequenceEnd?: number;

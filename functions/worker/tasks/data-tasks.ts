@@ -26,7 +26,8 @@ async function stageAll(
 ): Promise<TaskOutcome> {
   const { plan, task, signal } = context;
   const total: LoadOrder = { tables: 0, chunks: 0, rowsTotal: 0, rowsLoaded: 0 };
-  const remade = new Set<string>();
+  // A table that one shard keeps may still hold what was altered in it.
+  let everywhere = tables.map(({ name }) => name);
   for (const endpoint of access.shards) {
     const { order, recreated } = await withAdmin(endpoint, signal, async (admin) =>
       stage(
@@ -34,7 +35,7 @@ async function stageAll(
         tables,
       ),
     );
-    for (const name of recreated) remade.add(name);
+    everywhere = everywhere.filter((name) => recreated.includes(name));
     total.tables = Math.max(total.tables, order.tables);
     total.chunks = Math.max(total.chunks, order.chunks);
     total.rowsTotal += order.rowsTotal;
@@ -44,7 +45,7 @@ async function stageAll(
     }
   }
   if (total.tables === 0) await awaitReplicas(access, tables, context);
-  return { order: total, recreated: [...remade] };
+  return { order: total, recreated: everywhere };
 }
 
 async function loadAll(
