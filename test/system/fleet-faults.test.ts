@@ -48,6 +48,24 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
     expect(new Set((await api.series(id)).map(({ cell }) => cell))).toEqual(new Set([job.cells[0].id]));
   });
 
+  it('inserts no key twice when it runs a trial again', async () => {
+    const account = await database.account();
+    await database.sql(`CREATE TABLE ${account.name}.visit (id BIGINT PRIMARY KEY, token CHAR(36) UNIQUE)`);
+    const vars = { id: { sequence: 1 }, token: { uuid: 4 } };
+    const workloads = { use: 'sql', with: { vars, query: 'INSERT INTO visit VALUES (:id, :token)' } };
+    const { id } = await api.submit({
+      targets: await api.target(account.url),
+      workloads,
+      rate: 200,
+      duration: 4,
+    });
+    await api.until(id, ({ progress }) => progress.tps !== null);
+    signalAll(childrenOf(api.pid), 'SIGKILL');
+    const [cell] = (await api.finished(id)).cells;
+    expect(cell.warnings.map(({ code }) => code)).toContain('trial_rerun');
+    expect(cell.errors).toEqual({ total: 0, byCode: {} });
+  });
+
   it('replaces workers that freeze', async () => {
     const { id } = await api.submit({ ...JOB, targets: [await newTarget()], duration: 3 });
     await api.until(id, ({ progress }) => progress.phase === 'measuring');

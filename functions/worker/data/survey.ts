@@ -1,6 +1,8 @@
 // What state a dataset's tables are in, and whether the job may go on with them.
+
 import { failed } from '../../../shared/errors.ts';
 import type { JobSpec } from '../../../shared/jobs/job-spec.ts';
+import { mayTrim } from '../../../shared/jobs/planned-loads.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { quoteName } from '../../../shared/workloads/sql-text.ts';
 import type { Admin } from '../mysql/admin.ts';
@@ -19,8 +21,6 @@ export interface Survey {
 
 /** Counting more rows than this would hold up every job, so larger datasets are judged by their ends. */
 const MAX_ROWS_TO_COUNT = 2_000_000;
-/** Reloading gives a more equal start than deleting does, and up to here it is about as quick. */
-const MAX_ROWS_TO_RELOAD = 100_000;
 
 export async function countRows(admin: Admin, table: DatasetTable): Promise<number> {
   const sql = `SELECT COUNT(*) AS count FROM ${quoteName(table.name)}`;
@@ -87,7 +87,7 @@ async function needOf(survey: Survey, table: DatasetTable, shouldCount: boolean)
   const mark = found?.mark;
   if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
   if (mark.state === 'loading') return ledger ? 'resume' : 'load';
-  if (mark.state === 'grown') return table.added && table.rows > MAX_ROWS_TO_RELOAD ? 'trim' : 'load';
+  if (mark.state === 'grown') return mayTrim(table) ? 'trim' : 'load';
   if (mark.state === 'changed') return 'load';
   return (await isIntact(admin, table, shouldCount)) ? 'nothing' : 'load';
 }
