@@ -1,6 +1,7 @@
-import { DbswarmError } from '../shared/errors.ts';
-import { hashKey, keyIdOf, ROLES, type Role } from '../shared/keys.ts';
-import type { Host } from './host.ts';
+import { DbswarmError } from '../shared/base/errors.ts';
+import { ROLES, type Role } from '../shared/contract/keys.ts';
+import type { Host } from '../shared/service/host.ts';
+import { hashKey, keyIdOf } from '../shared/service/keys.ts';
 
 /** Only hashes are compared, so the time taken tells nothing about a key. */
 async function roleOf(host: Host, key: string): Promise<Role | undefined> {

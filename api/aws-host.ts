@@ -1,20 +1,18 @@
 import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { withTimeout } from '../shared/aws/client-config.ts';
-import { optionalSetting, setting } from '../shared/aws/environment.ts';
+import { optionalSetting, setting, withTimeout } from '../shared/aws/environment.ts';
 import { lambdaProfile } from '../shared/aws/lambda-profile.ts';
-import { awsSecrets } from '../shared/aws/secrets.ts';
-import { readSecretText, secretsClient } from '../shared/aws/secrets-manager.ts';
+import { awsSecrets, readSecretText, secretsClient } from '../shared/aws/secrets-manager.ts';
 import { startExecution } from '../shared/aws/start-execution.ts';
 import { awsStore } from '../shared/aws/store.ts';
-import { DbswarmError, failed, must } from '../shared/errors.ts';
-import type { Errand, ErrandReply } from '../shared/jobs/messages.ts';
-import { parseOperatorLimits } from '../shared/operator-limits.ts';
-import type { Host } from './host.ts';
+import { DbswarmError, failed, must } from '../shared/base/errors.ts';
+import { parseOperatorLimits } from '../shared/contract/operator-limits.ts';
+import type { Host } from '../shared/service/host.ts';
+import type { AdminTask, AdminTaskReply } from '../shared/store/messages.ts';
 
 /** How long a replaced admin key goes on working. */
 const ADMIN_KEY_MS = 60_000;
-/** Longer than a worker gives an errand, and shorter than an HTTP API call. */
-const ERRAND_MS = 26_000;
+/** Longer than a worker gives an admin task, and shorter than an HTTP API call. */
+const ADMIN_TASK_MS = 26_000;
 
 function adminKeyReader(): () => Promise<string[]> {
   const client = secretsClient();
@@ -41,17 +39,17 @@ function explain(error: Error): Error {
     case 'TimeoutError':
       return failed(
         'worker_silent',
-        `No worker answered within ${ERRAND_MS / 1000} s. Check that the workers' subnets can reach DynamoDB and Secrets Manager.`,
+        `No worker answered within ${ADMIN_TASK_MS / 1000} s. Check that the workers' subnets can reach DynamoDB and Secrets Manager.`,
       );
     default:
       return error;
   }
 }
 
-async function invokeWorker(client: LambdaClient, errand: Errand): Promise<ErrandReply> {
+async function invokeWorker(client: LambdaClient, adminTask: AdminTask): Promise<AdminTaskReply> {
   const command = new InvokeCommand({
     FunctionName: setting('DBSWARM_WORKER_ARN'),
-    Payload: JSON.stringify(errand),
+    Payload: JSON.stringify(adminTask),
   });
   const { FunctionError, Payload } = await client
     .send(command)
@@ -64,14 +62,14 @@ async function invokeWorker(client: LambdaClient, errand: Errand): Promise<Erran
 export function awsHost(): Host {
   const lambda = new LambdaClient(withTimeout(5000));
   // One attempt, since a second could not end in time.
-  const invoker = new LambdaClient(withTimeout(ERRAND_MS, 1));
+  const invoker = new LambdaClient(withTimeout(ADMIN_TASK_MS, 1));
   return {
     store: awsStore(),
     secrets: awsSecrets(),
     limits: parseOperatorLimits(optionalSetting('DBSWARM_LIMITS')),
     adminKeys: adminKeyReader(),
     launch: (jobId) => startExecution(jobId),
-    runErrand: (errand) => invokeWorker(invoker, errand),
+    runAdminTask: (adminTask) => invokeWorker(invoker, adminTask),
     async profile() {
       const { AccountLimit: limit } = await lambda.send(new GetAccountSettingsCommand());
       const concurrency = limit?.UnreservedConcurrentExecutions ?? limit?.ConcurrentExecutions;

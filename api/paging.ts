@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { whole } from '../shared/input/fields.ts';
+import { whole } from '../shared/base/input/fields.ts';
 
 export const cursor = z.string().min(1).max(200).optional().describe('The nextCursor of the page before');
 

@@ -1,7 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import * as z from 'zod';
-import type { DbswarmError, ErrorKind } from '../shared/errors.ts';
-import { InputError } from '../shared/input/validate.ts';
+import type { DbswarmError, ErrorKind } from '../shared/base/errors.ts';
+import { InputError } from '../shared/base/input/validate.ts';
 
 export const problem = z.object({
   type: z.string(),

@@ -1,4 +1,4 @@
-import { DbswarmError } from '../shared/errors.ts';
+import { DbswarmError } from '../shared/base/errors.ts';
 
 const BURST_SECONDS = 2;
 const MAX_CALLERS = 10_000;

@@ -1,7 +1,7 @@
 import type { Context } from 'hono';
 import type * as z from 'zod';
-import type { Role } from '../shared/keys.ts';
-import type { Host } from './host.ts';
+import type { Role } from '../shared/contract/keys.ts';
+import type { Host } from '../shared/service/host.ts';
 
 export interface Call<Query> {
   context: Context;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { formatCount, formatFigure } from '../shared/text/format.ts';
+import { formatCount, formatFigure } from '../shared/base/text/format.ts';
 import { inPairs, median, printRatio, printSpread } from './pairs.ts';
 import { cellOf, type Rig, SYSBENCH_TABLE } from './rig.ts';
 import { RUN_SECONDS, steadyState } from './steady-state.ts';

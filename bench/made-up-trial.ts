@@ -1,15 +1,16 @@
 // What a fleet would leave in the store, from the real recorder and made-up latencies.
-import { submit } from '../api/submit.ts';
+
 import { aggregate } from '../functions/aggregator/aggregator.ts';
 import { coordinate } from '../functions/coordinator/coordinator.ts';
 import { READ } from '../functions/worker/engine/driver.ts';
 import { Recorder } from '../functions/worker/engine/recorder.ts';
 import { METERS, SampleBuffer, SUCCESS } from '../functions/worker/engine/samples.ts';
-import { chunkEveryMs } from '../functions/worker/tasks/pacing.ts';
+import { chunkEveryMs } from '../functions/worker/steps/pacing.ts';
 import { Random } from '../functions/worker/values/random.ts';
 import { work } from '../functions/worker/worker.ts';
-import type { Task } from '../shared/jobs/messages.ts';
+import { submit } from '../shared/service/submit.ts';
 import type { IntervalTally, SliceTotals } from '../shared/stats/tally.ts';
+import type { Task } from '../shared/store/messages.ts';
 import type { Services } from '../shared/store/store.ts';
 import { hostOver, registerTargets } from '../test/support/aws/plain-host.ts';
 
@@ -62,7 +63,7 @@ export async function beginTrial(services: Services, url: string, workers: numbe
     const turn = await coordinate({ jobId }, store);
     const job = await store.jobs.get(jobId);
     if (turn.action !== 'work') throw new Error(job?.error?.message ?? 'The job did not reach its trial.');
-    if (job?.course.step?.kind === 'trial') {
+    if (job?.runState.step?.kind === 'trial') {
       for (const task of turn.tasks) await store.tasks.claim(task, 'bench');
       const live = { step: turn.step, windowStartMs: Date.now(), tps: workers * EVENTS_A_SECOND, p95Ms: 14 };
       await store.signals.set(jobId, { start: { step: turn.step, atMs: Date.now() }, live });

@@ -1,6 +1,6 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
 import { availableParallelism, cpus } from 'node:os';
-import { formatPercent } from '../shared/text/format.ts';
+import { formatPercent } from '../shared/base/text/format.ts';
 import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { interleaved } from './interleaved.ts';

@@ -1,7 +1,7 @@
 // What dbswarm costs around its load: waits and memory.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TrialResult } from '../shared/results/result.ts';
-import { formatCount } from '../shared/text/format.ts';
+import { formatCount } from '../shared/base/text/format.ts';
+import type { TrialResult } from '../shared/contract/result.ts';
 import { PAIRS, printSpread, repeatedly } from './pairs.ts';
 import { memoryOfLargestChild } from './processes.ts';
 import { cellOf, type Rig } from './rig.ts';

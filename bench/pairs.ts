@@ -1,4 +1,4 @@
-import { formatFigure } from '../shared/text/format.ts';
+import { formatFigure } from '../shared/base/text/format.ts';
 
 export const PAIRS = Number(process.env.PAIRS ?? 7);
 

@@ -6,7 +6,7 @@ import mysql, { type RowDataPacket } from 'mysql2/promise';
 import { anyDatabaseProgram } from '../cli/local-servers/database-program.ts';
 import type { Program } from '../cli/local-servers/programs.ts';
 import { startThrowawayServer } from '../cli/local-servers/throwaway-server.ts';
-import type { CellResult, JobResult } from '../shared/results/result.ts';
+import type { CellResult, JobResult } from '../shared/contract/result.ts';
 import { makeCertificates } from '../test/support/certificates.ts';
 import { PROGRAMS, type ProgramName } from '../test/support/programs.ts';
 import { type Client, pinServer, startClient, startDbswarm, startService } from './processes.ts';

@@ -9,21 +9,23 @@ import { localServices } from '../cli/embedded/local-services.ts';
 import { openLocalStore } from '../cli/embedded/local-store.ts';
 import { cancelJob, submitJob } from '../cli/follow.ts';
 import { Random } from '../functions/worker/values/random.ts';
-import type { JobResult } from '../shared/results/result.ts';
+import type { JobResult } from '../shared/contract/result.ts';
 import { childrenOf, signalAll } from '../test/support/processes.ts';
 import { type Client, startService } from './processes.ts';
-import { type Lane, openLane } from './soak-lane.ts';
+import { openSoakServer, type SoakServer } from './soak-rig.ts';
 
 const [count = 200, seed = 1, minutes = 15] = process.argv.slice(2).map(Number);
 const deadlineMs = Date.now() + minutes * 60_000;
-const LANES = 3;
+const SERVERS = 3;
 const WORKLOADS = ['oltp_point_select', 'oltp_read_write', 'oltp_insert', 'oltp_delete'];
 
 const random = new Random('soak', seed);
 const pick = <Item>(items: Item[]): Item => items[Math.floor(random.uniform() * items.length)] as Item;
 
 const home = mkdtempSync(join(tmpdir(), 'dbswarm-soak-'));
-const lanes = await Promise.all(Array.from({ length: LANES }, (_, index) => openLane(`lane${index}`)));
+const databases = await Promise.all(
+  Array.from({ length: SERVERS }, (_, index) => openSoakServer(`db${index}`)),
+);
 let service: Client & { url: string } = await startService(home, 0);
 const client = new ApiClient({ url: service.url, key: 'bench', patienceMs: 60_000 });
 const problems: string[] = [];
@@ -47,9 +49,9 @@ function killHost(): Promise<void> {
   return restarting;
 }
 
-/** The host's and the workers' faults hit every lane, so they come less often. */
-function faultsFor(lane: Lane, id: string): (() => Promise<unknown>)[] {
-  const own = [...lane.faults, () => cancelJob(client, id), async () => {}];
+/** The host's and the workers' faults hit every server, so they come less often. */
+function faultsFor(database: SoakServer, id: string): (() => Promise<unknown>)[] {
+  const own = [...database.faults, () => cancelJob(client, id), async () => {}];
   return [
     ...own,
     ...own,
@@ -60,7 +62,7 @@ function faultsFor(lane: Lane, id: string): (() => Promise<unknown>)[] {
   ];
 }
 
-async function runOne(lane: Lane): Promise<void> {
+async function runOne(database: SoakServer): Promise<void> {
   const workloads = [{ use: pick(WORKLOADS), with: { tableSize: 200 } }];
   const load = {
     connections: 3,
@@ -69,13 +71,13 @@ async function runOne(lane: Lane): Promise<void> {
     driver: pick(['direct', 'direct', 'mysql2']),
   };
   let job: JobResult = await submitJob(client, {
-    targets: [lane.name],
+    targets: [database.name],
     workloads,
     ...load,
     duration: 1,
     warmup: 0,
   });
-  const fault = pick(faultsFor(lane, job.id));
+  const fault = pick(faultsFor(database, job.id));
   const phase = pick(['checking', 'connecting', 'measuring', 'measuring', 'measuring']);
   const giveUpMs = Date.now() + 120_000;
   for (let hasStruck = false; !job.finishedAt && Date.now() < giveUpMs; await sleep(150)) {
@@ -102,23 +104,23 @@ async function runOne(lane: Lane): Promise<void> {
 let started = 0;
 try {
   await Promise.all(
-    lanes.map(async (lane) => {
-      await client.request('PUT', `/targets/${lane.name}`, { body: { url: lane.url } });
+    databases.map(async (database) => {
+      await client.request('PUT', `/targets/${database.name}`, { body: { url: database.url } });
       while (started < count && Date.now() < deadlineMs) {
         if (++started % 20 === 0) console.log(`${started} jobs started`);
-        await runOne(lane);
+        await runOne(database);
       }
     }),
   );
   await sleep(6000);
   if (workers().length) problems.push('The host still has worker processes.');
   if (signalAll([...workersSeen], 0)) problems.push('A worker outlived its host.');
-  for (const lane of lanes)
-    if (await lane.connections()) problems.push(`The server of ${lane.name} still has connections.`);
+  for (const database of databases)
+    if (await database.connections()) problems.push(`The server of ${database.name} still has connections.`);
 } finally {
   await restarting;
   service.child.kill('SIGKILL');
-  await Promise.allSettled([service.done, ...lanes.map((lane) => lane.close())]);
+  await Promise.allSettled([service.done, ...databases.map((database) => database.close())]);
 }
 
 const local = await openLocalStore(home);

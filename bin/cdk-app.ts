@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { App } from 'aws-cdk-lib';
 import { addStacks } from '../lib/add-stacks.ts';
 import { parseSettings, readSettings } from '../lib/settings.ts';
-import { messageOf } from '../shared/errors.ts';
+import { messageOf } from '../shared/base/errors.ts';
 
 const app = new App();
 const path = app.node.tryGetContext('settings') ?? (existsSync('aws.yaml') ? 'aws.yaml' : undefined);

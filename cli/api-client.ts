@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DbswarmError, type ErrorKind, failed, invalid, messageOf } from '../shared/errors.ts';
-import type { Path } from '../shared/input/validate.ts';
-import type { Page } from '../shared/results/result.ts';
+import { DbswarmError, type ErrorKind, failed, invalid, messageOf } from '../shared/base/errors.ts';
+import type { Path } from '../shared/base/input/validate.ts';
+import type { Page } from '../shared/contract/result.ts';
 import { type Attachment, attach, type Purpose } from './embedded/attach.ts';
 import { openHome } from './embedded/home.ts';
 
@@ -62,9 +62,10 @@ export class ApiClient {
         return await this.send<Reply>(method, path, options);
       } catch (error) {
         const { code } = error as DbswarmError;
-        const isPassing =
+        const isTransient =
           code === 'throttled' || (isRepeatable && ['service_unreachable', 'internal_error'].includes(code));
-        if (!isPassing || Date.now() + waitMs > deadlineMs) throw await this.withCause(error as DbswarmError);
+        if (!isTransient || Date.now() + waitMs > deadlineMs)
+          throw await this.withCause(error as DbswarmError);
         await sleep(waitMs);
       }
     }

@@ -1,5 +1,5 @@
 import { dirname, resolve } from 'node:path';
-import { LIMITS } from '../shared/limits.ts';
+import { LIMITS } from '../shared/contract/limits.ts';
 import { readUserFile } from './read-file.ts';
 
 const isObject = (value: unknown): value is Record<string, unknown> =>

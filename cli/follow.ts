@@ -1,11 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { DbswarmError, failed, messageOf } from '../shared/errors.ts';
-import { isFinal } from '../shared/jobs/job-record.ts';
-import { liveEveryMs } from '../shared/jobs/live-pace.ts';
+import { DbswarmError, failed, messageOf } from '../shared/base/errors.ts';
+import { isFinal, liveEveryMs } from '../shared/contract/job-status.ts';
+import type { JobResult } from '../shared/contract/result.ts';
 import { deliveryLines } from '../shared/reports/highlights.ts';
 import { textReport } from '../shared/reports/text-report.ts';
-import type { JobResult } from '../shared/results/result.ts';
 import { type ApiClient, jobPath } from './api-client.ts';
 import { KEY_PREFIX } from './embedded/holds.ts';
 import { EXIT } from './exit-codes.ts';

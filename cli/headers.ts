@@ -1,4 +1,4 @@
-import { invalid } from '../shared/errors.ts';
+import { invalid } from '../shared/base/errors.ts';
 
 /** From "Name: value" flags. A mistake is not quoted, since a header may hold a token. */
 export function parseHeaders(lines: string[]): Record<string, string> {

@@ -1,11 +1,11 @@
 // Lays a command line's flags over a job file. The service checks the result.
 
-import { invalid } from '../shared/errors.ts';
-import { DOCUMENT_LIMITS, parseDocument } from '../shared/input/document.ts';
-import { shown } from '../shared/input/fields.ts';
-import { isHttpEntry } from '../shared/input/written-numbers.ts';
-import { optionName } from '../shared/jobs/workload-entry.ts';
-import { unwrap } from '../shared/targets/mysql-url.ts';
+import { invalid } from '../shared/base/errors.ts';
+import { DOCUMENT_LIMITS, parseDocument } from '../shared/base/input/document.ts';
+import { shown } from '../shared/base/input/fields.ts';
+import { isHttpEntry } from '../shared/base/input/written-numbers.ts';
+import { unwrap } from '../shared/contract/targets/mysql-url.ts';
+import { optionName } from '../shared/planning/workload-entry.ts';
 import { nameForUrl } from './register-url.ts';
 
 const PLAIN_FLAGS = [

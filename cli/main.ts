@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { DbswarmError, messageOf } from '../shared/errors.ts';
+import { DbswarmError, messageOf } from '../shared/base/errors.ts';
 import { EXIT } from './exit-codes.ts';
 import { note } from './output.ts';
 import { createProgram } from './program.ts';

@@ -1,4 +1,4 @@
-import { printable } from '../shared/text/format.ts';
+import { printable } from '../shared/base/text/format.ts';
 
 /** Results go to stdout. */
 export const print = (text: string): void => void process.stdout.write(`${text}\n`);

@@ -1,7 +1,7 @@
 // What `dbswarm sysbench` and `dbswarm wrk` share: their stdout is the original's, and all else goes to stderr.
-import type { DryRun } from '../shared/jobs/dry-run.ts';
+import type { DryRun } from '../shared/contract/dry-run.ts';
+import type { JobResult } from '../shared/contract/result.ts';
 import { planReport } from '../shared/reports/plan-report.ts';
-import type { JobResult } from '../shared/results/result.ts';
 import type { ApiClient } from './api-client.ts';
 import { EXIT } from './exit-codes.ts';
 import { exitCodeOf, type FollowOptions, follow, submitJob } from './follow.ts';

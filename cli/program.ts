@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { VERSION } from '../shared/version.ts';
+import { VERSION } from '../shared/base/version.ts';
 import { addChannelCommands } from './grammar/channel-commands.ts';
 import { addJobCommands } from './grammar/job-commands.ts';
 import { addResultCommands } from './grammar/result-commands.ts';

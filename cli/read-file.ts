@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
-import { invalid, messageOf } from '../shared/errors.ts';
-import { decodeText } from '../shared/input/document.ts';
-import { formatCount } from '../shared/text/format.ts';
+import { invalid, messageOf } from '../shared/base/errors.ts';
+import { decodeText } from '../shared/base/input/document.ts';
+import { formatCount } from '../shared/base/text/format.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',

@@ -1,8 +1,8 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { invalid, messageOf } from '../shared/errors.ts';
-import { oneOf, shown } from '../shared/input/fields.ts';
-import { validate } from '../shared/input/validate.ts';
+import { invalid, messageOf } from '../shared/base/errors.ts';
+import { oneOf, shown } from '../shared/base/input/fields.ts';
+import { validate } from '../shared/base/input/validate.ts';
 import { FORMAT_NAMES } from '../shared/reports/formats.ts';
 import { type ApiClient, jobPath } from './api-client.ts';
 

@@ -1,10 +1,10 @@
-// The state machine. Like the embedded host's pump, it decides nothing, and its states pass only ids.
+// The state machine. Like the embedded host's job loop, it decides nothing, and its states pass only ids.
 import { Aws, Duration } from 'aws-cdk-lib';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
-import { must } from '../shared/errors.ts';
+import { must } from '../shared/base/errors.ts';
 import { CONTROL_RETRIERS, WORKER_RETRIERS } from './retriers.ts';
 
 export type Handlers = Record<'coordinator' | 'worker' | 'aggregator' | 'notifier', LambdaFunction>;

@@ -2,10 +2,10 @@
 import { readFileSync } from 'node:fs';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
-import { invalid, messageOf } from '../shared/errors.ts';
-import { parseDocument } from '../shared/input/document.ts';
-import { closed, decimal, listOf, name, oneOf, whole } from '../shared/input/fields.ts';
-import { validate } from '../shared/input/validate.ts';
+import { invalid, messageOf } from '../shared/base/errors.ts';
+import { parseDocument } from '../shared/base/input/document.ts';
+import { closed, decimal, listOf, name, oneOf, whole } from '../shared/base/input/fields.ts';
+import { validate } from '../shared/base/input/validate.ts';
 
 const like = (pattern: RegExp, example: string) => {
   const problem = `must be text like "${example}".`;

@@ -1,7 +1,7 @@
 import { Duration, Validations } from 'aws-cdk-lib';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { LAMBDA_LIFETIME_MS } from '../shared/aws/timing.ts';
+import { LAMBDA_LIFETIME_MS } from '../shared/aws/executions.ts';
 import type { Foundation } from './foundation.ts';
 import { ServiceFunction } from './service-function.ts';
 import type { WorkerNetwork } from './worker-network.ts';

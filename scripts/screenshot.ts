@@ -1,6 +1,6 @@
 // Makes the picture in the README and docs/reports.md: `npm run demo && npx tsx scripts/screenshot.ts`.
 import { pathToFileURL } from 'node:url';
-import { must } from '../shared/errors.ts';
+import { must } from '../shared/base/errors.ts';
 import { drawn, launchBrowser, openPage } from '../test/support/browser.ts';
 
 const browser = await launchBrowser();

@@ -1,8 +1,8 @@
-import { type Channel, type ChannelSecret, channel, channelInput } from '../../shared/channels.ts';
-import { DbswarmError } from '../../shared/errors.ts';
-import { closed, NAME_PATTERN, name, shown } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { pageOf } from '../../shared/results/result.ts';
+import { DbswarmError } from '../../shared/base/errors.ts';
+import { closed, NAME_PATTERN, name, shown } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { type Channel, type ChannelSecret, channel, channelInput } from '../../shared/contract/channels.ts';
+import { pageOf } from '../../shared/contract/result.ts';
 import { paging } from '../paging.ts';
 import { type Route, route } from '../route.ts';
 

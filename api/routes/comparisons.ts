@@ -1,12 +1,12 @@
-import { invalid } from '../../shared/errors.ts';
-import { closed, text, whole } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { jobComparison } from '../../shared/results/result.ts';
-import { findBaseline } from '../../shared/store/find-baseline.ts';
-import { baselineInput, expandBaseline, MOST_BASELINE_JOBS } from '../../shared/verdicts/baseline-input.ts';
-import { compareWithBaseline } from '../../shared/verdicts/judge.ts';
-import { sidesOf } from '../../shared/verdicts/side.ts';
-import { findJob } from '../job-view.ts';
+import { sidesOf } from '../../shared/analysis/comparisons/side.ts';
+import { compareWithBaseline } from '../../shared/analysis/judge.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { closed, text, whole } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { baselineInput, expandBaseline, MOST_BASELINE_JOBS } from '../../shared/contract/job.ts';
+import { jobComparison } from '../../shared/contract/result.ts';
+import { findBaseline } from '../../shared/service/find-baseline.ts';
+import { findJob } from '../../shared/service/job-view.ts';
 import { type Route, route } from '../route.ts';
 
 export const comparisonRoutes: Route[] = [

@@ -1,12 +1,14 @@
-import { importInput, importLogs } from '../../shared/imports/import-logs.ts';
-import { parseDocument } from '../../shared/input/document.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { type JobRecord, NEW_COURSE } from '../../shared/jobs/job-record.ts';
-import { jobResult } from '../../shared/results/result.ts';
-import { viewOf } from '../../shared/store/job-view.ts';
-import { holdToCellLimit, limitsOf } from '../job-limits.ts';
+import { parseDocument } from '../../shared/base/input/document.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { importInput } from '../../shared/contract/job.ts';
+import { jobResult } from '../../shared/contract/result.ts';
+import { importLogs } from '../../shared/imports/import-logs.ts';
+import { holdToCellLimit } from '../../shared/planning/job-limits.ts';
+import { limitsOf } from '../../shared/service/host.ts';
+import { viewOf } from '../../shared/service/job-view.ts';
+import { newJobId } from '../../shared/service/submit.ts';
+import { type JobRecord, NEW_RUN_STATE } from '../../shared/store/job-record.ts';
 import { type Route, route } from '../route.ts';
-import { newJobId } from '../submit.ts';
 
 export const importRoutes: Route[] = [
   route({
@@ -42,7 +44,7 @@ export const importRoutes: Route[] = [
         cells: cells.map(({ id }) => id),
         trialsTotal: cells.length,
         estimatedCostUsd: 0,
-        course: { ...NEW_COURSE, trialsDone: cells.length },
+        runState: { ...NEW_RUN_STATE, trialsDone: cells.length },
       };
       for (const [index, cell] of cells.entries())
         await Promise.all([

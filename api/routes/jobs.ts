@@ -1,19 +1,19 @@
 import * as z from 'zod';
-import { DbswarmError, invalid } from '../../shared/errors.ts';
-import { closed, listOf, oneOf, text, toggle, whole } from '../../shared/input/fields.ts';
-import { describePlan, dryRun } from '../../shared/jobs/dry-run.ts';
-import { isFinal, STATUSES } from '../../shared/jobs/job-record.ts';
-import { jobInput } from '../../shared/jobs/job-spec.ts';
+import { DbswarmError, invalid } from '../../shared/base/errors.ts';
+import { closed, listOf, oneOf, text, toggle, whole } from '../../shared/base/input/fields.ts';
+import { dryRun } from '../../shared/contract/dry-run.ts';
+import { jobInput } from '../../shared/contract/job.ts';
+import { isFinal, STATUSES } from '../../shared/contract/job-status.ts';
+import type { JobResult } from '../../shared/contract/result.ts';
+import { jobResult, jobSummary, pageOf, seriesPoint } from '../../shared/contract/result.ts';
+import { describePlan } from '../../shared/planning/dry-run.ts';
 import { FORMAT_NAMES, REPORT_FORMATS, type ReportFormat } from '../../shared/reports/formats.ts';
-import type { JobResult } from '../../shared/results/result.ts';
-import { jobResult, jobSummary, pageOf, seriesPoint } from '../../shared/results/result.ts';
-import { closeJob, readJob } from '../../shared/store/close-job.ts';
-import { summaryOf, viewOf } from '../../shared/store/job-view.ts';
+import { closeJob, readJob } from '../../shared/service/close-job.ts';
+import { findJob, summaryOf, viewOf } from '../../shared/service/job-view.ts';
+import { planSubmission, submit } from '../../shared/service/submit.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { findJob } from '../job-view.ts';
 import { cursor, paging } from '../paging.ts';
 import { type Route, route } from '../route.ts';
-import { planSubmission, submit } from '../submit.ts';
 
 const labelFilter = text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.'));
 
@@ -126,7 +126,7 @@ export const jobRoutes: Route[] = [
       if (isFinal(job.status)) return context.json(await viewOf(store, job));
       await store.signals.set(job.id, { cancelled: true });
       // With no workers out, it need not wait for the coordinator to wake.
-      const closed = job.course.step ? undefined : await closeJob(store, job, 'cancelled');
+      const closed = job.runState.step ? undefined : await closeJob(store, job, 'cancelled');
       return context.json(await viewOf(store, closed ?? job), 202);
     },
   }),

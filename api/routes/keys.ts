@@ -1,9 +1,10 @@
 import * as z from 'zod';
-import { DbswarmError } from '../../shared/errors.ts';
-import { closed, oneOf, shown, text } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { generateKey, hashKey, type KeyInfo, keyIdOf, keyInfo, ROLES } from '../../shared/keys.ts';
-import { pageOf } from '../../shared/results/result.ts';
+import { DbswarmError } from '../../shared/base/errors.ts';
+import { closed, oneOf, shown, text } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { type KeyInfo, keyInfo, ROLES } from '../../shared/contract/keys.ts';
+import { pageOf } from '../../shared/contract/result.ts';
+import { generateKey, hashKey, keyIdOf } from '../../shared/service/keys.ts';
 import { paging } from '../paging.ts';
 import { type Route, route } from '../route.ts';
 

@@ -1,15 +1,20 @@
-import { DbswarmError, failed, invalid } from '../../shared/errors.ts';
-import { closed, commaListOf, NAME_PATTERN, shown, text } from '../../shared/input/fields.ts';
-import type { Errand } from '../../shared/jobs/messages.ts';
-import { pageOf } from '../../shared/results/result.ts';
-import { secretOf } from '../../shared/secrets.ts';
-import { holderOf } from '../../shared/store/close-job.ts';
+import { DbswarmError, failed, invalid } from '../../shared/base/errors.ts';
+import { closed, commaListOf, NAME_PATTERN, shown, text } from '../../shared/base/input/fields.ts';
+import { pageOf } from '../../shared/contract/result.ts';
+import { isSameLoad } from '../../shared/contract/targets/same-load.ts';
+import { targetCheck, targetClean } from '../../shared/contract/targets/server-info.ts';
+import {
+  locksOf,
+  nameLockOf,
+  type Target,
+  target as targetSchema,
+} from '../../shared/contract/targets/target.ts';
+import { parseTarget, targetInput } from '../../shared/contract/targets/target-input.ts';
+import { holderOf } from '../../shared/service/close-job.ts';
+import type { Host } from '../../shared/service/host.ts';
+import type { AdminTask } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { isSameLoad } from '../../shared/targets/same-load.ts';
-import { targetCheck, targetClean } from '../../shared/targets/server-info.ts';
-import { locksOf, nameLockOf, type Target, target as targetSchema } from '../../shared/targets/target.ts';
-import { parseTarget, targetInput } from '../../shared/targets/target-input.ts';
-import type { Host } from '../host.ts';
+import { secretOf } from '../../shared/store/store.ts';
 import { paging } from '../paging.ts';
 import { type Route, route } from '../route.ts';
 
@@ -29,8 +34,8 @@ async function refuseIfHeld(store: Store, target: Target, locks: string[]): Prom
   );
 }
 
-async function runErrand(host: Host, errand: Errand): Promise<object> {
-  const reply = await host.runErrand(errand);
+async function runAdminTask(host: Host, adminTask: AdminTask): Promise<object> {
+  const reply = await host.runAdminTask(adminTask);
   if ('failure' in reply) throw failed(reply.failure.code, reply.failure.message);
   return reply.result;
 }
@@ -105,7 +110,7 @@ export const targetRoutes: Route[] = [
     replies: { 200: targetCheck },
     async handle({ context, host, param }) {
       const target = await findTarget(host.store, param('name'));
-      return context.json(await runErrand(host, { errand: 'check', target: target.name }));
+      return context.json(await runAdminTask(host, { adminTask: 'check', target: target.name }));
     },
   }),
 
@@ -121,7 +126,7 @@ export const targetRoutes: Route[] = [
       if (!target.allowWrites) throw invalid(`Target ${target.name} allows no writes.`, 'target_forbids');
       await refuseIfHeld(host.store, target, locksOf([target]));
       return context.json(
-        await runErrand(host, { errand: 'clean', target: target.name, tables: query.table }),
+        await runAdminTask(host, { adminTask: 'clean', target: target.name, tables: query.table }),
       );
     },
   }),

@@ -1,5 +1,6 @@
-import { pageOf } from '../../shared/results/result.ts';
-import { describeWorkload, WORKLOADS, workloadInfo } from '../../shared/workloads/catalog.ts';
+import { workloadInfo } from '../../shared/contract/dry-run.ts';
+import { pageOf } from '../../shared/contract/result.ts';
+import { describeWorkload, WORKLOADS } from '../../shared/workloads/catalog.ts';
 import { type Route, route } from '../route.ts';
 
 export const workloadRoutes: Route[] = [

@@ -1,5 +1,5 @@
-import type { Channel } from '../../shared/channels.ts';
-import { textTable } from '../../shared/text/text-table.ts';
+import { textTable } from '../../shared/base/text/text-table.ts';
+import type { Channel } from '../../shared/contract/channels.ts';
 import { withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { note, print, printJson } from '../output.ts';

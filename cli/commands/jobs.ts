@@ -1,10 +1,10 @@
-import { failed } from '../../shared/errors.ts';
-import { whole } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
+import { failed } from '../../shared/base/errors.ts';
+import { whole } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { excerpt } from '../../shared/base/text/format.ts';
+import { textTable } from '../../shared/base/text/text-table.ts';
+import type { JobResult, JobSummary } from '../../shared/contract/result.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
-import type { JobResult, JobSummary } from '../../shared/results/result.ts';
-import { excerpt } from '../../shared/text/format.ts';
-import { textTable } from '../../shared/text/text-table.ts';
 import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { cancelJob, type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';

@@ -1,5 +1,5 @@
-import type { KeyInfo } from '../../shared/keys.ts';
-import { textTable } from '../../shared/text/text-table.ts';
+import { textTable } from '../../shared/base/text/text-table.ts';
+import type { KeyInfo } from '../../shared/contract/keys.ts';
 import { withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { note, print, printJson } from '../output.ts';

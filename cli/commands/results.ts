@@ -1,10 +1,10 @@
 // Commands that work on stored results.
 
-import { invalid } from '../../shared/errors.ts';
-import { LIMITS } from '../../shared/limits.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { listed, printable } from '../../shared/base/text/format.ts';
+import { LIMITS } from '../../shared/contract/limits.ts';
+import type { JobComparison, JobResult } from '../../shared/contract/result.ts';
 import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
-import type { JobComparison, JobResult } from '../../shared/results/result.ts';
-import { listed, printable } from '../../shared/text/format.ts';
 import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { pairs } from '../job-from-flags.ts';

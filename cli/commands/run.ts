@@ -1,6 +1,6 @@
-import { invalid } from '../../shared/errors.ts';
-import { type ParsedDocument, parseDocument } from '../../shared/input/document.ts';
-import { LIMITS } from '../../shared/limits.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { type ParsedDocument, parseDocument } from '../../shared/base/input/document.ts';
+import { LIMITS } from '../../shared/contract/limits.ts';
 import { type ApiClient, ApiError, withClient } from '../api-client.ts';
 import { withCsvFiles } from '../csv-inliner.ts';
 import { EXIT } from '../exit-codes.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { DbswarmError, invalid } from '../../shared/errors.ts';
-import { whole } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { generateKey } from '../../shared/keys.ts';
+import { DbswarmError, invalid } from '../../shared/base/errors.ts';
+import { whole } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { generateKey } from '../../shared/service/keys.ts';
 import { startEmbeddedHost } from '../embedded/embedded-host.ts';
 import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
 import { EXIT } from '../exit-codes.ts';

@@ -1,7 +1,7 @@
-import type { TargetCheck, TargetClean } from '../../shared/targets/server-info.ts';
-import type { Target } from '../../shared/targets/target.ts';
-import { formatCount, formatFigure, plural, printable } from '../../shared/text/format.ts';
-import { textTable } from '../../shared/text/text-table.ts';
+import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
+import { textTable } from '../../shared/base/text/text-table.ts';
+import type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
+import type { Target } from '../../shared/contract/targets/target.ts';
 import { targetPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { parseHeaders } from '../headers.ts';

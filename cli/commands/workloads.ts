@@ -1,9 +1,9 @@
-import { invalid } from '../../shared/errors.ts';
-import { shown } from '../../shared/input/fields.ts';
-import { suggest } from '../../shared/input/suggest.ts';
-import { optionText } from '../../shared/results/cell-name.ts';
-import { textTable, wrap } from '../../shared/text/text-table.ts';
-import type { WorkloadInfo } from '../../shared/workloads/catalog.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { shown } from '../../shared/base/input/fields.ts';
+import { suggest } from '../../shared/base/input/suggest.ts';
+import { textTable, wrap } from '../../shared/base/text/text-table.ts';
+import type { WorkloadInfo } from '../../shared/contract/dry-run.ts';
+import { optionText } from '../../shared/planning/option-labels.ts';
 import { withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print, printJson } from '../output.ts';

@@ -5,7 +5,7 @@ import { closeSync, openSync, statSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type DbswarmError, type Failure, failed } from '../../shared/errors.ts';
+import { type DbswarmError, type Failure, failed } from '../../shared/base/errors.ts';
 import { HOLD_PATH, LAST_HOLD } from './holds.ts';
 import { addressFile, fullDisk, type HostAddress, homeError, logFile, readIfThere } from './home.ts';
 

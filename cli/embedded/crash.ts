@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../shared/errors.ts';
-import { log, stackOf } from '../../shared/log.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import { log, stackOf } from '../../shared/base/log.ts';
 import { EXIT } from '../exit-codes.ts';
 import { fullDisk } from './home.ts';
 

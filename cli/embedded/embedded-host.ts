@@ -1,4 +1,4 @@
-// The whole service in one process and its children: the API, the store on disk, and the pump.
+// The whole service in one process and its children: the API, the store on disk, and the job loop.
 
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
@@ -7,13 +7,13 @@ import type { AddressInfo } from 'node:net';
 import { availableParallelism } from 'node:os';
 import { getRequestListener } from '@hono/node-server';
 import { createApp } from '../../api/app.ts';
-import { failed, messageOf } from '../../shared/errors.ts';
-import { parseDurationMs } from '../../shared/input/quantities.ts';
-import type { HostProfile } from '../../shared/jobs/host-profile.ts';
-import type { Errand, Task } from '../../shared/jobs/messages.ts';
-import { generateKey } from '../../shared/keys.ts';
-import { parseOperatorLimits } from '../../shared/operator-limits.ts';
-import { addressOf } from '../../shared/targets/target.ts';
+import { failed, messageOf } from '../../shared/base/errors.ts';
+import { parseDurationMs } from '../../shared/base/input/quantities.ts';
+import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
+import { addressOf } from '../../shared/contract/targets/target.ts';
+import type { HostProfile } from '../../shared/planning/host-profile.ts';
+import { generateKey } from '../../shared/service/keys.ts';
+import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import { exitOnCrash } from './crash.ts';
 import { HOLD_PATH, Holds } from './holds.ts';
 import { addressFile, writePrivately } from './home.ts';
@@ -82,7 +82,7 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     if (stopsWhenIdle && holds.count + submissions === 0 && runner.isIdle && !isAwaited) stopping.abort();
     return stopping.signal.aborted;
   };
-  const invoke = <Reply>(event: Task | Errand): Promise<Reply> =>
+  const invoke = <Reply>(event: Task | AdminTask): Promise<Reply> =>
     workers.invoke({ access: localStore.access, event });
   const runner = new JobRunner(services, { invoke, endAll: () => workers.endAll() }, stopIfIdle);
   const app = createApp({
@@ -91,12 +91,12 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
     async launch(jobId) {
-      // The least that a trial takes: its conductor, and one slice. On one core, the second would only delay the first.
+      // The least that a trial takes: its leader, and one slice. On one core, the second would only delay the first.
       workers.warmUp(Math.min(2, availableParallelism()));
       await orphans.cancelSubmitted();
       runner.launch(jobId);
     },
-    runErrand: invoke,
+    runAdminTask: invoke,
   });
 
   const answer = getRequestListener(app.fetch);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { failed } from '../../shared/errors.ts';
-import type { SecretStore } from '../../shared/secrets.ts';
+import { failed } from '../../shared/base/errors.ts';
+import type { SecretStore } from '../../shared/store/store.ts';
 import { readIfThere, writePrivately } from './home.ts';
 
 interface SecretsFile {

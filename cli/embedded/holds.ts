@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { hashKey } from '../../shared/keys.ts';
+import { hashKey } from '../../shared/service/keys.ts';
 
 export const HOLD_PATH = '/_host/hold';
 export const LAST_HOLD = 'last';

@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
-import { type DbswarmError, failed, messageOf } from '../../shared/errors.ts';
+import { type DbswarmError, failed, messageOf } from '../../shared/base/errors.ts';
 
 /** Less than this, and the store's next write may not fit. */
 const LEAST_FREE_BYTES = 65_536;

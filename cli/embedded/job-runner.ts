@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { notify } from '../../functions/notifier/notifier.ts';
-import { type Failure, toFailure } from '../../shared/errors.ts';
-import { log, stackOf } from '../../shared/log.ts';
-import { failJob } from '../../shared/store/close-job.ts';
+import { type Failure, toFailure } from '../../shared/base/errors.ts';
+import { log, stackOf } from '../../shared/base/log.ts';
+import { failJob } from '../../shared/service/close-job.ts';
 import type { Services } from '../../shared/store/store.ts';
+import { type InvokeWorker, runJobLoop } from './job-loop.ts';
 import { Neighbours } from './neighbours.ts';
-import { type InvokeWorker, pump } from './pump.ts';
 
 const INTERRUPTED: Failure = {
   code: 'interrupted',
@@ -15,11 +15,11 @@ const INTERRUPTED: Failure = {
 /** How long workers get to let go of their targets when the host stops. */
 const WIND_DOWN_MS = 5000;
 
-/** Keeps one pump running for each of the embedded host's jobs. */
+/** Keeps one job loop running for each of the embedded host's jobs. */
 export class JobRunner {
   /** Where a job's page is, if the host will still be there when someone follows a link. */
   publicUrl: string | undefined;
-  private readonly pumps = new Map<string, Promise<void>>();
+  private readonly loops = new Map<string, Promise<void>>();
   private readonly stopping = new AbortController();
   private readonly neighbours: Neighbours;
 
@@ -32,7 +32,7 @@ export class JobRunner {
   }
 
   get isIdle(): boolean {
-    return this.pumps.size === 0;
+    return this.loops.size === 0;
   }
 
   /** Closes what an earlier host left unfinished, since load must not begin again unasked. Gives their ids. */
@@ -45,13 +45,13 @@ export class JobRunner {
 
   /** For a job that has already ended, this only notifies. */
   launch(jobId: string): void {
-    if (!this.pumps.has(jobId)) this.pumps.set(jobId, this.run(jobId));
+    if (!this.loops.has(jobId)) this.loops.set(jobId, this.run(jobId));
   }
 
   async stop(): Promise<void> {
-    // Closing a job tells its workers to stop, and its pump then ends by itself.
+    // Closing a job tells its workers to stop, and its loop then ends by itself.
     await this.closeLeftovers();
-    await Promise.race([Promise.all(this.pumps.values()), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
+    await Promise.race([Promise.all(this.loops.values()), sleep(WIND_DOWN_MS, undefined, { ref: false })]);
     this.stopping.abort();
     await this.workers.endAll();
   }
@@ -60,7 +60,7 @@ export class JobRunner {
     const { services, stopping } = this;
     const report = (error: unknown): void => log('error', 'job crashed', { jobId, stack: stackOf(error) });
     try {
-      await pump(jobId, services.store, this.workers.invoke, stopping.signal, this.neighbours);
+      await runJobLoop(jobId, services.store, this.workers.invoke, stopping.signal, this.neighbours);
     } catch (error) {
       if (stopping.signal.aborted) return;
       report(error);
@@ -68,7 +68,7 @@ export class JobRunner {
       await failJob(services.store, jobId, toFailure(error)).catch(report);
     }
     await notify({ jobId }, services, { publicUrl: this.publicUrl }).catch(report);
-    this.pumps.delete(jobId);
+    this.loops.delete(jobId);
     if (this.isIdle) this.onIdle();
   }
 }

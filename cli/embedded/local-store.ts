@@ -7,7 +7,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import dynalite from 'dynalite';
-import { failed } from '../../shared/errors.ts';
+import { failed } from '../../shared/base/errors.ts';
 import { homeError } from './home.ts';
 import { type LocalAccess, localClientConfig, TABLE_NAME } from './local-services.ts';
 

@@ -1,4 +1,4 @@
-import { submissionKey } from '../../api/submit.ts';
+import { submissionKey } from '../../shared/service/submit.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { KEY_PREFIX } from './holds.ts';
 

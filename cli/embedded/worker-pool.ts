@@ -1,6 +1,32 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
-import type { Answer, Invocation } from './worker-process.ts';
+import { runAdminTask } from '../../functions/worker/admin-tasks.ts';
+import { work } from '../../functions/worker/worker.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import type { AdminTask, Task } from '../../shared/store/messages.ts';
+import type { Services } from '../../shared/store/store.ts';
+import type { LocalAccess } from './local-services.ts';
+import { localServices } from './local-services.ts';
+
+export interface Invocation {
+  access: LocalAccess;
+  event: Task | AdminTask;
+}
+
+export type Answer = { reply: unknown } | { error: string };
+
+let services: Services | undefined;
+
+process.on('message', async ({ access, event }: Invocation) => {
+  services ??= localServices(access);
+  const working = 'adminTask' in event ? runAdminTask(event, services) : work(event, services);
+  const answer: Answer = await working.then(
+    (reply) => ({ reply }),
+    (error) => ({ error: messageOf(error) }),
+  );
+  process.send?.(answer);
+});
+setInterval(() => process.send?.(PULSE), 2000);
 
 /** What a worker sends now and then. One that stays silent is frozen, and is killed, as Lambda's timeout would. */
 export const PULSE = 'pulse';

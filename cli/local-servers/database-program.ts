@@ -1,4 +1,4 @@
-import { failed } from '../../shared/errors.ts';
+import { failed } from '../../shared/base/errors.ts';
 import { firstOf, fromApt, fromConda, fromHomebrew, onPath, type Program } from './programs.ts';
 
 export const mariadbFromApt = (): Promise<Program | undefined> =>

@@ -16,7 +16,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import mysql from 'mysql2/promise';
-import { failed } from '../../shared/errors.ts';
+import { failed } from '../../shared/base/errors.ts';
 import { onPath, type Program, run } from './programs.ts';
 
 export interface ThrowawayServer {

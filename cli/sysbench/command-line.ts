@@ -1,7 +1,7 @@
 // Splits a sysbench command line into its script, its command and its flags.
-import { invalid } from '../../shared/errors.ts';
-import { shown } from '../../shared/input/fields.ts';
-import { suggest } from '../../shared/input/suggest.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { shown } from '../../shared/base/input/fields.ts';
+import { suggest } from '../../shared/base/input/suggest.ts';
 
 export const SCRIPTS = [
   'oltp_read_write',

@@ -1,9 +1,9 @@
 // Hands out a command line's flags, and refuses whatever nobody has taken.
 import type * as z from 'zod';
-import { invalid } from '../../shared/errors.ts';
-import { suggest } from '../../shared/input/suggest.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { excerpt } from '../../shared/text/format.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { suggest } from '../../shared/base/input/suggest.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { excerpt } from '../../shared/base/text/format.ts';
 
 /** Flags that can be honoured only at these values, and what to do otherwise. */
 const FIXED: Record<string, [RegExp, string]> = {

@@ -1,8 +1,8 @@
-import { DbswarmError, failed } from '../../shared/errors.ts';
+import { DbswarmError, failed } from '../../shared/base/errors.ts';
+import { VERSION } from '../../shared/base/version.ts';
+import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
+import type { TargetClean } from '../../shared/contract/targets/server-info.ts';
 import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../shared/reports/sysbench-report.ts';
-import type { JobResult, SeriesPoint } from '../../shared/results/result.ts';
-import type { TargetClean } from '../../shared/targets/server-info.ts';
-import { VERSION } from '../../shared/version.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import type { TablePlan } from '../../shared/workloads/plan.ts';
 import { type ApiClient, jobPath, targetPath, withClient } from '../api-client.ts';

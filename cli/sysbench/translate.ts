@@ -1,10 +1,10 @@
 // From sysbench's flags to a target and a job.
 import type * as z from 'zod';
-import { invalid } from '../../shared/errors.ts';
-import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../shared/input/fields.ts';
-import { LIMITS } from '../../shared/limits.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../shared/base/input/fields.ts';
+import { LIMITS } from '../../shared/contract/limits.ts';
+import { addressOf } from '../../shared/contract/targets/target.ts';
 import type { SysbenchLayout } from '../../shared/reports/sysbench-report.ts';
-import { addressOf } from '../../shared/targets/target.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import { dashed, spellingsOf } from '../../shared/workloads/sysbench/flag-names.ts';
 import { type CommandLine, LEGACY_SCRIPT } from './command-line.ts';

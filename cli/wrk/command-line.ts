@@ -1,10 +1,10 @@
 import { parseArgs } from 'node:util';
-import { invalid } from '../../shared/errors.ts';
-import { decimal, duration, whole } from '../../shared/input/fields.ts';
-import { validate } from '../../shared/input/validate.ts';
-import { LIMITS } from '../../shared/limits.ts';
-import { isHttpUrl } from '../../shared/targets/http-url.ts';
-import { excerpt } from '../../shared/text/format.ts';
+import { invalid } from '../../shared/base/errors.ts';
+import { decimal, duration, whole } from '../../shared/base/input/fields.ts';
+import { validate } from '../../shared/base/input/validate.ts';
+import { excerpt } from '../../shared/base/text/format.ts';
+import { LIMITS } from '../../shared/contract/limits.ts';
+import { isHttpUrl } from '../../shared/contract/targets/http-url.ts';
 import { parseHeaders } from '../headers.ts';
 import { tidyArguments } from '../sysbench/command-line.ts';
 

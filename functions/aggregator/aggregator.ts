@@ -1,13 +1,15 @@
-import { costUsd } from '../../shared/jobs/cost.ts';
-import { type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
-import { type Course, isFinal, type JobRecord, type Step } from '../../shared/jobs/job-record.ts';
-import type { TaskOutcome } from '../../shared/jobs/messages.ts';
-import { log } from '../../shared/log.ts';
-import { LEASE_MS } from '../../shared/store/close-job.ts';
+import { nextRound } from '../../shared/analysis/next-round.ts';
+import { log } from '../../shared/base/log.ts';
+import { isFinal } from '../../shared/contract/job-status.ts';
+import { costUsd } from '../../shared/planning/host-profile.ts';
+import { headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
+import { LEASE_MS } from '../../shared/service/close-job.ts';
+import { findBaseline } from '../../shared/service/find-baseline.ts';
+import type { JobRecord, RunState, Step } from '../../shared/store/job-record.ts';
+import type { TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { afterSetback, afterStep, afterUse, setbackOf } from './absorb.ts';
+import { afterFailure, afterStep, afterUse, stepFailureOf } from './apply-step.ts';
 import { mergeTrial } from './merge-trial.ts';
-import { afterLastTrial, keepBaseline } from './steer.ts';
 
 /** Folds what a step's workers left into the job. Called again for the same step, it changes nothing. */
 export async function aggregate(
@@ -17,32 +19,61 @@ export async function aggregate(
   // When one worker is lost the host comes here at once, and the others must stop.
   await store.signals.closeStep(jobId, step);
   const job = await store.jobs.get(jobId);
-  if (job && !isFinal(job.status) && job.course.step?.number === step) {
+  if (job && !isFinal(job.status) && job.runState.step?.number === step) {
     await store.signals.set(jobId, { leaseUntilMs: Date.now() + 3 * LEASE_MS });
-    const plan = planJob(await store.jobs.definition(jobId), job.course.probes);
-    const course = await absorb(job, job.course.step, plan, store);
-    const estimatedCostUsd = costUsd(plan.host, course.stepsTaken, course.usage);
-    const next = { ...job, estimatedCostUsd, course: { ...course, step: null } };
+    const plan = planJob(await store.jobs.definition(jobId), job.runState.probes);
+    const runState = await applyStep(job, job.runState.step, plan, store);
+    const estimatedCostUsd = costUsd(plan.host, runState.stepsTaken, runState.usage);
+    const next = { ...job, estimatedCostUsd, runState: { ...runState, step: null } };
     await store.jobs.save(
-      course.trialsDone === job.trialsTotal ? await afterLastTrial(store, next, plan) : next,
+      runState.trialsDone === job.trialsTotal ? await afterLastTrial(store, next, plan) : next,
     );
   }
   await store.tasks.deleteStep(jobId, step);
 }
 
-async function absorb(job: JobRecord, step: Step, plan: JobPlan, store: Store): Promise<Course> {
+async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store): Promise<RunState> {
   const states = await store.tasks.states(job.id, step.number);
-  const used = afterUse(job.course, step, states, plan);
+  const used = afterUse(job.runState, step, states, plan);
   const byIndex = new Map(states.map((state) => [state.index, state]));
   const outcomes = Array.from({ length: step.tasks }, (_, index) => byIndex.get(index)?.outcome);
-  const setback = setbackOf(outcomes);
-  if (setback) {
-    log('warn', 'step voided', { jobId: job.id, step: step.number, ...setback });
+  const stepFailure = stepFailureOf(outcomes);
+  if (stepFailure) {
+    log('warn', 'step voided', { jobId: job.id, step: step.number, ...stepFailure });
     if (step.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
-    return afterSetback(used, step, setback, Date.now());
+    return afterFailure(used, step, stepFailure, Date.now());
   }
   if (step.kind === 'inspect') await keepBaseline(store, job.id, plan);
   const empty = step.kind === 'trial' ? await mergeTrial(store, job, plan, step) : null;
-  const course = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
-  return { ...course, emptyCell: course.emptyCell ?? empty };
+  const runState = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
+  return { ...runState, emptyCell: runState.emptyCell ?? empty };
+}
+
+// Where results change a job's plan: the baseline at its start, and more trials or a verdict at its end.
+
+/**
+ * Looks when the job has its targets, so that one it queued behind counts. The job keeps a copy, so that
+ * its verdict outlives the jobs that it was held against.
+ */
+export async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPlan): Promise<void> {
+  if (!spec.baseline) return;
+  await store.results.putBaseline(
+    jobId,
+    await findBaseline(store, jobId, cells.map(headingOf), spec.baseline),
+  );
+}
+
+export async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
+  const { spec } = plan;
+  if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity)) return job;
+  const baseline = spec.baseline && (await store.results.baseline(job.id));
+  const round = nextRound(plan, await store.results.cells(job), baseline);
+  const probes = [...job.runState.probes, ...round.probes];
+  return {
+    ...job,
+    verdict: round.verdict,
+    cells: planJob(plan, probes).cells.map(({ id }) => id),
+    trialsTotal: job.trialsTotal + round.trials.length,
+    runState: { ...job.runState, probes, added: [...job.runState.added, ...round.trials] },
+  };
 }

@@ -1,17 +1,18 @@
-import { type Failure, must } from '../../shared/errors.ts';
-import { activityOf } from '../../shared/evidence/readings.ts';
-import { unsteadinessOf } from '../../shared/evidence/steadiness.ts';
-import { toMs } from '../../shared/input/quantities.ts';
-import { cellNamed, type JobPlan } from '../../shared/jobs/job-plan.ts';
-import type { JobRecord, Step } from '../../shared/jobs/job-record.ts';
-import { legsOf } from '../../shared/jobs/legs.ts';
-import { cellName } from '../../shared/results/cell-name.ts';
-import { cellResult, mergeSlices, type TrialRecord } from '../../shared/results/cell-result.ts';
-import { commonestError } from '../../shared/results/warnings.ts';
-import { SeriesMerger } from '../../shared/stats/series.ts';
+import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result.ts';
+import { worstInterval } from '../../shared/analysis/cells/figures.ts';
+import { SeriesMerger } from '../../shared/analysis/cells/series.ts';
+import type { TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
+import { activityOf } from '../../shared/analysis/evidence/readings.ts';
+import { unsteadinessOf } from '../../shared/analysis/evidence/steadiness.ts';
+import { commonestError } from '../../shared/analysis/warnings/warnings.ts';
+import { type Failure, must } from '../../shared/base/errors.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import { segmentsOf } from '../../shared/planning/fleet.ts';
+import { cellNamed, type JobPlan } from '../../shared/planning/job-plan.ts';
+import { cellName } from '../../shared/planning/option-labels.ts';
 import type { SliceTotals } from '../../shared/stats/tally.ts';
+import type { JobRecord, Step } from '../../shared/store/job-record.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
 
 const SLICES_AT_ONCE = 8;
 
@@ -43,7 +44,7 @@ export async function mergeTrial(
   };
   await Promise.all(Array.from({ length: SLICES_AT_ONCE }, read));
 
-  if (slices.length !== cell.workers * legsOf(plan).length)
+  if (slices.length !== cell.workers * segmentsOf(plan).length)
     throw new Error('The totals of a slice are missing.');
 
   const signals = await store.signals.get(job.id);
@@ -52,7 +53,7 @@ export async function mergeTrial(
   const counted = mergeSlices(slices, {
     repeat,
     startedAtMs,
-    rerunAfter: job.course.voidedBy?.message ?? null,
+    rerunAfter: job.runState.voidedBy?.message ?? null,
   });
   const seen = await store.tasks.observations({ jobId: job.id, step: step.number, index: 0 });
   const { intervals, ...activity } = activityOf(
@@ -71,7 +72,7 @@ export async function mergeTrial(
     unsteadiness: unsteadiness?.text ?? null,
     unsteadyKind: unsteadiness?.kind,
     neighbours: signals?.neighbours?.step === step.number ? signals.neighbours.jobs : [],
-    tableChanges: job.course.tableChanges?.filter(
+    tableChanges: job.runState.tableChanges?.filter(
       ({ target, table }) =>
         target === cell.target.name && cell.variant.plan.tables.some(({ name }) => name === table),
     ),
@@ -79,7 +80,7 @@ export async function mergeTrial(
   };
   await store.results.putSeries(job.id, points);
   await store.results.putTrial(job.id, cell.id, trial);
-  const server = must(job.course.servers?.[cell.target.name], 'an inspected target');
+  const server = must(job.runState.servers?.[cell.target.name], 'an inspected target');
   const result = cellResult(cell, await store.results.trials(job.id, cell.id), server);
   await store.results.putCell(job.id, result);
 

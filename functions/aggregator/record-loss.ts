@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import type { Failure } from '../../shared/errors.ts';
-import type { Task } from '../../shared/jobs/messages.ts';
-import { log } from '../../shared/log.ts';
+import type { Failure } from '../../shared/base/errors.ts';
+import { log } from '../../shared/base/log.ts';
+import type { Task } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 
 /** A worker's invocation that failed for good. `error` is Step Functions' name for the cause. */
@@ -31,6 +31,6 @@ export async function recordLoss({ lost, error }: Loss, store: Store): Promise<v
   const failure: Failure = { code: 'worker_lost', message };
   // One that never started has no state to write to.
   await store.tasks.claim(lost, randomUUID());
-  await store.tasks.report(lost, { state: 'done', outcome: { failure, isPassing: true } });
+  await store.tasks.report(lost, { state: 'done', outcome: { failure, isTransient: true } });
   await store.signals.closeStep(lost.jobId, lost.step);
 }

@@ -4,7 +4,7 @@ import { epilogueName, jobOfExecution } from '../../shared/aws/executions.ts';
 import { logged } from '../../shared/aws/logged.ts';
 import { startExecution } from '../../shared/aws/start-execution.ts';
 import { awsStore } from '../../shared/aws/store.ts';
-import { failJob } from '../../shared/store/close-job.ts';
+import { failJob } from '../../shared/service/close-job.ts';
 
 interface Ending {
   name: string;

@@ -1,13 +1,14 @@
 // The CPU of RDS targets. Workers have no route to CloudWatch, and its points come late, so this is read at the end.
-import { messageOf } from '../../shared/errors.ts';
-import { type RdsMetric, rdsMetricOf } from '../../shared/evidence/rds-metric.ts';
-import { mergeActivity } from '../../shared/evidence/readings.ts';
-import type { JobRecord } from '../../shared/jobs/job-record.ts';
-import type { CellResult, TrialResult } from '../../shared/results/result.ts';
+
+import { type RdsMetric, rdsMetricOf } from '../../shared/analysis/evidence/rds-metric.ts';
+import { mergeActivity } from '../../shared/analysis/evidence/readings.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import { excerpt } from '../../shared/base/text/format.ts';
+import type { CellResult, TrialResult } from '../../shared/contract/result.ts';
+import type { Target } from '../../shared/contract/targets/target.ts';
 import { mean } from '../../shared/stats/estimate.ts';
+import type { JobRecord } from '../../shared/store/job-record.ts';
 import type { Store } from '../../shared/store/store.ts';
-import type { Target } from '../../shared/targets/target.ts';
-import { excerpt } from '../../shared/text/format.ts';
 
 const MINUTE_MS = 60_000;
 /** How long after its minute a point is waited for. */

@@ -1,12 +1,12 @@
-import { cellNamed, type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
-import { isFinal, type JobRecord, type Step, type Work } from '../../shared/jobs/job-record.ts';
-import type { Instruction } from '../../shared/jobs/messages.ts';
-import { log } from '../../shared/log.ts';
-import { cellName } from '../../shared/results/cell-name.ts';
-import { headingOf } from '../../shared/results/cell-result.ts';
-import { closeJob, holderOf, LEASE_MS } from '../../shared/store/close-job.ts';
+import { log } from '../../shared/base/log.ts';
+import { isFinal } from '../../shared/contract/job-status.ts';
+import { locksOf } from '../../shared/contract/targets/target.ts';
+import { cellNamed, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
+import { cellName } from '../../shared/planning/option-labels.ts';
+import { closeJob, holderOf, LEASE_MS } from '../../shared/service/close-job.ts';
+import type { JobRecord, Step, Work } from '../../shared/store/job-record.ts';
+import type { Instruction } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { locksOf } from '../../shared/targets/target.ts';
 import { addCloudWatchCpu } from './cloudwatch-cpu.ts';
 import { type Decision, decide } from './decide.ts';
 
@@ -16,14 +16,14 @@ export async function coordinate({ jobId }: { jobId: string }, store: Store): Pr
     const job = await store.jobs.get(jobId);
     if (!job || isFinal(job.status)) return { action: 'done', jobId };
     // Undefined when another writer got in first, which calls for a fresh look.
-    const instruction = job.course.step ? fanOut(jobId, job.course.step) : await advance(job, store);
+    const instruction = job.runState.step ? fanOut(jobId, job.runState.step) : await advance(job, store);
     if (instruction) return instruction;
   }
 }
 
 async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
   const jobId = job.id;
-  const plan = planJob(await store.jobs.definition(jobId), job.course.probes);
+  const plan = planJob(await store.jobs.definition(jobId), job.runState.probes);
   const locks = locksOf(plan.targets);
   if (job.status === 'queued') await store.queue.join({ jobId, locks });
   let decision: Decision = decide(job, plan, {
@@ -45,14 +45,14 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
 
   const step: Step = {
     ...decision.work,
-    number: job.course.stepsTaken + 1,
+    number: job.runState.stepsTaken + 1,
     about: subjectOf(decision.work, plan),
   };
   const saved = await store.jobs.save({
     ...job,
     status: step.kind === 'trial' || job.status === 'running' ? 'running' : 'preparing',
     startedAt: job.startedAt ?? new Date().toISOString(),
-    course: { ...job.course, step, stepsTaken: step.number },
+    runState: { ...job.runState, step, stepsTaken: step.number },
   });
   log('info', 'step begins', { jobId, step });
   return saved && fanOut(jobId, step);

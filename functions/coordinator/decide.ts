@@ -1,10 +1,11 @@
 // The life of a job: queue, inspect the targets, then load data and run trials in turn.
-import type { Failure } from '../../shared/errors.ts';
-import { toMs } from '../../shared/input/quantities.ts';
-import { type Cell, datasetKey, type JobPlan } from '../../shared/jobs/job-plan.ts';
-import type { Course, FinalStatus, JobRecord, Work } from '../../shared/jobs/job-record.ts';
-import { lanesOf } from '../../shared/jobs/legs.ts';
-import { type PlannedTrial, scheduleOf } from '../../shared/jobs/trial-order.ts';
+import type { Failure } from '../../shared/base/errors.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import type { FinalStatus } from '../../shared/contract/job-status.ts';
+import { workerSetsOf } from '../../shared/planning/fleet.ts';
+import { type Cell, datasetKey, type JobPlan } from '../../shared/planning/job-plan.ts';
+import { type PlannedTrial, scheduleOf } from '../../shared/planning/trial-order.ts';
+import type { JobRecord, RunState, Work } from '../../shared/store/job-record.ts';
 
 export interface Situation {
   nowMs: number;
@@ -20,33 +21,37 @@ export type Decision =
 
 const MAX_LOADERS = 32;
 
-const isReady = ({ ready }: Course, cell: Cell): boolean => ready.includes(datasetKey(cell));
+const isReady = ({ ready }: RunState, cell: Cell): boolean => ready.includes(datasetKey(cell));
 
 /** What the job works towards next. One that only loads is done once all its data is ready. */
-function nextTrial(course: Course, plan: JobPlan): PlannedTrial | undefined {
-  if (!plan.spec.loadOnly) return scheduleOf(plan, course.added)[course.trialsDone];
-  const cell = plan.cells.find((some) => !isReady(course, some));
+function nextTrial(runState: RunState, plan: JobPlan): PlannedTrial | undefined {
+  if (!plan.spec.loadOnly) return scheduleOf(plan, runState.added)[runState.trialsDone];
+  const cell = plan.cells.find((some) => !isReady(runState, some));
   return cell && { cell, repeat: 0 };
 }
 
 export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Decision {
-  const { course } = job;
-  const trial = nextTrial(course, plan);
+  const { runState } = job;
+  const trial = nextTrial(runState, plan);
   if (!trial)
-    return { action: 'close', status: course.emptyCell ? 'failed' : 'succeeded', error: course.emptyCell };
+    return {
+      action: 'close',
+      status: runState.emptyCell ? 'failed' : 'succeeded',
+      error: runState.emptyCell,
+    };
   if (situation.cancelled) return { action: 'close', status: 'cancelled', error: null };
-  if (course.failure) return { action: 'close', status: 'failed', error: course.failure };
+  if (runState.failure) return { action: 'close', status: 'failed', error: runState.failure };
   if (situation.blockedBy) return waitInLine(job, plan, situation);
-  if (course.notBeforeMs > situation.nowMs) {
-    return { action: 'wait', seconds: Math.ceil((course.notBeforeMs - situation.nowMs) / 1000) };
+  if (runState.notBeforeMs > situation.nowMs) {
+    return { action: 'wait', seconds: Math.ceil((runState.notBeforeMs - situation.nowMs) / 1000) };
   }
-  if (!course.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
+  if (!runState.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
 
   const { cell, repeat } = trial;
-  if (!isReady(course, cell)) return { action: 'work', work: dataWork(course, cell, plan) };
+  if (!isReady(runState, cell)) return { action: 'work', work: dataWork(runState, cell, plan) };
   return {
     action: 'work',
-    work: { kind: 'trial', tasks: 1 + cell.workers * lanesOf(plan), cell: cell.id, repeat },
+    work: { kind: 'trial', tasks: 1 + cell.workers * workerSetsOf(plan), cell: cell.id, repeat },
   };
 }
 
@@ -61,7 +66,7 @@ function waitInLine(job: JobRecord, { spec }: JobPlan, { nowMs, blockedBy }: Sit
   return { action: 'wait', seconds: Math.ceil(Math.min(waitedMs / 30, leftMs, 120_000) / 1000) || 1 };
 }
 
-function dataWork({ loading }: Course, cell: Cell, { spec, host }: JobPlan): Work {
+function dataWork({ loading }: RunState, cell: Cell, { spec, host }: JobPlan): Work {
   if (!loading) return { kind: 'stage', tasks: 1, cell: cell.id };
   const fleet = spec.workers === 'auto' ? host.auto.loaders : spec.workers;
   const pieces = loading.next === 'load' ? loading.chunks : loading.tables;

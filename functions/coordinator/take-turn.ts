@@ -1,5 +1,4 @@
-import { executionName, type Position, type Turn } from '../../shared/aws/executions.ts';
-import { TURNS_PER_EXECUTION } from '../../shared/aws/timing.ts';
+import { executionName, type Position, TURNS_PER_EXECUTION, type Turn } from '../../shared/aws/executions.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { coordinate } from './coordinator.ts';
 

@@ -1,6 +1,6 @@
 import { setting } from '../../shared/aws/environment.ts';
 import { logged } from '../../shared/aws/logged.ts';
-import { awsSecrets } from '../../shared/aws/secrets.ts';
+import { awsSecrets } from '../../shared/aws/secrets-manager.ts';
 import { awsStore } from '../../shared/aws/store.ts';
 import { notify } from './notifier.ts';
 

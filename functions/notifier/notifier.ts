@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
-import type { ChannelSecret, Notification } from '../../shared/channels.ts';
-import { failed, messageOf } from '../../shared/errors.ts';
-import { isFinal, type JobRecord } from '../../shared/jobs/job-record.ts';
-import { log } from '../../shared/log.ts';
-import { viewOf } from '../../shared/store/job-view.ts';
+import { failed, messageOf } from '../../shared/base/errors.ts';
+import { log } from '../../shared/base/log.ts';
+import type { ChannelSecret, Notification } from '../../shared/contract/channels.ts';
+import { isFinal } from '../../shared/contract/job-status.ts';
+import { viewOf } from '../../shared/service/job-view.ts';
+import type { JobRecord } from '../../shared/store/job-record.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { slackMessage } from './slack-message.ts';
 import { postToWebhook } from './webhook.ts';

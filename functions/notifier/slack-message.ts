@@ -1,4 +1,8 @@
 // A job in Block Kit. It has at most a dozen blocks, whatever the job's size.
+
+import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
+import type { JobResult } from '../../shared/contract/result.ts';
+import { cellName } from '../../shared/planning/option-labels.ts';
 import {
   acceptanceLines,
   checkLines,
@@ -6,9 +10,6 @@ import {
   outcomeText,
   warningLines,
 } from '../../shared/reports/highlights.ts';
-import { cellName } from '../../shared/results/cell-name.ts';
-import type { JobResult } from '../../shared/results/result.ts';
-import { formatCount, formatFigure, printable } from '../../shared/text/format.ts';
 
 const HEADER_LENGTH = 150;
 const SECTION_LENGTH = 3000;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { failed } from '../../shared/errors.ts';
+import { failed } from '../../shared/base/errors.ts';
 
 const ATTEMPTS = 5;
 const REQUEST_TIMEOUT_MS = 10_000;

@@ -4,7 +4,7 @@ import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
 import { setting } from '../../shared/aws/environment.ts';
 import { logged } from '../../shared/aws/logged.ts';
 import { readSecretText, secretsClient } from '../../shared/aws/secrets-manager.ts';
-import { messageOf } from '../../shared/errors.ts';
+import { messageOf } from '../../shared/base/errors.ts';
 import { forget, register } from './registrar.ts';
 
 /** The body travels as text, because CloudFormation would turn its numbers and booleans into strings. */

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../shared/errors.ts';
-import type { TargetCheck } from '../../shared/targets/server-info.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import type { TargetCheck } from '../../shared/contract/targets/server-info.ts';
 
 export interface Service {
   url: string;

@@ -1,14 +1,14 @@
 // A target together with its secrets. It exists only in a worker's memory.
-import { failed } from '../../shared/errors.ts';
-import { type SecretStore, secretOf } from '../../shared/secrets.ts';
+import { failed } from '../../shared/base/errors.ts';
 import {
   type HttpTarget,
   type MysqlNode,
   type MysqlTarget,
   nodeName,
   type Target,
-} from '../../shared/targets/target.ts';
-import type { Endpoint } from './mysql/connect.ts';
+} from '../../shared/contract/targets/target.ts';
+import { type SecretStore, secretOf } from '../../shared/store/store.ts';
+import type { Endpoint } from './protocols/mysql/connect.ts';
 
 export interface MysqlAccess {
   protocol: 'mysql';

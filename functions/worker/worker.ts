@@ -1,33 +1,33 @@
 import { randomUUID } from 'node:crypto';
-import { DbswarmError, toFailure } from '../../shared/errors.ts';
-import { planJob } from '../../shared/jobs/job-plan.ts';
-import type { DataPhase } from '../../shared/jobs/job-record.ts';
-import { lanesOf, stintMs } from '../../shared/jobs/legs.ts';
-import type { Task, TaskOutcome, WorkerReply } from '../../shared/jobs/messages.ts';
-import { log, stackOf } from '../../shared/log.ts';
+import { DbswarmError, toFailure } from '../../shared/base/errors.ts';
+import { log, stackOf } from '../../shared/base/log.ts';
+import { workerSetsOf, workTimeMs } from '../../shared/planning/fleet.ts';
+import { planJob } from '../../shared/planning/job-plan.ts';
+import type { DataPhase } from '../../shared/store/job-record.ts';
+import type { Task, TaskOutcome, WorkerReply } from '../../shared/store/messages.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
-import { conduct } from './tasks/conductor.ts';
-import { runDataTask } from './tasks/data-tasks.ts';
-import { inspect } from './tasks/inspect.ts';
-import { SILENCE_MS } from './tasks/pacing.ts';
-import { runSlice } from './tasks/slice.ts';
-import type { TaskContext } from './tasks/task-context.ts';
-import { mustStop, watch } from './tasks/watch.ts';
+import { runDataTask } from './steps/data-tasks.ts';
+import { inspect } from './steps/inspect.ts';
+import { SILENCE_MS } from './steps/pacing.ts';
+import { runSlice } from './steps/slice.ts';
+import type { TaskContext } from './steps/task-context.ts';
+import { leadTrial } from './steps/trial-leader.ts';
+import { mustStop, watch } from './steps/watch.ts';
 
 /** Failures that say nothing of the job or the target's set-up, so a second try may go well. */
-const PASSING = ['stopped', 'worker_lost', 'late_start', 'connection_lost', 'internal_error'];
+const TRANSIENT = ['stopped', 'worker_lost', 'late_start', 'connection_lost', 'internal_error'];
 
 function perform(context: TaskContext): Promise<TaskOutcome> {
   if (context.step.kind === 'inspect') return inspect(context as TaskContext<'inspect'>);
   if (context.step.kind !== 'trial') return runDataTask(context as TaskContext<DataPhase>);
-  return (context.task.index === 0 ? conduct : runSlice)(context as TaskContext<'trial'>);
+  return (context.task.index === 0 ? leadTrial : runSlice)(context as TaskContext<'trial'>);
 }
 
 /** Runs one task, once, however often it is delivered. Its outcome goes to the store, not to the host. */
 export async function work(task: Task, services: Services): Promise<WorkerReply> {
   const { store } = services;
   const [job, signals] = await Promise.all([store.jobs.get(task.jobId), store.signals.get(task.jobId)]);
-  const step = job?.course.step;
+  const step = job?.runState.step;
   if (!job || step?.number !== task.step || mustStop(signals, task)) return {};
   if (!(await store.tasks.claim(task, randomUUID()))) return followFirstDelivery(task, store);
 
@@ -35,26 +35,26 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   const progress: TaskContext['progress'] = {};
   const { signal, end } = watch(store, task, progress);
   let outcome: TaskOutcome;
-  let hasLanes = false;
+  let hasHandOvers = false;
   try {
-    const plan = planJob(await store.jobs.definition(task.jobId), job.course.probes);
-    hasLanes = step.kind === 'trial' && lanesOf(plan) > 1;
+    const plan = planJob(await store.jobs.definition(task.jobId), job.runState.probes);
+    hasHandOvers = step.kind === 'trial' && workerSetsOf(plan) > 1;
     outcome = await perform({
       ...services,
       task,
       step,
       plan,
-      course: job.course,
+      runState: job.runState,
       signal,
       progress,
-      deadlineMs: beganMs + stintMs(plan.host),
+      deadlineMs: beganMs + workTimeMs(plan.host),
     });
   } catch (thrown) {
     const error = signal.aborted ? signal.reason : thrown;
     const failure = toFailure(error);
     // A target that has passed its inspection and is now away may be restarting.
     const isAway = failure.code === 'unreachable' && step.kind !== 'inspect';
-    outcome = { failure, isPassing: isAway || PASSING.includes(failure.code) };
+    outcome = { failure, isTransient: isAway || TRANSIENT.includes(failure.code) };
     if (!(error instanceof DbswarmError)) log('error', 'task crashed', { ...task, stack: stackOf(error) });
   } finally {
     end();
@@ -72,8 +72,8 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   else await store.tasks.report(task, { ...progress, state: 'done', outcome, workedMs });
   // The step cannot count now, so the other workers need not go on.
   if (outcome.failure && step.kind !== 'inspect') await store.signals.closeStep(task.jobId, task.step);
-  // A lane may be asleep for minutes, and only a failed invocation ends the fan-out before it wakes.
-  if (outcome.failure && hasLanes && task.index === 0)
+  // A set of workers may be asleep for minutes, and only a failed invocation ends the fan-out before it wakes.
+  if (outcome.failure && hasHandOvers && task.index === 0)
     throw new Error(`The trial was given up: ${outcome.failure.message}`);
   return resumeAtMs ? nextPart(task, resumeAtMs) : {};
 }

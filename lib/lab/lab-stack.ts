@@ -1,7 +1,7 @@
 import { Annotations, CfnOutput, Stack, type StackProps, Validations } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
-import { must } from '../../shared/errors.ts';
+import { must } from '../../shared/base/errors.ts';
 import type { Dbswarm } from '../dbswarm.ts';
 import { DiskHost } from './disk-host.ts';
 import { labHourlyUsd } from './lab-cost.ts';

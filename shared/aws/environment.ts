@@ -22,3 +22,9 @@ export function setting(name: keyof Environment): string {
   if (!value) throw new Error(`The function's environment lacks ${name}. Deploy the stack again.`);
   return value;
 }
+
+/** The SDK waits for ever unless told both of these, and in a closed VPC no refusal comes back. */
+export const withTimeout = (requestTimeout: number, maxAttempts = 3) => ({
+  maxAttempts,
+  requestHandler: { connectionTimeout: 3000, requestTimeout, throwOnRequestTimeout: true },
+});

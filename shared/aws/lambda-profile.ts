@@ -1,7 +1,7 @@
-import type { HostProfile } from '../jobs/host-profile.ts';
+import type { HostProfile } from '../planning/host-profile.ts';
 import { LAMBDA_GB_SECOND_USD, TRANSITION_USD } from './prices.ts';
 
-/** Two lanes of this many, waiting for the start, read one item at 60% of the rate that its partition allows. */
+/** Two sets of this many, waiting for the start, read one item at 60% of the rate that its partition allows. */
 const MAX_WORKERS = 300;
 const DESCRIPTORS = 1024;
 /** For Node itself, the engine's thread, and up to 50 sockets to DynamoDB. */

@@ -1,5 +1,5 @@
 import type { Context } from 'aws-lambda';
-import { log, stackOf } from '../log.ts';
+import { log, stackOf } from '../base/log.ts';
 
 /** Ties Lambda's request id to the job, so that a timeout or a crash can be found from the job's id. */
 export function logged<Event, Reply>(

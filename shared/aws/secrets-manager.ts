@@ -7,9 +7,9 @@ import {
   SecretsManagerClient,
   type SecretsManagerClientConfig,
 } from '@aws-sdk/client-secrets-manager';
-import { DbswarmError, failed, messageOf } from '../errors.ts';
-import type { SecretStore } from '../secrets.ts';
-import { withTimeout } from './client-config.ts';
+import { DbswarmError, failed, messageOf } from '../base/errors.ts';
+import type { SecretStore } from '../store/store.ts';
+import { optionalSetting, setting, withTimeout } from './environment.ts';
 
 /** A deleted secret keeps its name for some seconds, and another writer may be making the same one. */
 const NAME_NOT_FREE = ['InvalidRequestException', 'ResourceExistsException'];
@@ -99,3 +99,9 @@ export function secretsManager(client: SecretsManagerClient, prefix: string): Se
     },
   };
 }
+
+export const awsSecrets = (): SecretStore =>
+  secretsManager(
+    secretsClient({ endpoint: optionalSetting('DBSWARM_SECRETS_ENDPOINT') }),
+    setting('DBSWARM_SECRET_PREFIX'),
+  );

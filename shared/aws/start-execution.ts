@@ -1,6 +1,5 @@
 import { SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
-import { withTimeout } from './client-config.ts';
-import { setting } from './environment.ts';
+import { setting, withTimeout } from './environment.ts';
 import type { Position } from './executions.ts';
 
 const client = new SFNClient(withTimeout(5000));

@@ -2,7 +2,7 @@ import { SignalStore, type Signals } from '../store/signal-store.ts';
 import { createStore, type Store } from '../store/store.ts';
 import { Table } from '../store/table.ts';
 import { setting } from './environment.ts';
-import { LEASE_GRACE_MS } from './timing.ts';
+import { LEASE_GRACE_MS } from './executions.ts';
 
 class SignalsWithGrace extends SignalStore {
   override async get(jobId: string): Promise<Signals | undefined> {

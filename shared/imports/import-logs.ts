@@ -1,31 +1,19 @@
 // Turns logs into the cells of a finished job.
 
-import * as z from 'zod';
-import { digest } from '../digest.ts';
-import { invalid } from '../errors.ts';
-import { unsteadinessOf } from '../evidence/steadiness.ts';
-import { closed, listOf, text } from '../input/fields.ts';
-import { cellId } from '../jobs/job-plan.ts';
-import { labels } from '../jobs/labels.ts';
-import { LIMITS } from '../limits.ts';
-import { withOptionLabels } from '../results/cell-name.ts';
-import type { CellResult, SeriesPoint, StoredCell } from '../results/result.ts';
-import { completeCells } from '../store/complete-cells.ts';
-import { excerpt } from '../text/format.ts';
-import type { ImportSpec } from './import-spec.ts';
+import { completeCells } from '../analysis/cells/complete-cells.ts';
+import { unsteadinessOf } from '../analysis/evidence/steadiness.ts';
+import { digest } from '../base/digest.ts';
+import { invalid } from '../base/errors.ts';
+import { excerpt } from '../base/text/format.ts';
+import type { ImportInput } from '../contract/job.ts';
+import type { ImportSpec } from '../contract/job-status.ts';
+import { LIMITS } from '../contract/limits.ts';
+import type { CellResult, SeriesPoint, StoredCell } from '../contract/result.ts';
+import { cellId } from '../planning/job-plan.ts';
+import { withOptionLabels } from '../planning/option-labels.ts';
 import { cleanLines, type LoggedRun } from './logged-run.ts';
 import { readSysbench } from './sysbench-log.ts';
 import { readWrk } from './wrk-log.ts';
-
-export const importInput = closed({
-  name: text(200).optional().describe("Default: the files' names"),
-  labels: labels.default({}),
-  files: listOf(
-    closed({ name: text(1000).default('imported').describe('It names the target'), text: z.string() }),
-    LIMITS.cells,
-  ),
-});
-export type ImportInput = z.output<typeof importInput>;
 
 type FiledRun = LoggedRun & { file: string; stem: string };
 

@@ -1,5 +1,6 @@
-import type { Figures, LatencyMs, SeriesPoint, Warning } from '../results/result.ts';
-import type { Options } from '../workloads/workload.ts';
+import type { Options } from '../contract/job.ts';
+import type { Figures, SeriesPoint, Warning } from '../contract/result.ts';
+import type { LatencyMs } from '../stats/latency.ts';
 
 /** One run of sysbench or wrk, as far as its log tells. */
 export interface LoggedRun {

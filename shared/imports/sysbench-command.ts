@@ -1,8 +1,9 @@
 // What a pasted sysbench command says of its run. Nothing else of it is kept, since it may hold a password.
-import { optionName } from '../jobs/workload-entry.ts';
+
+import type { Options } from '../contract/job.ts';
+import { optionName } from '../planning/workload-entry.ts';
 import { WORKLOADS } from '../workloads/catalog.ts';
 import { spellingsOf } from '../workloads/sysbench/flag-names.ts';
-import type { Options } from '../workloads/workload.ts';
 
 export interface SysbenchCommand {
   use: string | undefined;

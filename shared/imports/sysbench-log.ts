@@ -1,7 +1,7 @@
 // Reads what sysbench 0.4, 0.5 and 1.x print, from among whatever else a file holds.
 import { isDeepStrictEqual } from 'node:util';
-import type { LatencyMs } from '../results/result.ts';
-import { UNNAMED_WORKLOAD } from '../verdicts/baseline.ts';
+import { UNNAMED_WORKLOAD } from '../analysis/baselines/matching.ts';
+import type { LatencyMs } from '../stats/latency.ts';
 import {
   type LoggedRun,
   NO_FIGURES,

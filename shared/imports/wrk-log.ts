@@ -1,8 +1,9 @@
 // Reads what wrk and wrk2 print, from among whatever else a file holds.
-import { parseDurationMs, parseNumber } from '../input/quantities.ts';
-import type { LatencyMs, Warning } from '../results/result.ts';
+import { parseDurationMs, parseNumber } from '../base/input/quantities.ts';
+import { plural } from '../base/text/format.ts';
+import type { Warning } from '../contract/result.ts';
 import { sum } from '../stats/estimate.ts';
-import { plural } from '../text/format.ts';
+import type { LatencyMs } from '../stats/latency.ts';
 import {
   type LoggedRun,
   NO_FIGURES,

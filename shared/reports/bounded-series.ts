@@ -1,7 +1,8 @@
 // The largest job has ten million intervals, which no request has the time or memory to read.
-import { isImported } from '../imports/import-spec.ts';
-import { toMs } from '../input/quantities.ts';
-import type { JobResult, SeriesPoint } from '../results/result.ts';
+
+import { toMs } from '../base/input/quantities.ts';
+import { isImported } from '../contract/job-status.ts';
+import type { JobResult, SeriesPoint } from '../contract/result.ts';
 
 /** Reads one trial's series, or else the whole job's. */
 export type LoadSeries = (trial?: { cell: string; repeat: number }) => Promise<SeriesPoint[]>;

@@ -1,11 +1,11 @@
 // Unrounded figures for a spreadsheet or a script. An unknown one is an empty field.
 
 import { stringify } from 'csv-stringify/sync';
-import { variantName } from '../results/cell-name.ts';
-import { COUNTS } from '../results/evidence.ts';
-import type { CellResult, JobResult, TrialResult } from '../results/result.ts';
-import { printable } from '../text/format.ts';
-import { LATENCIES } from '../verdicts/metrics.ts';
+import { printable } from '../base/text/format.ts';
+import { COUNTS } from '../contract/evidence.ts';
+import { LATENCIES } from '../contract/metrics.ts';
+import type { CellResult, JobResult, TrialResult } from '../contract/result.ts';
+import { variantName } from '../planning/option-labels.ts';
 
 type Field = string | number | null | undefined;
 

@@ -1,4 +1,4 @@
-import type { JobResult } from '../results/result.ts';
+import type { JobResult } from '../contract/result.ts';
 import { type LoadSeries, trialsWithin } from './bounded-series.ts';
 import { cellsCsv, trialsCsv } from './csv-report.ts';
 import { junitReport } from './junit-report.ts';

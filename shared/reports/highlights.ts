@@ -1,11 +1,10 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
-import { groupBy } from '../group-by.ts';
-import { cellName } from '../results/cell-name.ts';
-import type { Comparison, SettingDifference } from '../results/comparison.ts';
-import type { CellResult, JobResult } from '../results/result.ts';
-import { formatBytes } from '../text/bytes.ts';
-import { excerpt, plural } from '../text/format.ts';
+import { groupBy } from '../base/group-by.ts';
+import { excerpt, formatBytes, plural } from '../base/text/format.ts';
+import type { Comparison, SettingDifference } from '../contract/findings.ts';
+import type { CellResult, JobResult } from '../contract/result.ts';
+import { cellName } from '../planning/option-labels.ts';
 
 /** Such as "failed 1 of 4 checks". */
 export function outcomeText({ status, verdict, checks }: JobResult): string {

@@ -1,7 +1,8 @@
 // One test case a check, and one for the job itself, so that a job that could not measure is never green.
-import { cellName } from '../results/cell-name.ts';
-import type { JobResult } from '../results/result.ts';
-import { printable } from '../text/format.ts';
+
+import { printable } from '../base/text/format.ts';
+import type { JobResult } from '../contract/result.ts';
+import { cellName } from '../planning/option-labels.ts';
 import { textReport } from './text-report.ts';
 
 /** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */

@@ -1,6 +1,7 @@
 // A job for a pull request or a CI summary.
-import type { JobResult } from '../results/result.ts';
-import { formatCount, printable } from '../text/format.ts';
+
+import { formatCount, printable } from '../base/text/format.ts';
+import type { JobResult } from '../contract/result.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
 import { type Table, UNKNOWN } from './model/table.ts';

@@ -1,7 +1,7 @@
-import type { DryRun } from '../jobs/dry-run.ts';
-import { rateText, variantName } from '../results/cell-name.ts';
-import { plural } from '../text/format.ts';
-import { textTable, wrap } from '../text/text-table.ts';
+import { plural } from '../base/text/format.ts';
+import { textTable, wrap } from '../base/text/text-table.ts';
+import type { DryRun } from '../contract/dry-run.ts';
+import { rateText, variantName } from '../planning/option-labels.ts';
 import { planSentences } from './plan-sentences.ts';
 
 export function planReport(plan: DryRun): string {

@@ -1,8 +1,8 @@
 // What a dry run says, in the terminal and on the dashboard.
-import { groupBy } from '../group-by.ts';
-import { ROWS_A_SECOND } from '../jobs/assumed-speeds.ts';
-import type { DryRun } from '../jobs/dry-run.ts';
-import { formatCount, formatDuration, formatUsd, plural } from '../text/format.ts';
+import { groupBy } from '../base/group-by.ts';
+import { formatCount, formatDuration, formatUsd, plural } from '../base/text/format.ts';
+import type { DryRun } from '../contract/dry-run.ts';
+import { ROWS_A_SECOND } from '../contract/limits.ts';
 
 export interface PlanSentence {
   topic: 'Data' | 'Time' | 'Loading' | 'Cost';

@@ -1,9 +1,11 @@
 // sysbench's layout, column for column, so that the scripts that read it keep working.
-import { cellName } from '../results/cell-name.ts';
-import type { CellResult, JobResult, LatencyMs, SeriesPoint } from '../results/result.ts';
-import { percentileFrom, type Spread } from '../results/spread.ts';
-import { printable } from '../text/format.ts';
-import { VERSION } from '../version.ts';
+
+import { percentileFrom } from '../analysis/cells/spread.ts';
+import { printable } from '../base/text/format.ts';
+import { VERSION } from '../base/version.ts';
+import type { CellResult, JobResult, SeriesPoint, Spread } from '../contract/result.ts';
+import { cellName } from '../planning/option-labels.ts';
+import type { LatencyMs } from '../stats/latency.ts';
 
 export interface SysbenchLayout {
   /** 0.4's layout, not 1.0's. */

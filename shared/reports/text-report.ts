@@ -1,12 +1,11 @@
 // A job for a terminal of 100 columns. The verdict comes last, where the eye rests when a command ends.
 
-import { groupBy } from '../group-by.ts';
-import { isImported } from '../imports/import-spec.ts';
-import { isFinal } from '../jobs/job-record.ts';
-import { variantName } from '../results/cell-name.ts';
-import type { CellResult, JobComparison, JobResult } from '../results/result.ts';
-import { formatCount, formatFigure, formatUsd, plural } from '../text/format.ts';
-import { wrap } from '../text/text-table.ts';
+import { groupBy } from '../base/group-by.ts';
+import { formatCount, formatFigure, formatUsd, plural } from '../base/text/format.ts';
+import { wrap } from '../base/text/text-table.ts';
+import { isFinal, isImported } from '../contract/job-status.ts';
+import type { CellResult, JobComparison, JobResult } from '../contract/result.ts';
+import { variantName } from '../planning/option-labels.ts';
 import {
   acceptanceLines,
   checkLines,

@@ -1,11 +1,11 @@
 // The tables of the text report, for a terminal of 100 columns.
 
-import type { CapacityResult } from '../results/capacity.ts';
-import { rateText } from '../results/cell-name.ts';
-import type { CellResult, Figures } from '../results/result.ts';
-import { formatCount, formatFigure } from '../text/format.ts';
-import { shortener } from '../text/shorten.ts';
-import { textTable, WIDTH } from '../text/text-table.ts';
+import { formatCount, formatFigure } from '../base/text/format.ts';
+import { shortener } from '../base/text/shorten.ts';
+import { textTable, WIDTH } from '../base/text/text-table.ts';
+import type { CapacityResult } from '../contract/findings.ts';
+import type { CellResult, Figures } from '../contract/result.ts';
+import { rateText } from '../planning/option-labels.ts';
 import { type STATUS_RATES, statusRate } from './model/figure-tables.ts';
 import { type Column, tableOf } from './model/table.ts';
 

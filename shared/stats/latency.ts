@@ -1,5 +1,9 @@
 import * as hdr from 'hdr-histogram-js';
-import type { LatencyMs } from '../results/result.ts';
+
+export type LatencyMs = Record<
+  'min' | 'mean' | 'p50' | 'p75' | 'p90' | 'p95' | 'p99' | 'p999' | 'max',
+  number | null
+>;
 
 const HIGHEST_US = 3_600_000_000;
 const BUCKET_RATIO = 1.02;

@@ -73,7 +73,7 @@ export interface SliceChunk {
   closedBelow: number;
 }
 
-/** Of one worker, in one leg. */
+/** Of one worker, in one segment. */
 export interface SliceTotals {
   /** In the plan's order. */
   operations: Tally[];

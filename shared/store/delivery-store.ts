@@ -1,4 +1,4 @@
-import type { Notification } from '../channels.ts';
+import type { Notification } from '../contract/channels.ts';
 import type { Key, Table } from './table.ts';
 
 const key = (jobId: string, channel: string): Key => ({ pk: `job#${jobId}`, sk: `delivery#${channel}` });

@@ -1,9 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import type { ImportSpec } from '../imports/import-spec.ts';
-import type { JobDefinition } from '../jobs/job-plan.ts';
-import { isFinal, type JobRecord, type Status } from '../jobs/job-record.ts';
-import type { JobSpec } from '../jobs/job-spec.ts';
-import type { Page } from '../results/result.ts';
+import type { JobSpec } from '../contract/job.ts';
+import type { ImportSpec, Status } from '../contract/job-status.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { Page } from '../contract/result.ts';
+import type { JobDefinition, StoredDefinition } from '../planning/job-plan.ts';
+import type { JobRecord, RunState } from './job-record.ts';
+import type { Item } from './table.ts';
 import { isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
 
 export interface JobFilter {
@@ -11,11 +13,6 @@ export interface JobFilter {
   name?: string | undefined;
   labels?: Record<string, string> | undefined;
 }
-
-/** An imported job has only its `spec`. */
-export type StoredDefinition = Pick<Partial<JobDefinition>, 'targets' | 'host'> & {
-  spec: JobSpec | ImportSpec;
-};
 
 export interface Submission {
   jobId: string;
@@ -27,6 +24,21 @@ const SCAN_LIMIT = 500;
 /** A definition never changes, and every poll needs it. Not for long, since a deleted job's id can come back. */
 const REMEMBER_MS = 10_000;
 const PART_BYTES = 350_000;
+
+/** Format 1 calls a job's run state `course`, and the last step of a load `seal`. */
+function packRecord({ runState, ...job }: JobRecord): Uint8Array {
+  return pack({ ...job, course: withStepRenamed(runState, 'finish', 'seal') });
+}
+
+function unpackRecord(item: Item): JobRecord {
+  const { course, ...job } = unpack<Omit<JobRecord, 'runState'> & { course: RunState }>(item);
+  return { ...job, runState: withStepRenamed(course, 'seal', 'finish') };
+}
+
+const withStepRenamed = (runState: RunState, from: string, to: string): RunState =>
+  JSON.parse(JSON.stringify(runState), (key, value) =>
+    ['kind', 'next'].includes(key) && value === from ? to : value,
+  );
 
 const recordKey = (id: string): Key => ({ pk: 'jobs', sk: id });
 
@@ -61,11 +73,12 @@ export class JobStore {
     }
     await this.table.put({ pk: `job#${job.id}`, sk: 'definition', prefix }, isAbsent);
     await Promise.all(listsOf(job).map((pk) => this.table.put({ pk, sk: job.id })));
-    await this.table.put({ ...recordKey(job.id), revision: job.revision, body: pack(job) }, isAbsent);
+    await this.table.put({ ...recordKey(job.id), revision: job.revision, body: packRecord(job) }, isAbsent);
   }
 
-  get(id: string): Promise<JobRecord | undefined> {
-    return this.table.getDocument(recordKey(id));
+  async get(id: string): Promise<JobRecord | undefined> {
+    const item = await this.table.get(recordKey(id));
+    return item && unpackRecord(item);
   }
 
   /** Of a job that runs. An imported one has only its `spec`. */
@@ -96,7 +109,7 @@ export class JobStore {
       values: { ':read': job.revision, ':writer': writer },
     };
     if (isFinal(job.status)) await this.table.put({ pk: `status#${job.status}`, sk: job.id });
-    const item = { ...recordKey(job.id), revision: next.revision, writer, body: pack(next) };
+    const item = { ...recordKey(job.id), revision: next.revision, writer, body: packRecord(next) };
     if (!(await this.table.put(item, unchangedOrOurs))) return undefined;
     if (isFinal(job.status)) await this.table.delete({ pk: 'status#active', sk: job.id });
     return next;
@@ -110,7 +123,7 @@ export class JobStore {
     for (let scanned = 0; items.length < limit && scanned < SCAN_LIMIT; ) {
       const page = await this.table.page(pk, { after, limit: limit - items.length, newestFirst: true });
       const jobs = await Promise.all(
-        page.items.map((item) => (pk === 'jobs' ? unpack<JobRecord>(item) : this.get(item.sk))),
+        page.items.map((item) => (pk === 'jobs' ? unpackRecord(item) : this.get(item.sk))),
       );
       for (const job of jobs) if (job && matches(job, filter)) items.push(job);
       scanned += page.items.length || 1;

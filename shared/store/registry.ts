@@ -1,4 +1,4 @@
-import type { Page } from '../results/result.ts';
+import type { Page } from '../contract/result.ts';
 import { type Table, unpack } from './table.ts';
 
 /** Named documents of one kind, such as targets or keys. */

@@ -1,8 +1,8 @@
-import { digest } from '../digest.ts';
-import type { TrialRecord } from '../results/cell-result.ts';
-import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../results/result.ts';
-import type { Baseline, StoredSide } from '../verdicts/side.ts';
-import { completeCells } from './complete-cells.ts';
+import { completeCells } from '../analysis/cells/complete-cells.ts';
+import type { TrialRecord } from '../analysis/cells/trial-record.ts';
+import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
+import { digest } from '../base/digest.ts';
+import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
 import type { JobStore } from './job-store.ts';
 import { allLong, putLong } from './long-documents.ts';
 import { pack, padded, type Table, unpack } from './table.ts';

@@ -1,7 +1,6 @@
-import type { Channel } from '../channels.ts';
-import type { StoredKey } from '../keys.ts';
-import type { SecretStore } from '../secrets.ts';
-import type { Target } from '../targets/target.ts';
+import type { Channel } from '../contract/channels.ts';
+import type { StoredKey } from '../contract/keys.ts';
+import type { Target, TargetSecret } from '../contract/targets/target.ts';
 import { DeliveryStore } from './delivery-store.ts';
 import { JobStore } from './job-store.ts';
 import { QueueStore } from './queue-store.ts';
@@ -42,4 +41,15 @@ export function createStore(table: Table): Store {
 export interface Services {
   store: Store;
   secrets: SecretStore;
+}
+
+export interface SecretStore {
+  /** Gives the reference to read it by. */
+  put(name: string, value: object): Promise<string>;
+  get(ref: string): Promise<unknown>;
+  delete(ref: string): Promise<void>;
+}
+
+export async function secretOf(secrets: SecretStore, target: Target): Promise<TargetSecret> {
+  return target.secretRef ? ((await secrets.get(target.secretRef)) as TargetSecret) : {};
 }

@@ -11,7 +11,7 @@ import {
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
-import { failed } from '../errors.ts';
+import { failed } from '../base/errors.ts';
 
 /** On every item. Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. */
 const FORMAT_VERSION = 1;
@@ -170,13 +170,13 @@ export class Table {
   async deleteAll(pk: string, prefix?: string): Promise<void> {
     const keys = await this.all(pk, { prefix, keysOnly: true });
     let waiting = keys.map(({ sk }) => ({ DeleteRequest: { Key: { pk, sk } } }));
-    for (let setbacks = 0; waiting.length; ) {
+    for (let refusals = 0; waiting.length; ) {
       const command = new BatchWriteCommand({ RequestItems: { [this.name]: waiting.slice(0, 25) } });
       const left = ((await this.client.send(command)).UnprocessedItems?.[this.name] ?? []) as typeof waiting;
       waiting = [...left, ...waiting.slice(25)];
-      setbacks = left.length ? setbacks + 1 : 0;
-      if (setbacks > 10) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
-      if (setbacks) await sleep(Math.min(25 * 2 ** setbacks, 2000));
+      refusals = left.length ? refusals + 1 : 0;
+      if (refusals > 10) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
+      if (refusals) await sleep(Math.min(25 * 2 ** refusals, 2000));
     }
   }
 }

@@ -1,8 +1,8 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
-import type { Observation } from '../evidence/readings.ts';
-import type { Task, TaskOutcome } from '../jobs/messages.ts';
+import type { Observation } from '../analysis/evidence/readings.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
 import { allLong, putLong } from './long-documents.ts';
+import type { Task, TaskOutcome } from './messages.ts';
 import { type Key, padded, type Table, unpack } from './table.ts';
 
 export interface TaskState {
@@ -85,7 +85,7 @@ export class TaskStore {
     await putLong(this.table, { pk: slicePartition(task), sk: `totals#${padded(task.part ?? 0)}` }, totals);
   }
 
-  /** Of each leg that the task has run. */
+  /** Of each segment that the task has run. */
   totals(task: Task): Promise<SliceTotals[]> {
     return allLong(this.table, slicePartition(task), 'totals#');
   }
@@ -97,7 +97,7 @@ export class TaskStore {
     );
   }
 
-  /** Of each part of the conductor's task, in order. */
+  /** Of each part of the leader's task, in order. */
   async observations(task: Task): Promise<Observation[]> {
     return (await this.table.all(slicePartition(task), { prefix: 'observation#' })).map(unpack<Observation>);
   }

@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { invalid } from '../errors.ts';
-import { shown } from '../input/fields.ts';
-import { suggest } from '../input/suggest.ts';
+import { invalid } from '../base/errors.ts';
+import { shown } from '../base/input/fields.ts';
+import { suggest } from '../base/input/suggest.ts';
+import type { WorkloadInfo } from '../contract/dry-run.ts';
+import type { Options } from '../contract/job.ts';
 import { httpWorkload } from './custom/http.ts';
 import { sqlWorkload } from './custom/sql.ts';
 import { contentionWorkload } from './shop/contention.ts';
@@ -9,7 +11,7 @@ import { ordersWorkload } from './shop/orders.ts';
 import { legacyWorkloads } from './sysbench/legacy.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
 import { singleStatementWorkloads } from './sysbench/single-statements.ts';
-import type { Options, Workload } from './workload.ts';
+import type { Workload } from './workload.ts';
 
 export const WORKLOADS: Workload[] = [
   ...oltpWorkloads,
@@ -35,13 +37,6 @@ export function defaultOptions(workload: Workload): Options {
   ]);
   return Object.fromEntries(entries);
 }
-
-export const workloadInfo = z.object({
-  name: z.string(),
-  summary: z.string(),
-  options: z.array(z.object({ name: z.string(), default: z.unknown(), description: z.string() })),
-});
-export type WorkloadInfo = z.output<typeof workloadInfo>;
 
 export function describeWorkload(workload: Workload): WorkloadInfo {
   const defaults = defaultOptions(workload);

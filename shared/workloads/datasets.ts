@@ -1,10 +1,10 @@
-import { digest } from '../digest.ts';
-import { foldName, nameOf } from '../sql/code.ts';
-import { constraintNames } from '../sql/create-table.ts';
-import { rowChanges } from '../sql/effects.ts';
-import { renameTables, replaceNames } from '../sql/rename.ts';
-import type { TableReference } from '../sql/scope.ts';
-import { tableReferences } from '../sql/table-references.ts';
+import { digest } from '../base/digest.ts';
+import { foldName, nameOf } from '../base/sql/code.ts';
+import { constraintNames } from '../base/sql/create-table.ts';
+import { rowChanges } from '../base/sql/effects.ts';
+import { renameTables, replaceNames } from '../base/sql/rename.ts';
+import type { TableReference } from '../base/sql/scope.ts';
+import { tableReferences } from '../base/sql/table-references.ts';
 import type { Plan, TablePlan } from './plan.ts';
 
 export interface DatasetTable extends TablePlan {
@@ -35,8 +35,10 @@ export const statementsOf = (plan: Plan): string[] =>
   plan.operations.flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
 
 function restartsSequences(plan: PlacedPlan, find: FindTable): boolean {
-  if (!plan.tables.some(({ wear }) => wear)) return false;
-  return rowChanges(statementsOf(plan))?.every((change) => !change.inserts || find(change)?.wear) ?? false;
+  if (!plan.tables.some(({ resetPolicy }) => resetPolicy)) return false;
+  return (
+    rowChanges(statementsOf(plan))?.every((change) => !change.inserts || find(change)?.resetPolicy) ?? false
+  );
 }
 
 /**
@@ -48,7 +50,7 @@ function linkedTables(tables: DatasetTable[], find: FindTable): DatasetTable[][]
   for (const table of tables) {
     for (const parent of tableReferences(table.create).flatMap((reference) => find(reference) ?? [])) {
       links.get(table)?.push(parent);
-      if (parent.wear) links.get(parent)?.push(table);
+      if (parent.resetPolicy) links.get(parent)?.push(table);
     }
   }
   return tables.map((table) => {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { decimal, oneOf, whole } from '../input/fields.ts';
+import { decimal, oneOf, whole } from '../base/input/fields.ts';
 import type { Distribution } from './plan.ts';
 
 export const DISTRIBUTIONS = ['uniform', 'gaussian', 'pareto', 'zipfian', 'special'] as const;

@@ -111,8 +111,8 @@ export interface TablePlan {
   key?: string;
   /** A condition that holds for the rows that trials have added, and no others. */
   added?: string;
-  /** What a trial of this plan does to the table, which is undone before the next. */
-  wear?: 'grows' | 'changes';
+  /** How what a trial does to the table is undone before the next: by deleting the added rows, or loading it again. */
+  resetPolicy?: 'trim' | 'reload';
 }
 
 export interface Plan {

@@ -1,10 +1,8 @@
 // What workloads and workers ask of a statement's text.
-import { codeOf } from '../sql/code.ts';
-import { tokenize } from '../sql/tokens.ts';
+import { type Code, codeOf, hasKeys, keyAt, nameOf, verbIndex } from '../base/sql/code.ts';
+import { setsOnlySession } from '../base/sql/effects.ts';
+import { type Token, tokenize } from '../base/sql/tokens.ts';
 import type { Template } from './plan.ts';
-
-export { verbOf } from '../sql/code.ts';
-export { quoteName } from '../sql/rename.ts';
 
 /** Splits a statement at its `:name` variables. */
 export function toTemplate(sql: string): Template {
@@ -21,3 +19,67 @@ export function toTemplate(sql: string): Template {
 /** A statement's words in upper case, without its strings, quoted names and comments. */
 export const keywordsOf = (sql: string): string[] =>
   codeOf(sql).flatMap(({ kind, text }) => (kind === 'word' ? text.toUpperCase() : []));
+
+// Guesses from a statement's words, and errs towards writing. A target that allows no writes has the server check too.
+
+const HARMLESS = [
+  'SELECT',
+  'TABLE',
+  'VALUES',
+  'DO',
+  'BEGIN',
+  'COMMIT',
+  'ROLLBACK',
+  'EXPLAIN',
+  'DESCRIBE',
+  'DESC',
+];
+const WRITING = [
+  ['UPDATE'],
+  ['DELETE'],
+  ['OUTFILE'],
+  ['DUMPFILE'],
+  ['FOR', 'SHARE'],
+  ['SHARE', 'MODE'],
+  ['READ', 'WRITE'],
+];
+
+function writesAt(code: Code[], index: number): boolean {
+  // They are also string functions.
+  if (['INSERT', 'REPLACE'].includes(keyAt(code, index))) return keyAt(code, index + 1) !== '(';
+  return WRITING.some((keys) => hasKeys(code, index, ...keys));
+}
+
+function namesReadOnlyMode(token: Token): boolean {
+  const name = token.text.startsWith('@@') ? token.text : (nameOf(token) ?? '');
+  return /(tx|transaction)_read_only/i.test(name);
+}
+
+/** A server may run a versioned comment or skip it, so one is trusted only inside a SELECT or SHOW that hides no end of one. */
+function dependsOnVersion(tokens: Token[], [first]: Code[]): boolean {
+  const opening = tokens.find(({ kind }) => kind === 'version');
+  if (!opening) return false;
+  const hidesEnd = tokens.some(
+    ({ kind, text, start }) => start > opening.start && kind !== 'version' && text.includes('*/'),
+  );
+  return hidesEnd || !(first?.key === 'SELECT' || first?.key === 'SHOW') || first.start > opening.start;
+}
+
+function judge(sql: string, isCallAllowed: boolean): boolean {
+  const tokens = tokenize(sql);
+  const code = codeOf(tokens);
+  const at = verbIndex(code);
+  const verb = keyAt(code, at);
+
+  if (dependsOnVersion(tokens, code) || (keyAt(code, 0) === 'SET' && code.some(namesReadOnlyMode)))
+    return false;
+  if (verb === 'SHOW' || (verb === 'CALL' && isCallAllowed)) return true;
+  const isHarmless =
+    HARMLESS.includes(verb) || hasKeys(code, at, 'START', 'TRANSACTION') || setsOnlySession(sql);
+  return isHarmless && !code.some((_, index) => writesAt(code, index));
+}
+
+export const onlyReads = (sql: string): boolean => judge(sql, false);
+
+/** What a procedure does is left to the server to refuse. */
+export const mayOnlyRead = (sql: string): boolean => judge(sql, true);

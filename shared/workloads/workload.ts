@@ -1,7 +1,6 @@
 import type * as z from 'zod';
+import type { Options } from '../contract/job.ts';
 import type { Plan } from './plan.ts';
-
-export type Options = Record<string, unknown>;
 
 /** What a plan may depend on beside its options. */
 export interface Setting {

@@ -176,7 +176,7 @@ export function contract(host: ContractHost, database: Database) {
     const [{ events, unfinished, unsent, reconnects }] = done.cells;
     expect({ offered: events + unfinished + unsent, reconnects }).toEqual({ offered: 5200, reconnects: 0 });
     expect(after.Com_stmt_execute - before.Com_stmt_execute).toBe(events + unfinished);
-    // Each connection of each of the four legs prepares the statement once.
+    // Each connection of each of the four segments prepares the statement once.
     expect(after.Com_stmt_prepare - before.Com_stmt_prepare).toBeGreaterThanOrEqual(4 * 2);
     const series = await short.series(done.id);
     expect(series).toHaveLength(26);

@@ -7,8 +7,8 @@ import { LoadLoop } from '../../functions/worker/engine/load-loop.ts';
 import { compile } from '../../functions/worker/engine/program.ts';
 import { Recorder } from '../../functions/worker/engine/recorder.ts';
 import { SampleBuffer } from '../../functions/worker/engine/samples.ts';
-import { CONNECTION_LOST } from '../../functions/worker/mysql/explain.ts';
-import { render } from '../../functions/worker/mysql/literals.ts';
+import { CONNECTION_LOST } from '../../functions/worker/protocols/mysql/explain.ts';
+import { render } from '../../functions/worker/protocols/mysql/literals.ts';
 import { mergeLatencies } from '../../shared/stats/latency.ts';
 import { mergeTallies } from '../../shared/stats/tally.ts';
 import { planOf } from './plans.ts';
@@ -110,7 +110,7 @@ export async function runLoop(script: Script) {
     sequence: { from: 0, stride: connections },
     rate: null,
     events: null,
-    leg: { fromMs: 0 - warmupMs, untilMs: durationMs, cutOffMs: durationMs },
+    segment: { fromMs: 0 - warmupMs, untilMs: durationMs, cutOffMs: durationMs },
     isRelief: false,
     ...script.load,
   };

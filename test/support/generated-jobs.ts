@@ -1,18 +1,19 @@
 // Finished jobs of any size, from made-up trials that go through the real merging and judging.
 
-import { must } from '../../shared/errors.ts';
-import { toMs } from '../../shared/input/quantities.ts';
-import { type Cell, planJob } from '../../shared/jobs/job-plan.ts';
-import { intervalCount, parseJobSpec } from '../../shared/jobs/job-spec.ts';
+import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result.ts';
+import { completeCells } from '../../shared/analysis/cells/complete-cells.ts';
+import { worstInterval } from '../../shared/analysis/cells/figures.ts';
+import type { TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
+import { judge } from '../../shared/analysis/judge.ts';
+import { must } from '../../shared/base/errors.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { type Cell, planJob } from '../../shared/planning/job-plan.ts';
+import { intervalCount, parseJobSpec } from '../../shared/planning/job-spec.ts';
 import type { LoadSeries } from '../../shared/reports/bounded-series.ts';
-import { cellResult, mergeSlices, type TrialRecord } from '../../shared/results/cell-result.ts';
-import type { JobResult, SeriesPoint } from '../../shared/results/result.ts';
 import { Latency } from '../../shared/stats/latency.ts';
 import { zeroCounts } from '../../shared/stats/tally.ts';
-import { completeCells } from '../../shared/store/complete-cells.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
-import { judge } from '../../shared/verdicts/judge.ts';
-import { worstInterval } from '../../shared/verdicts/worst-interval.ts';
 import { HOST } from './host.ts';
 
 /** Everything that some format might take for more than text. */
@@ -119,8 +120,8 @@ export function generateJob(body: object, { serverText }: Options = {}) {
       { version, tls: null, roundTripMs: 0.05 },
     ),
   );
-  const { hearings, ...judged } = judge(spec, completeCells(cells, plan), null);
-  const checks = hearings.map(({ check }) => check);
+  const { evaluated, ...judged } = judge(spec, completeCells(cells, plan), null);
+  const checks = evaluated.map(({ check }) => check);
   const trials = cells.flatMap(({ id, trials }) => trials.map(({ repeat }) => ({ cell: id, repeat })));
   const job = {
     ...{

@@ -1,11 +1,11 @@
 import { compile, drawStep } from '../../functions/worker/engine/program.ts';
-import { render } from '../../functions/worker/mysql/literals.ts';
+import { render } from '../../functions/worker/protocols/mysql/literals.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
-import { admit } from '../../shared/jobs/admission.ts';
-import { planJob } from '../../shared/jobs/job-plan.ts';
-import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { admit } from '../../shared/planning/admission.ts';
+import { planJob } from '../../shared/planning/job-plan.ts';
+import { parseJobSpec } from '../../shared/planning/job-spec.ts';
 import { HOST } from './host.ts';
 
 /** Plans and admits a job as the API would, for targets that are never contacted. */

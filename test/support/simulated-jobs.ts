@@ -1,18 +1,17 @@
 // Jobs that go through the real planner and statistics, with figures from a function in place of a server.
 
+import { completeCells } from '../../shared/analysis/cells/complete-cells.ts';
+import { type Baseline, sideOf } from '../../shared/analysis/comparisons/side.ts';
+import { judge } from '../../shared/analysis/judge.ts';
+import { nextRound } from '../../shared/analysis/next-round.ts';
+import type { CellResult, JobResult } from '../../shared/contract/result.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
-import { admit } from '../../shared/jobs/admission.ts';
-import { type Cell, type JobPlan, planJob } from '../../shared/jobs/job-plan.ts';
-import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
-import { scheduleOf } from '../../shared/jobs/trial-order.ts';
-import { headingOf } from '../../shared/results/cell-result.ts';
-import type { CellResult, JobResult } from '../../shared/results/result.ts';
+import { admit } from '../../shared/planning/admission.ts';
+import { type Cell, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
+import { parseJobSpec } from '../../shared/planning/job-spec.ts';
+import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { mean, sum } from '../../shared/stats/estimate.ts';
-import { completeCells } from '../../shared/store/complete-cells.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
-import { judge } from '../../shared/verdicts/judge.ts';
-import { nextRound } from '../../shared/verdicts/next-round.ts';
-import { type Baseline, sideOf } from '../../shared/verdicts/side.ts';
 import { HOST } from './host.ts';
 
 const GENERATOR = {
@@ -108,11 +107,11 @@ const plans = new WeakMap<object, JobPlan>();
 export function simulate(body: object, measure: Measure, baseline: Baseline | null = null) {
   const submitted = plans.get(body) ?? planJob(definitionOf(body));
   plans.set(body, submitted);
-  const course = { added: [], probes: [] };
+  const runState = { added: [], probes: [] };
   const runs = new Map<string, { repeat: number; measured: Measured }[]>();
   for (let position = 0; ; ) {
-    const plan = course.probes.length ? planJob(submitted, course.probes) : submitted;
-    const schedule = scheduleOf(plan, course.added);
+    const plan = runState.probes.length ? planJob(submitted, runState.probes) : submitted;
+    const schedule = scheduleOf(plan, runState.added);
     for (const { cell, repeat } of schedule.slice(position)) {
       const measured = measure(cell, { repeat, position: position++ });
       runs.set(cell.id, [...(runs.get(cell.id) ?? []), { repeat, measured }]);
@@ -123,17 +122,17 @@ export function simulate(body: object, measure: Measure, baseline: Baseline | nu
     );
     const mayGoOn = plan.spec.thresholds.length || plan.spec.capacity;
     const { trials = [], probes = [], verdict = null } = mayGoOn ? nextRound(plan, cells, baseline) : {};
-    course.added.push(...trials);
-    course.probes.push(...probes);
+    runState.added.push(...trials);
+    runState.probes.push(...probes);
     if (trials.length) continue;
 
-    const { hearings, ...judged } = judge(plan.spec, cells, baseline);
+    const { evaluated, ...judged } = judge(plan.spec, cells, baseline);
     const { name, labels, targets } = plan.spec;
     const job = {
       ...{ id: '01JOB', name, labels, targets, status: 'succeeded', verdict, error: null, spec: plan.spec },
       ...{ createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null, notifications: [] },
       ...judged,
-      checks: hearings.map(({ check }) => check),
+      checks: evaluated.map(({ check }) => check),
     } as JobResult;
     return { ...job, schedule };
   }

@@ -1,6 +1,6 @@
 import { GetExecutionHistoryCommand } from '@aws-sdk/client-sfn';
 import { describe, expect, it } from 'vitest';
-import { TURNS_PER_EXECUTION } from '../../shared/aws/timing.ts';
+import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
 import { AGAIN_IF_LATE, contract } from '../contract/contract.ts';
 import { useMotoHost } from '../contract/moto-host.ts';
 import { listen } from '../support/aws/http.ts';
@@ -156,7 +156,7 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
       const ran = new Set<string>();
       for (const { bundle, result, process, log } of invocations) {
         const { node, failed, payload } = await result;
-        // A conductor throws on purpose, to end a fan-out.
+        // A leader throws on purpose, to end a fan-out.
         if (process.killed || payload?.errorMessage?.includes('given up')) continue;
         expect(failed, log).toBeUndefined();
         ran.add(`${bundle} ${node.split('.')[0]}`);
@@ -167,7 +167,7 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
 
     it("logs are JSON with the job's id, and no log or payload holds the password", async () => {
       const ofJobs = cloud.functions.invocations.filter(
-        ({ bundle, event }) => !['api', 'registrar'].includes(bundle) && !event.errand,
+        ({ bundle, event }) => !['api', 'registrar'].includes(bundle) && !event.adminTask,
       );
       for (const { log, event, result } of ofJobs) {
         const lines = log.split('\n').filter((line) => line.startsWith('{'));

@@ -1,9 +1,9 @@
 // One statement at a time through each driver. What mysql2 makes of a reply is the oracle for the direct path.
 import { expect, it, onTestFinished } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
-import { createMysqlDriver } from '../../functions/worker/mysql/mysql-driver.ts';
-import type { MysqlTarget } from '../../shared/targets/target.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
+import { createMysqlDriver } from '../../functions/worker/protocols/mysql/mysql-driver.ts';
+import type { MysqlTarget } from '../../shared/contract/targets/target.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import { PASSWORD, useDatabase } from '../support/database.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { describeWith } from '../support/needs.ts';

@@ -2,8 +2,8 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
-import { jobResult } from '../../shared/results/result.ts';
-import { tableChangeText } from '../../shared/results/warnings.ts';
+import { tableChangeText } from '../../shared/analysis/warnings/warnings.ts';
+import { jobResult } from '../../shared/contract/result.ts';
 import { startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { useHttpServers } from '../support/http-server.ts';

@@ -5,8 +5,8 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { createApp } from '../../api/app.ts';
+import { runJobLoop } from '../../cli/embedded/job-loop.ts';
 import { localServices } from '../../cli/embedded/local-services.ts';
-import { pump } from '../../cli/embedded/pump.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { ROOT } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
@@ -116,7 +116,7 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
     }
   });
 
-  /** The API and the pump in this process, and real workers, all behind a store that may misbehave. */
+  /** The API and the job loop in this process, and real workers, all behind a store that may misbehave. */
   function hostWith(access) {
     const services = localServices(access);
     const app = createApp({
@@ -141,7 +141,7 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
     return {
       call,
       store: services.store,
-      run: (id: string) => pump(id, services.store, invoke, new AbortController().signal),
+      run: (id: string) => runJobLoop(id, services.store, invoke, new AbortController().signal),
     };
   }
 

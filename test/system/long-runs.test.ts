@@ -28,7 +28,7 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
       workers: 2,
       duration: 18,
     });
-    // The live series goes on past the conductor's own hand-over.
+    // The live series goes on past the leader's own hand-over.
     await expect.poll(async () => (await api.series(id)).length).toBeGreaterThan(6);
     const { cells, error } = await api.finished(id);
     expect(error).toBeNull();
@@ -70,7 +70,7 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
     expect(events).toBeGreaterThan(2000);
   });
 
-  it('cancels promptly while a lane is asleep', async () => {
+  it('cancels promptly while a set of workers is asleep', async () => {
     const targets = [await api.target((await database.account()).url)];
     const { id } = await api.submit({
       targets,

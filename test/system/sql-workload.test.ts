@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { mysqlAccess } from '../../functions/worker/access.ts';
-import { awaitReplicas } from '../../functions/worker/data/replicas.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
+import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
@@ -257,8 +257,8 @@ describeWith(['mariadb'], 'the sql workload', () => {
     await database.sql(`ALTER TABLE ${name}.orders COMMENT = ''`);
     const { target, secret } = parseTarget('db', { url, replicas: [`127.0.0.1:${replica.port}`] });
     const access = await mysqlAccess({ get: async () => secret }, { ...target, secretRef: 'db' });
-    const stint = { deadlineMs: Infinity, signal: new AbortController().signal };
-    const waiting = awaitReplicas(access, [{ name: 'orders', rows: 5000 }], stint);
+    const timeLimit = { deadlineMs: Infinity, signal: new AbortController().signal };
+    const waiting = awaitReplicas(access, [{ name: 'orders', rows: 5000 }], timeLimit);
     vi.setSystemTime(Date.now() + 660_000);
     await expect(waiting.finally(() => vi.useRealTimers())).rejects.toThrow(
       'has not caught up in 11 minutes',

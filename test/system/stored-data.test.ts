@@ -3,7 +3,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { fileSecrets } from '../../cli/embedded/file-secrets.ts';
-import { parseMark } from '../../functions/worker/data/mark.ts';
+import { parseMark } from '../../functions/worker/datasets/mark.ts';
 import { FORMAT_NAMES } from '../../shared/reports/formats.ts';
 import { ROOT, useFolder } from '../support/cli.ts';
 import { planOf } from '../support/plans.ts';

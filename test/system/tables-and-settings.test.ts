@@ -1,13 +1,13 @@
 import { expect, it } from 'vitest';
 import { mysqlAccess } from '../../functions/worker/access.ts';
-import { loadShare } from '../../functions/worker/data/load.ts';
-import { takeInventory } from '../../functions/worker/data/mark.ts';
-import { markWorn, seal } from '../../functions/worker/data/seal.ts';
-import { stage } from '../../functions/worker/data/stage.ts';
-import { findTableChanges } from '../../functions/worker/data/table-changes.ts';
+import { finishLoad, markForReset } from '../../functions/worker/datasets/finish-load.ts';
+import { loadShare } from '../../functions/worker/datasets/load.ts';
+import { takeInventory } from '../../functions/worker/datasets/mark.ts';
+import { stage } from '../../functions/worker/datasets/stage.ts';
+import { findTableChanges } from '../../functions/worker/datasets/table-changes.ts';
 import { readSessionChanges, readSettings } from '../../functions/worker/evidence/server-settings.ts';
-import { Admin } from '../../functions/worker/mysql/admin.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
+import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
 import { type Database, useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
@@ -28,7 +28,7 @@ async function load(admin: Admin, { tables }: PlacedPlan): Promise<string[]> {
     tables,
   );
   for await (const _ of loadShare(admin, tables, { index: 0, tasks: 1 }, false));
-  for (const table of tables) await seal(admin, table);
+  for (const table of tables) await finishLoad(admin, table);
   return recreated;
 }
 
@@ -64,10 +64,10 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.4', 'mysql-9'] as const) 
     it('finds what was altered since the load, and nothing else', () =>
       onNewDatabase(database, async (admin) => {
         const trial = async (): Promise<void> => {
-          await markWorn(admin, [...OWN.tables, ...SBTEST.tables]);
+          await markForReset(admin, [...OWN.tables, ...SBTEST.tables]);
           await admin.raw('INSERT INTO sbtest1 (k) VALUES (1)');
           await admin.raw('INSERT INTO parent () VALUES ()');
-          await seal(admin, SBTEST.tables[0]);
+          await finishLoad(admin, SBTEST.tables[0]);
         };
         expect([...(await load(admin, OWN)), ...(await load(admin, SBTEST))]).toEqual([]);
         await trial();

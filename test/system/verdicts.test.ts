@@ -6,7 +6,7 @@ import { cpus } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../cli/local-servers/throwaway-server.ts';
-import { jobResult } from '../../shared/results/result.ts';
+import { jobResult } from '../../shared/contract/result.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';

@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { createApp, ROUTES } from '../../api/app.ts';
-import { planJob, probeCell } from '../../shared/jobs/job-plan.ts';
-import { parseOperatorLimits } from '../../shared/operator-limits.ts';
+import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
+import { planJob, probeCell } from '../../shared/planning/job-plan.ts';
 import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { describePlan } from '../../shared/jobs/dry-run.ts';
+import { describePlan } from '../../shared/planning/dry-run.ts';
 import { planReport } from '../../shared/reports/plan-report.ts';
 import { jobPlanOf } from '../support/plans.ts';
 

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
-import { submissionKey } from '../../api/submit.ts';
 import { Neighbours } from '../../cli/embedded/neighbours.ts';
 import { Orphans } from '../../cli/embedded/orphans.ts';
+import { submissionKey } from '../../shared/service/submit.ts';
 import { useLocalServices } from '../support/local-services.ts';
 
 const services = useLocalServices();

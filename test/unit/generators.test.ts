@@ -162,15 +162,15 @@ describe('the sql workload', () => {
     ["SELECT 'update' FROM t", true, undefined],
     ['SELECT * FROM t FOR UPDATE', false, undefined],
     ['UPDATE t SET id = id', false, undefined],
-    ['INSERT IGNORE INTO `t` SELECT 1', false, 'changes'],
+    ['INSERT IGNORE INTO `t` SELECT 1', false, 'reload'],
     ['INSERT INTO u SELECT * FROM t', false, undefined],
-    ['DELETE FROM t', false, 'changes'],
-    ['CALL p()', false, 'changes'],
-  ])('knows whether %s only reads, and whether it wears a table', (query, readOnly, wear) => {
+    ['DELETE FROM t', false, 'reload'],
+    ['CALL p()', false, 'reload'],
+  ])('knows whether %s only reads, and whether a table needs a reset', (query, readOnly, resetPolicy) => {
     const plan = planOf('sql', {
       query,
       tables: { t: { create: "CREATE TABLE IF NOT EXISTS t (id INT COMMENT 'fine')" } },
     });
-    expect([plan.operations[0].readOnly, plan.tables[0].wear]).toEqual([readOnly, wear]);
+    expect([plan.operations[0].readOnly, plan.tables[0].resetPolicy]).toEqual([readOnly, resetPolicy]);
   });
 });

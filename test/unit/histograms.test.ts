@@ -5,8 +5,8 @@ import { Arrivals } from '../../functions/worker/engine/arrivals.ts';
 import { Recorder } from '../../functions/worker/engine/recorder.ts';
 import * as Sample from '../../functions/worker/engine/samples.ts';
 import { Random } from '../../functions/worker/values/random.ts';
+import { SeriesMerger } from '../../shared/analysis/cells/series.ts';
 import { Latency } from '../../shared/stats/latency.ts';
-import { SeriesMerger } from '../../shared/stats/series.ts';
 import { mergeTallies } from '../../shared/stats/tally.ts';
 
 /** Takes events through a worker's whole path: sample rows, its recorder, and JSON. */

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compile, drawStep } from '../../functions/worker/engine/program.ts';
-import { requestBuilder } from '../../functions/worker/http/request-builder.ts';
-import { ResponseFramer } from '../../functions/worker/http/response-framer.ts';
+import { requestBuilder } from '../../functions/worker/protocols/http/request-builder.ts';
+import { ResponseFramer } from '../../functions/worker/protocols/http/response-framer.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
-import { parseTarget } from '../../shared/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import { cutPoints, feedInPieces, SEEDED } from '../support/bytes.ts';
 import { planOf } from '../support/plans.ts';
 

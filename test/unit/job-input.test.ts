@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decodeText, parseDocument } from '../../shared/input/document.ts';
-import { parseDurationMs, parseNumber } from '../../shared/input/quantities.ts';
-import { describePlan } from '../../shared/jobs/dry-run.ts';
-import { parseJobSpec } from '../../shared/jobs/job-spec.ts';
-import { legsOf } from '../../shared/jobs/legs.ts';
-import { formatDuration } from '../../shared/text/format.ts';
+import { decodeText, parseDocument } from '../../shared/base/input/document.ts';
+import { parseDurationMs, parseNumber } from '../../shared/base/input/quantities.ts';
+import { formatDuration } from '../../shared/base/text/format.ts';
+import { describePlan } from '../../shared/planning/dry-run.ts';
+import { segmentsOf } from '../../shared/planning/fleet.ts';
+import { parseJobSpec } from '../../shared/planning/job-spec.ts';
 import { SEEDED } from '../support/bytes.ts';
 import { jobPlanOf } from '../support/plans.ts';
 
@@ -155,16 +155,16 @@ describe('a plan', () => {
     expect(() => workersOf({ connections: 401, workers: 1 })).toThrow('need 2 workers');
   });
 
-  it('cuts a day into legs that meet, on whole seconds, and that each fit in a Lambda', () => {
-    const legs = legsOf(jobPlanOf({ duration: '24h', warmup: '2.5s' }, AWS));
-    expect([legs[0].fromMs, legs.at(-1).untilMs, legs.at(-1).cutOffMs]).toEqual([
+  it('cuts a day into segments that meet, on whole seconds, and that each fit in a Lambda', () => {
+    const segments = segmentsOf(jobPlanOf({ duration: '24h', warmup: '2.5s' }, AWS));
+    expect([segments[0].fromMs, segments.at(-1).untilMs, segments.at(-1).cutOffMs]).toEqual([
       -2500, 86_400_000, 86_400_000,
     ]);
-    expect(legs.slice(1).map(({ fromMs }) => fromMs)).toEqual(
-      legs.slice(0, -1).map(({ untilMs }) => untilMs),
+    expect(segments.slice(1).map(({ fromMs }) => fromMs)).toEqual(
+      segments.slice(0, -1).map(({ untilMs }) => untilMs),
     );
     expect(
-      legs.every(({ fromMs, untilMs, cutOffMs }) => untilMs % 1000 === 0 && cutOffMs - fromMs <= 660_000),
+      segments.every(({ fromMs, untilMs, cutOffMs }) => untilMs % 1000 === 0 && cutOffMs - fromMs <= 660_000),
     ).toBe(true);
   });
 

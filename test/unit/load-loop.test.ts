@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
-import { CONNECTION_LOST, faultOf } from '../../functions/worker/mysql/explain.ts';
+import { CONNECTION_LOST, faultOf } from '../../functions/worker/protocols/mysql/explain.ts';
 import { type Request, runLoop, type Script } from '../support/fake-loop.ts';
 import { planOf } from '../support/plans.ts';
 
@@ -197,8 +197,8 @@ describe('think time', () => {
   });
 
   it('spreads them over the fleet, and again at a hand-over', async () => {
-    const leg = { fromMs: 4000, untilMs: 6000, cutOffMs: 6000 };
-    const load = { connections: { from: 6, to: 10 }, totalConnections: 10, leg, isRelief: true };
+    const segment = { fromMs: 4000, untilMs: 6000, cutOffMs: 6000 };
+    const load = { connections: { from: 6, to: 10 }, totalConnections: 10, segment, isRelief: true };
     expect(times((await runLoop({ workload, load })).sent)).toEqual(everyMs(200, 4, 5200));
   });
 

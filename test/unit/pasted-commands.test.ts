@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { parseCommandLine } from '../../cli/sysbench/command-line.ts';
 import { translate } from '../../cli/sysbench/translate.ts';
 import { parseCommandLine as parseWrk } from '../../cli/wrk/command-line.ts';
-import { DbswarmError } from '../../shared/errors.ts';
+import { DbswarmError } from '../../shared/base/errors.ts';
 import { SEEDED } from '../support/bytes.ts';
 
 const sysbench = (line: string) => translate(parseCommandLine(line.split(' ')));

@@ -1,13 +1,13 @@
 import { describe, expect, it } from 'vitest';
-import { addTableOption, engineOf, hasAutoIncrement } from '../../shared/sql/create-table.ts';
-import { setsOnlySession } from '../../shared/sql/effects.ts';
-import { tableReferences } from '../../shared/sql/table-references.ts';
-import { tokenize } from '../../shared/sql/tokens.ts';
+import { verbOf } from '../../shared/base/sql/code.ts';
+import { addTableOption, engineOf, hasAutoIncrement } from '../../shared/base/sql/create-table.ts';
+import { setsOnlySession } from '../../shared/base/sql/effects.ts';
+import { tableReferences } from '../../shared/base/sql/table-references.ts';
+import { tokenize } from '../../shared/base/sql/tokens.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import { placeTables, statementsOf } from '../../shared/workloads/datasets.ts';
-import { mayOnlyRead, onlyReads } from '../../shared/workloads/only-reads.ts';
 import type { Plan } from '../../shared/workloads/plan.ts';
-import { toTemplate, verbOf } from '../../shared/workloads/sql-text.ts';
+import { mayOnlyRead, onlyReads, toTemplate } from '../../shared/workloads/sql-text.ts';
 
 function planOf(use: string, options: object): Plan {
   const workload = workloadNamed(use);
@@ -138,7 +138,7 @@ describe('reading and writing', () => {
 describe('resets', () => {
   const resets = (query: string, tables: object = { ...table('t'), ...table('u') }) =>
     planOf('sql', { query, tables })
-      .tables.flatMap(({ name, wear }) => (wear ? name : []))
+      .tables.flatMap(({ name, resetPolicy }) => (resetPolicy ? name : []))
       .join(' ');
 
   it.each([

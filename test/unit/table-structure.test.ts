@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { fewChanges } from '../../functions/worker/data/table-changes.ts';
+import { fewChanges } from '../../functions/worker/datasets/table-changes.ts';
 import { isComparable } from '../../functions/worker/evidence/server-settings.ts';
-import { changesSince, partsOf, recordOf } from '../../shared/sql/table-structure.ts';
+import { changesSince, partsOf, recordOf } from '../../shared/base/sql/table-structure.ts';
 
 const shown = (items: string, options = 'ENGINE=InnoDB') =>
   partsOf(`CREATE TABLE \`t\` (\n${items}\n) ${options}`);

@@ -2,7 +2,7 @@ import { expect, it } from 'vitest';
 import { createApp } from '../../api/app.ts';
 import type { ApiClient } from '../../cli/api-client.ts';
 import { registerBareUrl } from '../../cli/register-url.ts';
-import { DbswarmError } from '../../shared/errors.ts';
+import { DbswarmError } from '../../shared/base/errors.ts';
 import { useLocalServices } from '../support/local-services.ts';
 
 const services = useLocalServices();

@@ -1,10 +1,10 @@
 import { describe, expect, it, vi } from 'vitest';
 import { jobFromFlags } from '../../cli/job-from-flags.ts';
-import { requestBuilder } from '../../functions/worker/http/request-builder.ts';
+import { requestBuilder } from '../../functions/worker/protocols/http/request-builder.ts';
 import { compileDraws, drawAll } from '../../functions/worker/values/generators.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope, Slots } from '../../functions/worker/values/scope.ts';
-import { parseDocument } from '../../shared/input/document.ts';
+import { parseDocument } from '../../shared/base/input/document.ts';
 import { jobFile } from '../../shared/reports/model/job-file.ts';
 
 import { jobPlanOf } from '../support/plans.ts';

@@ -1,9 +1,9 @@
 // Throughput, latency and the server's evidence, one above another on the same time axis.
 import * as Plot from '@observablehq/plot';
+import { formatFigure } from '../../shared/base/text/format.ts';
 import { CPU_UNITS, STATUS_RATES } from '../../shared/reports/model/figure-tables.ts';
 import type { Timeline, TrackName } from '../../shared/reports/model/timeline.ts';
 import type { ViewLine } from '../../shared/reports/model/views.ts';
-import { formatFigure } from '../../shared/text/format.ts';
 import { along, FRAME, fromZero, tickText, tooltip } from './axes.ts';
 import { Chart } from './chart.tsx';
 import { colourOf, strokeOf } from './pens.tsx';

@@ -1,5 +1,5 @@
 // The dashboard's only way to the service: the public API, with the user's key.
-import type { Page } from '../../shared/results/result.ts';
+import type { Page } from '../../shared/contract/result.ts';
 
 const KEY_ITEM = 'dbswarm-key';
 

@@ -1,7 +1,7 @@
-import { isImported } from '../../shared/imports/import-spec.ts';
-import { toMs } from '../../shared/input/quantities.ts';
-import type { JobResult } from '../../shared/results/result.ts';
-import { formatFigure, printable } from '../../shared/text/format.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import { formatFigure, printable } from '../../shared/base/text/format.ts';
+import { isImported } from '../../shared/contract/job-status.ts';
+import type { JobResult } from '../../shared/contract/result.ts';
 import { TimeCharts } from '../charts/time-charts.tsx';
 import { Problem } from '../parts/loading.tsx';
 import { useLoad } from '../parts/use-load.ts';

@@ -1,7 +1,7 @@
 import { useMemo } from 'preact/hooks';
-import type { DryRun } from '../../shared/jobs/dry-run.ts';
+import type { DryRun } from '../../shared/contract/dry-run.ts';
+import type { JobResult } from '../../shared/contract/result.ts';
 import { planSentences } from '../../shared/reports/plan-sentences.ts';
-import type { JobResult } from '../../shared/results/result.ts';
 import { Loading, Problem } from '../parts/loading.tsx';
 import { useLoad } from '../parts/use-load.ts';
 import { call } from './api.ts';

@@ -1,6 +1,6 @@
-import { isImported } from '../../shared/imports/import-spec.ts';
+import { isImported } from '../../shared/contract/job-status.ts';
+import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
 import { timelinesOf } from '../../shared/reports/model/timeline.ts';
-import type { JobResult, SeriesPoint } from '../../shared/results/result.ts';
 import type { TimelineSource } from '../report/over-time.tsx';
 import { jobPath, listOf } from './api.ts';
 

@@ -1,5 +1,5 @@
+import { formatCount } from '../../shared/base/text/format.ts';
 import type { Statements } from '../../shared/reports/model/report-model.ts';
-import { formatCount } from '../../shared/text/format.ts';
 
 /** The word carries the meaning, and its colour only repeats it. */
 export const Tag = ({ tone, text = tone }: { tone: string; text?: string }) => (

@@ -1,12 +1,12 @@
-import type { Failure } from '../../../shared/errors.ts';
-import type { Leg } from '../../../shared/jobs/legs.ts';
+import type { Failure } from '../../../shared/base/errors.ts';
+import type { Segment } from '../../../shared/planning/fleet.ts';
 import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
 import type { Access } from '../access.ts';
 import type { SampleBatch } from './samples.ts';
 
 export interface SliceLoad {
-  /** The job's seed, and which trial and leg this is. With a connection's index, they name its random stream. */
+  /** The job's seed, and which trial and segment this is. With a connection's index, they name its random stream. */
   stream: (number | string)[];
   /** This slice's connections, as a half-open range of `totalConnections`. */
   connections: { from: number; to: number };
@@ -16,7 +16,7 @@ export interface SliceLoad {
   /** This slice's part of the rate and of `events`. */
   rate: number | null;
   events: number | null;
-  leg: Leg;
+  segment: Segment;
   /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
   isRelief: boolean;
 }

@@ -1,6 +1,6 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
 import { parentPort, workerData } from 'node:worker_threads';
-import { must, toFailure } from '../../../shared/errors.ts';
+import { must, toFailure } from '../../../shared/base/errors.ts';
 import { coarseAlarm, exactAlarm } from './alarm.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
 import { LoadLoop } from './load-loop.ts';
@@ -29,8 +29,8 @@ const program = compile(setup.plan);
 const { access } = setup;
 const driver =
   access.protocol === 'http'
-    ? (await import('../http/http-driver.ts')).createHttpDriver(access, program)
-    : (await import('../mysql/mysql-driver.ts')).createMysqlDriver(access, program, setup.driver);
+    ? (await import('../protocols/http/http-driver.ts')).createHttpDriver(access, program)
+    : (await import('../protocols/mysql/mysql-driver.ts')).createMysqlDriver(access, program, setup.driver);
 const alarm = setup.load.rate === null ? coarseAlarm() : await exactAlarm();
 const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
 const loop = new LoadLoop(setup.load, program, driver, alarm, samples);

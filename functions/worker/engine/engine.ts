@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
-import { failed } from '../../../shared/errors.ts';
+import { failed } from '../../../shared/base/errors.ts';
 import type { EngineSetup, FromEngine, LoopSummary, ToEngine } from './engine-messages.ts';
 import type { SampleBatch } from './samples.ts';
 

@@ -45,7 +45,7 @@ export class LoadLoop implements ClientOwner {
     private readonly alarm: Alarm,
     private readonly samples: Sample.SampleBuffer,
   ) {
-    const { stream, connections, totalConnections, sequence, rate, leg } = load;
+    const { stream, connections, totalConnections, sequence, rate, segment } = load;
     for (let connection = connections.from; connection < connections.to; connection++) {
       const place = {
         connection,
@@ -59,8 +59,8 @@ export class LoadLoop implements ClientOwner {
     }
     const phase = (connections.from + connections.to) / 2 / totalConnections;
     this.arrivals = rate === null ? undefined : new Arrivals(rate, phase, ...stream, connections.from);
-    this.cutOffMs = leg.cutOffMs;
-    this.sendUntilMs = Math.min(leg.untilMs + (rate === null ? 0 : BACKLOG_MS), leg.cutOffMs);
+    this.cutOffMs = segment.cutOffMs;
+    this.sendUntilMs = Math.min(segment.untilMs + (rate === null ? 0 : BACKLOG_MS), segment.cutOffMs);
     this.eventsLeft = load.events ?? Infinity;
   }
 
@@ -70,7 +70,7 @@ export class LoadLoop implements ClientOwner {
 
   /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
   async run(windowStartMs: number, signal: AbortSignal): Promise<LoopSummary> {
-    const { fromMs } = this.load.leg;
+    const { fromMs } = this.load.segment;
     this.originMs = windowStartMs - Date.now() + performance.now();
     const until = (arrange: (resolve: () => void) => void): Promise<void> =>
       new Promise((resolve, reject) => {
@@ -189,7 +189,7 @@ export class LoadLoop implements ClientOwner {
 
   /** Where its part of the window ends. */
   private get endMs(): number {
-    return Math.min(this.load.leg.untilMs, this.cutOffMs);
+    return Math.min(this.load.segment.untilMs, this.cutOffMs);
   }
 
   private now(): number {
@@ -224,7 +224,7 @@ export class LoadLoop implements ClientOwner {
     for (let nowMs = this.now(); waiting.length && this.mayStart(nowMs); nowMs = this.now()) {
       if (nowMs >= 0) this.forgetWarmup();
       const dueMs = arrivals ? arrivals.nextMs : nowMs;
-      if (dueMs >= this.load.leg.untilMs) return;
+      if (dueMs >= this.load.segment.untilMs) return;
       if (dueMs > nowMs) {
         this.alarm.set(this.originMs + dueMs, this.dispatch);
         return;
@@ -281,7 +281,7 @@ export class LoadLoop implements ClientOwner {
 
   private recordOutage(client: Client, nowMs: number): void {
     const atMs = Math.min(nowMs, this.cutOffMs);
-    const lengthMs = client.outage.end(Math.max(this.load.leg.fromMs, 0), atMs);
+    const lengthMs = client.outage.end(Math.max(this.load.segment.fromMs, 0), atMs);
     if (lengthMs > 0) this.samples.add(Sample.OUTAGE, atMs, 0, lengthMs, 1);
   }
 

@@ -3,7 +3,7 @@ const SLOW_RECONNECT_MS = 500;
 
 /**
  * Times one connection's outage: from a loss to the reconnect after which an event succeeds, since a
- * read-only server takes connections. Servers and proxies close idle connections as a matter of course,
+ * read-only server takes connections. Servers and proxies close idle connections routinely,
  * so such a loss is no outage unless the reconnect fails or is slow.
  */
 export class OutageClock {

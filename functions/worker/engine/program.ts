@@ -1,10 +1,10 @@
 // A plan made ready for the timed loop: names become numbers, and generators become functions.
 
+import { verbOf } from '../../../shared/base/sql/code.ts';
 import type { HttpRequest, Operation, Plan, PlanStep } from '../../../shared/workloads/plan.ts';
-import { toTemplate, verbOf } from '../../../shared/workloads/sql-text.ts';
+import { keywordsOf, toTemplate } from '../../../shared/workloads/sql-text.ts';
 import { compileDraws, type Draw, drawAll, weighted } from '../values/generators.ts';
 import { type Scope, Slots } from '../values/scope.ts';
-import { undoOf } from './undo.ts';
 
 export interface Capture {
   slot: number;
@@ -110,4 +110,29 @@ export function compile(plan: Plan): Program {
 export function drawStep({ draws, statements, pick }: ProgramStep, scope: Scope): Statement {
   drawAll(draws, scope);
   return statements[pick < 0 ? 0 : (scope.values[pick] as number) - 1] as Statement;
+}
+
+/** Locks that survive a ROLLBACK: the words that take one, and the statement that releases it. */
+const LOCKS: [taken: RegExp, release: string][] = [
+  [/^LOCK TABLES?\b|^FLUSH .*\b(READ LOCK|FOR EXPORT)\b/, 'UNLOCK TABLES'],
+  [/\bGET_LOCK\b/, 'DO RELEASE_ALL_LOCKS()'],
+];
+
+/**
+ * What puts a connection back in order after a failed statement. Even a first one can leave a transaction
+ * open (a CALL, or any under autocommit = 0), and the next BEGIN or COMMIT would commit its half.
+ */
+function undoOf({ steps, readOnly }: Operation): Statement[] {
+  const texts = steps.flatMap(({ sql }) => sql.map((text) => keywordsOf(text).join(' ')));
+  const releases = LOCKS.filter(([taken]) => texts.some((words) => taken.test(words)));
+  return ['ROLLBACK', ...releases.map(([, release]) => release)].map((sql) => ({
+    index: -1,
+    parts: [sql],
+    slots: [],
+    prepared: false,
+    isWrite: false,
+    readOnly,
+    captures: [],
+    request: undefined,
+  }));
 }

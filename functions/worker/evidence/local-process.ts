@@ -1,8 +1,8 @@
 // The CPU time of a database server on this machine, from Linux's /proc.
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import type { CpuReading } from '../../../shared/evidence/readings.ts';
-import type { Admin } from '../mysql/admin.ts';
+import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
+import type { Admin } from '../protocols/mysql/admin.ts';
 
 /** USER_HZ, which Linux keeps at 100 whatever its own timer does. */
 const TICKS_A_SECOND = 100;

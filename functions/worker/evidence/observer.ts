@@ -1,18 +1,18 @@
 // Reads the server's own figures as each interval begins. Whatever goes wrong here costs evidence, never the trial.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf } from '../../../shared/errors.ts';
-import { rdsMetricOf } from '../../../shared/evidence/rds-metric.ts';
-import type { CpuReading, Observation, Reading } from '../../../shared/evidence/readings.ts';
-import { toMs } from '../../../shared/input/quantities.ts';
-import type { Cell } from '../../../shared/jobs/job-plan.ts';
-import { lanesOf } from '../../../shared/jobs/legs.ts';
-import { setsOnlySession } from '../../../shared/sql/effects.ts';
-import { excerpt } from '../../../shared/text/format.ts';
+import { rdsMetricOf } from '../../../shared/analysis/evidence/rds-metric.ts';
+import type { CpuReading, Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
+import { messageOf } from '../../../shared/base/errors.ts';
+import { toMs } from '../../../shared/base/input/quantities.ts';
+import { setsOnlySession } from '../../../shared/base/sql/effects.ts';
+import { excerpt } from '../../../shared/base/text/format.ts';
+import { workerSetsOf } from '../../../shared/planning/fleet.ts';
+import type { Cell } from '../../../shared/planning/job-plan.ts';
 import { mysqlAccess } from '../access.ts';
-import { type Admin, withAdmin } from '../mysql/admin.ts';
-import type { Endpoint } from '../mysql/connect.ts';
-import type { TaskContext } from '../tasks/task-context.ts';
+import { type Admin, withAdmin } from '../protocols/mysql/admin.ts';
+import type { Endpoint } from '../protocols/mysql/connect.ts';
+import type { TaskContext } from '../steps/task-context.ts';
 import { findServerProcess, processCpu } from './local-process.ts';
 import { scrapeCpu } from './prometheus.ts';
 import { readSessionChanges, readSettings } from './server-settings.ts';
@@ -41,7 +41,10 @@ class Observer {
 
   async run(): Promise<void> {
     const { target, connections } = this.cell;
-    if (target.protocol === 'mysql' && connections * lanesOf(this.context.plan) === target.maxConnections)
+    if (
+      target.protocol === 'mysql' &&
+      connections * workerSetsOf(this.context.plan) === target.maxConnections
+    )
       this.lack('server figures', "the job takes all of the target's maxConnections, and they need one more");
     else if (target.protocol === 'mysql') {
       const watched = await this.attempt('server figures', async () => {

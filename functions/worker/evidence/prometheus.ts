@@ -1,5 +1,5 @@
-import { failed } from '../../../shared/errors.ts';
-import type { CpuReading } from '../../../shared/evidence/readings.ts';
+import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
+import { failed } from '../../../shared/base/errors.ts';
 import { sum } from '../../../shared/stats/estimate.ts';
 
 const SCRAPE_TIMEOUT_MS = 5000;

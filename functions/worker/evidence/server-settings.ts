@@ -1,5 +1,5 @@
 // A server's variables, as far as they can be compared with another's and may be shown.
-import type { Admin } from '../mysql/admin.ts';
+import type { Admin } from '../protocols/mysql/admin.ts';
 
 type Settings = Record<string, string>;
 

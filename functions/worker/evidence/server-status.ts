@@ -1,5 +1,5 @@
-import type { Reading, StatusName } from '../../../shared/evidence/readings.ts';
-import type { Admin } from '../mysql/admin.ts';
+import type { Reading, StatusName } from '../../../shared/analysis/evidence/readings.ts';
+import type { Admin } from '../protocols/mysql/admin.ts';
 
 const STATUS: Record<StatusName, string> = {
   cacheRequests: 'Innodb_buffer_pool_read_requests',

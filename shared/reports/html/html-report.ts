@@ -1,6 +1,7 @@
 // One file that holds its data, its styles and the script that draws it.
-import type { JobResult } from '../../results/result.ts';
-import { VERSION } from '../../version.ts';
+
+import { VERSION } from '../../base/version.ts';
+import type { JobResult } from '../../contract/result.ts';
 import { boundedSeries, type LoadSeries } from '../bounded-series.ts';
 import { type ReportModel, reportModel } from '../model/report-model.ts';
 import { type Timeline, timelinesOf } from '../model/timeline.ts';

@@ -1,8 +1,8 @@
-import { groupBy } from '../../group-by.ts';
-import type { Comparison } from '../../results/comparison.ts';
-import type { CellResult, Figures } from '../../results/result.ts';
+import { groupBy } from '../../base/group-by.ts';
+import { formatFigure } from '../../base/text/format.ts';
+import type { Comparison } from '../../contract/findings.ts';
+import type { CellResult, Figures } from '../../contract/result.ts';
 import { meanInterval } from '../../stats/estimate.ts';
-import { formatFigure } from '../../text/format.ts';
 import { changeText, referenceName } from './changes.ts';
 import { differing, nameBy, tailMetricOf, throughputUnit } from './naming.ts';
 

@@ -1,10 +1,10 @@
 // Comparisons, as table entries and as bars.
 
-import type { Comparison } from '../../results/comparison.ts';
-import type { CellResult } from '../../results/result.ts';
-import { formatFigure } from '../../text/format.ts';
-import { figureOf } from '../../verdicts/metrics.ts';
-import { signedChange } from '../../verdicts/sentences.ts';
+import { figureOf } from '../../analysis/cells/figures.ts';
+import { signedChange } from '../../analysis/comparisons/sentences.ts';
+import { formatFigure } from '../../base/text/format.ts';
+import type { Comparison } from '../../contract/findings.ts';
+import type { CellResult } from '../../contract/result.ts';
 import { outcomeWord } from '../highlights.ts';
 import { nameBy } from './naming.ts';
 import type { Column } from './table.ts';

@@ -1,8 +1,8 @@
-import { rateText } from '../../results/cell-name.ts';
-import type { Comparison } from '../../results/comparison.ts';
-import type { ServerStatus } from '../../results/evidence.ts';
-import type { CellResult, Figures } from '../../results/result.ts';
-import { formatCount } from '../../text/format.ts';
+import { formatCount } from '../../base/text/format.ts';
+import type { ServerStatus } from '../../contract/evidence.ts';
+import type { Comparison } from '../../contract/findings.ts';
+import type { CellResult, Figures } from '../../contract/result.ts';
+import { rateText } from '../../planning/option-labels.ts';
 import { changeColumns } from './changes.ts';
 import { nameBy, throughputHead } from './naming.ts';
 import { type Column, type Table, tableOf } from './table.ts';

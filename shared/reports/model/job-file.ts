@@ -1,10 +1,10 @@
 import { Document, visit } from 'yaml';
-import type { JobSpec } from '../../jobs/job-spec.ts';
-import { printable } from '../../text/format.ts';
+import { printable } from '../../base/text/format.ts';
+import type { JobSpec } from '../../contract/job.ts';
 
 const eachLinePrintable = (text: string): string => text.split('\n').map(printable).join('\n');
 
-/** YAML that repeats the run, and holds no character that could steer a terminal. */
+/** YAML that repeats the run, and holds no character that could control a terminal. */
 export function jobFile(spec: JobSpec): string {
   const given = Object.entries(spec).filter(([, value]) => value !== null);
   const document = new Document(Object.fromEntries(given), { aliasDuplicateObjects: false });

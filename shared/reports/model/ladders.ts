@@ -1,6 +1,6 @@
 // Throughput and latency against the load that was applied.
-import { groupBy } from '../../group-by.ts';
-import type { CellResult } from '../../results/result.ts';
+import { groupBy } from '../../base/group-by.ts';
+import type { CellResult } from '../../contract/result.ts';
 import { meanInterval } from '../../stats/estimate.ts';
 import { type Facet, keyBy, nameBy, type Pen, tailMetricOf } from './naming.ts';
 

@@ -1,4 +1,4 @@
-import type { CellResult } from '../../results/result.ts';
+import type { CellResult } from '../../contract/result.ts';
 
 /** [nines, latency in ms]. One nine is the 90th percentile, two the 99th. */
 export type CurvePoint = [number, number];

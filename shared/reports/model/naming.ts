@@ -1,7 +1,8 @@
 // What tables, legends and axes call things.
-import { optionsName, rateText } from '../../results/cell-name.ts';
-import type { CellHeading, CellResult } from '../../results/result.ts';
-import { plural } from '../../text/format.ts';
+
+import { plural } from '../../base/text/format.ts';
+import type { CellHeading, CellResult } from '../../contract/result.ts';
+import { optionsName, rateText } from '../../planning/option-labels.ts';
 
 const FACETS = {
   target: ({ target }) => target,

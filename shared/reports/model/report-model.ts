@@ -1,13 +1,12 @@
 // What a report says, as plain data. Markdown, the HTML file and the dashboard only lay it out.
 // The dashboard builds it in the browser, so nothing that this imports may need Node.
 
-import { groupBy } from '../../group-by.ts';
-import { isImported } from '../../imports/import-spec.ts';
-import { isFinal } from '../../jobs/job-record.ts';
-import { rateText } from '../../results/cell-name.ts';
-import type { Comparison } from '../../results/comparison.ts';
-import type { CellResult, JobResult } from '../../results/result.ts';
-import { formatCount, plural, printable } from '../../text/format.ts';
+import { groupBy } from '../../base/group-by.ts';
+import { formatCount, plural, printable } from '../../base/text/format.ts';
+import type { Comparison } from '../../contract/findings.ts';
+import { isFinal, isImported } from '../../contract/job-status.ts';
+import type { CellResult, JobResult } from '../../contract/result.ts';
+import { rateText } from '../../planning/option-labels.ts';
 import {
   acceptanceLines,
   checkLines,

@@ -1,5 +1,5 @@
-import { groupBy } from '../../group-by.ts';
-import type { CellResult, JobResult } from '../../results/result.ts';
+import { groupBy } from '../../base/group-by.ts';
+import type { CellResult, JobResult } from '../../contract/result.ts';
 import { type BarChart, changeBars, figureBars } from './bars.ts';
 import { cellTable, evidenceTable, operationTable } from './figure-tables.ts';
 import { type Ladder, laddersOf } from './ladders.ts';

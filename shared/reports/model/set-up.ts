@@ -1,11 +1,10 @@
 // How a job was run, and on what.
 
-import { groupBy } from '../../group-by.ts';
-import { isImported } from '../../imports/import-spec.ts';
-import type { SettingDifference } from '../../results/comparison.ts';
-import type { CellResult, JobResult } from '../../results/result.ts';
-import { formatBytes } from '../../text/bytes.ts';
-import { plural } from '../../text/format.ts';
+import { groupBy } from '../../base/group-by.ts';
+import { formatBytes, plural } from '../../base/text/format.ts';
+import type { SettingDifference } from '../../contract/findings.ts';
+import { isImported } from '../../contract/job-status.ts';
+import type { CellResult, JobResult } from '../../contract/result.ts';
 import { settingSides, settingValues } from '../highlights.ts';
 import { type Table, tableOf } from './table.ts';
 

@@ -1,4 +1,4 @@
-import { formatFigure } from '../../text/format.ts';
+import { formatFigure } from '../../base/text/format.ts';
 
 export const UNKNOWN = '-';
 

@@ -1,6 +1,6 @@
 // A trial's series, cut down to what a chart can draw, in a way that keeps its dips and spikes.
-import { groupBy } from '../../group-by.ts';
-import type { SeriesPoint } from '../../results/result.ts';
+import { groupBy } from '../../base/group-by.ts';
+import type { SeriesPoint } from '../../contract/result.ts';
 import { statusRate } from './figure-tables.ts';
 import { tailMetricOf } from './naming.ts';
 

@@ -1,6 +1,6 @@
 // A matrix has too many cells for one chart. A view is the few that belong together.
-import { groupBy } from '../../group-by.ts';
-import type { CellResult } from '../../results/result.ts';
+import { groupBy } from '../../base/group-by.ts';
+import type { CellResult } from '../../contract/result.ts';
 import { type CurvePoint, latencyCurve } from './latency-curve.ts';
 import { differing, type Facet, keyBy, nameBy, type Pen } from './naming.ts';
 

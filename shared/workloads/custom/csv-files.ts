@@ -1,9 +1,9 @@
 // CSV files travel inside the job, as text, because workers share no disk with whoever submits it.
 import { parse } from 'csv-parse/sync';
 import * as z from 'zod';
-import { invalid } from '../../errors.ts';
-import { shown } from '../../input/fields.ts';
-import { suggest } from '../../input/suggest.ts';
+import { invalid } from '../../base/errors.ts';
+import { shown } from '../../base/input/fields.ts';
+import { suggest } from '../../base/input/suggest.ts';
 import type { Constant } from '../plan.ts';
 
 export const filesInput = z

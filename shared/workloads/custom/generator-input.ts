@@ -1,7 +1,7 @@
 // The generators that users write in a job, and what each becomes in a plan.
 import * as z from 'zod';
-import { closed, decimal, oneOf, refuse, shown, text, whole } from '../../input/fields.ts';
-import { parseNumber } from '../../input/quantities.ts';
+import { closed, decimal, oneOf, refuse, shown, text, whole } from '../../base/input/fields.ts';
+import { parseNumber } from '../../base/input/quantities.ts';
 import { DISTRIBUTIONS, distributionOptions, toDistribution } from '../distribution-options.ts';
 import { type Constant, constant, type Generator, uniformInt, type Variables, variable } from '../plan.ts';
 import type { CsvFiles } from './csv-files.ts';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { closed, duration, text } from '../../input/fields.ts';
-import { toMs } from '../../input/quantities.ts';
-import { markedNumber } from '../../input/written-numbers.ts';
-import { headerName, headerValue } from '../../targets/http-url.ts';
+import { closed, duration, text } from '../../base/input/fields.ts';
+import { toMs } from '../../base/input/quantities.ts';
+import { markedNumber } from '../../base/input/written-numbers.ts';
+import { headerName, headerValue } from '../../contract/targets/http-url.ts';
 import type { Constant, Generator, HttpRequest, Operation, Template } from '../plan.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';

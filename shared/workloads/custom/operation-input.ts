@@ -1,8 +1,8 @@
 // What the operations of the sql and http workloads have in common.
 import * as z from 'zod';
-import { invalid } from '../../errors.ts';
-import { decimal, duration, shown } from '../../input/fields.ts';
-import { suggest } from '../../input/suggest.ts';
+import { invalid } from '../../base/errors.ts';
+import { decimal, duration, shown } from '../../base/input/fields.ts';
+import { suggest } from '../../base/input/suggest.ts';
 import { variablesInput } from './generator-input.ts';
 
 const MAX_OPERATIONS = 40;

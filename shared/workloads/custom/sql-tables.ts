@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { invalid } from '../../errors.ts';
-import { closed, oneOf, text, whole } from '../../input/fields.ts';
-import { foldName, nameOf } from '../../sql/code.ts';
-import { cascadingParents, readCreateTable } from '../../sql/create-table.ts';
-import { rowChanges } from '../../sql/effects.ts';
+import { invalid } from '../../base/errors.ts';
+import { closed, oneOf, text, whole } from '../../base/input/fields.ts';
+import { foldName, nameOf } from '../../base/sql/code.ts';
+import { cascadingParents, readCreateTable } from '../../base/sql/create-table.ts';
+import { rowChanges } from '../../base/sql/effects.ts';
+import { quoteName } from '../../base/sql/rename.ts';
 import type { TablePlan } from '../plan.ts';
-import { quoteName } from '../sql-text.ts';
 import type { CsvFiles } from './csv-files.ts';
 import { generatorInput, toVariables } from './generator-input.ts';
 
@@ -74,7 +74,7 @@ export function toTables(
       draw: toVariables(columns, files),
       columns: Object.keys(columns),
       indexes: [],
-      wear: isReset ? 'changes' : undefined,
+      resetPolicy: isReset ? 'reload' : undefined,
     };
   });
 }

@@ -1,12 +1,11 @@
 import * as z from 'zod';
-import { invalid } from '../../errors.ts';
-import { closed, listOf, text, toggle } from '../../input/fields.ts';
-import { toMs } from '../../input/quantities.ts';
-import { tokenize } from '../../sql/tokens.ts';
-import { excerpt } from '../../text/format.ts';
-import { onlyReads } from '../only-reads.ts';
+import { invalid } from '../../base/errors.ts';
+import { closed, listOf, text, toggle } from '../../base/input/fields.ts';
+import { toMs } from '../../base/input/quantities.ts';
+import { tokenize } from '../../base/sql/tokens.ts';
+import { excerpt } from '../../base/text/format.ts';
 import { inTransaction, type Operation, type PlanStep } from '../plan.ts';
-import { toTemplate } from '../sql-text.ts';
+import { onlyReads, toTemplate } from '../sql-text.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';

@@ -1,4 +1,4 @@
-import { closed, oneOf, toggle, whole } from '../../input/fields.ts';
+import { closed, oneOf, toggle, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
 import {
   constant,
@@ -42,7 +42,7 @@ const orderTable = (name: string): TablePlan => ({
   draw: {},
   columns: [],
   indexes: [],
-  wear: 'changes',
+  resetPolicy: 'reload',
 });
 
 export const contentionWorkload = defineWorkload({

@@ -1,4 +1,4 @@
-import { closed, oneOf, whole } from '../../input/fields.ts';
+import { closed, oneOf, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
 import {
   type Distribution,
@@ -130,7 +130,9 @@ export const ordersWorkload = defineWorkload({
     return {
       protocol: 'mysql',
       prepared: options.dbPsMode === 'auto',
-      tables: shopTables(shop).map((table) => (grows && table.added ? { ...table, wear: 'grows' } : table)),
+      tables: shopTables(shop).map((table) =>
+        grows && table.added ? { ...table, resetPolicy: 'trim' } : table,
+      ),
       operations: names.map((name) => ({
         name,
         weight: MIX[name],

@@ -1,7 +1,7 @@
 // sysbench 0.4's `--test=oltp`: one table, `sbtest`, whose rows are all alike.
 import type * as z from 'zod';
-import { closed, oneOf, toggle } from '../../input/fields.ts';
-import { renameTables } from '../../sql/rename.ts';
+import { closed, oneOf, toggle } from '../../base/input/fields.ts';
+import { renameTables } from '../../base/sql/rename.ts';
 import { constant, type Plan, type PlanStep, ROW_NUMBER, type TablePlan } from '../plan.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { oltpPlan } from './oltp.ts';
@@ -81,7 +81,7 @@ function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }): 
       };
       return legacyPlan(mode, options, [{ sql: ['INSERT INTO sbtest VALUES (:id, :k, :c, :pad)'], draw }], {
         rows: 0,
-        wear: 'changes',
+        resetPolicy: 'reload',
       });
     }
     case 'delete': {
@@ -89,7 +89,7 @@ function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }): 
         id: { type: 'shuffle', of: { type: 'sequence', start: 0 }, size: options.tableSize },
       } as const;
       return legacyPlan(mode, options, [{ sql: ['DELETE FROM sbtest WHERE id=:id'], draw }], {
-        wear: 'changes',
+        resetPolicy: 'reload',
       });
     }
   }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { toggle, whole } from '../../input/fields.ts';
+import { toggle, whole } from '../../base/input/fields.ts';
 import { type PlanStep, plus, type Variables } from '../plan.ts';
 import { anyId, anyTable, C_VALUE, PAD_VALUE, type SbtestOptions, tableNames } from './sbtest.ts';
 

@@ -1,7 +1,7 @@
-import { invalid } from '../../errors.ts';
-import { closed, toggle } from '../../input/fields.ts';
+import { invalid } from '../../base/errors.ts';
+import { closed, toggle } from '../../base/input/fields.ts';
+import { verbOf } from '../../base/sql/code.ts';
 import { inTransaction, type Plan, type PlanStep } from '../plan.ts';
-import { verbOf } from '../sql-text.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { pointSelects, readOptions, reads, writeOptions, writes } from './oltp-steps.ts';
 import { type SbtestOptions, sbtestOptions, sbtestTables } from './sbtest.ts';

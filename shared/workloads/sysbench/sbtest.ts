@@ -1,6 +1,6 @@
 // The tables that sysbench's scripts share, and the options that shape them.
 import * as z from 'zod';
-import { oneOf, text, toggle, whole } from '../../input/fields.ts';
+import { oneOf, text, toggle, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
 import { type Generator, ROW_NUMBER, type TablePlan, uniformInt } from '../plan.ts';
 

@@ -1,5 +1,5 @@
 // sysbench's scripts whose event is one statement that is not a point select.
-import { closed, whole } from '../../input/fields.ts';
+import { closed, whole } from '../../base/input/fields.ts';
 import { constant, type Generator, type Plan, plus, type TablePlan, type Variables } from '../plan.ts';
 import { defineWorkload, type Workload } from '../workload.ts';
 import { oltpPlan } from './oltp.ts';
@@ -35,7 +35,7 @@ function insertPlan(options: SbtestOptions): Plan {
     unsetModes: ['NO_AUTO_VALUE_ON_ZERO'],
   };
   // Scattered ids would collide with loaded ones, so that table starts empty.
-  return withTables(plan, options.autoInc ? { wear: 'grows' } : { rows: 0, wear: 'changes' });
+  return withTables(plan, options.autoInc ? { resetPolicy: 'trim' } : { rows: 0, resetPolicy: 'reload' });
 }
 
 /** Each value of k comes from the connection's own band. `more` gives the variables that follow from one. */
@@ -75,7 +75,7 @@ export const singleStatementWorkloads: Workload[] = [
         (table) => `DELETE FROM ${table} WHERE id=:id`,
         { id: anyId(options) },
       ]);
-      return withTables(oltpPlan('delete', options, steps), { wear: 'changes' });
+      return withTables(oltpPlan('delete', options, steps), { resetPolicy: 'reload' });
     },
   }),
   defineWorkload({
@@ -137,7 +137,7 @@ export const singleStatementWorkloads: Workload[] = [
           draw: {},
           columns: [],
           indexes: [],
-          wear: 'changes',
+          resetPolicy: 'reload',
         })),
         operations: [
           {

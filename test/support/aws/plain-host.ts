@@ -1,8 +1,8 @@
-import type { Host } from '../../../api/host.ts';
+import { LAMBDA_LIFETIME_MS } from '../../../shared/aws/executions.ts';
 import { lambdaProfile } from '../../../shared/aws/lambda-profile.ts';
-import { LAMBDA_LIFETIME_MS } from '../../../shared/aws/timing.ts';
+import { parseTarget } from '../../../shared/contract/targets/target-input.ts';
+import type { Host } from '../../../shared/service/host.ts';
 import type { Services } from '../../../shared/store/store.ts';
-import { parseTarget } from '../../../shared/targets/target-input.ts';
 
 /** Of an account with the usual quota. */
 export const PROFILE = lambdaProfile(1000, { memoryMb: 2048, lifetimeMs: LAMBDA_LIFETIME_MS });
@@ -13,7 +13,7 @@ export const hostOver = (services: Services): Host => ({
   profile: async () => PROFILE,
   adminKeys: async () => [],
   launch: async () => {},
-  runErrand: () => Promise.reject(new Error('This host has no workers.')),
+  runAdminTask: () => Promise.reject(new Error('This host has no workers.')),
 });
 
 export async function registerTargets(

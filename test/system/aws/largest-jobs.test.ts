@@ -5,15 +5,15 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
-import { planSubmission, submit } from '../../../api/submit.ts';
 import { aggregate } from '../../../functions/aggregator/aggregator.ts';
 import { takeTurn } from '../../../functions/coordinator/take-turn.ts';
 import { Recorder } from '../../../functions/worker/engine/recorder.ts';
-import type { Task } from '../../../shared/jobs/messages.ts';
-import { LIMITS } from '../../../shared/limits.ts';
+import { LIMITS } from '../../../shared/contract/limits.ts';
+import { failJob } from '../../../shared/service/close-job.ts';
+import { planSubmission, submit } from '../../../shared/service/submit.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
 import { zeroCounts } from '../../../shared/stats/tally.ts';
-import { failJob } from '../../../shared/store/close-job.ts';
+import type { Task } from '../../../shared/store/messages.ts';
 import { type Charge, useMeteredTable } from '../../support/aws/metered-table.ts';
 import { hostOver, PROFILE, registerTargets } from '../../support/aws/plain-host.ts';
 import { ROOT } from '../../support/cli.ts';
@@ -60,7 +60,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     for (;;) {
       const turn = await takeTurn({ jobId, part: 1, turn: 0 }, store);
       if (turn.action !== 'work') throw new Error((await store.jobs.get(jobId)).error?.message);
-      if ((await store.jobs.get(jobId)).course.step.kind === 'trial') return turn;
+      if ((await store.jobs.get(jobId)).runState.step.kind === 'trial') return turn;
       for (const task of turn.tasks) await (await startWorker(task)).ended;
       await aggregate(turn, store);
     }
@@ -126,8 +126,8 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     expect(turn.tasks).toHaveLength(1 + 2 * workers);
     expect(JSON.stringify(turn).length).toBeLessThan(PAYLOAD_BYTES);
 
-    // The conductor and two slices of each lane are real. The test checks in for the rest.
-    const [laneOne, laneTwo] = [
+    // The leader and two slices of each set are real. The test checks in for the rest.
+    const [firstSet, secondSet] = [
       [1, 2],
       [workers + 1, workers + 2],
     ];
@@ -137,22 +137,22 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       await store.tasks.report(task, { state: 'ready', beatAtMs: Date.now() + 3_600_000 });
     };
     for (const task of absent.slice(1)) await checkIn(task);
-    for (const index of [0, ...laneOne, ...laneTwo]) await startWorker(turn.tasks[index]);
+    for (const index of [0, ...firstSet, ...secondSet]) await startWorker(turn.tasks[index]);
     await expect.poll(async () => (await store.tasks.state(turn.tasks[2]))?.state).toBe('ready');
 
-    /** A partition that both slices of a lane use is used by the whole lane. */
+    /** A partition that both slices of a set use is used by the whole set. */
     async function busiestOver(ms: number): Promise<Record<Charge['kind'], number>> {
       charges.splice(0);
       await sleep(ms);
       const seen = charges.filter(({ caller }) => caller !== 'test');
       const weightOf = ({ caller, partition }: Charge): number => {
-        const lane = [laneOne, laneTwo]
+        const workerSet = [firstSet, secondSet]
           .map((all) => all.map((index) => `task ${index}`))
           .find((all) => all.includes(caller));
-        const isShared = lane?.every((user) =>
+        const isShared = workerSet?.every((user) =>
           seen.some((other) => other.caller === user && other.partition === partition),
         );
-        return isShared ? workers / lane.length : 1;
+        return isShared ? workers / workerSet.length : 1;
       };
       const busiest = (kind: Charge['kind']): number => {
         const units = new Map<string, number>();

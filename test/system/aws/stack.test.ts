@@ -12,10 +12,10 @@ import {
   resourcesOf,
   type Template,
 } from '../../../scripts/resolve-template.ts';
+import { LAMBDA_LIFETIME_MS, LEASE_GRACE_MS, TURNS_PER_EXECUTION } from '../../../shared/aws/executions.ts';
 import { lambdaProfile } from '../../../shared/aws/lambda-profile.ts';
-import { LAMBDA_LIFETIME_MS, LEASE_GRACE_MS, TURNS_PER_EXECUTION } from '../../../shared/aws/timing.ts';
-import { stintMs } from '../../../shared/jobs/legs.ts';
-import { LIMITS } from '../../../shared/limits.ts';
+import { LIMITS } from '../../../shared/contract/limits.ts';
+import { workTimeMs } from '../../../shared/planning/fleet.ts';
 import { allows, policiesOf } from '../../support/aws/policies.ts';
 import { ROOT, useFolder } from '../../support/cli.ts';
 
@@ -156,7 +156,7 @@ describe('the state machine', () => {
 
   it("keeps a child under 25,000 events through a day's trial with every throttle retried", () => {
     const profile = lambdaProfile(1000, { memoryMb: 2048, lifetimeMs: LAMBDA_LIFETIME_MS });
-    const parts = Math.ceil((LIMITS.durationMs + 3_600_000) / stintMs(profile));
+    const parts = Math.ceil((LIMITS.durationMs + 3_600_000) / workTimeMs(profile));
     const choiceAndWait = 4;
     const { Work } = child().States;
     // A second delivery looks once a second for as long as the first one lives.

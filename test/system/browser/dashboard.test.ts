@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { formatFigure, printable } from '../../../shared/text/format.ts';
+import { formatFigure, printable } from '../../../shared/base/text/format.ts';
 import { drawn } from '../../support/browser.ts';
 import { ROOT, useFolder } from '../../support/cli.ts';
 import { MARKUP } from '../../support/generated-jobs.ts';

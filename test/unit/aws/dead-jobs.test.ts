@@ -1,13 +1,17 @@
 import { expect, it } from 'vitest';
-import { submit } from '../../../api/submit.ts';
 import { localClientConfig, TABLE_NAME } from '../../../cli/embedded/local-services.ts';
 import { aggregate } from '../../../functions/aggregator/aggregator.ts';
 import { recordLoss } from '../../../functions/aggregator/record-loss.ts';
 import { coordinate } from '../../../functions/coordinator/coordinator.ts';
-import { epilogueName, executionName, jobOfExecution } from '../../../shared/aws/executions.ts';
+import {
+  epilogueName,
+  executionName,
+  jobOfExecution,
+  LEASE_GRACE_MS,
+} from '../../../shared/aws/executions.ts';
 import { awsStore } from '../../../shared/aws/store.ts';
-import { LEASE_GRACE_MS } from '../../../shared/aws/timing.ts';
-import { readJob } from '../../../shared/store/close-job.ts';
+import { readJob } from '../../../shared/service/close-job.ts';
+import { submit } from '../../../shared/service/submit.ts';
 import { Table } from '../../../shared/store/table.ts';
 import { hostOver, registerTargets } from '../../support/aws/plain-host.ts';
 import { useLocalServices } from '../../support/local-services.ts';
@@ -37,7 +41,7 @@ it('fails a job whose worker Lambda refuses twice, and says what to do', async (
     expect(await store.signals.get(jobId)).toMatchObject({ closedStep: step });
     await aggregate({ jobId, step }, store);
     const job = await store.jobs.get(jobId);
-    await store.jobs.save({ ...job, course: { ...job.course, notBeforeMs: 0 } });
+    await store.jobs.save({ ...job, runState: { ...job.runState, notBeforeMs: 0 } });
   }
   expect(await coordinate({ jobId }, store)).toMatchObject({ action: 'done' });
   expect((await store.jobs.get(jobId)).error.message).toContain("raise the account's concurrent executions");

@@ -2,13 +2,13 @@
 
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { unsteadinessOf } from '../../../shared/evidence/steadiness.ts';
+import { unsteadinessOf } from '../../../shared/analysis/evidence/steadiness.ts';
+import { EVIDENCE_RULES } from '../../../shared/analysis/warnings/evidence-warnings.ts';
+import { shortener } from '../../../shared/base/text/shorten.ts';
+import { cellName } from '../../../shared/planning/option-labels.ts';
 import { headlinesOf } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
 import { textReport } from '../../../shared/reports/text-report.ts';
-import { cellName } from '../../../shared/results/cell-name.ts';
-import { EVIDENCE_RULES } from '../../../shared/results/evidence-warnings.ts';
-import { shortener } from '../../../shared/text/shorten.ts';
 import { byTarget, simulate } from '../../support/simulated-jobs.ts';
 
 describe('a change beside two figures', () => {

@@ -3,13 +3,13 @@ import { parse as parseCsv } from 'csv-parse/sync';
 import MarkdownIt from 'markdown-it';
 import { describe, expect, it } from 'vitest';
 import { parse as parseYaml } from 'yaml';
+import { judge } from '../../../shared/analysis/judge.ts';
+import { formatFigure } from '../../../shared/base/text/format.ts';
 import { importLogs } from '../../../shared/imports/import-logs.ts';
-import { parseJobSpec } from '../../../shared/jobs/job-spec.ts';
+import { parseJobSpec } from '../../../shared/planning/job-spec.ts';
 import { cellsCsv, trialsCsv } from '../../../shared/reports/csv-report.ts';
 import { FORMAT_NAMES, REPORT_FORMATS } from '../../../shared/reports/formats.ts';
 import { markdownReport } from '../../../shared/reports/markdown-report.ts';
-import { formatFigure } from '../../../shared/text/format.ts';
-import { judge } from '../../../shared/verdicts/judge.ts';
 import { generateJob, MARKUP } from '../../support/generated-jobs.ts';
 
 const { job: matrix } = generateJob({
@@ -165,7 +165,7 @@ describe('CSV', () => {
   );
 });
 
-it.each(FORMAT_NAMES)('%s holds no character that could steer a terminal', async (format) => {
+it.each(FORMAT_NAMES)('%s holds no character that could control a terminal', async (format) => {
   const report = await REPORT_FORMATS[format].render(failed, marked.loadSeries);
   expect(report).toContain('1+1');
   expect(report.match(/[^\n\t\P{Cc}]/gu)).toBeNull();

@@ -1,13 +1,13 @@
-import { groupBy } from '../../../shared/group-by.ts';
+import { groupBy } from '../../../shared/base/group-by.ts';
+import type { Comparison } from '../../../shared/contract/findings.ts';
+import type { JobComparison, JobResult } from '../../../shared/contract/result.ts';
+import { cellName } from '../../../shared/planning/option-labels.ts';
 import { headlinesOf, warningLines } from '../../../shared/reports/highlights.ts';
 import { changeBars } from '../../../shared/reports/model/bars.ts';
 import { changeText } from '../../../shared/reports/model/changes.ts';
 import { allPrintable, comparisonStatement, statements } from '../../../shared/reports/model/report-model.ts';
 import { settingTable } from '../../../shared/reports/model/set-up.ts';
 import { tableOf } from '../../../shared/reports/model/table.ts';
-import { cellName } from '../../../shared/results/cell-name.ts';
-import type { Comparison } from '../../../shared/results/comparison.ts';
-import type { JobComparison, JobResult } from '../../../shared/results/result.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
 import { Loading } from '../../parts/loading.tsx';

@@ -1,8 +1,8 @@
 import { useMemo } from 'preact/hooks';
-import { isFinal } from '../../../shared/jobs/job-record.ts';
+import { isFinal } from '../../../shared/contract/job-status.ts';
+import type { JobResult } from '../../../shared/contract/result.ts';
 import { acceptanceLines } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
-import type { JobResult } from '../../../shared/results/result.ts';
 import { Loading, Problem } from '../../parts/loading.tsx';
 import { useLoad } from '../../parts/use-load.ts';
 import { Report } from '../../report/report.tsx';

@@ -1,8 +1,8 @@
 import { useEffect, useState } from 'preact/hooks';
-import { isFinal, STATUSES } from '../../../shared/jobs/job-record.ts';
+import { excerpt } from '../../../shared/base/text/format.ts';
+import { isFinal, STATUSES } from '../../../shared/contract/job-status.ts';
+import type { JobSummary } from '../../../shared/contract/result.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
-import type { JobSummary } from '../../../shared/results/result.ts';
-import { excerpt } from '../../../shared/text/format.ts';
 import { Choice } from '../../parts/choice.tsx';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading } from '../../parts/loading.tsx';

@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
-import type { Target } from '../../../shared/targets/target.ts';
-import { printable } from '../../../shared/text/format.ts';
+import { printable } from '../../../shared/base/text/format.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
 import { Choice } from '../../parts/choice.tsx';
 import { Loading } from '../../parts/loading.tsx';
 import { useLoad } from '../../parts/use-load.ts';

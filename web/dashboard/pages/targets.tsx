@@ -1,8 +1,8 @@
 import { useState } from 'preact/hooks';
+import { formatFigure, printable } from '../../../shared/base/text/format.ts';
+import type { TargetCheck } from '../../../shared/contract/targets/server-info.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
-import type { TargetCheck } from '../../../shared/targets/server-info.ts';
-import type { Target } from '../../../shared/targets/target.ts';
-import { formatFigure, printable } from '../../../shared/text/format.ts';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading, Problem } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';

@@ -1,11 +1,11 @@
 import { useState } from 'preact/hooks';
-import { groupBy } from '../../../shared/group-by.ts';
+import { groupBy } from '../../../shared/base/group-by.ts';
+import { excerpt, formatFigure, plural, printable } from '../../../shared/base/text/format.ts';
+import type { CellResult, JobResult, JobSummary } from '../../../shared/contract/result.ts';
 import { keyBy, nameBy, throughputUnit } from '../../../shared/reports/model/naming.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { workloadFacts } from '../../../shared/reports/model/set-up.ts';
-import type { CellResult, JobResult, JobSummary } from '../../../shared/results/result.ts';
 import { meanInterval } from '../../../shared/stats/estimate.ts';
-import { excerpt, formatFigure, plural, printable } from '../../../shared/text/format.ts';
 import { Legend } from '../../charts/pens.tsx';
 import type { PointLine } from '../../charts/point-lines.ts';
 import { Choice } from '../../parts/choice.tsx';

@@ -1,0 +1,113 @@
+// How the outcome of a step changes a job's state.
+import { type Failure, must } from '../../shared/base/errors.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import { cellNamed, datasetKey, datasetsChangedBy, type JobPlan } from '../../shared/planning/job-plan.ts';
+import type { RunState, Step } from '../../shared/store/job-record.ts';
+import type { TaskOutcome } from '../../shared/store/messages.ts';
+import type { TaskState } from '../../shared/store/task-store.ts';
+
+/** Long enough for the voided step's workers to notice and let go of the target. */
+const SETTLE_MS = 3000;
+
+/** More values of a sequence than a worker draws between two heartbeats. */
+const UNREPORTED_VALUES = 1_000_000;
+
+export interface StepFailure {
+  failure: Failure;
+  isTransient: boolean;
+}
+
+/** Why a step cannot count, if it cannot. A worker that left no outcome is undefined in `outcomes`. */
+export function stepFailureOf(outcomes: (TaskOutcome | undefined)[]): StepFailure | undefined {
+  const failures = outcomes.flatMap((outcome) =>
+    outcome?.failure ? [{ failure: outcome.failure, isTransient: outcome.isTransient ?? false }] : [],
+  );
+  const lasting = failures.find(({ isTransient }) => !isTransient);
+  // Workers that were told to stop say only that, which is never the cause.
+  const cause = lasting ?? failures.find(({ failure }) => failure.code !== 'stopped');
+  if (cause) return cause;
+  if (failures.length === 0 && outcomes.every(Boolean)) return undefined;
+  return { failure: { code: 'worker_lost', message: 'A worker died or never started.' }, isTransient: true };
+}
+
+/** What a step has used up, whether or not it counts. */
+export function afterUse(runState: RunState, step: Step, states: TaskState[], plan: JobPlan): RunState {
+  const sum = (figure: (state: TaskState) => number): number =>
+    states.reduce((total, state) => total + figure(state), 0);
+  const usage = {
+    workerMs: runState.usage.workerMs + sum((state) => state.workedMs ?? 0),
+    invocations: runState.usage.invocations + sum((state) => state.part + 1),
+  };
+  if (step.kind !== 'trial') return { ...runState, usage };
+  const changed = datasetsChangedBy(cellNamed(plan, step.cell), plan);
+  const reached = Math.max(
+    runState.sequenceFrom,
+    ...states.map((state) => state.outcome?.sequenceEnd ?? state.sequenceEnd ?? 0),
+  );
+  // A worker that died went on past its last report, so the next trial starts well clear of it.
+  const isUncertain = states.some(({ outcome }) => !outcome || outcome.failure?.code === 'worker_lost');
+  const sequenceFrom = reached + (isUncertain ? reached - runState.sequenceFrom + UNREPORTED_VALUES : 0);
+  return { ...runState, usage, sequenceFrom, ready: runState.ready.filter((key) => !changed.includes(key)) };
+}
+
+/** A transient failure earns one more try. */
+export function afterFailure(
+  runState: RunState,
+  { kind }: Step,
+  { failure, isTransient }: StepFailure,
+  nowMs: number,
+): RunState {
+  if (isTransient && !runState.voidedBy)
+    return { ...runState, voidedBy: { ...failure, kind }, notBeforeMs: nowMs + SETTLE_MS };
+  const message = runState.voidedBy ? `${failure.message} This was the second try.` : failure.message;
+  return { ...runState, failure: { ...failure, message } };
+}
+
+export function afterStep(
+  before: RunState,
+  step: Step,
+  outcomes: TaskOutcome[],
+  plan: JobPlan,
+  nowMs: number,
+): RunState {
+  const runState = before.voidedBy?.kind === step.kind ? { ...before, voidedBy: null } : before;
+  if (step.kind === 'inspect') {
+    const found = outcomes.map((outcome) => must(outcome.inspected, 'an inspection'));
+    const servers = found.map(({ server }, index) => [plan.targets[index]?.name, server]);
+    const tableChanges = plan.targets.flatMap(({ name: target }, index) =>
+      (found[index]?.tableChanges ?? []).map((change) => ({ ...change, target, isUndone: false })),
+    );
+    return {
+      ...runState,
+      servers: Object.fromEntries(servers),
+      tableChanges,
+      ready: found.flatMap(({ ready }) => ready),
+    };
+  }
+  const cell = cellNamed(plan, step.cell);
+  const whole = { ...runState, loading: null, ready: [...runState.ready, datasetKey(cell)] };
+  switch (step.kind) {
+    case 'stage': {
+      const order = must(outcomes[0]?.order, 'a load order');
+      const recreated = outcomes[0]?.recreated ?? [];
+      const tableChanges = runState.tableChanges?.map((change) =>
+        change.target === cell.target.name && recreated.includes(change.table)
+          ? { ...change, isUndone: true }
+          : change,
+      );
+      return order.tables
+        ? { ...runState, tableChanges, loading: { ...order, next: order.chunks ? 'load' : 'finish' } }
+        : whole;
+    }
+    case 'load':
+      return { ...runState, loading: { ...must(runState.loading, 'a load in progress'), next: 'finish' } };
+    case 'finish':
+      return whole;
+    case 'trial':
+      return {
+        ...runState,
+        trialsDone: runState.trialsDone + 1,
+        notBeforeMs: nowMs + toMs(plan.spec.cooldown),
+      };
+  }
+}

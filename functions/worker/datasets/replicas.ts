@@ -1,0 +1,76 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed } from '../../../shared/base/errors.ts';
+import { plural } from '../../../shared/base/text/format.ts';
+import { addressOf } from '../../../shared/contract/targets/target.ts';
+import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
+import type { MysqlAccess } from '../access.ts';
+import { withAdmin } from '../protocols/mysql/admin.ts';
+import type { Endpoint } from '../protocols/mysql/connect.ts';
+import { OutOfTime, type TimeLimit } from './long-statements.ts';
+import { takeInventory } from './mark.ts';
+
+/** A replica that has not even begun a table by then is taken not to replicate. */
+const FIRST_SIGN_MS = 30_000;
+/** One that has the tables of an earlier load may have stopped, or only lag. It gets this long, and more for each row. */
+const CATCH_UP_MS = 600_000;
+const MS_A_ROW = 0.5;
+
+async function marksOn(
+  endpoint: Endpoint,
+  tables: DatasetTable[],
+  signal: AbortSignal,
+): Promise<(string | undefined)[]> {
+  const inventory = await withAdmin(endpoint, signal, takeInventory);
+  return tables
+    .map(({ name }) => inventory.find(name))
+    .map((found) => found && JSON.stringify(found.mark ?? null));
+}
+
+/** The first replica whose tables are not yet marked as the primary's are. Marks replicate in order with the rows. */
+export async function laggingReplica(
+  { shards: [primary], replicas }: MysqlAccess,
+  tables: DatasetTable[],
+  signal: AbortSignal,
+): Promise<{ replica: Endpoint; hasBegun: boolean } | undefined> {
+  if (replicas.length === 0) return undefined;
+  const wanted = await marksOn(primary, tables, signal);
+  for (const replica of replicas) {
+    const found = await marksOn(replica, tables, signal).catch((error) => {
+      if (error.code === 'unknown_database') return [];
+      throw error;
+    });
+    if (wanted.some((mark, index) => mark !== found[index]))
+      return { replica, hasBegun: found.some(Boolean) };
+  }
+  return undefined;
+}
+
+export async function awaitReplicas(
+  access: MysqlAccess,
+  tables: DatasetTable[],
+  { deadlineMs, signal }: TimeLimit,
+): Promise<void> {
+  const beganMs = Date.now();
+  for (
+    let behind = await laggingReplica(access, tables, signal);
+    behind;
+    behind = await laggingReplica(access, tables, signal)
+  ) {
+    const { target } = behind.replica;
+    const waitedMs = Date.now() - beganMs;
+    if (!behind.hasBegun && waitedMs > FIRST_SIGN_MS) {
+      throw failed(
+        'replica_behind',
+        `Replica ${addressOf(target)} of target ${target.name} has none of the workload's tables. Check that it replicates from the primary.`,
+      );
+    }
+    if (waitedMs > CATCH_UP_MS + MS_A_ROW * rowsOf(tables)) {
+      throw failed(
+        'replica_behind',
+        `Replica ${addressOf(target)} of target ${target.name} has not caught up in ${plural(waitedMs / 60_000, 'minute')}. Check that its replication is running.`,
+      );
+    }
+    if (Date.now() > deadlineMs) throw new OutOfTime();
+    await sleep(500, undefined, { signal });
+  }
+}

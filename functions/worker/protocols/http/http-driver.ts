@@ -1,0 +1,163 @@
+// Requests go only to the target's own servers, and redirects are not followed, so none can leave its origin.
+import { STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
+import { must } from '../../../../shared/base/errors.ts';
+import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
+import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
+import type { HttpAccess } from '../../access.ts';
+import {
+  BYTES_READ,
+  BYTES_WRITTEN,
+  type Driver,
+  type Fault,
+  HTTP_STATUS,
+  type Listener,
+  READ,
+  type Session,
+} from '../../engine/driver.ts';
+import type { Program, Statement } from '../../engine/program.ts';
+import type { Value } from '../../values/value.ts';
+import { socketWriter } from '../socket-writer.ts';
+import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
+import { requestBuilder } from './request-builder.ts';
+import { ResponseFramer, type ResponseSink } from './response-framer.ts';
+
+type Builder = (values: Value[]) => Buffer;
+
+const TIMEOUT: Fault = {
+  code: 'timeout',
+  message: 'No whole reply came within the timeout',
+  remedy: 'fail',
+  isTimeout: true,
+};
+
+/** A socket that the server closes between requests is replaced with the next one, as any client would. */
+class HttpSession implements Session, ResponseSink {
+  private readonly framer = new ResponseFramer(this);
+  private socket: Socket | undefined;
+  private transmit!: (request: Buffer) => void;
+  private isConnected = false;
+  private hasWritten = false;
+  /** Infinity with no request in flight. */
+  private deadlineMs = Infinity;
+
+  constructor(
+    private readonly target: HttpTarget,
+    private readonly address: Address,
+    private readonly builders: Builder[],
+    private readonly listener: Listener,
+    private readonly all: Set<HttpSession>,
+  ) {}
+
+  async connect(): Promise<void> {
+    await connected(this.open(), this.target, this.address);
+    this.all.add(this);
+  }
+
+  send(statement: Statement, values: Value[]): void {
+    const { method, timeoutMs } = statement.request as HttpRequest;
+    const bytes = (this.builders[statement.index] as Builder)(values);
+    const socket = this.socket ?? this.open();
+    this.deadlineMs = performance.now() + timeoutMs;
+    this.listener.meters[BYTES_WRITTEN] = bytes.length;
+    this.framer.expect(method === 'HEAD');
+    this.transmit(bytes);
+    this.hasWritten = socket.writableLength === 0;
+  }
+
+  close(): void {
+    this.all.delete(this);
+    this.deadlineMs = Infinity;
+    this.dropSocket();
+  }
+
+  responded(status: number, keepsAlive: boolean): void {
+    // A reply that overtakes its own request leaves the rest of that request in the pipe.
+    if (!keepsAlive || this.socket?.writableLength) this.dropSocket();
+    this.deadlineMs = Infinity;
+    this.listener.meters[HTTP_STATUS] = status;
+    if (status < 400) this.listener.replied(READ, 0, 0);
+    else
+      this.listener.refused({ code: `http_${status}`, message: STATUS_CODES[status] ?? '', remedy: 'fail' });
+  }
+
+  garbled(problem: string): void {
+    this.fail({
+      code: 'protocol_error',
+      message: `The server broke the protocol: ${problem}`,
+      remedy: 'fail',
+    });
+  }
+
+  checkDeadline(nowMs: number): void {
+    if (nowMs >= this.deadlineMs) this.fail(TIMEOUT);
+  }
+
+  private open(): Socket {
+    const socket = openSocket(this.target, this.address, (bytes, length) => {
+      if (socket !== this.socket) return;
+      if (this.deadlineMs !== Infinity) (this.listener.meters[BYTES_READ] as number) += length;
+      this.framer.feed(bytes, length);
+    });
+    this.transmit = (bytes) => void socket.write(bytes);
+    socket.once(readyEvent(socket), () => {
+      this.isConnected = true;
+      this.transmit = socketWriter(socket);
+    });
+    socket.on('error', (error) => socket === this.socket && this.broken(error.message));
+    socket.on('end', () => {
+      if (socket === this.socket && !this.framer.close())
+        this.broken('The server closed the connection before its reply ended');
+    });
+    this.isConnected = false;
+    this.socket = socket;
+    return socket;
+  }
+
+  private broken(message: string): void {
+    if (!this.isConnected) this.fail({ code: 'connect', message, remedy: 'reconnect' });
+    else
+      this.fail({
+        code: !this.hasWritten && this.socket?.writableLength ? 'write' : 'read',
+        message,
+        remedy: 'fail',
+      });
+  }
+
+  private fail(fault: Fault): void {
+    const isAwaiting = this.deadlineMs !== Infinity;
+    this.deadlineMs = Infinity;
+    this.dropSocket();
+    if (isAwaiting) this.listener.refused(fault);
+  }
+
+  private dropSocket(): void {
+    this.socket?.destroy();
+    this.socket = undefined;
+  }
+}
+
+export function createHttpDriver(access: HttpAccess, { statements, slots }: Program): Driver {
+  const { target } = access;
+  const requests = statements.map(({ request }) => must(request, 'an HTTP request'));
+  const builders = requests.map((request) => requestBuilder(request, access, slots));
+  const addresses = [target, ...target.shards];
+  const sessions = new Set<HttpSession>();
+  // One sweep for all, since a timer for each request would cost more than the request.
+  const everyMs = Math.min(100, ...requests.map(({ timeoutMs }) => timeoutMs / 20));
+  const sweep = setInterval(() => {
+    const nowMs = performance.now();
+    for (const session of sessions) session.checkDeadline(nowMs);
+  }, everyMs);
+
+  return {
+    async connect(connection, listener) {
+      const { host, port } = must(addresses[connection % addresses.length], 'a server');
+      const session = new HttpSession(target, { host, port }, builders, listener, sessions);
+      await session.connect();
+      return session;
+    },
+    roundTripMs: async () => (await probe(target)).roundTripMs,
+    finish: async () => clearInterval(sweep),
+  };
+}

@@ -1,0 +1,251 @@
+// A connection for everything outside the timed loop.
+
+import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Statement } from '../../engine/program.ts';
+import type { Value } from '../../values/value.ts';
+import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
+import { exchange } from './exchange.ts';
+import { type DriverError, explainQueryError, isServerError } from './explain.ts';
+import type { Column } from './reply-decoder.ts';
+
+export type Row = Record<string, unknown>;
+
+/** Who a connection is on its server, so that another one can end it. */
+export interface Identity {
+  id: number;
+  server: string;
+  openedAtMs: number;
+}
+
+export interface QueryOptions {
+  values?: unknown[];
+  timeoutMs?: number;
+}
+
+const USUAL_TIMEOUT_MS = 60_000;
+/** A longer one is left alone, since a SET makes some proxies pin the connection. */
+const SHORT_WAIT_TIMEOUT_SECONDS = 600;
+const SERVER_NAME = "CONCAT(@@hostname, ':', @@port)";
+
+export class Admin {
+  identity: Identity | undefined;
+  /** The session's sql_mode. */
+  modes: string[] = [];
+  isBusy = false;
+
+  constructor(
+    readonly link: Link,
+    readonly target: MysqlTarget,
+  ) {}
+
+  /** Whether a backslash escapes in this session's string literals. */
+  get hasBackslashEscapes(): boolean {
+    return !this.modes.includes('NO_BACKSLASH_ESCAPES');
+  }
+
+  static async open(endpoint: Endpoint, options?: ConnectOptions): Promise<Admin> {
+    const admin = new Admin(await connect(endpoint, options), endpoint.target);
+    await admin.settle().catch((error) => {
+      admin.link.socket.destroy();
+      throw error;
+    });
+    return admin;
+  }
+
+  /** `doing` completes "could not ..." in the error. A Buffer is an encoded request, and gives no rows. */
+  async query(doing: string, sql: string | Buffer, options?: QueryOptions): Promise<Row[]> {
+    try {
+      return await this.raw(sql, options);
+    } catch (error) {
+      throw explainQueryError(error as DriverError, this.target, doing, this.modes);
+    }
+  }
+
+  /** Gives undefined when the server refuses, for what a proxy or a narrow account may not offer. */
+  async tryQuery(sql: string, options?: QueryOptions): Promise<Row[] | undefined> {
+    try {
+      return await this.raw(sql, options);
+    } catch (error) {
+      if (isServerError(error as DriverError) && !(error as DriverError).fatal) return undefined;
+      throw explainQueryError(error as DriverError, this.target, 'answer');
+    }
+  }
+
+  /** Throws mysql2's own errors. */
+  raw(sql: string | Buffer, { values, timeoutMs }: QueryOptions = {}): Promise<Row[]> {
+    return this.call<Row[]>((done) => {
+      const finish = (error: DriverError | null, rows: unknown): void =>
+        done(error, Array.isArray(rows) ? rows : []);
+      if (typeof sql !== 'string') exchange(this.link, sql, (error) => done(error, []));
+      else if (values) this.link.connection.query(sql, values, finish);
+      else this.link.connection.query(sql, finish);
+    }, timeoutMs);
+  }
+
+  /** Throws mysql2's own errors. */
+  prepare(sql: string): Promise<PreparedStatement> {
+    return this.call((done) =>
+      this.link.connection.prepare(sql, (error, statement) =>
+        done(error, statement as unknown as PreparedStatement),
+      ),
+    );
+  }
+
+  /** The fastest of a few pings, which run no SQL. A busy machine can only make one slower. */
+  async roundTripMs(): Promise<number | null> {
+    const times: number[] = [];
+    for (let ping = 0; ping < 9; ping++) {
+      const sentMs = performance.now();
+      const isAnswered = await this.call<boolean>((done) =>
+        this.link.connection.ping((error) => done(null, !error)),
+      );
+      if (!isAnswered) return null;
+      times.push(performance.now() - sentMs);
+    }
+    return Math.round(Math.min(...times) * 1000) / 1000;
+  }
+
+  /** `SHOW` output by lower-case name. It is empty where the server will not say. */
+  async show(
+    what: 'GLOBAL STATUS' | 'GLOBAL VARIABLES',
+    names: readonly string[],
+  ): Promise<Map<string, string>> {
+    const rows = await this.tryQuery(`SHOW ${what} WHERE Variable_name IN (?)`, { values: [names] });
+    return new Map(rows?.map((row) => [String(row.Variable_name).toLowerCase(), String(row.Value)]));
+  }
+
+  /**
+   * Ends other connections of ours. An id means someone else on another server behind the same address,
+   * or after a restart, so those are left alone.
+   */
+  async kill(identities: Identity[]): Promise<void> {
+    const uptimeMs = Number((await this.show('GLOBAL STATUS', ['Uptime'])).get('uptime')) * 1000;
+    for (const { id, server, openedAtMs } of identities) {
+      const isSameLife = uptimeMs + 1000 >= Date.now() - openedAtMs;
+      if (isSameLife && server === this.identity?.server && id !== this.identity.id)
+        await this.tryQuery(`KILL ${id}`);
+    }
+  }
+
+  close(): Promise<void> {
+    if (this.isBusy) this.link.socket.destroy();
+    return hangUp(this.link);
+  }
+
+  /** Undoes server defaults that would silently change the workload. */
+  private async settle(): Promise<void> {
+    const [row] =
+      (await this.tryQuery(
+        `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode AS modes, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit, @@character_set_client charset, @@wait_timeout wait_timeout LIMIT 1`,
+      )) ?? [];
+    if (!row) return;
+    this.identity = { id: Number(row.id), server: String(row.server), openedAtMs: Date.now() };
+    this.modes = String(row.modes).split(',');
+    const changes = [
+      // Escaping is safe only in the character set that it assumes.
+      ...(row.charset === 'utf8mb4' ? [] : ['NAMES utf8mb4']),
+      ...(['0', 'OFF'].includes(String(row.autocommit)) ? ['autocommit = 1'] : []),
+      ...(['0', 'NO_CHAIN'].includes(String(row.completion)) ? [] : ['completion_type = 0']),
+      ...(Number(row.select_limit) < 2 ** 63 ? ['sql_select_limit = 18446744073709551615'] : []),
+    ];
+    if (changes.length) await this.query('set up a session', `SET ${changes.join(', ')}`);
+    // Connections are idle until the whole fleet is ready, under a low rate, and while they think.
+    if (Number(row.wait_timeout) < SHORT_WAIT_TIMEOUT_SECONDS)
+      await this.tryQuery('SET wait_timeout = 28800');
+  }
+
+  /** mysql2's own timeout leaves the connection hanging, so this one cuts it. */
+  private call<Result>(
+    start: (done: (error: DriverError | null, result: Result) => void) => void,
+    timeoutMs = USUAL_TIMEOUT_MS,
+  ): Promise<Result> {
+    const { socket } = this.link;
+    return new Promise((resolve, reject) => {
+      const finish = (error: DriverError | null, result?: Result): void => {
+        clearTimeout(timer);
+        socket.off('close', onClose);
+        // After a network error the statement may still be running.
+        this.isBusy = Boolean(error && !isServerError(error));
+        if (error) reject(error);
+        else resolve(result as Result);
+      };
+      const onClose = (): void => finish({ message: 'the server closed it' });
+      const timer = setTimeout(() => {
+        finish({ message: `no answer in ${timeoutMs / 1000} s` });
+        socket.destroy();
+      }, timeoutMs);
+      this.isBusy = true;
+      socket.once('close', onClose);
+      if (socket.destroyed) onClose();
+      else start(finish);
+    });
+  }
+}
+
+export interface PreparedStatement {
+  id: number;
+  columns: Column[];
+  execute(
+    parameters: unknown[],
+    done: (error: DriverError | null, result: unknown, fields?: unknown[]) => void,
+  ): void;
+  close(): void;
+}
+
+const KILL_TIMEOUT_MS = 3000;
+
+/** Best effort, and bounded: a server that cannot be reached drops the connections by itself. */
+export async function killAbandoned(endpoint: Endpoint, identities: Identity[]): Promise<void> {
+  if (identities.length === 0) return;
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    const admin = await Admin.open(endpoint, {
+      onSocket: (socket) => {
+        timer = setTimeout(() => socket.destroy(), KILL_TIMEOUT_MS);
+      },
+    });
+    await admin.kill(identities).finally(() => admin.close());
+  } catch {
+    // Nothing more can be done from here.
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** Lends a connection. If `signal` fires, the statement that it is running is ended on the server too. */
+export async function withAdmin<Result>(
+  endpoint: Endpoint,
+  signal: AbortSignal,
+  use: (admin: Admin) => Promise<Result>,
+  options: Pick<ConnectOptions, 'withoutDatabase'> = {},
+): Promise<Result> {
+  signal.throwIfAborted();
+  let cut = (): void => {};
+  let admin: Admin | undefined;
+  try {
+    admin = await Admin.open(endpoint, {
+      ...options,
+      onSocket: (socket) => {
+        cut = () => socket.destroy();
+        if (signal.aborted) cut();
+        signal.addEventListener('abort', cut);
+      },
+    });
+    return await use(admin);
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error;
+  } finally {
+    signal.removeEventListener('abort', cut);
+    await admin?.close();
+    if (admin?.isBusy && admin.identity) await killAbandoned(endpoint, [admin.identity]);
+  }
+}
+
+/** The part in which the two drivers differ. */
+export interface Sender {
+  connectOptions(isTls: boolean): ConnectOptions;
+  /** `prepared` is by the statement's index. A statement that it lacks is sent as text. */
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void;
+  send(statement: Statement, values: Value[]): void;
+}

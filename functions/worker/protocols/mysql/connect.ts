@@ -1,0 +1,162 @@
+import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
+import { rootCertificates } from 'node:tls';
+import mysql, { type Connection, type SslOptions } from 'mysql2';
+import { isRdsHost, type MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { explainLoginError } from './explain.ts';
+
+/** One server: the target with that server's address and user in place of its own. */
+export interface Endpoint {
+  target: MysqlTarget;
+  password: string | undefined;
+}
+
+export interface Link {
+  connection: Connection;
+  /** The TCP socket, under any TLS. */
+  socket: Socket;
+}
+
+/** A paused Aurora takes up to 30 s to answer. */
+const LOGIN_TIMEOUT_MS = 35_000;
+
+const FLAGS = [
+  // As sysbench has it: an update that changes nothing reports no rows.
+  '-FOUND_ROWS',
+  // A server must not be able to ask for the worker's files.
+  '-LOCAL_FILES',
+  // These change the packets, and every target should get the same ones.
+  '-CLIENT_QUERY_ATTRIBUTES',
+  '-SESSION_TRACK',
+  '-IGNORE_SPACE',
+];
+
+/** mysql2 keeps a TLS context for each of these objects, and making one from a hundred CAs is slow. */
+const sslOptions = new WeakMap<MysqlTarget, SslOptions>();
+
+async function sslOf(target: MysqlTarget): Promise<SslOptions | undefined> {
+  const { tls, host } = target;
+  if (tls.mode === 'disabled') return undefined;
+  // Instances are signed by Amazon's own CAs, and RDS Proxy by public ones.
+  const ca =
+    tls.ca ??
+    (isRdsHost(host) ? [...(await import('aws-ssl-profiles')).default.ca, ...rootCertificates] : undefined);
+  const options = {
+    ca,
+    rejectUnauthorized: tls.mode !== 'required',
+    verifyIdentity: tls.mode === 'verify-identity',
+  };
+  if (!sslOptions.has(target)) sslOptions.set(target, options);
+  return sslOptions.get(target);
+}
+
+/** mysql2 throws from inside the socket's event on bytes that it cannot parse, which would end the worker. */
+function containParseErrors(connection: Connection, socket: Socket): void {
+  const inner = connection as unknown as { handlePacket(packet: unknown): void };
+  const handlePacket = inner.handlePacket.bind(inner);
+  inner.handlePacket = (packet) => {
+    try {
+      handlePacket(packet);
+    } catch {
+      socket.destroy(new Error('it sent something that is not the MySQL protocol'));
+    }
+  };
+}
+
+const MARIADB_CACHE_METADATA = 0x10;
+
+/**
+ * MariaDB 10.6 and later can leave the column list out of a prepared statement's replies. Its own client
+ * library asks for that, so sysbench does, and mysql2 has no option for it.
+ */
+function askToSkipColumns(connection: Connection): void {
+  const login = (
+    connection as unknown as { _command: { handshake?: { mariadbExtendedCapabilityFlags: number } } }
+  )._command;
+  let flags = 0;
+  Object.defineProperty(login, 'mariadbExtendedClientFlags', {
+    get: () => flags | ((login.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_CACHE_METADATA),
+    set: (chosen: number) => (flags = chosen),
+  });
+}
+
+export interface ConnectOptions {
+  /** mysql2 cannot then execute a prepared statement. */
+  skipsColumns?: boolean;
+  withoutDatabase?: boolean;
+  onread?: OnReadOpts;
+  /** Called before the login, with the socket that it will use. */
+  onSocket?(socket: Socket): void;
+}
+
+/** Logs in, or throws a sentence that names the cause. */
+export async function connect(
+  { target, password: fixed }: Endpoint,
+  options: ConnectOptions = {},
+): Promise<Link> {
+  const { host, port, user } = target;
+  const password = target.iamAuth ? await (await import('./iam-token.ts')).iamToken(target) : fixed;
+  const ssl = await sslOf(target);
+  const socket = tcpConnect({
+    host,
+    port,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: 15_000,
+    onread: options.onread,
+  });
+  // mysql2 tells TLS no host when it is an address, and Node would then check the certificate for "localhost".
+  if (isIP(host)) socket.once('connect', () => Object.assign(socket, { _host: host }));
+  options.onSocket?.(socket);
+  const connection = mysql.createConnection({
+    stream: socket,
+    host,
+    port,
+    user,
+    password,
+    database: options.withoutDatabase ? undefined : target.database,
+    ssl,
+    enableCleartextPlugin: target.iamAuth,
+    flags: FLAGS,
+    charset: 'UTF8MB4_GENERAL_CI',
+    connectTimeout: LOGIN_TIMEOUT_MS,
+    // MySQL 8's default login needs this where there is no TLS.
+    allowPublicKeyRetrieval: true,
+    supportBigNumbers: true,
+    dateStrings: true,
+    jsonStrings: true,
+    trace: false,
+  });
+  containParseErrors(connection, socket);
+  if (options.skipsColumns) askToSkipColumns(connection);
+  return new Promise((resolve, reject) => {
+    connection.once('connect', () => resolve({ connection, socket }));
+    // It stays on, because an error with no listener would end the process.
+    connection.on('error', (error) => {
+      socket.destroy();
+      reject(explainLoginError(error, target));
+    });
+    socket.once('close', () =>
+      reject(explainLoginError({ code: 'PROTOCOL_CONNECTION_LOST', message: '' }, target)),
+    );
+  });
+}
+
+/** The socket that carries the protocol: after TLS starts, the secure one. */
+export const streamOf = ({ connection }: Link): Socket =>
+  (connection as unknown as { stream: Socket }).stream;
+
+const QUIT = Buffer.from([1, 0, 0, 0, 1]);
+
+/** Says goodbye, so that the server counts no aborted client, and waits briefly for it to hang up. */
+export function hangUp(link: Link): Promise<void> {
+  const { socket } = link;
+  if (socket.destroyed) return Promise.resolve();
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => socket.destroy(), 1000);
+    socket.once('close', () => {
+      clearTimeout(timer);
+      resolve();
+    });
+    streamOf(link).end(QUIT);
+  });
+}

@@ -1,0 +1,118 @@
+// The hot path: mysql2 has logged in and prepared, and from here on the socket is driven directly.
+import type { Socket } from 'node:net';
+import type { Listener, ReplyKind } from '../../engine/driver.ts';
+import type { Statement } from '../../engine/program.ts';
+import type { Value } from '../../values/value.ts';
+import { socketWriter } from '../socket-writer.ts';
+import type { Admin, PreparedStatement, Sender } from './admin.ts';
+import { capture, captureFault } from './capture.ts';
+import { type ConnectOptions, streamOf } from './connect.ts';
+import { faultOf } from './explain.ts';
+import { render } from './literals.ts';
+import { decodeReply, noteColumns } from './reply-decoder.ts';
+import { ReplyFramer, type ReplySink } from './reply-framer.ts';
+import { packetsIn, RequestWriter } from './request-writer.ts';
+import { addOnread } from './tls-onread.ts';
+
+/** Shared by the thread's connections: each read is framed before the next one happens. */
+const READ_BUFFER = Buffer.alloc(256 * 1024);
+
+export class DirectSession implements Sender, ReplySink {
+  private readonly writer = new RequestWriter();
+  private readonly framer = new ReplyFramer(this);
+  private stream!: Socket;
+  private transmit!: (request: Buffer) => void;
+  private prepared: PreparedStatement[] = [];
+  private hasBackslashEscapes = true;
+  private isAwaiting = false;
+  private hasTakenOver = false;
+  /** Set while a reply has to be kept, because its statement captures from it. */
+  private capturing: { statement: Statement; values: Value[]; pieces: Buffer[] } | undefined;
+
+  constructor(private readonly listener: Listener) {}
+
+  /** It skips Node's streams. */
+  private readonly onread = {
+    buffer: READ_BUFFER,
+    callback: (length: number): boolean => {
+      if (this.hasTakenOver) this.receive(READ_BUFFER, length);
+      else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
+      return true;
+    },
+  };
+
+  connectOptions(isTls: boolean): ConnectOptions {
+    // Whatever the workload captures, so that all variants of a job get the same replies.
+    const skipsColumns = true;
+    return isTls
+      ? { skipsColumns }
+      : { skipsColumns, onread: this.onread, onSocket: (socket) => (this.stream = socket) };
+  }
+
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void {
+    this.prepared = prepared;
+    this.hasBackslashEscapes = admin.hasBackslashEscapes;
+    this.stream = streamOf(admin.link);
+    this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
+    if (this.stream !== admin.link.socket) addOnread(this.stream, this.onread);
+    this.transmit = socketWriter(this.stream);
+    this.hasTakenOver = true;
+  }
+
+  send(statement: Statement, values: Value[]): void {
+    if (statement.captures.length) this.capturing = { statement, values, pieces: [] };
+    const prepared = this.prepared[statement.index];
+    if (prepared) this.write(this.writer.execute(prepared.id, statement.slots, values));
+    else this.write(this.writer.query(render(statement, values, this.hasBackslashEscapes)));
+  }
+
+  replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
+    const { capturing } = this;
+    this.isAwaiting = false;
+    this.capturing = undefined;
+    try {
+      if (capturing)
+        capture(
+          capturing.statement,
+          decodeReply(Buffer.concat(capturing.pieces), this.prepared[capturing.statement.index]),
+          capturing.values,
+        );
+    } catch (error) {
+      this.listener.refused(captureFault(error));
+      return;
+    }
+    this.listener.replied(kind, rowsRead, rowsChanged);
+  }
+
+  errored(errno: number, message: string): void {
+    const fault = faultOf(errno, message);
+    const { isAwaiting: wasAwaiting, capturing } = this;
+    const prepared = capturing && this.prepared[capturing.statement.index];
+    if (prepared) noteColumns(Buffer.concat(capturing.pieces), prepared);
+    this.isAwaiting = false;
+    this.capturing = undefined;
+    this.writer.forgetTypes();
+    if (wasAwaiting) this.listener.refused(fault);
+    else this.listener.lost(fault);
+  }
+
+  garbled(problem: string): void {
+    this.stream.destroy();
+    this.listener.lost({
+      code: 'protocol_error',
+      message: `The server broke the protocol: ${problem}`,
+      remedy: 'reconnect',
+    });
+  }
+
+  private receive(bytes: Buffer, length: number): void {
+    this.capturing?.pieces.push(Buffer.from(bytes.subarray(0, length)));
+    this.framer.feed(bytes, length);
+  }
+
+  private write(request: Buffer): void {
+    this.isAwaiting = true;
+    this.framer.expect(packetsIn(request));
+    this.transmit(request);
+  }
+}

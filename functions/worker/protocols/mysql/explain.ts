@@ -1,0 +1,106 @@
+// Turns what mysql2 and the network throw into sentences, and into faults for the timed loop.
+import { type DbswarmError, failed } from '../../../../shared/base/errors.ts';
+import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Fault } from '../../engine/driver.ts';
+import { explainNetworkError, said, targetError } from '../network-errors.ts';
+
+export interface DriverError {
+  message: string;
+  code?: string | undefined;
+  errno?: number | undefined;
+  fatal?: boolean | undefined;
+}
+
+/** Deadlock, lock wait timeout, and a row changed since it was read. */
+const WORTH_RETRYING = [1213, 1205, 1020];
+/** Often a failover, after which the same name leads to another server. */
+const READ_ONLY = [1290, 1792, 1836];
+/** The server is shutting down, or has killed or timed out this connection. */
+const HANGING_UP = [1053, 1927, 4031];
+/** MySQL says this of BEGIN, among others. Such a statement is sent as text, as sysbench does. */
+export const CANNOT_PREPARE = 1295;
+export const DENIED = [1044, 1142, 1143, 1227, 1370];
+
+const OTHER_DIALECTS = ['ORACLE', 'MSSQL', 'EMPTY_STRING_IS_NULL'];
+
+export const CONNECTION_LOST: Fault = {
+  code: 'connection_lost',
+  message: 'The connection was lost',
+  remedy: 'reconnect',
+};
+
+export function faultOf(errno: number, message: string): Fault {
+  const needsNewConnection = READ_ONLY.includes(errno) || HANGING_UP.includes(errno);
+  const remedy = WORTH_RETRYING.includes(errno) ? 'retry' : needsNewConnection ? 'reconnect' : 'fail';
+  return { code: String(errno), message, remedy };
+}
+
+/** Network errors have a negative errno, or none. */
+export const isServerError = (error: DriverError): error is DriverError & { errno: number } =>
+  (error.errno ?? 0) > 0;
+
+export function explainLoginError(error: DriverError, target: MysqlTarget): DbswarmError {
+  const { user, database } = target;
+  const refuse = (code: string, problem: string): DbswarmError => targetError(target, code, problem);
+
+  if (error.errno === 3159) return refuse('tls_required', 'requires TLS. Add ?ssl-mode=required to its URL.');
+  if (error.errno === 1045 || error.errno === 1698) {
+    // MariaDB gives this same error to an account that must use TLS.
+    const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
+    if (target.iamAuth) {
+      return refuse(
+        'access_denied',
+        `denied access to user ${user}. Check that it uses AWSAuthenticationPlugin, and that workers may rds-db:connect as it.`,
+      );
+    }
+    return refuse(
+      'access_denied',
+      `denied access to user ${user}. Check the user name and password${orTls}.`,
+    );
+  }
+  if (error.errno === 1049) return refuse('unknown_database', `has no database ${database}.`);
+  if (error.errno === 1044) {
+    return refuse(
+      'missing_right',
+      `gives user ${user} no rights on database ${database}. Grant them, or name another.`,
+    );
+  }
+  if ([1040, 1203, 1226].includes(error.errno ?? 0)) {
+    return refuse(
+      'too_many_connections',
+      `takes no more connections: ${said(error)}. Lower connections, or raise its limit.`,
+    );
+  }
+  if (isServerError(error)) return refuse('login_refused', `refused the login: ${said(error)}.`);
+  return explainNetworkError(error, target);
+}
+
+/** `doing` completes "could not ...". */
+export function explainQueryError(
+  error: DriverError,
+  target: MysqlTarget,
+  doing: string,
+  modes: string[] = [],
+): DbswarmError {
+  const problem = `Target ${target.name} could not ${doing}`;
+  if (!isServerError(error) || HANGING_UP.includes(error.errno)) {
+    return failed('connection_lost', `${problem}: the connection was lost (${said(error)}).`);
+  }
+  if (DENIED.includes(error.errno)) {
+    return failed(
+      'missing_right',
+      `${problem}: ${said(error)}. Grant that right on database ${target.database}.`,
+    );
+  }
+  if (READ_ONLY.includes(error.errno))
+    return failed('read_only', `${problem}, because it is read-only: ${said(error)}.`);
+  if (error.errno === 1461) {
+    return failed(
+      'too_many_statements',
+      `${problem}: ${said(error)}. Lower connections, or set dbPsMode to disable.`,
+    );
+  }
+  const odd = modes.find((mode) => OTHER_DIALECTS.includes(mode));
+  const hint = odd ? ` Its sql_mode has ${odd}, which changes what SQL means.` : '';
+  return failed('sql_error', `${problem}: ${said(error)} (error ${error.errno}).${hint}`);
+}

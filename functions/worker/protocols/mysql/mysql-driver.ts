@@ -1,0 +1,143 @@
+import { must } from '../../../../shared/base/errors.ts';
+import { excerpt } from '../../../../shared/base/text/format.ts';
+import type { MysqlAccess } from '../../access.ts';
+import type { Driver, Listener, Session } from '../../engine/driver.ts';
+import type { Program, Statement } from '../../engine/program.ts';
+import type { Sender } from './admin.ts';
+import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
+import { type Endpoint, hangUp } from './connect.ts';
+import { DirectSession } from './direct-session.ts';
+import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } from './explain.ts';
+import { withPlaceholders } from './literals.ts';
+import { PlainSession } from './plain-session.ts';
+
+/** The newest are kept, and killed first. Older ones have most likely ended. */
+const MAX_ABANDONED = 10_000;
+
+export async function setUpSession(admin: Admin, { session, unsetModes }: Program): Promise<void> {
+  const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
+  if (kept.length < admin.modes.length)
+    await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
+  // The server then refuses what reading the SQL cannot see, such as a function that writes.
+  if (!admin.target.allowWrites)
+    await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
+  for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
+  const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
+  if (mode) admin.modes = String(mode.modes).split(',');
+}
+
+async function prepareAll(admin: Admin, statements: Statement[]): Promise<PreparedStatement[]> {
+  const byIndex: PreparedStatement[] = [];
+  for (const statement of statements.filter(({ prepared }) => prepared)) {
+    const sql = withPlaceholders(statement);
+    try {
+      byIndex[statement.index] = await admin.prepare(sql);
+    } catch (error) {
+      if ((error as DriverError).errno !== CANNOT_PREPARE)
+        throw explainQueryError(error as DriverError, admin.target, `prepare "${excerpt(sql)}"`);
+    }
+  }
+  return byIndex;
+}
+
+/** Sends each operation to the server that is meant for it. */
+function splitSession(primary: Session, replica: Session): Session {
+  let current = primary;
+  return {
+    send(statement, values) {
+      current = statement.readOnly ? replica : primary;
+      current.send(statement, values);
+    },
+
+    close(isBusy) {
+      for (const session of [primary, replica]) session.close(isBusy && session === current);
+    },
+  };
+}
+
+export function createMysqlDriver(
+  { shards, replicas }: MysqlAccess,
+  program: Program,
+  kind: 'direct' | 'mysql2',
+): Driver {
+  const abandoned = new Map<Endpoint, Identity[]>();
+  const closing = new Set<Promise<void>>();
+  const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
+  const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
+
+  async function open(endpoint: Endpoint, statements: Statement[], listener: Listener): Promise<Session> {
+    let isOpen = false;
+    // A socket can report its end more than once, and after it was closed on purpose.
+    const gate: Listener = {
+      meters: listener.meters,
+      replied: (replyKind, read, changed) => isOpen && listener.replied(replyKind, read, changed),
+      refused: (fault) => isOpen && listener.refused(fault),
+      lost: (fault) => isOpen && listener.lost(fault),
+    };
+    const sender: Sender = kind === 'direct' ? new DirectSession(gate) : new PlainSession(gate);
+    const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
+    try {
+      await setUpSession(admin, program);
+      sender.takeOver(admin, await prepareAll(admin, statements));
+    } catch (error) {
+      await admin.close();
+      throw error;
+    }
+    const { link, identity } = admin;
+    link.socket.once('close', () => gate.lost(CONNECTION_LOST));
+    isOpen = true;
+    return {
+      send: (statement, values) => sender.send(statement, values),
+
+      close(isBusy) {
+        isOpen = false;
+        if (isBusy) link.socket.destroy();
+        if (isBusy && identity)
+          abandoned.set(endpoint, [identity, ...(abandoned.get(endpoint) ?? []).slice(0, MAX_ABANDONED)]);
+        const closed: Promise<void> = hangUp(link).then(() => void closing.delete(closed));
+        closing.add(closed);
+      },
+    };
+  }
+
+  async function connect(connection: number, listener: Listener): Promise<Session> {
+    const among = (endpoints: Endpoint[]): Endpoint =>
+      must(endpoints[connection % endpoints.length], 'a server');
+    if (forReplica.length === 0) return open(among(shards), forPrimary, listener);
+    if (forPrimary.length === 0) return open(among(replicas), forReplica, listener);
+
+    // Until both are open, the loss of the first is a failure to connect.
+    let isHalfLost = false;
+    let onLost: Listener['lost'] = () => {
+      isHalfLost = true;
+    };
+    const relay: Listener = {
+      meters: listener.meters,
+      replied: (replyKind, read, changed) => listener.replied(replyKind, read, changed),
+      refused: (fault) => listener.refused(fault),
+      lost: (fault) => onLost(fault),
+    };
+    const primary = await open(among(shards), forPrimary, relay);
+    const replica = await open(among(replicas), forReplica, relay).catch((error) => {
+      primary.close(false);
+      throw error;
+    });
+    const session = splitSession(primary, replica);
+    if (isHalfLost) {
+      session.close(false);
+      throw explainQueryError(CONNECTION_LOST, among(shards).target, 'keep a connection open');
+    }
+    onLost = (fault) => listener.lost(fault);
+    return session;
+  }
+
+  return {
+    connect,
+    roundTripMs: () =>
+      withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
+    async finish() {
+      await Promise.all(closing);
+      await Promise.all([...abandoned].map(([endpoint, identities]) => killAbandoned(endpoint, identities)));
+    },
+  };
+}

@@ -1,0 +1,98 @@
+// Everything through mysql2: the oracle for the direct path, and the way out for an odd server.
+import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from 'mysql2';
+import { type Listener, replyKind } from '../../engine/driver.ts';
+import type { Statement } from '../../engine/program.ts';
+import { Binary, Exact, exactNumber, type Value } from '../../values/value.ts';
+import type { Admin, PreparedStatement, Sender } from './admin.ts';
+import { type Captured, capture, captureFault, columnValue } from './capture.ts';
+import type { ConnectOptions } from './connect.ts';
+import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
+import { render } from './literals.ts';
+
+type Result = Record<string, unknown>[] | ResultSetHeader;
+
+/** Left alone, mysql2 picks a number's wire type from the server's hints, which differ between servers. */
+function toParameter(value: Value): unknown {
+  if (value instanceof Exact) return mysql.TypedParameter.NEWDECIMAL(value.digits);
+  if (value instanceof Binary) return value.bytes;
+  if (typeof value !== 'number') return value instanceof Buffer ? value.toString('latin1') : value;
+  return Number.isSafeInteger(value)
+    ? mysql.TypedParameter.BIGINT(value)
+    : mysql.TypedParameter.DOUBLE(value);
+}
+
+function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured {
+  if (!Array.isArray(result))
+    return { columns: [], row: undefined, insertId: exactNumber(String(result?.insertId)) };
+  const [first] = result;
+  const read = ({ name, columnType = 0, characterSet = 0 }: FieldPacket): Value => {
+    const found = first?.[name] ?? null;
+    if (found === null || typeof found === 'number') return found;
+    return columnValue(
+      found instanceof Buffer ? found : Buffer.from(String(found)),
+      columnType,
+      typeof found === 'string' ? 0 : characterSet,
+    );
+  };
+  return { columns: fields.map(({ name }) => name), row: first && fields.map(read), insertId: null };
+}
+
+export class PlainSession implements Sender {
+  private connection!: Connection;
+  private prepared: PreparedStatement[] = [];
+  private hasBackslashEscapes = true;
+  private capturing: { statement: Statement; values: Value[] } | undefined;
+
+  constructor(private readonly listener: Listener) {}
+
+  connectOptions(): ConnectOptions {
+    return {};
+  }
+
+  takeOver(admin: Admin, prepared: PreparedStatement[]): void {
+    this.prepared = prepared;
+    this.connection = admin.link.connection;
+    this.hasBackslashEscapes = admin.hasBackslashEscapes;
+  }
+
+  send(statement: Statement, values: Value[]): void {
+    if (statement.captures.length) this.capturing = { statement, values };
+    const prepared = this.prepared[statement.index];
+    if (prepared)
+      prepared.execute(
+        statement.slots.map((slot) => toParameter(values[slot] ?? null)),
+        this.settle,
+      );
+    else this.connection.query(render(statement, values, this.hasBackslashEscapes), this.settle);
+  }
+
+  private readonly settle = (error: DriverError | null, result: unknown, fields: unknown[] = []): void => {
+    const { capturing, listener } = this;
+    this.capturing = undefined;
+    if (error) {
+      if (isServerError(error)) listener.refused(faultOf(error.errno, error.message));
+      else listener.lost(CONNECTION_LOST);
+      return;
+    }
+    // Several result sets come as lists, of results and of their fields.
+    const isSeveral = Array.isArray(fields[0]);
+    const results = (isSeveral ? result : [result]) as Result[];
+    try {
+      if (capturing)
+        capture(
+          capturing.statement,
+          capturedOf(results[0], (isSeveral ? fields[0] : fields) as FieldPacket[]),
+          capturing.values,
+        );
+    } catch (thrown) {
+      listener.refused(captureFault(thrown));
+      return;
+    }
+    let [rowsRead, rowsChanged] = [0, 0];
+    for (const each of results) {
+      if (Array.isArray(each)) rowsRead += each.length;
+      else rowsChanged += Number(each.affectedRows);
+    }
+    listener.replied(replyKind(results.some(Array.isArray), rowsRead, rowsChanged), rowsRead, rowsChanged);
+  };
+}

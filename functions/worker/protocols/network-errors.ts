@@ -1,0 +1,61 @@
+import { type DbswarmError, failed } from '../../../shared/base/errors.ts';
+import { excerpt } from '../../../shared/base/text/format.ts';
+import { addressOf, type Target } from '../../../shared/contract/targets/target.ts';
+
+export const said = (error: { message: string }): string =>
+  excerpt(error.message.trim(), 400).replace(/\.$/, '');
+
+export const targetError = (target: Target, code: string, problem: string): DbswarmError =>
+  failed(code, `Target ${target.name} (${addressOf(target)}) ${problem}`);
+
+/** A sentence for a connection that failed below the protocol: in DNS, TCP or TLS. */
+export function explainNetworkError(
+  error: { message: string; code?: string | undefined },
+  target: Target,
+): DbswarmError {
+  const refuse = (code: string, problem: string): DbswarmError => targetError(target, code, problem);
+  const code = error.code ?? '';
+  if (code === 'ECONNREFUSED') {
+    return refuse(
+      'unreachable',
+      'refused the connection. Check the host and port, and that the server is running.',
+    );
+  }
+  if (['ENOTFOUND', 'EAI_AGAIN'].includes(code))
+    return refuse('unreachable', 'has a host name that does not resolve.');
+  if (['ETIMEDOUT', 'EHOSTUNREACH', 'ENETUNREACH'].includes(code)) {
+    return refuse(
+      'unreachable',
+      'did not answer. Check the port, and any firewall or security group on the way.',
+    );
+  }
+  if (code === 'EMFILE')
+    return refuse(
+      'too_many_files',
+      'was not reached, because a worker ran out of file descriptors. Add workers.',
+    );
+  if (code === 'HANDSHAKE_NO_SSL_SUPPORT' || code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
+    return refuse(
+      'tls_unavailable',
+      'does not offer TLS. Turn it on there, or register the target without it.',
+    );
+  }
+  if (/does not match certificate|altnames/i.test(error.message)) {
+    return refuse(
+      'tls_wrong_host',
+      `has a certificate that is not for ${target.host}. Use a name that it lists, or the TLS mode verify-ca.`,
+    );
+  }
+  if (/certificate/i.test(error.message)) {
+    return refuse(
+      'tls_untrusted',
+      `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it.`,
+    );
+  }
+  if (code.includes('SSL')) return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);
+  const kind = target.protocol === 'http' ? 'an HTTP' : 'a MySQL';
+  return refuse(
+    'unreachable',
+    `broke off the connection${error.message ? ` (${said(error)})` : ''}. Check that ${kind} server listens on that port.`,
+  );
+}

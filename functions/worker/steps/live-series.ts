@@ -1,0 +1,77 @@
+import { SeriesMerger } from '../../../shared/analysis/cells/series.ts';
+import { toMs } from '../../../shared/base/input/quantities.ts';
+import type { SeriesPoint } from '../../../shared/contract/result.ts';
+import { cellNamed } from '../../../shared/planning/job-plan.ts';
+import { intervalCount } from '../../../shared/planning/job-spec.ts';
+import { chunkCursor } from '../../../shared/store/task-store.ts';
+import type { TaskContext } from './task-context.ts';
+
+/** Merges the slices' intervals as they come, so that a client reads one item however large the fleet. */
+export class LiveSeries {
+  private readonly intervalMs: number;
+  private readonly merger: SeriesMerger;
+  private readonly slices: { index: number; cursor: string | undefined; closedBelow: number }[];
+
+  private constructor(
+    private readonly context: TaskContext<'trial'>,
+    private readonly windowStartMs: number,
+    private readonly points: SeriesPoint[],
+  ) {
+    const { plan, step } = context;
+    const { protocol } = cellNamed(plan, step.cell).target;
+    this.intervalMs = toMs(plan.spec.reportInterval);
+    this.merger = new SeriesMerger(
+      { cell: step.cell, repeat: step.repeat, intervalMs: this.intervalMs, protocol },
+      points.length,
+    );
+    this.slices = Array.from({ length: step.tasks - 1 }, (_, at) => ({
+      index: at + 1,
+      cursor: chunkCursor(points.length),
+      closedBelow: 0,
+    }));
+  }
+
+  /** Goes on from the points that the leader's earlier invocations stored. */
+  static async resume(context: TaskContext<'trial'>, windowStartMs: number): Promise<LiveSeries> {
+    const { store, task, step } = context;
+    const points: SeriesPoint[] = [];
+    let cursor: string | undefined;
+    while (task.part) {
+      const page = await store.results.series(task.jobId, { cell: step.cell, repeat: step.repeat, cursor });
+      points.push(...page.items);
+      if (!page.nextCursor) break;
+      cursor = page.nextCursor;
+    }
+    return new LiveSeries(context, windowStartMs, points);
+  }
+
+  async update(): Promise<void> {
+    const { store, task, plan, signal } = this.context;
+    await Promise.all(
+      this.slices.map(async (slice) => {
+        const { chunks, cursor } = await store.tasks.chunks({ ...task, index: slice.index }, slice.cursor);
+        for (const chunk of chunks) this.merger.add(chunk.intervals);
+        slice.closedBelow = chunks.at(-1)?.closedBelow ?? slice.closedBelow;
+        slice.cursor = cursor;
+      }),
+    );
+    // Only intervals that every slice has closed: part of a fleet would look like a dip.
+    const closed = Math.min(...this.slices.map(({ closedBelow }) => closedBelow));
+    // When all have ended, the aggregator knows where the window did.
+    if (closed >= intervalCount(plan.spec)) return;
+    const from = this.points.length;
+    this.points.push(...this.merger.take(closed * this.intervalMs));
+    const latest = this.points.at(-1);
+    if (!latest || this.points.length === from || signal.aborted) return;
+    await store.results.putSeries(task.jobId, this.points, from);
+    const { windowStartMs } = this;
+    await store.signals.set(task.jobId, {
+      live: {
+        step: task.step,
+        windowStartMs,
+        tps: latest.tps,
+        p95Ms: latest.latencyMs.p95,
+      },
+    });
+  }
+}

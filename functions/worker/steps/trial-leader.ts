@@ -1,0 +1,84 @@
+// Task 0 of a trial. It sends no load: it starts the slices together, and watches them and the server.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed } from '../../../shared/base/errors.ts';
+import { toMs } from '../../../shared/base/input/quantities.ts';
+import { liveEveryMs } from '../../../shared/contract/job-status.ts';
+import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
+import type { TaskOutcome } from '../../../shared/store/messages.ts';
+import type { TaskState } from '../../../shared/store/task-store.ts';
+import { mysqlAccess } from '../access.ts';
+import { markForReset } from '../datasets/finish-load.ts';
+import { observing } from '../evidence/observer.ts';
+import { withAdmin } from '../protocols/mysql/admin.ts';
+import { LiveSeries } from './live-series.ts';
+import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
+import { agreedWindowStart } from './slice.ts';
+import type { TaskContext } from './task-context.ts';
+
+type Context = TaskContext<'trial'>;
+
+async function slicesOf({ store, task }: Context): Promise<TaskState[]> {
+  const slices = (await store.tasks.states(task.jobId, task.step)).filter(({ index }) => index > 0);
+  const patienceMs = (state: TaskState['state']): number => (state === 'between' ? CHECK_IN_MS : SILENCE_MS);
+  const silent = slices.find(
+    ({ state, beatAtMs }) => state !== 'done' && Date.now() - beatAtMs > patienceMs(state),
+  );
+  if (silent) throw failed('worker_lost', `Worker ${silent.index} fell silent.`);
+  return slices;
+}
+
+async function awaitCheckIns(context: Context, workers: number): Promise<void> {
+  const deadlineMs = Date.now() + CHECK_IN_MS;
+  for (;;) {
+    const ready = (await slicesOf(context)).filter(({ state }) => state === 'ready').length;
+    if (ready === workers) return;
+    if (Date.now() > deadlineMs) {
+      throw failed(
+        'worker_lost',
+        `Only ${ready} of ${workers} workers were ready after ${CHECK_IN_MS / 1000} s.`,
+      );
+    }
+    await sleep(barrierPollMs(workers), undefined, { signal: context.signal });
+  }
+}
+
+async function begin(context: Context, { target, variant, workers }: Cell): Promise<void> {
+  const { store, secrets, task, step, plan, runState, signal } = context;
+  const { tables } = variant.plan;
+  if (target.protocol === 'mysql' && tables.some(({ resetPolicy }) => resetPolicy)) {
+    for (const shard of (await mysqlAccess(secrets, target)).shards)
+      await withAdmin(shard, signal, (admin) => markForReset(admin, tables));
+  }
+  await awaitCheckIns(context, workers);
+  const atMs = Date.now() + startLeadMs(step.tasks - 1, runState.voidedBy !== null);
+  const live = { step: task.step, windowStartMs: atMs + toMs(plan.spec.warmup) };
+  await store.signals.set(task.jobId, { start: { step: task.step, atMs }, live });
+}
+
+export async function leadTrial(context: Context): Promise<TaskOutcome> {
+  const cell = cellNamed(context.plan, context.step.cell);
+  if (!context.task.part) await begin(context, cell);
+  const windowStartMs = await agreedWindowStart(context);
+  // Only now that the slices have their connections, so that it cannot take the last one from them.
+  return observing(context, cell, windowStartMs, () => followSlices(context, cell, windowStartMs));
+}
+
+async function followSlices(context: Context, cell: Cell, windowStartMs: number): Promise<TaskOutcome> {
+  const { step, plan, signal, deadlineMs } = context;
+  const durationMs = toMs(plan.spec.duration);
+
+  const live = await LiveSeries.resume(context, windowStartMs);
+  const everyMs = Math.max(liveEveryMs(plan.spec), chunkEveryMs(cell.workers, durationMs));
+  while (Date.now() < deadlineMs) {
+    const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
+    // Looks often where the end may be near, so that the next trial is not kept waiting.
+    const calmMs = plan.spec.events ? Math.min(leftMs, Math.abs(ranMs) / 4) : leftMs;
+    await sleep(Math.min(everyMs, Math.max(calmMs, barrierPollMs(cell.workers))), undefined, { signal });
+    const slices = await slicesOf(context);
+    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
+    if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
+    if (ranMs > 0 && leftMs > everyMs) await live.update();
+  }
+  return { resumeAtMs: Date.now() };
+}

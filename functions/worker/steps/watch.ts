@@ -1,0 +1,53 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed } from '../../../shared/base/errors.ts';
+import { LEASE_MS } from '../../../shared/service/close-job.ts';
+import type { Task } from '../../../shared/store/messages.ts';
+import type { Signals } from '../../../shared/store/signal-store.ts';
+import type { Store } from '../../../shared/store/store.ts';
+import { HEARTBEAT_MS, SIGNAL_POLL_MS, SILENCE_MS } from './pacing.ts';
+import type { TaskContext } from './task-context.ts';
+
+export const mustStop = (signals: Signals | undefined, task: Task): boolean =>
+  !signals || signals.cancelled || signals.closedStep >= task.step;
+
+export interface Watch {
+  signal: AbortSignal;
+  end(): void;
+}
+
+/**
+ * Gives signs of life while a task works, and tells it when to stop. Nothing else can: a stopped
+ * execution does not stop its Lambdas.
+ */
+export function watch(store: Store, task: Task, progress: TaskContext['progress']): Watch {
+  const stopping = new AbortController();
+  const ending = new AbortController();
+  // A worker that cannot hear a cancel must not go on loading the target.
+  const deafness = setTimeout(
+    () => stopping.abort(failed('worker_lost', 'A worker lost the store.')),
+    SILENCE_MS,
+  );
+
+  const every = async (ms: number, act: () => Promise<void>): Promise<void> => {
+    while (await sleep(ms, true, { signal: ending.signal }).catch(() => false)) await act().catch(() => {});
+  };
+  void every(HEARTBEAT_MS, () => store.tasks.report(task, progress));
+  void every(SIGNAL_POLL_MS, async () => {
+    const signals = await store.signals.get(task.jobId);
+    if (ending.signal.aborted) return;
+    deafness.refresh();
+    if (mustStop(signals, task)) stopping.abort(failed('stopped', 'The step was stopped.'));
+    // Spread out, so that a large fleet does not renew all at once.
+    else if (signals && signals.leaseUntilMs - Date.now() < LEASE_MS * (0.5 + 0.25 / (1 + task.index))) {
+      await store.signals.set(task.jobId, { leaseUntilMs: Date.now() + LEASE_MS });
+    }
+  });
+
+  return {
+    signal: stopping.signal,
+    end() {
+      ending.abort();
+      clearTimeout(deafness);
+    },
+  };
+}

@@ -1,0 +1,68 @@
+// Where a job stands: which of its cells are compared, how far its searches are, and how its checks come out.
+
+import type { CapacityResult } from '../contract/findings.ts';
+import type { JobSpec } from '../contract/job.ts';
+import type { CellResult } from '../contract/result.ts';
+import { isChosen, pairsWithin } from '../planning/pairing.ts';
+import type { Search } from './checks/capacity-search.ts';
+import { capacityOf, searchesOf } from './checks/capacity-search.ts';
+import { type EvaluatedCheck, evaluateChecks } from './checks/checks.ts';
+import { Namer } from './comparisons/names.ts';
+import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
+import type { Baseline, Side } from './comparisons/side.ts';
+import { sidesOf } from './comparisons/side.ts';
+
+export interface Assessment {
+  /** The cells that can be compared. Each search takes its own steps, so those cannot. */
+  planned: CellResult[];
+  sides: Side[];
+  namer: Namer;
+  inner: InnerPair[];
+  stored: StoredPair[];
+  searches: Search[];
+  capacity: CapacityResult[];
+  evaluated: EvaluatedCheck[];
+}
+
+/** Thresholds apply at the rate that a search found. They fail where it found none, and wait for it to finish. */
+function withoutRate({ thresholds }: JobSpec, searches: Search[]): EvaluatedCheck[] {
+  const unknown = { observed: null, ratio: null, bounds: null, repeatsNeeded: null };
+  const [none, unfinished] = [
+    { outcome: 'fail', reason: 'No rate held the objective.' },
+    { outcome: 'inconclusive', reason: 'The search did not finish, so it has no rate to check.' },
+  ] as const;
+  return thresholds.flatMap(({ check, where, over }) =>
+    searches
+      .filter(({ from, best, isFinished }) => !(best && isFinished) && isChosen(from, where))
+      .map(({ from, isFinished }) => ({
+        check: { check, cell: from.id, over, ...unknown, ...(isFinished ? none : unfinished) },
+        wants: [],
+      })),
+  );
+}
+
+/** An imported job has no `spec`. */
+export function assess(
+  spec: JobSpec | undefined,
+  cells: CellResult[],
+  baseline: Baseline | null,
+): Assessment {
+  const search = spec?.capacity;
+  const planned = search ? cells.filter(({ rate }) => rate === null) : cells;
+  const namer = new Namer(planned);
+  const sides = sidesOf(cells, search);
+  const inner = pairsWithin(sides);
+  const stored = baseline ? pairsWithBaseline(sides, baseline) : [];
+  const searches = search ? searchesOf(cells, search) : [];
+  const capacity = search
+    ? searches.map((one) => capacityOf(one, search, namer.setting(one.from, ['target'])))
+    : [];
+  const checked = search ? searches.flatMap(({ best, isFinished }) => (isFinished && best) || []) : cells;
+  const evaluated = spec
+    ? [
+        ...evaluateChecks(spec, checked, [...inner, ...stored], namer, baseline),
+        ...withoutRate(spec, searches),
+      ]
+    : [];
+  return { planned, sides, namer, inner, stored, searches, capacity, evaluated };
+}

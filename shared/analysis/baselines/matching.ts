@@ -1,0 +1,140 @@
+// Finds, in stored jobs, the cells that a job's own are held against.
+
+import { unique } from '../../base/group-by.ts';
+import type { CellHeading } from '../../contract/result.ts';
+import { keyWithout } from '../../planning/pairing.ts';
+import { mean, quantileOf } from '../../stats/estimate.ts';
+import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
+import { didLess, isPaused } from '../comparisons/side.ts';
+import { speedSettingsOf } from '../evidence/speed-settings.ts';
+
+/** The options that both cells record, and on which they differ. A log records only some. */
+export function differingOptions(a: CellHeading, b: CellHeading): string[] {
+  return Object.keys(a.options).filter(
+    (name) => name in b.options && JSON.stringify(a.options[name]) !== JSON.stringify(b.options[name]),
+  );
+}
+
+/** What an imported run is called when its log does not name the script. */
+export const UNNAMED_WORKLOAD = 'sysbench';
+
+function isSameLoad(a: CellHeading, b: CellHeading): boolean {
+  const isSameUse =
+    a.use === b.use || ([a.use, b.use].includes(UNNAMED_WORKLOAD) && ![a.use, b.use].includes('http'));
+  const isUnknown = a.connections === null || b.connections === null;
+  return isSameUse && (isUnknown || a.connections === b.connections) && a.rate === b.rate;
+}
+
+/** Of `candidates`, those most like `cell`. A variant that another of the job's cells runs belongs to that one. */
+function nearest<Other extends CellHeading>(
+  cell: CellHeading,
+  own: CellHeading[],
+  candidates: Other[],
+): Other[] {
+  const isSameVariant = (a: CellHeading, b: CellHeading): boolean => differingOptions(a, b).length === 0;
+  const free = candidates.filter(
+    (other) =>
+      isSameLoad(cell, other) &&
+      (isSameVariant(cell, other) ||
+        !own.some((mine) => isSameLoad(mine, other) && isSameVariant(mine, other))),
+  );
+  const distances = free.map(
+    (other) =>
+      4 * differingOptions(cell, other).length +
+      2 * Number(other.target !== cell.target) +
+      Number(other.workload !== cell.workload),
+  );
+  const least = Math.min(...distances);
+  return free.filter((_, index) => distances[index] === least);
+}
+
+/** Someone chose this job, so cells are matched across a change of target, and two lone cells always are. */
+export function matchJob(own: CellHeading[], stored: StoredSide[]): Matches {
+  const match = (cell: CellHeading): StoredSide[] => {
+    if (own.length === 1 && stored.length === 1) return stored;
+    const found = nearest(cell, own, stored);
+    if (found.length < 2) return found;
+    // Targets under other names pair off in order, if there are as many. Otherwise the first is the reference.
+    const isOnlyTargets = new Set(found.map((other) => keyWithout(other, 'target'))).size === 1;
+    const peers = own.filter((mine) => keyWithout(mine, 'target') === keyWithout(cell, 'target'));
+    const place = peers.length === found.length ? peers.indexOf(cell) : 0;
+    return isOnlyTargets ? found.slice(place, place + 1) : [];
+  };
+  return Object.fromEntries(own.map((cell) => [cell.id, match(cell)]));
+}
+
+/** A job that is this many times faster or slower than those before it is on another level. */
+const LEVELS_APART = { tps: 2, p50: 3 };
+
+/** Higher is better. Under a rate the throughput is fixed, and a median latency is noisier than a throughput. */
+function speedOf({ rate, samples }: Side): number {
+  const metric = rate === null ? 'tps' : 'p50';
+  const level =
+    mean(samples.map(({ all }) => Math.log(all[metric] ?? Number.NaN))) / Math.log(LEVELS_APART[metric]);
+  return metric === 'tps' ? level : -level;
+}
+
+/**
+ * Jobs from both sides of a large change would spread so widely that nothing could fail. So a job that was
+ * accepted, is far faster or does more of the work starts the baseline afresh. One that is far slower, or
+ * does less, stays out of it.
+ */
+function currentLevel(newestFirst: StoredSide[]): StoredSide[] {
+  let level: StoredSide[] = [];
+  for (const side of newestFirst.toReversed()) {
+    const gain = speedOf(side) - quantileOf(level.map(speedOf), 0.5);
+    const [latest = side] = level;
+    if (side.state === 'accepted' || didLess(latest, side)) level = [side];
+    else if (gain < -1 || didLess(side, latest)) continue;
+    else level = gain > 1 ? [side] : [side, ...level];
+  }
+  return level;
+}
+
+/** Only the newest of a cell's stored sides has its settings compared, and all must fit in one item. */
+const withoutVariables = (side: StoredSide): StoredSide => ({
+  ...side,
+  server: { ...side.server, settings: side.server.settings && speedSettingsOf(side.server.settings) },
+});
+
+/**
+ * Labels can select jobs on any server, so only the same target counts. Takes their cells newest first,
+ * and never mixes variants in one sample.
+ */
+export function matchHistory(own: CellHeading[], stored: StoredSide[], last: number): Matches {
+  const match = (cell: CellHeading): StoredSide[] => {
+    const peers = own.filter(({ target }) => target === cell.target);
+    const alikeAmong = (sides: StoredSide[]): StoredSide[] => {
+      const [newest] = nearest(cell, peers, sides);
+      return sides.filter(({ id }) => id === newest?.id);
+    };
+    const onTarget = stored.filter(({ target }) => target === cell.target);
+    const alike = alikeAmong(onTarget.filter(({ state }) => state !== 'failed'));
+    if (alike.length === 0)
+      return alikeAmong(onTarget).map((side) => ({
+        ...side,
+        doubt: side.doubt ?? 'its job failed its own checks',
+      }));
+    const since = alike.slice(0, alike.findIndex(({ state }) => state === 'accepted') + 1 || undefined);
+    const sound = since.filter((side) => !side.doubt && !isPaused(side));
+    return sound.length ? currentLevel(sound) : since;
+  };
+  const trimmed = (sides: StoredSide[]): StoredSide[] =>
+    sides.slice(0, last).map((side, index) => (index ? withoutVariables(side) : side));
+  return Object.fromEntries(own.map((cell) => [cell.id, trimmed(match(cell))]));
+}
+
+/** The jobs that regressed after the newest one of a baseline, newest first. */
+export function leftOutOf(matches: Matches, stored: StoredSide[]): string[] {
+  const regressed = stored.filter((side) =>
+    Object.values(matches).some(
+      ([newest]) =>
+        newest &&
+        side.job > newest.job &&
+        side.target === newest.target &&
+        isSameLoad(side, newest) &&
+        (side.state === 'failed' || (side.id === newest.id && !side.doubt && !isPaused(side))),
+    ),
+  );
+  return unique(regressed.map(({ job }) => job));
+}

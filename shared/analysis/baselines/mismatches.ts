@@ -1,0 +1,161 @@
+// How a stored baseline was not run as the job was, as far as the records of both go.
+
+import { groupBy, unique } from '../../base/group-by.ts';
+import { formatCount, listed, plural } from '../../base/text/format.ts';
+import type { CellHeading } from '../../contract/result.ts';
+import { parseCondition } from '../../contract/threshold.ts';
+import { optionTexts, rateText } from '../../planning/option-labels.ts';
+import type { StoredPair } from '../comparisons/pairs.ts';
+import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
+import { tableChangeText } from '../warnings/warnings.ts';
+import { differingOptions, UNNAMED_WORKLOAD } from './matching.ts';
+
+export interface Mismatch {
+  code: string;
+  /** A clause, such as "tableSize is 5 here and 10000 in the baseline". */
+  fact: string;
+}
+
+const differ = (name: string, ours: unknown, theirs: unknown, where = 'the baseline'): string => {
+  const [our, their] = optionTexts(ours ?? 'not given', theirs ?? 'not given');
+  return `${name} is ${our} here and ${their} in ${where}`;
+};
+
+/** With these changed, the same statements still meet the same rows. */
+const SET_UP_OPTIONS = ['dbPsMode', 'timeout', 'mysqlStorageEngine', 'createSecondary', 'secondary'];
+
+/** Another index or column type is what a gate on a migration is there to measure. */
+function isSetUp(option: string, ours: unknown, theirs: unknown): boolean {
+  const contentOf = (tables: unknown): string =>
+    JSON.stringify(tables, (key, value) =>
+      key === 'create' && typeof value === 'string' ? undefined : value,
+    );
+  return SET_UP_OPTIONS.includes(option) || (option === 'tables' && contentOf(ours) === contentOf(theirs));
+}
+
+function codeFor(option: string): string {
+  if (/^(tables|tableSize|orders|rows)$/.test(option)) return 'data_size_differs';
+  return option.startsWith('rand') ? 'distribution_differs' : 'workload_differs';
+}
+
+function optionMismatches({ cell, reference }: StoredPair, wantsSetUp: boolean): Mismatch[] {
+  return differingOptions(cell, reference).flatMap((name) => {
+    const values = [cell.options[name], reference.options[name]] as const;
+    if (isSetUp(name, ...values) !== wantsSetUp) return [];
+    return { code: wantsSetUp ? 'method_differs' : codeFor(name), fact: differ(name, ...values) };
+  });
+}
+
+/** The differences in what was asked of the two sides. With any of them, their speeds say nothing. */
+export function otherWorkOf(pair: StoredPair): Mismatch[] {
+  const { cell, reference } = pair;
+  const isUnnamed = [cell.use, reference.use].includes(UNNAMED_WORKLOAD);
+  const isOtherUse = isUnnamed ? [cell.use, reference.use].includes('http') : cell.use !== reference.use;
+  const hasConnections = cell.connections !== null && reference.connections !== null;
+  const [ourGoal, theirGoal] = [cell, reference].map(
+    ({ capacity }) => capacity && JSON.stringify(parseCondition(capacity.slo)),
+  );
+  const facts = [
+    isOtherUse && differ('the workload', cell.use, reference.use),
+    hasConnections &&
+      cell.connections !== reference.connections &&
+      differ('connections', cell.connections, reference.connections),
+    cell.rate !== reference.rate && differ('rate', cell.rate, reference.rate),
+    ourGoal !== theirGoal && differ('the objective', cell.capacity?.slo, reference.capacity?.slo),
+  ];
+  return [
+    ...facts.flatMap((fact) => (fact ? { code: 'workload_differs', fact } : [])),
+    ...optionMismatches(pair, false),
+  ];
+}
+
+/** Null or undefined where a side's record does not say. */
+const METHOD: Record<string, (side: Side) => string | number | null | undefined> = {
+  'the tool': ({ measuredWith }) => measuredWith?.tool,
+  "the target's URL": ({ measuredWith }) => measuredWith?.url,
+  "the hash of the URL's query": ({ measuredWith }) =>
+    measuredWith?.queryHash === '' ? 'none' : measuredWith?.queryHash,
+  'the duration': ({ measuredWith }) =>
+    measuredWith?.events ? plural(measuredWith.events, 'event') : measuredWith?.duration,
+  'the warm-up': ({ measuredWith }) => measuredWith?.warmup,
+  'the driver': ({ measuredWith }) => measuredWith?.driver,
+  'the number of workers': ({ workers }) => workers,
+};
+
+/** The differences in how the same work was measured. They can move the figures, and do not stop a pass. */
+export function otherMethodOf(pair: StoredPair): Mismatch[] {
+  const { cell, stored } = pair;
+  const where = (count: number): string =>
+    count === stored.length ? 'the baseline' : `${count} of the ${stored.length} baseline jobs`;
+  const facts = Object.entries(METHOD).flatMap(([name, read]) => {
+    const ours = read(cell) ?? null;
+    const unlike = stored.map(read).filter((theirs) => ours !== null && (theirs ?? ours) !== ours);
+    return groupBy(unlike, String).map(
+      (alike) => `${name} is ${ours} here and ${alike[0]} in ${where(alike.length)}`,
+    );
+  });
+  const [ours = [], theirs = []] = [cell, pair.reference].map(({ tableChanges = [] }) =>
+    tableChanges.map(tableChangeText),
+  );
+  const altered = [
+    ...ours
+      .filter((change) => !theirs.includes(change))
+      .map((change) => `a table was altered here only (${change})`),
+    ...theirs
+      .filter((change) => !ours.includes(change))
+      .map((change) => `a table was altered in the baseline only (${change})`),
+  ];
+  return [
+    ...[...facts, ...altered].map((fact) => ({ code: 'method_differs', fact })),
+    ...optionMismatches(pair, true),
+  ];
+}
+
+const loadText = ({ rate }: CellHeading): string => (rate === null ? 'no rate limit' : rateText(rate));
+
+/** In the order in which they rule a stored cell out. */
+const NEEDS: { of(cell: CellHeading): string | null; verb: string; unit?: string }[] = [
+  { of: ({ target }) => target, verb: 'ran on' },
+  { of: ({ use }) => (use === UNNAMED_WORKLOAD ? null : use), verb: 'ran' },
+  {
+    of: ({ connections }) => (connections === null ? null : formatCount(connections)),
+    verb: 'ran',
+    unit: 'connection',
+  },
+  { of: loadText, verb: 'ran at' },
+];
+
+function whyNone(cell: CellHeading, own: CellHeading[], stored: StoredSide[], needsTarget: boolean): string {
+  const who = stored.every(({ measuredWith }) => measuredWith?.tool !== 'dbswarm')
+    ? 'the log'
+    : 'the baseline';
+  let [left, peers] = [stored, own];
+  for (const { of, verb, unit } of NEEDS.slice(needsTarget ? 0 : 1)) {
+    const fits = (other: CellHeading): boolean => of(cell) === null || (of(other) ?? of(cell)) === of(cell);
+    const values = (cells: CellHeading[]): string =>
+      listed(unique(cells.flatMap((some) => of(some) ?? [])), 8);
+    const units = unit ? ` ${unit}${values(left) === '1' ? '' : 's'}` : '';
+    if (!left.some(fits)) return `${who} ${verb} ${values(left)}${units}; this job ${verb} ${values(peers)}`;
+    [left, peers] = [left.filter(fits), peers.filter(fits)];
+  }
+  const facts = left
+    .slice(0, 1)
+    .flatMap((other) =>
+      differingOptions(cell, other).map((name) => differ(name, cell.options[name], other.options[name], who)),
+    );
+  return facts.length ? listed(facts, 3) : `${who} has several cells that are as much like it as each other`;
+}
+
+/** For each cell with no match, what kept the stored ones from being one. `nothing` is the reason if there are none. */
+export function explainMissing(
+  own: CellHeading[],
+  matches: Matches,
+  stored: StoredSide[],
+  nothing: string,
+  needsTarget = false,
+): Record<string, string> {
+  const alone = own.filter(({ id }) => !matches[id]?.length);
+  return Object.fromEntries(
+    alone.map((cell) => [cell.id, stored.length ? whyNone(cell, own, stored, needsTarget) : nothing]),
+  );
+}

@@ -1,0 +1,142 @@
+// From what slices counted to the figures that users read.
+
+import { must } from '../../base/errors.ts';
+import { unique } from '../../base/group-by.ts';
+import type { ServerEvidence } from '../../contract/evidence.ts';
+import type { GeneratorFigures, StoredCell, TrialResult } from '../../contract/result.ts';
+import type { ServerInfo } from '../../contract/targets/server-info.ts';
+import type { Cell } from '../../planning/job-plan.ts';
+import { headingOf } from '../../planning/job-plan.ts';
+import { mergeLatencies } from '../../stats/latency.ts';
+import { mergeTallies, type SliceTotals, type Tally } from '../../stats/tally.ts';
+import { mergeActivity } from '../evidence/readings.ts';
+import { speedSettingsOf } from '../evidence/speed-settings.ts';
+import { warningsFor } from '../warnings/warnings.ts';
+import { perSecond, queryFigures } from './series.ts';
+import { connectionSums, spreadOf } from './spread.ts';
+import type { CountedTrial, MeasuredFigures, TrialRecord } from './trial-record.ts';
+
+const most = <Item>(items: Item[], figure: (item: Item) => number): number => Math.max(...items.map(figure));
+const total = <Item>(items: Item[], figure: (item: Item) => number): number =>
+  items.reduce((sum, item) => sum + figure(item), 0);
+const round = (value: number): number => Math.round(value * 1000) / 1000;
+
+function mergeOperations(parts: { operations: Tally[] }[]): Tally[] {
+  return must(parts[0], 'something to merge').operations.map((_, index) =>
+    mergeTallies(parts.map(({ operations }) => must(operations[index], 'the same operations everywhere'))),
+  );
+}
+
+export function mergeSlices(
+  slices: SliceTotals[],
+  trial: Pick<TrialRecord, 'repeat' | 'startedAtMs' | 'rerunAfter'>,
+): CountedTrial {
+  const starts = slices.map((slice) => slice.lateMs);
+  return {
+    ...trial,
+    measuredMs: most(slices, (slice) => slice.measuredMs),
+    operations: mergeOperations(slices),
+    messages: Object.assign({}, ...slices.map((slice) => slice.messages)),
+    lateness: mergeLatencies(slices.map((slice) => slice.lateness)).pack(),
+    cpuSeconds: total(slices, (slice) => slice.cpuSeconds),
+    startSkewMs: Math.max(...starts) - Math.min(...starts),
+    busy: most(slices, (slice) => slice.busy),
+    longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
+    longestPauseMs: most(slices, (slice) => slice.longestPauseMs),
+    pausedMs: most(slices, (slice) => slice.pausedMs),
+    roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
+    connections: connectionSums(slices),
+  };
+}
+
+function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
+  const { events, errors, retries, reconnects, unfinished, unsent } = tally.counts;
+  const isSql = cell.target.protocol === 'mysql';
+  const { emptyReads, emptyWrites, bytesRead, bytesWritten, rowsRead, rowsChanged } = tally.counts;
+  return {
+    seconds: Math.round(ms * 1000) / 1e6,
+    events,
+    tps: perSecond(events, ms),
+    ...queryFigures(tally.counts, ms, cell.target.protocol),
+    emptyReads: isSql ? emptyReads : null,
+    emptyWrites: isSql ? emptyWrites : null,
+    // A job that was running during an upgrade has trials that counted no rows.
+    rows: isSql && rowsRead >= 0 ? { read: rowsRead, changed: rowsChanged } : null,
+    http: isSql ? null : { statuses: tally.statuses, bytesRead, bytesWritten },
+    errors: { total: errors, byCode: tally.errorsByCode },
+    errorRate: events + errors ? errors / (events + errors) : null,
+    retries,
+    retriesByCode: tally.retriesByCode,
+    reconnects,
+    unfinished,
+    oldestUnfinishedMs: unfinished ? tally.oldestUnfinishedUs / 1000 : null,
+    unsent,
+    latencyMs: mergeLatencies([tally.latency]).summary(),
+    serviceMs: cell.rate === null ? null : mergeLatencies([tally.service]).summary(),
+  };
+}
+
+function generatorOf(trials: TrialRecord[], cell: Cell): GeneratorFigures {
+  const roundTrips = trials.flatMap((trial) => trial.roundTripsMs).sort((a, b) => a - b);
+  const [min, max] = [roundTrips[0], roundTrips.at(-1)];
+  return {
+    workers: cell.workers,
+    cpuSeconds: round(total(trials, (trial) => trial.cpuSeconds)),
+    startSkewMs: round(most(trials, (trial) => trial.startSkewMs)),
+    busy: round(most(trials, (trial) => trial.busy)),
+    latenessMs: cell.rate === null ? null : mergeLatencies(trials.map((trial) => trial.lateness)).summary(),
+    longestPauseMs: Math.round(most(trials, (trial) => trial.longestPauseMs ?? 0)),
+    pausedMs: Math.round(total(trials, (trial) => trial.pausedMs ?? 0)),
+    roundTripMs: min === undefined || max === undefined ? null : { min, max },
+  };
+}
+
+function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
+  return {
+    repeat: trial.repeat,
+    startedAt: new Date(trial.startedAtMs).toISOString(),
+    ...figuresOf(mergeTallies(trial.operations), trial.measuredMs, cell),
+    generator: generatorOf([trial], cell),
+    longestOutageMs: Math.round(trial.longestOutageMs),
+    worstInterval: trial.worstInterval,
+    server: { version: trial.server.version, status: trial.server.status, cpu: trial.server.cpu },
+  };
+}
+
+function evidenceOf(trials: TrialRecord[], variables: StoredCell['variables']): ServerEvidence {
+  return {
+    settings: variables ? speedSettingsOf(variables) : null,
+    ...mergeActivity(trials.map(({ server, measuredMs }) => ({ ...server, seconds: measuredMs / 1000 }))),
+    missing: [...new Set(trials.flatMap(({ server }) => server.missing))],
+  };
+}
+
+export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo): StoredCell {
+  const measuredMs = total(trials, (trial) => trial.measuredMs);
+  const operations = mergeOperations(trials);
+  const whole = mergeTallies(operations);
+  const figures = figuresOf(whole, measuredMs, cell);
+  const { pricePerHour } = cell.target;
+  const variables = trials.findLast((trial) => trial.server.settings)?.server.settings ?? undefined;
+  const changes = trials.flatMap(({ tableChanges = [] }) => tableChanges.filter(({ isUndone }) => !isUndone));
+  const result = {
+    ...headingOf(cell),
+    connections: cell.connections,
+    ...figures,
+    spread: spreadOf(
+      whole.latency,
+      trials.map((trial) => trial.connections),
+    ),
+    transactionsPerDollar: pricePerHour && Math.round((figures.tps * 3600) / pricePerHour),
+    generator: generatorOf(trials, cell),
+    trials: trials.map((trial) => trialResult(trial, cell)),
+    operations: cell.variant.plan.operations.map(({ name }, index) => ({
+      name,
+      ...figuresOf(must(operations[index], `a tally of ${name}`), measuredMs, cell),
+    })),
+    server: { ...server, ...evidenceOf(trials, variables) },
+    variables,
+    tableChanges: unique(changes.map(({ table, change }) => ({ table, change }))),
+  };
+  return { ...result, warnings: warningsFor(result, trials) };
+}

@@ -1,0 +1,36 @@
+import { isLatency, isMoreBetter, METRICS, type Metric } from '../../contract/metrics.ts';
+import type { Figures, SeriesPoint } from '../../contract/result.ts';
+
+export function figureOf(figures: Figures, metric: Metric): number | null {
+  if (isLatency(metric)) return figures.latencyMs[metric];
+  return metric === 'errors' ? figures.errors.total : figures[metric];
+}
+
+export type WorstInterval = Record<Metric, number | null>;
+
+function figureIn(point: SeriesPoint, metric: Metric, hasRate: boolean): number | null {
+  const { events, errors, seconds, latencyMs } = point;
+  if (metric === 'errorRate')
+    return errors === null || events + errors === 0 ? null : errors / (events + errors);
+  if (!isLatency(metric)) return point[metric];
+  // Without a rate, a freeze leaves only one slow event a connection, which no percentile would show.
+  return events === 0 && !hasRate ? seconds * 1000 : latencyMs[metric];
+}
+
+export function worstOf(metric: Metric, values: (number | null | undefined)[]): number | null {
+  const known = values.filter((value) => typeof value === 'number');
+  return known.length ? (isMoreBetter(metric) ? Math.min : Math.max)(...known) : null;
+}
+
+/** Each metric's worst value over a trial's intervals, which need not be the same interval. */
+export function worstInterval(points: SeriesPoint[], hasRate: boolean): WorstInterval {
+  // A last, shorter interval can hold few events or none by chance, which must not count against it.
+  const counts = (point: SeriesPoint, metric: Metric): boolean =>
+    point.seconds >= (points[0]?.seconds ?? 0) ||
+    (isLatency(metric) ? point.events > 0 : !isMoreBetter(metric));
+  const entries = METRICS.map((metric) => {
+    const values = points.map((point) => (counts(point, metric) ? figureIn(point, metric, hasRate) : null));
+    return [metric, worstOf(metric, values)];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,59 @@
+// How a cell's events spread over latencies and over connections.
+import type { Spread } from '../../contract/result.ts';
+import { mergeLatencies, type PackedLatency } from '../../stats/latency.ts';
+import type { SliceTotals } from '../../stats/tally.ts';
+
+type Moments = Spread['eventsPerConnection'];
+
+/** Sums and sums of squares over a trial's connections, which add up over trials. */
+export interface ConnectionSums {
+  count: number;
+  events: [number, number];
+  busySeconds: [number, number];
+}
+
+const sumsOf = (values: number[]): [number, number] => [
+  values.reduce((sum, value) => sum + value, 0),
+  values.reduce((sum, value) => sum + value ** 2, 0),
+];
+
+export function connectionSums(slices: Pick<SliceTotals, 'connections'>[]): ConnectionSums {
+  // A connection's share of a long trial is in several slices.
+  const events: number[] = [];
+  const busySeconds: number[] = [];
+  for (const [index, count, busyMs] of slices.flatMap(({ connections = [] }) => connections)) {
+    events[index] = (events[index] ?? 0) + count;
+    busySeconds[index] = (busySeconds[index] ?? 0) + busyMs / 1000;
+  }
+  return { count: events.length, events: sumsOf(events), busySeconds: sumsOf(busySeconds) };
+}
+
+export function spreadOf(latency: PackedLatency | null, trials: ConnectionSums[]): Spread {
+  const merged = mergeLatencies([latency]);
+  const count = trials.reduce((sum, trial) => sum + trial.count, 0) || 1;
+  const momentsOf = (figure: 'events' | 'busySeconds'): Moments => {
+    const [mean = 0, square = 0] = [0, 1].map(
+      (power) => trials.reduce((sum, trial) => sum + (trial[figure][power] ?? 0), 0) / count,
+    );
+    return {
+      mean: Number(mean.toFixed(4)),
+      stdev: Number(Math.sqrt(Math.max(0, square - mean ** 2)).toFixed(4)),
+    };
+  };
+  return {
+    stdevMs: merged.stdevMs(),
+    buckets: merged.buckets(),
+    eventsPerConnection: momentsOf('events'),
+    busySecondsPerConnection: momentsOf('busySeconds'),
+  };
+}
+
+/** Any percentile, to the width of a bucket. */
+export function percentileFrom({ buckets }: Spread, percent: number): number | null {
+  let left = Math.ceil((percent * buckets.reduce((sum, [, events]) => sum + events, 0)) / 100);
+  for (const [ms, events] of buckets) {
+    left -= events;
+    if (left <= 0) return ms;
+  }
+  return null;
+}

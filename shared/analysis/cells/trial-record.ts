@@ -1,0 +1,49 @@
+// What a finished trial leaves, from which a cell's figures and warnings are worked out.
+
+import type { ServerEvidence } from '../../contract/evidence.ts';
+import type { Figures, StoredCell, TableChange } from '../../contract/result.ts';
+import type { PackedLatency } from '../../stats/latency.ts';
+import type { Tally } from '../../stats/tally.ts';
+import type { Unsteadiness } from '../evidence/steadiness.ts';
+import type { WorstInterval } from './figures.ts';
+import type { ConnectionSums } from './spread.ts';
+
+/** A finished trial as it is stored, with its histograms, so that a cell can be merged again. */
+export interface TrialRecord {
+  repeat: number;
+  startedAtMs: number;
+  measuredMs: number;
+  operations: Tally[];
+  messages: Record<string, string>;
+  lateness: PackedLatency | null;
+  cpuSeconds: number;
+  startSkewMs: number;
+  busy: number;
+  longestOutageMs: number;
+  longestPauseMs?: number;
+  pausedMs?: number;
+  roundTripsMs: number[];
+  connections: ConnectionSums;
+  /** Why an earlier attempt at this trial was voided. */
+  rerunAfter: string | null;
+  worstInterval: WorstInterval;
+  /** Completes "Throughput ...". */
+  unsteadiness: string | null;
+  unsteadyKind?: Unsteadiness['kind'];
+  /** Other jobs whose workers ran on the same machine meanwhile. */
+  neighbours?: string[];
+  tableChanges?: (TableChange & { isUndone: boolean })[];
+  server: ServerEvidence & { version: string | null };
+}
+
+/** What slices counted. The rest of a trial's record comes from its series and its leader. */
+export type CountedTrial = Omit<TrialRecord, 'worstInterval' | 'unsteadiness' | 'server'>;
+
+type Counted = 'retries' | 'reconnects' | 'unfinished' | 'unsent';
+export type MeasuredFigures = Figures & Record<Counted, number> & { errors: { total: number } };
+
+/** A cell that dbswarm ran, in which nothing that it counts is unknown. */
+export type MeasuredCell = Omit<StoredCell, 'warnings'> & MeasuredFigures & { connections: number };
+
+/** Gives the message of a warning, if the cell earns it. */
+export type Rule = (cell: MeasuredCell, trials: TrialRecord[]) => string | undefined;

@@ -1,0 +1,159 @@
+// Holds a job's cells against its thresholds.
+
+import { formatCount } from '../../base/text/format.ts';
+import type { Check, Verdict } from '../../contract/findings.ts';
+import type { JobSpec } from '../../contract/job.ts';
+import { isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts';
+import type { CellResult } from '../../contract/result.ts';
+import type { Over } from '../../contract/threshold.ts';
+import { type Condition, parseCondition, satisfies } from '../../contract/threshold.ts';
+import { gatedPairs, isChosen } from '../../planning/pairing.ts';
+import { whyNoBaseline } from '../baselines/baseline-warnings.ts';
+import { otherMethodOf } from '../baselines/mismatches.ts';
+import { figureOf, worstOf } from '../cells/figures.ts';
+import { unfairnessOf } from '../comparisons/fairness.ts';
+import type { Namer, PairNames } from '../comparisons/names.ts';
+import type { Pair } from '../comparisons/pairs.ts';
+import { othersOf } from '../comparisons/pairs.ts';
+import { capitalised, signedChange } from '../comparisons/sentences.ts';
+import type { Baseline } from '../comparisons/side.ts';
+import { doubtOf, isPaused } from '../comparisons/side.ts';
+import type { Finding } from './absolute-check.ts';
+import { absoluteFinding } from './absolute-check.ts';
+import { relativeFinding } from './relative-check.ts';
+
+export interface EvaluatedCheck {
+  check: Check;
+  /** The cells of which another trial could settle it. */
+  wants: string[];
+}
+
+function observedIn(cell: CellResult, metric: Metric, over: Over): number | null {
+  if (over === 'all') return figureOf(cell, metric);
+  return worstOf(
+    metric,
+    cell.trials.map((trial) => trial.worstInterval?.[metric]),
+  );
+}
+
+/** A doubt stops a pass. It does not excuse a failure, and more trials would not remove it. */
+function doubting(finding: Finding, doubt: string | null): Finding {
+  if (!doubt) return finding;
+  if (finding.outcome === 'fail') return { ...finding, reason: `${finding.reason} Note that ${doubt}.` };
+  const reason = `${finding.reason} It cannot pass, because ${doubt}.`;
+  return { ...finding, outcome: 'inconclusive', reason, isOpen: false };
+}
+
+const undecided = (finding: Finding, why: string): Finding => ({
+  ...finding,
+  outcome: 'inconclusive',
+  reason: `${finding.reason} That is no verdict, because ${why}.`,
+  isOpen: false,
+});
+
+/** The share of events that lie above each latency. */
+const TAILS: Partial<Record<Metric, number>> = {
+  p75: 0.25,
+  p90: 0.1,
+  p95: 0.05,
+  p99: 0.01,
+  p999: 0.001,
+  max: 0,
+};
+
+/** Whether the load generator's own pauses could be why a cell misses a limit. */
+function isPauseToBlame(cell: CellResult, observed: number, condition: Condition, over: Over): boolean {
+  const { metric } = condition;
+  const [longestMs, pausedMs] = [cell.generator.longestPauseMs ?? 0, cell.generator.pausedMs ?? 0];
+  const isTimed = isLatency(metric) || isMoreBetter(metric) || 'timeout' in cell.errors.byCode;
+  if (isPaused({ pauseMs: longestMs })) return isTimed;
+  // A short one holds up few events, or under a rate those that fall due in it and in the backlog after it.
+  const heldUp =
+    cell.rate === null ? (cell.connections ?? 0) / cell.events : (2 * pausedMs) / (1000 * cell.seconds);
+  const reachesIt = isLatency(metric) && (over === 'worstInterval' || heldUp > (TAILS[metric] ?? 1));
+  const usualMs = cell.latencyMs.p50 ?? Infinity;
+  return longestMs > 0 && reachesIt && satisfies(Math.max(observed - longestMs, usualMs), condition);
+}
+
+function ownFinding(cell: CellResult, observed: number | null, condition: Condition, over: Over): Finding {
+  const finding = absoluteFinding(observed, condition, over);
+  if (finding.outcome === 'fail' && isPauseToBlame(cell, observed ?? 0, condition, over))
+    return undecided(
+      finding,
+      `the load generator paused for ${formatCount(cell.generator.longestPauseMs ?? 0)} ms`,
+    );
+  return doubting(finding, doubtOf(cell));
+}
+
+function pairFinding(pair: Pair, finding: Finding, names: PairNames): Finding {
+  const unfairness = unfairnessOf(pair, names);
+  if (unfairness) {
+    const { fact, flatters, cause } = unfairness;
+    // A failure stands unless the reference was flattered: other work is a change to accept on purpose.
+    const isExcused = flatters === 'reference' || (cause === 'pause' && flatters === 'either');
+    const outcome =
+      cause === 'less_work' || (finding.outcome === 'fail' && !isExcused) ? 'fail' : 'inconclusive';
+    const change = finding.ratio
+      ? ` The change of ${signedChange(finding.ratio)} ${outcome === finding.outcome && outcome === 'fail' ? 'is past the limit' : 'cannot pass'}.`
+      : '';
+    return {
+      ...finding,
+      outcome,
+      reason: `${capitalised(fact)}.${change}`,
+      repeatsNeeded: null,
+      isOpen: false,
+    };
+  }
+  const theirs = othersOf(pair).find(({ doubt }) => doubt)?.doubt;
+  const checked = doubting(finding, pair.cell.doubt ?? (theirs ? `${theirs} for ${names.reference}` : null));
+  const method = pair.differsIn === 'job' ? otherMethodOf(pair).map(({ fact }) => fact) : [];
+  return method.length
+    ? { ...checked, reason: `${checked.reason} Note that ${method.join('; ')}.` }
+    : checked;
+}
+
+export function evaluateChecks(
+  spec: JobSpec,
+  cells: CellResult[],
+  pairs: Pair[],
+  namer: Namer,
+  baseline: Baseline | null,
+): EvaluatedCheck[] {
+  const gated = gatedPairs(spec, pairs);
+  const cases = spec.thresholds.flatMap((threshold) => {
+    const condition = parseCondition(threshold.check);
+    return cells
+      .filter((cell) => isChosen(cell, threshold.where))
+      .flatMap((cell) => {
+        const own = condition.isRelative ? gated.filter((pair) => pair.cell.id === cell.id) : [];
+        // Within a job, a cell with nothing to be held against is itself the baseline.
+        const against = own.length || (condition.isRelative && !spec.baseline) ? own : [undefined];
+        return against.map((pair) => ({ ...threshold, condition, cell, pair }));
+      });
+  });
+  const rules = { ...spec, checks: cases.filter(({ pair }) => pair).length };
+
+  return cases.map(({ check, over, condition, cell, pair }) => {
+    const observed = observedIn(cell, condition.metric, over);
+    const names = pair && namer.pair(pair);
+    const finding: Finding =
+      pair && names
+        ? pairFinding(pair, relativeFinding(pair, condition, over, names.reference, rules), names)
+        : condition.isRelative
+          ? { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` }
+          : ownFinding(cell, observed, condition, over);
+    const { outcome, reason, ratio = null, bounds = null, repeatsNeeded = null, isOpen } = finding;
+    const sides = pair && pair.differsIn !== 'job' ? [pair.reference.id, cell.id] : [cell.id];
+    return {
+      check: { check, cell: cell.id, over, observed, ratio, bounds, outcome, reason, repeatsNeeded },
+      wants: isOpen ? sides : [],
+    };
+  });
+}
+
+/** Thresholds that found nothing to check have not been met. */
+export function verdictOf(spec: JobSpec, checks: Check[]): Verdict | null {
+  if (spec.thresholds.length === 0) return null;
+  if (checks.some(({ outcome }) => outcome === 'fail')) return 'fail';
+  return checks.length && checks.every(({ outcome }) => outcome === 'pass') ? 'pass' : 'inconclusive';
+}

@@ -1,0 +1,57 @@
+// Whether the figures of a pair can be held against each other at all.
+
+import { formatCount } from '../../base/text/format.ts';
+import { otherWorkOf } from '../baselines/mismatches.ts';
+import type { PairNames } from './names.ts';
+import type { Pair } from './pairs.ts';
+import { othersOf } from './pairs.ts';
+import { didLess, isPaused } from './side.ts';
+import type { Shortfall, Yield } from './work.ts';
+import { ALL_YIELDS, otherMixOf } from './work.ts';
+
+export interface Unfairness {
+  /** A clause, such as "b failed 45% of its requests, against 0% for a". */
+  fact: string;
+  /** The side whose figures it makes look better than they are. */
+  flatters: 'cell' | 'reference' | 'either';
+  cause: 'less_work' | 'other_work' | 'pause';
+}
+
+/**
+ * A variant of a built-in workload is asked to do more or less. One of the user's SQL may take other
+ * statements to the same rows.
+ */
+function yieldsOf({ differsIn, cell }: Pick<Pair, 'differsIn' | 'cell'>): Yield[] {
+  if (differsIn !== 'option') return ALL_YIELDS;
+  return cell.use === 'sql' ? ['rowsRead', 'rowsChanged'] : [];
+}
+
+export function unfairnessOf(pair: Pair, { subject, reference: against }: PairNames): Unfairness | undefined {
+  const { cell, reference } = pair;
+  const [other] = pair.differsIn === 'job' ? otherWorkOf(pair) : [];
+  if (other)
+    return { fact: `the sides did different work: ${other.fact}`, flatters: 'either', cause: 'other_work' };
+
+  const clause = ({ did, theirs }: Shortfall, who: string, whom: string): string =>
+    `${who} ${did}, against ${theirs} for ${whom}`;
+  const ours = othersOf(pair)
+    .map((side) => didLess(cell, side, yieldsOf(pair)))
+    .find(Boolean);
+  const theirs = didLess(reference, cell, yieldsOf(pair));
+  // A pause runs requests into their timeouts, so errors beside one prove nothing.
+  const paused = [cell, ...othersOf(pair)].find(isPaused);
+  if (ours && !isPaused(cell))
+    return { fact: clause(ours, subject, against), flatters: theirs ? 'either' : 'cell', cause: 'less_work' };
+  if (theirs && !paused) {
+    const who = pair.differsIn === 'job' ? 'the baseline' : against;
+    return { fact: clause(theirs, who, subject), flatters: 'reference', cause: 'other_work' };
+  }
+  if (paused) {
+    const fact = `the load generator paused for ${formatCount(paused.pauseMs ?? 0)} ms in a trial of ${paused === cell ? subject : against}`;
+    const isBoth = ours || theirs || (paused === cell && othersOf(pair).some(isPaused));
+    return { fact, flatters: isBoth ? 'either' : paused === cell ? 'reference' : 'cell', cause: 'pause' };
+  }
+  const hasOwnMix = pair.differsIn !== 'option' || ['sql', 'http'].includes(cell.use);
+  const mix = hasOwnMix && cell.work && reference.work && otherMixOf(cell.work, reference.work);
+  return mix ? { fact: clause(mix, subject, against), flatters: 'either', cause: 'other_work' } : undefined;
+}

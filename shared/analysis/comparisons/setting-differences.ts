@@ -1,0 +1,32 @@
+import { unique } from '../../base/group-by.ts';
+import type { SettingDifference } from '../../contract/findings.ts';
+import { variantName } from '../../planning/option-labels.ts';
+import { SPEED_SETTINGS } from '../evidence/speed-settings.ts';
+import type { Pair } from './pairs.ts';
+import type { Side } from './side.ts';
+
+function settingsOf({ server: { version, settings, tls } }: Side): Record<string, string> {
+  return { ...(version && { version, tls: tls ? 'on' : 'off' }), ...settings };
+}
+
+const FIRST_SETTINGS = ['version', 'tls', ...SPEED_SETTINGS];
+const rankOf = (name: string): number => FIRST_SETTINGS.indexOf(name) + 1 || FIRST_SETTINGS.length + 1;
+
+/** A setting that only one side has, as between MySQL and MariaDB, is no difference of value. */
+export function settingDifferences(pairs: Pair[]): SettingDifference[] {
+  const all = pairs.flatMap(({ differsIn, cell, reference }) => {
+    const theirs = settingsOf(reference);
+    const variants = differsIn === 'option' && {
+      variant: variantName(cell),
+      referenceVariant: variantName(reference),
+    };
+    const other = differsIn === 'job' ? 'the baseline' : reference.target;
+    return Object.entries(settingsOf(cell)).flatMap(([name, value]) => {
+      const referenceValue = theirs[name] ?? value;
+      return referenceValue === value
+        ? []
+        : [{ name, target: cell.target, value, reference: other, referenceValue, ...variants }];
+    });
+  });
+  return unique(all).sort((a, b) => rankOf(a.name) - rankOf(b.name));
+}

@@ -1,0 +1,116 @@
+// A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
+
+import type { Capacity } from '../../contract/job.ts';
+import type { Metric } from '../../contract/metrics.ts';
+import type {
+  CellHeading,
+  CellResult,
+  CellWithVariables,
+  MeasuredWith,
+  TrialResult,
+} from '../../contract/result.ts';
+import type { Over } from '../../contract/threshold.ts';
+import { searchesOf } from '../checks/capacity-search.ts';
+import { leastRoundTripMs } from '../evidence/round-trip.ts';
+import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import type { Shortfall, WorkDone } from './work.ts';
+import { ALL_YIELDS, shortfallOf, workOf } from './work.ts';
+
+export interface Sample extends Record<Over, Partial<Record<Metric, number | null>>> {
+  repeat: number;
+  events: number;
+}
+
+export interface Side
+  extends CellHeading,
+    Pick<CellResult, 'events' | 'seconds' | 'server' | 'transactionsPerDollar' | 'tps'> {
+  samples: Sample[];
+  roundTripMs: number | null;
+  /** Why its figures cannot vouch for a pass. */
+  doubt: string | null;
+  // A baseline that an earlier release kept has none of the rest.
+  work?: WorkDone;
+  measuredWith?: MeasuredWith;
+  workers?: number | null;
+  tableChanges?: CellResult['tableChanges'];
+  /** The load generator's longest pause. */
+  pauseMs?: number | null;
+  /** Set where the side is a capacity search, whose one sample is the rate that `cell` held. */
+  capacity?: Capacity & { cell: string };
+}
+
+/** A cell of another job. */
+export interface StoredSide extends Side {
+  job: string;
+  /** Whether its job failed its checks, or was accepted whatever they said. */
+  state?: 'failed' | 'accepted';
+}
+
+/** By cell, the stored cells that it is held against, newest first. */
+export type Matches = Record<string, StoredSide[]>;
+
+export interface Baseline {
+  matches: Matches;
+  /** By cell, a clause that says why it has no match. */
+  whyMissing?: Record<string, string>;
+  /** Jobs that are newer than the baseline's and were kept out of it as regressions, newest first. */
+  leftOut?: string[];
+}
+
+const DOUBTS: Record<string, string> = {
+  stalled: 'a stall ran to the end of a trial',
+  generator_bound: 'the load generator was saturated',
+  trial_rerun: 'a trial was voided',
+};
+
+export const isPaused = ({ pauseMs }: Pick<Side, 'pauseMs'>): boolean => (pauseMs ?? 0) >= LONG_PAUSE_MS;
+
+export function doubtOf({ trials, warnings }: CellResult): string | null {
+  if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
+  if (trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS))
+    return 'connections were down for half a second or more';
+  return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
+}
+
+function sampleOf({ repeat, events, tps, qps, latencyMs, worstInterval }: TrialResult): Sample {
+  return { repeat, events, all: { tps, qps, ...latencyMs }, worstInterval: worstInterval ?? {} };
+}
+
+export function sideOf(cell: CellWithVariables): Side {
+  const { id, target, workload, use, options, varied, optionLabels, connections, rate } = cell;
+  const { events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges, generator } = cell;
+  return {
+    ...{ id, target, workload, use, options, varied, optionLabels, connections, rate },
+    ...{ events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges },
+    server: { ...cell.server, settings: cell.variables ?? cell.server.settings },
+    samples: cell.trials.map(sampleOf),
+    roundTripMs: leastRoundTripMs(cell),
+    doubt: doubtOf(cell),
+    work: workOf(cell),
+    workers: generator.workers,
+    pauseMs: generator.longestPauseMs,
+  };
+}
+
+/**
+ * What a job's cells are compared as. A search is the rate that it found: the trial that it starts from
+ * ignores the objective, and can move the other way.
+ */
+export function sidesOf(cells: CellWithVariables[], search: Capacity | null | undefined): Side[] {
+  if (!search) return cells.map(sideOf);
+  return searchesOf(cells, search).map(({ from, best, isFinished }) => {
+    const found = isFinished ? best : undefined;
+    return {
+      ...sideOf(found ?? from),
+      ...{ id: from.id, rate: null },
+      samples: [{ repeat: 0, events: found?.events ?? 0, all: { tps: found?.rate ?? 0 }, worstInterval: {} }],
+      capacity: { ...search, cell: (found ?? from).id },
+    };
+  });
+}
+
+export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfall | undefined {
+  return ours.work && theirs.work && shortfallOf(ours.work, theirs.work, yields, eventsCalled(ours));
+}
+
+export const eventsCalled = ({ use }: CellHeading): string => (use === 'http' ? 'requests' : 'transactions');

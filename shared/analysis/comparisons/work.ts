@@ -1,0 +1,192 @@
+// Whether two sides did the same work. Failing, finding nothing and returning less are all faster than doing it.
+
+import { formatPercent } from '../../base/text/format.ts';
+import type { CellResult, Figures } from '../../contract/result.ts';
+import { sum } from '../../stats/estimate.ts';
+
+/** What a cell, or one of its operations, got done. Null where it was not counted. */
+interface Amounts {
+  name: string | null;
+  events: number;
+  errors: number | null;
+  retries: number | null;
+  statements: number | null;
+  reads: number | null;
+  emptyReads: number | null;
+  writes: number | null;
+  emptyWrites: number | null;
+  rowsRead: number | null;
+  rowsChanged: number | null;
+  bytesRead: number | null;
+  redirects: number | null;
+}
+
+export interface WorkDone {
+  whole: Amounts;
+  operations: Amounts[];
+}
+
+function amountsOf(figures: Figures, name: string | null): Amounts {
+  const { events, errors, retries, queries, emptyReads, emptyWrites, rows, http } = figures;
+  const redirects = Object.entries(http?.statuses ?? {}).filter(([status]) => status.startsWith('3'));
+  return {
+    ...{ name, events, errors: errors.total, retries, emptyReads, emptyWrites },
+    statements: queries?.total ?? null,
+    reads: queries?.read ?? null,
+    writes: queries && queries.write + (emptyWrites ?? 0),
+    rowsRead: rows?.read ?? null,
+    rowsChanged: rows?.changed ?? null,
+    bytesRead: http?.bytesRead ?? null,
+    redirects: http && sum(redirects.map(([, count]) => count)),
+  };
+}
+
+export const workOf = (cell: CellResult): WorkDone => ({
+  whole: amountsOf(cell, null),
+  operations: cell.operations.map((operation) => amountsOf(operation, operation.name)),
+});
+
+type Share = [part: number | null, whole: number | null];
+
+/** By how many standard errors the first share exceeds the second. */
+function excessOf([ours, ourWhole]: [number, number], [theirs, theirWhole]: [number, number]): number {
+  const pooled = (ours + theirs) / (ourWhole + theirWhole);
+  return (
+    (ours / ourWhole - theirs / theirWhole) /
+    Math.sqrt(pooled * (1 - pooled) * (1 / ourWhole + 1 / theirWhole))
+  );
+}
+
+/** Chance must not explain a difference. A mix has many operations, so each of those needs more. */
+const STANDARD_ERRORS = { whole: 3, operation: 4 };
+
+/** Work that came to nothing. It counts from `least` more of the whole than on the other side. */
+const LOSSES: {
+  share(amounts: Amounts): Share;
+  least: number;
+  text(share: string, events: string): string;
+}[] = [
+  {
+    share: ({ errors, events }) => [errors, events + (errors ?? 0)],
+    least: 0.01,
+    text: (share, events) => `failed ${share} of its ${events}`,
+  },
+  {
+    share: ({ emptyReads, reads }) => [emptyReads, reads],
+    least: 0.05,
+    text: (share) => `found no rows in ${share} of its reads`,
+  },
+  {
+    share: ({ emptyWrites, writes }) => [emptyWrites, writes],
+    least: 0.05,
+    text: (share) => `changed no rows in ${share} of its writes`,
+  },
+  {
+    share: ({ redirects, events }) => [redirects, events],
+    least: 0.05,
+    text: (share, events) => `answered ${share} of its ${events} with a 3xx status`,
+  },
+];
+
+/** What an event gets done. A shortfall counts from `least` an event: headers alone differ by hundreds of bytes. */
+const YIELDS = {
+  statements: { verb: 'ran', noun: 'statement', least: 0 },
+  rowsRead: { verb: 'returned', noun: 'row', least: 0 },
+  rowsChanged: { verb: 'changed', noun: 'row', least: 0 },
+  bytesRead: { verb: 'returned', noun: 'byte', least: 500 },
+};
+export type Yield = keyof typeof YIELDS;
+export const ALL_YIELDS = Object.keys(YIELDS) as Yield[];
+
+/** Results can vary much in size, so the fewer the events, the larger the gap must be. */
+const mostYield = (events: number): number => (events >= 1000 ? 0.75 : events >= 30 ? 0.6 : 0.2);
+/** Fewer than this in all could be missed by chance. */
+const FEWEST_EXPECTED = 20;
+
+/** Such as "failed 45% of its requests", and the other side's figure. */
+export interface Shortfall {
+  did: string;
+  theirs: string;
+}
+
+function lossIn(ours: Amounts, theirs: Amounts, events: string): Shortfall | undefined {
+  for (const { share, least, text } of LOSSES) {
+    const [[part, whole], [theirPart, theirWhole]] = [share(ours), share(theirs)];
+    if (!part || !whole || theirPart === null || !theirWhole) continue;
+    const [ourShare, theirShare] = [part / whole, theirPart / theirWhole];
+    // Where both sides lose much, a tenth more or less is the same fault.
+    const isMaterial = ourShare - theirShare >= Math.max(least, Math.min(theirShare, 1 - theirShare) / 10);
+    const needed = STANDARD_ERRORS[ours.name === null ? 'whole' : 'operation'];
+    if (isMaterial && excessOf([part, whole], [theirPart, theirWhole]) >= needed)
+      return { did: text(formatPercent(ourShare), events), theirs: formatPercent(theirShare) };
+  }
+  return undefined;
+}
+
+function lowYieldIn(ours: Amounts, theirs: Amounts, yields: Yield[]): Shortfall | undefined {
+  const shown = (amount: number): string => amount.toLocaleString('en-US', { maximumSignificantDigits: 3 });
+  for (const name of yields) {
+    const [amount, theirAmount] = [ours[name], theirs[name]];
+    if (amount === null || !theirAmount || !ours.events || !theirs.events) continue;
+    // Attempts that were retried or failed add to a count too, which must not make the other side look idle.
+    const expected = theirAmount / (theirs.events + (theirs.retries ?? 0) + (theirs.errors ?? 0));
+    const each = amount / ours.events;
+    const { verb, noun, least } = YIELDS[name];
+    const isLow = each < expected * mostYield(Math.min(ours.events, theirs.events));
+    if (isLow && expected - each > least && expected * ours.events >= FEWEST_EXPECTED)
+      return {
+        did: `${verb} ${shown(each)} ${noun}${shown(each) === '1' ? '' : 's'} an event`,
+        theirs: shown(theirAmount / theirs.events),
+      };
+  }
+  return undefined;
+}
+
+const namesakes = (ours: WorkDone, theirs: WorkDone): [Amounts, Amounts][] =>
+  ours.operations.flatMap((operation) =>
+    theirs.operations
+      .filter(({ name }) => name === operation.name)
+      .map((other): [Amounts, Amounts] => [operation, other]),
+  );
+
+/** The first way in which `ours` did materially less than `theirs`. One rare operation can be most of the work. */
+export function shortfallOf(
+  ours: WorkDone,
+  theirs: WorkDone,
+  yields: Yield[],
+  events: string,
+): Shortfall | undefined {
+  const operations = ours.operations.length > 1 ? namesakes(ours, theirs) : [];
+  // With the mix drawn at random, only an operation's own yield is steady enough to compare.
+  const whole =
+    lossIn(ours.whole, theirs.whole, events) ??
+    lowYieldIn(ours.whole, theirs.whole, operations.length ? [] : yields);
+  if (whole) return whole;
+  for (const [operation, other] of operations) {
+    const found = lossIn(operation, other, events) ?? lowYieldIn(operation, other, yields);
+    if (found) return { ...found, did: `${found.did} in operation ${operation.name}` };
+  }
+  return undefined;
+}
+
+/** An operation that has under four fifths of its share on one side. Operations with no name in common are no mix. */
+export function otherMixOf(ours: WorkDone, theirs: WorkDone): Shortfall | undefined {
+  if (namesakes(ours, theirs).length === 0) return undefined;
+  const shareOf = ({ whole, operations }: WorkDone, name: string | null): [number, number] => [
+    operations.find((operation) => operation.name === name)?.events ?? 0,
+    whole.events,
+  ];
+  for (const { name } of [...ours.operations, ...theirs.operations]) {
+    const shares = [shareOf(ours, name), shareOf(theirs, name)] as const;
+    const [our = 0, their = 0] = shares.map(([part, whole]) => part / whole);
+    if (
+      Math.min(our, their) < 0.8 * Math.max(our, their) &&
+      Math.abs(excessOf(...shares)) >= STANDARD_ERRORS.operation
+    )
+      return {
+        did: `ran another mix, with ${name} in ${formatPercent(our)} of its events`,
+        theirs: formatPercent(their),
+      };
+  }
+  return undefined;
+}

@@ -1,0 +1,67 @@
+// Says what two servers did differently. It is evidence, not proof of a cause.
+
+import { formatBytes, formatFigure } from '../../base/text/format.ts';
+import type { ServerCpu } from '../../contract/evidence.ts';
+import type { PairNames } from '../comparisons/names.ts';
+import type { Pair } from '../comparisons/pairs.ts';
+import type { Side } from '../comparisons/side.ts';
+
+type Count = 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits' | 'lockWaitMs';
+
+/** By rates, since the counters may cover a little more or less time than the events. */
+export function perEvent(
+  { server: { status }, tps }: Pick<Side, 'server' | 'tps'>,
+  name: Count,
+): number | null {
+  const count = status?.[name] ?? null;
+  return count === null || !status?.seconds || !tps ? null : count / status.seconds / tps;
+}
+
+/** A count is worth a sentence when one side has twice the other's, and at least `floor` an event. */
+const COUNTS: { name: Count; title: string; floor: number }[] = [
+  { name: 'cacheMisses', title: 'Cache misses', floor: 0.02 },
+  { name: 'diskWrites', title: 'Disk writes', floor: 0.1 },
+  { name: 'fsyncs', title: 'Fsyncs', floor: 0.05 },
+  { name: 'lockWaitMs', title: 'Milliseconds of lock waits', floor: 0.2 },
+];
+
+const areFarApart = (a: number, b: number, floor: number): boolean =>
+  Math.max(a, b) >= Math.max(floor, 2 * Math.min(a, b));
+
+const cpuText = (percent: number, { scope }: ServerCpu): string =>
+  `${Math.round(percent)}% of ${scope === 'machine' ? 'the machine' : 'a core'}`;
+
+export function explain({ cell, reference }: Pair, names: PairNames): string[] {
+  const both = (title: string, ours: string, theirs: string): string =>
+    `${title}: ${ours} for ${names.subject}, ${theirs} for ${names.reference}.`;
+  const cacheOf = ({ server }: Side): string => {
+    const bytes = Number(server.settings?.innodb_buffer_pool_size);
+    return bytes ? ` with a cache of ${formatBytes(bytes)}` : '';
+  };
+
+  const sentences = COUNTS.flatMap(({ name, title, floor }) => {
+    const [ours, theirs] = [perEvent(cell, name), perEvent(reference, name)];
+    if (ours === null || theirs === null || !areFarApart(ours, theirs, floor)) return [];
+    const text = (value: number, side: Side): string =>
+      formatFigure(value) + (name === 'cacheMisses' ? cacheOf(side) : '');
+    return both(`${title} a transaction`, text(ours, cell), text(theirs, reference));
+  });
+
+  const [ourTrip, theirTrip] = [cell.roundTripMs, reference.roundTripMs];
+  if (ourTrip && theirTrip && areFarApart(ourTrip, theirTrip, 0.5))
+    sentences.push(both('Round trip', `${formatFigure(ourTrip)} ms`, `${formatFigure(theirTrip)} ms`));
+
+  const [ourCpu, theirCpu] = [cell.server.cpu, reference.server.cpu];
+  if (ourCpu && theirCpu) {
+    const isSaturated = [ourCpu, theirCpu].some(
+      ({ scope, meanPercent }) => scope === 'machine' && meanPercent >= 90,
+    );
+    const isApart =
+      ourCpu.scope === theirCpu.scope && areFarApart(ourCpu.meanPercent, theirCpu.meanPercent, 20);
+    if (isSaturated || isApart)
+      sentences.push(
+        both('Mean CPU', cpuText(ourCpu.meanPercent, ourCpu), cpuText(theirCpu.meanPercent, theirCpu)),
+      );
+  }
+  return sentences;
+}

@@ -1,0 +1,135 @@
+// From a server's running totals to what happened in a trial, and in each of its intervals.
+import {
+  COUNTS,
+  GAUGES,
+  type IntervalEvidence,
+  type ServerActivity,
+  type ServerCpu,
+  type ServerStatus,
+} from '../../contract/evidence.ts';
+import { mean, sum } from '../../stats/estimate.ts';
+
+export type StatusName = (typeof COUNTS)[number] | (typeof GAUGES)[number];
+
+export interface CpuReading extends Pick<ServerCpu, 'source' | 'scope'> {
+  busySeconds: number;
+  /** What `busySeconds` is a share of: the time of all cores, or of one. */
+  totalSeconds: number;
+}
+
+/** Running totals, so that readings from several workers in turn join up. */
+export interface Reading {
+  /** From the start of the measured window. */
+  atMs: number;
+  status: Partial<Record<StatusName, number>> | null;
+  cpu: CpuReading | null;
+}
+
+/** What a leader has seen since it last wrote. */
+export interface Observation {
+  version: string | null;
+  settings: Record<string, string> | null;
+  missing: string[];
+  readings: Reading[];
+}
+
+const round = (value: number): number => Math.round(value * 10) / 10;
+
+const steps = <Item>(items: Item[]): [Item, Item][] =>
+  items.slice(1).map((item, index) => [items[index] as Item, item]);
+
+/** A total that fell was reset by a restart, and what it counted is lost. */
+function growth(totals: (number | undefined)[]): number | null {
+  const deltas = steps(totals).map(([before, after]) => (after ?? Number.NaN) - (before ?? Number.NaN));
+  return deltas.length && deltas.every((delta) => delta >= 0) ? sum(deltas) : null;
+}
+
+function statusOver(all: Reading[]): ServerStatus | null {
+  const readings = all.filter(({ status }) => status);
+  const seconds = (growth(readings.map(({ atMs }) => atMs)) ?? 0) / 1000;
+  if (!seconds) return null;
+  const counts = COUNTS.map((name) => [name, growth(readings.map(({ status }) => status?.[name]))]);
+  const gauges = GAUGES.map((name) => {
+    const values = readings.slice(1).flatMap(({ status }) => status?.[name] ?? []);
+    return [name, values.length ? round(mean(values)) : null];
+  });
+  return { seconds, ...Object.fromEntries([...counts, ...gauges]) };
+}
+
+function cpuPercentOver(readings: Reading[]): number | null {
+  const cpus = readings.flatMap(({ cpu }) => cpu ?? []);
+  const busy = growth(cpus.map(({ busySeconds }) => busySeconds));
+  const total = growth(cpus.map(({ totalSeconds }) => totalSeconds));
+  return busy === null || !total ? null : round((100 * busy) / total);
+}
+
+/** The kernel counts CPU in ticks of 10 ms, so a peak over less than this would be mostly rounding. */
+const SHORTEST_PEAK_MS = 900;
+
+function cpuOver(all: Reading[]): ServerCpu | null {
+  const readings = all.filter(({ cpu }) => cpu);
+  const meanPercent = cpuPercentOver(readings);
+  const first = readings[0];
+  if (!first?.cpu || meanPercent === null) return null;
+  const spaced = [first];
+  for (const reading of readings)
+    if (reading.atMs - (spaced.at(-1)?.atMs ?? 0) >= SHORTEST_PEAK_MS) spaced.push(reading);
+  const peakPercent = Math.max(meanPercent, ...steps(spaced).map((step) => cpuPercentOver(step) ?? 0));
+  return { source: first.cpu.source, scope: first.cpu.scope, meanPercent, peakPercent };
+}
+
+/** Readings are taken as each interval begins. One that came much later belongs to neither side of it. */
+export function activityOf(
+  readings: Reading[],
+  intervalMs: number,
+  measuredMs: number,
+): ServerActivity & { intervals: (IntervalEvidence | null)[] } {
+  const atBoundary = new Map<number, Reading>();
+  for (const reading of readings.toReversed()) {
+    const index = Math.floor(reading.atMs / intervalMs);
+    if (reading.atMs - index * intervalMs < intervalMs / 2) atBoundary.set(index, reading);
+  }
+  const last = readings.find(({ atMs }) => atMs >= measuredMs);
+  const count = Math.ceil(measuredMs / intervalMs);
+  const intervals = Array.from({ length: count }, (_, index) => {
+    const [from, to] = [atBoundary.get(index), index === count - 1 ? last : atBoundary.get(index + 1)];
+    if (!from || !to || to.atMs <= from.atMs) return null;
+    const unknown = Object.fromEntries([...COUNTS, ...GAUGES].map((name) => [name, null]));
+    const status =
+      statusOver([from, to]) ?? ({ seconds: (to.atMs - from.atMs) / 1000, ...unknown } as ServerStatus);
+    return { ...status, cpuPercent: cpuPercentOver([from, to]) };
+  });
+  // A last reading that is late would add idle time, and dilute every rate.
+  const window = readings.filter(({ atMs }) => atMs <= Math.min(last?.atMs ?? Infinity, measuredMs * 1.1));
+  return { status: statusOver(window), cpu: cpuOver(window), intervals };
+}
+
+/** Over a cell's trials, of which only those with evidence count. */
+export function mergeActivity(trials: (ServerActivity & { seconds: number })[]): ServerActivity {
+  const statuses = trials.flatMap(({ status }) => status ?? []);
+  const seconds = sum(statuses.map((status) => status.seconds));
+  const merged = (name: StatusName, weightOf: (status: ServerStatus) => number): [string, number | null] => {
+    const total = sum(statuses.map((status) => (status[name] ?? Number.NaN) * weightOf(status)));
+    return [name, Number.isNaN(total) ? null : round(total)];
+  };
+  const figures = [
+    ...COUNTS.map((name) => merged(name, () => 1)),
+    ...GAUGES.map((name) => merged(name, (status) => status.seconds / seconds)),
+  ];
+  const cpus = trials.flatMap((trial) => (trial.cpu ? [{ ...trial.cpu, seconds: trial.seconds }] : []));
+  return {
+    status: seconds
+      ? ({ seconds: Number(seconds.toFixed(3)), ...Object.fromEntries(figures) } as ServerStatus)
+      : null,
+    cpu: cpus[0]
+      ? {
+          source: cpus[0].source,
+          scope: cpus[0].scope,
+          meanPercent: round(
+            sum(cpus.map((cpu) => cpu.meanPercent * cpu.seconds)) / sum(cpus.map((cpu) => cpu.seconds)),
+          ),
+          peakPercent: Math.max(...cpus.map((cpu) => cpu.peakPercent)),
+        }
+      : null,
+  };
+}

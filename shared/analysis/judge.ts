@@ -1,0 +1,105 @@
+// All that is concluded from a job's cells. It is worked out on reading, so it always agrees with them.
+
+import type { CapacityResult, Knee } from '../contract/findings.ts';
+import type { Capacity, JobSpec } from '../contract/job.ts';
+import { type ImportSpec, isImported } from '../contract/job-status.ts';
+import { isThroughput } from '../contract/metrics.ts';
+import type { CellResult, CellWithVariables, Findings, Warning } from '../contract/result.ts';
+import { parseCondition } from '../contract/threshold.ts';
+import { cellName } from '../planning/option-labels.ts';
+import { isChosen } from '../planning/pairing.ts';
+import { assess } from './assessment.ts';
+import { baselineWarnings } from './baselines/baseline-warnings.ts';
+import { UNNAMED_WORKLOAD } from './baselines/matching.ts';
+import type { EvaluatedCheck } from './checks/checks.ts';
+import { comparePairs } from './comparisons/compare.ts';
+import { kneesOf } from './comparisons/knees.ts';
+import { Namer } from './comparisons/names.ts';
+import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
+import { settingDifferences } from './comparisons/setting-differences.ts';
+import type { Baseline } from './comparisons/side.ts';
+import { sidesOf } from './comparisons/side.ts';
+import { cacheWarning } from './warnings/evidence-warnings.ts';
+
+export interface Judgement extends Findings {
+  /** With the warnings that only the whole job can give. */
+  cells: CellResult[];
+  capacity: CapacityResult[];
+  knees: Knee[];
+  evaluated: EvaluatedCheck[];
+}
+
+function rateWarning(cell: CellResult, { thresholds }: JobSpec): Warning | undefined {
+  const idle = thresholds.find(
+    ({ check, where }) => isThroughput(parseCondition(check).metric) && isChosen(cell, where),
+  );
+  if (!idle || cell.rate === null) return undefined;
+  return {
+    code: 'tps_under_fixed_rate',
+    message: `The rate fixes the throughput, so "${idle.check}" holds until the target can no longer keep up. Check a latency such as p99, or drop the rate.`,
+  };
+}
+
+function importWarnings({ skipped }: ImportSpec, pairs: InnerPair[]): Warning[] {
+  const unknown = {
+    code: 'workload_unknown',
+    message:
+      'The logs do not show their command lines, so check that the runs that are compared did the same work.',
+  };
+  return [
+    ...skipped.map((message) => ({ code: 'run_skipped', message })),
+    ...(pairs.some(({ cell }) => cell.use === UNNAMED_WORKLOAD) ? [unknown] : []),
+  ];
+}
+
+/** `baseline` is null for a job that has none, or has not yet looked for it. */
+export function judge(
+  given: JobSpec | ImportSpec,
+  cells: CellWithVariables[],
+  baseline: Baseline | null,
+): Judgement {
+  const spec = isImported(given) ? undefined : given;
+  const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline);
+  const pairs = [...inner, ...stored];
+  const warned = cells.map(({ variables: _all, ...cell }) => {
+    const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
+    const more = [
+      pair && cell.queries?.read && cacheWarning(pair),
+      spec && !spec.capacity && rateWarning(cell, spec),
+    ];
+    return { ...cell, warnings: [...cell.warnings, ...more.flatMap((warning) => warning || [])] };
+  });
+  return {
+    cells: warned,
+    comparisons: comparePairs(pairs, namer),
+    settingDifferences: settingDifferences(pairs),
+    warnings: [
+      ...(isImported(given) ? importWarnings(given, inner) : []),
+      ...(baseline ? baselineWarnings(sides, stored, baseline) : []),
+    ],
+    capacity,
+    knees: kneesOf(planned, namer),
+    evaluated,
+  };
+}
+
+/** Holds one stored job against others, whatever baseline it ran with. */
+export function compareWithBaseline(
+  cells: CellWithVariables[],
+  baseline: Baseline,
+  search?: Capacity | null,
+): Findings {
+  const sides = sidesOf(cells, search);
+  const pairs = pairsWithBaseline(sides, baseline);
+  const rateless = pairs
+    .filter((pair) => search && !estimateOf(pair, 'tps'))
+    .map(({ cell }) => ({
+      code: 'no_capacity',
+      message: `${cellName(cell)} cannot be compared: its search, or the baseline's, did not finish or found no rate that holds.`,
+    }));
+  return {
+    comparisons: comparePairs(pairs, new Namer(sides)),
+    settingDifferences: settingDifferences(pairs),
+    warnings: [...rateless, ...baselineWarnings(sides, pairs, baseline)],
+  };
+}

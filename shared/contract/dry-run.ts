@@ -1,0 +1,42 @@
+import * as z from 'zod';
+import { ROWS_A_SECOND } from './limits.ts';
+import { cellHeading, filledSpec } from './result.ts';
+
+export const plannedLoad = z.object({
+  target: z.string(),
+  workload: z.string(),
+  variant: z.string().describe('The workload with the values that `vary` gave it'),
+  tables: z.array(z.string()).describe('Those that are loaded'),
+  trimmedTables: z.array(z.string()).describe('Those that are reset by deleting the rows that were added'),
+  rows: z.number().describe('Over all shards'),
+  trial: z.number().describe('It comes before this one of `trials`'),
+  isReset: z.boolean().describe('It undoes what an earlier trial did to the data'),
+});
+export type PlannedLoad = z.output<typeof plannedLoad>;
+
+export const dryRun = z.object({
+  spec: filledSpec,
+  cells: z.array(cellHeading.extend({ workers: z.number() })),
+  trials: z.array(z.object({ cell: z.string(), repeat: z.number() })).describe('In the order they run'),
+  mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
+  loads: z
+    .array(plannedLoad)
+    .describe('In order. A first load is skipped if the target already has the data'),
+  estimatedSeconds: z.number().describe('Of the trials, without loading or queueing'),
+  mostSeconds: z.number().describe('Of `mostTrials`, each for its whole duration'),
+  assumedEventMs: z
+    .number()
+    .nullable()
+    .describe("What `estimatedSeconds` takes an event to last. Null unless the target's speed decides it"),
+  estimatedLoadSeconds: z.number().describe(`Of \`loads\`, at an assumed ${ROWS_A_SECOND} rows a second`),
+  estimatedCostUsd: z.number().describe('What the service itself is billed. 0 on the embedded host'),
+  mostCostUsd: z.number().describe('For `mostSeconds`, with all the workers and resets that it may take'),
+});
+export type DryRun = z.output<typeof dryRun>;
+
+export const workloadInfo = z.object({
+  name: z.string(),
+  summary: z.string(),
+  options: z.array(z.object({ name: z.string(), default: z.unknown(), description: z.string() })),
+});
+export type WorkloadInfo = z.output<typeof workloadInfo>;

@@ -1,0 +1,106 @@
+import * as z from 'zod';
+
+const known = z.number().nullable();
+
+export const COMPARED_METRICS = ['tps', 'p50', 'p95', 'p99'] as const;
+
+export const comparison = z.object({
+  cell: z.string(),
+  reference: z.object({
+    cell: z.string(),
+    jobs: z.array(z.string()).describe('The stored jobs that it is from. Empty within this job'),
+  }),
+  differsIn: z.enum(['target', 'option', 'job']),
+  metric: z.enum([...COMPARED_METRICS, 'transactionsPerDollar']),
+  objective: z
+    .string()
+    .nullable()
+    .describe('Set between capacity searches, whose tps is the highest rate that held this'),
+  headline: z.boolean().describe('Its metric is the one that sums up the pair: tps, or p99 under a rate'),
+  figure: z.number().describe("The cell's: the geometric mean of its trials"),
+  referenceFigure: z
+    .number()
+    .describe("The reference's, likewise. Of several stored jobs, the geometric mean of theirs"),
+  ratio: z.number().describe('figure / referenceFigure'),
+  interval: z
+    .tuple([z.number(), z.number()])
+    .nullable()
+    .describe('95%, not corrected. Null from a single trial'),
+  outcome: z.enum(['better', 'worse', 'no_clear_difference', 'untested']),
+  unfairness: z
+    .string()
+    .nullable()
+    .describe(
+      'How the sides did unequal work, or were measured unequally. The side that it favours is never better',
+    ),
+  method: z.enum(['paired_trials', 'unpaired_trials', 'stored_jobs']),
+  samples: z.number().describe('Pairs of trials, or trials of the baseline job, or baseline jobs'),
+  pValue: known,
+  adjustedPValue: known.describe("By Holm's method, over this metric's comparisons. It decides the outcome"),
+  sentence: z.string(),
+  evidence: z.array(z.string()).describe('On a headline: what the servers did differently, as sentences'),
+});
+export type Comparison = z.output<typeof comparison>;
+
+export const settingDifference = z.object({
+  name: z.string(),
+  target: z.string(),
+  value: z.string(),
+  reference: z.string().describe('A target of this job, or "the baseline"'),
+  referenceValue: z.string(),
+  variant: z.string().optional().describe('Set where two variants on one target differ'),
+  referenceVariant: z.string().optional(),
+});
+export type SettingDifference = z.output<typeof settingDifference>;
+
+export const knee = z.object({
+  cells: z.array(z.string()).describe('The ladder, from the fewest connections'),
+  connections: known.describe(
+    'The fewest that reach 90% of the best tps. Null if it was still rising, or the intervals show no knee',
+  ),
+  certainty: z
+    .enum(['clear', 'unclear', 'untested'])
+    .describe('By the 95% intervals of the cells. Untested with one trial each'),
+  sentence: z.string(),
+});
+export type Knee = z.output<typeof knee>;
+
+export const VERDICTS = ['pass', 'fail', 'inconclusive'] as const;
+export type Verdict = (typeof VERDICTS)[number];
+
+/** One threshold, held against one cell. */
+export const check = z.object({
+  check: z.string(),
+  cell: z.string(),
+  over: z.enum(['all', 'worstInterval']),
+  observed: z.number().nullable().describe("The cell's figure: ms for a latency, 0 to 1 for errorRate"),
+  ratio: z.number().nullable().describe('For a relative threshold: cell / baseline'),
+  bounds: z
+    .tuple([z.number(), z.number()])
+    .nullable()
+    .describe('For a relative threshold: the one-sided bounds on the ratio that decided it'),
+  outcome: z.enum(VERDICTS),
+  reason: z.string(),
+  repeatsNeeded: z.number().nullable().describe('When undecided, and repeats could decide it'),
+});
+export type Check = z.output<typeof check>;
+
+const capacityStep = z.object({
+  rate: z.number(),
+  cell: z.string().describe('The cell that holds its figures'),
+  observed: z.number().nullable().describe("The objective's figure"),
+  held: z.boolean(),
+  reason: z.string(),
+});
+export type CapacityStep = z.output<typeof capacityStep>;
+
+/** One search: a target, a workload variant and a number of connections. */
+export const capacityResult = z.object({
+  from: z.string().describe('The cell without a rate, whose throughput the search starts from'),
+  slo: z.string(),
+  rate: z.number().nullable().describe('The highest that held. Null if none has'),
+  cell: z.string().nullable().describe('The cell at that rate'),
+  steps: z.array(capacityStep).describe('In the order they ran'),
+  sentence: z.string(),
+});
+export type CapacityResult = z.output<typeof capacityResult>;

@@ -1,0 +1,189 @@
+import * as z from 'zod';
+import {
+  closed,
+  commaListOf,
+  decimal,
+  duration,
+  listOf,
+  name,
+  oneOf,
+  refuse,
+  text,
+  toggle,
+  whole,
+} from '../base/input/fields.ts';
+import { LIMITS } from './limits.ts';
+import { isMoreBetter } from './metrics.ts';
+import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
+
+export type Options = Record<string, unknown>;
+
+export const labels = z
+  .record(z.string().regex(/^[\w./-]{1,64}$/, 'must be up to 64 letters, digits and . _ - /'), text(200))
+  .refine((value) => Object.keys(value).length <= 20, 'takes at most 20 labels.');
+
+const DEFAULT_LAST = 10;
+export const MOST_BASELINE_JOBS = 30;
+
+/** From the short forms "ID" and "key=value,key=value". */
+export function expandBaseline(input: string): object {
+  if (!input.includes('=')) return { job: input };
+  const pairs = input.split(/,(?=\s*[\w./-]+=)/).map((pair) => pair.trim().split(/=(.*)/s, 2));
+  return { labels: Object.fromEntries(pairs) };
+}
+
+export type BaselineChoice = { job: string } | { labels: Record<string, string>; last: number };
+
+export const baselineInput = z
+  .preprocess(
+    (input) => (typeof input === 'string' ? expandBaseline(input) : input),
+    closed({
+      job: text(64).optional().describe('The id of a stored job'),
+      labels: labels.optional().describe('Of stored jobs. All must match'),
+      last: whole(1, MOST_BASELINE_JOBS)
+        .optional()
+        .describe(`How many of the newest such jobs. Default: ${DEFAULT_LAST}`),
+    }).transform(({ job, labels: wanted, last }, context): BaselineChoice => {
+      if (job && !wanted && !last) return { job: job.trim().toUpperCase() };
+      if (!job && wanted && Object.keys(wanted).length) return { labels: wanted, last: last ?? DEFAULT_LAST };
+      return refuse(context, 'takes either "job", or "labels" with an optional "last".');
+    }),
+  )
+  .meta({ takesText: true });
+
+const slo = conditionText.transform((source, context): string => {
+  const { metric, operator, isRelative } = parseCondition(source);
+  if (!isRelative && !isMoreBetter(metric) && !operator.startsWith('>')) return source;
+  return refuse(context, 'must be an upper limit on a latency or on errors, such as "p99 < 20ms".');
+});
+
+const asShare = (input: unknown): unknown =>
+  typeof input === 'string' ? input.replace(/\s*%$/, 'e-2') : input;
+
+export const capacityInput = closed({
+  slo: slo.describe('The objective, such as "p99 < 20ms"'),
+  precision: z
+    .preprocess(asShare, decimal(0.01, 0.5))
+    .default(0.05)
+    .describe('It stops when a rate that held and one that did not are this close. Default: 5%'),
+});
+export type Capacity = z.output<typeof capacityInput>;
+
+export const workloadEntry = z
+  .preprocess(
+    (input) => (typeof input === 'string' ? { use: input } : input),
+    closed({
+      use: text(100),
+      label: text(100).optional().describe('Its name in the results'),
+      with: z.record(z.string(), z.unknown()).nullish().describe('Options of the workload'),
+      vary: z.record(z.string(), listOf(z.unknown(), LIMITS.cells)).nullish().describe('One variant a value'),
+    }),
+  )
+  .meta({ takesText: true });
+
+export interface WorkloadEntry {
+  use: string;
+  label?: string;
+  with: Options;
+  vary: Record<string, unknown[]>;
+}
+
+const targetName = text(4000)
+  .refine(
+    (value) => !value.includes('://'),
+    'must be the name of a registered target, not a URL. Register it with "dbswarm target add NAME URL".',
+  )
+  .pipe(name.out);
+
+const workers = z.union([oneOf(['auto']), whole(1, LIMITS.workers)], {
+  error: `must be auto or a whole number from 1 to ${LIMITS.workers}.`,
+});
+
+const channelName = text(4000)
+  .refine(
+    (value) => !value.includes('://'),
+    'must be the name of a registered channel, not a URL. Register it with "dbswarm channel add NAME URL".',
+  )
+  .transform((value) => value.replace(/^#/, ''))
+  .pipe(name.out);
+
+/** A list that may also be empty, as it is in a spec with its defaults filled in. */
+const optionalList = <Item>(list: z.ZodType<Item[]>) =>
+  z
+    .preprocess((input) => (Array.isArray(input) && input.length === 0 ? undefined : input), list.nullish())
+    .optional()
+    .transform((items) => items ?? []);
+
+export const USUAL_MAX_REPEATS = 15;
+
+/** "50,100" is two rates, but "2,500" may be one. Few ladders have a step of twenty times. */
+function refuseThousands(input: unknown, context: z.RefinementCtx): unknown {
+  const [, first, second] = /^(\d\d?),([1-9]\d\d)$/.exec(typeof input === 'string' ? input.trim() : '') ?? [];
+  return Number(second) >= 20 * Number(first)
+    ? refuse(context, `is ambiguous: write ${first}${second} for one rate, or "${first}, ${second}" for two.`)
+    : input;
+}
+
+export const jobInput = closed({
+  $schema: z.string().optional().describe('For editors; ignored'),
+  name: text(200).optional().describe('Default: the names of the workloads'),
+  targets: commaListOf(targetName, LIMITS.targets).describe('Registered targets. The first is the reference'),
+  workloads: listOf(workloadEntry, LIMITS.cells),
+  connections: commaListOf(whole(1, LIMITS.connections), 50).default([16]).describe('Total over all workers'),
+  rate: z
+    .preprocess(refuseThousands, commaListOf(decimal(0.01, LIMITS.rate), 50))
+    .nullish()
+    .describe('Events a second in total. Absent: as fast as replies come'),
+  workers: workers.default('auto'),
+  duration: duration(100, LIMITS.durationMs).optional().describe('Measured time of a trial. Default: 30s'),
+  events: whole(1, 1e12).nullish().describe('End a trial after this many events'),
+  warmup: duration(0, 3_600_000).default('5s').describe('Unmeasured load before each trial'),
+  cooldown: duration(0, 3_600_000).default('0s').describe('Idle time between trials'),
+  reportInterval: duration(100, 3_600_000)
+    .optional()
+    .describe('Step of the series. Default: 1s, more past an hour'),
+  repeats: whole(1, LIMITS.repeats)
+    .optional()
+    .describe('Trials a cell. Default: 3 with something to compare, else 1'),
+  maxRepeats: whole(1, LIMITS.repeats)
+    .optional()
+    .describe(
+      `Repeats are added up to this while a relative threshold is undecided. Default: ${USUAL_MAX_REPEATS}`,
+    ),
+  seed: whole(0, Number.MAX_SAFE_INTEGER).optional().describe('Default: random, and recorded'),
+  dataset: oneOf(['reuse', 'fresh', 'existing']).default('reuse'),
+  loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
+  driver: oneOf(['direct', 'mysql2']).default('direct'),
+  queueTimeout: duration(0, LIMITS.durationMs).default('1h').describe('How long to wait for a busy target'),
+  thresholds: optionalList(listOf(thresholdInput, LIMITS.thresholds)),
+  baseline: baselineInput.nullish().describe('Stored jobs to compare with. Absent: the first target'),
+  capacity: capacityInput.nullish().describe('Search for the highest rate that holds an objective'),
+  labels: labels.default({}),
+  notify: optionalList(commaListOf(channelName, 10)).describe('Registered Slack channels'),
+});
+export type JobInput = z.output<typeof jobInput>;
+
+/** A job with every default filled in. It is itself a valid job, and repeats the run. */
+export interface JobSpec extends Omit<JobInput, '$schema' | 'workloads'> {
+  name: string;
+  workloads: WorkloadEntry[];
+  rate: number[] | null;
+  duration: string;
+  events: number | null;
+  reportInterval: string;
+  repeats: number;
+  maxRepeats: number;
+  baseline: BaselineChoice | null;
+  capacity: Capacity | null;
+  seed: number;
+}
+
+export const importInput = closed({
+  name: text(200).optional().describe("Default: the files' names"),
+  labels: labels.default({}),
+  files: listOf(
+    closed({ name: text(1000).default('imported').describe('It names the target'), text: z.string() }),
+    LIMITS.cells,
+  ),
+});
+export type ImportInput = z.output<typeof importInput>;

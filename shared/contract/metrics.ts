@@ -1,0 +1,24 @@
+// The figures that thresholds and comparisons can name.
+
+import { formatCount, formatFigure, formatPercent } from '../base/text/format.ts';
+
+export const LATENCIES = ['min', 'mean', 'p50', 'p75', 'p90', 'p95', 'p99', 'p999', 'max'] as const;
+const THROUGHPUTS = ['tps', 'qps'] as const;
+const COUNTS = ['events', 'errors', 'retries', 'reconnects'] as const;
+export const METRICS = [...THROUGHPUTS, ...LATENCIES, 'errorRate', ...COUNTS] as const;
+export type Metric = (typeof METRICS)[number];
+
+const among =
+  <Name extends Metric>(names: readonly Name[]) =>
+  (metric: string): metric is Name =>
+    names.includes(metric as Name);
+export const isLatency = among(LATENCIES);
+export const isThroughput = among(THROUGHPUTS);
+
+export const isMoreBetter = (metric: Metric): boolean => isThroughput(metric) || metric === 'events';
+
+export function formatMetric(metric: Metric, value: number): string {
+  if (isLatency(metric)) return `${formatFigure(value)} ms`;
+  if (metric === 'errorRate') return formatPercent(value);
+  return isThroughput(metric) ? formatFigure(value) : formatCount(value);
+}

@@ -1,0 +1,253 @@
+// The public shape of a job and its figures. Fields may be added, never renamed or removed.
+
+import * as z from 'zod';
+import type { LatencyMs } from '../stats/latency.ts';
+import { notification } from './channels.ts';
+import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
+import { capacityResult, check, comparison, knee, settingDifference, VERDICTS } from './findings.ts';
+import type { JobSpec } from './job.ts';
+import type { ImportSpec } from './job-status.ts';
+import { STATUSES } from './job-status.ts';
+import { METRICS } from './metrics.ts';
+import { failure, serverInfo } from './targets/server-info.ts';
+
+const moments = z.object({ mean: z.number(), stdev: z.number() });
+export const spread = z.object({
+  stdevMs: z.number().nullable().describe('Of the latency'),
+  buckets: z
+    .array(z.tuple([z.number(), z.number()]))
+    .describe('[latency in ms, events], rising. Each is 2% wide, and empty ones are left out'),
+  eventsPerConnection: moments.describe('In a trial'),
+  busySecondsPerConnection: moments.describe('In a trial'),
+});
+export type Spread = z.output<typeof spread>;
+
+const count = z.number();
+const known = z.number().nullable();
+/** Null only in an imported job, whose log does not give it. */
+const logged = z.number().nullable();
+const options = z.record(z.string(), z.unknown());
+const byCode = z.record(z.string(), count);
+
+const latencyMs = z.object({
+  min: known,
+  mean: known,
+  p50: known,
+  p75: known,
+  p90: known,
+  p95: known,
+  p99: known,
+  p999: known,
+  max: known,
+}) satisfies z.ZodType<LatencyMs>;
+const queries = z.object({ read: count, write: count, other: count, total: count }).nullable();
+
+const figures = z.object({
+  seconds: z.number(),
+  events: count.describe('Events that succeeded'),
+  tps: z.number(),
+  qps: known,
+  queries,
+  emptyReads: known.describe('Reads that found no rows'),
+  emptyWrites: known.describe('Writes that changed no rows. They count as `other` queries'),
+  rows: z
+    .object({ read: count, changed: count })
+    .nullable()
+    .describe('Rows that statements returned, and changed'),
+  http: z.object({ statuses: byCode, bytesRead: count, bytesWritten: count }).nullable(),
+  errors: z.object({ total: logged, byCode }),
+  errorRate: known.describe('Failed / (succeeded + failed), from 0 to 1'),
+  retries: logged,
+  retriesByCode: byCode,
+  reconnects: logged,
+  unfinished: logged.describe('Events still running at the end'),
+  oldestUnfinishedMs: known,
+  unsent: logged.describe('With a rate: arrivals that found no free connection before the end'),
+  latencyMs,
+  serviceMs: latencyMs.nullable().describe('With a rate: latency without the wait for a free connection'),
+});
+export type Figures = z.output<typeof figures>;
+
+const generator = z.object({
+  workers: logged,
+  cpuSeconds: known.describe('Of all workers, in the measured window'),
+  startSkewMs: known.describe('From the first worker to start to the last'),
+  busy: known.describe("The busiest worker's share of time not spent waiting, from 0 to 1"),
+  latenessMs: latencyMs.nullable().describe('With a rate: the delay that the generator itself added'),
+  longestPauseMs: known.describe('The longest that a worker did not run at all'),
+  pausedMs: known.describe('All such pauses of 100 ms or more, for the worker that had most'),
+  roundTripMs: z.object({ min: z.number(), max: z.number() }).nullable().describe('Over the workers'),
+});
+export type GeneratorFigures = z.output<typeof generator>;
+
+const warning = z.object({ code: z.string(), message: z.string() });
+export type Warning = z.output<typeof warning>;
+
+const trialResult = figures.extend({
+  repeat: count.describe('From 0'),
+  startedAt: z.string().nullable().describe('When its measured window began'),
+  generator,
+  longestOutageMs: logged.describe('The longest that a connection was down'),
+  worstInterval: z
+    .record(z.enum(METRICS), known)
+    .nullable()
+    .describe("Each metric's worst value in an interval"),
+  server: serverActivity.extend({ version: z.string().nullable() }),
+});
+export type TrialResult = z.output<typeof trialResult>;
+
+export const cellHeading = z.object({
+  id: z.string().describe('The same for the same cell in any job'),
+  target: z.string(),
+  workload: z.string().describe('Its label, else its name'),
+  use: z.string().describe("The workload's name"),
+  options: options.describe('Null where left out. A very long value, or a file, is given by its hash'),
+  varied: options.describe('The options that `vary` set'),
+  optionLabels: z
+    .record(z.string(), z.string())
+    .describe("The options that tell it from the job's other variants, as short text"),
+  connections: logged,
+  rate: known,
+});
+export type CellHeading = z.output<typeof cellHeading>;
+
+const measuredWith = z.object({
+  tool: z.string().describe('dbswarm, or the tool of an imported log'),
+  url: z.string().nullable().describe("The target's, without its secrets"),
+  queryHash: z.string().nullable().describe("Of an HTTP target's query. Empty for none"),
+  duration: z.string().nullable().describe('Of a trial. Null where it ends by events'),
+  events: known,
+  warmup: z.string().nullable(),
+  driver: z.string().nullable(),
+});
+export type MeasuredWith = z.output<typeof measuredWith>;
+
+const cellResult = cellHeading.extend({
+  ...figures.shape,
+  measuredWith,
+  tableChanges: z
+    .array(z.object({ table: z.string(), change: z.string() }))
+    .describe("How dbswarm's own tables had been altered when the trials ran on them"),
+  spread: spread.nullable(),
+  transactionsPerDollar: known.describe("With the target's pricePerHour"),
+  generator,
+  trials: z.array(trialResult),
+  operations: z.array(figures.extend({ name: z.string() })),
+  server: serverInfo.extend(serverEvidence.shape),
+  warnings: z.array(warning),
+});
+export type CellResult = z.output<typeof cellResult>;
+
+/** A server has hundreds of variables, so results show only those that bear on speed, and those that differ. */
+export interface CellWithVariables extends CellResult {
+  variables?: Record<string, string>;
+}
+
+/** How a cell was measured is in its job's definition, and is added when it is read. */
+export type StoredCell = Omit<CellWithVariables, 'measuredWith'>;
+
+export const seriesPoint = z.object({
+  cell: z.string(),
+  repeat: count,
+  endSeconds: z.number().describe('From the start of the measured window to the end of this interval'),
+  seconds: z.number(),
+  events: count,
+  tps: z.number(),
+  qps: known,
+  queries,
+  errors: logged,
+  retries: logged,
+  reconnects: logged,
+  unfinished: logged,
+  unsent: logged,
+  latencyMs: latencyMs.describe('Percentiles are accurate to 1%'),
+  server: intervalEvidence.nullable().describe('Added when the trial ends'),
+});
+export type SeriesPoint = z.output<typeof seriesPoint>;
+
+const progress = z.object({
+  phase: z.enum([
+    'queued',
+    'checking',
+    'loading',
+    'indexing',
+    'connecting',
+    'warmup',
+    'measuring',
+    'cooldown',
+    'cancelling',
+    'done',
+  ]),
+  message: z.string(),
+  fraction: z.number().describe('Of the load while loading, else of all trials'),
+  trialsDone: count,
+  trialsTotal: count,
+  cell: z.string().nullable(),
+  tps: known.describe('In the latest interval'),
+  p95Ms: known,
+});
+export type Progress = z.output<typeof progress>;
+
+export const jobSummary = z.object({
+  id: z.string(),
+  name: z.string(),
+  labels: z.record(z.string(), z.string()),
+  targets: z.array(z.string()),
+  status: z.enum(STATUSES),
+  verdict: z.enum(VERDICTS).nullable(),
+  error: failure.nullable(),
+  createdAt: z.string(),
+  startedAt: z.string().nullable(),
+  finishedAt: z.string().nullable(),
+  acceptedAt: z.string().nullable().describe('When it was accepted as the start of a new baseline'),
+});
+export type JobSummary = z.output<typeof jobSummary>;
+
+const findings = z.object({
+  comparisons: z.array(comparison),
+  settingDifferences: z.array(settingDifference),
+  warnings: z.array(warning).describe('Those of the job as a whole. Each cell has its own'),
+});
+export type Findings = z.output<typeof findings>;
+
+export const jobComparison = z.object({
+  job: z.string(),
+  baselineJobs: z.array(z.string()),
+  ...findings.shape,
+});
+export type JobComparison = z.output<typeof jobComparison>;
+
+export const filledSpec = z
+  .custom<JobSpec>()
+  .meta({ type: 'object', description: 'The job, with its defaults filled in' });
+
+export const jobResult = jobSummary.extend({
+  spec: z.custom<JobSpec | ImportSpec>().meta({
+    type: 'object',
+    description: 'The job, with its defaults filled in. For an imported job, where each cell came from',
+  }),
+  progress,
+  estimatedCostUsd: z.number().describe('What the service was billed for it so far, by list prices'),
+  cells: z.array(cellResult).describe('Those with a finished trial'),
+  ...findings.shape,
+  checks: z.array(check).describe('Given when the job has ended'),
+  capacity: z.array(capacityResult),
+  knees: z.array(knee),
+  notifications: z.array(notification),
+});
+export type JobResult = z.output<typeof jobResult>;
+
+export interface Page<Item> {
+  items: Item[];
+  /** Pass it as `cursor` for more. A page can be short, or empty, and not the last. */
+  nextCursor: string | null;
+}
+
+export const pageOf = (item: z.ZodType) =>
+  z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+
+/** How a table differs from what dbswarm loaded, as in "added column x int" or "dropped index k2". */
+export interface TableChange {
+  table: string;
+  change: string;
+}

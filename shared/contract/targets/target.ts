@@ -1,0 +1,85 @@
+import * as z from 'zod';
+import { digest } from '../../base/digest.ts';
+
+export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'] as const;
+
+const address = z.object({ host: z.string(), port: z.number() });
+export type Address = z.output<typeof address>;
+
+/** One server of a MySQL target. */
+const mysqlNode = address.extend({ user: z.string(), database: z.string() });
+export type MysqlNode = z.output<typeof mysqlNode>;
+
+const common = {
+  name: z.string(),
+  url: z.string().describe('Without its secrets'),
+  tls: z.object({ mode: z.enum(TLS_MODES), ca: z.string().optional() }),
+  secretRef: z.string().nullable().describe('Where the secret store keeps its password or headers'),
+  group: z.string().nullable(),
+  allowWrites: z.boolean(),
+  maxConnections: z.number().nullable(),
+  pricePerHour: z.number().nullable(),
+  metricsUrl: z.string().nullable(),
+};
+
+const mysqlTarget = mysqlNode.extend({
+  protocol: z.literal('mysql'),
+  ...common,
+  allowCustomSql: z.boolean(),
+  secretArn: z.string().nullable(),
+  iamAuth: z.boolean(),
+  shards: z.array(mysqlNode).describe('Beside the server of `url`'),
+  replicas: z.array(mysqlNode),
+});
+export type MysqlTarget = z.output<typeof mysqlTarget>;
+
+const httpTarget = address.extend({
+  protocol: z.literal('http'),
+  ...common,
+  path: z.string(),
+  queryHash: z
+    .string()
+    .nullable()
+    .optional()
+    .describe("Tells the URL's secret query from another. Null for none, and absent in older targets"),
+  headerNames: z.array(z.string()),
+  shards: z.array(address).describe('Beside the server of `url`'),
+});
+export type HttpTarget = z.output<typeof httpTarget>;
+
+/** A registered target as it is stored and shown. It holds no secret. */
+export const target = z.discriminatedUnion('protocol', [mysqlTarget, httpTarget]);
+export type Target = z.output<typeof target>;
+
+export interface TargetSecret {
+  password?: string;
+  /** Of shards and replicas that have their own, by `nodeName`. */
+  passwords?: Record<string, string>;
+  headers?: Record<string, string>;
+  /** The query of an HTTP target's URL, which often holds a token. */
+  query?: string;
+}
+
+export const addressOf = ({ host, port }: Address): string =>
+  `${host.includes(':') ? `[${host}]` : host}:${port}`;
+
+export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.database}`;
+
+export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
+
+/** Hashed, so that a full queue fits in one item. */
+const lock = (kind: string, name: string): string => digest([kind, name], 10);
+
+export const nameLockOf = (target: Target): string => lock('target', target.name);
+
+/** What a job holds while it runs. Two targets at one address share a server, with or without a group. */
+export function locksOf(targets: Target[]): string[] {
+  const locks = targets.flatMap((target) => [
+    nameLockOf(target),
+    ...[target, ...target.shards, ...(target.protocol === 'mysql' ? target.replicas : [])].map((server) =>
+      lock('address', addressOf(server).replace(/^localhost:/, '127.0.0.1:')),
+    ),
+    ...(target.group ? [lock('group', target.group)] : []),
+  ]);
+  return [...new Set(locks)];
+}

@@ -1,0 +1,129 @@
+// Reads a threshold, such as "p99 < 50ms" or "tps >= baseline - 5%".
+import * as z from 'zod';
+import { invalid, messageOf } from '../base/errors.ts';
+import {
+  closed,
+  commaListOf,
+  decimal,
+  listOf,
+  oneOf,
+  refuse,
+  shown,
+  text,
+  whole,
+} from '../base/input/fields.ts';
+import { isAmbiguousNumber, parseDurationMs, parseNumber } from '../base/input/quantities.ts';
+import { suggest } from '../base/input/suggest.ts';
+import { LIMITS } from './limits.ts';
+import { isLatency, isMoreBetter, isThroughput, METRICS, type Metric } from './metrics.ts';
+
+type Operator = '<' | '<=' | '>' | '>=' | '==';
+
+export interface Condition {
+  metric: Metric;
+  operator: Operator;
+  /** In the metric's unit, or for a relative one, a ratio to the baseline. */
+  limit: number;
+  isRelative: boolean;
+}
+
+const SPELLINGS: Record<string, Metric> = { avg: 'mean', median: 'p50', 'p99.9': 'p999', rps: 'tps' };
+const OPERATORS: Record<string, Operator> = { '≤': '<=', '≥': '>=', '=': '==' };
+
+function metricNamed(typed: string): Metric {
+  const word = typed.toLowerCase().replace(/[_()\s-]/g, '');
+  const metric = METRICS.find((name) => name.toLowerCase() === word);
+  if (metric || Object.hasOwn(SPELLINGS, word)) return metric ?? (SPELLINGS[word] as Metric);
+  // The nearest spelling of p98 would be a different figure.
+  const advice = /^p\d/.test(word) ? 'The percentiles are p50, p75, p90, p95, p99 and p999.' : '';
+  throw invalid(`has the unknown metric ${shown(typed)}. ${advice || suggest(typed, METRICS)}`);
+}
+
+function ratioOf(metric: Metric, operator: Operator, change: string): number {
+  if (!isLatency(metric) && !isThroughput(metric))
+    throw invalid(`compares ${metric} with the baseline, which only tps, qps and latencies can be.`);
+  if (operator === '==')
+    throw invalid('asks for exactly the baseline, which no run can show. Give a margin.');
+  const [, sign, percent] = /^([-+−–])\s*(\d*\.?\d+)\s*%$/.exec(change) ?? [];
+  const factor = change === '' ? 1 : Number(/^[*x×]\s*(\d*\.?\d+)$/.exec(change)?.[1]);
+  const ratio = sign ? 1 + ((sign === '+' ? 1 : -1) * Number(percent)) / 100 : factor;
+  if (ratio > 0) return ratio;
+  throw invalid('needs a margin such as "baseline - 5%", "baseline + 10%" or "baseline * 1.5".');
+}
+
+function limitOf(metric: Metric, typed: string): number {
+  const bare = parseNumber(typed);
+  if (isLatency(metric)) {
+    const ms = bare === undefined ? parseDurationMs(typed) : undefined;
+    if (ms === undefined) throw invalid(`needs a time with its unit, such as 50ms, not ${shown(typed)}.`);
+    return ms;
+  }
+  if (metric === 'errorRate') {
+    const percent = typed.endsWith('%') ? parseNumber(typed.slice(0, -1)) : undefined;
+    if (percent !== undefined && percent >= 0 && percent <= 100) return Number(`${percent.toFixed(12)}e-2`);
+    if (bare !== undefined && bare >= 0 && bare < 1) return bare;
+    throw invalid(`needs a share such as 1% or 0.01, not ${shown(typed)}.`);
+  }
+  if (isAmbiguousNumber(typed))
+    throw invalid(`is ambiguous: write ${typed.replace('.', '')} or ${Number(typed)}, not ${typed}.`);
+  const limit = parseNumber(typed.replace(/\s*\/s$/, ''));
+  if (limit !== undefined && limit >= 0) return limit;
+  const advice = metric === 'errors' && typed.endsWith('%') ? ' For a share, use errorRate.' : '';
+  throw invalid(`needs a number, not ${shown(typed)}.${advice}`);
+}
+
+export function parseCondition(source: string): Condition {
+  const [, left = '', sign = '', right = ''] = /^([^<>=!≤≥]+)(<=?|>=?|==?|≤|≥)([^<>=]+)$/.exec(source) ?? [];
+  if (!sign) throw invalid(`must look like "p99 < 50ms" or "tps >= baseline - 5%", not ${shown(source)}.`);
+  const metric = metricNamed(left.trim());
+  const operator = OPERATORS[sign] ?? (sign as Operator);
+  const change = /^baseline\s*(.*)$/is.exec(right.trim())?.[1];
+  const isRelative = change !== undefined;
+  const limit = isRelative ? ratioOf(metric, operator, change) : limitOf(metric, right.trim());
+  return { metric, operator, limit, isRelative };
+}
+
+export function satisfies(value: number, { operator, limit }: Condition): boolean {
+  if (value === limit) return operator.includes('=');
+  return operator.startsWith(value < limit ? '<' : '>');
+}
+
+export const conditionText = text(200).transform((source, context): string => {
+  try {
+    parseCondition(source);
+    return source.trim();
+  } catch (error) {
+    return refuse(context, messageOf(error));
+  }
+});
+
+const where = closed({
+  target: commaListOf(text(64), LIMITS.targets).optional(),
+  workload: listOf(text(100), LIMITS.cells).optional().describe('A label or a name'),
+  connections: commaListOf(whole(1, LIMITS.connections), 50).optional(),
+  rate: commaListOf(decimal(0.01, LIMITS.rate), 50).optional(),
+  options: z.record(z.string(), z.unknown()).optional().describe("Values of the workload's options"),
+});
+export type Where = z.output<typeof where>;
+
+export const thresholdInput = z
+  .preprocess(
+    (input) => (typeof input === 'string' ? { check: input } : input),
+    closed({
+      check: conditionText.describe('Such as "p99 < 50ms" or "tps >= baseline - 5%"'),
+      where: where.optional().describe('Default: all cells'),
+      over: oneOf(['all', 'worstInterval']).default('all'),
+    }).superRefine(({ check, over }, context) => {
+      if (over !== 'worstInterval') return;
+      const { metric, operator, limit } = parseCondition(check);
+      const side = isMoreBetter(metric) ? '>' : '<';
+      if (!operator.startsWith(side) && !(side === '<' && operator === '==' && limit === 0))
+        refuse(context, `needs ${side} or ${side}= for the worst interval of ${metric}.`, ['check']);
+    }),
+  )
+  .meta({ takesText: true });
+export type Threshold = z.output<typeof thresholdInput>;
+
+export const isRelative = ({ check }: Threshold): boolean => parseCondition(check).isRelative;
+
+export type Over = 'all' | 'worstInterval';

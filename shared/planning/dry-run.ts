@@ -1,0 +1,76 @@
+import { toMs } from '../base/input/quantities.ts';
+import type { DryRun, PlannedLoad } from '../contract/dry-run.ts';
+import { EVENT_MS, LIMITS, ROWS_A_SECOND } from '../contract/limits.ts';
+import type { Operation } from '../workloads/plan.ts';
+import { connectAheadMs, segmentsOf } from './fleet.ts';
+import { costUsd } from './host-profile.ts';
+import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
+import { trialLimitOf } from './job-spec.ts';
+import { plannedLoads } from './planned-loads.ts';
+import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
+
+/** Connecting, the start barrier and merging. */
+const TRIAL_OVERHEAD_MS = 1500;
+
+const loadMsOf = (loads: PlannedLoad[]): number =>
+  loads.reduce((sum, { rows }) => sum + (1000 * rows) / ROWS_A_SECOND, 0);
+
+/** How long a cell takes to reach a number of events. */
+function eventsMs({ rate, connections, variant }: Cell, events: number): number {
+  if (rate) return (1000 * events) / rate;
+  const weighted = (figure: (operation: Operation) => number): number =>
+    variant.plan.operations.reduce((sum, operation) => sum + operation.weight * figure(operation), 0);
+  // A batch is many events in one statement, which says nothing of its speed, so each counts in full.
+  const eventMs = weighted(({ thinkMs = 0 }) => Math.max(thinkMs, EVENT_MS)) / weighted(() => 1);
+  return Math.ceil(events / connections) * eventMs;
+}
+
+const isPaced = ({ rate, variant }: Cell): boolean =>
+  rate !== null || variant.plan.operations.every(({ thinkMs = 0 }) => thinkMs >= EVENT_MS);
+
+/** The longest that the job can run: all repeats, and capacity steps at a rate that takes the most workers. */
+function longestSchedule(plan: JobPlan): PlannedTrial[] {
+  const { spec, cells } = plan;
+  if (!spec.capacity) return trialOrder(cells, trialLimitOf(spec));
+  const steps = cells.map(({ id }) => probeCell(plan, { from: id, rate: LIMITS.rate }));
+  return [...scheduleOf(plan, []), ...trialOrder(steps, spec.repeats * LIMITS.capacitySteps)];
+}
+
+function estimate(plan: JobPlan, trials: PlannedTrial[], measuredMs: (cell: Cell) => number) {
+  const { spec, host } = plan;
+  const loads = plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
+  const segments = segmentsOf(plan).length;
+  const usage = { workerMs: loadMsOf(loads), invocations: plan.targets.length + 3 * loads.length };
+  let totalMs = Math.max(trials.length - 1, 0) * toMs(spec.cooldown);
+  for (const { cell } of trials) {
+    const trialMs = toMs(spec.warmup) + measuredMs(cell) + TRIAL_OVERHEAD_MS;
+    totalMs += trialMs;
+    usage.workerMs += (1 + cell.workers) * (trialMs + (segments - 1) * connectAheadMs(host));
+    usage.invocations += (1 + cell.workers) * segments;
+  }
+  const usd = costUsd(host, 1 + trials.length + 3 * loads.length, usage);
+  return { loads, seconds: Math.ceil(totalMs / 1000), usd };
+}
+
+export function describePlan(plan: JobPlan): DryRun {
+  const { spec } = plan;
+  const trials = scheduleOf(plan, []);
+  const durationMs = toMs(spec.duration);
+  const likely = estimate(plan, trials, (cell) =>
+    spec.events ? Math.min(eventsMs(cell, spec.events), durationMs) : durationMs,
+  );
+  const most = estimate(plan, longestSchedule(plan), () => durationMs);
+  return {
+    spec,
+    cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers })),
+    trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
+    mostTrials: mostTrials(plan),
+    loads: likely.loads,
+    estimatedSeconds: likely.seconds,
+    mostSeconds: most.seconds,
+    assumedEventMs: spec.events && !trials.every(({ cell }) => isPaced(cell)) ? EVENT_MS : null,
+    estimatedLoadSeconds: Math.ceil(loadMsOf(likely.loads) / 1000),
+    estimatedCostUsd: likely.usd,
+    mostCostUsd: most.usd,
+  };
+}

@@ -1,0 +1,87 @@
+// How many workers a trial takes, and for how long.
+// A trial that is longer than a worker lives is cut into segments. Two sets of workers take them in turn, so
+// that the next worker has connected by the time it takes over.
+
+import { invalid } from '../base/errors.ts';
+import { toMs } from '../base/input/quantities.ts';
+import { formatCount } from '../base/text/format.ts';
+import type { JobSpec } from '../contract/job.ts';
+import type { HostProfile } from './host-profile.ts';
+
+/** In milliseconds from the start of the measured window, so the warm-up is negative. */
+export interface Segment {
+  fromMs: number;
+  /** When it stops starting events. */
+  untilMs: number;
+  /** Events that are still running then are unfinished. Past `untilMs` where another segment follows. */
+  cutOffMs: number;
+}
+
+/** How long one invocation works. The rest of its life is for connecting before, and finishing after. */
+export function workTimeMs({ workerLifetimeMs }: HostProfile): number {
+  if (!workerLifetimeMs) return Infinity;
+  return Math.floor(Math.max(workerLifetimeMs - 300_000, workerLifetimeMs / 2) / 1000) * 1000;
+}
+
+export const connectAheadMs = (host: HostProfile): number => Math.min(60_000, workTimeMs(host) / 2);
+
+export function segmentsOf({ spec, host }: { spec: JobSpec; host: HostProfile }): Segment[] {
+  const [startMs, endMs, lengthMs] = [0 - toMs(spec.warmup), toMs(spec.duration), workTimeMs(host)];
+  // Hand-overs fall on whole seconds, where the schedule of a rate begins afresh.
+  const firstSecondMs = Math.floor(startMs / 1000) * 1000;
+  const segments: Segment[] = [];
+  for (let fromMs = startMs; fromMs < endMs; ) {
+    const untilMs = Math.min(firstSecondMs + (segments.length + 1) * lengthMs, endMs);
+    segments.push({ fromMs, untilMs, cutOffMs: Math.min(untilMs + Math.min(60_000, lengthMs / 4), endMs) });
+    fromMs = untilMs;
+  }
+  return segments;
+}
+
+/** At a hand-over both sets are connected, so a trial then needs this many times its workers and connections. */
+export const workerSetsOf = (job: { spec: JobSpec; host: HostProfile }): number =>
+  Math.min(segmentsOf(job).length, 2);
+
+export function workersFor(
+  spec: JobSpec,
+  host: HostProfile,
+  connections: number,
+  rate: number | null,
+): number {
+  const { auto } = host;
+  const wanted = Math.max(connections / auto.connectionsPerWorker, (rate ?? 0) / auto.ratePerWorker);
+  const fewest = Math.ceil(connections / host.maxConnectionsPerWorker);
+  // One invocation leads the trial.
+  const room = Math.floor(((host.maxConcurrency ?? Infinity) - 1) / workerSetsOf({ spec, host }));
+  const sized = Math.max(fewest, Math.min(Math.ceil(wanted), auto.maxWorkers, room));
+  // A worker with no connection, or no event, would have nothing to do.
+  const workers = Math.min(
+    spec.workers === 'auto' ? sized : spec.workers,
+    connections,
+    spec.events ?? Infinity,
+  );
+  if (workers < fewest) {
+    throw invalid(
+      `A worker holds at most ${formatCount(host.maxConnectionsPerWorker)} connections, so ${formatCount(connections)} need ${fewest} workers. Raise workers, or set it to auto.`,
+      'fleet_too_small',
+    );
+  }
+  if (workers > host.maxWorkers) {
+    throw invalid(
+      `This job needs ${workers} workers, and this host runs at most ${host.maxWorkers}. Lower workers or connections.`,
+      'fleet_too_large',
+    );
+  }
+  if (workers > room) {
+    throw invalid(
+      `This job needs ${1 + workers * workerSetsOf({ spec, host })} Lambda invocations at once, and the account allows ${host.maxConcurrency}. Lower workers or connections, or ask AWS for a higher concurrency quota.`,
+      'fleet_too_large',
+    );
+  }
+  return workers;
+}
+
+/** Worker `index`'s part of `total` things, as a half-open range. Parts differ by at most one. */
+export function shareOf(total: number, parts: number, index: number): { from: number; to: number } {
+  return { from: Math.floor((total * index) / parts), to: Math.floor((total * (index + 1)) / parts) };
+}

@@ -1,0 +1,103 @@
+import { randomInt } from 'node:crypto';
+import { toMs } from '../base/input/quantities.ts';
+import { inputError, validate } from '../base/input/validate.ts';
+import { formatCount, formatDuration } from '../base/text/format.ts';
+import type { JobInput, JobSpec } from '../contract/job.ts';
+import { jobInput, USUAL_MAX_REPEATS } from '../contract/job.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { isRelative } from '../contract/threshold.ts';
+import { countVariants, settleEntry } from './workload-entry.ts';
+
+export function parseJobSpec(body: unknown): JobSpec {
+  const { $schema: _schema, ...input } = validate(jobInput, body, 'The job');
+  const workloads = input.workloads.map((entry, index) => settleEntry(entry, ['workloads', index]));
+  const hasSides = input.targets.length > 1 || workloads.some((entry) => countVariants(entry) > 1);
+  const repeats = input.repeats ?? ((hasSides || input.baseline) && !input.capacity ? 3 : 1);
+  const cells = countCells({ ...input, workloads });
+  const mostRepeats = input.thresholds.some(isRelative)
+    ? Math.min(USUAL_MAX_REPEATS, Math.floor(LIMITS.trials / cells))
+    : 0;
+  // With `events`, the duration is only a bound.
+  const duration = input.duration ?? (input.events ? '9m' : '30s');
+  const spec: JobSpec = {
+    name: [...new Set(workloads.map(({ label, use }) => label ?? use))].join(', ').slice(0, 200),
+    ...input,
+    workloads,
+    rate: input.rate ?? null,
+    duration,
+    events: input.events ?? null,
+    reportInterval: input.reportInterval ?? formatDuration(Math.ceil(toMs(duration) / 3_600_000) * 1000),
+    repeats,
+    maxRepeats: input.maxRepeats ?? Math.max(repeats, mostRepeats),
+    baseline: input.baseline ?? null,
+    capacity: input.capacity ?? null,
+    seed: input.seed ?? randomInt(2 ** 31),
+  };
+  checkFit(spec);
+  checkSize(spec, cells);
+  return spec;
+}
+
+export const intervalCount = (spec: JobSpec): number =>
+  Math.ceil(toMs(spec.duration) / toMs(spec.reportInterval));
+
+/** The most trials that one of the submitted cells can lead to. */
+export function trialLimitOf({ loadOnly, capacity, thresholds, repeats, maxRepeats }: JobSpec): number {
+  if (loadOnly) return 0;
+  if (capacity) return repeats * (1 + LIMITS.capacitySteps);
+  return thresholds.some(isRelative) ? maxRepeats : repeats;
+}
+
+function countCells(
+  job: Pick<JobInput, 'targets' | 'connections' | 'rate'> & Pick<JobSpec, 'workloads'>,
+): number {
+  const variants = job.workloads.reduce((sum, entry) => sum + countVariants(entry), 0);
+  return job.targets.length * variants * job.connections.length * (job.rate?.length ?? 1);
+}
+
+function checkFit(spec: JobSpec): void {
+  if (spec.maxRepeats < spec.repeats)
+    throw inputError(['maxRepeats'], `must be at least repeats, which is ${spec.repeats}.`);
+  if (
+    spec.loadOnly &&
+    (spec.thresholds.length || spec.capacity || spec.baseline || spec.dataset === 'existing')
+  )
+    throw inputError(
+      ['loadOnly'],
+      'only loads data, so it cannot go with thresholds, baseline, capacity or dataset: existing.',
+    );
+  if (!spec.capacity) return;
+  const clash = (['rate', 'events', 'baseline'] as const).find((key) => spec[key]);
+  if (clash)
+    throw inputError(
+      [clash],
+      'cannot go with capacity, which chooses its own rates and runs each for the duration.',
+    );
+  const index = spec.thresholds.findIndex((threshold) => isRelative(threshold) || threshold.where?.rate);
+  if (index >= 0)
+    throw inputError(
+      ['thresholds', index],
+      'cannot name a baseline or a rate in a capacity search. It applies at the rate that is found.',
+    );
+}
+
+function checkSize(spec: JobSpec, cells: number): void {
+  const check = (count: number, what: string, limit: number, remedy: string): void => {
+    if (count <= limit) return;
+    const problem = `has ${formatCount(count)} ${what}, and the limit is ${formatCount(limit)}. ${remedy}`;
+    throw inputError([], problem, 'The job');
+  };
+  check(cells, 'cells (targets x variants x connections x rates)', LIMITS.cells, 'Split it.');
+  check(cells * spec.repeats, 'trials (cells x repeats)', LIMITS.trials, 'Split it, or lower repeats.');
+  if (spec.capacity) {
+    check(
+      cells * (1 + LIMITS.capacitySteps),
+      'cells with all the steps of its searches',
+      LIMITS.cells,
+      'Split it.',
+    );
+  }
+  const remedy = `Split it, or lower ${spec.capacity ? 'repeats' : 'maxRepeats'}.`;
+  check(cells * trialLimitOf(spec), 'trials with all that it may add', LIMITS.trials, remedy);
+  check(intervalCount(spec), 'report intervals a trial', LIMITS.intervals, 'Raise reportInterval.');
+}

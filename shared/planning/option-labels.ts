@@ -1,0 +1,81 @@
+import { groupBy } from '../base/group-by.ts';
+import { excerpt } from '../base/text/format.ts';
+import { shortener } from '../base/text/shorten.ts';
+import type { CellHeading } from '../contract/result.ts';
+
+const OPTION_LENGTH = 56;
+
+const wholeText = (value: unknown): string =>
+  typeof value === 'string' ? value : JSON.stringify(value ?? null);
+
+export const optionText = (value: unknown): string => excerpt(wholeText(value), 40);
+
+/** Two values of one option, each cut where it differs from the other. */
+export function optionTexts(ours: unknown, theirs: unknown): string[] {
+  const texts = [ours, theirs].map(wholeText);
+  return texts.map(shortener(texts, OPTION_LENGTH));
+}
+
+type Variant = Pick<CellHeading, 'workload' | 'use' | 'options' | 'varied'>;
+
+/** For each variant, the options that tell it from the job's others of its name, as short text. */
+export function optionLabelsOf(variants: Variant[]): CellHeading['optionLabels'][] {
+  const labels = new Map<Variant, CellHeading['optionLabels']>();
+  const textOf = ({ use, options }: Variant, name: string): string =>
+    wholeText(name === 'use' ? use : options[name]);
+  for (const namesakes of groupBy(variants, ({ workload }) => workload)) {
+    const shorteners = new Map<string, (text: string) => string>();
+    const shorten = (variant: Variant, name: string): string => {
+      const cut =
+        shorteners.get(name) ??
+        shortener(
+          namesakes.map((some) => textOf(some, name)),
+          OPTION_LENGTH,
+        );
+      shorteners.set(name, cut);
+      return cut(textOf(variant, name));
+    };
+    // Entries of one name can also differ under `with`.
+    for (const twins of groupBy(namesakes, ({ varied }) => JSON.stringify(varied))) {
+      const isOneUse = twins.every(({ use }) => use === twins[0].use);
+      const known = twins.flatMap(({ options }) =>
+        Object.keys(options).filter((name) => isOneUse || twins.every((twin) => name in twin.options)),
+      );
+      const telling = ['use', ...new Set(known)].filter((name) =>
+        twins.slice(1).some((twin) => textOf(twin, name) !== textOf(twins[0], name)),
+      );
+      for (const twin of twins) {
+        const names = [...Object.keys(twin.varied), ...telling];
+        labels.set(twin, Object.fromEntries(names.map((name) => [name, shorten(twin, name)])));
+      }
+    }
+  }
+  return variants.map((variant) => labels.get(variant) ?? {});
+}
+
+export function withOptionLabels<Cell extends Variant>(
+  cells: Cell[],
+): (Cell & Pick<CellHeading, 'optionLabels'>)[] {
+  const labels = optionLabelsOf(cells);
+  return cells.map((cell, index) => ({ ...cell, optionLabels: labels[index] ?? {} }));
+}
+
+export const optionsName = (optionLabels: CellHeading['optionLabels']): string =>
+  Object.entries(optionLabels)
+    .map(([name, text]) => `${name}=${text}`)
+    .join(' ');
+
+export const variantName = ({
+  workload,
+  optionLabels,
+}: Pick<CellHeading, 'workload' | 'optionLabels'>): string =>
+  [workload, optionsName(optionLabels)].filter(Boolean).join(' ');
+
+export const rateText = (rate: number): string =>
+  `${rate.toLocaleString('en-US', { maximumSignificantDigits: 15 })}/s`;
+
+export function cellName(cell: CellHeading): string {
+  const rate = cell.rate === null ? '' : `, ${rateText(cell.rate)}`;
+  const connections = cell.connections === null ? '' : `, ${cell.connections} conn`;
+  return `${cell.target}, ${variantName(cell)}${connections}${rate}`;
+}

@@ -1,0 +1,60 @@
+import type { Failure } from '../base/errors.ts';
+import type { FinalStatus } from '../contract/job-status.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import type { Store } from '../store/store.ts';
+
+/** How long a job counts as alive after its last sign of life. */
+export const LEASE_MS = 120_000;
+
+/** Ends a job as it was read. Gives undefined if it has changed since. */
+export async function closeJob(
+  store: Store,
+  job: JobRecord,
+  status: FinalStatus,
+  error: Failure | null = null,
+): Promise<JobRecord | undefined> {
+  const finishedAt = new Date().toISOString();
+  // A verdict speaks of a whole job.
+  const verdict = status === 'succeeded' ? job.verdict : null;
+  const closed = await store.jobs.save({ ...job, status, error, verdict, finishedAt });
+  if (!closed) return undefined;
+  const { step } = job.runState;
+  await store.signals.closeStep(job.id, Number.MAX_SAFE_INTEGER);
+  await store.queue.leave(job.id);
+  if (step) await store.tasks.deleteStep(job.id, step.number);
+  if (step?.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
+  return closed;
+}
+
+/** Ends a job from outside its own execution, whatever it was doing. */
+export async function failJob(store: Store, jobId: string, error: Failure): Promise<JobRecord | undefined> {
+  for (;;) {
+    const job = await store.jobs.get(jobId);
+    if (!job || isFinal(job.status)) return job;
+    const closed = await closeJob(store, job, 'failed', error);
+    if (closed) return closed;
+  }
+}
+
+/** Reads a job, and first closes it if whatever ran it has died without a word. */
+export async function readJob(store: Store, jobId: string): Promise<JobRecord | undefined> {
+  const job = await store.jobs.get(jobId);
+  if (!job || isFinal(job.status)) return job;
+  const signals = await store.signals.get(jobId);
+  if (signals && signals.leaseUntilMs > Date.now()) return job;
+  const message = 'The job stopped giving signs of life, so it was closed. Finished cells are kept.';
+  return failJob(store, jobId, { code: 'abandoned', message });
+}
+
+/** The first live job in line that holds one of `locks`, looking no further than `before`. */
+export async function holderOf(store: Store, locks: string[], before?: string): Promise<string | undefined> {
+  for (const ticket of await store.queue.tickets()) {
+    if (ticket.jobId === before) break;
+    if (!ticket.locks.some((lock) => locks.includes(lock))) continue;
+    const job = await readJob(store, ticket.jobId);
+    if (job && !isFinal(job.status)) return job.id;
+    await store.queue.leave(ticket.jobId);
+  }
+  return undefined;
+}

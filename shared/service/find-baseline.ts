@@ -1,0 +1,94 @@
+import { leftOutOf, matchHistory, matchJob } from '../analysis/baselines/matching.ts';
+import { explainMissing } from '../analysis/baselines/mismatches.ts';
+import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
+import { sidesOf } from '../analysis/comparisons/side.ts';
+import { unique } from '../base/group-by.ts';
+import { listed } from '../base/text/format.ts';
+import type { BaselineChoice } from '../contract/job.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { CellHeading } from '../contract/result.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import type { Store } from '../store/store.ts';
+
+/** Of the jobs with the labels, the cells of at most this many are read. */
+const MOST_JOBS = 100;
+/** Jobs that failed their checks are passed over unread, so that a long run of them does not hide the good ones. */
+const MOST_PAGES = 100;
+const PAGE_SIZE = 25;
+
+async function storedSidesOf(store: Store, job: JobRecord, asCapacity: boolean): Promise<StoredSide[]> {
+  const unfinished =
+    job.status === 'succeeded'
+      ? null
+      : `its job ${isFinal(job.status) ? 'did not finish' : 'had not finished'}`;
+  const cells = await store.results.cells(job);
+  const search = asCapacity ? (await store.jobs.spec(job.id)).capacity : null;
+  if (asCapacity && !search) return [];
+  const state = job.acceptedAt ? 'accepted' : job.verdict === 'fail' ? 'failed' : undefined;
+  return sidesOf(cells, search).map((side) => ({
+    ...side,
+    job: job.id,
+    state,
+    doubt: unfinished ?? side.doubt,
+  }));
+}
+
+/** Newest first, and only as far back as a baseline of `last` jobs needs. */
+async function historyOf(
+  store: Store,
+  before: string,
+  own: CellHeading[],
+  { labels, last }: Extract<BaselineChoice, { last: number }>,
+  asCapacity: boolean,
+): Promise<{ stored: StoredSide[]; seen: JobRecord[] }> {
+  const [stored, seen]: [StoredSide[], JobRecord[]] = [[], []];
+  const isFull = ({ id }: CellHeading): boolean => {
+    const sound = stored.filter((side) => side.id === id && !side.doubt && side.state !== 'failed');
+    return sound.length >= last || sound.some(({ state }) => state === 'accepted');
+  };
+  let cursor: string | null = before;
+  for (let pages = 0, read = 0, failed = 0; cursor && pages < MOST_PAGES; pages++) {
+    const page = await store.jobs.list({ labels, status: 'succeeded' }, PAGE_SIZE, cursor);
+    seen.push(...page.items);
+    for (const job of page.items.filter(({ targets }) =>
+      own.some(({ target }) => targets.includes(target)),
+    )) {
+      if (job.verdict === 'fail' && !job.acceptedAt && ++failed > last) continue;
+      stored.push(...(await storedSidesOf(store, job, asCapacity)));
+      if (++read >= MOST_JOBS || own.every(isFull)) return { stored, seen };
+    }
+    cursor = page.nextCursor;
+  }
+  return { stored, seen };
+}
+
+/** By labels, only jobs that were submitted before `jobId` count. With `asCapacity`, only capacity searches do. */
+export async function findBaseline(
+  store: Store,
+  jobId: string,
+  own: CellHeading[],
+  choice: BaselineChoice,
+  asCapacity = false,
+): Promise<Baseline> {
+  if ('job' in choice) {
+    const job = await store.jobs.get(choice.job);
+    const stored = job ? await storedSidesOf(store, job, asCapacity) : [];
+    const matches = matchJob(own, stored);
+    const nothing = `job ${choice.job} has no finished trial`;
+    return { matches, whyMissing: explainMissing(own, matches, stored, nothing) };
+  }
+  const { stored, seen } = await historyOf(store, jobId, own, choice, asCapacity);
+  const matches = matchHistory(own, stored, choice.last);
+  const labels = Object.entries(choice.labels).map((pair) => pair.join('='));
+  const targets = unique(seen.flatMap((job) => job.targets));
+  const isSameTarget = own.some(({ target }) => targets.includes(target));
+  const nothing =
+    seen.length && !isSameTarget
+      ? `the jobs with ${listed(labels)} ran on ${listed(targets, 5)}; this job ran on ${listed(unique(own.map(({ target }) => target)), 5)}`
+      : `no earlier ${asCapacity ? 'capacity search' : 'job'} that succeeded has ${listed(labels)}`;
+  return {
+    matches,
+    whyMissing: explainMissing(own, matches, stored, nothing, true),
+    leftOut: leftOutOf(matches, stored),
+  };
+}

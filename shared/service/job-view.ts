@@ -1,0 +1,79 @@
+// A stored job as its users see it.
+
+import { verdictOf } from '../analysis/checks/checks.ts';
+import { judge } from '../analysis/judge.ts';
+import { DbswarmError } from '../base/errors.ts';
+import { shown } from '../base/input/fields.ts';
+import type { Check } from '../contract/findings.ts';
+import { isFinal, isImported } from '../contract/job-status.ts';
+import type { CellResult, JobResult, JobSummary } from '../contract/result.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import type { Store } from '../store/store.ts';
+import { readJob } from './close-job.ts';
+import { progressOf } from './progress.ts';
+
+export function summaryOf(job: JobRecord): JobSummary {
+  const {
+    id,
+    name,
+    labels,
+    targets,
+    status,
+    error,
+    createdAt,
+    startedAt,
+    finishedAt,
+    acceptedAt = null,
+  } = job;
+  const verdict = status === 'succeeded' ? job.verdict : null;
+  return { id, name, labels, targets, status, verdict, error, createdAt, startedAt, finishedAt, acceptedAt };
+}
+
+/**
+ * Checks speak of a whole job, so there are none before its end, and none passes if it was cut short.
+ * Nor does one fail on a cell that lacks some of its trials.
+ */
+function settled(checks: Check[], { status }: JobRecord, cells: CellResult[], repeats: number): Check[] {
+  if (!isFinal(status)) return [];
+  return checks.map((check) => {
+    const isWhole = cells.some(({ id, trials }) => id === check.cell && trials.length >= repeats);
+    if (status === 'succeeded' || check.outcome === 'inconclusive' || (check.outcome === 'fail' && isWhole))
+      return check;
+    const reason = `${check.reason} It cannot ${check.outcome}, because the job did not ${isWhole ? 'succeed' : 'finish'}.`;
+    return { ...check, outcome: 'inconclusive', reason };
+  });
+}
+
+export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
+  const isActive = !isFinal(job.status);
+  const spec = await store.jobs.spec(job.id);
+  const own = isImported(spec) ? undefined : spec;
+  const [cells, baseline, notifications, signals] = await Promise.all([
+    isActive && job.runState.trialsDone === 0 ? [] : store.results.cells(job),
+    own?.baseline ? store.results.baseline(job.id) : null,
+    store.deliveries.of(job.id, own?.notify ?? []),
+    isActive ? store.signals.get(job.id) : undefined,
+  ]);
+  const progress = progressOf(job, own, {
+    nowMs: Date.now(),
+    cancelled: signals?.cancelled ?? false,
+    live: signals?.live,
+  });
+  const { evaluated, ...judged } = judge(spec, cells, baseline);
+  const checks = settled(
+    evaluated.map(({ check }) => check),
+    job,
+    cells,
+    own?.repeats ?? 1,
+  );
+  // Checks are worked out on reading, so a later release may correct them, and the verdict must follow.
+  const verdict = own && job.status === 'succeeded' ? verdictOf(own, checks) : null;
+  const { estimatedCostUsd } = job;
+  return { ...summaryOf(job), verdict, spec, progress, estimatedCostUsd, ...judged, checks, notifications };
+}
+
+export async function findJob(store: Store, id: string): Promise<JobRecord> {
+  const job = /^\w{1,64}$/.test(id) ? await readJob(store, id.toUpperCase()) : undefined;
+  if (!job) throw new DbswarmError('not_found', 'unknown_job', `There is no job ${shown(id)}.`);
+  return job;
+}

@@ -1,0 +1,60 @@
+import { toMs } from '../base/input/quantities.ts';
+import { formatCount } from '../base/text/format.ts';
+import type { JobSpec } from '../contract/job.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { Progress } from '../contract/result.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import type { Live } from '../store/signal-store.ts';
+
+export interface Moment {
+  nowMs: number;
+  cancelled: boolean;
+  live: Live | undefined;
+}
+
+export function progressOf(
+  job: JobRecord,
+  /** An imported job has none, and has ended. */
+  spec: JobSpec | undefined,
+  { nowMs, cancelled, live: latest }: Moment,
+): Progress {
+  const { runState, trialsTotal } = job;
+  const { step, trialsDone, loading } = runState;
+  const live = latest?.step === step?.number ? latest : undefined;
+  const at = (phase: Progress['phase'], message: string, more: Partial<Progress> = {}): Progress => ({
+    phase,
+    message,
+    fraction: trialsTotal ? trialsDone / trialsTotal : Number(isFinal(job.status)),
+    trialsDone,
+    trialsTotal,
+    cell: step && step.kind !== 'inspect' && phase !== 'done' ? step.cell : null,
+    tps: null,
+    p95Ms: null,
+    ...more,
+  });
+
+  if (isFinal(job.status) || !spec) return at('done', job.status);
+  if (cancelled) return at('cancelling', 'stopping the workers');
+  if (job.status === 'queued') return at('queued', 'waiting for its targets to be free');
+  if (!runState.servers) return at('checking', job.targets.join(', '));
+  if (loading?.next === 'finish') return at('indexing', step?.about ?? '', { fraction: 1 });
+  if (loading) {
+    const rows = Math.min(loading.rowsLoaded + (live?.rowsLoaded ?? 0), loading.rowsTotal);
+    const message = `${formatCount(rows)} of ${formatCount(loading.rowsTotal)} rows${step ? `: ${step.about}` : ''}`;
+    return at('loading', message, { fraction: rows / (loading.rowsTotal || 1) });
+  }
+  if (step?.kind === 'stage') return at('loading', `making tables: ${step.about}`, { fraction: 0 });
+  if (spec.loadOnly) return at('loading', '');
+  if (trialsDone === trialsTotal) return at('cooldown', 'gathering the last figures');
+  if (!step && runState.notBeforeMs > nowMs)
+    return at('cooldown', `${Math.ceil((runState.notBeforeMs - nowMs) / 1000)} s left`);
+
+  const message = `trial ${Math.min(trialsDone + 1, trialsTotal)}/${trialsTotal}${step ? `: ${step.about}` : ''}`;
+  if (live?.windowStartMs === undefined) return at('connecting', message);
+  const warmupMs = toMs(spec.warmup);
+  const share = (nowMs - live.windowStartMs + warmupMs) / (warmupMs + toMs(spec.duration));
+  const fraction = (trialsDone + Math.min(Math.max(share, 0), 1)) / trialsTotal;
+  if (share < 0) return at('connecting', message);
+  if (nowMs < live.windowStartMs) return at('warmup', message, { fraction });
+  return at('measuring', message, { fraction, tps: live.tps ?? null, p95Ms: live.p95Ms ?? null });
+}

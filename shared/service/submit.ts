@@ -1,0 +1,127 @@
+import { monotonicFactory } from 'ulid';
+import { digest } from '../base/digest.ts';
+import { DbswarmError, invalid, must } from '../base/errors.ts';
+import { shown } from '../base/input/fields.ts';
+import { suggest } from '../base/input/suggest.ts';
+import { inputError } from '../base/input/validate.ts';
+import { plural } from '../base/text/format.ts';
+import type { JobSpec } from '../contract/job.ts';
+import { locksOf, type Target } from '../contract/targets/target.ts';
+import { admit } from '../planning/admission.ts';
+import { holdToLimits, withBoundedFleets } from '../planning/job-limits.ts';
+import { type JobPlan, planJob } from '../planning/job-plan.ts';
+import { parseJobSpec } from '../planning/job-spec.ts';
+import { scheduleOf } from '../planning/trial-order.ts';
+import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
+import type { Registry } from '../store/registry.ts';
+import type { Store } from '../store/store.ts';
+import { failJob, LEASE_MS } from './close-job.ts';
+import type { Host } from './host.ts';
+import { limitsOf } from './host.ts';
+
+/** Ids sort by time, which is the order that lists show. */
+export const newJobId = monotonicFactory();
+
+async function registered<Item extends { name: string }>(
+  registry: Registry<Item>,
+  kind: 'target' | 'channel',
+  name: string,
+): Promise<Item> {
+  const item = await registry.get(name);
+  if (item) return item;
+  const known = (await registry.page(200)).items.map((candidate) => candidate.name);
+  const advice = suggest(name, known) || `Register it with "dbswarm ${kind} add ${name} URL".`;
+  throw invalid(`There is no ${kind} "${name}". ${advice}`, `unknown_${kind}`);
+}
+
+async function checkBaseline(store: Store, { baseline }: JobSpec): Promise<void> {
+  if (!baseline || !('job' in baseline) || (await store.jobs.get(baseline.job))) return;
+  throw inputError(
+    ['baseline'],
+    `names job ${shown(baseline.job)}, and there is no such job. For labels, write key=value.`,
+  );
+}
+
+export async function planSubmission(host: Host, body: unknown): Promise<JobPlan> {
+  const spec = parseJobSpec(body);
+  const targets: Target[] = [];
+  for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
+  for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
+  await checkBaseline(host.store, spec);
+  const limits = limitsOf(host);
+  const plan = withBoundedFleets(planJob({ spec, targets, host: await host.profile() }), limits);
+  admit(plan);
+  holdToLimits(plan, limits);
+  return plan;
+}
+
+async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobRecord> {
+  const { store } = service;
+  const { queuedJobs } = limitsOf(service);
+  const { spec, targets, host, cells } = plan;
+  if ((await store.queue.tickets()).length >= queuedJobs) {
+    throw new DbswarmError(
+      'busy',
+      'queue_full',
+      `The queue is at its limit of ${plural(queuedJobs, 'unfinished job')}. Wait, or cancel some.`,
+    );
+  }
+  const job: JobRecord = {
+    id,
+    revision: 1,
+    name: spec.name,
+    labels: spec.labels,
+    targets: spec.targets,
+    status: 'queued',
+    verdict: null,
+    error: null,
+    createdAt: new Date().toISOString(),
+    startedAt: null,
+    finishedAt: null,
+    cells: cells.map((cell) => cell.id),
+    trialsTotal: scheduleOf(plan, []).length,
+    estimatedCostUsd: 0,
+    runState: NEW_RUN_STATE,
+  };
+  await store.signals.create(id, Date.now() + LEASE_MS);
+  await store.jobs.create(job, { spec, targets, host });
+  await store.queue.join({ jobId: id, locks: locksOf(targets) });
+  return must(await store.jobs.get(id), 'the job just stored');
+}
+
+/** What the store keeps of an idempotency key. */
+export const submissionKey = (idempotencyKey: string): string => digest(idempotencyKey, 40);
+
+/** With an idempotency key, a repeat finishes whatever the first attempt left undone, and makes no second job. */
+export async function submit(
+  host: Host,
+  body: unknown,
+  idempotencyKey: string | undefined,
+): Promise<JobRecord> {
+  const { store } = host;
+  const key = idempotencyKey && submissionKey(idempotencyKey);
+  const ours = { jobId: newJobId(), bodyDigest: digest(body, 40) };
+  // A job that is refused must not use up its key.
+  const earlier = key ? await store.jobs.submission(key) : undefined;
+  const plan = earlier ? undefined : await planSubmission(host, body);
+  const { jobId, bodyDigest } = earlier ?? (key ? await store.jobs.claimSubmission(key, ours) : ours);
+  if (bodyDigest !== ours.bodyDigest) {
+    throw new DbswarmError(
+      'conflict',
+      'idempotency_key_reused',
+      `This Idempotency-Key was used for job ${jobId}, with another body.`,
+    );
+  }
+
+  const job =
+    (await store.jobs.get(jobId)) ??
+    (await createJob(host, jobId, plan ?? (await planSubmission(host, body))));
+  if (job.status !== 'queued') return job;
+  await host.launch(jobId).catch(async (error) => {
+    // Without a key, nobody will come back for this job.
+    if (!key)
+      await failJob(store, jobId, { code: 'not_started', message: 'The service could not start the job.' });
+    throw error;
+  });
+  return job;
+}

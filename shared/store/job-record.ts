@@ -1,0 +1,95 @@
+// The small, changing part of a stored job. The coordinator decides from this and the plan alone.
+
+import type { Failure } from '../base/errors.ts';
+import type { Verdict } from '../contract/findings.ts';
+import type { Status } from '../contract/job-status.ts';
+import type { TableChange } from '../contract/result.ts';
+import type { ServerInfo } from '../contract/targets/server-info.ts';
+import type { Usage } from '../planning/host-profile.ts';
+import type { Probe } from '../planning/job-plan.ts';
+import type { AddedTrial } from '../planning/trial-order.ts';
+
+export type DataPhase = 'stage' | 'load' | 'finish';
+
+/** One fan-out of workers. */
+export type Work =
+  | { kind: 'inspect'; tasks: number }
+  | { kind: DataPhase; tasks: number; cell: string }
+  /** Task 0 leads, and the others are the slices: one a worker, in each set of workers. */
+  | { kind: 'trial'; tasks: number; cell: string; repeat: number };
+
+/** `about` names its cell or target for people. */
+export type Step = Work & { number: number; about: string };
+
+/** What `stage` found still to do. */
+export interface LoadOrder {
+  tables: number;
+  chunks: number;
+  rowsTotal: number;
+  rowsLoaded: number;
+}
+
+export interface RunState {
+  stepsTaken: number;
+  /** Handed to workers, and not yet aggregated. */
+  step: Step | null;
+  /** By target. Null until they are inspected. */
+  servers: Record<string, ServerInfo> | null;
+  /** How dbswarm's tables were found altered. Loading a table again undoes that. */
+  tableChanges?: (TableChange & { target: string; isUndone: boolean })[];
+  /** Keys of the datasets that are whole. */
+  ready: string[];
+  loading: (LoadOrder & { next: 'load' | 'finish' }) | null;
+  trialsDone: number;
+  /** Trials beyond the plan, for an undecided threshold or a capacity search. */
+  added: AddedTrial[];
+  probes: Probe[];
+  /** Where sequences go on from, on tables that are not put back between trials. */
+  sequenceFrom: number;
+  usage: Usage;
+  /** Set from when a step is voided until one of its kind succeeds. Its data may be reset in between. */
+  voidedBy: (Failure & Pick<Work, 'kind'>) | null;
+  notBeforeMs: number;
+  /** A cell in which nothing succeeded. It fails the job at the end. */
+  emptyCell: Failure | null;
+  /** Ends the job at the coordinator's next turn. */
+  failure: Failure | null;
+}
+
+export interface JobRecord {
+  id: string;
+  revision: number;
+  name: string;
+  labels: Record<string, string>;
+  targets: string[];
+  status: Status;
+  verdict: Verdict | null;
+  error: Failure | null;
+  createdAt: string;
+  startedAt: string | null;
+  finishedAt: string | null;
+  /** Baselines that are chosen by labels start afresh at an accepted job. */
+  acceptedAt?: string | null;
+  /** Cell ids, in report order. */
+  cells: string[];
+  trialsTotal: number;
+  estimatedCostUsd: number;
+  runState: RunState;
+}
+
+export const NEW_RUN_STATE: RunState = {
+  stepsTaken: 0,
+  step: null,
+  servers: null,
+  ready: [],
+  loading: null,
+  trialsDone: 0,
+  added: [],
+  probes: [],
+  sequenceFrom: 0,
+  usage: { workerMs: 0, invocations: 0 },
+  voidedBy: null,
+  notBeforeMs: 0,
+  emptyCell: null,
+  failure: null,
+};

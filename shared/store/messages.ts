@@ -1,0 +1,46 @@
+// What the states pass to each other: ids only.
+
+import type { Failure } from '../base/errors.ts';
+import type { TableChange } from '../contract/result.ts';
+import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/server-info.ts';
+import type { LoadOrder } from './job-record.ts';
+
+export interface Task {
+  jobId: string;
+  step: number;
+  index: number;
+  /** Which invocation this is, where the task takes several. Absent: the first. */
+  part?: number;
+}
+
+export type Instruction =
+  | { action: 'work'; jobId: string; step: number; tasks: Task[] }
+  | { action: 'wait'; jobId: string; seconds: number }
+  | { action: 'done'; jobId: string };
+
+/** `next` asks the host to invoke a worker again, after `waitSeconds`. */
+export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: number };
+
+/** Work on a target outside any job. */
+export interface AdminTask {
+  adminTask: 'check' | 'clean';
+  target: string;
+  /** Cleans only these. */
+  tables?: string[] | undefined;
+}
+export type AdminTaskReply = { result: TargetCheck | TargetClean } | { failure: Failure };
+
+/** What a task leaves in the store for the aggregator. */
+export interface TaskOutcome {
+  failure?: Failure;
+  /** The failure was the fleet's or a passing one, so the step is worth another try. */
+  isTransient?: boolean;
+  inspected?: { server: ServerInfo; ready: string[]; tableChanges?: TableChange[] };
+  order?: LoadOrder;
+  /** The tables that the stage step dropped and made again, on every shard. */
+  recreated?: string[];
+  /** Above every value that its sequences gave. */
+  sequenceEnd?: number;
+  /** The task is not over, and its next part begins at this time. */
+  resumeAtMs?: number;
+}
