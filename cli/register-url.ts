@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DbswarmError, invalid } from '../shared/base/errors.ts';
-import { isHttpUrl } from '../shared/contract/targets/http-url.ts';
+import { parseTarget } from '../shared/contract/targets/parse-target.ts';
+import { isHttpUrl } from '../shared/contract/targets/protocols/http.ts';
 import type { Target } from '../shared/contract/targets/target.ts';
-import { parseTarget } from '../shared/contract/targets/target-input.ts';
 import { type ApiClient, targetPath } from './api-client.ts';
 import { note } from './output.ts';
 import { namesOf, parseUrl } from './url-names.ts';

@@ -1,8 +1,8 @@
 // The names of targets that are given as bare URLs. Baselines go by name, so a URL must keep its name from job to job.
 import { digest } from '../shared/base/digest.ts';
-import { type HttpUrl, isHttpUrl, parseHttpUrl } from '../shared/contract/targets/http-url.ts';
-import { type MysqlUrl, parseMysqlUrl } from '../shared/contract/targets/mysql-url.ts';
-import { basicUser } from '../shared/contract/targets/same-load.ts';
+import { basicUser } from '../shared/contract/targets/address.ts';
+import { type HttpUrl, isHttpUrl, parseHttpUrl } from '../shared/contract/targets/protocols/http.ts';
+import { type MysqlUrl, parseMysqlUrl } from '../shared/contract/targets/protocols/mysql.ts';
 
 export const parseUrl = (url: string): HttpUrl | MysqlUrl =>
   isHttpUrl(url) ? parseHttpUrl(url) : parseMysqlUrl(url);

@@ -1,15 +1,11 @@
 import { DbswarmError, failed, invalid } from '../../shared/base/errors.ts';
 import { closed, commaListOf, NAME_PATTERN, shown, text } from '../../shared/base/input/fields.ts';
 import { pageOf } from '../../shared/contract/result.ts';
-import { isSameLoad } from '../../shared/contract/targets/same-load.ts';
+import { locksOf, nameLockOf } from '../../shared/contract/targets/locks.ts';
+import { isSameLoad, parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { targetCheck, targetClean } from '../../shared/contract/targets/server-info.ts';
-import {
-  locksOf,
-  nameLockOf,
-  type Target,
-  target as targetSchema,
-} from '../../shared/contract/targets/target.ts';
-import { parseTarget, targetInput } from '../../shared/contract/targets/target-input.ts';
+import { type Target, target as targetSchema } from '../../shared/contract/targets/target.ts';
+import { targetInput } from '../../shared/contract/targets/target-input.ts';
 import { holderOf } from '../../shared/service/close-job.ts';
 import type { Host } from '../../shared/service/host.ts';
 import type { AdminTask } from '../../shared/store/messages.ts';

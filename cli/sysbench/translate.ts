@@ -3,7 +3,7 @@ import type * as z from 'zod';
 import { invalid } from '../../shared/base/errors.ts';
 import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../shared/base/input/fields.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
-import { addressOf } from '../../shared/contract/targets/target.ts';
+import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { SysbenchLayout } from '../../shared/reports/sysbench-report.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import { dashed, spellingsOf } from '../../shared/workloads/sysbench/flag-names.ts';

@@ -4,7 +4,7 @@ import { decimal, duration, whole } from '../../shared/base/input/fields.ts';
 import { validate } from '../../shared/base/input/validate.ts';
 import { excerpt } from '../../shared/base/text/format.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
-import { isHttpUrl } from '../../shared/contract/targets/http-url.ts';
+import { isHttpUrl } from '../../shared/contract/targets/protocols/http.ts';
 import { parseHeaders } from '../headers.ts';
 import { tidyArguments } from '../sysbench/command-line.ts';
 

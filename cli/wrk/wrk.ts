@@ -1,7 +1,7 @@
 import { printable } from '../../shared/base/text/format.ts';
 import { VERSION } from '../../shared/base/version.ts';
 import type { SeriesPoint } from '../../shared/contract/result.ts';
-import { parseHttpUrl } from '../../shared/contract/targets/http-url.ts';
+import { parseHttpUrl } from '../../shared/contract/targets/protocols/http.ts';
 import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { interruptibly } from '../interruption.ts';

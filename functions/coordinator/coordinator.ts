@@ -1,6 +1,6 @@
 import { log } from '../../shared/base/log.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
-import { locksOf } from '../../shared/contract/targets/target.ts';
+import { locksOf } from '../../shared/contract/targets/locks.ts';
 import { cellNamed, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { cellName } from '../../shared/planning/option-labels.ts';
 import { closeJob, holderOf, LEASE_MS } from '../../shared/service/close-job.ts';

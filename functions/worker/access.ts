@@ -1,12 +1,7 @@
 // A target together with its secrets. It exists only in a worker's memory.
 import { failed } from '../../shared/base/errors.ts';
-import {
-  type HttpTarget,
-  type MysqlNode,
-  type MysqlTarget,
-  nodeName,
-  type Target,
-} from '../../shared/contract/targets/target.ts';
+import { nodeName } from '../../shared/contract/targets/address.ts';
+import type { HttpTarget, MysqlNode, MysqlTarget, Target } from '../../shared/contract/targets/target.ts';
 import { type SecretStore, secretOf } from '../../shared/store/store.ts';
 import type { Endpoint } from './protocols/mysql/connect.ts';
 

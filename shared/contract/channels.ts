@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { closed, refuse } from '../base/input/fields.ts';
-import { unwrap } from './targets/mysql-url.ts';
+import { unwrap } from './targets/address.ts';
 
 /** A registered Slack channel as it is stored and shown. Its webhook URL is in the secret store. */
 export const channel = z.object({

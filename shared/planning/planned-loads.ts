@@ -1,6 +1,6 @@
 // The loads and resets that a job's trials call for, table by table, as the workers will find them.
 import type { PlannedLoad } from '../contract/dry-run.ts';
-import { nodeName } from '../contract/targets/target.ts';
+import { nodeName } from '../contract/targets/address.ts';
 import { type DatasetTable, rowsOf } from '../workloads/datasets.ts';
 import type { JobPlan } from './job-plan.ts';
 import { headingOf } from './job-plan.ts';

@@ -99,4 +99,6 @@ export interface SliceTotals {
   /** All such pauses together. */
   pausedMs: number;
   roundTripMs: number | null;
+  /** The shortcuts through Node and mysql2 that were expected and not taken, as short phrases. Absent for none. */
+  slowPaths?: string[];
 }

@@ -8,7 +8,7 @@ import { judge } from '../../shared/analysis/judge.ts';
 import { must } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { type Cell, planJob } from '../../shared/planning/job-plan.ts';
 import { intervalCount, parseJobSpec } from '../../shared/planning/job-spec.ts';
 import type { LoadSeries } from '../../shared/reports/bounded-series.ts';

@@ -2,7 +2,7 @@ import { compile, drawStep } from '../../functions/worker/engine/program.ts';
 import { render } from '../../functions/worker/protocols/mysql/literals.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { admit } from '../../shared/planning/admission.ts';
 import { planJob } from '../../shared/planning/job-plan.ts';
 import { parseJobSpec } from '../../shared/planning/job-spec.ts';

@@ -5,7 +5,7 @@ import { type Baseline, sideOf } from '../../shared/analysis/comparisons/side.ts
 import { judge } from '../../shared/analysis/judge.ts';
 import { nextRound } from '../../shared/analysis/next-round.ts';
 import type { CellResult, JobResult } from '../../shared/contract/result.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
 import { admit } from '../../shared/planning/admission.ts';
 import { type Cell, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';

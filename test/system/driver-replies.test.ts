@@ -2,8 +2,8 @@
 import { expect, it, onTestFinished } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
 import { createMysqlDriver } from '../../functions/worker/protocols/mysql/mysql-driver.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import type { MysqlTarget } from '../../shared/contract/targets/target.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
 import { PASSWORD, useDatabase } from '../support/database.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { describeWith } from '../support/needs.ts';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
 import { mysqlAccess } from '../../functions/worker/access.ts';
 import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';

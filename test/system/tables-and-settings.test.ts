@@ -7,7 +7,7 @@ import { stage } from '../../functions/worker/datasets/stage.ts';
 import { findTableChanges } from '../../functions/worker/datasets/table-changes.ts';
 import { readSessionChanges, readSettings } from '../../functions/worker/evidence/server-settings.ts';
 import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
 import { type Database, useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';

@@ -5,7 +5,7 @@ import { requestBuilder } from '../../functions/worker/protocols/http/request-bu
 import { ResponseFramer } from '../../functions/worker/protocols/http/response-framer.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { cutPoints, feedInPieces, SEEDED } from '../support/bytes.ts';
 import { planOf } from '../support/plans.ts';
 

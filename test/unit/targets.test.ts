@@ -1,8 +1,8 @@
 import { describe, expect, it, vi } from 'vitest';
 import { mysqlAccess } from '../../functions/worker/access.ts';
 import { iamToken } from '../../functions/worker/protocols/mysql/iam-token.ts';
-import { locksOf } from '../../shared/contract/targets/target.ts';
-import { parseTarget } from '../../shared/contract/targets/target-input.ts';
+import { locksOf } from '../../shared/contract/targets/locks.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 
 const RDS = 'db.abc123.eu-west-1.rds.amazonaws.com';
 const ARN = 'arn:aws:secretsmanager:eu-west-1:123456789012:secret:rds!db-1';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/base/errors.ts';
 import { plural } from '../../../shared/base/text/format.ts';
-import { addressOf } from '../../../shared/contract/targets/target.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
 import type { MysqlAccess } from '../access.ts';
 import { withAdmin } from '../protocols/mysql/admin.ts';

@@ -1,6 +1,7 @@
 import { type DbswarmError, failed } from '../../../shared/base/errors.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
-import { addressOf, type Target } from '../../../shared/contract/targets/target.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
 
 export const said = (error: { message: string }): string =>
   excerpt(error.message.trim(), 400).replace(/\.$/, '');

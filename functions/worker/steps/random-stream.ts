@@ -1,6 +1,7 @@
 // Trials that shared a stream on the same data would find their rows cached, their updates made and their keys taken.
 import { must } from '../../../shared/base/errors.ts';
-import { type Address, addressOf, type Target } from '../../../shared/contract/targets/target.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
+import type { Address, Target } from '../../../shared/contract/targets/target.ts';
 import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { SliceLoad } from '../engine/engine-messages.ts';
 import type { TaskContext } from './task-context.ts';

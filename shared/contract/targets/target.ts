@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { digest } from '../../base/digest.ts';
 
 export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'] as const;
 
@@ -60,26 +59,7 @@ export interface TargetSecret {
   query?: string;
 }
 
-export const addressOf = ({ host, port }: Address): string =>
-  `${host.includes(':') ? `[${host}]` : host}:${port}`;
-
-export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.database}`;
-
-export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
-
-/** Hashed, so that a full queue fits in one item. */
-const lock = (kind: string, name: string): string => digest([kind, name], 10);
-
-export const nameLockOf = (target: Target): string => lock('target', target.name);
-
-/** What a job holds while it runs. Two targets at one address share a server, with or without a group. */
-export function locksOf(targets: Target[]): string[] {
-  const locks = targets.flatMap((target) => [
-    nameLockOf(target),
-    ...[target, ...target.shards, ...(target.protocol === 'mysql' ? target.replicas : [])].map((server) =>
-      lock('address', addressOf(server).replace(/^localhost:/, '127.0.0.1:')),
-    ),
-    ...(target.group ? [lock('group', target.group)] : []),
-  ]);
-  return [...new Set(locks)];
+export interface ParsedTarget {
+  target: Target;
+  secret: TargetSecret;
 }

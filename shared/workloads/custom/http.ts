@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { closed, duration, text } from '../../base/input/fields.ts';
 import { toMs } from '../../base/input/quantities.ts';
 import { markedNumber } from '../../base/input/written-numbers.ts';
-import { headerName, headerValue } from '../../contract/targets/http-url.ts';
+import { headerName, headerValue } from '../../contract/targets/target-input.ts';
 import type { Constant, Generator, HttpRequest, Operation, Template } from '../plan.ts';
 import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';

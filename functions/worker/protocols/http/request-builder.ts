@@ -1,7 +1,7 @@
 // Values are escaped for the place that they go in, so none can change a request's shape.
 
 import { VERSION } from '../../../../shared/base/version.ts';
-import { addressOf } from '../../../../shared/contract/targets/target.ts';
+import { addressOf } from '../../../../shared/contract/targets/address.ts';
 import type { HttpRequest, Template } from '../../../../shared/workloads/plan.ts';
 import type { HttpAccess } from '../../access.ts';
 import type { Slots } from '../../values/scope.ts';

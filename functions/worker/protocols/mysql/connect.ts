@@ -1,7 +1,8 @@
 import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
 import { rootCertificates } from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
-import { isRdsHost, type MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
+import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import { explainLoginError } from './explain.ts';
 
 /** One server: the target with that server's address and user in place of its own. */

@@ -1,6 +1,7 @@
 import { Signer } from '@aws-sdk/rds-signer';
 import { failed, messageOf } from '../../../../shared/base/errors.ts';
-import { addressOf, type MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { addressOf } from '../../../../shared/contract/targets/address.ts';
+import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 
 /** A token is good for 15 minutes. */
 const REUSE_MS = 300_000;

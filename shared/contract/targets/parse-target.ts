@@ -1,14 +1,13 @@
 import { isDeepStrictEqual } from 'node:util';
-import type { Target, TargetSecret } from './target.ts';
-import type { ParsedTarget } from './target-input.ts';
+import { digest } from '../../base/digest.ts';
+import { name } from '../../base/input/fields.ts';
+import { validate } from '../../base/input/validate.ts';
+import { basicUser } from './address.ts';
+import { protocolForUrl } from './protocols.ts';
+import type { ParsedTarget, Target, TargetSecret } from './target.ts';
+import { targetInput } from './target-input.ts';
 
 const CREDENTIAL_HEADER = /auth|cookie|token|secret|password|credential|(api|access|subscription)[-_]?key/i;
-
-/** The user of a Basic login. */
-export function basicUser(authorization = ''): string | undefined {
-  const login = /^Basic +(\S+)$/i.exec(authorization)?.[1];
-  return login && Buffer.from(login, 'base64').toString().split(':')[0];
-}
 
 /** Without what may rotate: passwords, and the values of headers that carry credentials. */
 function loadOf(target: Target, { query = '', headers = {} }: TargetSecret): object {
@@ -23,3 +22,10 @@ function loadOf(target: Target, { query = '', headers = {} }: TargetSecret): obj
 /** Whether a job would send the same load to both, so that one may replace the other while it runs. */
 export const isSameLoad = (a: ParsedTarget, b: ParsedTarget): boolean =>
   isDeepStrictEqual(loadOf(a.target, a.secret), loadOf(b.target, b.secret));
+
+/** Splits the body of `PUT /targets/:name` into what is stored in the table and what is secret. */
+export function parseTarget(targetName: string, body: unknown): ParsedTarget {
+  validate(name, targetName, "A target's name");
+  const input = validate(targetInput, body, 'The target');
+  return protocolForUrl(input.url).parseTarget(targetName, input, digest);
+}

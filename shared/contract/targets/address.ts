@@ -1,0 +1,26 @@
+import type { Address, MysqlNode } from './target.ts';
+
+export const addressOf = ({ host, port }: Address): string =>
+  `${host.includes(':') ? `[${host}]` : host}:${port}`;
+
+export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.database}`;
+
+export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
+
+/** A `%` that starts no escape is taken as typed: passwords are often pasted without encoding. */
+export function decode(part: string): string {
+  try {
+    return decodeURIComponent(part);
+  } catch {
+    return part;
+  }
+}
+
+/** Strips what a paste brings along. */
+export const unwrap = (pasted: string): string => pasted.trim().replace(/^(["'`])(.*)\1$|^<(.*)>$/s, '$2$3');
+
+/** The user of a Basic login. */
+export function basicUser(authorization = ''): string | undefined {
+  const login = /^Basic +(\S+)$/i.exec(authorization)?.[1];
+  return login && Buffer.from(login, 'base64').toString().split(':')[0];
+}

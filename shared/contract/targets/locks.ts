@@ -1,0 +1,21 @@
+import { digest } from '../../base/digest.ts';
+import { addressOf } from './address.ts';
+import { factsOf } from './protocols.ts';
+import type { Target } from './target.ts';
+
+/** Hashed, so that a full queue fits in one item. */
+const lock = (kind: string, name: string): string => digest([kind, name], 10);
+
+export const nameLockOf = (target: Target): string => lock('target', target.name);
+
+/** What a job holds while it runs. Two targets at one address share a server, with or without a group. */
+export function locksOf(targets: Target[]): string[] {
+  const locks = targets.flatMap((target) => [
+    nameLockOf(target),
+    ...factsOf(target).servers.map((server) =>
+      lock('address', addressOf(server).replace(/^localhost:/, '127.0.0.1:')),
+    ),
+    ...(target.group ? [lock('group', target.group)] : []),
+  ]);
+  return [...new Set(locks)];
+}

@@ -1,0 +1,21 @@
+// The list of protocols. It loads neither Node's modules nor zod, so the browser can use it.
+import { invalid } from '../../base/errors.ts';
+import { http } from './protocols/http.ts';
+import { mysql } from './protocols/mysql.ts';
+import type { TargetFacts, TargetProtocol } from './protocols/protocol.ts';
+import type { Target } from './target.ts';
+
+const PROTOCOLS: Record<Target['protocol'], TargetProtocol> = { mysql, http };
+
+/** Of a target, or of a workload's plan. */
+export const protocolOf = ({ protocol }: Pick<Target, 'protocol'>): TargetProtocol => PROTOCOLS[protocol];
+
+export const factsOf = (target: Target): TargetFacts => protocolOf(target).describe(target);
+
+export function protocolForUrl(url: string): TargetProtocol {
+  const found = Object.values(PROTOCOLS).find((protocol) => protocol.ownsUrl(url));
+  if (found) return found;
+  throw invalid(
+    "A target's URL must look like mysql://user:password@host:3306/database, or begin with http:// or https://.",
+  );
+}

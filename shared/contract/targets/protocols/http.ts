@@ -1,0 +1,92 @@
+import { invalid } from '../../../base/errors.ts';
+import { addressOf, basicUser, decode, unwrap } from '../address.ts';
+import type { HttpTarget, Target } from '../target.ts';
+import { besides, commonOf, refuseKeys, type TargetProtocol } from './protocol.ts';
+
+export interface HttpUrl {
+  origin: string;
+  isTls: boolean;
+  host: string;
+  port: number;
+  path: string;
+  /** With its `?`, or empty. */
+  query: string;
+  /** From a login in the URL. */
+  authorization: string | undefined;
+}
+
+export const isHttpUrl = (pasted: string): boolean => /^https?:\/\//i.test(unwrap(pasted));
+
+export function parseHttpUrl(pasted: string): HttpUrl {
+  const url = isHttpUrl(pasted) ? URL.parse(unwrap(pasted)) : null;
+  if (!url || url.port === '0')
+    throw invalid('The URL cannot be read. It must look like https://host:port/path.');
+  const isTls = url.protocol === 'https:';
+  const login = (url.username || url.password) && `${decode(url.username)}:${decode(url.password)}`;
+  return {
+    origin: url.origin,
+    isTls,
+    host: url.hostname.replace(/^\[|\]$/g, ''),
+    port: Number(url.port) || (isTls ? 443 : 80),
+    path: url.pathname,
+    query: url.search,
+    authorization: login ? `Basic ${Buffer.from(login).toString('base64')}` : undefined,
+  };
+}
+
+const parseHttpTarget: TargetProtocol['parseTarget'] = (targetName, input, hash) => {
+  refuseKeys(input, ['password', 'secretArn', 'iamAuth', 'replicas', 'allowCustomSql'], 'an HTTP');
+  const { origin, isTls, host, port, path, query, authorization } = parseHttpUrl(input.url);
+  const common = commonOf(targetName, input, isTls ? 'verify-identity' : 'disabled');
+  if (isTls === (common.tls.mode === 'disabled'))
+    throw invalid(`TLS mode ${common.tls.mode} does not go with ${origin}.`);
+  const headers = { ...(authorization && { Authorization: authorization }), ...input.headers };
+  const shards = (input.shards ?? []).map((server) => {
+    const shard = parseHttpUrl(isHttpUrl(server) ? server : `${isTls ? 'https' : 'http'}://${server}`);
+    if (shard.isTls !== isTls || shard.query || shard.authorization || !['/', path].includes(shard.path)) {
+      throw invalid("An HTTP target's shards can differ from its URL only in host and port.");
+    }
+    return { host: shard.host, port: shard.port };
+  });
+  const target: Target = {
+    ...common,
+    protocol: 'http',
+    url: origin + path,
+    host,
+    port,
+    path,
+    queryHash: query ? hash(query, 6) : null,
+    headerNames: Object.keys(headers),
+    shards: besides({ host, port }, shards, addressOf),
+  };
+  return { target, secret: { headers, query } };
+};
+
+export const http: TargetProtocol<HttpTarget> = {
+  speaks: 'http',
+  called: 'an HTTP',
+  takes: 'an HTTP service, so it takes the http workload',
+  ownsUrl: isHttpUrl,
+  describeUrl(url) {
+    const { origin, isTls, host, port, path, query, authorization } = parseHttpUrl(url);
+    return {
+      host,
+      port,
+      place: path.replace(/^\/|\/$/g, ''),
+      identity: [origin, path, query, basicUser(authorization)],
+      namesTls: !isTls,
+      hasSecretPart: Boolean(query || authorization),
+      headerNames: authorization ? ['Authorization'] : [],
+    };
+  },
+  parseTarget: parseHttpTarget,
+  describe: (target) => ({
+    servers: [target, ...target.shards],
+    replicas: [],
+    databases: [],
+    dataPlaces: [],
+    headerNames: target.headerNames,
+    refusesCustomSql: false,
+    queryHash: target.queryHash === undefined ? null : (target.queryHash ?? ''),
+  }),
+};

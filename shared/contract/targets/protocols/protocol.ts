@@ -1,0 +1,74 @@
+// What the API, planning and the CLI know of a protocol. The worker has its own half, which talks to servers.
+import { invalid } from '../../../base/errors.ts';
+import type { Address, ParsedTarget, Target } from '../target.ts';
+import type { TargetInput } from '../target-input.ts';
+
+export interface TargetProtocol<Own extends Target = Target> {
+  /** SQL has queries, rows, data to load and a choice of driver. */
+  speaks: 'sql' | 'http';
+  /** As in "is not a MySQL server". */
+  called: string;
+  /** As in "Target prod is a database, so it takes a SQL workload". */
+  takes: string;
+  ownsUrl(url: string): boolean;
+  describeUrl(url: string): UrlFacts;
+  /** `hash` is handed in because it needs Node, and the dashboard loads these files. */
+  parseTarget(name: string, input: TargetInput, hash: (text: string, length: number) => string): ParsedTarget;
+  describe(target: Own): TargetFacts;
+}
+
+export interface UrlFacts extends Address {
+  /** The database or the path, for a name. */
+  place: string;
+  /** Tells the URL from all others, unless they differ only in a password. Stored names hash it. */
+  identity: unknown[];
+  /** Whether it settles the TLS mode. */
+  namesTls: boolean;
+  /** Whether it has a secret part that changes what is sent: a query or an HTTP login. */
+  hasSecretPart: boolean;
+  /** The headers that it gives its target. */
+  headerNames: string[];
+}
+
+export interface TargetFacts {
+  /** Its own server, then its shards and replicas. */
+  servers: Address[];
+  replicas: Address[];
+  /** That of its URL, if it has one. */
+  databases: string[];
+  /** Where tables are loaded, one a shard. Targets with the same places share their data. */
+  dataPlaces: string[];
+  headerNames: string[];
+  refusesCustomSql: boolean;
+  /** Of the URL's secret query. Empty for none, and null where it is unknown or cannot be. */
+  queryHash: string | null;
+}
+
+export function commonOf(targetName: string, input: TargetInput, usualMode: Target['tls']['mode']) {
+  const ca = input.tls?.ca;
+  const mode = input.tls?.mode ?? usualMode;
+  if (ca && !mode.startsWith('verify')) {
+    throw invalid(`TLS mode ${mode} checks no certificate. With a CA, use verify-ca or verify-identity.`);
+  }
+  return {
+    name: targetName,
+    tls: ca ? { mode, ca } : { mode },
+    secretRef: null,
+    group: input.group ?? null,
+    allowWrites: input.allowWrites,
+    maxConnections: input.maxConnections ?? null,
+    pricePerHour: input.pricePerHour ?? null,
+    metricsUrl: input.metricsUrl ?? null,
+  };
+}
+
+export function refuseKeys(input: TargetInput, keys: (keyof TargetInput)[], kind: string): void {
+  const given = keys.find((key) => input[key] !== undefined);
+  if (given) throw invalid(`${given} does not apply to ${kind} target.`);
+}
+
+/** Leaves out repeats, and the target's own server. */
+export const besides = <Server>(first: Server, all: Server[], nameOf: (server: Server) => string): Server[] =>
+  [...new Map(all.map((server) => [nameOf(server), server])).values()].filter(
+    (server) => nameOf(server) !== nameOf(first),
+  );
