@@ -4,8 +4,10 @@ import { invalid } from '../shared/base/errors.ts';
 import { DOCUMENT_LIMITS, parseDocument } from '../shared/base/input/document.ts';
 import { shown } from '../shared/base/input/fields.ts';
 import { isHttpEntry } from '../shared/base/input/written-numbers.ts';
+
 import { unwrap } from '../shared/contract/targets/address.ts';
-import { optionName } from '../shared/planning/workload-entry.ts';
+import { optionName } from '../shared/planning/option-labels.ts';
+
 import { nameForUrl } from './register-url.ts';
 
 const PLAIN_FLAGS = [

@@ -1,8 +1,10 @@
 import { log } from '../../shared/base/log.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
+
 import { locksOf } from '../../shared/contract/targets/locks.ts';
+import { cellName } from '../../shared/planning/factors.ts';
+
 import { cellNamed, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
-import { cellName } from '../../shared/planning/option-labels.ts';
 import { closeJob, holderOf, LEASE_MS } from '../../shared/service/close-job.ts';
 import type { JobRecord, Step, Work } from '../../shared/store/job-record.ts';
 import type { Instruction } from '../../shared/store/messages.ts';

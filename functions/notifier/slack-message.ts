@@ -2,7 +2,7 @@
 
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
-import { cellName } from '../../shared/planning/option-labels.ts';
+import { cellName } from '../../shared/planning/factors.ts';
 import {
   acceptanceLines,
   checkLines,

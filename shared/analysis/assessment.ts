@@ -3,7 +3,8 @@
 import type { CapacityResult } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
-import { isChosen, pairsWithin } from '../planning/pairing.ts';
+import { isChosen } from '../planning/factors.ts';
+import { pairsWithin } from '../planning/pairing.ts';
 import type { Search } from './checks/capacity-search.ts';
 import { capacityOf, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks } from './checks/checks.ts';

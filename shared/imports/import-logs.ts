@@ -9,7 +9,6 @@ import type { ImportInput } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { CellResult, SeriesPoint, StoredCell } from '../contract/result.ts';
-import { cellId } from '../planning/job-plan.ts';
 import { withOptionLabels } from '../planning/option-labels.ts';
 import { cleanLines, type LoggedRun } from './logged-run.ts';
 import { readSysbench } from './sysbench-log.ts';
@@ -70,7 +69,7 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
   const activity = { version: null, status: null, cpu: null };
   const unsteady = unsteadinessOf(run.series);
   return {
-    id: cellId(target, digest([use, options]), connections, rate),
+    id: digest([target, digest([use, options]), connections, rate]),
     ...{ target, workload: use, use, options, varied: Object.fromEntries(varied), connections, rate },
     ...figures,
     optionLabels: {},

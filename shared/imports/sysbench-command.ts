@@ -1,7 +1,7 @@
 // What a pasted sysbench command says of its run. Nothing else of it is kept, since it may hold a password.
 
 import type { Options } from '../contract/job.ts';
-import { optionName } from '../planning/workload-entry.ts';
+import { optionName } from '../planning/option-labels.ts';
 import { WORKLOADS } from '../workloads/catalog.ts';
 import { spellingsOf } from '../workloads/sysbench/flag-names.ts';
 

@@ -6,11 +6,12 @@ import { parseCondition } from '../contract/threshold.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import { mayOnlyRead } from '../workloads/sql-text.ts';
+import { isChosen } from './factors.ts';
 import { workerSetsOf, workTimeMs } from './fleet.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
 import { headingOf } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
-import { gatedPairs, isChosen, pairsWithin } from './pairing.ts';
+import { gatedPairs, pairsWithin } from './pairing.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
@@ -90,8 +91,10 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
     const chosen = headings.filter((cell) => isChosen(cell, where));
     if (chosen.length === 0) refuse('has a "where" that matches none of the job\'s cells.');
     // One misspelt name in a list would leave its cells unchecked.
-    for (const key of ['target', 'workload', 'connections', 'rate'] as const) {
-      const stray = where?.[key]?.find((value) => !chosen.some((cell) => isChosen(cell, { [key]: [value] })));
+    for (const [key, values] of Object.entries(where ?? {})) {
+      const stray = (Array.isArray(values) ? values : []).find(
+        (value: unknown) => !chosen.some((cell) => isChosen(cell, { [key]: [value] })),
+      );
       if (stray !== undefined)
         refuse(`has a "where" whose ${key} ${JSON.stringify(stray)} matches none of the job's cells.`);
     }

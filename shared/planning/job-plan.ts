@@ -1,13 +1,16 @@
-// Expands a job into variants, cells and an order of trials.
+// Expands a job into variants and cells.
 
 import { digest } from '../base/digest.ts';
 import { invalid, must } from '../base/errors.ts';
-import type { JobSpec, Options, WorkloadEntry } from '../contract/job.ts';
+import { groupBy } from '../base/group-by.ts';
+import type { JobSpec, Options } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
-import { type PlacedPlan, placeTables } from '../workloads/datasets.ts';
+import { placeTables } from '../workloads/datasets.ts';
+import type { FactorName, Levels, Variant } from './factors.ts';
+import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
 import { workersFor } from './fleet.ts';
 import type { HostProfile } from './host-profile.ts';
 import { optionLabelsOf } from './option-labels.ts';
@@ -19,27 +22,8 @@ export interface JobDefinition {
   host: HostProfile;
 }
 
-export interface Variant {
-  index: number;
-  /** Its place in the job's `workloads`. */
-  entry: number;
-  use: string;
-  label: string;
-  options: Options;
-  /** The values that `vary` gave it. */
-  varied: Options;
-  optionLabels: Record<string, string>;
-  plan: PlacedPlan;
-  /** Equal for variants that use the same tables. */
-  dataset: string;
-}
-
-export interface Cell {
+export interface Cell extends Levels {
   id: string;
-  target: Target;
-  variant: Variant;
-  connections: number;
-  rate: number | null;
   workers: number;
 }
 
@@ -54,17 +38,23 @@ export interface Probe {
   rate: number;
 }
 
-function combinations(vary: WorkloadEntry['vary']): Options[] {
-  return Object.entries(vary).reduce<Options[]>(
+/** One object for each choice of a value from every list. The last list changes fastest. */
+const combinations = (lists: [string, unknown[]][]): Options[] =>
+  lists.reduce<Options[]>(
     (sofar, [name, values]) =>
       sofar.flatMap((chosen) => values.map((value) => ({ ...chosen, [name]: value }))),
     [{}],
   );
-}
 
 function variantsOf({ spec, targets }: JobDefinition): Variant[] {
   const drafts = spec.workloads.flatMap(({ use, label = use, with: fixed, vary }, entry) =>
-    combinations(vary).map((varied) => ({ entry, use, label, varied, options: { ...fixed, ...varied } })),
+    combinations(Object.entries(vary)).map((varied) => ({
+      entry,
+      use,
+      label,
+      varied,
+      options: { ...fixed, ...varied },
+    })),
   );
   const setting = {
     connections: Math.max(...spec.connections),
@@ -73,17 +63,24 @@ function variantsOf({ spec, targets }: JobDefinition): Variant[] {
   const plans = drafts.map(({ use, options }) => workloadNamed(use).plan(options, setting));
   const labels = optionLabelsOf(drafts.map((draft) => ({ ...draft, workload: draft.label })));
   const databases = targets.flatMap((target) => (target.protocol === 'mysql' ? target.database : []));
-  return placeTables(plans, !setting.usesExistingTables, databases).map((plan, index) => ({
-    ...must(drafts[index], 'a variant'),
-    index,
-    optionLabels: labels[index] ?? {},
-    plan,
-    dataset: digest(plan.tables.map(({ name, definition }) => [name, definition])),
-  }));
+  return placeTables(plans, !setting.usesExistingTables, databases).map((plan, index) => {
+    const { entry, use, label, varied, options } = must(drafts[index], 'a variant');
+    // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.
+    const all = mapValues(workloadNamed(use).options.shape, (_, name) => recorded(options[name], name));
+    const heading = {
+      workload: label,
+      use,
+      options: all,
+      varied: mapValues(varied, recorded),
+      optionLabels: labels[index] ?? {},
+    };
+    const dataset = digest(plan.tables.map(({ name, definition }) => [name, definition]));
+    return { index, entry, use, label, identity: identityOf(use, options), heading, plan, dataset };
+  });
 }
 
 /** Leaves out options at their defaults, so that ids stay the same in a release that adds one. */
-function identityOf({ use, options }: Variant): string {
+function identityOf(use: string, options: Options): string {
   const defaults = defaultOptions(workloadNamed(use));
   const chosen = Object.entries(options)
     .filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(defaults[name]))
@@ -91,54 +88,35 @@ function identityOf({ use, options }: Variant): string {
   return digest([use, chosen], 32);
 }
 
-export const cellId = (
-  target: string,
-  workload: string,
-  connections: number | null,
-  rate: number | null,
-): string => digest([target, workload, connections, rate]);
+const idOf = <Name extends FactorName>(levels: Levels, name: Name): unknown =>
+  FACTORS[name].idOf(levels[name]);
+
+function cellAt(levels: Levels, { spec, host }: JobDefinition): Cell {
+  const id = digest(ALL_FACTORS.map((name) => idOf(levels, name)).filter((part) => part !== undefined));
+  return { ...levels, id, workers: workersFor(spec, host, levels.connections, levels.rate) };
+}
 
 /** Cells come in report order: those that are compared with each other stand together, and probes follow their cell. */
 export function planJob(definition: JobDefinition, probes: Probe[] = []): JobPlan {
-  const { spec, targets, host } = definition;
   const variants = variantsOf(definition);
-  const identities = variants.map(identityOf);
-  const twin = variants.find(({ index }) => identities.indexOf(identities[index] ?? '') !== index);
+  const [, twin] = groupBy(variants, ({ identity }) => identity).find((alike) => alike.length > 1) ?? [];
   if (twin)
     throw invalid(`The job has ${twin.use} twice with the same options. Use repeats to run it again.`);
 
-  const cells: Cell[] = [];
-  for (const entry of spec.workloads.keys()) {
-    for (const connections of spec.connections) {
-      for (const rate of spec.rate ?? [null]) {
-        const workers = workersFor(spec, host, connections, rate);
-        for (const variant of variants.filter((candidate) => candidate.entry === entry)) {
-          for (const target of targets) {
-            const id = cellId(target.name, identities[variant.index] ?? '', connections, rate);
-            cells.push({ id, target, variant, connections, rate, workers });
-          }
-        }
-      }
-    }
-  }
+  const order = [...LOAD_FACTORS, ...COMPARED_FACTORS.toReversed()];
+  const cells = groupBy(variants, ({ entry }) => String(entry))
+    .flatMap((own) =>
+      combinations(order.map((name) => [name, FACTORS[name].levelsIn({ ...definition, variants: own })])),
+    )
+    .map((levels) => cellAt(levels as unknown as Levels, definition));
   const plan = { ...definition, variants, cells };
   const probesOf = ({ id }: Cell): Cell[] =>
     probes.filter(({ from }) => from === id).map((probe) => probeCell(plan, probe));
   return { ...plan, cells: cells.flatMap((cell) => [cell, ...probesOf(cell)]) };
 }
 
-export function probeCell(plan: JobPlan, { from, rate }: Probe): Cell {
-  const { target, variant, connections } = cellNamed(plan, from);
-  const id = cellId(target.name, identityOf(variant), connections, rate);
-  return {
-    id,
-    target,
-    variant,
-    connections,
-    rate,
-    workers: workersFor(plan.spec, plan.host, connections, rate),
-  };
-}
+export const probeCell = (plan: JobPlan, { from, rate }: Probe): Cell =>
+  cellAt({ ...cellNamed(plan, from), rate }, plan);
 
 export const cellNamed = (plan: JobPlan, id: string): Cell =>
   must(
@@ -175,12 +153,7 @@ function recorded(value: unknown, option: string): unknown {
   return JSON.stringify(value ?? null).length > MAX_OPTION_LENGTH ? hashed(value) : (value ?? null);
 }
 
-export function headingOf({ id, target, variant, connections, rate }: Cell): CellHeading {
-  const { label: workload, use, optionLabels } = variant;
-  // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.
-  const options = mapValues(workloadNamed(use).options.shape, (_, name) =>
-    recorded(variant.options[name], name),
-  );
-  const varied = mapValues(variant.varied, recorded);
-  return { id, target: target.name, workload, use, options, varied, optionLabels, connections, rate };
+export function headingOf(cell: Cell): CellHeading {
+  const partOf = <Name extends FactorName>(name: Name) => FACTORS[name].headingOf((cell as Levels)[name]);
+  return Object.assign({ id: cell.id }, ...ALL_FACTORS.map(partOf));
 }

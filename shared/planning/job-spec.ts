@@ -2,18 +2,25 @@ import { randomInt } from 'node:crypto';
 import { toMs } from '../base/input/quantities.ts';
 import { inputError, validate } from '../base/input/validate.ts';
 import { formatCount, formatDuration } from '../base/text/format.ts';
-import type { JobInput, JobSpec } from '../contract/job.ts';
+import type { JobSpec } from '../contract/job.ts';
 import { jobInput, USUAL_MAX_REPEATS } from '../contract/job.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { isRelative } from '../contract/threshold.ts';
-import { countVariants, settleEntry } from './workload-entry.ts';
+import { sum } from '../stats/estimate.ts';
+import type { FactorName } from './factors.ts';
+import { ALL_FACTORS, COMPARED_FACTORS, FACTORS } from './factors.ts';
+import { settleEntry } from './workload-entry.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {
   const { $schema: _schema, ...input } = validate(jobInput, body, 'The job');
   const workloads = input.workloads.map((entry, index) => settleEntry(entry, ['workloads', index]));
-  const hasSides = input.targets.length > 1 || workloads.some((entry) => countVariants(entry) > 1);
+  const countOver = (factors: FactorName[]): number[] =>
+    workloads.map((entry) =>
+      factors.reduce((product, name) => product * FACTORS[name].countIn(input, entry), 1),
+    );
+  const hasSides = countOver(COMPARED_FACTORS).some((sides) => sides > 1);
   const repeats = input.repeats ?? ((hasSides || input.baseline) && !input.capacity ? 3 : 1);
-  const cells = countCells({ ...input, workloads });
+  const cells = sum(countOver(ALL_FACTORS));
   const mostRepeats = input.thresholds.some(isRelative)
     ? Math.min(USUAL_MAX_REPEATS, Math.floor(LIMITS.trials / cells))
     : 0;
@@ -46,13 +53,6 @@ export function trialLimitOf({ loadOnly, capacity, thresholds, repeats, maxRepea
   if (loadOnly) return 0;
   if (capacity) return repeats * (1 + LIMITS.capacitySteps);
   return thresholds.some(isRelative) ? maxRepeats : repeats;
-}
-
-function countCells(
-  job: Pick<JobInput, 'targets' | 'connections' | 'rate'> & Pick<JobSpec, 'workloads'>,
-): number {
-  const variants = job.workloads.reduce((sum, entry) => sum + countVariants(entry), 0);
-  return job.targets.length * variants * job.connections.length * (job.rate?.length ?? 1);
 }
 
 function checkFit(spec: JobSpec): void {

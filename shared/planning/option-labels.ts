@@ -3,6 +3,10 @@ import { excerpt } from '../base/text/format.ts';
 import { shortener } from '../base/text/shorten.ts';
 import type { CellHeading } from '../contract/result.ts';
 
+/** `--table-size` and `table_size` are sysbench's spellings of `tableSize`. */
+export const optionName = (typed: string): string =>
+  typed.replace(/^--/, '').replace(/[-_]+([a-z])/g, (_, letter: string) => letter.toUpperCase());
+
 const OPTION_LENGTH = 56;
 
 const wholeText = (value: unknown): string =>
@@ -16,16 +20,16 @@ export function optionTexts(ours: unknown, theirs: unknown): string[] {
   return texts.map(shortener(texts, OPTION_LENGTH));
 }
 
-type Variant = Pick<CellHeading, 'workload' | 'use' | 'options' | 'varied'>;
+type Labelled = Pick<CellHeading, 'workload' | 'use' | 'options' | 'varied'>;
 
 /** For each variant, the options that tell it from the job's others of its name, as short text. */
-export function optionLabelsOf(variants: Variant[]): CellHeading['optionLabels'][] {
-  const labels = new Map<Variant, CellHeading['optionLabels']>();
-  const textOf = ({ use, options }: Variant, name: string): string =>
+export function optionLabelsOf(variants: Labelled[]): CellHeading['optionLabels'][] {
+  const labels = new Map<Labelled, CellHeading['optionLabels']>();
+  const textOf = ({ use, options }: Labelled, name: string): string =>
     wholeText(name === 'use' ? use : options[name]);
   for (const namesakes of groupBy(variants, ({ workload }) => workload)) {
     const shorteners = new Map<string, (text: string) => string>();
-    const shorten = (variant: Variant, name: string): string => {
+    const shorten = (variant: Labelled, name: string): string => {
       const cut =
         shorteners.get(name) ??
         shortener(
@@ -53,7 +57,7 @@ export function optionLabelsOf(variants: Variant[]): CellHeading['optionLabels']
   return variants.map((variant) => labels.get(variant) ?? {});
 }
 
-export function withOptionLabels<Cell extends Variant>(
+export function withOptionLabels<Cell extends Labelled>(
   cells: Cell[],
 ): (Cell & Pick<CellHeading, 'optionLabels'>)[] {
   const labels = optionLabelsOf(cells);
@@ -74,8 +78,5 @@ export const variantName = ({
 export const rateText = (rate: number): string =>
   `${rate.toLocaleString('en-US', { maximumSignificantDigits: 15 })}/s`;
 
-export function cellName(cell: CellHeading): string {
-  const rate = cell.rate === null ? '' : `, ${rateText(cell.rate)}`;
-  const connections = cell.connections === null ? '' : `, ${cell.connections} conn`;
-  return `${cell.target}, ${variantName(cell)}${connections}${rate}`;
-}
+/** A result has no protocol on it, and an imported one never had a target. */
+export const sendsRequests = ({ use }: Pick<CellHeading, 'use'>): boolean => use === 'http';

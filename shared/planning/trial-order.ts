@@ -1,5 +1,6 @@
 import { groupBy } from '../base/group-by.ts';
-import { type Cell, cellNamed, type JobPlan } from './job-plan.ts';
+import { keyBy, LOAD_FACTORS } from './factors.ts';
+import { type Cell, cellNamed, headingOf, type JobPlan } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
 
 export interface AddedTrial {
@@ -18,7 +19,7 @@ export interface PlannedTrial {
  * that drift hits all sides alike.
  */
 export function roundOrder(cells: Cell[], repeat: number): Cell[] {
-  const groups = groupBy(cells, (cell) => `${cell.variant.entry}/${cell.connections}/${cell.rate}`);
+  const groups = groupBy(cells, (cell) => cell.variant.entry + keyBy(headingOf(cell), LOAD_FACTORS));
   return groups.flatMap((group) => (repeat % 2 ? group.toReversed() : group));
 }
 

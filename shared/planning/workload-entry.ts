@@ -5,10 +5,7 @@ import { closed, shown } from '../base/input/fields.ts';
 import { inputError, type Path, validate } from '../base/input/validate.ts';
 import type { WorkloadEntry, workloadEntry } from '../contract/job.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
-
-/** `--table-size` and `table_size` are sysbench's spellings of `tableSize`. */
-export const optionName = (typed: string): string =>
-  typed.replace(/^--/, '').replace(/[-_]+([a-z])/g, (_, letter: string) => letter.toUpperCase());
+import { optionName } from './option-labels.ts';
 
 function respell<Value>(options: Record<string, Value>, at: Path): Record<string, Value> {
   const names = Object.keys(options).map(optionName);
@@ -16,9 +13,6 @@ function respell<Value>(options: Record<string, Value>, at: Path): Record<string
   if (twice) throw inputError(at, `sets ${shown(twice)} twice, under two spellings.`);
   return Object.fromEntries(Object.entries(options).map(([name, value]) => [optionName(name), value]));
 }
-
-export const countVariants = (entry: WorkloadEntry): number =>
-  Object.values(entry.vary).reduce((product, values) => product * values.length, 1);
 
 /** Checks the options against the workload's own schema, and fills in their defaults. */
 export function settleEntry(input: z.output<typeof workloadEntry>, at: Path): WorkloadEntry {

@@ -1,10 +1,10 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
 import { groupBy } from '../base/group-by.ts';
-import { excerpt, formatBytes, plural } from '../base/text/format.ts';
-import type { Comparison, SettingDifference } from '../contract/findings.ts';
+import { plural } from '../base/text/format.ts';
+import type { Comparison } from '../contract/findings.ts';
 import type { CellResult, JobResult } from '../contract/result.ts';
-import { cellName } from '../planning/option-labels.ts';
+import { cellName } from '../planning/factors.ts';
 
 /** Such as "failed 1 of 4 checks". */
 export function outcomeText({ status, verdict, checks }: JobResult): string {
@@ -72,52 +72,6 @@ export function warningLines(job: JobResult, most: number): string[] {
       : lines;
   });
   return [...job.warnings.map(({ message }) => message), ...ofCells];
-}
-
-const MOST_SETTINGS_A_LINE = 8;
-
-/** Who differs from whom. */
-export const settingSides = ({
-  target,
-  variant,
-  reference,
-  referenceVariant,
-}: SettingDifference): [string, string] =>
-  variant && referenceVariant ? [`${target}, ${variant}`, referenceVariant] : [target, reference];
-
-/** Of two lists of flags, such as optimizer_switch, only those that differ. */
-export function settingValues({ value, referenceValue }: SettingDifference): [string, string] {
-  const [ours = [], theirs = []] = [value, referenceValue].map((list) => list.split(','));
-  const only = (flags: string[], others: string[]): string => {
-    const own = flags.filter((flag) => !others.includes(flag));
-    return excerpt((own.length < flags.length ? ['...', ...own] : own).join(','), 200) || '(empty)';
-  };
-  const isLong = Math.max(value.length, referenceValue.length) > 60;
-  return isLong
-    ? [only(ours, theirs), only(theirs, ours)]
-    : [value || '(empty)', referenceValue || '(empty)'];
-}
-
-export function settingLines(differences: SettingDifference[]): string[] {
-  const text = (name: string, value: string): string =>
-    /_(size|capacity)$/.test(name) &&
-    !name.includes('_io_') &&
-    Number(value) % 1024 === 0 &&
-    Number(value) >= 2 ** 16
-      ? formatBytes(Number(value))
-      : value;
-  return groupBy(differences, (difference) => settingSides(difference).join('/')).map((group) => {
-    const list = group.slice(0, MOST_SETTINGS_A_LINE).map((difference) => {
-      const exact = settingValues(difference);
-      const rounded = exact.map((value) => text(difference.name, value));
-      return `${difference.name} ${(rounded[0] === rounded[1] ? exact : rounded).join(' against ')}`;
-    });
-    const more =
-      group.length > list.length
-        ? [`and ${group.length - list.length} more, which the other reports list`]
-        : [];
-    return `${settingSides(group[0]).join(' differs from ')} in its settings: ${[...list, ...more].join('; ')}.`;
-  });
 }
 
 /** What becomes of a job in the baselines of later ones, where that is not the usual. */

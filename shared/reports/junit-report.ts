@@ -2,7 +2,7 @@
 
 import { printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
-import { cellName } from '../planning/option-labels.ts';
+import { cellName } from '../planning/factors.ts';
 import { textReport } from './text-report.ts';
 
 /** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */

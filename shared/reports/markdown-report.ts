@@ -87,7 +87,7 @@ export function markdownReport(job: JobResult): string {
   ].filter(Boolean);
   return [
     `## ${markdownText(model.name)}: ${model.outcome}`,
-    ...model.notices.map(line),
+    ...[...model.notices, ...model.acceptance].map(line),
     ...part('Checks', statementList(model.checks, MOST_CHECKS)),
     ...part('Findings', statementList(model.findings, MOST_FINDINGS)),
     ...part('Warnings', list(model.warnings.map(line))),

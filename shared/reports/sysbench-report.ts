@@ -4,7 +4,7 @@ import { percentileFrom } from '../analysis/cells/spread.ts';
 import { printable } from '../base/text/format.ts';
 import { VERSION } from '../base/version.ts';
 import type { CellResult, JobResult, SeriesPoint, Spread } from '../contract/result.ts';
-import { cellName } from '../planning/option-labels.ts';
+import { cellName } from '../planning/factors.ts';
 import type { LatencyMs } from '../stats/latency.ts';
 
 export interface SysbenchLayout {

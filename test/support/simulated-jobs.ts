@@ -132,6 +132,7 @@ export function simulate(body: object, measure: Measure, baseline: Baseline | nu
       ...{ id: '01JOB', name, labels, targets, status: 'succeeded', verdict, error: null, spec: plan.spec },
       ...{ createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null, notifications: [] },
       ...judged,
+      progress: { phase: 'done', trialsDone: schedule.length, trialsTotal: schedule.length },
       checks: evaluated.map(({ check }) => check),
     } as JobResult;
     return { ...job, schedule };

@@ -27,6 +27,7 @@ export function Report({ model, source, children }: Props) {
       {model.notices.length > 0 && (
         <p class={model.tone === 'failed' ? 'notice problem' : 'notice'}>{model.notices.join(' ')}</p>
       )}
+      {model.acceptance.length > 0 && <p class="notice">{model.acceptance}</p>}
       <StatementList title="Checks" statements={model.checks} />
       <StatementList title="Findings" statements={model.findings} />
       <Warnings warnings={model.warnings} />

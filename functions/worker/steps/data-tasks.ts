@@ -1,7 +1,8 @@
 // The three steps that give a target its data: stage the tables, load their chunks, finish them.
 import { failed } from '../../../shared/base/errors.ts';
+import type { Variant } from '../../../shared/planning/factors.ts';
 import { workTimeMs } from '../../../shared/planning/fleet.ts';
-import { cellNamed, type Variant } from '../../../shared/planning/job-plan.ts';
+import { cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { DataPhase, LoadOrder } from '../../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { type MysqlAccess, mysqlAccess } from '../access.ts';

@@ -3,7 +3,7 @@
 import { groupBy, unique } from '../../base/group-by.ts';
 import { plural } from '../../base/text/format.ts';
 import type { CellHeading, Warning } from '../../contract/result.ts';
-import { cellName } from '../../planning/option-labels.ts';
+import { cellName } from '../../planning/factors.ts';
 import type { StoredPair } from '../comparisons/pairs.ts';
 import { capitalised } from '../comparisons/sentences.ts';
 import type { Baseline, Side } from '../comparisons/side.ts';

@@ -2,7 +2,9 @@
 
 import { unique } from '../../base/group-by.ts';
 import type { CellHeading } from '../../contract/result.ts';
-import { keyWithout } from '../../planning/pairing.ts';
+import type { FactorName } from '../../planning/factors.ts';
+import { allBut, differing, FACTORS, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
+import { sendsRequests } from '../../planning/option-labels.ts';
 import { mean, quantileOf } from '../../stats/estimate.ts';
 import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
 import { didLess, isPaused } from '../comparisons/side.ts';
@@ -18,12 +20,17 @@ export function differingOptions(a: CellHeading, b: CellHeading): string[] {
 /** What an imported run is called when its log does not name the script. */
 export const UNNAMED_WORKLOAD = 'sysbench';
 
-function isSameLoad(a: CellHeading, b: CellHeading): boolean {
-  const isSameUse =
-    a.use === b.use || ([a.use, b.use].includes(UNNAMED_WORKLOAD) && ![a.use, b.use].includes('http'));
-  const isUnknown = a.connections === null || b.connections === null;
-  return isSameUse && (isUnknown || a.connections === b.connections) && a.rate === b.rate;
-}
+export const isSameUse = (a: CellHeading, b: CellHeading): boolean =>
+  a.use === b.use || ([a.use, b.use].includes(UNNAMED_WORKLOAD) && ![a, b].some(sendsRequests));
+
+/** The factors of the load that both cells record, and in which they differ. */
+export const differingLoad = (a: CellHeading, b: CellHeading): FactorName[] =>
+  differing([a, b], LOAD_FACTORS).filter((name) =>
+    [a, b].every((cell) => FACTORS[name].keyOf(cell) !== undefined),
+  );
+
+const isSameLoad = (a: CellHeading, b: CellHeading): boolean =>
+  isSameUse(a, b) && differingLoad(a, b).length === 0;
 
 /** Of `candidates`, those most like `cell`. A variant that another of the job's cells runs belongs to that one. */
 function nearest<Other extends CellHeading>(
@@ -55,8 +62,8 @@ export function matchJob(own: CellHeading[], stored: StoredSide[]): Matches {
     const found = nearest(cell, own, stored);
     if (found.length < 2) return found;
     // Targets under other names pair off in order, if there are as many. Otherwise the first is the reference.
-    const isOnlyTargets = new Set(found.map((other) => keyWithout(other, 'target'))).size === 1;
-    const peers = own.filter((mine) => keyWithout(mine, 'target') === keyWithout(cell, 'target'));
+    const isOnlyTargets = new Set(found.map((other) => keyBy(other, allBut('target')))).size === 1;
+    const peers = own.filter((mine) => keyBy(mine, allBut('target')) === keyBy(cell, allBut('target')));
     const place = peers.length === found.length ? peers.indexOf(cell) : 0;
     return isOnlyTargets ? found.slice(place, place + 1) : [];
   };

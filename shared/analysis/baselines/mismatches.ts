@@ -4,11 +4,12 @@ import { groupBy, unique } from '../../base/group-by.ts';
 import { formatCount, listed, plural } from '../../base/text/format.ts';
 import type { CellHeading } from '../../contract/result.ts';
 import { parseCondition } from '../../contract/threshold.ts';
+import { FACTORS } from '../../planning/factors.ts';
 import { optionTexts, rateText } from '../../planning/option-labels.ts';
 import type { StoredPair } from '../comparisons/pairs.ts';
 import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
 import { tableChangeText } from '../warnings/warnings.ts';
-import { differingOptions, UNNAMED_WORKLOAD } from './matching.ts';
+import { differingLoad, differingOptions, isSameUse, UNNAMED_WORKLOAD } from './matching.ts';
 
 export interface Mismatch {
   code: string;
@@ -49,18 +50,14 @@ function optionMismatches({ cell, reference }: StoredPair, wantsSetUp: boolean):
 /** The differences in what was asked of the two sides. With any of them, their speeds say nothing. */
 export function otherWorkOf(pair: StoredPair): Mismatch[] {
   const { cell, reference } = pair;
-  const isUnnamed = [cell.use, reference.use].includes(UNNAMED_WORKLOAD);
-  const isOtherUse = isUnnamed ? [cell.use, reference.use].includes('http') : cell.use !== reference.use;
-  const hasConnections = cell.connections !== null && reference.connections !== null;
   const [ourGoal, theirGoal] = [cell, reference].map(
     ({ capacity }) => capacity && JSON.stringify(parseCondition(capacity.slo)),
   );
   const facts = [
-    isOtherUse && differ('the workload', cell.use, reference.use),
-    hasConnections &&
-      cell.connections !== reference.connections &&
-      differ('connections', cell.connections, reference.connections),
-    cell.rate !== reference.rate && differ('rate', cell.rate, reference.rate),
+    !isSameUse(cell, reference) && differ('the workload', cell.use, reference.use),
+    ...differingLoad(cell, reference).map((name) =>
+      differ(name, FACTORS[name].keyOf(cell), FACTORS[name].keyOf(reference)),
+    ),
     ourGoal !== theirGoal && differ('the objective', cell.capacity?.slo, reference.capacity?.slo),
   ];
   return [

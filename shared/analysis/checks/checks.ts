@@ -7,7 +7,8 @@ import { isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts'
 import type { CellResult } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
 import { type Condition, parseCondition, satisfies } from '../../contract/threshold.ts';
-import { gatedPairs, isChosen } from '../../planning/pairing.ts';
+import { isChosen } from '../../planning/factors.ts';
+import { gatedPairs } from '../../planning/pairing.ts';
 import { whyNoBaseline } from '../baselines/baseline-warnings.ts';
 import { otherMethodOf } from '../baselines/mismatches.ts';
 import { figureOf, worstOf } from '../cells/figures.ts';

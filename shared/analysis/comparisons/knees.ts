@@ -2,7 +2,7 @@ import { groupBy } from '../../base/group-by.ts';
 import { formatCount, formatFigure, plural } from '../../base/text/format.ts';
 import type { Knee } from '../../contract/findings.ts';
 import type { CellResult } from '../../contract/result.ts';
-import { keyWithout } from '../../planning/pairing.ts';
+import { allBut, keyBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
 import type { Namer } from './names.ts';
 import { signedChange } from './sentences.ts';
@@ -55,7 +55,7 @@ export function kneesOf(cells: CellResult[], namer: Namer): Knee[] {
       ? [{ ...cell, connections, interval: meanInterval(cell.trials.map(({ tps }) => tps)) }]
       : [],
   );
-  return groupBy(rungs, (cell) => keyWithout(cell, 'connections')).flatMap((group) => {
+  return groupBy(rungs, (cell) => keyBy(cell, allBut('connections'))).flatMap((group) => {
     const ladder = group.toSorted((a, b) => a.connections - b.connections);
     const best = Math.max(...ladder.map(({ tps }) => tps));
     const knee = ladder.find(({ tps }) => tps >= NEAR_BEST * best);

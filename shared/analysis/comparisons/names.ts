@@ -1,18 +1,10 @@
 // What sentences call a cell. They say only as much as tells it from the job's other cells.
 
-import { plural } from '../../base/text/format.ts';
 import type { CellHeading } from '../../contract/result.ts';
-import { optionsName, rateText, variantName } from '../../planning/option-labels.ts';
-import type { Pair } from './pairs.ts';
-
-type Facet = 'target' | 'variant' | 'connections' | 'rate';
-
-const FACETS: Record<Facet, (cell: CellHeading) => string> = {
-  target: ({ target }) => target,
-  variant: variantName,
-  connections: ({ connections }) => (connections === null ? '' : plural(connections, 'connection')),
-  rate: ({ rate }) => (rate === null ? '' : rateText(rate)),
-};
+import type { FactorName } from '../../planning/factors.ts';
+import { differing, FACTORS, nameBy } from '../../planning/factors.ts';
+import { optionsName } from '../../planning/option-labels.ts';
+import type { Pair, StoredPair } from './pairs.ts';
 
 export interface PairNames {
   /** Such as "oltp_read_only, 16 connections: ", or nothing. */
@@ -22,25 +14,28 @@ export interface PairNames {
 }
 
 export class Namer {
-  private readonly telling: Facet[];
+  private readonly telling: FactorName[];
 
   constructor(cells: CellHeading[]) {
-    const facets = Object.keys(FACETS) as Facet[];
-    this.telling = facets.filter((facet) => new Set(cells.map(FACETS[facet])).size > 1);
+    this.telling = differing(cells);
   }
 
-  /** What a sentence opens with, leaving out the facets that it names itself. */
-  setting(cell: CellHeading, named: Facet[]): string {
-    const parts = this.telling.filter((facet) => !named.includes(facet)).map((facet) => FACETS[facet](cell));
-    const text = parts.filter(Boolean).join(', ');
+  /** What a sentence opens with, leaving out the factors that it names itself. */
+  setting(cell: CellHeading, named: FactorName[]): string {
+    const text = nameBy(
+      cell,
+      this.telling.filter((name) => !named.includes(name)),
+      'sentence',
+    );
     return text && `${text}: `;
   }
 
   pair(pair: Pair): PairNames {
     const { cell, reference } = pair;
-    if (pair.differsIn !== 'option') {
-      const setting = this.setting(cell, ['target']);
-      return { setting, subject: cell.target, reference: referenceName(pair) };
+    const factor = pair.differsIn === 'job' ? 'target' : pair.factor;
+    if (!FACTORS[factor].partsOf) {
+      const against = pair.differsIn === 'job' ? baselineName(pair) : nameBy(reference, [factor]);
+      return { setting: this.setting(cell, [factor]), subject: nameBy(cell, [factor]), reference: against };
     }
     const changed = Object.keys(cell.varied).filter(
       (name) => JSON.stringify(cell.varied[name]) !== JSON.stringify(reference.varied[name]),
@@ -58,8 +53,7 @@ export class Namer {
   }
 }
 
-function referenceName(pair: Pair): string {
-  if (pair.differsIn !== 'job') return pair.reference.target;
+function baselineName(pair: StoredPair): string {
   const jobs = pair.stored.length > 1 ? `the ${pair.stored.length} baseline jobs` : 'the baseline job';
   return pair.reference.target === pair.cell.target ? jobs : `${pair.reference.target} in ${jobs}`;
 }

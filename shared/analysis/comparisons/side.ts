@@ -9,7 +9,9 @@ import type {
   MeasuredWith,
   TrialResult,
 } from '../../contract/result.ts';
+import { cellHeading } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
+import { sendsRequests } from '../../planning/option-labels.ts';
 import { searchesOf } from '../checks/capacity-search.ts';
 import { leastRoundTripMs } from '../evidence/round-trip.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
@@ -77,10 +79,9 @@ function sampleOf({ repeat, events, tps, qps, latencyMs, worstInterval }: TrialR
 }
 
 export function sideOf(cell: CellWithVariables): Side {
-  const { id, target, workload, use, options, varied, optionLabels, connections, rate } = cell;
   const { events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges, generator } = cell;
   return {
-    ...{ id, target, workload, use, options, varied, optionLabels, connections, rate },
+    ...(Object.fromEntries(cellHeading.keyof().options.map((field) => [field, cell[field]])) as CellHeading),
     ...{ events, seconds, tps, transactionsPerDollar, measuredWith, tableChanges },
     server: { ...cell.server, settings: cell.variables ?? cell.server.settings },
     samples: cell.trials.map(sampleOf),
@@ -113,4 +114,5 @@ export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfal
   return ours.work && theirs.work && shortfallOf(ours.work, theirs.work, yields, eventsCalled(ours));
 }
 
-export const eventsCalled = ({ use }: CellHeading): string => (use === 'http' ? 'requests' : 'transactions');
+export const eventsCalled = (cell: CellHeading): string =>
+  sendsRequests(cell) ? 'requests' : 'transactions';

@@ -26,6 +26,7 @@ export async function htmlReport(job: JobResult, loadSeries: LoadSeries): Promis
     style,
     fallback: [
       ...model.notices,
+      ...model.acceptance,
       ...sentences,
       ...model.warnings,
       'For the tables and charts, open this file in a browser that runs scripts.',

@@ -2,9 +2,10 @@ import { groupBy } from '../../base/group-by.ts';
 import { formatFigure } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
 import type { CellResult, Figures } from '../../contract/result.ts';
+import { differing, nameBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
 import { changeText, referenceName } from './changes.ts';
-import { differing, nameBy, tailMetricOf, throughputUnit } from './naming.ts';
+import { tailMetricOf, throughputUnit } from './naming.ts';
 
 export interface Bar {
   /** Bars of one group stand together. */
@@ -29,7 +30,7 @@ export interface BarChart {
 type Cells = [CellResult, ...CellResult[]];
 
 function placeIn(cells: Cells, targets: string[]) {
-  const [first = 'target', ...rest] = differing(cells, ['target', 'variant', 'connections', 'rate']);
+  const [first = 'target', ...rest] = differing(cells);
   return (cell: CellResult) => ({
     group: nameBy(cell, rest),
     name: nameBy(cell, [first]) || (first === 'rate' ? 'unlimited' : 'unknown'),

@@ -5,8 +5,9 @@ import { signedChange } from '../../analysis/comparisons/sentences.ts';
 import { formatFigure } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
 import type { CellResult } from '../../contract/result.ts';
+import { COMPARED_FACTORS, FACTORS, nameBy } from '../../planning/factors.ts';
 import { outcomeWord } from '../highlights.ts';
-import { nameBy } from './naming.ts';
+import { throughputHead } from './naming.ts';
 import type { Column } from './table.ts';
 
 export const outcomeTag = (comparison: Comparison): string =>
@@ -55,7 +56,10 @@ export function referenceName({ differsIn, reference }: Comparison, cells: CellR
   const cell = cells.find(({ id }) => id === reference.cell);
   return differsIn === 'job' || !cell
     ? 'baseline'
-    : nameBy(cell, [differsIn === 'target' ? 'target' : 'variant']);
+    : nameBy(
+        cell,
+        COMPARED_FACTORS.filter((name) => FACTORS[name].comparedAs === differsIn),
+      );
 }
 
 /** A column for each kind of reference and each metric. `headlines` are those of `cells`. */
@@ -64,7 +68,7 @@ export function changeColumns(cells: CellResult[], headlines: Comparison[]): Col
   return [...new Set(headlines.map(kindOf))].map((kind) => {
     const alike = headlines.filter((headline) => kindOf(headline) === kind);
     const [name, ...others] = new Set(alike.map((headline) => referenceName(headline, cells)));
-    const metric = alike[0]?.metric === 'tps' && cells[0]?.use === 'http' ? 'req/s' : alike[0]?.metric;
+    const metric = alike[0]?.metric === 'tps' && cells[0] ? throughputHead(cells[0]) : alike[0]?.metric;
     const text = (headline: Comparison): string =>
       (isBetweenRows(headline, cells) ? '' : `${figuresText(headline)}: `) +
       changeText(headline) +

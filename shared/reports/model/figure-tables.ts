@@ -1,82 +1,95 @@
 import { formatCount } from '../../base/text/format.ts';
 import type { ServerStatus } from '../../contract/evidence.ts';
 import type { Comparison } from '../../contract/findings.ts';
+import { isLatency } from '../../contract/metrics.ts';
 import type { CellResult, Figures } from '../../contract/result.ts';
-import { rateText } from '../../planning/option-labels.ts';
+import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, nameBy } from '../../planning/factors.ts';
+import { sendsRequests } from '../../planning/option-labels.ts';
 import { changeColumns } from './changes.ts';
-import { nameBy, throughputHead } from './naming.ts';
+import { throughputHead } from './naming.ts';
+import type { Medium } from './table.ts';
 import { type Column, type Table, tableOf } from './table.ts';
 
 type Cells = [CellResult, ...CellResult[]];
 
 const count = (value: number | null): string | null => (value === null ? null : formatCount(value));
 
-const headingColumns = (cells: Cells): Column<CellResult>[] => [
-  { head: 'target', isText: true, of: ({ target }) => target },
-  { head: 'variant', isText: true, of: (cell) => nameBy(cell, ['variant']) || null },
-  { head: 'conn', of: ({ connections }) => count(connections) },
-  {
-    head: 'rate',
-    of: ({ rate }) =>
-      rate === null ? (cells.some((cell) => cell.rate !== null) ? 'unlimited' : null) : rateText(rate),
-  },
-];
+function headingColumns(cells: Cells, medium: Medium): Column<CellResult>[] {
+  const isPaced = medium === 'page' && cells.some(({ rate }) => rate !== null);
+  return (medium === 'page' ? ALL_FACTORS : allBut('variant')).map((name) => ({
+    head: FACTORS[name].head,
+    isText: COMPARED_FACTORS.includes(name),
+    of: (cell) => nameBy(cell, [name], 'column') || (name === 'rate' && isPaced ? 'unlimited' : null),
+  }));
+}
 
-function figureColumns([first]: Cells): Column<Figures>[] {
-  const isHttp = first.use === 'http';
-  // Published HTTP results give wrk's percentiles, and SQL ones sysbench's.
-  const latencies = isHttp
-    ? (['mean', 'p50', 'p75', 'p90', 'p99', 'max'] as const)
-    : (['mean', 'p95', 'p99', 'max'] as const);
-  return [
-    { head: 'qps', of: ({ qps }) => qps },
-    { head: throughputHead(first), of: ({ tps }) => tps },
-    ...latencies.map((name) => ({ head: `${name} ms`, of: ({ latencyMs }: Figures) => latencyMs[name] })),
-    { head: 'errors', of: ({ errors }) => count(errors.total) },
-  ];
+/** A page gives the percentiles that results are published with: wrk's for HTTP, and sysbench's for SQL. */
+const FIGURES = {
+  sql: ['qps', 'tps', 'mean', 'p95', 'p99', 'max', 'errors'],
+  http: ['tps', 'mean', 'p50', 'p75', 'p90', 'p99', 'max', 'errors'],
+  terminal: ['tps', 'qps', 'MB/s', 'meanAlone', 'p50', 'p95', 'p99', 'max', 'errors'],
+  terminalOperations: ['tps', 'meanAlone', 'p50', 'p99', 'max', 'errors'],
+} as const;
+
+function figureColumns(
+  [first]: Cells,
+  layout: 'page' | 'terminal' | 'terminalOperations',
+): Column<Figures>[] {
+  const columns = {
+    tps: { head: throughputHead(first), of: ({ tps }) => tps },
+    qps: { head: 'qps', of: ({ qps }) => qps },
+    'MB/s': { head: 'MB/s', of: ({ http, seconds }) => http && http.bytesRead / seconds / 1e6 },
+    // A log may have no median.
+    meanAlone: { head: 'mean ms', of: ({ latencyMs }) => (latencyMs.p50 === null ? latencyMs.mean : null) },
+    errors: { head: 'errors', of: ({ errors }) => count(errors.total) },
+  } satisfies Record<string, Column<Figures>>;
+  return FIGURES[layout === 'page' ? (sendsRequests(first) ? 'http' : 'sql') : layout].map((name) =>
+    isLatency(name) ? { head: `${name} ms`, of: ({ latencyMs }) => latencyMs[name] } : columns[name],
+  );
 }
 
 /** A machine's percent and a process's are on different scales, so they never share a column. */
 export const CPU_UNITS = { machine: '% of machine', process: '% of a core' } as const;
 
-const cpuColumns = Object.entries(CPU_UNITS).map(
-  ([scope, unit]): Column<CellResult> => ({
-    head: `server CPU, mean/peak ${unit}`,
+const SHORT_CPU_HEADS: Record<string, string> = { machine: 'CPU % mean/peak', process: 'core % mean/peak' };
+
+const cpuColumns = (medium: Medium): Column<CellResult>[] =>
+  Object.entries(CPU_UNITS).map(([scope, unit]) => ({
+    head: (medium === 'terminal' && SHORT_CPU_HEADS[scope]) || `server CPU, mean/peak ${unit}`,
     of: ({ server: { cpu } }) =>
       cpu?.scope === scope ? `${Math.round(cpu.meanPercent)}/${Math.round(cpu.peakPercent)}` : null,
-  }),
-);
+  }));
 
-export const cellTable = (cells: Cells, headlines: Comparison[]): Table =>
-  tableOf<CellResult>(
-    [
-      ...headingColumns(cells),
-      ...figureColumns(cells),
-      ...cpuColumns,
-      ...changeColumns(cells, headlines),
-      {
-        head: 'warnings',
-        isText: true,
-        of: ({ warnings }) => warnings.map(({ code }) => code).join(', ') || null,
-      },
-    ],
+const WARNINGS: Column<CellResult> = {
+  head: 'warnings',
+  isText: true,
+  of: ({ warnings }) => warnings.map(({ code }) => code).join(', ') || null,
+};
+
+export function cellTable(cells: Cells, headlines: Comparison[], medium: Medium): Table {
+  const more = medium === 'page' ? [...cpuColumns(medium), ...changeColumns(cells, headlines), WARNINGS] : [];
+  return tableOf<CellResult>(
+    [...headingColumns(cells, medium), ...figureColumns(cells, medium), ...more],
     cells,
   );
+}
 
-const MOST_OPERATION_ROWS = 60;
+const MOST_OPERATION_ROWS = { page: 60, terminal: Infinity };
 
 /** Null for a workload of one operation, and for one with too many rows to read. */
-export function operationTable(cells: Cells): Table | null {
+export function operationTable(cells: Cells, medium: Medium): Table | null {
   const rows = cells.flatMap((cell) =>
     cell.operations.length > 1 ? cell.operations.map((operation) => ({ ...cell, ...operation })) : [],
   );
-  if (rows.length === 0 || rows.length > MOST_OPERATION_ROWS) return null;
-  return tableOf<(typeof rows)[number]>(
-    [
-      ...headingColumns(cells),
-      { head: 'operation', isText: true, of: ({ name }) => name },
-      ...figureColumns(cells),
-    ],
+  if (rows.length === 0 || rows.length > MOST_OPERATION_ROWS[medium]) return null;
+  const columns: Column<(typeof rows)[number]>[] = headingColumns(cells, medium);
+  columns.splice(medium === 'page' ? columns.length : 1, 0, {
+    head: 'operation',
+    isText: true,
+    of: ({ name }) => name,
+  });
+  return tableOf(
+    [...columns, ...figureColumns(cells, medium === 'page' ? medium : 'terminalOperations')],
     rows,
   );
 }
@@ -93,20 +106,26 @@ export function statusRate(status: ServerStatus | null, name: keyof typeof STATU
   return total === null || !status?.seconds ? null : total / status.seconds;
 }
 
-export function evidenceTable(cells: Cells): Table | null {
-  if (cells.every(({ server, transactionsPerDollar }) => !server.status && !transactionsPerDollar))
-    return null;
-  const rates = Object.entries(STATUS_RATES).map(([name, head]) => ({
-    head,
-    of: ({ server }: CellResult) => statusRate(server.status, name as keyof typeof STATUS_RATES),
-  }));
-  return tableOf(
-    [
-      ...headingColumns(cells),
-      ...rates,
-      { head: 'running threads', of: ({ server }) => server.status?.threadsRunning },
-      { head: 'events per dollar', of: ({ transactionsPerDollar }) => transactionsPerDollar },
-    ],
-    cells,
+/** Null where no cell has any evidence or price. */
+export function evidenceTable(cells: Cells, medium: Medium): Table | null {
+  const isPage = medium === 'page';
+  const whole = (value: number | null) => (isPage ? value : count(value));
+  const columns: Column<CellResult>[] = [
+    ...Object.entries(STATUS_RATES).map(([name, head]) => ({
+      head: isPage ? head : head.replace(/^(cache|disk) /, ''),
+      of: ({ server }: CellResult) => whole(statusRate(server.status, name as keyof typeof STATUS_RATES)),
+    })),
+    ...(isPage
+      ? [{ head: 'running threads', of: ({ server }: CellResult) => server.status?.threadsRunning }]
+      : cpuColumns(medium)),
+    {
+      head: isPage ? 'events per dollar' : 'per dollar',
+      of: ({ transactionsPerDollar }) => whole(transactionsPerDollar),
+    },
+  ];
+  if (tableOf(columns, cells).columns.length === 0) return null;
+  const heading = headingColumns(cells, medium).map((column, index) =>
+    index || isPage ? column : { ...column, head: 'server' },
   );
+  return tableOf([...heading, ...columns], cells);
 }

@@ -1,8 +1,10 @@
 // Throughput and latency against the load that was applied.
+
 import { groupBy } from '../../base/group-by.ts';
 import type { CellResult } from '../../contract/result.ts';
+import { allBut, keyBy, nameBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
-import { type Facet, keyBy, nameBy, type Pen, tailMetricOf } from './naming.ts';
+import { type Pen, tailMetricOf } from './naming.ts';
 
 export interface Rung {
   load: number;
@@ -19,7 +21,7 @@ export interface Ladder {
 }
 
 export function laddersOf(cells: CellResult[], against: Ladder['against'], targets: string[]): Ladder[] {
-  const fixed: Facet[] = ['variant', against === 'rate' ? 'connections' : 'rate'];
+  const fixed = allBut('target', against);
   const loaded = cells.filter((cell) => cell[against] !== null);
   return groupBy(loaded, (cell) => keyBy(cell, fixed)).flatMap((group) => {
     const latency = tailMetricOf(group) ?? null;

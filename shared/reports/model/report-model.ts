@@ -1,11 +1,11 @@
-// What a report says, as plain data. Markdown, the HTML file and the dashboard only lay it out.
+// What a report says, as plain data. The terminal, Markdown, the HTML file and the dashboard only lay it out.
 // The dashboard builds it in the browser, so nothing that this imports may need Node.
 
 import { groupBy } from '../../base/group-by.ts';
 import { formatCount, plural, printable } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
 import { isFinal, isImported } from '../../contract/job-status.ts';
-import type { CellResult, JobResult } from '../../contract/result.ts';
+import type { JobResult } from '../../contract/result.ts';
 import { rateText } from '../../planning/option-labels.ts';
 import {
   acceptanceLines,
@@ -18,8 +18,9 @@ import {
 import { basisLines, outcomeTag } from './changes.ts';
 import { jobFile } from './job-file.ts';
 import { type Section, sectionsOf } from './sections.ts';
-import { methodText, serverTable, settingTable } from './set-up.ts';
-import type { Table } from './table.ts';
+import { methodText, serverLines, serverTable } from './set-up.ts';
+import { settingLines, settingTable } from './settings.ts';
+import type { Medium, Table } from './table.ts';
 
 export interface Statement {
   /** One word, such as "fail" or "worse". */
@@ -42,6 +43,8 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   tone: string;
   /** Why the figures are missing or partial. */
   notices: string[];
+  /** What becomes of it in later baselines, where that is not the usual. */
+  acceptance: string[];
   checks: Statements;
   findings: Statements;
   warnings: string[];
@@ -49,7 +52,9 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   method: string | null;
   servers: Table | null;
   settings: Table | null;
-  /** Null for an imported job. */
+  /** The same two, as sentences. */
+  setUpLines: string[];
+  /** Null for an imported job, and for a terminal. */
   jobFile: string | null;
 }
 
@@ -65,11 +70,24 @@ export const statements = (all: Statement[]): Statements => ({
     .join(', '),
 });
 
-export const comparisonStatement = (comparison: Comparison, cells: CellResult[]): Statement => ({
-  tag: outcomeTag(comparison),
-  text: comparison.sentence,
-  details: [...basisLines(comparison, cells), ...comparison.evidence],
-});
+/** The headline of a pair, with its evidence and what it comes to in money. */
+export function comparisonStatement(
+  headline: Comparison,
+  { cells, comparisons }: Pick<JobResult, 'cells' | 'comparisons'>,
+): Statement {
+  const priced = comparisons.filter(
+    ({ metric, cell, reference }) =>
+      metric === 'transactionsPerDollar' &&
+      cell === headline.cell &&
+      reference.cell === headline.reference.cell,
+  );
+  const details = [
+    ...basisLines(headline, cells),
+    ...headline.evidence,
+    ...priced.map(({ sentence }) => sentence),
+  ];
+  return { tag: outcomeTag(headline), text: headline.sentence, details };
+}
 
 function findingsOf(job: JobResult): Statement[] {
   const searches = job.capacity.map(({ sentence, steps }) => ({
@@ -79,7 +97,7 @@ function findingsOf(job: JobResult): Statement[] {
       ({ rate, held, reason }) => `${rateText(rate)} ${held ? 'held' : 'missed'}: ${reason}`,
     ),
   }));
-  const comparisons = headlinesOf(job).map((comparison) => comparisonStatement(comparison, job.cells));
+  const comparisons = headlinesOf(job).map((comparison) => comparisonStatement(comparison, job));
 
   return [...searches, ...comparisons];
 }
@@ -106,20 +124,22 @@ function jobFileOf({ spec }: JobResult): string | null {
 export const allPrintable = <Value>(value: Value): Value =>
   JSON.parse(JSON.stringify(value), (_, part) => (typeof part === 'string' ? printable(part) : part));
 
-export function reportModel(job: JobResult): ReportModel {
+export function reportModel(job: JobResult, medium: Medium = 'page'): ReportModel {
   const { id, name, labels, targets, createdAt } = job;
   const model = allPrintable({
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
     tone: job.verdict ?? job.status,
-    notices: [...noticesOf(job), ...acceptanceLines(job)],
+    notices: noticesOf(job),
+    acceptance: acceptanceLines(job),
     checks: statements(checkLines(job).map(({ outcome, text }) => ({ tag: outcome, text, details: [] }))),
     findings: statements(findingsOf(job)),
     warnings: [...warningLines(job, MOST_WARNINGS_OF_A_KIND), ...deliveryLines(job)],
-    sections: sectionsOf(job),
-    method: methodText(job),
+    sections: sectionsOf(job, medium),
+    method: methodText(job, medium),
     servers: serverTable(job.cells),
     settings: settingTable(job.settingDifferences),
+    setUpLines: [...serverLines(job.cells), ...settingLines(job.settingDifferences)],
   });
-  return { ...model, jobFile: jobFileOf(job) };
+  return { ...model, jobFile: medium === 'page' ? jobFileOf(job) : null };
 }

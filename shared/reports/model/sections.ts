@@ -1,19 +1,25 @@
 import { groupBy } from '../../base/group-by.ts';
+import { formatCount } from '../../base/text/format.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
+import { keyBy } from '../../planning/factors.ts';
+import { variantName } from '../../planning/option-labels.ts';
+import { sum } from '../../stats/estimate.ts';
 import { type BarChart, changeBars, figureBars } from './bars.ts';
 import { cellTable, evidenceTable, operationTable } from './figure-tables.ts';
 import { type Ladder, laddersOf } from './ladders.ts';
 import { throughputUnit } from './naming.ts';
 import { workloadFacts } from './set-up.ts';
-import type { Table } from './table.ts';
+import type { Medium, Table } from './table.ts';
 import { type View, viewsOf } from './views.ts';
 
-/** One workload, with all its variants. */
+/** One workload with all its variants, or for a terminal, one variant. */
 export interface Section {
   title: string;
   facts: string;
   unit: string;
   table: Table;
+  /** The statuses that each HTTP target answered with, as sentences. */
+  replies: string[];
   operations: Table | null;
   evidence: Table | null;
   bars: BarChart[];
@@ -28,21 +34,38 @@ function workloadKey({ workload, use, options, varied }: CellResult): string {
   return JSON.stringify([workload, use, fixed.sort(([a], [b]) => (a < b ? -1 : 1))]);
 }
 
-export function sectionsOf({ cells: all, comparisons, knees, targets }: JobResult): Section[] {
-  return groupBy(all, workloadKey).map((cells) => {
+function replyLines(cells: CellResult[]): string[] {
+  return groupBy(cells, ({ target }) => target).flatMap((own) => {
+    const all = own.flatMap(({ http }) => Object.entries(http?.statuses ?? {}));
+    const counts = groupBy(all, ([status]) => status).map(
+      (alike) => `${alike[0][0]} x ${formatCount(sum(alike.map(([, count]) => count)))}`,
+    );
+    return counts.length ? `${own[0].target} answered ${counts.sort().join(', ')}.` : [];
+  });
+}
+
+export function sectionsOf(
+  { cells: all, comparisons, knees, targets }: JobResult,
+  medium: Medium,
+): Section[] {
+  const isPage = medium === 'page';
+  return groupBy(all, isPage ? workloadKey : (cell) => keyBy(cell, ['variant'])).map((cells) => {
     const ids = new Set(cells.map(({ id }) => id));
     const headlines = comparisons.filter(({ headline, cell }) => headline && ids.has(cell));
     return {
-      title: cells[0].workload,
-      facts: workloadFacts(cells[0]),
+      title: isPage ? cells[0].workload : variantName(cells[0]),
+      facts: workloadFacts(isPage ? cells[0] : { ...cells[0], varied: {} }),
       unit: throughputUnit(cells[0]),
-      table: cellTable(cells, headlines),
-      operations: operationTable(cells),
-      evidence: evidenceTable(cells),
-      bars: [figureBars(cells, targets), ...changeBars(cells, headlines, targets)],
-      ladders: [...laddersOf(cells, 'connections', targets), ...laddersOf(cells, 'rate', targets)],
+      table: cellTable(cells, headlines, medium),
+      replies: replyLines(cells),
+      operations: operationTable(cells, medium),
+      evidence: evidenceTable(cells, medium),
       knees: knees.filter((knee) => knee.cells.some((id) => ids.has(id))).map(({ sentence }) => sentence),
-      views: viewsOf(cells, targets),
+      bars: isPage ? [figureBars(cells, targets), ...changeBars(cells, headlines, targets)] : [],
+      ladders: isPage
+        ? [...laddersOf(cells, 'connections', targets), ...laddersOf(cells, 'rate', targets)]
+        : [],
+      views: isPage ? viewsOf(cells, targets) : [],
     };
   });
 }

@@ -1,28 +1,45 @@
 // How a job was run, and on what.
 
-import { groupBy } from '../../base/group-by.ts';
-import { formatBytes, plural } from '../../base/text/format.ts';
-import type { SettingDifference } from '../../contract/findings.ts';
+import { groupBy, unique } from '../../base/group-by.ts';
+import { formatFigure, formatUsd, plural } from '../../base/text/format.ts';
 import { isImported } from '../../contract/job-status.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
-import { settingSides, settingValues } from '../highlights.ts';
+import type { Medium } from './table.ts';
 import { type Table, tableOf } from './table.ts';
 
-export function methodText({ spec, cells }: JobResult): string | null {
+function span(counts: number[], noun: string): string {
+  const [fewest, most] = [Math.min(...counts), Math.max(...counts)];
+  return `${fewest < most ? `${fewest} to ` : ''}${plural(most, noun)}`;
+}
+
+export function methodText({ spec, cells, estimatedCostUsd }: JobResult, medium: Medium): string | null {
   if (isImported(spec)) {
-    const sources = new Set(spec.imported.map(({ tool, file }) => `${file} (${tool})`));
-    return `Imported from ${[...sources].join(', ')}. Each row is one run, as its own tool measured it.`;
+    const sources = unique(
+      spec.imported.map(({ tool, file }) => (medium === 'page' ? `${file} (${tool})` : file)),
+    ).join(', ');
+    return medium === 'page'
+      ? `Imported from ${sources}. Each row is one run, as its own tool measured it.`
+      : `Each row: one run, imported from ${sources}.`;
   }
   if (cells.length === 0) return null;
-  const counts = cells.map(({ trials }) => trials.length);
-  const [fewest, most] = [Math.min(...counts), Math.max(...counts)];
-  const trials = `${fewest < most ? `${fewest} to ` : ''}${plural(most, 'trial')}`;
+  const trials = span(
+    cells.map((cell) => cell.trials.length),
+    'trial',
+  );
   const length = spec.events ? plural(spec.events, 'event') : spec.duration;
-  return `Each row is ${trials} of ${length}, after ${spec.warmup} of warm-up. Throughput and latency count successes only.`;
+  if (medium === 'page')
+    return `Each row is ${trials} of ${length}, after ${spec.warmup} of warm-up. Throughput and latency count successes only.`;
+  // A terminal shows no job file, which has the rest.
+  const workers = span(
+    cells.map((cell) => cell.generator.workers ?? 0),
+    'worker',
+  );
+  const cost = estimatedCostUsd ? ` It cost about ${formatUsd(estimatedCostUsd)}.` : '';
+  return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}`;
 }
 
 /** What bears on a workload's figures and is not in its name. */
-export function workloadFacts({ use, workload, options, varied }: CellResult): string {
+export function workloadFacts({ use, workload, options, varied, optionLabels }: CellResult): string {
   const fixed = (name: string): unknown => (name in varied ? undefined : options[name]);
   const [tables, rows, orders, randType] = ['tables', 'tableSize', 'orders', 'randType'].map(fixed);
   const size = [
@@ -35,6 +52,7 @@ export function workloadFacts({ use, workload, options, varied }: CellResult): s
     workload !== use && use,
     size.filter(Boolean).join(' of '),
     typeof orders === 'number' && plural(orders, 'order'),
+    !('path' in optionLabels) && options.path,
     randType && `${randType} ids`,
   ]
     .filter(Boolean)
@@ -60,23 +78,15 @@ export function serverTable(cells: CellResult[]): Table | null {
   return table.columns.length > 1 ? table : null;
 }
 
-/** The exact value stays, since two sizes can round alike. */
-function settingText(name: string, value: string): string {
-  const isBytes = /_(size|capacity)$/.test(name) && Number(value) >= 2 ** 20;
-  return isBytes ? `${value} (${formatBytes(Number(value))})` : value;
-}
-
-export function settingTable(differences: SettingDifference[]): Table | null {
-  if (differences.length === 0) return null;
-  const text = (head: string, of: (difference: SettingDifference) => string) => ({ head, isText: true, of });
-  return tableOf(
-    [
-      text('setting', ({ name }) => name),
-      text('target', (difference) => settingSides(difference)[0]),
-      text('its value', (difference) => settingText(difference.name, settingValues(difference)[0])),
-      text('reference', (difference) => settingSides(difference)[1]),
-      text("reference's value", (difference) => settingText(difference.name, settingValues(difference)[1])),
-    ],
-    differences,
+export function serverLines(cells: CellResult[]): string[] {
+  const servers = groupBy(cells, ({ target }) => target).map(([{ target, server }]) => {
+    const trip = server.roundTripMs && `round trip ${formatFigure(server.roundTripMs)} ms`;
+    const facts = [server.version, server.tls, trip].filter(Boolean).join(', ');
+    return facts && `${target}: ${facts}`;
+  });
+  const gaps = cells.flatMap(({ target, server }) => server.missing.map((gap) => ({ target, gap })));
+  const missing = groupBy(gaps, ({ gap }) => gap).map(
+    (alike) => `${[...new Set(alike.map(({ target }) => target))].join(', ')}: ${alike[0].gap}`,
   );
+  return [...servers, ...missing];
 }

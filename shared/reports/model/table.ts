@@ -8,6 +8,9 @@ export interface Table {
   rows: string[][];
 }
 
+/** A `terminal` has 100 columns and no charts, so each variant gets a narrow table of its own. */
+export type Medium = 'page' | 'terminal';
+
 export interface Column<Row> {
   head: string;
   isText?: boolean;

@@ -4,10 +4,13 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { createApp } from '../../../api/app.ts';
+import { history } from '../../../shared/contract/history.ts';
 import { headingOf, planJob } from '../../../shared/planning/job-plan.ts';
-import { settingLines } from '../../../shared/reports/highlights.ts';
+import { historyReport } from '../../../shared/reports/history-report.ts';
+import { settingLines } from '../../../shared/reports/model/settings.ts';
 import { comparisonReport, textReport } from '../../../shared/reports/text-report.ts';
 import { findBaseline } from '../../../shared/service/find-baseline.ts';
+import { historyOf } from '../../../shared/service/history.ts';
 import { newJobId } from '../../../shared/service/submit.ts';
 import { NEW_RUN_STATE } from '../../../shared/store/job-record.ts';
 import { ROOT } from '../../support/cli.ts';
@@ -280,6 +283,42 @@ describe('capacity searches', () => {
     ]);
     const found = await compare(await stored(SEARCH, holding(48, 190)), job);
     expect([found.comparisons, codes(found)[0]]).toEqual([[], 'no_capacity']);
+  });
+});
+
+describe('the history of a name', () => {
+  const historyFor = (name: string, label?: string[]) =>
+    historyOf(services.store, { name, label, limit: 30 });
+
+  it('has a series for each cell and metric, oldest first, and keeps other data sizes apart', async () => {
+    const run = (tps: number, commit: string, tableSize = 10) =>
+      stored(
+        { name: 'nightly', labels: { commit }, workloads: { use: 'oltp_point_select', with: { tableSize } } },
+        () => tps,
+      );
+    const jobs = [await run(100, 'abcdef0123456789'), await run(900, 'small', 5), await run(120, 'v2')];
+    const found = history.parse(await historyFor('nightly'));
+    expect(found.series.filter(({ headline }) => headline)).toMatchObject([
+      {
+        cell: jobs[0].cells[0].id,
+        metric: 'tps',
+        load: 'oltp_point_select tableSize=10, 16 connections',
+        points: [{ job: jobs[0].id, value: 100 }, { value: 120 }],
+      },
+      { load: 'oltp_point_select tableSize=5, 16 connections', points: [{ job: jobs[1].id, value: 900 }] },
+    ]);
+    expect(historyReport(found)).toMatch(/abcdef0 +100.0\n.* v2 +120.0\n\n.*tableSize=5/);
+    expect((await historyFor('nightly', ['commit=v2'])).jobs).toMatchObject([{ id: jobs[2].id }]);
+  });
+
+  it('gives a capacity search as the rate that it found', async () => {
+    const search = { name: 'search', capacity: { slo: 'p99 < 20ms' }, repeats: 1 };
+    await stored(search, ({ rate }) => ({ tps: rate ?? 190, p99: rate && rate <= 48 ? 5 : 90 }));
+    expect((await historyFor('search')).series[0]).toMatchObject({
+      metric: 'tps',
+      objective: 'p99 < 20ms',
+      points: [{ value: 47.5 }],
+    });
   });
 });
 

@@ -5,7 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { unsteadinessOf } from '../../../shared/analysis/evidence/steadiness.ts';
 import { EVIDENCE_RULES } from '../../../shared/analysis/warnings/evidence-warnings.ts';
 import { shortener } from '../../../shared/base/text/shorten.ts';
-import { cellName } from '../../../shared/planning/option-labels.ts';
+import { cellName } from '../../../shared/planning/factors.ts';
 import { headlinesOf } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
 import { textReport } from '../../../shared/reports/text-report.ts';

@@ -1,12 +1,12 @@
 import { groupBy } from '../../../shared/base/group-by.ts';
 import type { Comparison } from '../../../shared/contract/findings.ts';
 import type { JobComparison, JobResult } from '../../../shared/contract/result.ts';
-import { cellName } from '../../../shared/planning/option-labels.ts';
+import { cellName } from '../../../shared/planning/factors.ts';
 import { headlinesOf, warningLines } from '../../../shared/reports/highlights.ts';
 import { changeBars } from '../../../shared/reports/model/bars.ts';
 import { changeText } from '../../../shared/reports/model/changes.ts';
 import { allPrintable, comparisonStatement, statements } from '../../../shared/reports/model/report-model.ts';
-import { settingTable } from '../../../shared/reports/model/set-up.ts';
+import { settingTable } from '../../../shared/reports/model/settings.ts';
 import { tableOf } from '../../../shared/reports/model/table.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
@@ -54,7 +54,9 @@ function Side({ side, job }: { side: string; job: JobResult }) {
 function Differences({ sides }: { sides: Sides }) {
   const [job, baseline, comparison] = sides;
   const headlines = headlinesOf(comparison);
-  const items = headlines.map((headline) => comparisonStatement(headline, job.cells));
+  const items = headlines.map((headline) =>
+    comparisonStatement(headline, { ...comparison, cells: job.cells }),
+  );
   const settings = settingTable(comparison.settingDifferences);
   const charts = groupBy(job.cells, ({ workload }) => workload).flatMap((cells) => {
     const own = headlines.filter(({ cell }) => cells.some(({ id }) => id === cell));

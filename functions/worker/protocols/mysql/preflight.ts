@@ -4,7 +4,7 @@ import { suggest } from '../../../../shared/base/input/suggest.ts';
 import { excerpt, formatCount } from '../../../../shared/base/text/format.ts';
 import type { ServerLimits } from '../../../../shared/contract/targets/server-info.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
-import type { Variant } from '../../../../shared/planning/job-plan.ts';
+import type { Variant } from '../../../../shared/planning/factors.ts';
 import { statementCount } from '../../../../shared/workloads/datasets.ts';
 import { INSERT_ID } from '../../../../shared/workloads/plan.ts';
 import { compile, drawStep, type Statement } from '../../engine/program.ts';

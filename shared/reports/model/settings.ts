@@ -1,0 +1,74 @@
+// The settings in which two sides differ, as a table and as sentences.
+
+import { groupBy } from '../../base/group-by.ts';
+import { excerpt, formatBytes } from '../../base/text/format.ts';
+import type { SettingDifference } from '../../contract/findings.ts';
+import type { Table } from './table.ts';
+import { tableOf } from './table.ts';
+
+const MOST_SETTINGS_A_LINE = 8;
+
+/** Who differs from whom. */
+export const settingSides = ({
+  target,
+  variant,
+  reference,
+  referenceVariant,
+}: SettingDifference): [string, string] =>
+  variant && referenceVariant ? [`${target}, ${variant}`, referenceVariant] : [target, reference];
+
+/** Of two lists of flags, such as optimizer_switch, only those that differ. */
+export function settingValues({ value, referenceValue }: SettingDifference): [string, string] {
+  const [ours = [], theirs = []] = [value, referenceValue].map((list) => list.split(','));
+  const only = (flags: string[], others: string[]): string => {
+    const own = flags.filter((flag) => !others.includes(flag));
+    return excerpt((own.length < flags.length ? ['...', ...own] : own).join(','), 200) || '(empty)';
+  };
+  const isLong = Math.max(value.length, referenceValue.length) > 60;
+  return isLong
+    ? [only(ours, theirs), only(theirs, ours)]
+    : [value || '(empty)', referenceValue || '(empty)'];
+}
+
+export function settingLines(differences: SettingDifference[]): string[] {
+  const text = (name: string, value: string): string =>
+    /_(size|capacity)$/.test(name) &&
+    !name.includes('_io_') &&
+    Number(value) % 1024 === 0 &&
+    Number(value) >= 2 ** 16
+      ? formatBytes(Number(value))
+      : value;
+  return groupBy(differences, (difference) => settingSides(difference).join('/')).map((group) => {
+    const list = group.slice(0, MOST_SETTINGS_A_LINE).map((difference) => {
+      const exact = settingValues(difference);
+      const rounded = exact.map((value) => text(difference.name, value));
+      return `${difference.name} ${(rounded[0] === rounded[1] ? exact : rounded).join(' against ')}`;
+    });
+    const more =
+      group.length > list.length
+        ? [`and ${group.length - list.length} more, which the other reports list`]
+        : [];
+    return `${settingSides(group[0]).join(' differs from ')} in its settings: ${[...list, ...more].join('; ')}.`;
+  });
+}
+
+/** The exact value stays, since two sizes can round alike. */
+function settingText(name: string, value: string): string {
+  const isBytes = /_(size|capacity)$/.test(name) && Number(value) >= 2 ** 20;
+  return isBytes ? `${value} (${formatBytes(Number(value))})` : value;
+}
+
+export function settingTable(differences: SettingDifference[]): Table | null {
+  if (differences.length === 0) return null;
+  const text = (head: string, of: (difference: SettingDifference) => string) => ({ head, isText: true, of });
+  return tableOf(
+    [
+      text('setting', ({ name }) => name),
+      text('target', (difference) => settingSides(difference)[0]),
+      text('its value', (difference) => settingText(difference.name, settingValues(difference)[0])),
+      text('reference', (difference) => settingSides(difference)[1]),
+      text("reference's value", (difference) => settingText(difference.name, settingValues(difference)[1])),
+    ],
+    differences,
+  );
+}
