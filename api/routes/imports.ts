@@ -3,7 +3,7 @@ import { validate } from '../../shared/base/input/validate.ts';
 import { importInput } from '../../shared/contract/job.ts';
 import { jobResult } from '../../shared/contract/result.ts';
 import { importLogs } from '../../shared/imports/import-logs.ts';
-import { holdToCellLimit } from '../../shared/planning/job-limits.ts';
+import { holdToCellLimit } from '../../shared/planning/admission.ts';
 import { limitsOf } from '../../shared/service/host.ts';
 import { viewOf } from '../../shared/service/job-view.ts';
 import { newJobId } from '../../shared/service/submit.ts';

@@ -11,7 +11,7 @@ import { failed, messageOf } from '../../shared/base/errors.ts';
 import { parseDurationMs } from '../../shared/base/input/quantities.ts';
 import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
 import { addressOf } from '../../shared/contract/targets/address.ts';
-import type { HostProfile } from '../../shared/planning/host-profile.ts';
+import type { HostProfile } from '../../shared/planning/fleet.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import { exitOnCrash } from './crash.ts';

@@ -1,12 +1,14 @@
-import { nextRound } from '../../shared/analysis/next-round.ts';
+import { randomUUID } from 'node:crypto';
+import { nextRound } from '../../shared/analysis/assessment.ts';
+import type { Failure } from '../../shared/base/errors.ts';
 import { log } from '../../shared/base/log.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
-import { costUsd } from '../../shared/planning/host-profile.ts';
+import { costUsd } from '../../shared/planning/fleet.ts';
 import { headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { LEASE_MS } from '../../shared/service/close-job.ts';
 import { findBaseline } from '../../shared/service/find-baseline.ts';
 import type { JobRecord, RunState, Step } from '../../shared/store/job-record.ts';
-import type { TaskOutcome } from '../../shared/store/messages.ts';
+import type { Task, TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { afterFailure, afterStep, afterUse, stepFailureOf } from './apply-step.ts';
 import { mergeTrial } from './merge-trial.ts';
@@ -49,13 +51,11 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
   return { ...runState, emptyCell: runState.emptyCell ?? empty };
 }
 
-// Where results change a job's plan: the baseline at its start, and more trials or a verdict at its end.
-
 /**
  * Looks when the job has its targets, so that one it queued behind counts. The job keeps a copy, so that
  * its verdict outlives the jobs that it was held against.
  */
-export async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPlan): Promise<void> {
+async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPlan): Promise<void> {
   if (!spec.baseline) return;
   await store.results.putBaseline(
     jobId,
@@ -63,7 +63,8 @@ export async function keepBaseline(store: Store, jobId: string, { spec, cells }:
   );
 }
 
-export async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
+/** More trials, or a verdict. */
+async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
   const { spec } = plan;
   if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity)) return job;
   const baseline = spec.baseline && (await store.results.baseline(job.id));
@@ -76,4 +77,35 @@ export async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan
     trialsTotal: job.trialsTotal + round.trials.length,
     runState: { ...job.runState, probes, added: [...job.runState.added, ...round.trials] },
   };
+}
+
+/** A worker's invocation that failed for good. `error` is Step Functions' name for the cause. */
+export interface Loss {
+  lost: Task;
+  error: string;
+}
+
+const CAUSES: Record<string, string> = {
+  'Lambda.TooManyRequestsException':
+    "Lambda kept throttling a worker. Lower workers, or raise the account's concurrent executions.",
+  'Lambda.ResourceNotReadyException':
+    'The worker function did not wake from being idle. Try again in a few minutes.',
+  'Runtime.OutOfMemory':
+    "A worker ran out of memory. Raise workers, or workerMemoryMb in the stack's settings.",
+};
+
+/**
+ * Leaves the cause where the aggregator will find it, and stops the step's other workers. A failed Map
+ * may wait for its children, which would go on loading the target for a trial that cannot count.
+ */
+export async function recordLoss({ lost, error }: Loss, store: Store): Promise<void> {
+  log('warn', 'worker lost', { ...lost, error });
+  const signals = await store.signals.get(lost.jobId);
+  if (!signals || signals.closedStep >= lost.step) return;
+  const message = CAUSES[error] ?? `A worker died or never started (${error}). The worker's log has more.`;
+  const failure: Failure = { code: 'worker_lost', message };
+  // One that never started has no state to write to.
+  await store.tasks.claim(lost, randomUUID());
+  await store.tasks.report(lost, { state: 'done', outcome: { failure, isTransient: true } });
+  await store.signals.closeStep(lost.jobId, lost.step);
 }

@@ -1,7 +1,6 @@
 import { logged } from '../../shared/aws/logged.ts';
 import { awsStore } from '../../shared/aws/store.ts';
-import { aggregate } from './aggregator.ts';
-import { type Loss, recordLoss } from './record-loss.ts';
+import { aggregate, type Loss, recordLoss } from './aggregator.ts';
 
 const store = awsStore();
 

@@ -4,7 +4,7 @@ import { toMs } from '../../shared/base/input/quantities.ts';
 import type { FinalStatus } from '../../shared/contract/job-status.ts';
 import { workerSetsOf } from '../../shared/planning/fleet.ts';
 import { type Cell, datasetKey, type JobPlan } from '../../shared/planning/job-plan.ts';
-import { type PlannedTrial, scheduleOf } from '../../shared/planning/trial-order.ts';
+import { type PlannedTrial, scheduleOf } from '../../shared/planning/pairing.ts';
 import type { JobRecord, RunState, Work } from '../../shared/store/job-record.ts';
 
 export interface Situation {

@@ -1,13 +1,15 @@
 // Where a job stands: which of its cells are compared, how far its searches are, and how its checks come out.
 
-import type { CapacityResult } from '../contract/findings.ts';
+import type { CapacityResult, Verdict } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
 import { isChosen } from '../planning/factors.ts';
-import { pairsWithin } from '../planning/pairing.ts';
+import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
+import type { AddedTrial } from '../planning/pairing.ts';
+import { pairsWithin, roundOrder } from '../planning/pairing.ts';
 import type { Search } from './checks/capacity-search.ts';
 import { capacityOf, searchesOf } from './checks/capacity-search.ts';
-import { type EvaluatedCheck, evaluateChecks } from './checks/checks.ts';
+import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
 import { Namer } from './comparisons/names.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import type { Baseline, Side } from './comparisons/side.ts';
@@ -66,4 +68,43 @@ export function assess(
       ]
     : [];
   return { planned, sides, namer, inner, stored, searches, capacity, evaluated };
+}
+
+export interface Round {
+  trials: AddedTrial[];
+  probes: Probe[];
+  /** Null while there are trials. */
+  verdict: Verdict | null;
+}
+
+/** What a job does when it has run all the trials that it had: more of them, or a verdict. */
+export function nextRound(plan: JobPlan, cells: CellResult[], baseline: Baseline | null): Round {
+  const { spec } = plan;
+  const { evaluated, searches } = assess(spec, cells, baseline);
+
+  // All searches take a step each round, so that drift hits them alike.
+  const probes = searches.flatMap(({ from, nextRate: rate }): Probe[] =>
+    rate === null ? [] : [{ from: from.id, rate }],
+  );
+  if (probes.length) {
+    const repeats = Array.from({ length: spec.repeats }, (_, repeat) => repeat);
+    const trials = repeats.flatMap((repeat) =>
+      probes.map((probe) => ({ cell: probeCell(plan, probe).id, repeat })),
+    );
+    return { trials, probes, verdict: null };
+  }
+
+  const verdict = verdictOf(
+    spec,
+    evaluated.map(({ check }) => check),
+  );
+  const repeat = 1 + Math.max(...cells.flatMap(({ trials }) => trials.map((trial) => trial.repeat)));
+  const wanted = new Set(evaluated.flatMap(({ wants }) => wants));
+  if (verdict !== 'inconclusive' || repeat >= spec.maxRepeats || wanted.size === 0)
+    return { trials: [], probes, verdict };
+  const order = roundOrder(
+    plan.cells.filter(({ id }) => wanted.has(id)),
+    repeat,
+  );
+  return { trials: order.map((cell) => ({ cell: cell.id, repeat })), probes, verdict: null };
 }

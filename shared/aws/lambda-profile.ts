@@ -1,4 +1,4 @@
-import type { HostProfile } from '../planning/host-profile.ts';
+import type { HostProfile } from '../planning/fleet.ts';
 import { LAMBDA_GB_SECOND_USD, TRANSITION_USD } from './prices.ts';
 
 /** Two sets of this many, waiting for the start, read one item at 60% of the rate that its partition allows. */

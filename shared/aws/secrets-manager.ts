@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import {
   CreateSecretCommand,
   DeleteSecretCommand,
@@ -7,13 +6,13 @@ import {
   SecretsManagerClient,
   type SecretsManagerClientConfig,
 } from '@aws-sdk/client-secrets-manager';
+import pRetry from 'p-retry';
 import { DbswarmError, failed, messageOf } from '../base/errors.ts';
 import type { SecretStore } from '../store/store.ts';
 import { optionalSetting, setting, withTimeout } from './environment.ts';
 
 /** A deleted secret keeps its name for some seconds, and another writer may be making the same one. */
 const NAME_NOT_FREE = ['InvalidRequestException', 'ResourceExistsException'];
-const NAME_WAITS_MS = [500, 1000, 2000, 4000, 8000];
 
 const nameOf = (error: unknown): string => (error as Error).name;
 
@@ -65,17 +64,16 @@ export function secretsManager(client: SecretsManagerClient, prefix: string): Se
 
   return {
     async put(name, value) {
-      for (const waitMs of [0, ...NAME_WAITS_MS]) {
-        await sleep(waitMs);
-        try {
-          await write(prefix + name, JSON.stringify(value));
-          return name;
-        } catch (error) {
-          if (!NAME_NOT_FREE.includes(nameOf(error))) throw error;
-        }
-      }
-      const message = `Secrets Manager is still deleting an earlier ${prefix}${name}. Try again in a minute, or use another name.`;
-      throw new DbswarmError('conflict', 'secret_being_deleted', message);
+      const shouldRetry = ({ error }: { error: Error }): boolean => NAME_NOT_FREE.includes(error.name);
+      await pRetry(() => write(prefix + name, JSON.stringify(value)), {
+        retries: 5,
+        minTimeout: 500,
+        shouldRetry,
+      }).catch((error) => {
+        const message = `Secrets Manager is still deleting an earlier ${prefix}${name}. Try again in a minute, or use another name.`;
+        throw shouldRetry({ error }) ? new DbswarmError('conflict', 'secret_being_deleted', message) : error;
+      });
+      return name;
     },
 
     async get(ref) {

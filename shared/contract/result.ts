@@ -76,6 +76,10 @@ const generator = z.object({
   latenessMs: latencyMs.nullable().describe('With a rate: the delay that the generator itself added'),
   longestPauseMs: known.describe('The longest that a worker did not run at all'),
   pausedMs: known.describe('All such pauses of 100 ms or more, for the worker that had most'),
+  slowPaths: z
+    .array(z.string())
+    .nullable()
+    .describe('The shortcuts through Node and mysql2 that a worker could not take'),
   roundTripMs: z.object({ min: z.number(), max: z.number() }).nullable().describe('Over the workers'),
 });
 export type GeneratorFigures = z.output<typeof generator>;

@@ -1,6 +1,6 @@
 // Turns logs into the cells of a finished job.
 
-import { completeCells } from '../analysis/cells/complete-cells.ts';
+import { completeCells, UNKNOWN_GENERATOR } from '../analysis/cells/complete-cells.ts';
 import { unsteadinessOf } from '../analysis/evidence/steadiness.ts';
 import { digest } from '../base/digest.ts';
 import { invalid } from '../base/errors.ts';
@@ -56,16 +56,7 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
   const varied = Object.entries(options).filter(([name, value]) =>
     peers.some((peer) => peer.use === use && name in peer.options && peer.options[name] !== value),
   );
-  const generator = {
-    workers: null,
-    cpuSeconds: null,
-    startSkewMs: null,
-    busy: null,
-    latenessMs: null,
-    longestPauseMs: null,
-    pausedMs: null,
-    roundTripMs: null,
-  };
+  const generator = UNKNOWN_GENERATOR;
   const activity = { version: null, status: null, cpu: null };
   const unsteady = unsteadinessOf(run.series);
   return {

@@ -1,16 +1,21 @@
 import { invalid } from '../base/errors.ts';
+import { toMs } from '../base/input/quantities.ts';
 import { inputError } from '../base/input/validate.ts';
 import { excerpt, formatCount, formatDuration } from '../base/text/format.ts';
 import { LIMITS } from '../contract/limits.ts';
+import type { OperatorLimits } from '../contract/operator-limits.ts';
+import { factsOf, protocolOf } from '../contract/targets/protocols.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import { mayOnlyRead } from '../workloads/sql-text.ts';
+import { describePlan } from './dry-run.ts';
 import { isChosen } from './factors.ts';
 import { workerSetsOf, workTimeMs } from './fleet.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
 import { headingOf } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
+import { sendsRequests } from './option-labels.ts';
 import { gatedPairs, pairsWithin } from './pairing.ts';
 
 /** Refuses what can be known to fail without asking a target. */
@@ -32,13 +37,11 @@ function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan)
   const refuse = (problem: string): never => {
     throw invalid(`Target ${target.name} ${problem}`, 'target_forbids');
   };
-  if (target.protocol !== variant.plan.protocol) {
-    const advice =
-      target.protocol === 'http'
-        ? 'an HTTP service, so it takes the http workload'
-        : 'a database, so it takes a SQL workload';
-    throw invalid(`Target ${target.name} is ${advice}, not ${variant.use}.`, 'wrong_protocol');
-  }
+  if (protocolOf(target) !== protocolOf(variant.plan))
+    throw invalid(
+      `Target ${target.name} is ${protocolOf(target).takes}, not ${variant.use}.`,
+      'wrong_protocol',
+    );
   if (connections <= target.shards.length) {
     refuse(`has ${target.shards.length + 1} shards, so it needs at least that many connections.`);
   }
@@ -47,7 +50,7 @@ function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan)
     const why = needed > connections ? ', since workers overlap in a trial this long' : '';
     refuse(`is limited to ${target.maxConnections} connections, and this job asks for ${needed}${why}.`);
   }
-  if (target.protocol === 'mysql' && !target.allowCustomSql && workloadNamed(variant.use).hasCustomSql) {
+  if (factsOf(target).refusesCustomSql && workloadNamed(variant.use).hasCustomSql) {
     refuse('allows no custom SQL. Choose a built-in workload.');
   }
   if (target.allowWrites) return;
@@ -98,7 +101,7 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
       if (stray !== undefined)
         refuse(`has a "where" whose ${key} ${JSON.stringify(stray)} matches none of the job's cells.`);
     }
-    if (metric === 'qps' && chosen.some(({ use }) => use === 'http'))
+    if (metric === 'qps' && chosen.some(sendsRequests))
       refuse('checks qps, which HTTP has none of. Use tps.');
     if (!isRelative || spec.baseline || chosen.some((cell) => compared.includes(cell))) continue;
     refuse(
@@ -107,4 +110,51 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
         : 'needs a baseline. Add a second target, vary an option, or choose stored jobs with "baseline".',
     );
   }
+}
+
+function refuse(asks: string, limit: string | number, remedy: string): never {
+  throw invalid(`This job ${asks}, and this service's limit is ${limit}. ${remedy}`, 'over_limit');
+}
+
+export function holdToCellLimit(cells: number, limits: OperatorLimits, counted = ''): void {
+  if (cells > limits.cells) refuse(`has ${cells} cells${counted}`, limits.cells, 'Split it.');
+}
+
+/** The fleets of loads and of capacity steps are sized as the job goes, when nobody is asked again. */
+export function withBoundedFleets(plan: JobPlan, limits: OperatorLimits): JobPlan {
+  const { auto } = plan.host;
+  const mergeable = Math.floor(LIMITS.workerIntervals / intervalCount(plan.spec));
+  const bounded = {
+    ...auto,
+    maxWorkers: Math.min(auto.maxWorkers, limits.workers, mergeable),
+    loaders: Math.min(auto.loaders, limits.workers),
+  };
+  return { ...plan, host: { ...plan.host, auto: bounded } };
+}
+
+export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {
+  const { spec, cells } = plan;
+  const connections = Math.max(...spec.connections);
+  // Loading takes a given number of workers even where a trial has too few events for them.
+  const loaders = spec.workers === 'auto' ? 0 : Math.min(spec.workers, connections);
+  const workers = Math.max(loaders, ...cells.map((cell) => cell.workers));
+  if (spec.capacity)
+    holdToCellLimit(cells.length * (1 + LIMITS.capacitySteps), limits, ' with all the steps of its searches');
+  else holdToCellLimit(cells.length, limits);
+  if (connections > limits.connections)
+    refuse(`asks for ${connections} connections`, limits.connections, 'Lower connections.');
+  if (workers > limits.workers) refuse(`needs ${workers} workers`, limits.workers, 'Lower workers.');
+  for (const key of ['duration', 'warmup'] as const) {
+    if (toMs(spec[key]) > toMs(limits.duration))
+      refuse(`has a ${key} of ${spec[key]}`, limits.duration, `Lower ${key}.`);
+  }
+  if (limits.costUsd === undefined) return;
+  // With all the trials that it may add, since nobody is asked again then.
+  const mostUsd = describePlan(plan).mostCostUsd;
+  if (mostUsd > limits.costUsd)
+    refuse(
+      `may cost $${Number(mostUsd.toPrecision(3))}`,
+      `$${limits.costUsd}`,
+      'Lower its duration, repeats or workers.',
+    );
 }

@@ -2,12 +2,11 @@ import { toMs } from '../base/input/quantities.ts';
 import type { DryRun, PlannedLoad } from '../contract/dry-run.ts';
 import { EVENT_MS, LIMITS, ROWS_A_SECOND } from '../contract/limits.ts';
 import type { Operation } from '../workloads/plan.ts';
-import { connectAheadMs, segmentsOf } from './fleet.ts';
-import { costUsd } from './host-profile.ts';
+import { connectAheadMs, costUsd, segmentsOf } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
+import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './pairing.ts';
 import { plannedLoads } from './planned-loads.ts';
-import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
 
 /** Connecting, the start barrier and merging. */
 const TRIAL_OVERHEAD_MS = 1500;

@@ -1,12 +1,22 @@
-// How many workers a trial takes, and for how long.
-// A trial that is longer than a worker lives is cut into segments. Two sets of workers take them in turn, so
-// that the next worker has connected by the time it takes over.
-
+// How many workers a trial takes, for how long, and at what cost.
 import { invalid } from '../base/errors.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { formatCount } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
-import type { HostProfile } from './host-profile.ts';
+
+/** What the planner needs to know of the host. A job keeps the profile that it was submitted under. */
+export interface HostProfile {
+  maxWorkers: number;
+  maxConnectionsPerWorker: number;
+  /** Worker invocations that may run at once. Absent: no limit. */
+  maxConcurrency?: number;
+  /** How long one invocation may last. Absent: no limit. */
+  workerLifetimeMs?: number;
+  /** Absent where running a job costs nothing. */
+  pricing?: { workerSecondUsd: number; transitionUsd: number };
+  /** How `workers: auto` sizes a fleet. */
+  auto: { connectionsPerWorker: number; ratePerWorker: number; maxWorkers: number; loaders: number };
+}
 
 /** In milliseconds from the start of the measured window, so the warm-up is negative. */
 export interface Segment {
@@ -25,6 +35,10 @@ export function workTimeMs({ workerLifetimeMs }: HostProfile): number {
 
 export const connectAheadMs = (host: HostProfile): number => Math.min(60_000, workTimeMs(host) / 2);
 
+/**
+ * A trial that is longer than a worker lives is cut into segments. Two sets of workers take them in turn, so
+ * that the next worker has connected by the time it takes over.
+ */
 export function segmentsOf({ spec, host }: { spec: JobSpec; host: HostProfile }): Segment[] {
   const [startMs, endMs, lengthMs] = [0 - toMs(spec.warmup), toMs(spec.duration), workTimeMs(host)];
   // Hand-overs fall on whole seconds, where the schedule of a rate begins afresh.
@@ -84,4 +98,22 @@ export function workersFor(
 /** Worker `index`'s part of `total` things, as a half-open range. Parts differ by at most one. */
 export function shareOf(total: number, parts: number, index: number): { from: number; to: number } {
   return { from: Math.floor((total * index) / parts), to: Math.floor((total * (index + 1)) / parts) };
+}
+
+export interface Usage {
+  workerMs: number;
+  invocations: number;
+}
+
+/** The coordinator, a choice, the fan-out and the aggregator. */
+const TRANSITIONS_A_STEP = 4;
+/** Starting the child, the worker, a choice and its end. */
+const TRANSITIONS_AN_INVOCATION = 4;
+
+/** What a job adds to the service's own bill: worker time and state transitions. The store's share is small. */
+export function costUsd({ pricing }: HostProfile, steps: number, usage: Usage): number {
+  if (!pricing) return 0;
+  const transitions = steps * TRANSITIONS_A_STEP + usage.invocations * TRANSITIONS_AN_INVOCATION;
+  const usd = (usage.workerMs / 1000) * pricing.workerSecondUsd + transitions * pricing.transitionUsd;
+  return Number(usd.toPrecision(3));
 }

@@ -6,13 +6,14 @@ import { groupBy } from '../base/group-by.ts';
 import type { JobSpec, Options } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
+import { factsOf } from '../contract/targets/protocols.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { placeTables } from '../workloads/datasets.ts';
 import type { FactorName, Levels, Variant } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
+import type { HostProfile } from './fleet.ts';
 import { workersFor } from './fleet.ts';
-import type { HostProfile } from './host-profile.ts';
 import { optionLabelsOf } from './option-labels.ts';
 
 /** All that is fixed when a job is submitted. */
@@ -62,7 +63,7 @@ function variantsOf({ spec, targets }: JobDefinition): Variant[] {
   };
   const plans = drafts.map(({ use, options }) => workloadNamed(use).plan(options, setting));
   const labels = optionLabelsOf(drafts.map((draft) => ({ ...draft, workload: draft.label })));
-  const databases = targets.flatMap((target) => (target.protocol === 'mysql' ? target.database : []));
+  const databases = targets.flatMap((target) => factsOf(target).databases);
   return placeTables(plans, !setting.usesExistingTables, databases).map((plan, index) => {
     const { entry, use, label, varied, options } = must(drafts[index], 'a variant');
     // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.

@@ -1,15 +1,18 @@
 import { randomInt } from 'node:crypto';
+import type * as z from 'zod';
+import { closed, shown } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
-import { inputError, validate } from '../base/input/validate.ts';
+import { inputError, type Path, validate } from '../base/input/validate.ts';
 import { formatCount, formatDuration } from '../base/text/format.ts';
-import type { JobSpec } from '../contract/job.ts';
+import type { JobSpec, WorkloadEntry, workloadEntry } from '../contract/job.ts';
 import { jobInput, USUAL_MAX_REPEATS } from '../contract/job.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { isRelative } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
+import { workloadNamed } from '../workloads/catalog.ts';
 import type { FactorName } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS } from './factors.ts';
-import { settleEntry } from './workload-entry.ts';
+import { optionName } from './option-labels.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {
   const { $schema: _schema, ...input } = validate(jobInput, body, 'The job');
@@ -100,4 +103,29 @@ function checkSize(spec: JobSpec, cells: number): void {
   const remedy = `Split it, or lower ${spec.capacity ? 'repeats' : 'maxRepeats'}.`;
   check(cells * trialLimitOf(spec), 'trials with all that it may add', LIMITS.trials, remedy);
   check(intervalCount(spec), 'report intervals a trial', LIMITS.intervals, 'Raise reportInterval.');
+}
+
+function respell<Value>(options: Record<string, Value>, at: Path): Record<string, Value> {
+  const names = Object.keys(options).map(optionName);
+  const twice = names.find((name, index) => names.indexOf(name) !== index);
+  if (twice) throw inputError(at, `sets ${shown(twice)} twice, under two spellings.`);
+  return Object.fromEntries(Object.entries(options).map(([name, value]) => [optionName(name), value]));
+}
+
+/** Checks the options against the workload's own schema, and fills in their defaults. */
+function settleEntry(input: z.output<typeof workloadEntry>, at: Path): WorkloadEntry {
+  const { name: use, options: schema } = workloadNamed(input.use.trim());
+  const fixed = respell(input.with ?? {}, [...at, 'with']);
+  const varied = Object.entries(respell(input.vary ?? {}, [...at, 'vary']));
+
+  const vary: WorkloadEntry['vary'] = {};
+  const loose = closed(schema.partial().shape);
+  for (const [name, values] of varied) {
+    if (Object.hasOwn(fixed, name)) throw inputError([...at, 'vary', name], 'is also set under "with".');
+    vary[name] = values.map((value) => validate(loose, { [name]: value }, use, [...at, 'vary'])[name]);
+  }
+  const firsts = Object.fromEntries(varied.map(([name, values]) => [name, values[0]]));
+  const options = validate(schema, { ...fixed, ...firsts }, use, [...at, 'with']);
+  for (const [name] of varied) delete options[name];
+  return { use, ...(input.label ? { label: input.label } : {}), with: options, vary };
 }

@@ -1,11 +1,12 @@
 // The loads and resets that a job's trials call for, table by table, as the workers will find them.
+
 import type { PlannedLoad } from '../contract/dry-run.ts';
-import { nodeName } from '../contract/targets/address.ts';
+import { factsOf } from '../contract/targets/protocols.ts';
 import { type DatasetTable, rowsOf } from '../workloads/datasets.ts';
 import type { JobPlan } from './job-plan.ts';
 import { headingOf } from './job-plan.ts';
 import { variantName } from './option-labels.ts';
-import type { PlannedTrial } from './trial-order.ts';
+import type { PlannedTrial } from './pairing.ts';
 
 /** Reloading gives a more equal start than deleting does, and up to here it is about as quick. */
 const MAX_ROWS_TO_RELOAD = 100_000;
@@ -18,11 +19,10 @@ export function plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): Planned
   const states = new Map<string, 'whole' | 'trim' | 'reload'>();
   return trials.flatMap(({ cell }, trial) => {
     const { target, variant } = cell;
-    if (target.protocol !== 'mysql' || !target.allowWrites || spec.dataset === 'existing') return [];
+    if (!target.allowWrites || spec.dataset === 'existing') return [];
     const { tables } = variant.plan;
     // By database, since two targets may name the same one.
-    const keyOf = ({ name }: DatasetTable): string =>
-      [...[target, ...target.shards].map(nodeName), name].join();
+    const keyOf = ({ name }: DatasetTable): string => [...factsOf(target).dataPlaces, name].join();
     const missing = tables.filter((table) => !states.has(keyOf(table)));
     const used = tables.filter((table) => (states.get(keyOf(table)) ?? 'whole') !== 'whole');
     const trimmed = used.filter((table) => states.get(keyOf(table)) === 'trim' && mayTrim(table));

@@ -5,9 +5,9 @@ import type { Verdict } from '../contract/findings.ts';
 import type { Status } from '../contract/job-status.ts';
 import type { TableChange } from '../contract/result.ts';
 import type { ServerInfo } from '../contract/targets/server-info.ts';
-import type { Usage } from '../planning/host-profile.ts';
+import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
-import type { AddedTrial } from '../planning/trial-order.ts';
+import type { AddedTrial } from '../planning/pairing.ts';
 
 export type DataPhase = 'stage' | 'load' | 'finish';
 

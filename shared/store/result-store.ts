@@ -4,8 +4,7 @@ import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
 import { digest } from '../base/digest.ts';
 import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
 import type { JobStore } from './job-store.ts';
-import { allLong, putLong } from './long-documents.ts';
-import { pack, padded, type Table, unpack } from './table.ts';
+import { allLong, pack, padded, putLong, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;

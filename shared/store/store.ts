@@ -1,13 +1,13 @@
 import type { Channel } from '../contract/channels.ts';
 import type { StoredKey } from '../contract/keys.ts';
+import type { Page } from '../contract/result.ts';
 import type { Target, TargetSecret } from '../contract/targets/target.ts';
 import { DeliveryStore } from './delivery-store.ts';
 import { JobStore } from './job-store.ts';
 import { QueueStore } from './queue-store.ts';
-import { Registry } from './registry.ts';
 import { ResultStore } from './result-store.ts';
 import { SignalStore } from './signal-store.ts';
-import type { Table } from './table.ts';
+import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
 
 export interface Store {
@@ -52,4 +52,29 @@ export interface SecretStore {
 
 export async function secretOf(secrets: SecretStore, target: Target): Promise<TargetSecret> {
   return target.secretRef ? ((await secrets.get(target.secretRef)) as TargetSecret) : {};
+}
+
+/** Named documents of one kind, such as targets or keys. */
+export class Registry<Document> {
+  constructor(
+    private readonly table: Table,
+    private readonly pk: string,
+  ) {}
+
+  get(name: string): Promise<Document | undefined> {
+    return this.table.getDocument({ pk: this.pk, sk: name });
+  }
+
+  async put(name: string, document: Document): Promise<void> {
+    await this.table.putDocument({ pk: this.pk, sk: name }, document);
+  }
+
+  delete(name: string): Promise<void> {
+    return this.table.delete({ pk: this.pk, sk: name });
+  }
+
+  async page(limit: number, cursor?: string): Promise<Page<Document>> {
+    const { items, last } = await this.table.page(this.pk, { limit, after: cursor });
+    return { items: items.map(unpack<Document>), nextCursor: last ?? null };
+  }
 }

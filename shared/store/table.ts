@@ -1,5 +1,6 @@
 // The one DynamoDB table. It uses no transactions, indexes or TTL, so that dynalite behaves the same.
-import { setTimeout as sleep } from 'node:timers/promises';
+
+import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { DynamoDBClient, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
 import {
@@ -11,7 +12,8 @@ import {
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
-import { failed } from '../base/errors.ts';
+import pRetry from 'p-retry';
+import { DbswarmError, failed } from '../base/errors.ts';
 
 /** On every item. Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. */
 const FORMAT_VERSION = 1;
@@ -169,14 +171,49 @@ export class Table {
 
   async deleteAll(pk: string, prefix?: string): Promise<void> {
     const keys = await this.all(pk, { prefix, keysOnly: true });
-    let waiting = keys.map(({ sk }) => ({ DeleteRequest: { Key: { pk, sk } } }));
-    for (let refusals = 0; waiting.length; ) {
-      const command = new BatchWriteCommand({ RequestItems: { [this.name]: waiting.slice(0, 25) } });
-      const left = ((await this.client.send(command)).UnprocessedItems?.[this.name] ?? []) as typeof waiting;
-      waiting = [...left, ...waiting.slice(25)];
-      refusals = left.length ? refusals + 1 : 0;
-      if (refusals > 10) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
-      if (refusals) await sleep(Math.min(25 * 2 ** refusals, 2000));
+    for (let from = 0; from < keys.length; from += 25) {
+      let waiting = keys.slice(from, from + 25).map(({ sk }) => ({ DeleteRequest: { Key: { pk, sk } } }));
+      const deleteSome = async (): Promise<void> => {
+        const reply = await this.client.send(
+          new BatchWriteCommand({ RequestItems: { [this.name]: waiting } }),
+        );
+        waiting = (reply.UnprocessedItems?.[this.name] ?? []) as typeof waiting;
+        if (waiting.length) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
+      };
+      // The SDK has already retried whatever it throws.
+      await pRetry(deleteSome, {
+        minTimeout: 50,
+        maxTimeout: 2000,
+        shouldRetry: ({ error }) => error instanceof DbswarmError,
+      });
     }
   }
+}
+
+/** For documents that may not fit in one item, such as the histograms of a trial with many operations. */
+const PIECE_BYTES = 350_000;
+
+/**
+ * The item at `key` holds the first piece and is written last, so a document that can be found is whole.
+ * The other pieces are named by the content, so two writers cannot mix theirs.
+ */
+export async function putLong(table: Table, key: Key, document: unknown): Promise<void> {
+  const body = pack(document);
+  const rest = `${key.sk}#${createHash('sha256').update(body).digest('hex').slice(0, 16)}#`;
+  for (let piece = 1; piece * PIECE_BYTES < body.length; piece++) {
+    const bytes = body.subarray(piece * PIECE_BYTES, (piece + 1) * PIECE_BYTES);
+    await table.put({ pk: key.pk, sk: rest + padded(piece), pieceOf: rest, body: bytes });
+  }
+  await table.put({ ...key, rest, body: body.subarray(0, PIECE_BYTES) });
+}
+
+export async function allLong<Document>(table: Table, pk: string, prefix: string): Promise<Document[]> {
+  const items = await table.all(pk, { prefix });
+  const piecesOf = (first: Item): Item[] => [
+    first,
+    ...items.filter(({ pieceOf }) => pieceOf && pieceOf === first.rest),
+  ];
+  return items
+    .filter(({ pieceOf }) => !pieceOf)
+    .map((first) => unpack({ body: Buffer.concat(piecesOf(first).map(({ body }) => body as Uint8Array)) }));
 }

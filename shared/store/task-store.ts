@@ -1,9 +1,8 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
 import type { Observation } from '../analysis/evidence/readings.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
-import { allLong, putLong } from './long-documents.ts';
 import type { Task, TaskOutcome } from './messages.ts';
-import { type Key, padded, type Table, unpack } from './table.ts';
+import { allLong, type Key, padded, putLong, type Table, unpack } from './table.ts';
 
 export interface TaskState {
   index: number;

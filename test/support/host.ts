@@ -1,4 +1,4 @@
-import type { HostProfile } from '../../shared/planning/host-profile.ts';
+import type { HostProfile } from '../../shared/planning/fleet.ts';
 
 export const HOST: HostProfile = {
   maxWorkers: 500,

@@ -1,16 +1,16 @@
 // Jobs that go through the real planner and statistics, with figures from a function in place of a server.
 
+import { nextRound } from '../../shared/analysis/assessment.ts';
 import { completeCells } from '../../shared/analysis/cells/complete-cells.ts';
 import { type Baseline, sideOf } from '../../shared/analysis/comparisons/side.ts';
 import { judge } from '../../shared/analysis/judge.ts';
-import { nextRound } from '../../shared/analysis/next-round.ts';
 import type { CellResult, JobResult } from '../../shared/contract/result.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
 import { admit } from '../../shared/planning/admission.ts';
 import { type Cell, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { parseJobSpec } from '../../shared/planning/job-spec.ts';
-import { scheduleOf } from '../../shared/planning/trial-order.ts';
+import { scheduleOf } from '../../shared/planning/pairing.ts';
 import { mean, sum } from '../../shared/stats/estimate.ts';
 import { HOST } from './host.ts';
 

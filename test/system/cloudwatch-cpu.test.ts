@@ -1,12 +1,14 @@
 // The RDS names here are only ever sent to moto. Nothing connects to them.
+
 import { spawn } from 'node:child_process';
 import { CloudWatchClient, PutMetricDataCommand } from '@aws-sdk/client-cloudwatch';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { freePort } from '../../cli/local-servers/throwaway-server.ts';
 import { addCloudWatchCpu } from '../../functions/coordinator/cloudwatch-cpu.ts';
+import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
 import { useLocalServices } from '../support/local-services.ts';
 import { describeWith, program } from '../support/needs.ts';
-import { simulate } from '../support/simulated-jobs.ts';
+import { definitionOf, simulate } from '../support/simulated-jobs.ts';
 
 const MINUTE_MS = 60_000;
 const NOW_MS = Math.floor(Date.now() / MINUTE_MS) * MINUTE_MS;
@@ -54,6 +56,10 @@ describeWith(['moto'], 'CPU from CloudWatch', () => {
     const [cell] = simulate({ targets: 'db' }, () => ({ tps: 100, trial })).cells;
     const job = { id: instance, cells: [cell.id] };
     await services.store.results.putCell(job.id, cell);
+    await services.store.jobs.create(
+      { ...job, runState: NEW_RUN_STATE } as never,
+      definitionOf({ targets: 'db' }),
+    );
     const target = { name: 'db', host: `${instance}.c9abc.eu-west-1.rds.amazonaws.com`, metricsUrl: null };
     return async () => {
       const isDone = await addCloudWatchCpu(services.store, job, [target as never]);

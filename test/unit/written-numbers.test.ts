@@ -5,7 +5,7 @@ import { compileDraws, drawAll } from '../../functions/worker/values/generators.
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope, Slots } from '../../functions/worker/values/scope.ts';
 import { parseDocument } from '../../shared/base/input/document.ts';
-import { jobFile } from '../../shared/reports/model/job-file.ts';
+import { jobFile } from '../../shared/reports/model/set-up.ts';
 
 import { jobPlanOf } from '../support/plans.ts';
 

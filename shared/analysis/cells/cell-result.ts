@@ -4,6 +4,7 @@ import { must } from '../../base/errors.ts';
 import { unique } from '../../base/group-by.ts';
 import type { ServerEvidence } from '../../contract/evidence.ts';
 import type { GeneratorFigures, StoredCell, TrialResult } from '../../contract/result.ts';
+import { protocolOf } from '../../contract/targets/protocols.ts';
 import type { ServerInfo } from '../../contract/targets/server-info.ts';
 import type { Cell } from '../../planning/job-plan.ts';
 import { headingOf } from '../../planning/job-plan.ts';
@@ -44,6 +45,7 @@ export function mergeSlices(
     longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
     longestPauseMs: most(slices, (slice) => slice.longestPauseMs),
     pausedMs: most(slices, (slice) => slice.pausedMs),
+    slowPaths: unique(slices.flatMap(({ slowPaths = [] }) => slowPaths)),
     roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
     connections: connectionSums(slices),
   };
@@ -51,7 +53,7 @@ export function mergeSlices(
 
 function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
   const { events, errors, retries, reconnects, unfinished, unsent } = tally.counts;
-  const isSql = cell.target.protocol === 'mysql';
+  const isSql = protocolOf(cell.target).speaks === 'sql';
   const { emptyReads, emptyWrites, bytesRead, bytesWritten, rowsRead, rowsChanged } = tally.counts;
   return {
     seconds: Math.round(ms * 1000) / 1e6,
@@ -87,6 +89,7 @@ function generatorOf(trials: TrialRecord[], cell: Cell): GeneratorFigures {
     latenessMs: cell.rate === null ? null : mergeLatencies(trials.map((trial) => trial.lateness)).summary(),
     longestPauseMs: Math.round(most(trials, (trial) => trial.longestPauseMs ?? 0)),
     pausedMs: Math.round(total(trials, (trial) => trial.pausedMs ?? 0)),
+    slowPaths: unique(trials.flatMap(({ slowPaths = [] }) => slowPaths)),
     roundTripMs: min === undefined || max === undefined ? null : { min, max },
   };
 }

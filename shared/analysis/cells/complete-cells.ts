@@ -10,6 +10,7 @@ import type {
   MeasuredWith,
   StoredCell,
 } from '../../contract/result.ts';
+import { factsOf, protocolOf } from '../../contract/targets/protocols.ts';
 import type { StoredDefinition } from '../../planning/job-plan.ts';
 import { withOptionLabels } from '../../planning/option-labels.ts';
 
@@ -23,26 +24,27 @@ function measuredWith({ spec, targets }: StoredDefinition, cell: StoredCell): Me
     targets?.find(({ name }) => name === cell.target),
     'the target of a cell',
   );
-  const isHttp = target.protocol === 'http';
+
   return {
     tool: 'dbswarm',
     url: target.url,
-    queryHash: isHttp && target.queryHash !== undefined ? (target.queryHash ?? '') : null,
+    queryHash: factsOf(target).queryHash,
     duration: spec.events ? null : spec.duration,
     events: spec.events,
     warmup: spec.warmup,
-    driver: isHttp ? null : spec.driver,
+    driver: protocolOf(target).speaks === 'sql' ? spec.driver : null,
   };
 }
 
-/** The same figures, with null for what an earlier release did not count. */
+/** What a log does not give, and an earlier release may not have counted. */
+export const UNKNOWN_GENERATOR: GeneratorFigures = {
+  ...{ workers: null, cpuSeconds: null, startSkewMs: null, busy: null, latenessMs: null, roundTripMs: null },
+  ...{ longestPauseMs: null, pausedMs: null, slowPaths: null },
+};
+
 function withNewFigures<Part extends Figures & { generator?: GeneratorFigures }>(part: Part): Part {
-  const generator = part.generator && {
-    ...part.generator,
-    longestPauseMs: part.generator.longestPauseMs ?? null,
-    pausedMs: part.generator.pausedMs ?? null,
-  };
-  return { ...part, rows: part.rows ?? null, ...(generator && { generator }) };
+  const generator = part.generator && { generator: { ...UNKNOWN_GENERATOR, ...part.generator } };
+  return { ...part, rows: part.rows ?? null, ...generator };
 }
 
 export function completeCells(cells: StoredCell[], definition: StoredDefinition): CellWithVariables[] {

@@ -1,5 +1,5 @@
 import { isLatency, isMoreBetter, METRICS, type Metric } from '../../contract/metrics.ts';
-import type { Figures, SeriesPoint } from '../../contract/result.ts';
+import type { CellResult, Figures, SeriesPoint } from '../../contract/result.ts';
 
 export function figureOf(figures: Figures, metric: Metric): number | null {
   if (isLatency(metric)) return figures.latencyMs[metric];
@@ -33,4 +33,19 @@ export function worstInterval(points: SeriesPoint[], hasRate: boolean): WorstInt
     return [metric, worstOf(metric, values)];
   });
   return Object.fromEntries(entries);
+}
+
+type Measured = Pick<CellResult, 'server' | 'generator' | 'operations'>;
+
+/**
+ * The least that was seen. A busy machine only ever lengthens a ping, and no trip is longer than the fastest
+ * event divided by its statements.
+ */
+export function leastRoundTripMs({ server, generator, operations }: Measured): number | null {
+  const pings = [server.roundTripMs, generator.roundTripMs?.min].flatMap((ms) => ms ?? []);
+  const ceilings = operations.flatMap(({ events, queries, latencyMs, serviceMs }) => {
+    const fastestMs = (serviceMs ?? latencyMs).min;
+    return fastestMs === null ? [] : fastestMs / Math.max((queries?.total ?? 0) / events, 1);
+  });
+  return pings.length ? Math.min(...pings, ...ceilings.filter(Number.isFinite)) : null;
 }

@@ -1,4 +1,5 @@
 import type { SeriesPoint } from '../../contract/result.ts';
+import { protocolOf } from '../../contract/targets/protocols.ts';
 import type { Target } from '../../contract/targets/target.ts';
 import { Latency } from '../../stats/latency.ts';
 import { addCounts, type Counts, type IntervalTally, zeroCounts } from '../../stats/tally.ts';
@@ -12,7 +13,7 @@ export function queryFigures(
 ): Pick<SeriesPoint, 'qps' | 'queries'> {
   const { reads: read, writes: write, others: other } = counts;
   const total = read + write + other;
-  return protocol === 'http'
+  return protocolOf({ protocol }).speaks !== 'sql'
     ? { qps: null, queries: null }
     : { qps: perSecond(total, ms), queries: { read, write, other, total } };
 }

@@ -22,6 +22,7 @@ export interface TrialRecord {
   longestOutageMs: number;
   longestPauseMs?: number;
   pausedMs?: number;
+  slowPaths?: string[];
   roundTripsMs: number[];
   connections: ConnectionSums;
   /** Why an earlier attempt at this trial was voided. */

@@ -12,8 +12,8 @@ import type {
 import { cellHeading } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
+import { leastRoundTripMs } from '../cells/figures.ts';
 import { searchesOf } from '../checks/capacity-search.ts';
-import { leastRoundTripMs } from '../evidence/round-trip.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
 import type { Shortfall, WorkDone } from './work.ts';
 import { ALL_YIELDS, shortfallOf, workOf } from './work.ts';

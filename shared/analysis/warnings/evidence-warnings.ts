@@ -2,10 +2,10 @@
 
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
 import type { Warning } from '../../contract/result.ts';
+import { leastRoundTripMs } from '../cells/figures.ts';
 import type { Rule } from '../cells/trial-record.ts';
 import type { InnerPair } from '../comparisons/pairs.ts';
 import { perEvent } from '../evidence/explain.ts';
-import { leastRoundTripMs } from '../evidence/round-trip.ts';
 import type { Unsteadiness } from '../evidence/steadiness.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
 

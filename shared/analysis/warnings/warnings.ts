@@ -1,4 +1,4 @@
-// Warnings that come from the workload and the fleet, and need no evidence from the server.
+// Each rule names a reason to doubt a cell's figures, and what to do about it.
 
 import { unique } from '../../base/group-by.ts';
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
@@ -10,30 +10,6 @@ import { EVIDENCE_RULES } from './evidence-warnings.ts';
 /** Concurrent deletes cause a few misses in any run. */
 const MISSES_WORTH_A_WARNING = 0.01;
 
-export const WORKLOAD_RULES: Record<string, Rule> = {
-  empty_reads: ({ emptyReads, queries }) => {
-    if (!emptyReads || !queries || emptyReads < MISSES_WORTH_A_WARNING * queries.read) return;
-    return `${formatCount(emptyReads)} reads (${formatPercent(emptyReads / queries.read)}) found no rows, which is faster than finding some. Check that the ranges that are drawn from match the data.`;
-  },
-
-  empty_writes: ({ emptyWrites, queries }) => {
-    const share = emptyWrites && queries ? emptyWrites / (emptyWrites + queries.write) : 0;
-    if (!emptyWrites || share < MISSES_WORTH_A_WARNING) return;
-    return `${formatCount(emptyWrites)} writes (${formatPercent(share)}) changed no rows, which is faster than changing some. If the workload uses up its rows, load more or run for less time.`;
-  },
-
-  unequal_round_trips: ({ trials }) => {
-    // A hop between zones adds about half a millisecond or more.
-    const roundTripMs = trials
-      .map(({ generator }) => generator.roundTripMs)
-      .find((trips) => trips && trips.max - trips.min >= Math.max(0.4, trips.min / 2));
-    if (!roundTripMs) return;
-    return `Workers were ${formatFigure(roundTripMs.min)} to ${formatFigure(roundTripMs.max)} ms from the target, so latency depends on where each ran. Keep them in the target's zone, on machines that are not busy.`;
-  },
-};
-
-// Each rule names a reason to doubt a cell's figures, and what to do about it.
-
 export const tableChangeText = ({ table, change }: TableChange): string => `${table}: ${change}`;
 
 export function commonestError(byCode: Record<string, number>, trials: TrialRecord[]): string | undefined {
@@ -43,7 +19,7 @@ export function commonestError(byCode: Record<string, number>, trials: TrialReco
   return message ? `${code} (${message.replace(/\.$/, '')})` : code;
 }
 
-const RULES: Record<string, Rule> = {
+export const RULES: Record<string, Rule> = {
   generator_paused: ({ generator: { longestPauseMs } }) => {
     if ((longestPauseMs ?? 0) < LONG_PAUSE_MS) return;
     return `The load generator stood still for ${formatCount(longestPauseMs ?? 0)} ms, so the figures are worse than the target is. Its machine was suspended or short of CPU or memory. Run the job again.`;
@@ -83,13 +59,37 @@ const RULES: Record<string, Rule> = {
     return `The generator sent 1% of events at least ${formatFigure(lateMs)} ms late, which is part of their latency. Use serviceMs, or give the workers idle cores.`;
   },
 
+  slow_path: ({ generator: { slowPaths } }) => {
+    if (!slowPaths?.length) return;
+    return `The generator could not take its fast path (${slowPaths.join('; ')}), so it used more CPU than usual. This version of Node or mysql2 may differ from those that dbswarm was tested with.`;
+  },
+
   start_skew: ({ generator }, trials) => {
     const skewMs = generator.startSkewMs ?? 0;
     if (skewMs < Math.max(50, 0.01 * Math.min(...trials.map((trial) => trial.measuredMs)))) return;
     return `Workers started up to ${formatCount(skewMs)} ms apart. Use a warm-up that is longer than that.`;
   },
 
-  ...WORKLOAD_RULES,
+  empty_reads: ({ emptyReads, queries }) => {
+    if (!emptyReads || !queries || emptyReads < MISSES_WORTH_A_WARNING * queries.read) return;
+    return `${formatCount(emptyReads)} reads (${formatPercent(emptyReads / queries.read)}) found no rows, which is faster than finding some. Check that the ranges that are drawn from match the data.`;
+  },
+
+  empty_writes: ({ emptyWrites, queries }) => {
+    const share = emptyWrites && queries ? emptyWrites / (emptyWrites + queries.write) : 0;
+    if (!emptyWrites || share < MISSES_WORTH_A_WARNING) return;
+    return `${formatCount(emptyWrites)} writes (${formatPercent(share)}) changed no rows, which is faster than changing some. If the workload uses up its rows, load more or run for less time.`;
+  },
+
+  unequal_round_trips: ({ trials }) => {
+    // A hop between zones adds about half a millisecond or more.
+    const roundTripMs = trials
+      .map(({ generator }) => generator.roundTripMs)
+      .find((trips) => trips && trips.max - trips.min >= Math.max(0.4, trips.min / 2));
+    if (!roundTripMs) return;
+    return `Workers were ${formatFigure(roundTripMs.min)} to ${formatFigure(roundTripMs.max)} ms from the target, so latency depends on where each ran. Keep them in the target's zone, on machines that are not busy.`;
+  },
+
   ...EVIDENCE_RULES,
 
   shared_machine: (_, trials) => {

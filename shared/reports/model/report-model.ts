@@ -16,9 +16,8 @@ import {
   warningLines,
 } from '../highlights.ts';
 import { basisLines, outcomeTag } from './changes.ts';
-import { jobFile } from './job-file.ts';
 import { type Section, sectionsOf } from './sections.ts';
-import { methodText, serverLines, serverTable } from './set-up.ts';
+import { jobFile, methodText, serverLines, serverTable } from './set-up.ts';
 import { settingLines, settingTable } from './settings.ts';
 import type { Medium, Table } from './table.ts';
 

@@ -179,6 +179,11 @@ describe('warnings', () => {
       status({ lockWaits: 9000, threadsWaitingForLocks: 14 }),
       status({ lockWaits: 0, threadsWaitingForLocks: 14 }),
     ],
+    [
+      'slow_path',
+      { generator: { ...USUAL.generator, slowPaths: ['no descriptor'] } },
+      { generator: { ...USUAL.generator, slowPaths: [] } },
+    ],
     ['unsteady', { trials: [{ unsteadiness: 'dipped' }] }, { trials: [{}] }],
     [
       'server_changed',

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { WORKLOAD_RULES } from '../../../shared/analysis/warnings/warnings.ts';
+import { RULES } from '../../../shared/analysis/warnings/warnings.ts';
 
 const queries = { read: 1000, write: 1000, other: 0, total: 2000 };
 
@@ -23,6 +23,6 @@ it.each([
     /0.200 to 1.10 ms/,
   ],
 ])('warns of %s only where it matters', (code, doubtful, sound, message) => {
-  expect(WORKLOAD_RULES[code](doubtful)).toMatch(message);
-  expect(WORKLOAD_RULES[code](sound)).toBeUndefined();
+  expect(RULES[code](doubtful)).toMatch(message);
+  expect(RULES[code](sound)).toBeUndefined();
 });

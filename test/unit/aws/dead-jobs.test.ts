@@ -1,7 +1,6 @@
 import { expect, it } from 'vitest';
 import { localClientConfig, TABLE_NAME } from '../../../cli/embedded/local-services.ts';
-import { aggregate } from '../../../functions/aggregator/aggregator.ts';
-import { recordLoss } from '../../../functions/aggregator/record-loss.ts';
+import { aggregate, recordLoss } from '../../../functions/aggregator/aggregator.ts';
 import { coordinate } from '../../../functions/coordinator/coordinator.ts';
 import {
   epilogueName,

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { spreadOf } from '../../../shared/analysis/cells/spread.ts';
 import { boundedSeries, MOST_INTERVALS } from '../../../shared/reports/bounded-series.ts';
-import { latencyCurve } from '../../../shared/reports/model/latency-curve.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
 import { timelinesOf } from '../../../shared/reports/model/timeline.ts';
+import { latencyCurve } from '../../../shared/reports/model/views.ts';
 import { meanInterval } from '../../../shared/stats/estimate.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
 import { generateJob } from '../../support/generated-jobs.ts';
