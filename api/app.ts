@@ -1,7 +1,8 @@
 import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { DbswarmError } from '../shared/base/errors.ts';
-import { decodeText, parseDocument } from '../shared/base/input/document.ts';
+import { decodeText } from '../shared/base/input/decode-text.ts';
+import { parseDocument } from '../shared/base/input/document.ts';
 import { closed } from '../shared/base/input/fields.ts';
 import { validate } from '../shared/base/input/validate.ts';
 import { log, stackOf } from '../shared/base/log.ts';

@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { invalid, messageOf } from '../shared/base/errors.ts';
-import { decodeText } from '../shared/base/input/document.ts';
+import { decodeText } from '../shared/base/input/decode-text.ts';
 import { formatCount } from '../shared/base/text/format.ts';
 
 const CAUSES: Record<string, string> = {

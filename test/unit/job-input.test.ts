@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { decodeText, parseDocument } from '../../shared/base/input/document.ts';
+import { decodeText } from '../../shared/base/input/decode-text.ts';
+import { parseDocument } from '../../shared/base/input/document.ts';
 import { parseDurationMs, parseNumber } from '../../shared/base/input/quantities.ts';
 import { formatDuration } from '../../shared/base/text/format.ts';
 import { describePlan } from '../../shared/planning/dry-run.ts';

@@ -1,29 +1,9 @@
-// Reads YAML or JSON as people save it.
-
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml, visit } from 'yaml';
 import { invalid, messageOf } from '../errors.ts';
 import type { Path } from './validate.ts';
 import { spellNumbers, WrittenNumber } from './written-numbers.ts';
 
 export const DOCUMENT_LIMITS = { nesting: 40, aliases: 1000 };
-
-/** UTF-8, UTF-16 with or without a byte order mark, or else Windows-1252. Line ends become `\n`. */
-export function decodeText(bytes: Uint8Array, subject: string): string {
-  const [first, second] = bytes;
-  const isLittle = (first === 0xff && second === 0xfe) || (first !== 0 && second === 0);
-  const isBig = (first === 0xfe && second === 0xff) || (first === 0 && second !== 0);
-  let text: string;
-  try {
-    text = new TextDecoder(isLittle ? 'utf-16le' : isBig ? 'utf-16be' : 'utf-8', { fatal: true }).decode(
-      bytes,
-    );
-  } catch {
-    text = new TextDecoder('windows-1252').decode(bytes);
-  }
-  if (text.includes('\0')) throw invalid(`${subject} is not text.`);
-  // A DOS end-of-file mark may follow the last line.
-  return text.replace(/\r\n?/g, '\n').replace(/\cZ\s*$/, '');
-}
 
 export interface ParsedDocument {
   value: unknown;
