@@ -1,6 +1,8 @@
 // Bundles the browser's code into modules of strings, so that the service reads no files to serve a page.
+
 import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
+import { pageNotices } from './notices.js';
 
 /** @type {Record<string, string>} The module to write, by entry point. Git ignores these modules. */
 const PAGES = {
@@ -19,7 +21,7 @@ function studies() {
 }
 
 for (const [entry, path] of Object.entries(PAGES)) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     entryPoints: [entry],
     outdir: 'dist',
     bundle: true,
@@ -27,9 +29,11 @@ for (const [entry, path] of Object.entries(PAGES)) {
     target: 'es2023',
     define: { EXAMPLES: JSON.stringify(studies()) },
     write: false,
+    metafile: true,
   });
-  /** @type {(ending: string) => string} */
-  const literal = (ending) => JSON.stringify(outputFiles.find((file) => file.path.endsWith(ending))?.text);
-  const text = `export const script = ${literal('.js')};\nexport const style = ${literal('.css')};\n`;
+  /** @type {(ending: string) => string | undefined} */
+  const output = (ending) => outputFiles.find((file) => file.path.endsWith(ending))?.text;
+  const script = JSON.stringify(pageNotices(metafile) + output('.js'));
+  const text = `export const script = ${script};\nexport const style = ${JSON.stringify(output('.css'))};\n`;
   if (!existsSync(path) || readFileSync(path, 'utf8') !== text) writeFileSync(path, text);
 }

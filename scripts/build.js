@@ -1,9 +1,11 @@
 // Builds dist/: the CLI and, unless told --cli-only, the Lambda bundles and the CDK library with its types.
+
 import { execFile } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
 import { build } from 'esbuild';
+import { addNotices } from './notices.js';
 
 const ENGINE_THREAD = { 'engine-thread': 'functions/worker/engine/engine-thread.ts' };
 const FUNCTIONS = ['coordinator', 'worker', 'aggregator', 'notifier', 'closer', 'registrar'];
@@ -15,7 +17,7 @@ const FUNCTIONS = ['coordinator', 'worker', 'aggregator', 'notifier', 'closer', 
  * @returns {Promise<string[]>} The names of the files.
  */
 async function bundle(outdir, options) {
-  const { outputFiles } = await build({
+  const { outputFiles, metafile } = await build({
     bundle: true,
     // Each command or function loads only its own chunks, which keeps start-up short.
     splitting: true,
@@ -35,8 +37,10 @@ async function bundle(outdir, options) {
     ...options,
     outdir,
     write: false,
+    metafile: true,
   });
   mkdirSync(outdir, { recursive: true });
+  addNotices(outdir, metafile);
   for (const { path, contents } of outputFiles) {
     if (!existsSync(path) || !readFileSync(path).equals(contents)) writeFileSync(path, contents);
   }
