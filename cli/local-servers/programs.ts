@@ -131,15 +131,6 @@ export async function fromConda(name: string, packages: string[]): Promise<Progr
   return path ? { path, env: {} } : undefined;
 }
 
-/** Installing a formula starts no service. */
-export async function fromHomebrew(name: string, formula: string): Promise<Program | undefined> {
-  const brew = onPath('brew');
-  if (!brew) return undefined;
-  note(`Installing ${formula} with Homebrew ...`);
-  await run(brew.path, ['install', formula], QUIET);
-  return onPath(name);
-}
-
 /** The first source that gives the program. One that fails is reported, and the next is tried. */
 export async function firstOf(
   ...sources: (() => Program | undefined | Promise<Program | undefined>)[]
