@@ -21,6 +21,7 @@ import { JobRunner } from './job-runner.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
 import { Orphans } from './orphans.ts';
+import { WorkerPool } from './worker-pool.ts';
 
 export interface HostOptions {
   home: string;

@@ -1,6 +1,8 @@
 // The embedded host, as commands start it on demand. It is a process of its own, so that a job outlives
 // the command that began it and several commands can share one store.
+
 import { toFailure } from '../../shared/base/errors.ts';
+import { WorkerPool } from './worker-pool.ts';
 
 const [home = '', purpose] = process.argv.slice(2);
 // Its log is a file, and a full disk must not hide the error that is being logged.

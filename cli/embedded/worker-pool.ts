@@ -1,0 +1,86 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import type { AdminTask, Task } from '../../shared/store/messages.ts';
+import type { LocalAccess } from './local-services.ts';
+
+export interface Invocation {
+  access: LocalAccess;
+  event: Task | AdminTask;
+}
+
+export type Answer = { reply: unknown } | { error: string };
+
+/** What a worker sends now and then. One that stays silent is frozen, and is killed, as Lambda's timeout would. */
+export const PULSE = 'pulse';
+const FROZEN_MS = 25_000;
+/** Workers end when none has had work for this long. */
+const IDLE_MS = 2000;
+
+/** A child process a worker. Like warm Lambdas, they are used again, which keeps trials close together. */
+export class WorkerPool {
+  private readonly all = new Set<ChildProcess>();
+  private readonly idle = new Set<ChildProcess>();
+
+  private readonly retirement = setTimeout(
+    () => this.busy === 0 && void this.end(this.idle),
+    IDLE_MS,
+  ).unref();
+  private busy = 0;
+
+  /** Starts workers ahead of their work, since one takes longer to load than a job takes to reach it. */
+  warmUp(count: number): void {
+    while (this.all.size < count) this.idle.add(this.spawn());
+    this.retirement.refresh();
+  }
+
+  /** Rejects if the handler throws, or its process dies. */
+  invoke<Reply>(invocation: Invocation): Promise<Reply> {
+    const [child = this.spawn()] = this.idle;
+    this.idle.delete(child);
+    this.busy++;
+    return new Promise<Reply>((resolve, reject) => {
+      const onExit = (code: number | null, signal: string | null): void =>
+        reject(new Error(`A worker process ended with ${signal ?? `code ${code}`}.`));
+      child.once('exit', onExit).once('answer', (answer: Answer) => {
+        child.off('exit', onExit);
+        this.idle.add(child);
+        if ('error' in answer) reject(new Error(answer.error));
+        else resolve(answer.reply as Reply);
+      });
+      child.send(invocation, (error) => error && reject(error));
+    }).finally(() => {
+      this.busy--;
+      this.retirement.refresh();
+    });
+  }
+
+  endAll(): Promise<void> {
+    return this.end(this.all);
+  }
+
+  private async end(children: Set<ChildProcess>): Promise<void> {
+    const exits = [...children].map((child) => {
+      this.idle.delete(child);
+      return child.kill('SIGKILL') && once(child, 'exit');
+    });
+    await Promise.all(exits);
+  }
+
+  private spawn(): ChildProcess {
+    const child = fork(new URL('./worker-process.js', import.meta.url), {
+      stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
+      execArgv: [],
+    });
+    const watchdog = setTimeout(() => child.kill('SIGKILL'), FROZEN_MS).unref();
+    child.on('message', (message) =>
+      message === PULSE ? watchdog.refresh() : child.emit('answer', message),
+    );
+    const forget = (): void => {
+      clearTimeout(watchdog);
+      this.all.delete(child);
+      this.idle.delete(child);
+    };
+    this.all.add(child);
+    return child.on('exit', forget).on('error', forget);
+  }
+}

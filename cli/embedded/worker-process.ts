@@ -1,3 +1,25 @@
+// A child process that does what a worker Lambda does, one invocation at a time.
+
+import { runAdminTask } from '../../functions/worker/admin-tasks.ts';
+import { work } from '../../functions/worker/worker.ts';
+import { messageOf } from '../../shared/base/errors.ts';
+import type { Services } from '../../shared/store/store.ts';
+import { localServices } from './local-services.ts';
+import type { Answer, Invocation } from './worker-pool.ts';
+import { PULSE } from './worker-pool.ts';
+
+let services: Services | undefined;
+
+process.on('message', async ({ access, event }: Invocation) => {
+  services ??= localServices(access);
+  const working = 'adminTask' in event ? runAdminTask(event, services) : work(event, services);
+  const answer: Answer = await working.then(
+    (reply) => ({ reply }),
+    (error) => ({ error: messageOf(error) }),
+  );
+  process.send?.(answer);
+});
+setInterval(() => process.send?.(PULSE), 2000);
 // However the host ends, its load ends with it. A kill cannot be held up by a busy thread.
 process.on('disconnect', () => process.kill(process.pid, 'SIGKILL'));
 // Ctrl-C reaches the whole process group. The host cancels the job, which stops this worker cleanly.

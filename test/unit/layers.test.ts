@@ -16,10 +16,14 @@ function rulesBrokenBy(files: Record<string, string>): string[] {
     writeFileSync(join(root, path), text);
   }
   for (const name of ['biome.json', 'biome-layers.json']) cpSync(join(ROOT, name), join(root, name));
-  const { stdout } = spawnSync(join(ROOT, 'node_modules/.bin/biome'), ['lint', '--reporter=github'], {
-    cwd: root,
-    encoding: 'utf8',
-  });
+  const { stdout } = spawnSync(
+    join(ROOT, 'node_modules/.bin/biome'),
+    ['lint', '--reporter=github', '--vcs-enabled=false'],
+    {
+      cwd: root,
+      encoding: 'utf8',
+    },
+  );
   return [...new Set(stdout.match(/(?<=::error title=lint\/\w+\/)\w+/g))];
 }
 
