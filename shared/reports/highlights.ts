@@ -80,7 +80,9 @@ export function acceptanceLines({ id, verdict, acceptedAt, labels, spec }: JobRe
   if (verdict !== 'fail' || !spec.baseline || !('labels' in spec.baseline)) return [];
   const wanted = Object.entries(spec.baseline.labels);
   return wanted.every(([name, value]) => labels[name] === value)
-    ? [`A job that fails stays out of later baselines. If this change is meant, run "dbswarm accept ${id}".`]
+    ? [
+        `If this change is meant, run "dbswarm accept ${id}". Until then, the job stays out of later baselines.`,
+      ]
     : [];
 }
 

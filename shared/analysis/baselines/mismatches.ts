@@ -39,10 +39,14 @@ function codeFor(option: string): string {
   return option.startsWith('rand') ? 'distribution_differs' : 'workload_differs';
 }
 
+/** A request with no path of its own takes that of its target's URL, which a log gives as the option. */
+const optionOf = ({ options, measuredWith }: Side, name: string): unknown =>
+  options[name] ?? (name === 'path' && measuredWith?.url ? new URL(measuredWith.url).pathname : null);
+
 function optionMismatches({ cell, reference }: StoredPair, wantsSetUp: boolean): Mismatch[] {
   return differingOptions(cell, reference).flatMap((name) => {
-    const values = [cell.options[name], reference.options[name]] as const;
-    if (isSetUp(name, ...values) !== wantsSetUp) return [];
+    const values = [optionOf(cell, name), optionOf(reference, name)] as const;
+    if (values[0] === values[1] || isSetUp(name, ...values) !== wantsSetUp) return [];
     return { code: wantsSetUp ? 'method_differs' : codeFor(name), fact: differ(name, ...values) };
   });
 }

@@ -43,7 +43,11 @@ export function isBetweenRows(
 
 /** Names the figures that a change was worked out from, unless a reader would get it from the table. */
 export function basisLines(comparison: Comparison, cells: CellResult[]): string[] {
-  if (comparison.objective || isBetweenRows(comparison, cells)) return [];
+  const { objective, outcome, interval } = comparison;
+  // A search's sentence has its figures, and one that finds no difference states no change.
+  const isStated =
+    outcome !== 'no_clear_difference' || interval?.every((end) => end > 1 === comparison.ratio > 1);
+  if (objective || !isStated || isBetweenRows(comparison, cells)) return [];
   const over =
     comparison.method === 'stored_jobs' ? 'the baseline jobs and of this one' : "each side's trials";
   const unit = comparison.metric.startsWith('p') ? ' ms' : '';

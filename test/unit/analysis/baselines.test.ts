@@ -223,6 +223,24 @@ describe('a baseline that was run another way', () => {
     );
   });
 
+  it("takes a log's path for the same work as that of a target's URL", async () => {
+    const log = await call(
+      'POST',
+      '/imports',
+      readFileSync(join(ROOT, 'test/fixtures/logs/wrk.txt'), 'utf8'),
+    );
+    const [{ connections, options }] = log.cells;
+    const codesAt = async (path: string) =>
+      codes(
+        await compare(
+          log,
+          await stored({ workloads: 'http', connections }, 1000, { url: `http://127.0.0.1${path}` }),
+        ),
+      );
+    expect(await codesAt(options.path)).not.toContain('workload_differs');
+    expect(await codesAt('/other')).toContain('workload_differs');
+  });
+
   it('says why labels chose nothing', async () => {
     const gate = await branchWithHistory();
     const reasonOf = async (change) =>

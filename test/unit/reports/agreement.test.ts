@@ -23,7 +23,8 @@ describe('a change beside two figures', () => {
     const job = simulate(DISKS, byTarget({ a: [490], b: [200, 532, 800] }));
     expect(job.cells.map(({ tps }) => Math.round(tps))).toEqual([490, 511]);
     expect(changeIn(job)).toMatch(/^490.0 to 439.9: -10% /);
-    expect(textReport(job)).toContain('from 490.0 to 439.9, the geometric means');
+    const clear = simulate(DISKS, byTarget({ a: [100, 400, 900], b: [100 / 2, 400 / 3, 900 / 4] }));
+    expect(textReport(clear)).toMatch(/b does 65% fewer.*\n.*from 330.2 to 114.5, the geometric means/);
   });
 
   it('is always the ratio of its own two figures, also when one side has more trials', () => {
