@@ -38,5 +38,5 @@ it('reads UTF-16 with no mark', () => {
 
 it('refuses what is not text', () => {
   expect(() => decode([0x50, 0x4b, 3, 4, 0, 0])).toThrow(/not text/);
-  expect(() => decode(ROWS, [0])).toThrow(/not text/);
+  expect(() => decode('name,city\nCorner', [0], ' Bakery,Lyon')).toThrow(/not text/);
 });

@@ -5,7 +5,7 @@ import { invalid } from '../errors.ts';
 /** UTF-16, UTF-8 or Windows-1252, with or without a byte order mark. Line ends become `\n`. */
 export function decodeText(bytes: Buffer, subject: string): string {
   // Statistical detectors misread short files, and take UTF-8 with one stray byte for Latin-1.
-  const isWide = bytes.subarray(0, 100).includes(0);
+  const isWide = /^(fffe|feff|00|..00)/.test(bytes.toString('hex', 0, 2));
   const isSound = isWide || isUtf8(bytes);
   const isUnicode = isSound || /[^\p{ASCII}\ufffd]/u.test(bytes.toString());
   const text = iconv.decode(bytes, isWide ? 'utf-16' : isUnicode ? 'utf-8' : 'windows-1252');
