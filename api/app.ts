@@ -8,31 +8,15 @@ import { validate } from '../shared/base/input/validate.ts';
 import { log, stackOf } from '../shared/base/log.ts';
 import { excerpt, formatCount } from '../shared/base/text/format.ts';
 import { VERSION } from '../shared/base/version.ts';
+import { ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
 import type { Host } from '../shared/service/host.ts';
 import { limitsOf } from '../shared/service/host.ts';
 import { authorize } from './auth.ts';
 import { dashboardPage } from './dashboard/dashboard-page.ts';
+import { type Call, HANDLERS } from './handlers.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
 import { rateLimiter } from './rate-limit.ts';
-import type { Route } from './route.ts';
-import { channelRoutes } from './routes/channels.ts';
-import { comparisonRoutes } from './routes/comparisons.ts';
-import { importRoutes } from './routes/imports.ts';
-import { jobRoutes } from './routes/jobs.ts';
-import { keyRoutes } from './routes/keys.ts';
-import { targetRoutes } from './routes/targets.ts';
-import { workloadRoutes } from './routes/workloads.ts';
-
-export const ROUTES: Route[] = [
-  ...jobRoutes,
-  ...comparisonRoutes,
-  ...importRoutes,
-  ...targetRoutes,
-  ...channelRoutes,
-  ...keyRoutes,
-  ...workloadRoutes,
-];
 
 function queryOf(context: Context, { query = closed({}) }: Route): Record<string, unknown> {
   const given = Object.entries(context.req.queries()).map(([name, values]) => [
@@ -63,26 +47,29 @@ export function createApp(host: Host): Hono {
   app.use(secureHeaders({ strictTransportSecurity: false }));
   app.get('/', dashboardPage);
   app.get('/health', (context) => context.json({ status: 'ok', version: VERSION }));
-  app.get('/openapi.json', (context) => context.json(openApiDocument(ROUTES)));
+  app.get('/openapi.json', (context) => context.json(openApiDocument()));
 
-  for (const route of ROUTES) {
-    app.on(
-      route.method,
-      route.path,
-      async (context, next) => {
-        takeTurn(await authorize(host, context.req.header('Authorization'), route.role));
-        await next();
-      },
-      (context) =>
-        route.handle({
-          context,
-          host,
-          query: queryOf(context, route),
-          param: (name) => context.req.param(name) ?? '',
-          text: () => textOf(context, limits.bodyBytes),
-          body: async () => parseDocument(await textOf(context, limits.bodyBytes), 'The body', limits).value,
-        }),
-    );
+  for (const [key, route] of Object.entries<Route>(ROUTES)) {
+    const [method = '', path = ''] = key.split(' ');
+    app.on(method, path, async (context) => {
+      takeTurn(await authorize(host, context.req.header('Authorization'), route.role));
+      const text = () => textOf(context, limits.bodyBytes);
+      const call: Record<keyof Call<RouteKey>, unknown> = {
+        host,
+        store: host.store,
+        params: context.req.param(),
+        query: queryOf(context, route),
+        header: (name: string) => context.req.header(name),
+        text,
+        body: async () => parseDocument(await text(), 'The body', limits).value,
+      };
+      // Each handler is checked against its own route, which a loop over all of them cannot show.
+      const [status, body, headers] = await HANDLERS[key as RouteKey](call as never);
+      if (status === 204) return context.body(null, status);
+      return typeof body === 'string'
+        ? context.body(body, status, headers)
+        : context.json(body as object, status, headers);
+    });
   }
 
   app.notFound(({ req }) => {

@@ -1,8 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import * as z from 'zod';
 import { VERSION } from '../shared/base/version.ts';
-import { problem } from './problem.ts';
-import type { Route } from './route.ts';
+import { problem, ROUTES, type Route } from '../shared/contract/routes.ts';
 
 /** JSON Schema for what a client may send (`input`) or will get (`output`). */
 export function toJsonSchema(schema: z.ZodType, io: 'input' | 'output'): Record<string, unknown> {
@@ -33,7 +32,7 @@ function contentOf(reply: z.ZodType | string[]): object {
   return Object.fromEntries(reply.map((mediaType) => [mediaType, {}]));
 }
 
-function operationOf({ path, role, summary, query, headers = {}, body, replies }: Route): object {
+function operationOf(path: string, { role, summary, query, headers = {}, body, replies }: Route): object {
   const queryFields = (query && (toJsonSchema(query, 'input').properties as Record<string, object>)) ?? {};
   const required = (query && (toJsonSchema(query, 'input').required as string[])) ?? [];
   const text = { type: 'string' };
@@ -73,7 +72,7 @@ function operationOf({ path, role, summary, query, headers = {}, body, replies }
   };
 }
 
-export function openApiDocument(routes: Route[]): object {
+export function openApiDocument(): object {
   const open = (summary: string): object => ({
     get: { summary, security: [], responses: { 200: { description: 'OK' } } },
   });
@@ -81,9 +80,10 @@ export function openApiDocument(routes: Route[]): object {
     '/health': open('Whether the service is up'),
     '/openapi.json': open('This document'),
   };
-  for (const route of routes) {
-    const path = route.path.replace(/:(\w+)/g, '{$1}');
-    paths[path] = { ...paths[path], [route.method]: operationOf(route) };
+  for (const [key, route] of Object.entries<Route>(ROUTES)) {
+    const [method = '', path = ''] = key.split(' ');
+    const template = path.replace(/:(\w+)/g, '{$1}');
+    paths[template] = { ...paths[template], [method.toLowerCase()]: operationOf(path, route) };
   }
   return {
     openapi: '3.1.0',

@@ -1,20 +1,7 @@
 import { STATUS_CODES } from 'node:http';
-import * as z from 'zod';
 import type { DbswarmError, ErrorKind } from '../shared/base/errors.ts';
 import { InputError } from '../shared/base/input/validate.ts';
-
-export const problem = z.object({
-  type: z.string(),
-  title: z.string(),
-  status: z.number(),
-  detail: z.string(),
-  code: z.string().describe('Stable, for programs'),
-  path: z
-    .array(z.union([z.string(), z.number()]))
-    .optional()
-    .describe('Where in the body the mistake is'),
-});
-export type Problem = z.output<typeof problem>;
+import type { Problem } from '../shared/contract/routes.ts';
 
 const STATUSES: Record<ErrorKind, number> = {
   invalid: 400,

@@ -1,13 +1,14 @@
 // `npm run soak` runs short jobs under random faults, then checks that nothing is left over.
 // Its arguments are the number of jobs, the seed, and the most minutes that it may take.
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiClient, jobPath } from '../cli/api-client.ts';
+import type { Job } from '../api/client/client.ts';
+import { connect } from '../api/client/index.ts';
 import { localServices } from '../cli/embedded/local-services.ts';
 import { openLocalStore } from '../cli/embedded/local-store.ts';
-import { cancelJob, submitJob } from '../cli/follow.ts';
 import { Random } from '../functions/worker/values/random.ts';
 import type { JobResult } from '../shared/contract/result.ts';
 import { childrenOf, signalAll } from '../test/support/processes.ts';
@@ -27,7 +28,7 @@ const databases = await Promise.all(
   Array.from({ length: SERVERS }, (_, index) => openSoakServer(`db${index}`)),
 );
 let service: Client & { url: string } = await startService(home, 0);
-const client = new ApiClient({ url: service.url, key: 'bench', patienceMs: 60_000 });
+const client = connect({ url: service.url, apiKey: 'bench', retryForMs: 60_000 });
 const problems: string[] = [];
 const endings = new Map<string, number>();
 const workersSeen = new Set<number>();
@@ -51,7 +52,7 @@ function killHost(): Promise<void> {
 
 /** The host's and the workers' faults hit every server, so they come less often. */
 function faultsFor(database: SoakServer, id: string): (() => Promise<unknown>)[] {
-  const own = [...database.faults, () => cancelJob(client, id), async () => {}];
+  const own = [...database.faults, () => client.jobs.cancel(id), async () => {}];
   return [
     ...own,
     ...own,
@@ -68,9 +69,9 @@ async function runOne(database: SoakServer): Promise<void> {
     connections: 3,
     workers: pick([1, 2]),
     rate: pick([50, 200]),
-    driver: pick(['direct', 'direct', 'mysql2']),
+    driver: pick<Job['driver']>(['direct', 'direct', 'mysql2']),
   };
-  let job: JobResult = await submitJob(client, {
+  let job: JobResult = await client.jobs.submit({
     targets: [database.name],
     workloads,
     ...load,
@@ -81,7 +82,7 @@ async function runOne(database: SoakServer): Promise<void> {
   const phase = pick(['checking', 'connecting', 'measuring', 'measuring', 'measuring']);
   const giveUpMs = Date.now() + 120_000;
   for (let hasStruck = false; !job.finishedAt && Date.now() < giveUpMs; await sleep(150)) {
-    job = await client.request('GET', jobPath(job.id));
+    job = await client.jobs.get(job.id);
     if (hasStruck || job.progress.phase !== phase) continue;
     hasStruck = true;
     await fault();
@@ -105,7 +106,7 @@ let started = 0;
 try {
   await Promise.all(
     databases.map(async (database) => {
-      await client.request('PUT', `/targets/${database.name}`, { body: { url: database.url } });
+      await client.targets.add(database.name, { url: database.url });
       while (started < count && Date.now() < deadlineMs) {
         if (++started % 20 === 0) console.log(`${started} jobs started`);
         await runOne(database);

@@ -1,6 +1,6 @@
 import { CommanderError } from 'commander';
-import { DbswarmError, messageOf } from '../shared/base/errors.ts';
-import { EXIT } from './exit-codes.ts';
+import { messageOf } from '../shared/base/errors.ts';
+import { EXIT, isBadInput } from './exit-codes.ts';
 import { note } from './output.ts';
 import { createProgram } from './program.ts';
 
@@ -15,7 +15,6 @@ export async function main(argv: string[]): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.badInput;
     note(`dbswarm: ${messageOf(error)}`);
     if (process.env.DBSWARM_DEBUG) console.error(error);
-    const isOursToFix = !(error instanceof DbswarmError) || error.kind === 'failed' || error.kind === 'busy';
-    return isOursToFix ? EXIT.couldNotMeasure : EXIT.badInput;
+    return isBadInput(error) ? EXIT.badInput : EXIT.couldNotMeasure;
   }
 }

@@ -1,25 +1,21 @@
 // What `dbswarm sysbench` and `dbswarm wrk` share: their stdout is the original's, and all else goes to stderr.
-import type { DryRun } from '../shared/contract/dry-run.ts';
+import type { Job, WaitOptions } from '../api/client/client.ts';
 import type { JobResult } from '../shared/contract/result.ts';
 import { planReport } from '../shared/reports/plan-report.ts';
-import type { ApiClient } from './api-client.ts';
 import { EXIT } from './exit-codes.ts';
-import { exitCodeOf, type FollowOptions, follow, submitJob } from './follow.ts';
+import { exitCodeOf, follow, submitJob } from './follow.ts';
 import type { Interruption } from './interruption.ts';
 import { note, print, printJson } from './output.ts';
+import type { Service } from './service.ts';
 
-export async function printPlan(client: ApiClient, job: object, json: boolean): Promise<number> {
-  const plan = await client.request<DryRun>('POST', '/jobs', {
-    body: job,
-    query: { dryRun: 'true' },
-    isRepeatable: true,
-  });
+export async function printPlan(client: Service, job: Job, json: boolean): Promise<number> {
+  const plan = await client.jobs.dryRun(job);
   if (json) printJson(plan);
   else print(planReport(plan));
   return EXIT.ok;
 }
 
-export async function runJob(client: ApiClient, job: object, options: FollowOptions): Promise<JobResult> {
+export async function runJob(client: Service, job: Job, options: WaitOptions): Promise<JobResult> {
   return follow(client, await submitJob(client, job), options);
 }
 

@@ -1,47 +1,48 @@
 import { isDeepStrictEqual } from 'node:util';
-import { DbswarmError, invalid } from '../shared/base/errors.ts';
+import type { TargetInput } from '../api/client/index.ts';
+import { invalid } from '../shared/base/errors.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
-import { isHttpUrl } from '../shared/contract/targets/protocols/http.ts';
+import { factsOf, protocolForUrl, protocolOf } from '../shared/contract/targets/protocols.ts';
 import type { Target } from '../shared/contract/targets/target.ts';
-import { type ApiClient, targetPath } from './api-client.ts';
 import { note } from './output.ts';
-import { namesOf, parseUrl } from './url-names.ts';
+import type { Service } from './service.ts';
+import { namesOf } from './url-names.ts';
 
 /** It tells a URL from all others. `registerBareUrl` gives the name that its target gets. */
 export const nameForUrl = (url: string): string => namesOf(url).unique;
 
+/** The rest of a target, beside its URL. */
+type Settings = Omit<TargetInput, 'url'>;
+
 /** They stay whatever the address. */
-function guardsOf(before: Target, url: string): object {
+function guardsOf(before: Target, url: string): Settings {
   return {
     group: before.group ?? undefined,
     allowWrites: before.allowWrites,
     maxConnections: before.maxConnections ?? undefined,
-    allowCustomSql: before.protocol === 'mysql' && !isHttpUrl(url) ? before.allowCustomSql : undefined,
+    allowCustomSql:
+      factsOf(before).refusesCustomSql && protocolForUrl(url).speaks === 'sql' ? false : undefined,
   };
 }
 
 /** What an admin gave the name, and a bare URL cannot say. */
-function keptFrom(before: Target, url: string, more: object): object {
-  const parsed = parseUrl(url);
+function keptFrom(before: Target, url: string, more: Settings): Settings {
+  const parsed = protocolForUrl(url).describeUrl(url);
   const guards = guardsOf(before, url);
   const { short, unique } = namesOf(url);
   if (before.host !== parsed.host || before.port !== parsed.port) return guards;
-  const namesTls = 'tlsMode' in parsed ? parsed.tlsMode : !parsed.isTls;
-  const isSameKind = (before.protocol === 'http') === isHttpUrl(url);
+  const isSameKind = protocolOf(before) === protocolForUrl(url);
   // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
   const wasChosen =
     before.tls.ca || (before.tls.mode !== 'disabled' && ![short, unique].includes(before.name));
-  const tls = isSameKind && wasChosen && !namesTls && !('tls' in more) ? before.tls : undefined;
+  const tls = isSameKind && wasChosen && !parsed.namesTls && !('tls' in more) ? before.tls : undefined;
   if (tls) note(`Target ${before.name} keeps its TLS mode, ${tls.mode}.`);
   // These hold secrets, which the API never gives back.
-  const hasLogin = 'authorization' in parsed && parsed.authorization;
+  const { replicas, headerNames } = factsOf(before);
   const lost = Object.entries({
     shards: before.shards,
-    replicas: before.protocol === 'mysql' ? before.replicas : [],
-    headers:
-      before.protocol === 'http'
-        ? before.headerNames.filter((name) => !hasLogin || name !== 'Authorization')
-        : [],
+    replicas,
+    headers: headerNames.filter((name) => !parsed.headerNames.includes(name)),
   }).find(([key, values]) => values.length && !(key in more));
   if (lost) {
     throw invalid(
@@ -56,36 +57,34 @@ function keptFrom(before: Target, url: string, more: object): object {
   };
 }
 
-function findTarget(client: ApiClient, name: string): Promise<Target | undefined> {
-  return client.request<Target>('GET', targetPath(name)).catch((error) => {
-    if (error instanceof DbswarmError && error.kind === 'not_found') return undefined;
+function findTarget(client: Service, name: string): Promise<Target | undefined> {
+  return client.targets.get(name).catch((error) => {
+    if (error.code === 'unknown_target') return undefined;
     throw error;
   });
 }
 
 /** The query of an older target is unknown, and is taken to be the same. */
 function hasSameUrl(stored: Target, given: Target): boolean {
-  if (stored.url !== given.url) return false;
-  if (stored.protocol !== 'http' || given.protocol !== 'http') return true;
-  return stored.queryHash === undefined || stored.queryHash === given.queryHash;
+  const { queryHash } = factsOf(stored);
+  return stored.url === given.url && (queryHash === null || queryHash === factsOf(given).queryHash);
 }
 
 interface Registration {
-  /** The rest of the target, beside its URL. */
-  more?: object;
+  more?: Settings;
   /** It registers a target that is new, and replaces none. */
   isDryRun?: boolean;
 }
 
 export async function registerUrl(
-  client: ApiClient,
+  client: Service,
   name: string,
   url: string,
   { more = {}, isDryRun }: Registration = {},
 ): Promise<void> {
   const before = await findTarget(client, name);
   const body = { url, ...(before && keptFrom(before, url, more)), ...more };
-  if (!before || !isDryRun) return client.request('PUT', targetPath(name), { body });
+  if (!before || !isDryRun) return void (await client.targets.add(name, body));
   const { target } = parseTarget(name, body);
   if (!hasSameUrl(before, target) || !isDeepStrictEqual(before.shards, target.shards))
     note(
@@ -98,7 +97,7 @@ export async function registerUrl(
  * and others get their unique names. `taken` are the job's other targets.
  */
 export async function registerBareUrl(
-  client: ApiClient,
+  client: Service,
   url: string,
   { prefix, taken = [], more, isDryRun }: Registration & { prefix?: string; taken?: string[] },
 ): Promise<string> {

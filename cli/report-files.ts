@@ -1,18 +1,16 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
+import type { ReportFormat } from '../api/client/index.ts';
 import { invalid, messageOf } from '../shared/base/errors.ts';
-import { oneOf, shown } from '../shared/base/input/fields.ts';
+import { shown } from '../shared/base/input/fields.ts';
 import { validate } from '../shared/base/input/validate.ts';
-import { FORMAT_NAMES } from '../shared/reports/formats.ts';
-import { type ApiClient, jobPath } from './api-client.ts';
+import { reportFormat } from '../shared/contract/routes.ts';
+import type { Service } from './service.ts';
 
 export interface ReportFile {
-  format: string;
+  format: ReportFormat;
   path: string;
 }
-
-export const fetchReport = (client: ApiClient, id: string, format: string): Promise<string> =>
-  client.request('GET', `${jobPath(id)}/report`, { query: { format }, isText: true });
 
 function writing(path: string, write: () => void): void {
   try {
@@ -33,7 +31,7 @@ export function parseReportFlags(values: string[] = []): ReportFile[] {
   return values.map((value) => {
     const [, format, path] = /^([^=]+)=(.+)$/s.exec(value) ?? [];
     if (!path) throw invalid(`--report takes FORMAT=FILE, such as junit=report.xml, not ${shown(value)}.`);
-    const file = { format: validate(oneOf(FORMAT_NAMES), format, 'The format of --report'), path };
+    const file = { format: validate(reportFormat, format, 'The format of --report'), path };
     writing(path, () => {
       if (existsSync(path) && statSync(path).isDirectory()) throw new Error('it is a folder');
       accessSync(existsSync(path) ? path : dirname(path), constants.W_OK);
@@ -42,6 +40,6 @@ export function parseReportFlags(values: string[] = []): ReportFile[] {
   });
 }
 
-export async function saveReports(client: ApiClient, id: string, files: ReportFile[]): Promise<void> {
-  for (const { format, path } of files) saveReport(path, await fetchReport(client, id, format));
+export async function saveReports(client: Service, id: string, files: ReportFile[]): Promise<void> {
+  for (const { format, path } of files) saveReport(path, await client.jobs.report(id, format));
 }

@@ -1,4 +1,4 @@
-// Builds dist/: the CLI and, unless told --cli-only, the Lambda bundles and the CDK library with its types.
+// Builds dist/: the CLI and, unless told --cli-only, the Lambda bundles, the CDK library, the client and their types.
 
 import { execFile } from 'node:child_process';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
@@ -8,7 +8,8 @@ import { build } from 'esbuild';
 import { addNotices } from './notices.js';
 
 const ENGINE_THREAD = { 'engine-thread': 'functions/worker/engine/engine-thread.ts' };
-const FUNCTIONS = ['coordinator', 'worker', 'aggregator', 'notifier', 'closer', 'registrar'];
+const READABLE = { minifyWhitespace: false, minifySyntax: false };
+const FUNCTIONS = ['coordinator', 'worker', 'aggregator', 'notifier', 'closer'];
 
 /**
  * Unchanged files are left alone, so that a rebuild does not pull them from under a running job.
@@ -65,7 +66,7 @@ async function buildCli() {
     // These hold a native module, so npm has to install them.
     external: ['dynalite', 'classic-level'],
   });
-  removeStale('dist', [...files, 'cdk.js']);
+  removeStale('dist', [...files, 'cdk.js', 'client.js']);
   chmodSync('dist/dbswarm.js', 0o755);
 }
 
@@ -73,7 +74,12 @@ async function buildCli() {
 async function buildFunctions() {
   const entryPoints = Object.fromEntries(FUNCTIONS.map((name) => [name, `functions/${name}/lambda.ts`]));
   const files = await bundle('dist/lambda', {
-    entryPoints: { api: 'api/lambda.ts', ...entryPoints, ...ENGINE_THREAD },
+    entryPoints: {
+      api: 'api/lambda.ts',
+      registrar: 'api/registrar/lambda.ts',
+      ...entryPoints,
+      ...ENGINE_THREAD,
+    },
     target: 'node24',
   });
   removeStale('dist/lambda', files);
@@ -84,18 +90,30 @@ const buildConstructs = () =>
   bundle('dist', {
     entryPoints: { cdk: 'lib/index.ts' },
     external: ['aws-cdk-lib', 'constructs'],
-    minifyWhitespace: false,
-    minifySyntax: false,
+    ...READABLE,
+  });
+
+/** For Node and the browser alike, so it has nothing of Node's. */
+const buildClient = () =>
+  bundle('dist', {
+    entryPoints: { client: 'api/client/index.ts' },
+    ...READABLE,
+    platform: 'neutral',
+    target: 'es2022',
+    inject: [],
+    banner: {},
   });
 
 async function buildTypes() {
   const tsc = ['node_modules/typescript/bin/tsc', '--project', 'scripts/tsconfig.types.json'];
   await promisify(execFile)(process.execPath, tsc).catch((error) => {
-    throw new Error(`The types of dbswarm/cdk did not build.\n${error.stdout}${error.stderr}`);
+    throw new Error(`The package's types did not build.\n${error.stdout}${error.stderr}`);
   });
 }
 
 // The API and the reports import what this writes.
 await import('./build-web.js');
-const aws = process.argv.includes('--cli-only') ? [] : [buildFunctions(), buildConstructs(), buildTypes()];
+const aws = process.argv.includes('--cli-only')
+  ? []
+  : [buildFunctions(), buildConstructs(), buildClient(), buildTypes()];
 await Promise.all([buildCli(), ...aws]);

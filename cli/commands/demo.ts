@@ -1,14 +1,14 @@
 import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import { withEmbeddedClient } from '../api-client.ts';
 import { conclude, follow, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
 import { anyDatabaseProgram } from '../local-servers/database-program.ts';
 import { startThrowawayServer, type ThrowawayServer } from '../local-servers/throwaway-server.ts';
 import { note, print } from '../output.ts';
 import { registerUrl } from '../register-url.ts';
-import { fetchReport, saveReport } from '../report-files.ts';
+import { saveReport } from '../report-files.ts';
+import { withEmbeddedClient } from '../service.ts';
 
 /** The data takes about 70 MB. A cache far smaller than that is slower on any disk. */
 const CACHES = { 'big-cache': '256M', 'small-cache': '8M' };
@@ -54,7 +54,7 @@ async function compare(servers: ThrowawayServer[], interruption: Interruption): 
       const exitCode = conclude(ended, interruption, {});
       if (ended.cells.length) {
         const path = reportPath();
-        saveReport(path, await fetchReport(client, job.id, 'html'));
+        saveReport(path, await client.jobs.report(job.id, 'html'));
         print(`\nThe report, with charts: ${path}`);
       }
       return exitCode;

@@ -3,26 +3,25 @@ import { whole } from '../../shared/base/input/fields.ts';
 import { validate } from '../../shared/base/input/validate.ts';
 import { excerpt } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
-import type { JobResult, JobSummary } from '../../shared/contract/result.ts';
+import type { Status } from '../../shared/contract/job-status.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
-import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
-import { cancelJob, type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
+import { type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
 import { interruptibly } from '../interruption.ts';
 import { note, print, printJson } from '../output.ts';
 import { parseReportFlags } from '../report-files.ts';
+import { withClient } from '../service.ts';
 
 interface Flags {
   json?: boolean;
 }
 
 export async function list(
-  flags: Flags & { status?: string; name?: string; label?: string[]; limit: string },
+  flags: Flags & { status?: Status; name?: string; label?: string[]; limit: string },
 ): Promise<number> {
   const { status, name, label } = flags;
-  const most = validate(whole(1, 1_000_000), flags.limit, '--limit');
-  const query = { status, name, label, limit: String(Math.min(most, 200)) };
-  const jobs = await withClient((client) => client.all<JobSummary>('/jobs', query, most));
+  const limit = validate(whole(1, 1_000_000), flags.limit, '--limit');
+  const jobs = await withClient((client) => client.jobs.list({ status, name, label, limit }));
   const rows = jobs.map((job) => [
     job.id,
     job.createdAt.slice(0, 16).replace('T', ' '),
@@ -37,7 +36,7 @@ export async function list(
 }
 
 export async function show(id: string, flags: Flags): Promise<number> {
-  const job = await withClient((client) => client.request<JobResult>('GET', jobPath(id)));
+  const job = await withClient((client) => client.jobs.get(id));
   if (flags.json) printJson(job);
   else print(textReport(job));
   return EXIT.ok;
@@ -48,7 +47,7 @@ export function wait(id: string, flags: EndFlags & { report?: string[] }): Promi
   return interruptibly(async (interruption) => {
     let hasJob = false;
     return withClient(async (client) => {
-      const job = await client.request<JobResult>('GET', jobPath(id));
+      const job = await client.jobs.get(id);
       hasJob = true;
       return seeThrough(client, job, interruption, flags, reports);
     }).catch((error) => {
@@ -61,7 +60,7 @@ export function wait(id: string, flags: EndFlags & { report?: string[] }): Promi
 
 export async function cancel(id: string, flags: Flags): Promise<number> {
   const job = await withClient(async (client) =>
-    follow(client, await cancelJob(client, id), { onPoll: () => {} }),
+    follow(client, await client.jobs.cancel(id), { onProgress: () => {} }),
   );
   if (flags.json) printJson(job);
   else

@@ -1,16 +1,16 @@
 // Commands that work on stored results.
 
+import type { ReportFormat } from '../../api/client/index.ts';
 import { invalid } from '../../shared/base/errors.ts';
 import { listed, printable } from '../../shared/base/text/format.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
-import type { JobComparison, JobResult } from '../../shared/contract/result.ts';
 import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
-import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { pairs } from '../job-from-flags.ts';
 import { print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
-import { fetchReport, saveReport } from '../report-files.ts';
+import { saveReport } from '../report-files.ts';
+import { withClient } from '../service.ts';
 
 interface Flags {
   json?: boolean;
@@ -18,9 +18,9 @@ interface Flags {
 
 export async function report(
   id: string,
-  { format, output }: { format: string; output?: string },
+  { format, output }: { format: ReportFormat; output?: string },
 ): Promise<number> {
-  const text = await withClient((client) => fetchReport(client, id, format));
+  const text = await withClient((client) => client.jobs.report(id, format));
   if (output) saveReport(output, text);
   else if (format.toLowerCase() === 'json') printJson(JSON.parse(text));
   else print(text.replace(/\n$/, ''));
@@ -33,18 +33,14 @@ export async function compare(
   { last, json }: Flags & { last?: string },
 ): Promise<number> {
   if (job.includes('=')) throw invalid('The baseline comes first, as in "dbswarm compare branch=main ID".');
-  const found = await withClient((client) =>
-    client.request<JobComparison>('GET', '/comparisons', { query: { job, baseline, last } }),
-  );
+  const found = await withClient((client) => client.compare({ job, baseline, last }));
   if (json) printJson(found);
   else print(comparisonReport(found));
   return found.comparisons.length ? EXIT.ok : EXIT.couldNotMeasure;
 }
 
 export async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): Promise<number> {
-  const job = await withClient((client) =>
-    client.request<JobResult>(undo ? 'DELETE' : 'POST', `${jobPath(id)}/accept`, { isRepeatable: true }),
-  );
+  const job = await withClient((client) => (undo ? client.jobs.unaccept(id) : client.jobs.accept(id)));
   const labels = printable(listed(Object.entries(job.labels).map((pair) => pair.join('='))));
   if (json) printJson(job);
   else if (undo) print(`Job ${job.id} is not accepted.`);
@@ -66,7 +62,7 @@ export async function importFiles(
     throw invalid(
       'The files are over the limit of 1 MiB in all. Import them in parts, or cut out their interval lines.',
     );
-  const job = await withClient((client) => client.request<JobResult>('POST', '/imports', { body }));
+  const job = await withClient((client) => client.jobs.import(body));
   if (flags.json) printJson(job);
   else print(textReport(job));
   return EXIT.ok;

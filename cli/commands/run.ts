@@ -1,7 +1,8 @@
+import { ApiError } from '../../api/client/api-error.ts';
+import type { Job } from '../../api/client/client.ts';
 import { invalid } from '../../shared/base/errors.ts';
 import { type ParsedDocument, parseDocument } from '../../shared/base/input/document.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
-import { type ApiClient, ApiError, withClient } from '../api-client.ts';
 import { withCsvFiles } from '../csv-inliner.ts';
 import { EXIT } from '../exit-codes.ts';
 import { type EndFlags, seeThrough, submitJob } from '../follow.ts';
@@ -12,6 +13,7 @@ import { printPlan } from '../pasted-job.ts';
 import { nameOfFile, readUserFile } from '../read-file.ts';
 import { nameForUrl, registerBareUrl, registerUrl } from '../register-url.ts';
 import { parseReportFlags, type ReportFile } from '../report-files.ts';
+import { type Service, withClient } from '../service.ts';
 
 interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
@@ -38,7 +40,8 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
     withClient(
       async (client) => {
         if (targets.length) job.targets = await registerAll(client, targets, flags.dryRun);
-        return interruption.exitCode ?? start(client, job, flags, reports, interruption);
+        // The service checks it.
+        return interruption.exitCode ?? start(client, job as Job, flags, reports, interruption);
       },
       flags.dryRun ? 'other' : 'job',
     ),
@@ -48,7 +51,7 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<nu
 }
 
 /** Gives their names. */
-async function registerAll(client: ApiClient, targets: TargetFlag[], isDryRun = false): Promise<string[]> {
+async function registerAll(client: Service, targets: TargetFlag[], isDryRun = false): Promise<string[]> {
   const names = targets.map(({ name }) => name);
   for (const [index, { name, url }] of targets.entries()) {
     if (!url) continue;
@@ -60,8 +63,8 @@ async function registerAll(client: ApiClient, targets: TargetFlag[], isDryRun = 
 }
 
 async function start(
-  client: ApiClient,
-  job: object,
+  client: Service,
+  job: Job,
   flags: RunFlags,
   reports: ReportFile[],
   interruption: Interruption,

@@ -1,12 +1,13 @@
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
-import type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
+import { factsOf } from '../../shared/contract/targets/protocols.ts';
+import type { TargetCheck } from '../../shared/contract/targets/server-info.ts';
 import type { Target } from '../../shared/contract/targets/target.ts';
-import { targetPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { parseHeaders } from '../headers.ts';
 import { note, print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
+import { withClient } from '../service.ts';
 
 interface Flags {
   json?: boolean;
@@ -54,7 +55,7 @@ export async function add(name: string, url: string, flags: AddFlags): Promise<n
     replicas,
     allowCustomSql: allowCustomSql ? undefined : false,
   };
-  const target = await withClient((client) => client.request<Target>('PUT', targetPath(name), { body }));
+  const target = await withClient((client) => client.targets.add(name, body));
   if (json) printJson(target);
   else print(`Target ${target.name} is ${target.url}. Try it with "dbswarm target check ${target.name}".`);
   return EXIT.ok;
@@ -65,8 +66,8 @@ const notesOn = (target: Target): string =>
     target.tls.mode !== 'disabled' && `TLS ${target.tls.mode}`,
     target.group && `group ${target.group}`,
     target.shards.length && plural(target.shards.length + 1, 'shard'),
-    target.protocol === 'mysql' && target.replicas.length && plural(target.replicas.length, 'replica'),
-    target.protocol === 'mysql' && !target.allowCustomSql && 'no custom SQL',
+    factsOf(target).replicas.length && plural(factsOf(target).replicas.length, 'replica'),
+    factsOf(target).refusesCustomSql && 'no custom SQL',
     !target.allowWrites && 'no writes',
     target.maxConnections && `up to ${plural(target.maxConnections, 'connection')}`,
   ]
@@ -74,7 +75,7 @@ const notesOn = (target: Target): string =>
     .join(', ');
 
 export async function list(flags: Flags): Promise<number> {
-  const targets = await withClient((client) => client.all<Target>('/targets'));
+  const targets = await withClient((client) => client.targets.list());
   const rows = targets.map((target) => [target.name, target.url, notesOn(target)]);
   if (flags.json) printJson(targets);
   else if (targets.length) print(textTable(['name', 'url', 'notes'], rows));
@@ -117,9 +118,7 @@ function describeCheck({
 }
 
 export async function check(name: string, flags: Flags): Promise<number> {
-  const found = await withClient((client) =>
-    client.request<TargetCheck>('POST', `${targetPath(name)}/check`, { isRepeatable: true }),
-  );
+  const found = await withClient((client) => client.targets.check(name));
   if (flags.json) printJson(found);
   else if (found.reachable) print(describeCheck(found));
   if (found.error) note(`dbswarm: ${found.error.message}`);
@@ -127,7 +126,7 @@ export async function check(name: string, flags: Flags): Promise<number> {
 }
 
 export async function clean(name: string, flags: Flags): Promise<number> {
-  const done = await withClient((client) => client.request<TargetClean>('POST', `${targetPath(name)}/clean`));
+  const done = await withClient((client) => client.targets.clean(name));
   if (flags.json) printJson(done);
   else if (done.dropped.length)
     print(printable(`Dropped ${plural(done.dropped.length, 'table')}: ${done.dropped.join(', ')}.`));
@@ -136,7 +135,7 @@ export async function clean(name: string, flags: Flags): Promise<number> {
 }
 
 export async function remove(name: string, flags: Flags): Promise<number> {
-  await withClient((client) => client.request('DELETE', targetPath(name)));
+  await withClient((client) => client.targets.remove(name));
   if (flags.json) printJson({ removed: name });
   else print(`Target ${name} is removed. Its tables and results are still there.`);
   return EXIT.ok;

@@ -4,9 +4,9 @@ import { suggest } from '../../shared/base/input/suggest.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import type { WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import { optionText } from '../../shared/planning/option-labels.ts';
-import { withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print, printJson } from '../output.ts';
+import { withClient } from '../service.ts';
 
 const DESCRIPTION_WIDTH = 64;
 
@@ -22,7 +22,7 @@ function describe({ name, summary, options }: WorkloadInfo): string {
 }
 
 export async function workloads(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
-  const all = await withClient((client) => client.all<WorkloadInfo>('/workloads'));
+  const all = await withClient((client) => client.workloads.list());
   const one = all.find((workload) => workload.name === name);
   if (name && !one)
     throw invalid(

@@ -1,11 +1,11 @@
-import { DbswarmError, failed } from '../../shared/base/errors.ts';
+import { ApiError } from '../../api/client/api-error.ts';
+import type { Job } from '../../api/client/client.ts';
+import { failed } from '../../shared/base/errors.ts';
 import { VERSION } from '../../shared/base/version.ts';
-import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
-import type { TargetClean } from '../../shared/contract/targets/server-info.ts';
+import type { JobResult } from '../../shared/contract/result.ts';
 import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../shared/reports/sysbench-report.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import type { TablePlan } from '../../shared/workloads/plan.ts';
-import { type ApiClient, jobPath, targetPath, withClient } from '../api-client.ts';
 import { workloads } from '../commands/workloads.ts';
 import { EXIT } from '../exit-codes.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
@@ -13,6 +13,7 @@ import { note, print, printJson } from '../output.ts';
 import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
 import { readUserFile } from '../read-file.ts';
 import { registerBareUrl } from '../register-url.ts';
+import { type Service, withClient } from '../service.ts';
 import { LEGACY_SCRIPT, parseCommandLine, SCRIPTS } from './command-line.ts';
 import { type SysbenchRun, translate } from './translate.ts';
 
@@ -30,13 +31,13 @@ Report:  --report-interval --percentile --histogram
 dbswarm: --workers N, --target NAME (a registered target, in place of --mysql-*), --json, --dry-run`;
 
 interface Session {
-  client: ApiClient;
+  client: Service;
   run: SysbenchRun;
   target: string;
   interruption: Interruption;
 }
 
-async function register(client: ApiClient, { target, dryRun }: SysbenchRun): Promise<string> {
+async function register(client: Service, { target, dryRun }: SysbenchRun): Promise<string> {
   if (typeof target === 'string') return target;
   const { url, password, shards, tlsMode: mode, caFile } = target;
   const ca = caFile && (await readUserFile(caFile, 400_000));
@@ -76,7 +77,7 @@ async function cleanup({ client, run, target }: Session): Promise<number> {
     print(`Would drop those of ${table} that dbswarm created. Nothing was dropped.`);
     return EXIT.ok;
   }
-  const done = await client.request<TargetClean>('POST', `${targetPath(target)}/clean`, { query: { table } });
+  const done = await client.targets.clean(target, { table });
   if (run.json) printJson(done);
   else for (const name of done.dropped) print(`Dropping table '${name}'...`);
   if (done.dropped.length === 0) note('There was no table to drop.');
@@ -99,7 +100,7 @@ function livePrinter({ client, run }: Session): (job: JobResult) => Promise<void
       );
     hasBegun = true;
     if (!run.layout.hasIntervals) return;
-    for (const point of await client.all<SeriesPoint>(`${jobPath(job.id)}/series`)) {
+    for (const point of await client.jobs.series(job.id)) {
       if (point.endSeconds <= printedSeconds || point.seconds < Number(run.job.reportInterval)) continue;
       printedSeconds = point.endSeconds;
       print(intervalLine(point, threads, run.layout));
@@ -111,19 +112,19 @@ async function measure(session: Session): Promise<number> {
   const { client, run, target, interruption } = session;
   // 0.4 empties its table before it inserts. dbswarm may do that only to a table of its own.
   const startsEmpty = run.workload.with.mode === 'insert';
-  const spec = {
+  const spec: Job = {
     ...run.job,
     targets: [target],
     workloads: [run.workload],
     dataset: startsEmpty ? 'reuse' : 'existing',
   };
   if (run.dryRun) return printPlan(client, spec, run.json);
-  const attempt = (change: object): Promise<JobResult> =>
-    runJob(client, { ...spec, ...change }, { signal: interruption.signal, onPoll: livePrinter(session) });
+  const attempt = (change: Partial<Job>): Promise<JobResult> =>
+    runJob(client, { ...spec, ...change }, { signal: interruption.signal, onProgress: livePrinter(session) });
 
   let job = await attempt({}).catch((error) => {
     // On AWS, a run that ends by its events must fit in one worker's life, which the default does.
-    if (run.isUntimed && error instanceof DbswarmError && error.message.startsWith('With events'))
+    if (run.isUntimed && error instanceof ApiError && error.message.startsWith('With events'))
       return attempt({ duration: undefined });
     throw error;
   });

@@ -1,5 +1,7 @@
 // From sysbench's flags to a target and a job.
+
 import type * as z from 'zod';
+import type { Job } from '../../api/client/client.ts';
 import { invalid } from '../../shared/base/errors.ts';
 import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../shared/base/input/fields.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
@@ -14,7 +16,7 @@ export interface SysbenchRun {
   /** A registered target's name, or what to register. */
   target: string | { url: string; password: string; shards?: string[]; tlsMode?: string; caFile?: string };
   workload: { use: string; with: Record<string, unknown> };
-  job: Record<string, unknown>;
+  job: Omit<Job, 'targets' | 'workloads'>;
   /** It ends by `events` alone, so its duration is only a bound. */
   isUntimed: boolean;
   layout: SysbenchLayout;

@@ -1,13 +1,12 @@
 import { printable } from '../../shared/base/text/format.ts';
 import { VERSION } from '../../shared/base/version.ts';
-import type { SeriesPoint } from '../../shared/contract/result.ts';
 import { parseHttpUrl } from '../../shared/contract/targets/protocols/http.ts';
-import { jobPath, withClient } from '../api-client.ts';
 import { EXIT } from '../exit-codes.ts';
 import { interruptibly } from '../interruption.ts';
 import { print, printJson } from '../output.ts';
 import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
 import { registerBareUrl } from '../register-url.ts';
+import { withClient } from '../service.ts';
 import { parseCommandLine } from './command-line.ts';
 import { wrkReport } from './wrk-report.ts';
 
@@ -55,11 +54,10 @@ export async function wrk(args: string[]): Promise<number> {
         print(
           `Running ${duration} test @ ${printable(origin + path)}\n  ${workers} threads and ${connections} connections`,
         );
-      const job = await runJob(client, spec, { signal: interruption.signal, onPoll: () => {} });
+      const job = await runJob(client, spec, { signal: interruption.signal, onProgress: () => {} });
       const [cell] = job.cells;
       if (run.json) printJson(job);
-      else if (cell)
-        print(wrkReport(cell, await client.all<SeriesPoint>(`${jobPath(job.id)}/series`), run.showsLatency));
+      else if (cell) print(wrkReport(cell, await client.jobs.series(job.id), run.showsLatency));
       return remarkOn(job, interruption);
     }, 'job'),
   );

@@ -9,11 +9,13 @@ import {
   oneOf,
   refuse,
   text,
+  textOr,
   toggle,
   whole,
 } from '../base/input/fields.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
+import type { Threshold } from './threshold.ts';
 import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
 
 export type Options = Record<string, unknown>;
@@ -34,22 +36,20 @@ export function expandBaseline(input: string): object {
 
 export type BaselineChoice = { job: string } | { labels: Record<string, string>; last: number };
 
-export const baselineInput = z
-  .preprocess(
-    (input) => (typeof input === 'string' ? expandBaseline(input) : input),
-    closed({
-      job: text(64).optional().describe('The id of a stored job'),
-      labels: labels.optional().describe('Of stored jobs. All must match'),
-      last: whole(1, MOST_BASELINE_JOBS)
-        .optional()
-        .describe(`How many of the newest such jobs. Default: ${DEFAULT_LAST}`),
-    }).transform(({ job, labels: wanted, last }, context): BaselineChoice => {
-      if (job && !wanted && !last) return { job: job.trim().toUpperCase() };
-      if (!job && wanted && Object.keys(wanted).length) return { labels: wanted, last: last ?? DEFAULT_LAST };
-      return refuse(context, 'takes either "job", or "labels" with an optional "last".');
-    }),
-  )
-  .meta({ takesText: true });
+export const baselineInput = textOr(
+  expandBaseline,
+  closed({
+    job: text(64).optional().describe('The id of a stored job'),
+    labels: labels.optional().describe('Of stored jobs. All must match'),
+    last: whole(1, MOST_BASELINE_JOBS)
+      .optional()
+      .describe(`How many of the newest such jobs. Default: ${DEFAULT_LAST}`),
+  }).transform(({ job, labels: wanted, last }, context): BaselineChoice => {
+    if (job && !wanted && !last) return { job: job.trim().toUpperCase() };
+    if (!job && wanted && Object.keys(wanted).length) return { labels: wanted, last: last ?? DEFAULT_LAST };
+    return refuse(context, 'takes either "job", or "labels" with an optional "last".');
+  }),
+);
 
 const slo = conditionText.transform((source, context): string => {
   const { metric, operator, isRelative } = parseCondition(source);
@@ -57,7 +57,7 @@ const slo = conditionText.transform((source, context): string => {
   return refuse(context, 'must be an upper limit on a latency or on errors, such as "p99 < 20ms".');
 });
 
-const asShare = (input: unknown): unknown =>
+const asShare = (input: number | string): unknown =>
   typeof input === 'string' ? input.replace(/\s*%$/, 'e-2') : input;
 
 export const capacityInput = closed({
@@ -69,17 +69,15 @@ export const capacityInput = closed({
 });
 export type Capacity = z.output<typeof capacityInput>;
 
-export const workloadEntry = z
-  .preprocess(
-    (input) => (typeof input === 'string' ? { use: input } : input),
-    closed({
-      use: text(100),
-      label: text(100).optional().describe('Its name in the results'),
-      with: z.record(z.string(), z.unknown()).nullish().describe('Options of the workload'),
-      vary: z.record(z.string(), listOf(z.unknown(), LIMITS.cells)).nullish().describe('One variant a value'),
-    }),
-  )
-  .meta({ takesText: true });
+export const workloadEntry = textOr(
+  (use) => ({ use }),
+  closed({
+    use: text(100),
+    label: text(100).optional().describe('Its name in the results'),
+    with: z.record(z.string(), z.unknown()).nullish().describe('Options of the workload'),
+    vary: z.record(z.string(), listOf(z.unknown(), LIMITS.cells)).nullish().describe('One variant a value'),
+  }),
+);
 
 export interface WorkloadEntry {
   use: string;
@@ -108,16 +106,24 @@ const channelName = text(4000)
   .pipe(name.out);
 
 /** A list that may also be empty, as it is in a spec with its defaults filled in. */
-const optionalList = <Item>(list: z.ZodType<Item[]>) =>
+const optionalList = <Item, Input>(list: z.ZodType<Item[], Input>) =>
   z
-    .preprocess((input) => (Array.isArray(input) && input.length === 0 ? undefined : input), list.nullish())
+    .preprocess(
+      (input: Input | null) => (Array.isArray(input) && input.length === 0 ? undefined : input),
+      list.nullish(),
+    )
     .optional()
     .transform((items) => items ?? []);
+
+const threshold = thresholdInput as z.ZodType<Threshold, string | z.input<typeof thresholdInput.out>>;
 
 export const USUAL_MAX_REPEATS = 15;
 
 /** "50,100" is two rates, but "2,500" may be one. Few ladders have a step of twenty times. */
-function refuseThousands(input: unknown, context: z.RefinementCtx): unknown {
+function refuseThousands(
+  input: number | string | readonly (number | string)[],
+  context: z.RefinementCtx,
+): unknown {
   const [, first, second] = /^(\d\d?),([1-9]\d\d)$/.exec(typeof input === 'string' ? input.trim() : '') ?? [];
   return Number(second) >= 20 * Number(first)
     ? refuse(context, `is ambiguous: write ${first}${second} for one rate, or "${first}, ${second}" for two.`)
@@ -155,7 +161,7 @@ export const jobInput = closed({
   loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
   driver: oneOf(['direct', 'mysql2']).default('direct'),
   queueTimeout: duration(0, LIMITS.durationMs).default('1h').describe('How long to wait for a busy target'),
-  thresholds: optionalList(listOf(thresholdInput, LIMITS.thresholds)),
+  thresholds: optionalList(listOf(threshold, LIMITS.thresholds)),
   baseline: baselineInput.nullish().describe('Stored jobs to compare with. Absent: the first target'),
   capacity: capacityInput.nullish().describe('Search for the highest rate that holds an objective'),
   labels: labels.default({}),

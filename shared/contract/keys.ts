@@ -1,8 +1,14 @@
 import * as z from 'zod';
+import { closed, oneOf, text } from '../base/input/fields.ts';
 
 /** Each role may do all that the ones before it may. */
 export const ROLES = ['read', 'run', 'admin'] as const;
 export type Role = (typeof ROLES)[number];
+
+export const keyInput = closed({
+  name: text(100).default('unnamed').describe('Whose it is'),
+  role: oneOf(ROLES),
+});
 
 export const keyInfo = z.object({
   id: z.string(),

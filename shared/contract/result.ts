@@ -247,9 +247,6 @@ export interface Page<Item> {
   nextCursor: string | null;
 }
 
-export const pageOf = (item: z.ZodType) =>
-  z.object({ items: z.array(item), nextCursor: z.string().nullable() });
-
 /** How a table differs from what dbswarm loaded, as in "added column x int" or "dropped index k2". */
 export interface TableChange {
   table: string;

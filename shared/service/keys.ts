@@ -1,4 +1,10 @@
 import { createHash, randomBytes } from 'node:crypto';
+import { DbswarmError } from '../base/errors.ts';
+import { shown } from '../base/input/fields.ts';
+import { validate } from '../base/input/validate.ts';
+import type { KeyInfo } from '../contract/keys.ts';
+import { keyInput } from '../contract/keys.ts';
+import type { Store } from '../store/store.ts';
 
 export const generateKey = (): string => `dbs_${randomBytes(32).toString('base64url')}`;
 
@@ -6,3 +12,21 @@ export const generateKey = (): string => `dbs_${randomBytes(32).toString('base64
 export const hashKey = (key: string): string => createHash('sha256').update(key).digest('hex');
 
 export const keyIdOf = (hash: string): string => hash.slice(0, 16);
+
+export async function createKey(store: Store, body: unknown): Promise<KeyInfo & { key: string }> {
+  const input = validate(keyInput, body, 'The key');
+  const key = generateKey();
+  const hash = hashKey(key);
+  const info: KeyInfo = { id: keyIdOf(hash), ...input, createdAt: new Date().toISOString() };
+  await store.keys.put(info.id, { ...info, hash });
+  return { ...info, key };
+}
+
+export async function revokeKey(store: Store, id: string): Promise<undefined> {
+  if (!/^\w{16}$/.test(id) || !(await store.keys.get(id))) {
+    // A key given in place of its id is not repeated.
+    const which = id.startsWith('dbs_') ? 'that id' : `the id ${shown(id)}`;
+    throw new DbswarmError('not_found', 'unknown_key', `No key has ${which}. GET /keys lists the ids.`);
+  }
+  await store.keys.delete(id);
+}

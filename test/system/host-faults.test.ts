@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, it } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { connect } from '../../api/client/index.ts';
 import { attach } from '../../cli/embedded/attach.ts';
 import { localServices } from '../../cli/embedded/local-services.ts';
 import { openLocalStore } from '../../cli/embedded/local-store.ts';
@@ -50,7 +50,7 @@ describe.concurrent('a host that stops answering', () => {
     onTestFinished(async () => void (await service.stop('SIGKILL')));
     const job = { targets: [await service.target(url)], workloads: ['http'], rate: 20, duration: '10m' };
     const embedded = await attach(home, 'job');
-    const client = new ApiClient({ ...embedded, patienceMs: 0, embedded });
+    const client = { ...connect({ url: embedded.url, apiKey: embedded.key, retryForMs: 0 }), embedded };
     process.kill(service.pid, 'SIGSTOP');
     await expect(submitJob(client, job)).rejects.toThrow(/is frozen.* The job is cancelled/);
     process.kill(service.pid, 'SIGCONT');

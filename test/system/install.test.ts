@@ -1,10 +1,11 @@
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { run } from '../../cli/local-servers/programs.ts';
 import { cleanEnv, ROOT, useFolder } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
+import { startService } from '../support/service.ts';
 
 describeWith(['mariadb'], 'installed outside the checkout', () => {
   const database = useDatabase('mariadb');
@@ -42,14 +43,23 @@ describeWith(['mariadb'], 'installed outside the checkout', () => {
     return `git+file://${repository}`;
   }
 
+  async function install(source: () => Promise<string>) {
+    const project = join(folder, source.name);
+    mkdirSync(project);
+    writeFileSync(join(project, 'package.json'), '{ "type": "module" }');
+    await npm(['install', await source()], project);
+    return project;
+  }
+
+  const projects = new Map<unknown, Promise<string>>();
+  const projectWith = (source: () => Promise<string>) =>
+    projects.get(source) ?? projects.set(source, install(source)).get(source);
+
   it.each([
     ['a packed file', fromPack],
     ['a git URL', fromGit],
-  ])('runs a job from %s, with no CDK', { timeout: 600_000 }, async (kind, source) => {
-    const project = join(folder, kind.replaceAll(' ', '-'));
-    mkdirSync(project);
-    writeFileSync(join(project, 'package.json'), '{}');
-    await npm(['install', await source()], project);
+  ])('runs a job from %s, with no CDK', { timeout: 600_000 }, async (_, source) => {
+    const project = await projectWith(source);
 
     const args = [
       'run',
@@ -63,5 +73,39 @@ describeWith(['mariadb'], 'installed outside the checkout', () => {
       [],
     );
     expect(existsSync(join(project, 'node_modules/dbswarm/node_modules/aws-cdk-lib'))).toBe(false);
+  });
+
+  it('gives a plain TypeScript project a typed client', { timeout: 600_000 }, async ({ onTestFinished }) => {
+    const project = await projectWith(fromPack);
+    cpSync(join(project, 'node_modules/dbswarm/examples/client.ts'), join(project, 'client.ts'));
+    cpSync(join(ROOT, 'test/fixtures/client-types.ts'), join(project, 'client-types.ts'));
+    for (const [module, moduleResolution] of [
+      ['preserve', 'bundler'],
+      ['nodenext', 'nodenext'],
+    ]) {
+      const compilerOptions = { strict: true, target: 'es2022', types: [], module, moduleResolution };
+      writeFileSync(join(project, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
+      const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
+      const { stdout } = await run(process.execPath, [tsc], { cwd: project }).catch((error) => ({
+        stdout: `${error.stdout}${error}`,
+      }));
+      expect(stdout).toBe('');
+    }
+    // Nothing to resolve, so a browser can load it as it is.
+    const bundle = readFileSync(join(project, 'node_modules/dbswarm/dist/client.js'), 'utf8');
+    expect(bundle).not.toMatch(/^import |\brequire\(|\bprocess\.|\bBuffer\b|zod/m);
+    expect(bundle.length).toBeLessThan(30_000);
+
+    const service = await startService(join(folder, 'service'));
+    onTestFinished(async () => void (await service.stop()));
+    const example = (target: string) =>
+      run(process.execPath, ['client.js', service.url, target], {
+        cwd: project,
+        env: { ...env, DBSWARM_API_KEY: service.key },
+      });
+    expect((await example(await service.target((await database.account()).url))).stdout).toMatch(
+      /^1 connections: [1-9]\d* tps.*\n4 connections: [1-9]\d* tps.*\nVerdict: pass\n$/,
+    );
+    await expect(example('nobody')).rejects.toThrow('unknown_target: There is no target "nobody".');
   });
 });

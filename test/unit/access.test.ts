@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { createApp, ROUTES } from '../../api/app.ts';
+import { createApp } from '../../api/app.ts';
 import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
+import { ROUTES } from '../../shared/contract/routes.ts';
 import { planJob, probeCell } from '../../shared/planning/job-plan.ts';
 import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
@@ -68,9 +69,7 @@ const LEAST_ROLE = {
 
 describe('access', () => {
   it('lists every route here', () => {
-    expect(ROUTES.map(({ method, path }) => `${method.toUpperCase()} ${path}`).sort()).toEqual(
-      Object.values(LEAST_ROLE).flat().sort(),
-    );
+    expect(Object.keys(ROUTES).sort()).toEqual(Object.values(LEAST_ROLE).flat().sort());
   });
 
   it('holds every route against no key, a revoked key and each role', async () => {

@@ -1,8 +1,7 @@
 import { expect, it } from 'vitest';
 import { createApp } from '../../api/app.ts';
-import type { ApiClient } from '../../cli/api-client.ts';
+import { connect } from '../../api/client/index.ts';
 import { registerBareUrl } from '../../cli/register-url.ts';
-import { DbswarmError } from '../../shared/base/errors.ts';
 import { useLocalServices } from '../support/local-services.ts';
 
 const services = useLocalServices();
@@ -10,14 +9,7 @@ const services = useLocalServices();
 /** The real API, with no network. No target is contacted. */
 function register(url: string, options = {}) {
   const app = createApp({ ...services, adminKeys: async () => ['key'] });
-  const request = async (method: string, path: string, { body } = {}) => {
-    const headers = { Authorization: 'Bearer key' };
-    const response = await app.request(path, { method, headers, body: JSON.stringify(body) });
-    const reply = await response.json();
-    if (response.ok) return reply;
-    throw new DbswarmError(response.status === 404 ? 'not_found' : 'invalid', reply.code, reply.detail);
-  };
-  return registerBareUrl({ request } as ApiClient, url, options);
+  return registerBareUrl(connect({ url: 'http://app', apiKey: 'key', fetch: app.request }), url, options);
 }
 
 const LONG = 'x'.repeat(64);

@@ -5,7 +5,7 @@ import type { JobResult } from '../../shared/contract/result.ts';
 import { TimeCharts } from '../charts/time-charts.tsx';
 import { Problem } from '../parts/loading.tsx';
 import { useLoad } from '../parts/use-load.ts';
-import { call, jobPath } from './api.ts';
+import { api } from './api.ts';
 import { timelineOf } from './series.ts';
 import { useAction } from './use-action.ts';
 
@@ -27,7 +27,7 @@ export function LivePanel({ job, onChange }: { job: JobResult; onChange(): void 
   const { phase, message, fraction, cell, tps, p95Ms } = job.progress;
   const cancel = useAction(async () => {
     if (!confirm('Cancel this job? Its finished trials are kept.')) return;
-    await call(`${jobPath(job.id)}/cancel`, { method: 'POST' });
+    await api().jobs.cancel(job.id);
     onChange();
   });
   return (

@@ -14,6 +14,9 @@ export function refuse(context: z.RefinementCtx, message: string, path: Property
   return z.NEVER;
 }
 
+/** Narrows what a program may pass, where the schema itself takes more, from YAML and command lines. */
+const typed = <Input>(schema: z.ZodType) => schema as z.ZodType<unknown, Input>;
+
 const numberOrText = (expected: string) =>
   z.union([z.number(), z.string().max(100)], {
     error: ({ input }) =>
@@ -51,20 +54,21 @@ export function duration(minMs: number, maxMs: number) {
   });
 }
 
-export const toggle = z
-  .union([z.boolean(), z.string(), z.number()], { error: 'must be true or false.' })
-  .transform((input, context): boolean => {
-    if (/^(true|on|yes|1)$/i.test(String(input).trim())) return true;
-    if (/^(false|off|no|0)$/i.test(String(input).trim())) return false;
-    return refuse(context, `must be true or false, not ${shown(input)}.`);
-  });
+export const toggle = typed<boolean>(
+  z.union([z.boolean(), z.string(), z.number()], { error: 'must be true or false.' }),
+).transform((input, context): boolean => {
+  if (/^(true|on|yes|1)$/i.test(String(input).trim())) return true;
+  if (/^(false|off|no|0)$/i.test(String(input).trim())) return false;
+  return refuse(context, `must be true or false, not ${shown(input)}.`);
+});
 
 /** Text that YAML may have read as a number or a boolean. */
 export const text = (maxLength: number) =>
-  z
-    .union([z.string(), z.number(), z.boolean()], {
+  typed<string>(
+    z.union([z.string(), z.number(), z.boolean()], {
       error: ({ input }) => (input === undefined ? 'is required.' : `must be text, not ${shown(input)}.`),
-    })
+    }),
+  )
     .transform(String)
     .pipe(z.string().min(1, 'must not be empty.').max(maxLength, `must be at most ${maxLength} characters.`));
 
@@ -75,7 +79,7 @@ export const name = text(200).pipe(
 );
 
 export function oneOf<const Words extends readonly [string, ...string[]]>(words: Words) {
-  const settle = (input: unknown): unknown =>
+  const settle = (input: Words[number]): unknown =>
     typeof input === 'string'
       ? (words.find((word) => word.toLowerCase() === input.trim().toLowerCase()) ?? input)
       : input;
@@ -95,6 +99,14 @@ export function closed<Shape extends z.ZodRawShape>(shape: Shape) {
   });
 }
 
+/** An object, or text that `expand` makes into one. */
+export const textOr = <Long extends z.ZodType>(expand: (short: string) => object, long: Long) =>
+  z
+    .preprocess((input: string | z.input<Long>) => (typeof input === 'string' ? expand(input) : input), long)
+    .meta({ takesText: true });
+
+type OneOrMore<Item extends z.ZodType> = z.input<Item> | readonly z.input<Item>[];
+
 /** A list, or its only item. */
 export function listOf<Item extends z.ZodType>(item: Item, maxLength: number) {
   const list = z
@@ -102,13 +114,16 @@ export function listOf<Item extends z.ZodType>(item: Item, maxLength: number) {
     .min(1, 'must not be empty.')
     .max(maxLength, `takes at most ${maxLength} values.`);
   return z
-    .preprocess((input) => (Array.isArray(input) || input === undefined ? input : [input]), list)
+    .preprocess(
+      (input: OneOrMore<Item>) => (Array.isArray(input) || input === undefined ? input : [input]),
+      list,
+    )
     .meta({ takesLoneItem: true });
 }
 
 /** Like `listOf`, and also "4,16,64". "1,000" stays one value, since no number starts with a zero. */
 export function commaListOf<Item extends z.ZodType>(item: Item, maxLength: number) {
-  const split = (input: unknown): unknown =>
+  const split = (input: OneOrMore<Item>): unknown =>
     typeof input === 'string' && !/,0\d/.test(input) ? input.split(',').map((part) => part.trim()) : input;
   return z.preprocess(split, listOf(item, maxLength)).superRefine((values, context) => {
     const twice = values.find((value, index) => values.indexOf(value) !== index);

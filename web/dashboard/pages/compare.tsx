@@ -14,7 +14,7 @@ import { Loading } from '../../parts/loading.tsx';
 import { StatementList, Warnings } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
 import { useLoad } from '../../parts/use-load.ts';
-import { call, jobPath } from '../api.ts';
+import { api } from '../api.ts';
 import { compareLink, jobLink } from '../links.ts';
 import { useTitle } from '../use-title.ts';
 
@@ -108,8 +108,8 @@ function Differences({ sides }: { sides: Sides }) {
 export function ComparePage({ job, baseline }: { job: string; baseline: string }) {
   useTitle('Comparison');
   const loaded = useLoad(`${job} ${baseline}`, async (): Promise<Sides> => {
-    const comparison = await call<JobComparison>('comparisons', { query: { job, baseline } });
-    const sides = await Promise.all([call<JobResult>(jobPath(job)), call<JobResult>(jobPath(baseline))]);
+    const comparison = await api().compare({ job, baseline });
+    const sides = await Promise.all([api().jobs.get(job), api().jobs.get(baseline)]);
     return allPrintable([...sides, comparison]);
   });
   return (

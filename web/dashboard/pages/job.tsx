@@ -1,4 +1,5 @@
 import { useMemo } from 'preact/hooks';
+import type { ReportFormat } from '../../../api/client/index.ts';
 import { isFinal } from '../../../shared/contract/job-status.ts';
 import type { JobResult } from '../../../shared/contract/result.ts';
 import { acceptanceLines } from '../../../shared/reports/highlights.ts';
@@ -6,7 +7,7 @@ import { reportModel } from '../../../shared/reports/model/report-model.ts';
 import { Loading, Problem } from '../../parts/loading.tsx';
 import { useLoad } from '../../parts/use-load.ts';
 import { Report } from '../../report/report.tsx';
-import { call, jobPath, send } from '../api.ts';
+import { api } from '../api.ts';
 import { trendLink } from '../links.ts';
 import { LivePanel } from '../live-panel.tsx';
 import { sourceFor } from '../series.ts';
@@ -19,12 +20,12 @@ const DOWNLOADS = [
   { label: 'CSV of cells', format: 'csv', ending: '.csv' },
   { label: 'CSV of trials', format: 'csv-trials', ending: '-trials.csv' },
   { label: 'JSON', format: 'json', ending: '.json' },
-];
+] as const;
 
 function Downloads({ job }: { job: JobResult }) {
   // A plain link could not carry the key.
-  const download = useAction(async (format: string, ending: string) => {
-    const file = await (await send(`${jobPath(job.id)}/report`, { query: { format } })).blob();
+  const download = useAction(async (format: ReportFormat, ending: string) => {
+    const file = new Blob([await api().jobs.report(job.id, format)], { type: 'application/octet-stream' });
     const href = URL.createObjectURL(file);
     Object.assign(document.createElement('a'), { href, download: `dbswarm-${job.id}${ending}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
@@ -49,7 +50,7 @@ function Downloads({ job }: { job: JobResult }) {
 
 function Acceptance({ job, reload }: { job: JobResult; reload(): void }) {
   const toggle = useAction(async () => {
-    await send(`${jobPath(job.id)}/accept`, { method: job.acceptedAt ? 'DELETE' : 'POST' });
+    await (job.acceptedAt ? api().jobs.unaccept(job.id) : api().jobs.accept(job.id));
     reload();
   });
   if (acceptanceLines(job).length === 0) return null;
@@ -77,7 +78,7 @@ function JobReport({ job, reload }: { job: JobResult; reload(): void }) {
 export function JobPage({ id }: { id: string }) {
   const loaded = useLoad(
     id,
-    () => call<JobResult>(jobPath(id)),
+    () => api().jobs.get(id),
     ({ status }) => !isFinal(status),
   );
   return (

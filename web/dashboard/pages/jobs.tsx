@@ -1,5 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import { excerpt } from '../../../shared/base/text/format.ts';
+import type { Status } from '../../../shared/contract/job-status.ts';
 import { isFinal, STATUSES } from '../../../shared/contract/job-status.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
@@ -9,8 +10,8 @@ import { Loading } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
 import { useLoad } from '../../parts/use-load.ts';
-import { listOf, queryText } from '../api.ts';
-import { compareLink, jobLink, trendLink } from '../links.ts';
+import { api } from '../api.ts';
+import { compareLink, jobLink, queryText, trendLink } from '../links.ts';
 import { TextField } from '../text-field.tsx';
 import { useTitle } from '../use-title.ts';
 
@@ -94,10 +95,18 @@ export function JobsPage({ name, status, label }: Filters) {
   const [most, setMost] = useState(PAGE);
   const [picked, setPicked] = useState<string[]>([]);
   // A comma splits only where another key follows, since a value may hold one.
-  const query = { name, status, label: label.trim().split(/\s*,\s*(?=[\w./-]+=)/) };
+  const labels = label.trim().split(/\s*,\s*(?=[\w./-]+=)/);
+  const query = {
+    name: name || undefined,
+    status: (status as Status) || undefined,
+    label: labels.filter(Boolean),
+  };
   const loaded = useLoad(
     JSON.stringify([query, most]),
-    () => listOf<JobSummary>('jobs', query, most),
+    async () => {
+      const jobs = await api().jobs.list({ ...query, limit: most + 1 });
+      return { items: jobs.slice(0, most), hasMore: jobs.length > most };
+    },
     ({ items }) => items.some((job) => !isFinal(job.status)),
   );
   const pick = (id: string): void =>

@@ -4,7 +4,7 @@ import type { Target } from '../../../shared/contract/targets/target.ts';
 import { Choice } from '../../parts/choice.tsx';
 import { Loading } from '../../parts/loading.tsx';
 import { useLoad } from '../../parts/use-load.ts';
-import { listOf } from '../api.ts';
+import { api } from '../api.ts';
 import { PlanPanel } from '../plan-panel.tsx';
 import { STUDIES } from '../studies.ts';
 import { useTitle } from '../use-title.ts';
@@ -79,12 +79,12 @@ function JobForm({ targets }: { targets: Target[] }) {
 
 export function NewJobPage() {
   useTitle('New job');
-  const loaded = useLoad('targets', () => listOf<Target>('targets'));
+  const loaded = useLoad('targets', () => api().targets.list());
   return (
     <>
       <h1>New job</h1>
       <Loading what="targets" loaded={loaded}>
-        {({ items }) => (items.length ? <JobForm targets={items} /> : <NoTargets />)}
+        {(items) => (items.length ? <JobForm targets={items} /> : <NoTargets />)}
       </Loading>
     </>
   );

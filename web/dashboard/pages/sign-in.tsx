@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { Problem } from '../../parts/loading.tsx';
-import { call, saveKey } from '../api.ts';
+import { api, saveKey } from '../api.ts';
 import { TextField } from '../text-field.tsx';
 import { useAction } from '../use-action.ts';
 import { useTitle } from '../use-title.ts';
@@ -13,7 +13,7 @@ export function SignInPage({ reason, onDone }: { reason: string; onDone(): void 
     event.preventDefault();
     const key = typed.trim();
     if (!/^[!-~]+$/.test(key)) throw new Error('Paste the key alone. It has no spaces or accents.');
-    await call('jobs', { key, query: { limit: '1' } });
+    await api(key).jobs.list({ limit: 1 });
     saveKey(key, isForGood);
     onDone();
   });

@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
+import { factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { TargetCheck } from '../../../shared/contract/targets/server-info.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
@@ -7,7 +8,7 @@ import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading, Problem } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { useLoad } from '../../parts/use-load.ts';
-import { call, listOf } from '../api.ts';
+import { api } from '../api.ts';
 import { useAction } from '../use-action.ts';
 import { useTitle } from '../use-title.ts';
 
@@ -43,14 +44,12 @@ function TargetRow({ target }: { target: Target }) {
   const [result, setResult] = useState<TargetCheck>();
   const check = useAction(async () => {
     setResult(undefined);
-    setResult(
-      allPrintable(await call(`targets/${encodeURIComponent(target.name)}/check`, { method: 'POST' })),
-    );
+    setResult(allPrintable(await api().targets.check(target.name)));
   });
   const rules = [
     target.group && `group ${target.group}`,
     !target.allowWrites && 'no writes',
-    target.protocol === 'mysql' && !target.allowCustomSql && 'no custom SQL',
+    factsOf(target).refusesCustomSql && 'no custom SQL',
     target.maxConnections && `at most ${target.maxConnections} connections`,
   ];
   return (
@@ -74,13 +73,13 @@ function TargetRow({ target }: { target: Target }) {
 
 export function TargetsPage() {
   useTitle('Targets');
-  const loaded = useLoad('targets', () => listOf<Target>('targets'));
+  const loaded = useLoad('targets', () => api().targets.list());
   return (
     <>
       <h1>Targets</h1>
       <p class="quiet">A check has a worker connect to the target. It sends no load.</p>
       <Loading what="targets" loaded={loaded}>
-        {({ items }) =>
+        {(items) =>
           items.length === 0 ? (
             <NoTargets />
           ) : (

@@ -14,7 +14,7 @@ import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading } from '../../parts/loading.tsx';
 import { timeText } from '../../parts/time-text.ts';
 import { useLoad } from '../../parts/use-load.ts';
-import { call, jobPath, listOf } from '../api.ts';
+import { api } from '../api.ts';
 import { compareLink, jobLink } from '../links.ts';
 import { TrendChart } from '../trend-chart.tsx';
 import { useTitle } from '../use-title.ts';
@@ -135,10 +135,10 @@ function Trend({ jobs }: { jobs: JobResult[] }) {
 
 async function jobsNamed(name: string): Promise<JobResult[]> {
   if (!name) return [];
-  const { items } = await listOf<JobSummary>('jobs', { name, status: 'succeeded' }, MOST_JOBS);
+  const items = await api().jobs.list({ name, status: 'succeeded', limit: MOST_JOBS });
   const jobs: JobResult[] = [];
   for (const { id } of items) {
-    const job = allPrintable(await call<JobResult>(jobPath(id)));
+    const job = allPrintable(await api().jobs.get(id));
     jobs.unshift({ ...job, cells: pointsOf(job) });
   }
   return jobs;

@@ -1,10 +1,12 @@
 // The custom resource that registers one of the lab's databases as a target, and forgets it again.
-import { setTimeout as sleep } from 'node:timers/promises';
+
 import type { CloudFormationCustomResourceEvent } from 'aws-lambda';
+import pRetry from 'p-retry';
 import { setting } from '../../shared/aws/environment.ts';
 import { logged } from '../../shared/aws/logged.ts';
 import { readSecretText, secretsClient } from '../../shared/aws/secrets-manager.ts';
 import { messageOf } from '../../shared/base/errors.ts';
+import { connect } from '../client/index.ts';
 import { forget, register } from './registrar.ts';
 
 /** The body travels as text, because CloudFormation would turn its numbers and booleans into strings. */
@@ -13,8 +15,9 @@ type Event = CloudFormationCustomResourceEvent<{ Name: string; Body: string }>;
 async function apply(event: Event): Promise<void> {
   const { Name, Body } = event.ResourceProperties;
   const key = await readSecretText(secretsClient(), setting('DBSWARM_ADMIN_KEY_ARN'));
-  const service = { url: setting('DBSWARM_PUBLIC_URL'), key: key.trim() };
-  await (event.RequestType === 'Delete' ? forget(service, Name) : register(service, Name, Body));
+  // The registrar has its own retries, which also wait for the target.
+  const client = connect({ url: setting('DBSWARM_PUBLIC_URL'), apiKey: key.trim(), retryForMs: 0 });
+  await (event.RequestType === 'Delete' ? forget(client, Name) : register(client, Name, JSON.parse(Body)));
 }
 
 /** CloudFormation waits until it is told, so a lost answer would hang the deployment. */
@@ -28,13 +31,13 @@ async function answer(event: Event, problem: string | undefined): Promise<void> 
     RequestId,
     LogicalResourceId,
   });
-  for (let tries = 0; tries < 4; tries++) {
-    await sleep(1000 * tries);
+  const send = async (): Promise<void> => {
     // Bytes, so that no content type is sent: the URL was signed without one.
     const request = { method: 'PUT', body: Buffer.from(body), signal: AbortSignal.timeout(10_000) };
-    if ((await fetch(event.ResponseURL, request).catch(() => undefined))?.ok) return;
-  }
-  throw new Error('CloudFormation did not take the answer.');
+    const response = await fetch(event.ResponseURL, request).catch(() => undefined);
+    if (!response?.ok) throw new Error('CloudFormation did not take the answer.');
+  };
+  await pRetry(send, { retries: 3 });
 }
 
 export const handler = logged(

@@ -1,0 +1,218 @@
+import type { Channel } from '../../shared/contract/channels.ts';
+import type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
+import { isFinal, liveEveryMs } from '../../shared/contract/job-status.ts';
+import type { KeyInfo } from '../../shared/contract/keys.ts';
+import type {
+  JobComparison,
+  JobResult,
+  JobSummary,
+  Page,
+  SeriesPoint,
+} from '../../shared/contract/result.ts';
+import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
+import type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
+import type { Target } from '../../shared/contract/targets/target.ts';
+import { ApiError } from './api-error.ts';
+import {
+  type CallOptions,
+  type ClientOptions,
+  pause,
+  type Requester,
+  requester,
+  type SubmitOptions,
+} from './request.ts';
+
+/** What a job file holds. */
+export type Job = BodyOf<'POST /jobs'>;
+export type TargetInput = BodyOf<'PUT /targets/:name'>;
+export type ReportFormat = NonNullable<QueryOf<'GET /jobs/:id/report'>['format']>;
+
+export interface JobFilter extends Omit<QueryOf<'GET /jobs'>, 'limit' | 'cursor'> {
+  /** The most to give, over all pages. Default: all. */
+  limit?: number | undefined;
+}
+
+export interface WaitOptions extends CallOptions {
+  /** Gets the job after each poll, the last included. The next poll waits for a promise that it returns. */
+  onProgress?: ((job: JobResult) => unknown) | undefined;
+}
+
+export interface RunOptions extends WaitOptions, SubmitOptions {}
+
+/** Lists go through all their pages. Every failure is an `ApiError`, but for an abort. */
+export interface Client {
+  /**
+   * Submits a job, or the text of a job file, and waits for it. A job that fails is a result too, so read its
+   * `status` and `verdict`. An abort cancels the job, and then rejects.
+   */
+  run(job: Job | string, options?: RunOptions): Promise<JobResult>;
+  /** Waits for a job to end. An abort leaves it running. */
+  wait(job: string | JobResult, options?: WaitOptions): Promise<JobResult>;
+  /** Compares a stored job with another, or with the earlier jobs that have some labels. */
+  compare(query: QueryOf<'GET /comparisons'>, options?: CallOptions): Promise<JobComparison>;
+  jobs: {
+    submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
+    /** Gives the plan, and runs nothing. */
+    dryRun(job: Job | string, options?: CallOptions): Promise<DryRun>;
+    /** Stores the output of sysbench or wrk as a finished job. Text is one log. */
+    import(logs: BodyOf<'POST /imports'> | string, options?: CallOptions): Promise<JobResult>;
+    /** Newest first. */
+    list(filter?: JobFilter, options?: CallOptions): Promise<JobSummary[]>;
+    get(id: string, options?: CallOptions): Promise<JobResult>;
+    series(
+      id: string,
+      filter?: Omit<QueryOf<'GET /jobs/:id/series'>, 'cursor'>,
+      options?: CallOptions,
+    ): Promise<SeriesPoint[]>;
+    report(id: string, format?: ReportFormat, options?: CallOptions): Promise<string>;
+    /** The job may take a moment to end. `wait` tells when it has. */
+    cancel(id: string, options?: CallOptions): Promise<JobResult>;
+    /** Baselines that are chosen by labels start afresh at this job. */
+    accept(id: string, options?: CallOptions): Promise<JobResult>;
+    unaccept(id: string, options?: CallOptions): Promise<JobResult>;
+    remove(id: string, options?: CallOptions): Promise<void>;
+  };
+  targets: {
+    /** Registers a target, or replaces it. */
+    add(name: string, target: TargetInput, options?: CallOptions): Promise<Target>;
+    list(options?: CallOptions): Promise<Target[]>;
+    get(name: string, options?: CallOptions): Promise<Target>;
+    /** Has a worker log in. A target that is down is a result, with `reachable` false. */
+    check(name: string, options?: CallOptions): Promise<TargetCheck>;
+    /** Drops the tables that dbswarm created, or only those of them that are named. */
+    clean(
+      name: string,
+      filter?: QueryOf<'POST /targets/:name/clean'>,
+      options?: CallOptions,
+    ): Promise<TargetClean>;
+    remove(name: string, options?: CallOptions): Promise<void>;
+  };
+  channels: {
+    /** Registers a Slack channel, or replaces it. */
+    add(name: string, channel: BodyOf<'PUT /channels/:name'>, options?: CallOptions): Promise<Channel>;
+    list(options?: CallOptions): Promise<Channel[]>;
+    remove(name: string, options?: CallOptions): Promise<void>;
+  };
+  keys: {
+    /** Only this reply holds the key. */
+    add(key: BodyOf<'POST /keys'>, options?: CallOptions): Promise<ReplyOf<'POST /keys'>>;
+    list(options?: CallOptions): Promise<KeyInfo[]>;
+    remove(id: string, options?: CallOptions): Promise<void>;
+  };
+  workloads: { list(options?: CallOptions): Promise<WorkloadInfo[]> };
+  /** Calls a route by its name, such as `GET /jobs`, which also gives a list one page at a time. */
+  request: Requester;
+}
+
+const LARGEST_PAGE = 200;
+
+/** A page can be short, or empty, and not the last. */
+async function allPages<Item>(
+  read: (cursor?: string) => Promise<Page<Item>>,
+  most = Infinity,
+): Promise<Item[]> {
+  const items: Item[] = [];
+  let cursor: string | undefined;
+  do {
+    const page = await read(cursor);
+    items.push(...page.items);
+    cursor = page.nextCursor ?? undefined;
+  } while (cursor && items.length < most);
+  return items.slice(0, most);
+}
+
+/** Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine. */
+function pollEveryMs({ progress: { phase, fraction }, spec, cells }: JobResult): number {
+  if (phase === 'cancelling') return 100;
+  if (phase === 'indexing') return 200;
+  return (phase === 'measuring' && fraction < 0.9 ? liveEveryMs(spec) : 500) + 5 * cells.length;
+}
+
+async function wait({ jobs }: Client, given: string | JobResult, { signal, onProgress }: WaitOptions = {}) {
+  const poll = async (id: string): Promise<JobResult> => {
+    const job = await jobs.get(id, { signal });
+    await onProgress?.(job);
+    return job;
+  };
+  let job = typeof given === 'string' ? await poll(given) : given;
+  for (let polls = 0; !isFinal(job.status); polls++) {
+    await pause(Math.min(100 * 1.5 ** polls, pollEveryMs(job)), signal);
+    job = await poll(job.id);
+  }
+  return job;
+}
+
+async function run(client: Client, job: Job | string, options: RunOptions = {}) {
+  const { signal, onProgress, idempotencyKey } = options;
+  signal?.throwIfAborted();
+  // Not cut short by an abort: without the job's id, nothing could stop its load.
+  const submitted = await client.jobs.submit(job, { idempotencyKey });
+  try {
+    await onProgress?.(submitted);
+    return await client.wait(submitted, options);
+  } catch (error) {
+    if (signal?.aborted) await client.jobs.cancel(submitted.id);
+    throw error;
+  }
+}
+
+/** Makes a client of a dbswarm service. It sends nothing until it is used, and needs no closing. */
+export function connect(options: ClientOptions): Client {
+  const request = requester(options);
+  const byId = (id: string, more?: CallOptions) => ({ ...more, params: { id: id.trim() } });
+  const byName = (name: string, more?: CallOptions) => ({ ...more, params: { name } });
+  const client: Client = {
+    run: (job, more) => run(client, job, more),
+    wait: (job, more) => wait(client, job, more),
+    compare: (query, more) => request('GET /comparisons', { ...more, query }),
+    jobs: {
+      submit: (body, more) => request('POST /jobs', { ...more, body }) as Promise<JobResult>,
+      dryRun: (body, more) =>
+        request('POST /jobs', { ...more, body, query: { dryRun: true } }) as Promise<DryRun>,
+      import: (body, more) => request('POST /imports', { ...more, body }),
+      list({ limit: most = Infinity, ...filter } = {}, more) {
+        const limit = Math.min(most, LARGEST_PAGE);
+        return allPages(
+          (cursor) => request('GET /jobs', { ...more, query: { ...filter, limit, cursor } }),
+          most,
+        );
+      },
+      get: (id, more) => request('GET /jobs/:id', byId(id, more)),
+      series: (id, filter, more) =>
+        allPages((cursor) =>
+          request('GET /jobs/:id/series', { ...byId(id, more), query: { ...filter, cursor } }),
+        ),
+      report: (id, format, more) => request('GET /jobs/:id/report', { ...byId(id, more), query: { format } }),
+      cancel: (id, more) => request('POST /jobs/:id/cancel', byId(id, more)),
+      accept: (id, more) => request('POST /jobs/:id/accept', byId(id, more)),
+      unaccept: (id, more) => request('DELETE /jobs/:id/accept', byId(id, more)),
+      remove: (id, more) => request('DELETE /jobs/:id', byId(id, more)),
+    },
+    targets: {
+      add: (name, body, more) => request('PUT /targets/:name', { ...byName(name, more), body }),
+      list: (more) => allPages((cursor) => request('GET /targets', { ...more, query: { cursor } })),
+      get: (name, more) => request('GET /targets/:name', byName(name, more)),
+      check: (name, more) => request('POST /targets/:name/check', byName(name, more)),
+      async clean(name, query, more) {
+        // A query cannot hold an empty list, and with no list the service drops every table.
+        if (query?.table?.length === 0)
+          throw new ApiError('invalid_input', 'table must not be empty.', null, ['table']);
+        return request('POST /targets/:name/clean', { ...byName(name, more), query });
+      },
+      remove: (name, more) => request('DELETE /targets/:name', byName(name, more)),
+    },
+    channels: {
+      add: (name, body, more) => request('PUT /channels/:name', { ...byName(name, more), body }),
+      list: (more) => allPages((cursor) => request('GET /channels', { ...more, query: { cursor } })),
+      remove: (name, more) => request('DELETE /channels/:name', byName(name, more)),
+    },
+    keys: {
+      add: (body, more) => request('POST /keys', { ...more, body }),
+      list: (more) => allPages((cursor) => request('GET /keys', { ...more, query: { cursor } })),
+      remove: (id, more) => request('DELETE /keys/:id', byId(id, more)),
+    },
+    workloads: { list: async (more) => (await request('GET /workloads', { ...more })).items },
+    request,
+  };
+  return client;
+}

@@ -1,0 +1,30 @@
+// What `dbswarm` and `dbswarm/client` offer. These names are released: add, never rename.
+export type { Channel } from '../../shared/contract/channels.ts';
+export type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
+export type { Check, Comparison } from '../../shared/contract/findings.ts';
+export type { JobSpec } from '../../shared/contract/job.ts';
+export type { KeyInfo } from '../../shared/contract/keys.ts';
+export type {
+  CellResult,
+  JobComparison,
+  JobResult,
+  JobSummary,
+  Progress,
+  SeriesPoint,
+  TrialResult,
+  Warning,
+} from '../../shared/contract/result.ts';
+export type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
+export type { Target } from '../../shared/contract/targets/target.ts';
+export { ApiError } from './api-error.ts';
+export {
+  type Client,
+  connect,
+  type Job,
+  type JobFilter,
+  type ReportFormat,
+  type RunOptions,
+  type TargetInput,
+  type WaitOptions,
+} from './client.ts';
+export type { CallOptions, ClientOptions, SubmitOptions } from './request.ts';

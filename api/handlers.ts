@@ -1,0 +1,109 @@
+import { isFinal } from '../shared/contract/job-status.ts';
+import { keyInfo } from '../shared/contract/keys.ts';
+import type { JobResult } from '../shared/contract/result.ts';
+import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
+import { describePlan } from '../shared/planning/dry-run.ts';
+import { REPORT_FORMATS, type ReportFormat } from '../shared/reports/formats.ts';
+import { registerChannel, removeChannel } from '../shared/service/channels.ts';
+import { compareJobs } from '../shared/service/compare-jobs.ts';
+import type { Host } from '../shared/service/host.ts';
+import { importJob } from '../shared/service/import-job.ts';
+import { findJob, viewOf } from '../shared/service/job-view.ts';
+import { cancelJob, deleteJob, listJobs, setAccepted } from '../shared/service/jobs.ts';
+import { createKey, revokeKey } from '../shared/service/keys.ts';
+import { planSubmission, submit } from '../shared/service/submit.ts';
+import {
+  checkTarget,
+  cleanTarget,
+  findTarget,
+  registerTarget,
+  removeTarget,
+} from '../shared/service/targets.ts';
+import type { Store } from '../shared/store/store.ts';
+import { describeWorkload, WORKLOADS } from '../shared/workloads/catalog.ts';
+
+export interface Call<Key extends RouteKey> {
+  host: Host;
+  store: Store;
+  params: ParamsOf<Key>;
+  query: ParsedQueryOf<Key>;
+  header(name: string): string | undefined;
+  text(): Promise<string>;
+  /** The request's body, parsed but not yet checked. */
+  body(): Promise<unknown>;
+}
+
+type Reply<Key extends RouteKey> = {
+  [Status in StatusOf<Key>]: [status: Status, body: ReplyOf<Key, Status>, headers?: Record<string, string>];
+}[StatusOf<Key>];
+
+const jobView = async (store: Store, id: string): Promise<JobResult> =>
+  viewOf(store, await findJob(store, id));
+
+export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<Key>> } = {
+  async 'POST /jobs'({ host, store, query, header, body }) {
+    if (query.dryRun) return [200, describePlan(await planSubmission(host, await body()))];
+    const job = await submit(host, await body(), header('Idempotency-Key'));
+    return [202, await viewOf(store, job), { Location: `/jobs/${job.id}` }];
+  },
+  'GET /jobs': async ({ store, query }) => [200, await listJobs(store, query)],
+  'GET /jobs/:id': async ({ store, params }) => [200, await jobView(store, params.id)],
+  async 'GET /jobs/:id/series'({ store, params, query }) {
+    const job = await findJob(store, params.id);
+    return [200, await store.results.series(job.id, query)];
+  },
+  async 'GET /jobs/:id/report'({ store, params, query }) {
+    const job = await jobView(store, params.id);
+    const { contentType, render }: ReportFormat = REPORT_FORMATS[query.format];
+    const report = await render(job, (trial) => store.results.wholeSeries(job.id, trial));
+    return [200, report.replace(/\n?$/, '\n'), { 'Content-Type': `${contentType}; charset=utf-8` }];
+  },
+  async 'POST /jobs/:id/cancel'({ store, params }) {
+    const job = await findJob(store, params.id);
+    if (isFinal(job.status)) return [200, await viewOf(store, job)];
+    return [202, await viewOf(store, await cancelJob(store, job))];
+  },
+  'POST /jobs/:id/accept': async ({ store, params }) => [200, await setAccepted(store, params.id, true)],
+  'DELETE /jobs/:id/accept': async ({ store, params }) => [200, await setAccepted(store, params.id, false)],
+  'DELETE /jobs/:id': async ({ store, params }) => [204, await deleteJob(store, params.id)],
+
+  'GET /comparisons': async ({ store, query }) => [200, await compareJobs(store, query)],
+  async 'POST /imports'({ host, text }) {
+    const job = await importJob(host, await text());
+    return [201, job, { Location: `/jobs/${job.id}` }];
+  },
+
+  async 'PUT /targets/:name'({ host, params, body }) {
+    const { target, isNew } = await registerTarget(host, params.name, await body());
+    return [isNew ? 201 : 200, target];
+  },
+  'GET /targets': async ({ store, query }) => [200, await store.targets.page(query.limit, query.cursor)],
+  'GET /targets/:name': async ({ store, params }) => [200, await findTarget(store, params.name)],
+  'DELETE /targets/:name': async ({ host, params }) => [204, await removeTarget(host, params.name)],
+  'POST /targets/:name/check': async ({ host, params }) => [200, await checkTarget(host, params.name)],
+  'POST /targets/:name/clean': async ({ host, params, query }) => [
+    200,
+    await cleanTarget(host, params.name, query.table),
+  ],
+
+  async 'PUT /channels/:name'({ host, params, body }) {
+    const { channel, isNew } = await registerChannel(host, params.name, await body());
+    return [isNew ? 201 : 200, channel];
+  },
+  'GET /channels': async ({ store, query }) => [200, await store.channels.page(query.limit, query.cursor)],
+  'DELETE /channels/:name': async ({ host, params }) => [204, await removeChannel(host, params.name)],
+
+  'POST /keys': async ({ store, body }) => [
+    201,
+    await createKey(store, await body()),
+    { 'Cache-Control': 'no-store' },
+  ],
+  async 'GET /keys'({ store, query }) {
+    const page = await store.keys.page(query.limit, query.cursor);
+    // Parsing leaves out the hash.
+    return [200, { ...page, items: page.items.map((key) => keyInfo.parse(key)) }];
+  },
+  'DELETE /keys/:id': async ({ store, params }) => [204, await revokeKey(store, params.id)],
+
+  'GET /workloads': async () => [200, { items: WORKLOADS.map(describeWorkload), nextCursor: null }],
+};

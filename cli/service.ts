@@ -1,0 +1,58 @@
+// The service that a command calls: the one at DBSWARM_URL, or else the embedded host.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApiError, type Client, connect } from '../api/client/index.ts';
+import { invalid } from '../shared/base/errors.ts';
+import { type Attachment, attach, type Purpose } from './embedded/attach.ts';
+import { openHome } from './embedded/home.ts';
+
+export interface Service extends Client {
+  /** Absent for the service at DBSWARM_URL. */
+  embedded?: Attachment;
+}
+
+/** Puts the reason why the embedded host does not answer in the place of the client's error. */
+export async function withCause({ embedded }: Service, error: unknown): Promise<unknown> {
+  if (!embedded || !(error instanceof ApiError) || error.code !== 'service_unreachable') return error;
+  // A host that answers now was only slow over this request. One that has just died is seen to have by then.
+  const isWell = await fetch(`${embedded.url}/health`, { signal: AbortSignal.timeout(1000) }).then(
+    ({ ok }) => ok,
+    () => sleep(100, false),
+  );
+  return isWell ? error : embedded.diagnose();
+}
+
+export async function withEmbeddedClient<Result>(
+  home: string,
+  use: (client: Service) => Promise<Result>,
+  purpose: Purpose = 'job',
+): Promise<Result> {
+  const embedded = await attach(home, purpose);
+  const client = { ...connect({ url: embedded.url, apiKey: embedded.key, retryForMs: 2000 }), embedded };
+  try {
+    return await use(client);
+  } catch (error) {
+    throw await withCause(client, error);
+  } finally {
+    await embedded.release();
+  }
+}
+
+/** Lends a client of the service that the environment names, or else of the embedded host. */
+export async function withClient<Result>(
+  use: (client: Service) => Promise<Result>,
+  purpose: Purpose = 'other',
+): Promise<Result> {
+  const [url, apiKey] = [process.env.DBSWARM_URL?.trim(), process.env.DBSWARM_API_KEY?.trim()];
+  if (!url) return withEmbeddedClient(openHome(), use, purpose);
+  if (!apiKey) throw invalid('DBSWARM_URL is set, so DBSWARM_API_KEY must be too.');
+  try {
+    return await use(connect({ url, apiKey }));
+  } catch (error) {
+    // The client names its options, and the user set variables.
+    if (error instanceof ApiError && ['bad_option', 'not_dbswarm'].includes(error.code))
+      error.message = error.message
+        .replace(/^url|the URL/, 'DBSWARM_URL')
+        .replace(/^apiKey/, 'DBSWARM_API_KEY');
+    throw error;
+  }
+}

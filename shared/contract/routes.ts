@@ -1,0 +1,223 @@
+// Every route that needs a key. The handlers, the OpenAPI document and the client are all typed from this table.
+import * as z from 'zod';
+import { closed, commaListOf, listOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
+import { channel, channelInput } from './channels.ts';
+import { dryRun, workloadInfo } from './dry-run.ts';
+import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
+import { STATUSES } from './job-status.ts';
+import { keyInfo, keyInput, type Role } from './keys.ts';
+import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
+import { targetCheck, targetClean } from './targets/server-info.ts';
+import { target } from './targets/target.ts';
+import { targetInput } from './targets/target-input.ts';
+
+export interface Route {
+  role: Role;
+  summary: string;
+  query?: z.ZodObject;
+  headers?: Record<string, string>;
+  body?: z.ZodType;
+  /** By status. Null is a reply with no body, and a list the media types of one that is text. */
+  replies: Record<number, z.ZodType | string[] | null>;
+}
+
+const cursor = z.string().min(1).max(200).optional().describe('The nextCursor of the page before');
+const paging = { limit: whole(1, 200).default(50), cursor };
+const pageOf = <Item extends z.ZodType>(item: Item) =>
+  z.object({ items: z.array(item), nextCursor: z.string().nullable() });
+
+const labelFilter = text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.'));
+export const reportFormat = oneOf([
+  'text',
+  'markdown',
+  'html',
+  'csv',
+  'csv-trials',
+  'json',
+  'junit',
+  'sysbench',
+]);
+
+export const ROUTES = {
+  'POST /jobs': {
+    role: 'run',
+    summary: 'Submit a job, as JSON or YAML',
+    query: closed({ dryRun: toggle.default(false).describe('Give the plan, and run nothing') }),
+    headers: { 'Idempotency-Key': 'A repeat with the same key and body gives the first job' },
+    body: jobInput,
+    replies: { 200: dryRun, 202: jobResult },
+  },
+  'GET /jobs': {
+    role: 'read',
+    summary: 'List jobs, newest first',
+    query: closed({
+      status: oneOf(STATUSES).optional(),
+      name: text(200).optional(),
+      label: listOf(labelFilter, 20).optional().describe('key=value. All must match'),
+      ...paging,
+    }),
+    replies: { 200: pageOf(jobSummary) },
+  },
+  'GET /jobs/:id': {
+    role: 'read',
+    summary: 'Get a job, with its progress and results so far',
+    replies: { 200: jobResult },
+  },
+  'GET /jobs/:id/series': {
+    role: 'read',
+    summary: 'Get the figures of each interval, also while the job runs',
+    query: closed({ cell: text(64).optional(), repeat: whole(0, 1000).optional(), cursor }),
+    replies: { 200: pageOf(seriesPoint) },
+  },
+  'GET /jobs/:id/report': {
+    role: 'read',
+    summary: "Get a job's report",
+    query: closed({ format: reportFormat.default('text') }),
+    replies: {
+      200: ['text/plain', 'text/markdown', 'text/html', 'text/csv', 'application/json', 'application/xml'],
+    },
+  },
+  'POST /jobs/:id/cancel': {
+    role: 'run',
+    summary: 'Cancel a job. Its finished trials are kept',
+    replies: { 200: jobResult, 202: jobResult },
+  },
+  'POST /jobs/:id/accept': {
+    role: 'run',
+    summary:
+      "Accept a job's figures as the new normal: baselines that are chosen by labels start afresh at it",
+    replies: { 200: jobResult },
+  },
+  'DELETE /jobs/:id/accept': {
+    role: 'run',
+    summary: 'Take back the acceptance of a job',
+    replies: { 200: jobResult },
+  },
+  'DELETE /jobs/:id': {
+    role: 'admin',
+    summary: 'Delete a finished job and its results',
+    replies: { 204: null },
+  },
+
+  'GET /comparisons': {
+    role: 'read',
+    summary: 'Compare a stored job with another, or with the earlier jobs that have some labels',
+    query: closed({
+      job: text(64),
+      baseline: text(4000).describe("A job's id, or key=value pairs with commas between them"),
+      last: whole(1, MOST_BASELINE_JOBS).optional().describe('With labels: how many jobs. Default: 10'),
+    }),
+    replies: { 200: jobComparison },
+  },
+  'POST /imports': {
+    role: 'run',
+    summary:
+      'Store the output of sysbench or wrk as a finished job. A body that is not JSON is taken as one log',
+    body: importInput,
+    replies: { 201: jobResult },
+  },
+
+  'PUT /targets/:name': {
+    role: 'admin',
+    summary: 'Register a target, or replace it',
+    body: targetInput,
+    replies: { 200: target, 201: target },
+  },
+  'GET /targets': {
+    role: 'read',
+    summary: 'List targets',
+    query: closed(paging),
+    replies: { 200: pageOf(target) },
+  },
+  'GET /targets/:name': { role: 'read', summary: 'Get a target', replies: { 200: target } },
+  'DELETE /targets/:name': {
+    role: 'admin',
+    summary: 'Forget a target and its password. Its data and its results stay',
+    replies: { 204: null },
+  },
+  'POST /targets/:name/check': {
+    role: 'run',
+    summary: 'Have a worker log in to a target and report on it',
+    replies: { 200: targetCheck },
+  },
+  'POST /targets/:name/clean': {
+    role: 'run',
+    summary: 'Drop the tables that dbswarm created on a target, and no others',
+    query: closed({ table: commaListOf(text(64), 1000).optional().describe('Only these') }),
+    replies: { 200: targetClean },
+  },
+
+  'PUT /channels/:name': {
+    role: 'admin',
+    summary: 'Register a Slack channel, or replace it',
+    body: channelInput,
+    replies: { 200: channel, 201: channel },
+  },
+  'GET /channels': {
+    role: 'read',
+    summary: 'List channels',
+    query: closed(paging),
+    replies: { 200: pageOf(channel) },
+  },
+  'DELETE /channels/:name': {
+    role: 'admin',
+    summary: 'Forget a channel and its webhook',
+    replies: { 204: null },
+  },
+
+  'POST /keys': {
+    role: 'admin',
+    summary: 'Make a key. Only this reply holds it',
+    body: keyInput,
+    replies: { 201: keyInfo.extend({ key: z.string() }) },
+  },
+  'GET /keys': {
+    role: 'admin',
+    summary: 'List keys',
+    query: closed(paging),
+    replies: { 200: pageOf(keyInfo) },
+  },
+  'DELETE /keys/:id': { role: 'admin', summary: 'Revoke a key', replies: { 204: null } },
+
+  'GET /workloads': {
+    role: 'read',
+    summary: 'List workloads and their options',
+    replies: { 200: pageOf(workloadInfo) },
+  },
+} satisfies Record<`${'GET' | 'POST' | 'PUT' | 'DELETE'} /${string}`, Route>;
+
+type Routes = typeof ROUTES;
+export type RouteKey = keyof Routes;
+
+/** The parts of a path, such as `id` in `/jobs/:id`. */
+export type ParamsOf<Key extends RouteKey> = {
+  [Name in 'id' | 'name' as Key extends `${string}/:${Name}${string}` ? Name : never]: string;
+};
+/** As it is sent. */
+export type QueryOf<Key extends RouteKey> = Routes[Key] extends { query: infer Query }
+  ? z.input<Query>
+  : never;
+export type ParsedQueryOf<Key extends RouteKey> = Routes[Key] extends { query: infer Query }
+  ? z.output<Query>
+  : never;
+export type BodyOf<Key extends RouteKey> = Routes[Key] extends { body: infer Body } ? z.input<Body> : never;
+
+export type StatusOf<Key extends RouteKey> = keyof Routes[Key]['replies'];
+type Content<Reply> = Reply extends z.ZodType ? z.output<Reply> : Reply extends null ? undefined : string;
+export type ReplyOf<Key extends RouteKey, Status extends StatusOf<Key> = StatusOf<Key>> = Content<
+  Routes[Key]['replies'][Status]
+>;
+
+/** An RFC 9457 problem document, which is the body of every error. */
+export const problem = z.object({
+  type: z.string(),
+  title: z.string(),
+  status: z.number(),
+  detail: z.string(),
+  code: z.string().describe('Stable, for programs'),
+  path: z
+    .array(z.union([z.string(), z.number()]))
+    .optional()
+    .describe('Where in the body the mistake is'),
+});
+export type Problem = z.output<typeof problem>;

@@ -1,0 +1,54 @@
+// What can be done with a stored job.
+
+import { DbswarmError, invalid } from '../base/errors.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { JobResult, JobSummary, Page } from '../contract/result.ts';
+import type { ParsedQueryOf } from '../contract/routes.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import type { Store } from '../store/store.ts';
+import { closeJob, readJob } from './close-job.ts';
+import { findJob, summaryOf, viewOf } from './job-view.ts';
+
+export async function listJobs(
+  store: Store,
+  { status, name, label = [], limit, cursor }: ParsedQueryOf<'GET /jobs'>,
+): Promise<Page<JobSummary>> {
+  const labels = Object.fromEntries(label.map((pair) => pair.split(/=(.*)/s)));
+  const page = await store.jobs.list({ status, name, labels }, limit, cursor);
+  const jobs = await Promise.all(
+    page.items.map((job) => (isFinal(job.status) ? job : readJob(store, job.id))),
+  );
+  const items = jobs.flatMap((job) => (job && (status ?? job.status) === job.status ? [summaryOf(job)] : []));
+  return { ...page, items };
+}
+
+/** For a job that has not ended. */
+export async function cancelJob(store: Store, job: JobRecord): Promise<JobRecord> {
+  await store.signals.set(job.id, { cancelled: true });
+  // With no workers out, it need not wait for the coordinator to wake.
+  return job.runState.step ? job : ((await closeJob(store, job, 'cancelled')) ?? job);
+}
+
+export async function setAccepted(store: Store, id: string, isAccepted: boolean): Promise<JobResult> {
+  const job = await findJob(store, id);
+  if (isAccepted && job.status !== 'succeeded') {
+    const message = `Job ${job.id} is ${job.status}. Only a job that ran to its end can be a baseline.`;
+    throw new DbswarmError('conflict', 'job_not_finished', message);
+  }
+  if (isAccepted && Object.keys(job.labels).length === 0)
+    throw invalid(
+      `Job ${job.id} has no labels, so no baseline chooses it. Run it with a label, such as --label branch=main.`,
+      'no_labels',
+    );
+  if (Boolean(job.acceptedAt) === isAccepted) return viewOf(store, job);
+  const saved = await store.jobs.save({ ...job, acceptedAt: isAccepted ? new Date().toISOString() : null });
+  return saved ? viewOf(store, saved) : setAccepted(store, id, isAccepted);
+}
+
+export async function deleteJob(store: Store, id: string): Promise<undefined> {
+  const job = await findJob(store, id);
+  if (!isFinal(job.status))
+    throw new DbswarmError('conflict', 'job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
+  await store.jobs.delete(job);
+  await store.results.deleteJob(job.id);
+}

@@ -1,0 +1,73 @@
+import { DbswarmError, failed, invalid } from '../base/errors.ts';
+import { NAME_PATTERN, shown } from '../base/input/fields.ts';
+import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
+import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
+import type { TargetCheck, TargetClean } from '../contract/targets/server-info.ts';
+import type { Target } from '../contract/targets/target.ts';
+import type { AdminTask } from '../store/messages.ts';
+import type { Store } from '../store/store.ts';
+import { secretOf } from '../store/store.ts';
+import { holderOf } from './close-job.ts';
+import type { Host } from './host.ts';
+
+export async function findTarget(store: Store, name: string): Promise<Target> {
+  const target = NAME_PATTERN.test(name) ? await store.targets.get(name) : undefined;
+  if (!target) throw new DbswarmError('not_found', 'unknown_target', `There is no target ${shown(name)}.`);
+  return target;
+}
+
+async function refuseIfHeld(store: Store, target: Target, locks: string[]): Promise<void> {
+  const jobId = await holderOf(store, locks);
+  if (!jobId) return;
+  throw new DbswarmError(
+    'conflict',
+    'target_in_use',
+    `Job ${jobId} is using target ${target.name}. Wait for it, or cancel it.`,
+  );
+}
+
+async function runAdminTask<Result>(host: Host, adminTask: AdminTask): Promise<Result> {
+  const reply = await host.runAdminTask(adminTask);
+  if ('failure' in reply) throw failed(reply.failure.code, reply.failure.message);
+  return reply.result as Result;
+}
+
+export async function registerTarget(
+  { store, secrets }: Host,
+  name: string,
+  body: unknown,
+): Promise<{ target: Target; isNew: boolean }> {
+  const { target, secret } = parseTarget(name, body);
+  const before = await store.targets.get(target.name);
+  // A job keeps the address that it was submitted with, but reads the secret anew for each step.
+  if (before) {
+    const old = await secretOf(secrets, before).catch((error) => {
+      // Registering again is how a lost secret is mended.
+      if (['missing_secret', 'bad_secret'].includes(error.code)) return secret;
+      throw error;
+    });
+    if (!isSameLoad({ target: before, secret: old }, { target, secret }))
+      await refuseIfHeld(store, target, [nameLockOf(target)]);
+  }
+  target.secretRef = await secrets.put(`targets/${target.name}`, secret);
+  await store.targets.put(target.name, target);
+  return { target, isNew: !before };
+}
+
+export async function removeTarget({ store, secrets }: Host, name: string): Promise<undefined> {
+  const target = await findTarget(store, name);
+  await refuseIfHeld(store, target, [nameLockOf(target)]);
+  if (target.secretRef) await secrets.delete(target.secretRef);
+  await store.targets.delete(target.name);
+}
+
+export async function checkTarget(host: Host, name: string): Promise<TargetCheck> {
+  return runAdminTask(host, { adminTask: 'check', target: (await findTarget(host.store, name)).name });
+}
+
+export async function cleanTarget(host: Host, name: string, tables?: string[]): Promise<TargetClean> {
+  const target = await findTarget(host.store, name);
+  if (!target.allowWrites) throw invalid(`Target ${target.name} allows no writes.`, 'target_forbids');
+  await refuseIfHeld(host.store, target, locksOf([target]));
+  return runAdminTask(host, { adminTask: 'clean', target: target.name, tables });
+}
