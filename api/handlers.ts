@@ -6,6 +6,7 @@ import { describePlan } from '../shared/planning/dry-run.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../shared/reports/formats.ts';
 import { registerChannel, removeChannel } from '../shared/service/channels.ts';
 import { compareJobs } from '../shared/service/compare-jobs.ts';
+import { historyOf } from '../shared/service/history.ts';
 import type { Host } from '../shared/service/host.ts';
 import { importJob } from '../shared/service/import-job.ts';
 import { findJob, viewOf } from '../shared/service/job-view.ts';
@@ -68,6 +69,7 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
   'DELETE /jobs/:id': async ({ store, params }) => [204, await deleteJob(store, params.id)],
 
   'GET /comparisons': async ({ store, query }) => [200, await compareJobs(store, query)],
+  'GET /history': async ({ store, query }) => [200, await historyOf(store, query)],
   async 'POST /imports'({ host, text }) {
     const job = await importJob(host, await text());
     return [201, job, { Location: `/jobs/${job.id}` }];

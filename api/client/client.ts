@@ -1,5 +1,6 @@
 import type { Channel } from '../../shared/contract/channels.ts';
 import type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
+import type { History } from '../../shared/contract/history.ts';
 import { isFinal, liveEveryMs } from '../../shared/contract/job-status.ts';
 import type { KeyInfo } from '../../shared/contract/keys.ts';
 import type {
@@ -50,6 +51,8 @@ export interface Client {
   wait(job: string | JobResult, options?: WaitOptions): Promise<JobResult>;
   /** Compares a stored job with another, or with the earlier jobs that have some labels. */
   compare(query: QueryOf<'GET /comparisons'>, options?: CallOptions): Promise<JobComparison>;
+  /** The figures of the newest jobs of one name that succeeded, oldest first. */
+  history(query: QueryOf<'GET /history'>, options?: CallOptions): Promise<History>;
   jobs: {
     submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
     /** Gives the plan, and runs nothing. */
@@ -165,6 +168,7 @@ export function connect(options: ClientOptions): Client {
     run: (job, more) => run(client, job, more),
     wait: (job, more) => wait(client, job, more),
     compare: (query, more) => request('GET /comparisons', { ...more, query }),
+    history: (query, more) => request('GET /history', { ...more, query }),
     jobs: {
       submit: (body, more) => request('POST /jobs', { ...more, body }) as Promise<JobResult>,
       dryRun: (body, more) =>

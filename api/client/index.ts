@@ -2,6 +2,7 @@
 export type { Channel } from '../../shared/contract/channels.ts';
 export type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 export type { Check, Comparison } from '../../shared/contract/findings.ts';
+export type { History, HistorySeries } from '../../shared/contract/history.ts';
 export type { JobSpec } from '../../shared/contract/job.ts';
 export type { KeyInfo } from '../../shared/contract/keys.ts';
 export type {

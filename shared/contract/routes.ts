@@ -1,8 +1,10 @@
 // Every route that needs a key. The handlers, the OpenAPI document and the client are all typed from this table.
+
 import * as z from 'zod';
-import { closed, commaListOf, listOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
+import { closed, commaListOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
 import { channel, channelInput } from './channels.ts';
 import { dryRun, workloadInfo } from './dry-run.ts';
+import { history, historyQuery, labelFilters } from './history.ts';
 import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
 import { STATUSES } from './job-status.ts';
 import { keyInfo, keyInput, type Role } from './keys.ts';
@@ -26,7 +28,6 @@ const paging = { limit: whole(1, 200).default(50), cursor };
 const pageOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 
-const labelFilter = text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.'));
 export const reportFormat = oneOf([
   'text',
   'markdown',
@@ -53,7 +54,7 @@ export const ROUTES = {
     query: closed({
       status: oneOf(STATUSES).optional(),
       name: text(200).optional(),
-      label: listOf(labelFilter, 20).optional().describe('key=value. All must match'),
+      label: labelFilters,
       ...paging,
     }),
     replies: { 200: pageOf(jobSummary) },
@@ -108,6 +109,12 @@ export const ROUTES = {
       last: whole(1, MOST_BASELINE_JOBS).optional().describe('With labels: how many jobs. Default: 10'),
     }),
     replies: { 200: jobComparison },
+  },
+  'GET /history': {
+    role: 'read',
+    summary: 'Get the figures of the jobs of one name, over time',
+    query: historyQuery,
+    replies: { 200: history },
   },
   'POST /imports': {
     role: 'run',

@@ -3,7 +3,7 @@ import { validate } from '../base/input/validate.ts';
 import { importInput } from '../contract/job.ts';
 import type { JobResult } from '../contract/result.ts';
 import { importLogs } from '../imports/import-logs.ts';
-import { holdToCellLimit } from '../planning/job-limits.ts';
+import { holdToCellLimit } from '../planning/admission.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
 import type { Host } from './host.ts';
 import { limitsOf } from './host.ts';

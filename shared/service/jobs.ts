@@ -7,14 +7,14 @@ import type { ParsedQueryOf } from '../contract/routes.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { closeJob, readJob } from './close-job.ts';
+import { labelsFrom } from './history.ts';
 import { findJob, summaryOf, viewOf } from './job-view.ts';
 
 export async function listJobs(
   store: Store,
-  { status, name, label = [], limit, cursor }: ParsedQueryOf<'GET /jobs'>,
+  { status, name, label, limit, cursor }: ParsedQueryOf<'GET /jobs'>,
 ): Promise<Page<JobSummary>> {
-  const labels = Object.fromEntries(label.map((pair) => pair.split(/=(.*)/s)));
-  const page = await store.jobs.list({ status, name, labels }, limit, cursor);
+  const page = await store.jobs.list({ status, name, labels: labelsFrom(label) }, limit, cursor);
   const jobs = await Promise.all(
     page.items.map((job) => (isFinal(job.status) ? job : readJob(store, job.id))),
   );

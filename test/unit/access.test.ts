@@ -41,6 +41,7 @@ const LEAST_ROLE = {
     'GET /jobs/:id/series',
     'GET /jobs/:id/report',
     'GET /comparisons',
+    'GET /history',
     'GET /targets',
     'GET /targets/:name',
     'GET /channels',
