@@ -66,7 +66,12 @@ describeWith(['mariadb', 'haproxy'], 'the examples', () => {
     return account;
   }
 
-  it('has the ten studies', () => expect(STUDIES).toHaveLength(10));
+  it('has the eleven studies', () => expect(STUDIES).toHaveLength(11));
+
+  it('shows the job file of the walk-through as it is', () =>
+    expect(readFileSync(join(ROOT, 'docs/getting-started.md'), 'utf8')).toContain(
+      readFileSync(join(EXAMPLES, 'before-and-after.yaml'), 'utf8').replace(/^#.*/, '```yaml'),
+    ));
 
   it.each(STUDIES)('admits %s at its full size, and runs it scaled down', async (study) => {
     const job = parse(readFileSync(join(EXAMPLES, `${study}.yaml`), 'utf8'));
@@ -83,6 +88,7 @@ describeWith(['mariadb', 'haproxy'], 'the examples', () => {
       workloads,
       connections: 2,
       repeats: 1,
+      maxRepeats: 1,
       events: 20,
       duration: 60,
       warmup: 0,

@@ -202,7 +202,8 @@ describeInBrowser('the dashboard', (open) => {
 
   it('has a plan for every study that it offers, and none for a mistake', async () => {
     await addSite();
-    await service.ok('PUT', '/targets/planned', { url: `mysql://u:p@127.0.0.1:${site.address().port}/d` });
+    for (const name of ['planned', 'second'])
+      await service.ok('PUT', `/targets/${name}`, { url: `mysql://u:p@127.0.0.1:${site.address().port}/d` });
     const { page } = await visit('#/new');
     const study = page.getByLabel('Study');
     await study.waitFor();
@@ -217,6 +218,8 @@ describeInBrowser('the dashboard', (open) => {
       await study.selectOption({ label: name });
       await page.getByRole('checkbox', { name: 'site' }).setChecked(name === 'http-ladder');
       await page.getByRole('checkbox', { name: 'planned' }).setChecked(name !== 'http-ladder');
+      // Its threshold compares two targets.
+      await page.getByRole('checkbox', { name: 'second' }).setChecked(name === 'before-and-after');
       await expect.poll(() => [...planned]).toContain(name);
     }
     await page.getByLabel('Job file').fill('workloads: http\nduraton: 5s');
