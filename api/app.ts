@@ -9,14 +9,23 @@ import { log, stackOf } from '../shared/base/log.ts';
 import { excerpt, formatCount } from '../shared/base/text/format.ts';
 import { VERSION } from '../shared/base/version.ts';
 import { ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
+import { pageHtml } from '../shared/reports/html/page.ts';
 import type { Host } from '../shared/service/host.ts';
 import { limitsOf } from '../shared/service/host.ts';
 import { authorize } from './auth.ts';
-import { dashboardPage } from './dashboard/dashboard-page.ts';
 import { type Call, HANDLERS } from './handlers.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
 import { rateLimiter } from './rate-limit.ts';
+
+/** The dashboard is one page that holds no data, so it needs no key. It calls the public API like any client. */
+async function dashboardPage(context: Context): Promise<Response> {
+  // Loaded on demand, so that a host that only serves the CLI never parses it.
+  const { script, style } = await import('./dashboard/bundle.js');
+  const fallback = ['The dashboard needs JavaScript. /openapi.json describes the API.'];
+  const page = await pageHtml({ title: 'dbswarm', script, style, fallback, callsApi: true });
+  return context.html(page, 200, { 'Cache-Control': 'no-cache' });
+}
 
 function queryOf(context: Context, { query = closed({}) }: Route): Record<string, unknown> {
   const given = Object.entries(context.req.queries()).map(([name, values]) => [

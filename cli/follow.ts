@@ -6,6 +6,7 @@ import { DbswarmError, failed, invalid, messageOf } from '../shared/base/errors.
 import { isFinal } from '../shared/contract/job-status.ts';
 import type { JobResult } from '../shared/contract/result.ts';
 import { deliveryLines } from '../shared/reports/highlights.ts';
+import { planReport } from '../shared/reports/plan-report.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import { KEY_PREFIX } from './embedded/holds.ts';
 import { EXIT, isBadInput } from './exit-codes.ts';
@@ -128,4 +129,11 @@ export async function seeThrough(
   const exitCode = conclude(job, interruption, flags);
   await saveReports(client, job.id, reports);
   return exitCode;
+}
+
+export async function printPlan(client: Service, job: Job, json: boolean): Promise<number> {
+  const plan = await client.jobs.dryRun(job);
+  if (json) printJson(plan);
+  else print(planReport(plan));
+  return EXIT.ok;
 }

@@ -1,12 +1,34 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { TargetInput } from '../api/client/index.ts';
+import { digest } from '../shared/base/digest.ts';
 import { invalid } from '../shared/base/errors.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
 import { factsOf, protocolForUrl, protocolOf } from '../shared/contract/targets/protocols.ts';
 import type { Target } from '../shared/contract/targets/target.ts';
 import { note } from './output.ts';
 import type { Service } from './service.ts';
-import { namesOf } from './url-names.ts';
+
+interface UrlNames {
+  /** Host, port, and database or path. Other URLs may have the same. */
+  short: string;
+  /** No other URL has it, unless it differs only in its password. */
+  unique: string;
+  /** False with a query or an HTTP login, which leaves the short name to the URL without. */
+  mayBeShort: boolean;
+}
+
+/** Baselines go by name, so a bare URL must keep its name from job to job. */
+function namesOf(url: string, prefix = ''): UrlNames {
+  const { host, port, place, identity, hasSecretPart } = protocolForUrl(url).describeUrl(url);
+  const cut = (name: string, length: number): string => name.slice(-length).replace(/^[_.-]+/, '');
+  const words = [host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, ''), port, place].filter(Boolean);
+  const plain = cut(words.join('-').replace(/[^\w.-]/g, '_'), 64);
+  return {
+    short: prefix + plain.slice(prefix.length - 64),
+    unique: prefix + cut(`${plain}-${digest(identity, 6)}`, 64 - prefix.length),
+    mayBeShort: !hasSecretPart,
+  };
+}
 
 /** It tells a URL from all others. `registerBareUrl` gives the name that its target gets. */
 export const nameForUrl = (url: string): string => namesOf(url).unique;

@@ -1,8 +1,9 @@
+import type { Command } from 'commander';
 import { textTable } from '../../shared/base/text/text-table.ts';
-import { EXIT } from '../exit-codes.ts';
 import { note, print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
 import { withClient } from '../service.ts';
+import { JSON_FLAG } from './define.ts';
 
 interface Flags {
   json?: boolean;
@@ -10,26 +11,44 @@ interface Flags {
 
 const withoutHash = (name: string): string => name.replace(/^#/, '');
 
-export async function add(name: string, given: string, { json }: Flags): Promise<number> {
+export function channelCommand(channel: Command): void {
+  channel
+    .command('add')
+    .description('register a channel, or replace it')
+    .argument('<name>')
+    .argument('<url>', 'a Slack incoming webhook, or - to read it from standard input')
+    .option(...JSON_FLAG)
+    .action(add);
+  channel
+    .command('list')
+    .description('list channels')
+    .option(...JSON_FLAG)
+    .action(list);
+  channel
+    .command('remove')
+    .description('forget a channel and its webhook')
+    .argument('<name>')
+    .option(...JSON_FLAG)
+    .action(remove);
+}
+
+async function add(name: string, given: string, { json }: Flags): Promise<void> {
   const url = given === '-' ? await readUserFile('-', 4000) : given;
   const channel = await withClient((client) => client.channels.add(withoutHash(name), { url }));
   if (json) printJson(channel);
   else print(`Channel ${channel.name} posts to ${channel.host}. Use it with --notify ${channel.name}.`);
-  return EXIT.ok;
 }
 
-export async function list({ json }: Flags): Promise<number> {
+async function list({ json }: Flags): Promise<void> {
   const channels = await withClient((client) => client.channels.list());
   const rows = channels.map(({ name, host }) => [name, host]);
   if (json) printJson(channels);
   else if (channels.length) print(textTable(['name', 'host'], rows));
   else note('No channels yet. Register one with "dbswarm channel add NAME WEBHOOK_URL".');
-  return EXIT.ok;
 }
 
-export async function remove(name: string, { json }: Flags): Promise<number> {
+async function remove(name: string, { json }: Flags): Promise<void> {
   await withClient((client) => client.channels.remove(withoutHash(name)));
   if (json) printJson({ removed: name });
   else print(`Channel ${name} is removed.`);
-  return EXIT.ok;
 }

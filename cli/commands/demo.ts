@@ -1,6 +1,7 @@
 import { accessSync, constants, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
+import type { Command } from 'commander';
 import { conclude, follow, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
 import { anyDatabaseProgram } from '../local-servers/database-program.ts';
@@ -9,6 +10,7 @@ import { note, print } from '../output.ts';
 import { registerUrl } from '../register-url.ts';
 import { saveReport } from '../report-files.ts';
 import { withEmbeddedClient } from '../service.ts';
+import { exitingWith } from './define.ts';
 
 /** The data takes about 70 MB. A cache far smaller than that is slower on any disk. */
 const CACHES = { 'big-cache': '256M', 'small-cache': '8M' };
@@ -64,7 +66,9 @@ async function compare(servers: ThrowawayServer[], interruption: Interruption): 
   }
 }
 
-export async function demo(): Promise<number> {
+export const demoCommand = (command: Command) => command.action(exitingWith(demo));
+
+async function demo(): Promise<number> {
   const program = await anyDatabaseProgram();
   return interruptibly(async (interruption) => {
     note(

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { failed } from '../../shared/base/errors.ts';
 import { whole } from '../../shared/base/input/fields.ts';
 import { validate } from '../../shared/base/input/validate.ts';
@@ -5,20 +6,29 @@ import { excerpt } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import type { Status } from '../../shared/contract/job-status.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
-import { EXIT } from '../exit-codes.ts';
 import { type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
 import { interruptibly } from '../interruption.ts';
 import { note, print, printJson } from '../output.ts';
 import { parseReportFlags } from '../report-files.ts';
 import { withClient } from '../service.ts';
+import { ALLOW_FLAG, exitingWith, JSON_FLAG, LABEL_FILTER, REPORT_FLAG } from './define.ts';
 
 interface Flags {
   json?: boolean;
 }
 
-export async function list(
+export const listCommand = (command: Command) =>
+  command
+    .option('--status <status>', 'only jobs in this status')
+    .option('--name <name>', 'only jobs of this name')
+    .option(...LABEL_FILTER)
+    .option('--limit <n>', 'how many to show', '20')
+    .option(...JSON_FLAG)
+    .action(list);
+
+async function list(
   flags: Flags & { status?: Status; name?: string; label?: string[]; limit: string },
-): Promise<number> {
+): Promise<void> {
   const { status, name, label } = flags;
   const limit = validate(whole(1, 1_000_000), flags.limit, '--limit');
   const jobs = await withClient((client) => client.jobs.list({ status, name, label, limit }));
@@ -32,17 +42,29 @@ export async function list(
   if (flags.json) printJson(jobs);
   else if (jobs.length) print(textTable(['id', 'created (UTC)', 'status', 'name', 'targets'], rows));
   else note(status || name || label ? 'No job matches.' : 'No jobs yet. Start one with "dbswarm run".');
-  return EXIT.ok;
 }
 
-export async function show(id: string, flags: Flags): Promise<number> {
+export const showCommand = (command: Command) =>
+  command
+    .argument('<id>')
+    .option(...JSON_FLAG)
+    .action(show);
+
+async function show(id: string, flags: Flags): Promise<void> {
   const job = await withClient((client) => client.jobs.get(id));
   if (flags.json) printJson(job);
   else print(textReport(job));
-  return EXIT.ok;
 }
 
-export function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<number> {
+export const waitCommand = (command: Command) =>
+  command
+    .argument('<id>')
+    .option(...REPORT_FLAG)
+    .option(...ALLOW_FLAG)
+    .option(...JSON_FLAG)
+    .action(exitingWith(wait));
+
+function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<number> {
   const reports = parseReportFlags(flags.report);
   return interruptibly(async (interruption) => {
     let hasJob = false;
@@ -58,7 +80,13 @@ export function wait(id: string, flags: EndFlags & { report?: string[] }): Promi
   });
 }
 
-export async function cancel(id: string, flags: Flags): Promise<number> {
+export const cancelCommand = (command: Command) =>
+  command
+    .argument('<id>')
+    .option(...JSON_FLAG)
+    .action(cancel);
+
+async function cancel(id: string, flags: Flags): Promise<void> {
   const job = await withClient(async (client) =>
     follow(client, await client.jobs.cancel(id), { onProgress: () => {} }),
   );
@@ -67,5 +95,4 @@ export async function cancel(id: string, flags: Flags): Promise<number> {
     print(
       job.status === 'cancelled' ? `Job ${job.id} is cancelled.` : `Job ${job.id} had already ${job.status}.`,
     );
-  return EXIT.ok;
 }

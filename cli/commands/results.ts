@@ -1,9 +1,11 @@
 // Commands that work on stored results.
 
+import type { Command } from 'commander';
 import type { ReportFormat } from '../../api/client/index.ts';
 import { invalid } from '../../shared/base/errors.ts';
 import { listed, printable } from '../../shared/base/text/format.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
+import { historyReport } from '../../shared/reports/history-report.ts';
 import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
 import { EXIT } from '../exit-codes.ts';
 import { pairs } from '../job-from-flags.ts';
@@ -11,23 +13,38 @@ import { print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
 import { saveReport } from '../report-files.ts';
 import { withClient } from '../service.ts';
+import { exitingWith, JSON_FLAG, LABEL_FILTER, LABEL_FLAG } from './define.ts';
 
 interface Flags {
   json?: boolean;
 }
 
-export async function report(
+export const reportCommand = (command: Command) =>
+  command
+    .argument('<id>')
+    .option('--format <format>', 'text, markdown, html, csv, csv-trials, json, junit or sysbench', 'text')
+    .option('-o, --output <file>', 'write it to a file')
+    .action(report);
+
+async function report(
   id: string,
   { format, output }: { format: ReportFormat; output?: string },
-): Promise<number> {
+): Promise<void> {
   const text = await withClient((client) => client.jobs.report(id, format));
   if (output) saveReport(output, text);
   else if (format.toLowerCase() === 'json') printJson(JSON.parse(text));
   else print(text.replace(/\n$/, ''));
-  return EXIT.ok;
 }
 
-export async function compare(
+export const compareCommand = (command: Command) =>
+  command
+    .argument('<baseline>', "a job's id, or key=value for the earlier jobs with that label")
+    .argument('<id>', 'the job that is compared with it')
+    .option('--last <n>', 'with a label: how many jobs (default: 10)')
+    .option(...JSON_FLAG)
+    .action(exitingWith(compare));
+
+async function compare(
   baseline: string,
   job: string,
   { last, json }: Flags & { last?: string },
@@ -39,19 +56,33 @@ export async function compare(
   return found.comparisons.length ? EXIT.ok : EXIT.couldNotMeasure;
 }
 
-export async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): Promise<number> {
+export const acceptCommand = (command: Command) =>
+  command
+    .argument('<id>')
+    .option('--undo', 'take that back')
+    .option(...JSON_FLAG)
+    .action(accept);
+
+async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): Promise<void> {
   const job = await withClient((client) => (undo ? client.jobs.unaccept(id) : client.jobs.accept(id)));
   const labels = printable(listed(Object.entries(job.labels).map((pair) => pair.join('='))));
   if (json) printJson(job);
   else if (undo) print(`Job ${job.id} is not accepted.`);
   else print(`Job ${job.id} is accepted. Baselines chosen by its labels (${labels}) now start from it.`);
-  return EXIT.ok;
 }
 
-export async function importFiles(
+export const importCommand = (command: Command) =>
+  command
+    .argument('<file...>', 'logs, or - for standard input')
+    .option('--name <name>', "the job's name (default: the files')")
+    .option(...LABEL_FLAG)
+    .option(...JSON_FLAG)
+    .action(importFiles);
+
+async function importFiles(
   paths: string[],
   flags: Flags & { name?: string; label?: string[] },
-): Promise<number> {
+): Promise<void> {
   const files = [];
   for (const path of new Set(paths)) {
     const text = await readUserFile(path, 2 * LIMITS.bodyBytes);
@@ -65,5 +96,21 @@ export async function importFiles(
   const job = await withClient((client) => client.jobs.import(body));
   if (flags.json) printJson(job);
   else print(textReport(job));
-  return EXIT.ok;
+}
+
+export const historyCommand = (command: Command) =>
+  command
+    .argument('<name>', "the jobs' name")
+    .option(...LABEL_FILTER)
+    .option('--limit <n>', 'how many of the newest jobs that succeeded (default: 30)')
+    .option(...JSON_FLAG)
+    .action(history);
+
+async function history(
+  name: string,
+  { label, limit, json }: Flags & { label?: string[]; limit?: string },
+): Promise<void> {
+  const found = await withClient((client) => client.history({ name, label, limit }));
+  if (json) printJson(found);
+  else print(historyReport(found));
 }

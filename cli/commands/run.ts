@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { ApiError } from '../../api/client/api-error.ts';
 import type { Job } from '../../api/client/client.ts';
 import { invalid } from '../../shared/base/errors.ts';
@@ -5,15 +6,15 @@ import { type ParsedDocument, parseDocument } from '../../shared/base/input/docu
 import { LIMITS } from '../../shared/contract/limits.ts';
 import { withCsvFiles } from '../csv-inliner.ts';
 import { EXIT } from '../exit-codes.ts';
-import { type EndFlags, seeThrough, submitJob } from '../follow.ts';
+import { type EndFlags, printPlan, seeThrough, submitJob } from '../follow.ts';
 import { type Interruption, interruptibly } from '../interruption.ts';
 import { type JobFlags, jobFromFlags, parseTargetFlags, type TargetFlag } from '../job-from-flags.ts';
 import { note, print, printJson } from '../output.ts';
-import { printPlan } from '../pasted-job.ts';
 import { nameOfFile, readUserFile } from '../read-file.ts';
 import { nameForUrl, registerBareUrl, registerUrl } from '../register-url.ts';
 import { parseReportFlags, type ReportFile } from '../report-files.ts';
 import { type Service, withClient } from '../service.ts';
+import { ALLOW_FLAG, collect, exitingWith, JSON_FLAG, LABEL_FLAG, REPORT_FLAG } from './define.ts';
 
 interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
@@ -21,7 +22,41 @@ interface RunFlags extends JobFlags, EndFlags {
   report?: string[];
 }
 
-export async function run(path: string | undefined, flags: RunFlags): Promise<number> {
+export const runCommand = (command: Command) =>
+  command
+    .argument('[file]', 'a job in YAML or JSON, or - for standard input')
+    .option('--target <[name=]url|name>', 'a target to load; repeat it to compare', collect)
+    .option('--workload <name>', 'a workload; repeatable', collect)
+    .option('--set <option=value>', 'an option of the workloads; repeatable', collect)
+    .option('--connections <list>', 'connections over all workers, such as 4,16 (default: 16)')
+    .option('--rate <list>', 'events a second in total (default: as fast as replies come)')
+    .option('--workers <n>', 'workers that share the load (default: auto)')
+    .option('--duration <time>', 'measured time of a trial (default: 30s)')
+    .option('--events <n>', 'end a trial after this many events')
+    .option('--warmup <time>', 'unmeasured load before each trial (default: 5s)')
+    .option('--cooldown <time>', 'idle time between trials (default: 0)')
+    .option('--report-interval <time>', 'step of the series (default: 1s)')
+    .option('--repeats <n>', 'trials a cell (default: 3 when comparing, else 1)')
+    .option('--max-repeats <n>', 'add trials up to this while a threshold is undecided (default: 15)')
+    .option('--threshold <check>', 'such as "p99 < 50ms" or "tps >= baseline - 5%"; repeatable', collect)
+    .option('--baseline <id|key=value>', 'stored jobs to compare with (default: the first target)', collect)
+    .option('--slo <check>', 'search for the highest rate that holds this, such as "p99 < 20ms"')
+    .option('--dataset <mode>', 'reuse, fresh or existing (default: reuse)')
+    .option('--load-only', 'load the data, and run no trials')
+    .option('--driver <name>', 'direct or mysql2 (default: direct)')
+    .option('--queue-timeout <time>', 'how long to wait for a busy target (default: 1h)')
+    .option('--seed <n>', 'seed of the random values (default: random, and recorded)')
+    .option('--name <name>', "the job's name")
+    .option(...LABEL_FLAG)
+    .option('--notify <channel>', 'a Slack channel to tell when it ends; repeatable', collect)
+    .option(...REPORT_FLAG)
+    .option(...ALLOW_FLAG)
+    .option('--dry-run', 'print the plan, and run nothing')
+    .option('--detach', "print the job's id, and leave it running")
+    .option(...JSON_FLAG)
+    .action(exitingWith(run));
+
+async function run(path: string | undefined, flags: RunFlags): Promise<number> {
   const file = path
     ? parseDocument(await readUserFile(path, 2 * LIMITS.bodyBytes), nameOfFile(path))
     : undefined;

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Command } from 'commander';
 import { DbswarmError, invalid } from '../../shared/base/errors.ts';
 import { whole } from '../../shared/base/input/fields.ts';
 import { validate } from '../../shared/base/input/validate.ts';
@@ -8,6 +9,7 @@ import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
 import { EXIT } from '../exit-codes.ts';
 import { interruptibly } from '../interruption.ts';
 import { note, print } from '../output.ts';
+import { exitingWith } from './define.ts';
 
 /** It is kept, so that clients go on working after a restart. */
 function generatedKey(home: string): string {
@@ -17,7 +19,13 @@ function generatedKey(home: string): string {
   return file.key;
 }
 
-export function serve(flags: { port: string; host: string }): Promise<number> {
+export const serveCommand = (command: Command) =>
+  command
+    .option('--port <n>', 'port to listen on; 0 picks a free one', '7878')
+    .option('--host <address>', 'address to listen on', '127.0.0.1')
+    .action(exitingWith(serve));
+
+function serve(flags: { port: string; host: string }): Promise<number> {
   const port = validate(whole(0, 65_535), flags.port, '--port');
   const home = openHome();
   const chosenKey = process.env.DBSWARM_API_KEY?.trim();

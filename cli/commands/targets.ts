@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import { factsOf } from '../../shared/contract/targets/protocols.ts';
@@ -8,6 +9,7 @@ import { parseHeaders } from '../headers.ts';
 import { note, print, printJson } from '../output.ts';
 import { readUserFile } from '../read-file.ts';
 import { withClient } from '../service.ts';
+import { collect, exitingWith, JSON_FLAG } from './define.ts';
 
 interface Flags {
   json?: boolean;
@@ -30,7 +32,48 @@ interface AddFlags extends Flags {
   metricsUrl?: string;
 }
 
-export async function add(name: string, url: string, flags: AddFlags): Promise<number> {
+export function targetCommand(target: Command): void {
+  target
+    .command('add')
+    .description('register a target, or replace it')
+    .argument('<name>')
+    .argument('<url>', 'mysql://user:password@host:3306/database, or an http(s):// URL')
+    .option('--password-stdin', 'read the password from standard input')
+    .option('--secret-arn <arn>', 'an RDS secret that holds the user and password')
+    .option('--iam-auth', 'log in with an IAM token')
+    .option('--header <name: value>', 'a secret header for every HTTP request; repeatable', collect)
+    .option('--shard <host:port|url>', 'another server to spread connections over; repeatable', collect)
+    .option('--replica <host:port|url>', 'a server for the read-only operations; repeatable', collect)
+    .option('--price-per-hour <dollars>', 'what the target costs, for transactions per dollar')
+    .option('--metrics-url <url>', "a Prometheus exporter that gives the server's CPU")
+    .option('--tls <mode>', 'disabled, required, verify-ca or verify-identity')
+    .option('--ca <file>', 'PEM certificates to trust')
+    .option('--group <name>', 'targets that share a server, which one job at a time may load')
+    .option('--max-connections <n>', 'refuse jobs that ask for more')
+    .option('--no-allow-writes', 'refuse workloads that write, and loading data')
+    .option('--no-allow-custom-sql', 'refuse the sql workload')
+    .option(...JSON_FLAG)
+    .action(add);
+  target
+    .command('list')
+    .description('list targets')
+    .option(...JSON_FLAG)
+    .action(list);
+  for (const [name, description, action] of [
+    ['check', 'log in to a target, and report on it', exitingWith(check)],
+    ['clean', 'drop the tables that dbswarm created on a target', clean],
+    ['remove', 'forget a target and its password', remove],
+  ] as const) {
+    target
+      .command(name)
+      .description(description)
+      .argument('<name>')
+      .option(...JSON_FLAG)
+      .action(action);
+  }
+}
+
+async function add(name: string, url: string, flags: AddFlags): Promise<void> {
   const {
     passwordStdin,
     tls: mode,
@@ -58,7 +101,6 @@ export async function add(name: string, url: string, flags: AddFlags): Promise<n
   const target = await withClient((client) => client.targets.add(name, body));
   if (json) printJson(target);
   else print(`Target ${target.name} is ${target.url}. Try it with "dbswarm target check ${target.name}".`);
-  return EXIT.ok;
 }
 
 const notesOn = (target: Target): string =>
@@ -74,13 +116,12 @@ const notesOn = (target: Target): string =>
     .filter(Boolean)
     .join(', ');
 
-export async function list(flags: Flags): Promise<number> {
+async function list(flags: Flags): Promise<void> {
   const targets = await withClient((client) => client.targets.list());
   const rows = targets.map((target) => [target.name, target.url, notesOn(target)]);
   if (flags.json) printJson(targets);
   else if (targets.length) print(textTable(['name', 'url', 'notes'], rows));
   else note('No targets yet. Register one with "dbswarm target add NAME URL".');
-  return EXIT.ok;
 }
 
 function describeCheck({
@@ -117,7 +158,7 @@ function describeCheck({
   return `Target ${target} is reachable.\n${textTable([], rows)}`;
 }
 
-export async function check(name: string, flags: Flags): Promise<number> {
+async function check(name: string, flags: Flags): Promise<number> {
   const found = await withClient((client) => client.targets.check(name));
   if (flags.json) printJson(found);
   else if (found.reachable) print(describeCheck(found));
@@ -125,18 +166,16 @@ export async function check(name: string, flags: Flags): Promise<number> {
   return found.reachable ? EXIT.ok : EXIT.couldNotMeasure;
 }
 
-export async function clean(name: string, flags: Flags): Promise<number> {
+async function clean(name: string, flags: Flags): Promise<void> {
   const done = await withClient((client) => client.targets.clean(name));
   if (flags.json) printJson(done);
   else if (done.dropped.length)
     print(printable(`Dropped ${plural(done.dropped.length, 'table')}: ${done.dropped.join(', ')}.`));
   else print(`Target ${done.target} has no tables that dbswarm created.`);
-  return EXIT.ok;
 }
 
-export async function remove(name: string, flags: Flags): Promise<number> {
+async function remove(name: string, flags: Flags): Promise<void> {
   await withClient((client) => client.targets.remove(name));
   if (flags.json) printJson({ removed: name });
   else print(`Target ${name} is removed. Its tables and results are still there.`);
-  return EXIT.ok;
 }

@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import { invalid } from '../../shared/base/errors.ts';
 import { shown } from '../../shared/base/input/fields.ts';
 import { suggest } from '../../shared/base/input/suggest.ts';
@@ -7,6 +8,7 @@ import { optionText } from '../../shared/planning/option-labels.ts';
 import { EXIT } from '../exit-codes.ts';
 import { print, printJson } from '../output.ts';
 import { withClient } from '../service.ts';
+import { exitingWith, JSON_FLAG } from './define.ts';
 
 const DESCRIPTION_WIDTH = 64;
 
@@ -20,6 +22,12 @@ function describe({ name, summary, options }: WorkloadInfo): string {
   });
   return `${name}: ${summary}\n\n${textTable(['option', 'default', ''], rows)}`;
 }
+
+export const workloadsCommand = (command: Command) =>
+  command
+    .argument('[name]')
+    .option(...JSON_FLAG)
+    .action(exitingWith(workloads));
 
 export async function workloads(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
   const all = await withClient((client) => client.workloads.list());

@@ -1,10 +1,11 @@
 // How a command reaches the embedded host: it joins the one that is running, or starts it.
+
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, openSync, statSync } from 'node:fs';
 import { type IncomingMessage, request } from 'node:http';
-
 import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
 import { type DbswarmError, type Failure, failed } from '../../shared/base/errors.ts';
 import { HOLD_PATH, LAST_HOLD } from './holds.ts';
 import { addressFile, fullDisk, type HostAddress, homeError, logFile, readIfThere } from './home.ts';
@@ -125,23 +126,35 @@ async function startHost(
   return { child, failure };
 }
 
-export async function attach(home: string, purpose: Purpose): Promise<Attachment> {
-  const deadlineMs = Date.now() + PATIENCE_MS;
+function runningHost(home: string): HostAddress | undefined {
+  const address = readIfThere<HostAddress>(addressFile(home));
+  return address && isRunning(address.pid) ? address : undefined;
+}
+
+/** What is seen while another host is on its way up or down. */
+const PASSING = ['home_in_use', 'service_unreachable', 'host_unreachable'];
+
+export function attach(home: string, purpose: Purpose): Promise<Attachment> {
   let started: ChildProcess | undefined;
-  for (;;) {
-    const address = readIfThere<HostAddress>(addressFile(home));
-    const running = address && isRunning(address.pid) ? address : undefined;
-    const attachment =
-      running && (await hold(home, running, started?.pid === running.pid ? started : undefined));
-    if (attachment) return attachment;
+  const join = (host: HostAddress | undefined) =>
+    host && hold(home, host, started?.pid === host.pid ? started : undefined);
+  const attempt = async (): Promise<Attachment> => {
+    const running = runningHost(home);
+    const joined = await join(running);
+    if (joined) return joined;
     const { child, failure } = await startHost(home, purpose);
     started = child;
-    const isInUse = failure?.code === 'home_in_use';
-    // Another host is on its way up or down.
-    if (isInUse && Date.now() < deadlineMs) await sleep(100);
-    else if (isInUse && running) throw frozen(home, running.pid);
-    else if (failure) throw failed(failure.code, failure.message);
-    else if (Date.now() > deadlineMs)
-      throw failed('host_unreachable', `The embedded host in ${home} does not answer.`);
-  }
+    if (failure?.code === 'home_in_use' && running) throw frozen(home, running.pid);
+    if (failure) throw failed(failure.code, failure.message);
+    const own = await join(runningHost(home));
+    if (own) return own;
+    throw failed('host_unreachable', `The embedded host in ${home} does not answer.`);
+  };
+  return pRetry(attempt, {
+    retries: Infinity,
+    maxRetryTime: PATIENCE_MS,
+    minTimeout: 100,
+    factor: 1,
+    shouldRetry: ({ error }) => PASSING.includes((error as DbswarmError).code),
+  });
 }

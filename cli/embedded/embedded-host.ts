@@ -5,23 +5,41 @@ import { rmSync } from 'node:fs';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { getRequestListener } from '@hono/node-server';
 import { createApp } from '../../api/app.ts';
 import { failed, messageOf } from '../../shared/base/errors.ts';
 import { parseDurationMs } from '../../shared/base/input/quantities.ts';
+import { log, stackOf } from '../../shared/base/log.ts';
 import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
 import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { HostProfile } from '../../shared/planning/fleet.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
-import { exitOnCrash } from './crash.ts';
+import { EXIT } from '../exit-codes.ts';
 import { HOLD_PATH, Holds } from './holds.ts';
-import { addressFile, writePrivately } from './home.ts';
+import { addressFile, fullDisk, writePrivately } from './home.ts';
 import { JobRunner } from './job-runner.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
 import { Orphans } from './orphans.ts';
 import { WorkerPool } from './worker-pool.ts';
+
+/**
+ * Ends the host's process on an error that nothing catches, once `tell` has passed on the cause. dynalite
+ * throws a failed write in this way. Workers end with their host, and its lock lapses.
+ */
+function exitOnCrash(home: string, tell: (cause: string) => Promise<unknown>): void {
+  let hasCrashed = false;
+  process.on('uncaughtException', async (error) => {
+    if (hasCrashed) return;
+    hasCrashed = true;
+    log('error', 'host crashed', { stack: stackOf(error) });
+    const cause = fullDisk(home, error) ?? `The cause: ${messageOf(error)}`;
+    await Promise.race([tell(`The embedded host crashed. ${cause}`).catch(() => {}), sleep(1000)]);
+    process.exit(EXIT.couldNotMeasure);
+  });
+}
 
 export interface HostOptions {
   home: string;

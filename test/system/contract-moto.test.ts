@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { GetExecutionHistoryCommand } from '@aws-sdk/client-sfn';
 import { describe, expect, it } from 'vitest';
 import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
@@ -84,6 +85,29 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
       expect((await database.status()).Max_used_connections).toBeGreaterThanOrEqual(900);
     },
   );
+
+  it('carries text that is not ASCII, repeated parameters and compressed replies through the gateway', async () => {
+    const text = readFileSync(new URL('../fixtures/logs/wrk.txt', import.meta.url), 'utf8');
+    for (const b of ['1', '2'])
+      await api.ok('POST', '/imports', {
+        name: `größe 日本 ${b}`,
+        labels: { a: 'x,y', b },
+        files: [{ text }],
+      });
+    for (const [asked, used] of [
+      ['br, gzip;q=0.5', 'gzip'],
+      ['identity', null],
+      ['gzip;q=0', null],
+    ]) {
+      for (const query of ['label=a%3Dx%2Cy&label=b%3D1', 'label=b%3D1&label=a%3Dx%2Cy']) {
+        const { headers, body } = await api.call('GET', `/jobs?${query}`, undefined, {
+          'Accept-Encoding': asked,
+        });
+        expect(headers.get('content-encoding')).toBe(used);
+        expect(body.items.map(({ name }) => name)).toEqual(['größe 日本 1']);
+      }
+    }
+  });
 
   it("refuses a job that would cost more than the stack's limit", async () => {
     const refused = await api.call('POST', '/jobs', job({ workers: 4, duration: '24h' }));

@@ -1,9 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { parseCommandLine } from '../../cli/sysbench/command-line.ts';
-import { translate } from '../../cli/sysbench/translate.ts';
-import { parseCommandLine as parseWrk } from '../../cli/wrk/command-line.ts';
+import { parseCommandLine } from '../../cli/compat/sysbench/command-line.ts';
+import { translate } from '../../cli/compat/sysbench/translate.ts';
+import { parseCommandLine as parseWrk } from '../../cli/compat/wrk/command-line.ts';
 import { DbswarmError } from '../../shared/base/errors.ts';
+import { parseSysbenchCommand } from '../../shared/imports/sysbench-command.ts';
 import { SEEDED } from '../support/bytes.ts';
 
 const sysbench = (line: string) => translate(parseCommandLine(line.split(' ')));
@@ -123,4 +124,30 @@ it('any command line is either understood or refused with a sentence', () => {
     }),
     SEEDED,
   );
+});
+
+describe("a log's sysbench command", () => {
+  it.each([
+    'oltp_read_only --table_size=500 --tables=2 --threads=8 --rand-type=uniform run',
+    '--test=oltp_read_only.lua –table-size=500 --tables 2 --threads 8 --rand-type uniform run',
+  ])('is read as dbswarm sysbench reads it: %s', (line) => {
+    const { workload, job } = sysbench(line);
+    expect(parseSysbenchCommand(`$ sysbench ${line}`)).toMatchObject({
+      use: workload.use,
+      options: workload.with,
+      threads: job.connections,
+    });
+  });
+
+  it("leaves out what a shell variable set, and knows 0.5's flags", () => {
+    const line =
+      'sysbench --test=db/oltp.lua --oltp-tables-count=4 --oltp-table-size=$N --num-threads=$T run';
+    expect(parseSysbenchCommand(line)).toStrictEqual({
+      use: 'oltp_read_write',
+      options: { randType: 'special', tables: 4 },
+      address: null,
+      threads: undefined,
+      isLoop: true,
+    });
+  });
 });

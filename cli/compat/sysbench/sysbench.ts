@@ -1,20 +1,22 @@
-import { ApiError } from '../../api/client/api-error.ts';
-import type { Job } from '../../api/client/client.ts';
-import { failed } from '../../shared/base/errors.ts';
-import { VERSION } from '../../shared/base/version.ts';
-import type { JobResult } from '../../shared/contract/result.ts';
-import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../shared/reports/sysbench-report.ts';
-import { workloadNamed } from '../../shared/workloads/catalog.ts';
-import type { TablePlan } from '../../shared/workloads/plan.ts';
-import { workloads } from '../commands/workloads.ts';
-import { EXIT } from '../exit-codes.ts';
-import { type Interruption, interruptibly } from '../interruption.ts';
-import { note, print, printJson } from '../output.ts';
-import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
-import { readUserFile } from '../read-file.ts';
-import { registerBareUrl } from '../register-url.ts';
-import { type Service, withClient } from '../service.ts';
-import { LEGACY_SCRIPT, parseCommandLine, SCRIPTS } from './command-line.ts';
+import { ApiError } from '../../../api/client/api-error.ts';
+import type { Job } from '../../../api/client/client.ts';
+import { failed } from '../../../shared/base/errors.ts';
+import { VERSION } from '../../../shared/base/version.ts';
+import type { JobResult } from '../../../shared/contract/result.ts';
+import { LEGACY_SCRIPT, SCRIPTS } from '../../../shared/imports/sysbench-flags.ts';
+import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../../shared/reports/sysbench-report.ts';
+import { workloadNamed } from '../../../shared/workloads/catalog.ts';
+import type { TablePlan } from '../../../shared/workloads/plan.ts';
+import { workloads } from '../../commands/workloads.ts';
+import { EXIT } from '../../exit-codes.ts';
+import { printPlan } from '../../follow.ts';
+import { type Interruption, interruptibly } from '../../interruption.ts';
+import { note, print, printJson } from '../../output.ts';
+import { readUserFile } from '../../read-file.ts';
+import { registerBareUrl } from '../../register-url.ts';
+import { type Service, withClient } from '../../service.ts';
+import { pastedCommand, remarkOn, runJob } from '../pasted-job.ts';
+import { parseCommandLine } from './command-line.ts';
 import { type SysbenchRun, translate } from './translate.ts';
 
 const USAGE = `Usage: dbswarm sysbench [flags] SCRIPT prepare|run|cleanup|help
@@ -146,7 +148,7 @@ async function measure(session: Session): Promise<number> {
   return remarkOn(job, interruption);
 }
 
-export async function sysbench(args: string[]): Promise<number> {
+async function sysbench(args: string[]): Promise<number> {
   const line = args.includes('--version') ? undefined : parseCommandLine(args);
   if (!line) {
     print(args.includes('--version') ? `sysbench 1.0.20 (dbswarm ${VERSION})` : USAGE);
@@ -164,3 +166,5 @@ export async function sysbench(args: string[]): Promise<number> {
     ),
   );
 }
+
+export const sysbenchCommand = pastedCommand(sysbench);

@@ -1,5 +1,5 @@
 // wrk's layout, column for column, so that the scripts that read it keep working.
-import type { CellResult, SeriesPoint } from '../../shared/contract/result.ts';
+import type { CellResult, SeriesPoint } from '../../../shared/contract/result.ts';
 
 type Scale = [unit: string, size: number][];
 

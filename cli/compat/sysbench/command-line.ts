@@ -1,25 +1,9 @@
 // Splits a sysbench command line into its script, its command and its flags.
-import { invalid } from '../../shared/base/errors.ts';
-import { shown } from '../../shared/base/input/fields.ts';
-import { suggest } from '../../shared/base/input/suggest.ts';
 
-export const SCRIPTS = [
-  'oltp_read_write',
-  'oltp_read_only',
-  'oltp_write_only',
-  'oltp_point_select',
-  'oltp_update_index',
-  'oltp_update_non_index',
-  'oltp_delete',
-  'oltp_insert',
-  'select_random_points',
-  'select_random_ranges',
-  'bulk_insert',
-];
-/** sysbench 0.4's one database test. */
-export const LEGACY_SCRIPT = 'oltp';
-
-const COMMANDS = ['prepare', 'run', 'cleanup', 'help'] as const;
+import { invalid } from '../../../shared/base/errors.ts';
+import { shown } from '../../../shared/base/input/fields.ts';
+import { suggest } from '../../../shared/base/input/suggest.ts';
+import { COMMANDS, LEGACY_SCRIPT, SCRIPTS, splitArguments } from '../../../shared/imports/sysbench-flags.ts';
 
 /** sysbench 0.5's scripts, and those that took their place. */
 const SUCCESSORS = new Map([
@@ -36,7 +20,7 @@ const SUCCESSORS = new Map([
 export interface CommandLine {
   script: string;
   command: (typeof COMMANDS)[number];
-  /** By name, with dashes. A flag with no value is `on`. */
+
   flags: Map<string, string>;
 }
 
@@ -61,34 +45,8 @@ function scriptOf(typed: string): string {
   throw invalid(`sysbench has no script ${shown(typed)}. ${suggest(typed, SCRIPTS)}`);
 }
 
-/** A paste may bring the program's name, line continuations, and dashes that an editor has made long. */
-export const tidyArguments = (args: string[], program: RegExp): string[] =>
-  args
-    .map((arg) =>
-      arg
-        .replace(/^\s+/, '')
-        .replace(/^[–—]-?(?=\w{2})/, '--')
-        .replace(/^–/, '-'),
-    )
-    .filter((arg, index) => !['', '\\'].includes(arg.trim()) && !(index === 0 && program.test(arg)));
-
 export function parseCommandLine(args: string[]): CommandLine | undefined {
-  const flags = new Map<string, string>();
-  const words: string[] = [];
-  const isWord = (arg: string): boolean => [...COMMANDS, ...SCRIPTS].includes(arg) || arg.endsWith('.lua');
-  const rest = tidyArguments(args, /(^|\/)sysbench$/);
-  for (let arg = rest.shift(); arg !== undefined; arg = rest.shift()) {
-    const [, name, value] = /^--?([\w-]+)(?:=(.*))?$/s.exec(arg) ?? [];
-    const [next] = rest;
-    if (name === undefined) words.push(arg);
-    // "--workers 4" is how dbswarm's own flags are written.
-    else
-      flags.set(
-        name.replaceAll('_', '-'),
-        value ?? (next && !next.startsWith('-') && !isWord(next) ? (rest.shift() as string) : 'on'),
-      );
-  }
-
+  const { words, flags } = splitArguments(args);
   const test = flags.get('test');
   flags.delete('test');
   const [typed, command, ...extra] = test === undefined ? words : [test, ...words];

@@ -1,9 +1,9 @@
-// Hands out a command line's flags, and refuses whatever nobody has taken.
-import type * as z from 'zod';
-import { invalid } from '../../shared/base/errors.ts';
-import { suggest } from '../../shared/base/input/suggest.ts';
-import { validate } from '../../shared/base/input/validate.ts';
-import { excerpt } from '../../shared/base/text/format.ts';
+// Refuses the flags that nothing has taken.
+
+import { invalid } from '../../../shared/base/errors.ts';
+import { suggest } from '../../../shared/base/input/suggest.ts';
+import { excerpt } from '../../../shared/base/text/format.ts';
+import type { Flags } from '../../../shared/imports/sysbench-flags.ts';
 
 /** Flags that can be honoured only at these values, and what to do otherwise. */
 const FIXED: Record<string, [RegExp, string]> = {
@@ -38,46 +38,19 @@ const FIXED: Record<string, [RegExp, string]> = {
   'oltp-sp-name': [/^$/, 'CALL it from the sql workload of a job file.'],
 };
 
-export class Flags {
-  private readonly left: Map<string, string>;
-  private readonly asked = new Set<string>();
-
-  constructor(given: Map<string, string>) {
-    this.left = new Map(given);
-  }
-
-  /** The value under any of its spellings. */
-  take(...names: string[]): string | undefined {
-    let found: string | undefined;
-    for (const name of names) {
-      this.asked.add(name);
-      found = this.left.get(name) ?? found;
-      this.left.delete(name);
-    }
-    return found;
-  }
-
-  /** A mistake is reported under the flag's name as it was typed. */
-  parse<Schema extends z.ZodType>(schema: Schema, ...names: string[]): z.output<Schema> | undefined {
-    const typed = names.find((name) => this.left.has(name));
-    const value = this.take(...names);
-    return value === undefined ? undefined : validate(schema, value, `--${typed}`);
-  }
-
-  refuseRest(): void {
-    for (const [name, value] of this.left) {
-      const [allowed, advice] = (Object.hasOwn(FIXED, name) && FIXED[name]) || [];
-      if (allowed?.test(value)) continue;
-      if (advice) throw invalid(`--${name}=${excerpt(value, 40)} cannot be honoured. ${advice}`);
-      if (name.startsWith('pgsql-'))
-        throw invalid(`--${name} cannot be honoured. dbswarm speaks only to MySQL and MariaDB.`);
-      const nearest = suggest(
-        `--${name}`,
-        [...this.asked].map((known) => `--${known}`),
-      );
-      throw invalid(
-        `--${excerpt(name, 60)} is not a flag that dbswarm knows for this script. ${nearest.startsWith('Did') ? nearest : '"dbswarm sysbench --help" lists them.'}`,
-      );
-    }
+export function refuseRest({ left, asked }: Flags): void {
+  for (const [name, value] of left) {
+    const [allowed, advice] = (Object.hasOwn(FIXED, name) && FIXED[name]) || [];
+    if (allowed?.test(value)) continue;
+    if (advice) throw invalid(`--${name}=${excerpt(value, 40)} cannot be honoured. ${advice}`);
+    if (name.startsWith('pgsql-'))
+      throw invalid(`--${name} cannot be honoured. dbswarm speaks only to MySQL and MariaDB.`);
+    const nearest = suggest(
+      `--${name}`,
+      [...asked].map((known) => `--${known}`),
+    );
+    throw invalid(
+      `--${excerpt(name, 60)} is not a flag that dbswarm knows for this script. ${nearest.startsWith('Did') ? nearest : '"dbswarm sysbench --help" lists them.'}`,
+    );
   }
 }

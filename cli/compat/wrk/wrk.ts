@@ -1,12 +1,13 @@
-import { printable } from '../../shared/base/text/format.ts';
-import { VERSION } from '../../shared/base/version.ts';
-import { parseHttpUrl } from '../../shared/contract/targets/protocols/http.ts';
-import { EXIT } from '../exit-codes.ts';
-import { interruptibly } from '../interruption.ts';
-import { print, printJson } from '../output.ts';
-import { printPlan, remarkOn, runJob } from '../pasted-job.ts';
-import { registerBareUrl } from '../register-url.ts';
-import { withClient } from '../service.ts';
+import { printable } from '../../../shared/base/text/format.ts';
+import { VERSION } from '../../../shared/base/version.ts';
+import { parseHttpUrl } from '../../../shared/contract/targets/protocols/http.ts';
+import { EXIT } from '../../exit-codes.ts';
+import { printPlan } from '../../follow.ts';
+import { interruptibly } from '../../interruption.ts';
+import { print, printJson } from '../../output.ts';
+import { registerBareUrl } from '../../register-url.ts';
+import { withClient } from '../../service.ts';
+import { pastedCommand, remarkOn, runJob } from '../pasted-job.ts';
 import { parseCommandLine } from './command-line.ts';
 import { wrkReport } from './wrk-report.ts';
 
@@ -24,7 +25,7 @@ Runs a wrk or wrk2 command line as a job, and prints wrk's report.
       --json            print the job as JSON
       --dry-run         print the plan, and run nothing`;
 
-export async function wrk(args: string[]): Promise<number> {
+async function wrk(args: string[]): Promise<number> {
   const run = parseCommandLine(args);
   if (!run) {
     print(USAGE);
@@ -62,3 +63,5 @@ export async function wrk(args: string[]): Promise<number> {
     }, 'job'),
   );
 }
+
+export const wrkCommand = pastedCommand(wrk);

@@ -1,16 +1,22 @@
 // From sysbench's flags to a target and a job.
 
 import type * as z from 'zod';
-import type { Job } from '../../api/client/client.ts';
-import { invalid } from '../../shared/base/errors.ts';
-import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../shared/base/input/fields.ts';
-import { LIMITS } from '../../shared/contract/limits.ts';
-import { addressOf } from '../../shared/contract/targets/address.ts';
-import type { SysbenchLayout } from '../../shared/reports/sysbench-report.ts';
-import { workloadNamed } from '../../shared/workloads/catalog.ts';
-import { dashed, spellingsOf } from '../../shared/workloads/sysbench/flag-names.ts';
-import { type CommandLine, LEGACY_SCRIPT } from './command-line.ts';
-import { Flags } from './flags.ts';
+import type { Job } from '../../../api/client/client.ts';
+import { invalid } from '../../../shared/base/errors.ts';
+import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../../shared/base/input/fields.ts';
+import { LIMITS } from '../../../shared/contract/limits.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
+import {
+  dashed,
+  Flags,
+  LEGACY_SCRIPT,
+  optionsOf,
+  spellingsOf,
+} from '../../../shared/imports/sysbench-flags.ts';
+import type { SysbenchLayout } from '../../../shared/reports/sysbench-report.ts';
+import { workloadNamed } from '../../../shared/workloads/catalog.ts';
+import type { CommandLine } from './command-line.ts';
+import { refuseRest } from './other-flags.ts';
 
 export interface SysbenchRun {
   /** A registered target's name, or what to register. */
@@ -65,10 +71,7 @@ function workloadOf(script: string, flags: Flags, notes: string[]): SysbenchRun[
   }
   const { shape } = workloadNamed(use).options;
   if ('randType' in shape) options.randType = 'special';
-  for (const [option, schema] of Object.entries(shape).filter(([name]) => name !== 'mode')) {
-    const value = flags.parse(schema as z.ZodType, ...spellingsOf(option));
-    if (value !== undefined) options[option] = value;
-  }
+  Object.assign(options, optionsOf(shape, use, flags));
   // sysbench takes these for every script, and uses them only in some.
   for (const option of Object.keys(
     workloadNamed(script === LEGACY_SCRIPT ? 'oltp_legacy' : 'oltp_read_write').options.shape,
@@ -115,7 +118,7 @@ export function translate({ script, command, flags: given }: CommandLine): Sysbe
   const [hasHistogram = false, json = false, dryRun = false] = ['histogram', 'json', 'dry-run'].map((name) =>
     flags.parse(toggle, name),
   );
-  flags.refuseRest();
+  refuseRest(flags);
   return {
     target,
     workload,

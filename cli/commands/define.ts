@@ -1,0 +1,27 @@
+// What the definitions of commands share.
+
+export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
+export const JSON_FLAG = ['--json', 'print JSON'] as const;
+export const LABEL_FLAG = ['--label <key=value>', 'a label to find the job by; repeatable', collect] as const;
+export const LABEL_FILTER = [
+  '--label <key=value>',
+  'only jobs with this label; repeatable',
+  collect,
+] as const;
+export const ALLOW_FLAG = [
+  '--allow-inconclusive',
+  'exit with 0, not 4, when thresholds are undecided',
+] as const;
+export const REPORT_FLAG = [
+  '--report <format=file>',
+  'also write a report, such as junit=out.xml; repeatable',
+  collect,
+] as const;
+
+/** For an action that gives an exit code. Commander passes it the command's arguments, then its options. */
+export const exitingWith =
+  <Args extends unknown[]>(action: (...args: Args) => Promise<number>) =>
+  async (...args: Args): Promise<void> => {
+    process.exitCode = await action(...args);
+  };
