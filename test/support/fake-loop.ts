@@ -1,4 +1,5 @@
 // Runs the timed loop on a fake clock, against a driver whose server is a function.
+
 import { onTestFinished, vi } from 'vitest';
 import { coarseAlarm } from '../../functions/worker/engine/alarm.ts';
 import { type Driver, type Fault, type Listener, replyKind } from '../../functions/worker/engine/driver.ts';
@@ -9,6 +10,7 @@ import { Recorder } from '../../functions/worker/engine/recorder.ts';
 import { SampleBuffer } from '../../functions/worker/engine/samples.ts';
 import { CONNECTION_LOST } from '../../functions/worker/protocols/mysql/explain.ts';
 import { render } from '../../functions/worker/protocols/mysql/literals.ts';
+import { mysql } from '../../functions/worker/protocols/mysql/mysql.ts';
 import { mergeLatencies } from '../../shared/stats/latency.ts';
 import { mergeTallies } from '../../shared/stats/tally.ts';
 import { planOf } from './plans.ts';
@@ -114,7 +116,7 @@ export async function runLoop(script: Script) {
     isRelief: false,
     ...script.load,
   };
-  const program = compile(planOf('sql', workload));
+  const program = compile(planOf('sql', workload), mysql.undoOf);
   const recorder = new Recorder({
     operations: program.operations.length,
     intervalMs: 1000,

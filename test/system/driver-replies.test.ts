@@ -16,11 +16,7 @@ async function open(url: string, kind: 'direct' | 'mysql2', statements: (string 
   );
   const program = compile(planOf('sql', { vars: { x: { int: [1, 1] } }, operations: { only: { steps } } }));
   const target = parseTarget('db', { url }).target as MysqlTarget;
-  const driver = createMysqlDriver(
-    { protocol: 'mysql', shards: [{ target, password: PASSWORD }], replicas: [] },
-    program,
-    kind,
-  );
+  const driver = createMysqlDriver({ shards: [{ target, password: PASSWORD }], replicas: [] }, program, kind);
   let settle: (outcome: object) => void;
   const session = await driver.connect(0, {
     meters: new Float64Array(),

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
-import { mysqlAccess } from '../../functions/worker/access.ts';
 import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
+import { sqlServersOf } from '../../functions/worker/protocols/registry.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
@@ -256,9 +256,9 @@ describeWith(['mariadb'], 'the sql workload', () => {
     await replica.sql('STOP SLAVE');
     await database.sql(`ALTER TABLE ${name}.orders COMMENT = ''`);
     const { target, secret } = parseTarget('db', { url, replicas: [`127.0.0.1:${replica.port}`] });
-    const access = await mysqlAccess({ get: async () => secret }, { ...target, secretRef: 'db' });
+    const servers = await sqlServersOf({ get: async () => secret }, { ...target, secretRef: 'db' });
     const timeLimit = { deadlineMs: Infinity, signal: new AbortController().signal };
-    const waiting = awaitReplicas(access, [{ name: 'orders', rows: 5000 }], timeLimit);
+    const waiting = awaitReplicas(servers, [{ name: 'orders', rows: 5000 }], timeLimit);
     vi.setSystemTime(Date.now() + 660_000);
     await expect(waiting.finally(() => vi.useRealTimers())).rejects.toThrow(
       'has not caught up in 11 minutes',

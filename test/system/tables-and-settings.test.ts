@@ -1,12 +1,11 @@
 import { expect, it } from 'vitest';
-import { mysqlAccess } from '../../functions/worker/access.ts';
-import { finishLoad, markForReset } from '../../functions/worker/datasets/finish-load.ts';
-import { loadShare } from '../../functions/worker/datasets/load.ts';
-import { takeInventory } from '../../functions/worker/datasets/mark.ts';
-import { stage } from '../../functions/worker/datasets/stage.ts';
+import { endpointsOf } from '../../functions/worker/access.ts';
+import { createTables, finishLoad, loadShare, markForReset } from '../../functions/worker/datasets/load.ts';
 import { findTableChanges } from '../../functions/worker/datasets/table-changes.ts';
-import { readSessionChanges, readSettings } from '../../functions/worker/evidence/server-settings.ts';
+import { takeInventory } from '../../functions/worker/datasets/tables.ts';
 import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
+import { tablesOf } from '../../functions/worker/protocols/mysql/mysql-tables.ts';
+import { readSessionChanges, readSettings } from '../../functions/worker/protocols/mysql/server-settings.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
 import { type Database, useDatabase } from '../support/database.ts';
@@ -16,24 +15,22 @@ import { useService } from '../support/service.ts';
 
 async function onNewDatabase(database: Database, use: (admin: Admin) => Promise<void>): Promise<void> {
   const { target, secret } = parseTarget('a', { url: (await database.account()).url });
-  const admin = await Admin.open(
-    (await mysqlAccess({ get: async () => secret }, { ...target, secretRef: 'a' })).shards[0],
-  );
+  const admin = await Admin.open(endpointsOf({ ...secret, target }).shards[0]);
   await use(admin).finally(() => admin.close());
 }
 
 async function load(admin: Admin, { tables }: PlacedPlan): Promise<string[]> {
-  const { recreated } = await stage(
-    { admin, inventory: await takeInventory(admin), jobId: 'j', mode: 'reuse' },
+  const { recreated } = await createTables(
+    { db: tablesOf(admin), inventory: await takeInventory(tablesOf(admin)), jobId: 'j', mode: 'reuse' },
     tables,
   );
-  for await (const _ of loadShare(admin, tables, { index: 0, tasks: 1 }, false));
-  for (const table of tables) await finishLoad(admin, table);
+  for await (const _ of loadShare(tablesOf(admin), tables, { index: 0, tasks: 1 }, false));
+  for (const table of tables) await finishLoad(tablesOf(admin), table);
   return recreated;
 }
 
 const changesIn = async (admin: Admin, ...plans: PlacedPlan[]): Promise<string[]> =>
-  (await findTableChanges(admin, await takeInventory(admin), plans)).map(
+  (await findTableChanges(tablesOf(admin), await takeInventory(tablesOf(admin)), plans)).map(
     ({ table, change }) => `${table}: ${change}`,
   );
 
@@ -64,10 +61,10 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.4', 'mysql-9'] as const) 
     it('finds what was altered since the load, and nothing else', () =>
       onNewDatabase(database, async (admin) => {
         const trial = async (): Promise<void> => {
-          await markForReset(admin, [...OWN.tables, ...SBTEST.tables]);
+          await markForReset(tablesOf(admin), [...OWN.tables, ...SBTEST.tables]);
           await admin.raw('INSERT INTO sbtest1 (k) VALUES (1)');
           await admin.raw('INSERT INTO parent () VALUES ()');
-          await finishLoad(admin, SBTEST.tables[0]);
+          await finishLoad(tablesOf(admin), SBTEST.tables[0]);
         };
         expect([...(await load(admin, OWN)), ...(await load(admin, SBTEST))]).toEqual([]);
         await trial();
@@ -98,7 +95,7 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.4', 'mysql-9'] as const) 
         ]);
 
         // The marks of earlier releases have no structure.
-        for (const { name, mark } of (await takeInventory(admin)).tables)
+        for (const { name, mark } of (await takeInventory(tablesOf(admin))).tables)
           await admin.raw(
             `ALTER TABLE ${name} COMMENT = 'dbswarm ${JSON.stringify({ ...mark, structure: undefined })}'`,
           );

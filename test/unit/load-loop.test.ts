@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
+import { http } from '../../functions/worker/protocols/http/http.ts';
 import { CONNECTION_LOST, faultOf } from '../../functions/worker/protocols/mysql/explain.ts';
 import { type Request, runLoop, type Script } from '../support/fake-loop.ts';
 import { planOf } from '../support/plans.ts';
@@ -102,7 +103,7 @@ describe('after a failed statement', () => {
   });
 
   it('has nothing to undo over HTTP', () => {
-    expect(compile(planOf('http', {})).operations[0].undo).toEqual([]);
+    expect(compile(planOf('http', {}), http.undoOf).operations[0].undo).toEqual([]);
   });
 
   it('replaces a connection that refuses the ROLLBACK, and reports the first error', async () => {

@@ -1,5 +1,5 @@
 import { describe, expect, it, vi } from 'vitest';
-import { mysqlAccess } from '../../functions/worker/access.ts';
+import { accessTo, endpointsOf } from '../../functions/worker/access.ts';
 import { iamToken } from '../../functions/worker/protocols/mysql/iam-token.ts';
 import { locksOf } from '../../shared/contract/targets/locks.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
@@ -70,7 +70,9 @@ describe('a target', () => {
     [{ username: 'admin', password: 'p', host: 'other.example', port: '3307', dbname: 'x' }],
   ])('takes its login, and never its address, from the RDS secret %j', async (value) => {
     const { target } = parse(`mysql://${RDS}/db`, { secretArn: ARN });
-    const { shards } = await mysqlAccess({ get: async (ref) => (ref === ARN ? value : undefined) }, target);
+    const { shards } = endpointsOf(
+      await accessTo({ get: async (ref) => (ref === ARN ? value : undefined) }, target),
+    );
     expect(shards).toMatchObject([
       { password: 'p', target: { user: 'admin', host: RDS, port: 3306, database: 'db' } },
     ]);

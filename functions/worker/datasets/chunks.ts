@@ -1,10 +1,15 @@
 // While a table loads, a small table beside it lists the chunks that are in. A chunk and its entry
 // commit together, so a load can stop anywhere and go on from there.
 import { digest } from '../../../shared/base/digest.ts';
-import type { TablePlan } from '../../../shared/workloads/plan.ts';
-import type { Admin } from '../protocols/mysql/admin.ts';
+import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
+import { compileDraws, drawAll } from '../values/generators.ts';
+import { Random } from '../values/random.ts';
+import { createScope, Slots } from '../values/scope.ts';
+import type { Value } from '../values/value.ts';
 
 const CHUNK_ROWS = 25_000;
+/** No number takes more characters. */
+const NUMBER_LENGTH = 24;
 
 export interface Chunk {
   number: number;
@@ -13,20 +18,41 @@ export interface Chunk {
   rows: number;
 }
 
-export const ledgerName = (table: { name: string }): string => `dbswarm_load_${digest(table.name)}`;
+export const chunkListName = (table: { name: string }): string => `dbswarm_load_${digest(table.name)}`;
 
-export function chunksOf({ rows }: TablePlan): Chunk[] {
+export function chunksOf({ rows }: DatasetTable): Chunk[] {
   return Array.from({ length: Math.ceil(rows / CHUNK_ROWS) }, (_, number) => {
     const from = number * CHUNK_ROWS;
     return { number, from, rows: Math.min(CHUNK_ROWS, rows - from) };
   });
 }
 
-export async function missingChunks(admin: Admin, table: TablePlan): Promise<Chunk[]> {
-  const rows = await admin.query(
-    `read how far ${table.name} is loaded`,
-    `SELECT chunk FROM ${ledgerName(table)}`,
-  );
-  const loaded = new Set(rows.map(({ chunk }) => Number(chunk)));
-  return chunksOf(table).filter(({ number }) => !loaded.has(number));
+/** A chunk's rows depend on the table's definition alone, so every target gets the same data. */
+export function* batchesOf(
+  table: DatasetTable,
+  chunk: Chunk,
+  maxRows: number,
+  maxLength: number,
+): Iterable<Value[]> {
+  const slots = new Slots();
+  const draws = compileDraws(table.draw, slots);
+  const columns = table.columns.map((name) => slots.of(name));
+  const scope = createScope(new Random(table.definition, chunk.number), { first: chunk.from });
+  let batch: Value[] = [];
+  let length = 0;
+  const keep = (slot: number): Value => {
+    const drawn = scope.values[slot] ?? null;
+    // The next draw refills a Buffer.
+    const value = drawn instanceof Buffer ? drawn.toString('latin1') : drawn;
+    length += 4 + (typeof value === 'number' ? NUMBER_LENGTH : String(value).length);
+    return value;
+  };
+  for (let row = 1; row <= chunk.rows; row++) {
+    drawAll(draws, scope);
+    for (const slot of columns) batch.push(keep(slot));
+    if (batch.length < maxRows * columns.length && length < maxLength && row < chunk.rows) continue;
+    yield batch;
+    batch = [];
+    length = 0;
+  }
 }

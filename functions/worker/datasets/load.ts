@@ -1,46 +1,126 @@
-import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
-import type { Admin } from '../protocols/mysql/admin.ts';
-import { type Chunk, chunksOf, ledgerName, missingChunks } from './chunks.ts';
-import { type Inserter, inserterFor, STATEMENT_TIMEOUT_MS } from './insert.ts';
-import { takeInventory } from './mark.ts';
-import { boundLockWaits } from './stage.ts';
+// The steps of a load on one server, in their order. Each can be cut short and run again.
+import { failed } from '../../../shared/base/errors.ts';
+import { formatCount } from '../../../shared/base/text/format.ts';
+import type { LoadOrder } from '../../../shared/store/job-record.ts';
+import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
+import { type Chunk, chunkListName, chunksOf } from './chunks.ts';
+import type { Mark } from './mark.ts';
+import { needsOf, type Situation } from './table-needs.ts';
+import {
+  countRows,
+  dropOwn,
+  type FoundTable,
+  LONG,
+  missingIndexes,
+  type Tables,
+  takeInventory,
+} from './tables.ts';
 
-export interface Share {
-  index: number;
-  tasks: number;
+/** A count leaves nothing for a next worker to build on, so it must be sure to end within one's life. */
+const MAX_ROWS_TO_VERIFY = 10_000_000;
+
+async function missingChunks(db: Tables, table: DatasetTable): Promise<Chunk[]> {
+  const rows = await db.query(
+    `read how far ${table.name} is loaded`,
+    `SELECT chunk FROM ${chunkListName(table)}`,
+  );
+  const loaded = new Set(rows.map(({ chunk }) => Number(chunk)));
+  return chunksOf(table).filter(({ number }) => !loaded.has(number));
 }
 
-async function loadChunk(admin: Admin, table: DatasetTable, chunk: Chunk, inserter: Inserter): Promise<void> {
-  const doing = `load table ${table.name}`;
-  await admin.query(doing, 'BEGIN');
-  // The entry goes first. If a worker that was given up on still holds this chunk, this waits for it.
-  await admin.query(doing, `INSERT IGNORE INTO ${ledgerName(table)} VALUES (${chunk.number})`);
-  const [entry] = await admin.query(doing, 'SELECT ROW_COUNT() AS added');
-  if (Number(entry?.added) !== 0) await inserter.insert(chunk);
-  await admin.query(doing, 'COMMIT', { timeoutMs: STATEMENT_TIMEOUT_MS });
+async function recreate({ db, inventory, jobId: job }: Situation, table: DatasetTable): Promise<void> {
+  const chunkList = chunkListName(table);
+  const mark: Mark = { v: 1, table: table.name, definition: table.definition, job, state: 'loading' };
+  // In this order, a stop at any point leaves no chunk list that vouches for rows of another table.
+  await dropOwn(db, inventory.find(table.name));
+  await dropOwn(db, inventory.find(chunkList));
+  await db.create(table, mark, { ...mark, table: chunkList, state: 'ledger' });
+  // Finishing the load needs this right, and it is better missed now than after the load.
+  await db.setMark(mark, table.name);
+}
+
+/** Makes the tables that are missing or unfit ready for loading, and says what is left to do. */
+export async function createTables(
+  situation: Situation,
+  tables: DatasetTable[],
+): Promise<{ order: LoadOrder; recreated: string[] }> {
+  const { db, inventory } = situation;
+  const needs = await needsOf(situation, tables);
+  const order: LoadOrder = { tables: 0, chunks: 0, rowsTotal: rowsOf(tables), rowsLoaded: rowsOf(tables) };
+  await db.beginChanges();
+  for (const [index, table] of tables.entries()) {
+    if (needs[index] === 'nothing') continue;
+    if (needs[index] === 'load') await recreate(situation, table);
+    const missing = needs[index] === 'trim' ? [] : await missingChunks(db, table);
+    order.tables++;
+    order.chunks += missing.length;
+    order.rowsLoaded -= missing.reduce((sum, { rows }) => sum + rows, 0);
+  }
+  const recreated = tables.filter(({ name }, index) => needs[index] === 'load' && inventory.find(name));
+  return { order, recreated: recreated.map(({ name }) => name) };
 }
 
 /** Loads this worker's part of the chunks that are missing, and yields the rows of each as it commits. */
 export async function* loadShare(
-  admin: Admin,
+  db: Tables,
   tables: DatasetTable[],
-  { index, tasks }: Share,
+  { index, tasks }: { index: number; tasks: number },
   mayPrepare: boolean,
 ): AsyncIterable<number> {
-  const inventory = await takeInventory(admin);
-  const packetBytes = Number(
-    (await admin.show('GLOBAL VARIABLES', ['max_allowed_packet'])).get('max_allowed_packet'),
-  );
-  await boundLockWaits(admin);
+  const inventory = await takeInventory(db);
+  await db.beginChanges();
   let chunksBefore = 0;
   for (const table of tables.filter(({ name }) => inventory.find(name)?.mark?.state === 'loading')) {
-    const inserter = await inserterFor(admin, table, { packetBytes: packetBytes || Infinity, mayPrepare });
-    for (const chunk of await missingChunks(admin, table)) {
+    const loader = await db.loader(table, mayPrepare);
+    for (const chunk of await missingChunks(db, table)) {
       if ((chunksBefore + chunk.number) % tasks !== index) continue;
-      await loadChunk(admin, table, chunk, inserter);
+      await loader.load(chunk);
       yield chunk.rows;
     }
-    inserter.close();
+    loader.close();
     chunksBefore += chunksOf(table).length;
+  }
+}
+
+async function verify(db: Tables, table: DatasetTable, chunkList: FoundTable | undefined): Promise<void> {
+  if (table.rows > MAX_ROWS_TO_VERIFY && !db.countsAtOnce(table)) return;
+  const rows = await countRows(db, table);
+  if (rows === table.rows) return;
+  // Without its chunk list, the table is loaded afresh next time.
+  await dropOwn(db, chunkList);
+  throw failed(
+    'dataset_not_whole',
+    `Table ${table.name} on ${db.target.name} has ${formatCount(rows)} rows after loading ${formatCount(table.rows)}. Run the job again to reload it.`,
+  );
+}
+
+/** Indexes a loaded table or trims a grown one, and only then marks it whole. */
+export async function finishLoad(db: Tables, table: DatasetTable): Promise<void> {
+  const inventory = await takeInventory(db);
+  const mark = inventory.find(table.name)?.mark;
+  if (mark?.state !== 'loading' && mark?.state !== 'grown') return;
+  const chunkList = inventory.find(chunkListName(table));
+  await db.beginChanges();
+
+  if (mark.state === 'grown')
+    await db.query(`trim ${table.name}`, `DELETE FROM ${db.quote(table.name)} WHERE ${table.added}`, LONG);
+  else {
+    const indexes = await missingIndexes(db, table);
+    if (indexes.length) await db.addIndexes(table, indexes);
+    await verify(db, table, chunkList);
+  }
+  await db.markWhole(table, mark);
+  await dropOwn(db, chunkList);
+}
+
+/** Before a trial changes a table, its mark says so. Whatever then becomes of the trial, the next job knows. */
+export async function markForReset(db: Tables, tables: DatasetTable[]): Promise<void> {
+  const inventory = await takeInventory(db);
+  await db.beginChanges();
+  for (const { name, resetPolicy, definition } of tables) {
+    const mark = inventory.find(name)?.mark;
+    if (!resetPolicy || (mark?.state !== 'whole' && mark?.state !== 'grown')) continue;
+    const state = resetPolicy === 'trim' && mark.definition === definition ? 'grown' : 'changed';
+    if (state !== mark.state) await db.setMark({ ...mark, state }, name);
   }
 }

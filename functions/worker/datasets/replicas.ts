@@ -3,11 +3,10 @@ import { failed } from '../../../shared/base/errors.ts';
 import { plural } from '../../../shared/base/text/format.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
-import type { MysqlAccess } from '../access.ts';
-import { withAdmin } from '../protocols/mysql/admin.ts';
-import type { Endpoint } from '../protocols/mysql/connect.ts';
-import { OutOfTime, type TimeLimit } from './long-statements.ts';
-import { takeInventory } from './mark.ts';
+import type { Servers } from '../access.ts';
+import { isUnknownDatabase } from '../protocols/network-errors.ts';
+import type { SqlServer } from '../protocols/protocol.ts';
+import { OutOfTime, type TimeLimit, takeInventory } from './tables.ts';
 
 /** A replica that has not even begun a table by then is taken not to replicate. */
 const FIRST_SIGN_MS = 30_000;
@@ -16,11 +15,11 @@ const CATCH_UP_MS = 600_000;
 const MS_A_ROW = 0.5;
 
 async function marksOn(
-  endpoint: Endpoint,
+  server: SqlServer,
   tables: DatasetTable[],
   signal: AbortSignal,
 ): Promise<(string | undefined)[]> {
-  const inventory = await withAdmin(endpoint, signal, takeInventory);
+  const inventory = await server.withConnection(signal, takeInventory);
   return tables
     .map(({ name }) => inventory.find(name))
     .map((found) => found && JSON.stringify(found.mark ?? null));
@@ -28,15 +27,15 @@ async function marksOn(
 
 /** The first replica whose tables are not yet marked as the primary's are. Marks replicate in order with the rows. */
 export async function laggingReplica(
-  { shards: [primary], replicas }: MysqlAccess,
+  { shards: [primary], replicas }: Servers<SqlServer>,
   tables: DatasetTable[],
   signal: AbortSignal,
-): Promise<{ replica: Endpoint; hasBegun: boolean } | undefined> {
-  if (replicas.length === 0) return undefined;
+): Promise<{ replica: SqlServer; hasBegun: boolean } | undefined> {
+  if (!primary || replicas.length === 0) return undefined;
   const wanted = await marksOn(primary, tables, signal);
   for (const replica of replicas) {
     const found = await marksOn(replica, tables, signal).catch((error) => {
-      if (error.code === 'unknown_database') return [];
+      if (isUnknownDatabase(error)) return [];
       throw error;
     });
     if (wanted.some((mark, index) => mark !== found[index]))
@@ -46,16 +45,14 @@ export async function laggingReplica(
 }
 
 export async function awaitReplicas(
-  access: MysqlAccess,
+  servers: Servers<SqlServer>,
   tables: DatasetTable[],
   { deadlineMs, signal }: TimeLimit,
 ): Promise<void> {
   const beganMs = Date.now();
-  for (
-    let behind = await laggingReplica(access, tables, signal);
-    behind;
-    behind = await laggingReplica(access, tables, signal)
-  ) {
+  for (;;) {
+    const behind = await laggingReplica(servers, tables, signal);
+    if (!behind) return;
     const { target } = behind.replica;
     const waitedMs = Date.now() - beganMs;
     if (!behind.hasBegun && waitedMs > FIRST_SIGN_MS) {

@@ -56,6 +56,8 @@ export interface Session {
 export interface Driver {
   /** `connection` is the index over the whole fleet. */
   connect(connection: number, listener: Listener): Promise<Session>;
+  /** The shortcuts through Node and mysql2 that were expected and not taken, as short phrases. */
+  readonly slowPaths: Set<string>;
   roundTripMs(): Promise<number | null>;
   /** Waits for connections to close, and removes abandoned statements from the server. */
   finish(): Promise<void>;

@@ -23,7 +23,14 @@ export interface SliceLoad {
 
 export type LoopSummary = Pick<
   SliceTotals,
-  'lateMs' | 'measuredMs' | 'busy' | 'sequenceEnd' | 'connections' | 'longestPauseMs' | 'pausedMs'
+  | 'lateMs'
+  | 'measuredMs'
+  | 'busy'
+  | 'sequenceEnd'
+  | 'connections'
+  | 'longestPauseMs'
+  | 'pausedMs'
+  | 'slowPaths'
 >;
 
 export interface EngineSetup {

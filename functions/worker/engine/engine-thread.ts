@@ -1,6 +1,8 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
+
 import { parentPort, workerData } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/base/errors.ts';
+import { loadProtocol } from '../protocols/registry.ts';
 import { coarseAlarm, exactAlarm } from './alarm.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
 import { LoadLoop } from './load-loop.ts';
@@ -25,12 +27,9 @@ const started = new Promise<number>((resolve) => {
   );
 });
 
-const program = compile(setup.plan);
-const { access } = setup;
-const driver =
-  access.protocol === 'http'
-    ? (await import('../protocols/http/http-driver.ts')).createHttpDriver(access, program)
-    : (await import('../protocols/mysql/mysql-driver.ts')).createMysqlDriver(access, program, setup.driver);
+const protocol = await loadProtocol(setup.access.target);
+const program = compile(setup.plan, protocol.undoOf);
+const driver = protocol.createDriver(setup.access, program, setup.driver);
 const alarm = setup.load.rate === null ? coarseAlarm() : await exactAlarm();
 const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
 const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
@@ -43,12 +42,12 @@ try {
   const roundTripMs = await Promise.race([setup.load.isRelief ? null : driver.roundTripMs(), stopped]);
   await Promise.race([loop.connect(), stopped]);
   // Logging in leaves garbage, which would otherwise be collected under load.
-  globalThis.gc?.();
+  if (globalThis.gc) globalThis.gc();
+  else driver.slowPaths.add('garbage is not collected before the start');
   post({ type: 'ready', roundTripMs });
-  last = {
-    type: 'finished',
-    summary: await loop.run(await Promise.race([started, stopped]), stopping.signal),
-  };
+  const summary = await loop.run(await Promise.race([started, stopped]), stopping.signal);
+  const slowPaths = [...driver.slowPaths];
+  last = { type: 'finished', summary: slowPaths.length ? { ...summary, slowPaths } : summary };
 } catch (error) {
   last = { type: 'failed', failure: toFailure(error) };
 }

@@ -2,7 +2,7 @@
 
 import { verbOf } from '../../../shared/base/sql/code.ts';
 import type { HttpRequest, Operation, Plan, PlanStep } from '../../../shared/workloads/plan.ts';
-import { keywordsOf, toTemplate } from '../../../shared/workloads/sql-text.ts';
+import { toTemplate } from '../../../shared/workloads/sql-text.ts';
 import { compileDraws, type Draw, drawAll, weighted } from '../values/generators.ts';
 import { type Scope, Slots } from '../values/scope.ts';
 
@@ -55,7 +55,7 @@ export interface Program {
   choose(scope: Scope): ProgramOperation;
 }
 
-export function compile(plan: Plan): Program {
+export function compile(plan: Plan, undoOf: (operation: Operation) => string[] = () => []): Program {
   const slots = new Slots();
   const statements = new Map<string, Statement>();
   const statementFor = (
@@ -84,7 +84,7 @@ export function compile(plan: Plan): Program {
     name: operation.name,
     thinkMs: operation.thinkMs ?? 0,
     batch: operation.batch ?? 1,
-    undo: plan.protocol === 'http' ? [] : undoOf(operation),
+    undo: undoOf(operation).map((sql) => undoStatement(sql, operation)),
     steps: operation.steps.map((step) => ({
       draws: compileDraws(step.draw ?? {}, slots),
       statements: (step.request ? [''] : step.sql).map((sql) => statementFor(sql, step, operation)),
@@ -112,27 +112,13 @@ export function drawStep({ draws, statements, pick }: ProgramStep, scope: Scope)
   return statements[pick < 0 ? 0 : (scope.values[pick] as number) - 1] as Statement;
 }
 
-/** Locks that survive a ROLLBACK: the words that take one, and the statement that releases it. */
-const LOCKS: [taken: RegExp, release: string][] = [
-  [/^LOCK TABLES?\b|^FLUSH .*\b(READ LOCK|FOR EXPORT)\b/, 'UNLOCK TABLES'],
-  [/\bGET_LOCK\b/, 'DO RELEASE_ALL_LOCKS()'],
-];
-
-/**
- * What puts a connection back in order after a failed statement. Even a first one can leave a transaction
- * open (a CALL, or any under autocommit = 0), and the next BEGIN or COMMIT would commit its half.
- */
-function undoOf({ steps, readOnly }: Operation): Statement[] {
-  const texts = steps.flatMap(({ sql }) => sql.map((text) => keywordsOf(text).join(' ')));
-  const releases = LOCKS.filter(([taken]) => texts.some((words) => taken.test(words)));
-  return ['ROLLBACK', ...releases.map(([, release]) => release)].map((sql) => ({
-    index: -1,
-    parts: [sql],
-    slots: [],
-    prepared: false,
-    isWrite: false,
-    readOnly,
-    captures: [],
-    request: undefined,
-  }));
-}
+const undoStatement = (sql: string, { readOnly }: Operation): Statement => ({
+  index: -1,
+  parts: [sql],
+  slots: [],
+  prepared: false,
+  isWrite: false,
+  readOnly,
+  captures: [],
+  request: undefined,
+});

@@ -2,10 +2,17 @@
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
-import type { Admin } from '../protocols/mysql/admin.ts';
 
 /** USER_HZ, which Linux keeps at 100 whatever its own timer does. */
 const TICKS_A_SECOND = 100;
+
+/** What a server says of its own process. */
+export interface ServerProcess {
+  host: string | undefined;
+  pidFile: string | undefined;
+  uptimeSeconds: number;
+  name: RegExp;
+}
 
 async function statOf(pid: number): Promise<{ name: string; busySeconds: number; bornSeconds: number }> {
   const [, name = '', rest = ''] = /\((.*)\) (.*)/s.exec(await readFile(`/proc/${pid}/stat`, 'utf8')) ?? [];
@@ -18,16 +25,13 @@ async function statOf(pid: number): Promise<{ name: string; busySeconds: number;
  * A loopback port may lead to a container or a tunnel, whose pid file means another process here. So the
  * process must be a database server, on this host, and about as old as the server says it is.
  */
-export async function findServerProcess(admin: Admin): Promise<number | undefined> {
-  const settings = await admin.show('GLOBAL VARIABLES', ['hostname', 'pid_file']);
-  const uptime = Number((await admin.show('GLOBAL STATUS', ['Uptime'])).get('uptime'));
-  const pidFile = settings.get('pid_file');
-  if (!pidFile || settings.get('hostname') !== hostname()) return undefined;
+export async function findServerProcess(server: ServerProcess): Promise<number | undefined> {
+  if (!server.pidFile || server.host !== hostname()) return undefined;
   try {
-    const pid = Number(await readFile(pidFile, 'utf8'));
+    const pid = Number(await readFile(server.pidFile, 'utf8'));
     const { name, bornSeconds } = await statOf(pid);
     const age = Number.parseFloat(await readFile('/proc/uptime', 'utf8')) - bornSeconds;
-    return /^(mysqld|mariadbd)/.test(name) && Math.abs(age - uptime) < 60 ? pid : undefined;
+    return server.name.test(name) && Math.abs(age - server.uptimeSeconds) < 60 ? pid : undefined;
   } catch {
     return undefined;
   }

@@ -3,29 +3,30 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { rdsMetricOf } from '../../../shared/analysis/evidence/rds-metric.ts';
 import type { CpuReading, Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
-import { messageOf } from '../../../shared/base/errors.ts';
+import { messageOf, must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
 import { setsOnlySession } from '../../../shared/base/sql/effects.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
+import { protocolOf } from '../../../shared/contract/targets/protocols.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import type { Cell } from '../../../shared/planning/job-plan.ts';
-import { mysqlAccess } from '../access.ts';
-import { type Admin, withAdmin } from '../protocols/mysql/admin.ts';
-import type { Endpoint } from '../protocols/mysql/connect.ts';
+import type { SqlConnection, SqlServer } from '../protocols/protocol.ts';
+import { sqlServersOf } from '../protocols/registry.ts';
 import type { TaskContext } from '../steps/task-context.ts';
 import { findServerProcess, processCpu } from './local-process.ts';
 import { scrapeCpu } from './prometheus.ts';
-import { readSessionChanges, readSettings } from './server-settings.ts';
-import { readStatus } from './server-status.ts';
 
 /** An exporter works hard for each page, on the machine that is being measured. */
 const SCRAPE_EVERY_MS = 900;
 /** How long the end of a trial waits for a last reading. */
 const LAST_READING_MS = 2000;
 
+const refusalOf = ({ sources }: SqlServer, what: keyof SqlServer['sources']): string =>
+  `the server would not answer ${sources[what]}`;
+
 class Observer {
   readonly seen: Observation = { version: null, settings: null, missing: [], readings: [] };
-  private admin: Admin | undefined;
+  private watched: { server: SqlServer; db: SqlConnection } | undefined;
   private pid: number | undefined;
   private scrapedAtMs = -Infinity;
 
@@ -41,47 +42,48 @@ class Observer {
 
   async run(): Promise<void> {
     const { target, connections } = this.cell;
-    if (
-      target.protocol === 'mysql' &&
-      connections * workerSetsOf(this.context.plan) === target.maxConnections
-    )
+    const isSql = protocolOf(target).speaks === 'sql';
+    if (isSql && connections * workerSetsOf(this.context.plan) === target.maxConnections)
       this.lack('server figures', "the job takes all of the target's maxConnections, and they need one more");
-    else if (target.protocol === 'mysql') {
+    else if (isSql) {
       const watched = await this.attempt('server figures', async () => {
-        const [endpoint] = (await mysqlAccess(this.context.secrets, target)).shards;
-        const session = await this.sessionSettings(endpoint);
-        return withAdmin(endpoint, this.cutting, (admin) => this.watchWith(admin, session));
+        const server = must((await sqlServersOf(this.context.secrets, target)).shards[0], 'a server');
+        const session = await this.sessionSettings(server);
+        return server.withConnection(this.cutting, (db) => this.watchWith(server, db, session));
       });
       if (watched) return;
     }
-    this.admin = undefined;
+    this.watched = undefined;
     if (target.metricsUrl) await this.watch();
   }
 
   /** What the variant's own SET statements change. They get a connection that closes before the observer's opens. */
-  private async sessionSettings(endpoint: Endpoint): Promise<Observation['settings']> {
+  private async sessionSettings(server: SqlServer): Promise<Observation['settings']> {
     const statements = this.cell.variant.plan.session?.filter(setsOnlySession) ?? [];
     if (statements.length === 0) return null;
     const changes = await this.attempt('session settings', () =>
-      withAdmin(endpoint, this.cutting, (admin) => readSessionChanges(admin, statements)),
+      server.withConnection(this.cutting, (db) => db.sessionChanges(statements)),
     );
-    if (changes === null) this.lack('session settings', 'the server would not answer SHOW SESSION VARIABLES');
+    if (changes === null) this.lack('session settings', refusalOf(server, 'sessionChanges'));
     return changes ?? null;
   }
 
-  private async watchWith(admin: Admin, session: Observation['settings']): Promise<true> {
-    const { target } = admin;
-    const [row] = (await admin.tryQuery('SELECT VERSION() AS version')) ?? [];
-    this.seen.version = row ? String(row.version) : null;
-    const settings = await readSettings(admin);
+  private async watchWith(
+    server: SqlServer,
+    db: SqlConnection,
+    session: Observation['settings'],
+  ): Promise<true> {
+    const { target } = server;
+    this.seen.version = await db.version();
+    const settings = await db.settings();
     this.seen.settings = settings && { ...settings, ...session };
-    if (!this.seen.settings) this.lack('settings', 'the server would not answer SHOW GLOBAL VARIABLES');
+    if (!settings) this.lack('settings', refusalOf(server, 'settings'));
     // One server's counts, set against the events of several, would mislead.
     if (target.shards.length + target.replicas.length)
       this.lack('server figures', 'the target has several servers');
     else {
-      this.admin = admin;
-      if (!target.metricsUrl) this.pid = await findServerProcess(admin);
+      this.watched = { server, db };
+      if (!target.metricsUrl) this.pid = await findServerProcess(await db.process());
     }
     if (!target.metricsUrl && !this.pid && !rdsMetricOf(target))
       this.lack('CPU figures', 'give the target a metricsUrl');
@@ -108,11 +110,11 @@ class Observer {
   }
 
   private async status(): Promise<Reading['status']> {
-    const { admin } = this;
-    if (!admin) return null;
-    const status = await this.attempt('server figures for part of a trial', () => readStatus(admin));
-    if (status === null) this.lack('server figures', 'the server would not answer SHOW GLOBAL STATUS');
-    if (!status) this.admin = undefined;
+    if (!this.watched) return null;
+    const { server, db } = this.watched;
+    const status = await this.attempt('server figures for part of a trial', () => db.status());
+    if (status === null) this.lack('server figures', refusalOf(server, 'status'));
+    if (!status) this.watched = undefined;
     return status ?? null;
   }
 

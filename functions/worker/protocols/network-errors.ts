@@ -1,6 +1,7 @@
-import { type DbswarmError, failed } from '../../../shared/base/errors.ts';
+import { DbswarmError, failed } from '../../../shared/base/errors.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
+import { protocolOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 
 export const said = (error: { message: string }): string =>
@@ -54,9 +55,11 @@ export function explainNetworkError(
     );
   }
   if (code.includes('SSL')) return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);
-  const kind = target.protocol === 'http' ? 'an HTTP' : 'a MySQL';
   return refuse(
     'unreachable',
-    `broke off the connection${error.message ? ` (${said(error)})` : ''}. Check that ${kind} server listens on that port.`,
+    `broke off the connection${error.message ? ` (${said(error)})` : ''}. Check that ${protocolOf(target).called} server listens on that port.`,
   );
 }
+
+export const isUnknownDatabase = (error: unknown): boolean =>
+  error instanceof DbswarmError && error.code === 'unknown_database';

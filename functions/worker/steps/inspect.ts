@@ -1,127 +1,88 @@
-import { DbswarmError, must } from '../../../shared/base/errors.ts';
-import { quoteName } from '../../../shared/base/sql/rename.ts';
+import { must } from '../../../shared/base/errors.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
 import type { ServerInfo } from '../../../shared/contract/targets/server-info.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
-import { type MysqlAccess, mysqlAccess } from '../access.ts';
-import { takeInventory } from '../datasets/mark.ts';
+import { accessTo, type Servers } from '../access.ts';
 import { laggingReplica } from '../datasets/replicas.ts';
-import { surveyTables } from '../datasets/survey.ts';
 import { fewChanges, findTableChanges } from '../datasets/table-changes.ts';
-import { probe } from '../protocols/http/http-socket.ts';
-import { type Admin, withAdmin } from '../protocols/mysql/admin.ts';
-import type { Endpoint } from '../protocols/mysql/connect.ts';
-import { checkRoom, vetStatements } from '../protocols/mysql/preflight.ts';
-import { readLimits, readServerInfo } from '../protocols/mysql/server-facts.ts';
+import { needsOf } from '../datasets/table-needs.ts';
+import { takeInventory } from '../datasets/tables.ts';
+import { isUnknownDatabase } from '../protocols/network-errors.ts';
+import type { SqlConnection, SqlServer } from '../protocols/protocol.ts';
+import { loadProtocol, sqlServersOf } from '../protocols/registry.ts';
 import type { TaskContext } from './task-context.ts';
 
-type Context = TaskContext<'inspect'>;
-
-export const isUnknownDatabase = (error: unknown): boolean =>
-  error instanceof DbswarmError && error.code === 'unknown_database';
-
-async function checkRoomOn(
-  admin: Admin,
-  { plan }: Context,
-  access: MysqlAccess,
-  role: 'shards' | 'replicas',
-): Promise<void> {
-  const limits = await readLimits(admin);
-  for (const { target, variant, connections } of plan.cells) {
-    const hasReads = variant.plan.operations.some(({ readOnly }) => readOnly);
-    const isUsed = role === 'replicas' ? hasReads : !(access.replicas.length && isReadOnly(variant.plan));
-    if (target.name !== admin.target.name || !isUsed) continue;
-    checkRoom(
-      admin.target,
-      variant,
-      Math.ceil(connections / access[role].length) * workerSetsOf(plan),
-      limits,
-    );
-  }
-}
-
-async function ensureDatabase(endpoint: Endpoint, { plan, signal }: Context, error: unknown): Promise<void> {
-  const { database, allowWrites } = endpoint.target;
-  if (!isUnknownDatabase(error) || !allowWrites || plan.spec.dataset === 'existing') throw error;
-  const create = `CREATE DATABASE IF NOT EXISTS ${quoteName(database)}`;
-  await withAdmin(endpoint, signal, (admin) => admin.query(`create database ${database}`, create), {
-    withoutDatabase: true,
-  });
-}
-
-interface Findings {
+interface Inspection extends TaskContext<'inspect'> {
+  servers: Servers<SqlServer>;
   /** The datasets that some server does not have whole. */
   unfit: Set<string>;
   changes: TableChange[];
 }
 
-async function inspectShard(
-  endpoint: Endpoint,
-  context: Context,
-  access: MysqlAccess,
-  { unfit, changes }: Findings,
-): Promise<ServerInfo> {
-  const { plan, task, signal } = context;
-  const look = async (admin: Admin): Promise<ServerInfo> => {
-    await checkRoomOn(admin, context, access, 'shards');
-    const survey = {
-      admin,
-      inventory: await takeInventory(admin),
-      jobId: task.jobId,
-      mode: plan.spec.dataset,
-    };
-    for (const { dataset, plan: workload } of new Map(
-      plan.variants.map((variant) => [variant.dataset, variant]),
-    ).values()) {
-      if ((await surveyTables(survey, workload.tables)).some((need) => need !== 'nothing'))
-        unfit.add(dataset);
-    }
-    const plans = plan.variants.map((variant) => variant.plan);
-    changes.push(...(await findTableChanges(admin, survey.inventory, plans)));
-    return readServerInfo(admin);
-  };
-  const server = await withAdmin(endpoint, signal, look).catch(async (error) => {
-    await ensureDatabase(endpoint, context, error);
-    return withAdmin(endpoint, signal, look);
+function checkRoom(
+  db: SqlConnection,
+  { plan, servers }: Inspection,
+  role: 'shards' | 'replicas',
+): Promise<void> {
+  const needs = plan.cells.flatMap(({ target, variant, connections }) => {
+    const hasReads = variant.plan.operations.some(({ readOnly }) => readOnly);
+    const isUsed = role === 'replicas' ? hasReads : !(servers.replicas.length && isReadOnly(variant.plan));
+    if (target.name !== db.target.name || !isUsed) return [];
+    return { variant, connections: Math.ceil(connections / servers[role].length) * workerSetsOf(plan) };
   });
-  // The others are vetted once their tables exist. Each has a connection, since it may set up its session.
-  for (const variant of plan.variants.filter(({ dataset }) => !unfit.has(dataset))) {
-    await withAdmin(endpoint, signal, (admin) => vetStatements(admin, variant));
-  }
+  return db.checkRoom(needs);
+}
+
+async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<ServerInfo> {
+  const { plan, task, signal, unfit, changes } = inspection;
+  const look = async (db: SqlConnection): Promise<ServerInfo> => {
+    await checkRoom(db, inspection, 'shards');
+    const situation = { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset };
+    const datasets = new Map(plan.variants.map((variant) => [variant.dataset, variant.plan.tables]));
+    for (const [dataset, tables] of datasets)
+      if ((await needsOf(situation, tables)).some((need) => need !== 'nothing')) unfit.add(dataset);
+    const plans = plan.variants.map((variant) => variant.plan);
+    changes.push(...(await findTableChanges(db, situation.inventory, plans)));
+    return db.serverInfo();
+  };
+  const server = await shard.withConnection(signal, look).catch(async (error) => {
+    if (!isUnknownDatabase(error) || !shard.target.allowWrites || plan.spec.dataset === 'existing')
+      throw error;
+    await shard.withConnection(signal, (db) => db.createDatabase(), { withoutDatabase: true });
+    return shard.withConnection(signal, look);
+  });
+  // The others are checked once their tables exist.
+  for (const variant of plan.variants.filter(({ dataset }) => !unfit.has(dataset)))
+    await shard.withConnection(signal, (db) => db.checkStatements(variant));
   return server;
 }
 
 /** Checks one target against all that the job will ask of it, and finds the datasets that it already has. */
-export async function inspect(context: Context): Promise<TaskOutcome> {
+export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutcome> {
   const { plan, task, signal, secrets } = context;
   const target = must(plan.targets[task.index], 'a target for each task');
-  const unfit = new Set<string>();
-  const changes: TableChange[] = [];
-  const outcome = (server: ServerInfo): TaskOutcome => {
-    const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
-    return {
-      inspected: {
-        server,
-        ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
-        ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
-      },
-    };
-  };
-  if (target.protocol === 'http') return outcome(await probe(target));
+  const servers = await sqlServersOf(secrets, target);
+  const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [] };
+  const { unfit, changes } = inspection;
 
-  const access = await mysqlAccess(secrets, target);
-  const servers: ServerInfo[] = [];
-  for (const endpoint of access.shards)
-    servers.push(await inspectShard(endpoint, context, access, { unfit, changes }));
-  for (const replica of access.replicas) {
-    await withAdmin(replica, signal, (admin) => checkRoomOn(admin, context, access, 'replicas'), {
+  const found: ServerInfo[] = [];
+  for (const shard of servers.shards) found.push(await inspectShard(shard, inspection));
+  for (const replica of servers.replicas)
+    await replica.withConnection(signal, (db) => checkRoom(db, inspection, 'replicas'), {
       withoutDatabase: true,
     });
-  }
   for (const variant of plan.variants)
-    if (await laggingReplica(access, variant.plan.tables, signal)) unfit.add(variant.dataset);
-  return outcome(must(servers[0], 'a server'));
+    if (await laggingReplica(servers, variant.plan.tables, signal)) unfit.add(variant.dataset);
+
+  const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
+  return {
+    inspected: {
+      server: found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal)),
+      ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
+      ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
+    },
+  };
 }

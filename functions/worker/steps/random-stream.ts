@@ -1,6 +1,8 @@
 // Trials that shared a stream on the same data would find their rows cached, their updates made and their keys taken.
+
 import { must } from '../../../shared/base/errors.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
+import { factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Address, Target } from '../../../shared/contract/targets/target.ts';
 import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { SliceLoad } from '../engine/engine-messages.ts';
@@ -13,10 +15,7 @@ const serverOf = (address: Address): string =>
 
 /** Targets that have one of these in common share their data, under any user or path. */
 function dataOf(target: Target): string[] {
-  const places =
-    target.protocol === 'http'
-      ? [target, ...target.shards].map(serverOf)
-      : [target, ...target.shards, ...target.replicas].map((node) => `${serverOf(node)}/${node.database}`);
+  const places = factsOf(target).servers.map((server) => `${serverOf(server)}/${server.database ?? ''}`);
   return target.group ? [...places, `group ${target.group}`] : places;
 }
 

@@ -7,10 +7,9 @@ import { liveEveryMs } from '../../../shared/contract/job-status.ts';
 import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
-import { mysqlAccess } from '../access.ts';
-import { markForReset } from '../datasets/finish-load.ts';
+import { markForReset } from '../datasets/load.ts';
 import { observing } from '../evidence/observer.ts';
-import { withAdmin } from '../protocols/mysql/admin.ts';
+import { loadProtocol, sqlServersOf } from '../protocols/registry.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
 import { agreedWindowStart } from './slice.ts';
@@ -46,9 +45,11 @@ async function awaitCheckIns(context: Context, workers: number): Promise<void> {
 async function begin(context: Context, { target, variant, workers }: Cell): Promise<void> {
   const { store, secrets, task, step, plan, runState, signal } = context;
   const { tables } = variant.plan;
-  if (target.protocol === 'mysql' && tables.some(({ resetPolicy }) => resetPolicy)) {
-    for (const shard of (await mysqlAccess(secrets, target)).shards)
-      await withAdmin(shard, signal, (admin) => markForReset(admin, tables));
+  // Now, so that loading it does not delay the observer's first reading.
+  await loadProtocol(target);
+  if (tables.some(({ resetPolicy }) => resetPolicy)) {
+    for (const shard of (await sqlServersOf(secrets, target)).shards)
+      await shard.withConnection(signal, (db) => markForReset(db, tables));
   }
   await awaitCheckIns(context, workers);
   const atMs = Date.now() + startLeadMs(step.tasks - 1, runState.voidedBy !== null);

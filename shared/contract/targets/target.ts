@@ -50,6 +50,8 @@ export type HttpTarget = z.output<typeof httpTarget>;
 export const target = z.discriminatedUnion('protocol', [mysqlTarget, httpTarget]);
 export type Target = z.output<typeof target>;
 
+export type SqlTarget = Extract<Target, { database: string }>;
+
 export interface TargetSecret {
   password?: string;
   /** Of shards and replicas that have their own, by `nodeName`. */

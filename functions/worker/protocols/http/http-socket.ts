@@ -9,11 +9,9 @@ import {
 import type { ServerInfo } from '../../../../shared/contract/targets/server-info.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import { explainNetworkError } from '../network-errors.ts';
+import { READ_BUFFER, tlsOf } from '../sockets.ts';
 
 const CONNECT_TIMEOUT_MS = 15_000;
-
-/** Shared by the thread's connections: each read is framed before the next one happens. */
-const READ_BUFFER = Buffer.alloc(256 * 1024);
 
 const contexts = new WeakMap<HttpTarget, SecureContext>();
 
@@ -66,9 +64,6 @@ export function connected(socket: Socket, target: HttpTarget, address: Address):
     socket.once('close', () => reject(explainNetworkError({ message: '' }, { ...target, ...address })));
   }).finally(() => clearTimeout(timer));
 }
-
-export const tlsOf = (socket: Socket): string | null =>
-  socket instanceof TLSSocket ? `${socket.getProtocol()} ${socket.getCipher().name}` : null;
 
 /** Connects to every server of the target, and sends nothing. The TCP handshake gives the round trip. */
 export async function probe(target: HttpTarget): Promise<ServerInfo> {

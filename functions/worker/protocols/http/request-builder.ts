@@ -2,8 +2,9 @@
 
 import { VERSION } from '../../../../shared/base/version.ts';
 import { addressOf } from '../../../../shared/contract/targets/address.ts';
+import type { HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import type { HttpRequest, Template } from '../../../../shared/workloads/plan.ts';
-import type { HttpAccess } from '../../access.ts';
+import type { Access } from '../../access.ts';
 import type { Slots } from '../../values/scope.ts';
 import { Exact, type Value } from '../../values/value.ts';
 
@@ -49,10 +50,9 @@ function bodyFiller(body: NonNullable<HttpRequest['body']>, slots: Slots): Fill 
 /** Gives a function that makes the request's bytes. A request with no variables is made once. */
 export function requestBuilder(
   request: HttpRequest,
-  access: HttpAccess,
+  { target, headers: targetHeaders = {}, query: targetQuery = '' }: Access<HttpTarget>,
   slots: Slots,
 ): (values: Value[]) => Buffer {
-  const { target } = access;
   const fixed = (text: string): Template => ({ parts: [text], names: [] });
   const usualPort = target.tls.mode === 'disabled' ? ':80' : ':443';
   // Later ones win, so a job cannot replace a header that the target sets.
@@ -60,14 +60,14 @@ export function requestBuilder(
     ['Host', fixed(addressOf(target).replace(new RegExp(`${usualPort}$`), ''))],
     ['User-Agent', fixed(`dbswarm/${VERSION}`)],
     ...request.headers,
-    ...Object.entries(access.headers).map(([name, value]): [string, Template] => [name, fixed(value)]),
+    ...Object.entries(targetHeaders).map(([name, value]): [string, Template] => [name, fixed(value)]),
   ];
   const headers = [...new Map(named.map((header) => [header[0].toLowerCase(), header])).values()];
   const fillHeaders = headers.map(([name, value]) => ({ name, fill: filler(value, slots, () => forHeader) }));
 
   const path = request.path ?? fixed(target.path);
   const fillPath = filler(path, slots, () => forUrl);
-  const query = path.parts.join('').includes('?') ? access.query.replace('?', '&') : access.query;
+  const query = path.parts.join('').includes('?') ? targetQuery.replace('?', '&') : targetQuery;
   const fillBody = request.body && bodyFiller(request.body, slots);
   const hasLength = fillBody || ['POST', 'PUT', 'PATCH'].includes(request.method);
 

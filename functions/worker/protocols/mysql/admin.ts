@@ -8,6 +8,7 @@ import { exchange } from './exchange.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
 import type { Column } from './reply-decoder.ts';
 
+type Shown = 'GLOBAL STATUS' | 'GLOBAL VARIABLES';
 export type Row = Record<string, unknown>;
 
 /** Who a connection is on its server, so that another one can end it. */
@@ -35,7 +36,8 @@ export class Admin {
 
   constructor(
     readonly link: Link,
-    readonly target: MysqlTarget,
+    readonly endpoint: Endpoint,
+    readonly target: MysqlTarget = endpoint.target,
   ) {}
 
   /** Whether a backslash escapes in this session's string literals. */
@@ -44,7 +46,7 @@ export class Admin {
   }
 
   static async open(endpoint: Endpoint, options?: ConnectOptions): Promise<Admin> {
-    const admin = new Admin(await connect(endpoint, options), endpoint.target);
+    const admin = new Admin(await connect(endpoint, options), endpoint);
     await admin.settle().catch((error) => {
       admin.link.socket.destroy();
       throw error;
@@ -106,12 +108,14 @@ export class Admin {
   }
 
   /** `SHOW` output by lower-case name. It is empty where the server will not say. */
-  async show(
-    what: 'GLOBAL STATUS' | 'GLOBAL VARIABLES',
-    names: readonly string[],
-  ): Promise<Map<string, string>> {
+  async show(what: Shown, names: readonly string[]): Promise<Map<string, string>> {
     const rows = await this.tryQuery(`SHOW ${what} WHERE Variable_name IN (?)`, { values: [names] });
     return new Map(rows?.map((row) => [String(row.Variable_name).toLowerCase(), String(row.Value)]));
+  }
+
+  /** NaN where the server will not say. */
+  async number(what: Shown, name: string): Promise<number> {
+    return Number((await this.show(what, [name])).get(name.toLowerCase()));
   }
 
   /**
@@ -119,7 +123,7 @@ export class Admin {
    * or after a restart, so those are left alone.
    */
   async kill(identities: Identity[]): Promise<void> {
-    const uptimeMs = Number((await this.show('GLOBAL STATUS', ['Uptime'])).get('uptime')) * 1000;
+    const uptimeMs = (await this.number('GLOBAL STATUS', 'Uptime')) * 1000;
     for (const { id, server, openedAtMs } of identities) {
       const isSameLife = uptimeMs + 1000 >= Date.now() - openedAtMs;
       if (isSameLife && server === this.identity?.server && id !== this.identity.id)
@@ -212,7 +216,7 @@ export async function killAbandoned(endpoint: Endpoint, identities: Identity[]):
   }
 }
 
-/** Lends a connection. If `signal` fires, the statement that it is running is ended on the server too. */
+/** If `signal` fires, the statement that the connection is running is ended on the server too. */
 export async function withAdmin<Result>(
   endpoint: Endpoint,
   signal: AbortSignal,

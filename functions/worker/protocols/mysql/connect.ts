@@ -3,18 +3,16 @@ import { rootCertificates } from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
 import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Endpoint as AnyEndpoint } from '../../access.ts';
 import { explainLoginError } from './explain.ts';
 
-/** One server: the target with that server's address and user in place of its own. */
-export interface Endpoint {
-  target: MysqlTarget;
-  password: string | undefined;
-}
+export type Endpoint = AnyEndpoint<MysqlTarget>;
 
 export interface Link {
   connection: Connection;
   /** The TCP socket, under any TLS. */
   socket: Socket;
+  hasAskedToSkipColumns: boolean;
 }
 
 /** A paused Aurora takes up to 30 s to answer. */
@@ -67,17 +65,22 @@ const MARIADB_CACHE_METADATA = 0x10;
 
 /**
  * MariaDB 10.6 and later can leave the column list out of a prepared statement's replies. Its own client
- * library asks for that, so sysbench does, and mysql2 has no option for it.
+ * library asks for that, so sysbench does, and mysql2 has no option for it. Gives a function that says,
+ * after the login, whether mysql2 took the request up.
  */
-function askToSkipColumns(connection: Connection): void {
-  const login = (
-    connection as unknown as { _command: { handshake?: { mariadbExtendedCapabilityFlags: number } } }
-  )._command;
+export function askToSkipColumns(connection: Connection): () => boolean {
+  type Login = { handshake?: { mariadbExtendedCapabilityFlags?: number } };
+  const login = (connection as { _command?: Login })._command ?? {};
   let flags = 0;
+  let offered: number | undefined;
   Object.defineProperty(login, 'mariadbExtendedClientFlags', {
-    get: () => flags | ((login.handshake?.mariadbExtendedCapabilityFlags ?? 0) & MARIADB_CACHE_METADATA),
+    get() {
+      offered = login.handshake?.mariadbExtendedCapabilityFlags;
+      return flags | ((offered ?? 0) & MARIADB_CACHE_METADATA);
+    },
     set: (chosen: number) => (flags = chosen),
   });
+  return () => offered !== undefined;
 }
 
 export interface ConnectOptions {
@@ -128,9 +131,11 @@ export async function connect(
     trace: false,
   });
   containParseErrors(connection, socket);
-  if (options.skipsColumns) askToSkipColumns(connection);
+  const hasAskedToSkipColumns = options.skipsColumns ? askToSkipColumns(connection) : () => false;
   return new Promise((resolve, reject) => {
-    connection.once('connect', () => resolve({ connection, socket }));
+    connection.once('connect', () =>
+      resolve({ connection, socket, hasAskedToSkipColumns: hasAskedToSkipColumns() }),
+    );
     // It stays on, because an error with no listener would end the process.
     connection.on('error', (error) => {
       socket.destroy();

@@ -1,9 +1,10 @@
 // The hot path: mysql2 has logged in and prepared, and from here on the socket is driven directly.
+
 import type { Socket } from 'node:net';
 import type { Listener, ReplyKind } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
-import { socketWriter } from '../socket-writer.ts';
+import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
 import { capture, captureFault } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
@@ -12,10 +13,6 @@ import { render } from './literals.ts';
 import { decodeReply, noteColumns } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { packetsIn, RequestWriter } from './request-writer.ts';
-import { addOnread } from './tls-onread.ts';
-
-/** Shared by the thread's connections: each read is framed before the next one happens. */
-const READ_BUFFER = Buffer.alloc(256 * 1024);
 
 export class DirectSession implements Sender, ReplySink {
   private readonly writer = new RequestWriter();
@@ -29,7 +26,10 @@ export class DirectSession implements Sender, ReplySink {
   /** Set while a reply has to be kept, because its statement captures from it. */
   private capturing: { statement: Statement; values: Value[]; pieces: Buffer[] } | undefined;
 
-  constructor(private readonly listener: Listener) {}
+  constructor(
+    private readonly listener: Listener,
+    private readonly slowPaths: Set<string>,
+  ) {}
 
   /** It skips Node's streams. */
   private readonly onread = {
@@ -53,9 +53,14 @@ export class DirectSession implements Sender, ReplySink {
     this.prepared = prepared;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
-    this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => this.receive(bytes, bytes.length));
+    this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => {
+      // With `onread` at work, this event never comes.
+      this.slowPaths.add("replies come through Node's streams");
+      this.receive(bytes, bytes.length);
+    });
     if (this.stream !== admin.link.socket) addOnread(this.stream, this.onread);
-    this.transmit = socketWriter(this.stream);
+    this.transmit = socketWriter(this.stream, this.slowPaths);
+    if (!admin.link.hasAskedToSkipColumns) this.slowPaths.add('metadata caching is not asked for');
     this.hasTakenOver = true;
   }
 

@@ -1,6 +1,6 @@
 import { must } from '../../../../shared/base/errors.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
-import type { MysqlAccess } from '../../access.ts';
+import type { Servers } from '../../access.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Sender } from './admin.ts';
@@ -56,11 +56,12 @@ function splitSession(primary: Session, replica: Session): Session {
 }
 
 export function createMysqlDriver(
-  { shards, replicas }: MysqlAccess,
+  { shards, replicas }: Servers<Endpoint>,
   program: Program,
   kind: 'direct' | 'mysql2',
 ): Driver {
   const abandoned = new Map<Endpoint, Identity[]>();
+  const slowPaths = new Set<string>();
   const closing = new Set<Promise<void>>();
   const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
   const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
@@ -74,7 +75,7 @@ export function createMysqlDriver(
       refused: (fault) => isOpen && listener.refused(fault),
       lost: (fault) => isOpen && listener.lost(fault),
     };
-    const sender: Sender = kind === 'direct' ? new DirectSession(gate) : new PlainSession(gate);
+    const sender: Sender = kind === 'direct' ? new DirectSession(gate, slowPaths) : new PlainSession(gate);
     const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
     try {
       await setUpSession(admin, program);
@@ -133,6 +134,7 @@ export function createMysqlDriver(
 
   return {
     connect,
+    slowPaths,
     roundTripMs: () =>
       withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
     async finish() {

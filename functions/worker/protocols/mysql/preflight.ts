@@ -55,7 +55,12 @@ export function checkRoom(
   }
 }
 
-async function vet(admin: Admin, statement: Statement, values: Value[], where: string): Promise<void> {
+async function checkStatement(
+  admin: Admin,
+  statement: Statement,
+  values: Value[],
+  where: string,
+): Promise<void> {
   const shape = withPlaceholders(statement);
   let prepared: PreparedStatement;
   try {
@@ -88,17 +93,17 @@ async function vet(admin: Admin, statement: Statement, values: Value[], where: s
 }
 
 /** Has the server prepare every statement, which checks its syntax, names and rights and runs none of them. */
-export async function vetStatements(admin: Admin, { plan, label }: Variant): Promise<void> {
+export async function checkStatements(admin: Admin, { plan, label }: Variant): Promise<void> {
   const program = compile(plan);
   await setUpSession(admin, program);
   const scope = createScope(new Random('preflight'));
-  const vetted = new Set<Statement>();
+  const checked = new Set<Statement>();
   for (const operation of program.operations) {
     for (const step of operation.steps) {
       drawStep(step, scope);
-      for (const statement of step.statements.filter((candidate) => !vetted.has(candidate))) {
-        vetted.add(statement);
-        await vet(admin, statement, scope.values, `${label}, operation ${operation.name}`);
+      for (const statement of step.statements.filter((candidate) => !checked.has(candidate))) {
+        checked.add(statement);
+        await checkStatement(admin, statement, scope.values, `${label}, operation ${operation.name}`);
       }
       // A stand-in that is legal wherever a value is, LIMIT included.
       for (const { slot } of step.statements[0]?.captures ?? []) scope.values[slot] = 1;

@@ -1,14 +1,29 @@
+import type { Reading, StatusName } from '../../../../shared/analysis/evidence/readings.ts';
 import type { ServerInfo, ServerLimits } from '../../../../shared/contract/targets/server-info.ts';
-import { tlsOf } from '../http/http-socket.ts';
+import type { ServerProcess } from '../../evidence/local-process.ts';
+import { tlsOf } from '../sockets.ts';
 import type { Admin } from './admin.ts';
 import { streamOf } from './connect.ts';
 
-export async function readServerInfo(admin: Admin): Promise<ServerInfo> {
+export async function readVersion(admin: Admin): Promise<string | null> {
   const [row] = (await admin.tryQuery('SELECT VERSION() AS version')) ?? [];
+  return row ? String(row.version) : null;
+}
+
+export const readServerInfo = async (admin: Admin): Promise<ServerInfo> => ({
+  version: await readVersion(admin),
+  tls: tlsOf(streamOf(admin.link)),
+  roundTripMs: await admin.roundTripMs(),
+});
+
+export async function readProcess(admin: Admin): Promise<ServerProcess> {
+  const found = await admin.show('GLOBAL VARIABLES', ['hostname', 'pid_file']);
+  const uptimeSeconds = await admin.number('GLOBAL STATUS', 'Uptime');
   return {
-    version: row ? String(row.version) : null,
-    tls: tlsOf(streamOf(admin.link)),
-    roundTripMs: await admin.roundTripMs(),
+    host: found.get('hostname'),
+    pidFile: found.get('pid_file'),
+    uptimeSeconds,
+    name: /^(mysqld|mariadbd)/,
   };
 }
 
@@ -54,4 +69,27 @@ export async function readRights(admin: Admin): Promise<{ granted: string[]; mis
   });
   const has = (right: string): boolean => held.includes(right) || held.includes('ALL PRIVILEGES');
   return { granted: NEEDED_RIGHTS.filter(has), missing: NEEDED_RIGHTS.filter((right) => !has(right)) };
+}
+
+const STATUS: Record<StatusName, string> = {
+  cacheRequests: 'Innodb_buffer_pool_read_requests',
+  cacheMisses: 'Innodb_buffer_pool_reads',
+  diskReads: 'Innodb_data_reads',
+  diskWrites: 'Innodb_data_writes',
+  fsyncs: 'Innodb_data_fsyncs',
+  lockWaits: 'Innodb_row_lock_waits',
+  lockWaitMs: 'Innodb_row_lock_time',
+  threadsRunning: 'Threads_running',
+  threadsWaitingForLocks: 'Innodb_row_lock_current_waits',
+};
+
+export async function readStatus(admin: Admin): Promise<Reading['status']> {
+  const found = await admin.show('GLOBAL STATUS', Object.values(STATUS));
+  const known = Object.entries(STATUS).flatMap(([name, variable]) => {
+    const value = Number(found.get(variable.toLowerCase()));
+    // One of the running threads is this query. MySQL's count of waiting ones can wrap below zero.
+    if (!(value >= 0 && value <= Number.MAX_SAFE_INTEGER)) return [];
+    return [[name, name === 'threadsRunning' ? Math.max(value - 1, 0) : value]];
+  });
+  return known.length ? Object.fromEntries(known) : null;
 }

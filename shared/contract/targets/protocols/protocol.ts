@@ -32,7 +32,7 @@ export interface UrlFacts extends Address {
 
 export interface TargetFacts {
   /** Its own server, then its shards and replicas. */
-  servers: Address[];
+  servers: (Address & { database?: string })[];
   replicas: Address[];
   /** That of its URL, if it has one. */
   databases: string[];

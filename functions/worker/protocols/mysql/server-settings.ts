@@ -1,5 +1,5 @@
 // A server's variables, as far as they can be compared with another's and may be shown.
-import type { Admin } from '../protocols/mysql/admin.ts';
+import type { Admin } from './admin.ts';
 
 type Settings = Record<string, string>;
 
@@ -48,7 +48,6 @@ async function show(admin: Admin, what: string): Promise<Settings | null> {
 
 export const readSettings = (admin: Admin): Promise<Settings | null> => show(admin, 'GLOBAL VARIABLES');
 
-/** Runs SET statements, and gives the variables that they changed. The connection is of no use afterwards. */
 export async function readSessionChanges(admin: Admin, statements: string[]): Promise<Settings | null> {
   const before = await show(admin, 'SESSION VARIABLES');
   for (const sql of statements) await admin.query('set up a session', sql);

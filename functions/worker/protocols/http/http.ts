@@ -1,10 +1,11 @@
 // Requests go only to the target's own servers, and redirects are not followed, so none can leave its origin.
+
 import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { must } from '../../../../shared/base/errors.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
-import type { HttpAccess } from '../../access.ts';
+import type { Access } from '../../access.ts';
 import {
   BYTES_READ,
   BYTES_WRITTEN,
@@ -17,7 +18,8 @@ import {
 } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
-import { socketWriter } from '../socket-writer.ts';
+import type { Protocol } from '../protocol.ts';
+import { socketWriter } from '../sockets.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
 import { requestBuilder } from './request-builder.ts';
 import { ResponseFramer, type ResponseSink } from './response-framer.ts';
@@ -47,6 +49,7 @@ class HttpSession implements Session, ResponseSink {
     private readonly builders: Builder[],
     private readonly listener: Listener,
     private readonly all: Set<HttpSession>,
+    private readonly slowPaths: Set<string>,
   ) {}
 
   async connect(): Promise<void> {
@@ -102,7 +105,7 @@ class HttpSession implements Session, ResponseSink {
     this.transmit = (bytes) => void socket.write(bytes);
     socket.once(readyEvent(socket), () => {
       this.isConnected = true;
-      this.transmit = socketWriter(socket);
+      this.transmit = socketWriter(socket, this.slowPaths);
     });
     socket.on('error', (error) => socket === this.socket && this.broken(error.message));
     socket.on('end', () => {
@@ -137,12 +140,13 @@ class HttpSession implements Session, ResponseSink {
   }
 }
 
-export function createHttpDriver(access: HttpAccess, { statements, slots }: Program): Driver {
+function createDriver(access: Access<HttpTarget>, { statements, slots }: Program): Driver {
   const { target } = access;
   const requests = statements.map(({ request }) => must(request, 'an HTTP request'));
   const builders = requests.map((request) => requestBuilder(request, access, slots));
   const addresses = [target, ...target.shards];
   const sessions = new Set<HttpSession>();
+  const slowPaths = new Set<string>();
   // One sweep for all, since a timer for each request would cost more than the request.
   const everyMs = Math.min(100, ...requests.map(({ timeoutMs }) => timeoutMs / 20));
   const sweep = setInterval(() => {
@@ -153,11 +157,18 @@ export function createHttpDriver(access: HttpAccess, { statements, slots }: Prog
   return {
     async connect(connection, listener) {
       const { host, port } = must(addresses[connection % addresses.length], 'a server');
-      const session = new HttpSession(target, { host, port }, builders, listener, sessions);
+      const session = new HttpSession(target, { host, port }, builders, listener, sessions, slowPaths);
       await session.connect();
       return session;
     },
+    slowPaths,
     roundTripMs: async () => (await probe(target)).roundTripMs,
     finish: async () => clearInterval(sweep),
   };
 }
+
+export const http: Protocol<HttpTarget> = {
+  createDriver,
+  undoOf: () => [],
+  check: ({ target }) => probe(target),
+};

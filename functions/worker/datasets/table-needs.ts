@@ -1,0 +1,86 @@
+// What state a dataset's tables are in, and whether the job may go on with them.
+
+import { failed } from '../../../shared/base/errors.ts';
+import type { JobSpec } from '../../../shared/contract/job.ts';
+import { mayTrim } from '../../../shared/planning/planned-loads.ts';
+import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
+import { chunkListName } from './chunks.ts';
+import { countRows, type Inventory, missingIndexes, type Tables } from './tables.ts';
+
+export type Need = 'nothing' | 'resume' | 'trim' | 'load';
+
+export interface Situation {
+  db: Tables;
+  inventory: Inventory;
+  jobId: string;
+  mode: JobSpec['dataset'];
+}
+
+/** Counting more rows than this would hold up every job, so larger datasets are judged by their ends. */
+const MAX_ROWS_TO_COUNT = 2_000_000;
+
+/** The mark can be out of date, since anyone with the account may have changed the table. */
+async function isIntact(db: Tables, table: DatasetTable, shouldCount: boolean): Promise<boolean> {
+  if (table.key && table.rows) {
+    const key = db.quote(table.key);
+    const sql = `SELECT MIN(${key}) AS low, MAX(${key}) AS high FROM ${db.quote(table.name)}`;
+    const [row] = await db.query(`read ${table.name}`, sql);
+    if (Number(row?.low) !== 1 || Number(row?.high) !== table.rows) return false;
+  }
+  if (shouldCount && (await countRows(db, table)) !== table.rows) return false;
+  return (await missingIndexes(db, table)).length === 0;
+}
+
+function checkExisting({ db, inventory }: Situation, table: DatasetTable): void {
+  const { name: target, database } = db.target;
+  const found = inventory.find(table.name);
+  if (!found) {
+    throw failed(
+      'missing_table',
+      `Target ${target} has no table ${table.name} in ${database}. Create it, or use dataset: reuse.`,
+    );
+  }
+  if (found.mark?.state === 'loading') {
+    throw failed(
+      'dataset_not_whole',
+      `Table ${table.name} on ${target} is half loaded. Use dataset: reuse to finish it.`,
+    );
+  }
+}
+
+async function needOf(situation: Situation, table: DatasetTable, shouldCount: boolean): Promise<Need> {
+  const { db, inventory, jobId, mode } = situation;
+  const [found, chunkList] = [inventory.find(table.name), inventory.find(chunkListName(table))];
+  const foreign = [found, chunkList].find((candidate) => candidate && !candidate.mark);
+  if (foreign) {
+    throw failed(
+      'foreign_table',
+      `Target ${db.target.name} has a table ${foreign.name} that dbswarm did not create, and it was left untouched. Use dataset: existing to run on it, or choose another database.`,
+    );
+  }
+  const mark = found?.mark;
+  if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
+  if (mark.state === 'loading') return chunkList ? 'resume' : 'load';
+  if (mark.state === 'grown') return mayTrim(table) ? 'trim' : 'load';
+  if (mark.state === 'changed') return 'load';
+  return (await isIntact(db, table, shouldCount)) ? 'nothing' : 'load';
+}
+
+/** What each table needs. It changes nothing, and throws where the job must not go on. */
+export async function needsOf(situation: Situation, tables: DatasetTable[]): Promise<Need[]> {
+  const { target } = situation.db;
+  const shouldCount = rowsOf(tables) <= MAX_ROWS_TO_COUNT;
+  const needs: Need[] = [];
+  for (const table of tables) {
+    if (situation.mode === 'existing') checkExisting(situation, table);
+    const need = situation.mode === 'existing' ? 'nothing' : await needOf(situation, table, shouldCount);
+    if (need !== 'nothing' && !target.allowWrites) {
+      throw failed(
+        'target_forbids',
+        `Target ${target.name} allows no writes, so table ${table.name} cannot be loaded. Use dataset: existing, or load it through another target.`,
+      );
+    }
+    needs.push(need);
+  }
+  return needs;
+}

@@ -1,0 +1,89 @@
+// What loading needs from a SQL server, and the statements that all of them share.
+import type { SqlTarget } from '../../../shared/contract/targets/target.ts';
+import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
+import type { Chunk } from './chunks.ts';
+import { type Mark, parseMark } from './mark.ts';
+
+export interface Tables {
+  target: SqlTarget;
+  /** For standard SQL. `doing` completes "could not ..." in the error. */
+  query(doing: string, sql: string, options?: { timeoutMs: number }): Promise<Record<string, unknown>[]>;
+  quote(name: string): string;
+  createDatabase(): Promise<void>;
+  /** The database's tables and views, and whether their names are the same in any case. */
+  list(): Promise<{ found: { name: string; comment: string }[]; foldsCase: boolean }>;
+  /** Comes before any change. It bounds lock waits, since a held table should be an error long before a day. */
+  beginChanges(): Promise<void>;
+  /** Creates the table's chunk list and then the table, each with its mark. */
+  create(table: DatasetTable, mark: Mark, listMark: Mark): Promise<void>;
+  setMark(mark: Mark, table: string): Promise<void>;
+  /** `load` commits a chunk with its entry in the chunk list, or skips it if that is there. */
+  loader(
+    table: DatasetTable,
+    mayPrepare: boolean,
+  ): Promise<{ load(chunk: Chunk): Promise<void>; close(): void }>;
+  indexNames(table: DatasetTable): Promise<unknown[]>;
+  addIndexes(table: DatasetTable, indexes: DatasetTable['indexes']): Promise<void>;
+  /** Whether its rows are counted at once, however many. */
+  countsAtOnce(table: DatasetTable): boolean;
+  /** Refreshes the statistics of a table that was loaded or trimmed, and turns its mark to `whole`. */
+  markWhole(table: DatasetTable, mark: Mark): Promise<void>;
+  /** How each table differs from what was loaded. `declared` are the tables of the job. */
+  changesTo(loaded: { table: string; mark: Mark }[], declared: DatasetTable[]): Promise<string[][]>;
+  /**
+   * Runs `work` while holding a lock on the server. At the deadline the connection is dropped and the
+   * statement is left running: the server finishes it, and only then frees the lock for the next worker.
+   */
+  withLock(subject: string, timeLimit: TimeLimit, work: () => Promise<void>): Promise<void>;
+}
+
+export interface TimeLimit {
+  /** When this invocation must stop working. */
+  deadlineMs: number;
+  signal: AbortSignal;
+}
+
+/** The work goes on in the task's next invocation. */
+export class OutOfTime extends Error {}
+
+/** For statements that may take longer than a worker lives, such as building an index. */
+export const LONG = { timeoutMs: 24 * 3_600_000 };
+
+export interface FoundTable {
+  name: string;
+  /** Undefined for a table or view that dbswarm did not make. */
+  mark: Mark | undefined;
+}
+
+export interface Inventory {
+  tables: FoundTable[];
+  find(name: string): FoundTable | undefined;
+}
+
+export async function takeInventory(db: Tables): Promise<Inventory> {
+  const { found, foldsCase } = await db.list();
+  const tables = found.map(({ name, comment }) => ({ name, mark: parseMark(name, comment) }));
+  const fold = (name: string): string => (foldsCase ? name.toLowerCase() : name);
+  const byName = new Map(tables.map((table) => [fold(table.name), table]));
+  return { tables, find: (name) => byName.get(fold(name)) };
+}
+
+/** The only place that drops a table, and it takes none without a mark. */
+export async function dropOwn(db: Tables, found: FoundTable | undefined): Promise<void> {
+  if (!found?.mark) return;
+  await db.query(`drop table ${found.name}`, `DROP TABLE ${db.quote(found.name)}`, { timeoutMs: 600_000 });
+}
+
+export async function countRows(db: Tables, { name }: DatasetTable): Promise<number> {
+  const [row] = await db.query(
+    `count the rows of ${name}`,
+    `SELECT COUNT(*) AS count FROM ${db.quote(name)}`,
+    LONG,
+  );
+  return Number(row?.count);
+}
+
+export async function missingIndexes(db: Tables, table: DatasetTable): Promise<DatasetTable['indexes']> {
+  const found = table.indexes.length ? await db.indexNames(table) : [];
+  return table.indexes.filter(({ name }) => !found.includes(name));
+}

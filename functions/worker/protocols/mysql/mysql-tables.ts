@@ -1,0 +1,106 @@
+// MySQL's statements for making, marking and indexing a dataset's tables.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { digest } from '../../../../shared/base/digest.ts';
+import { addTableOption, engineOf, hasAutoIncrement } from '../../../../shared/base/sql/create-table.ts';
+import { quoteName } from '../../../../shared/base/sql/rename.ts';
+import { type Mark, markLiteral } from '../../datasets/mark.ts';
+import { LONG, OutOfTime, type Tables, type TimeLimit } from '../../datasets/tables.ts';
+import { type Admin, killAbandoned } from './admin.ts';
+import { loaderFor } from './insert.ts';
+import { readChanges, readStructure } from './table-structure.ts';
+
+const commentOf = (mark: Mark): string => `COMMENT = ${markLiteral(mark)}`;
+
+export const tablesOf = (admin: Admin): Tables => ({
+  target: admin.target,
+  query: (doing, sql, options) => admin.query(doing, sql, options),
+  quote: quoteName,
+  async createDatabase() {
+    const { database } = admin.target;
+    await admin.query(`create database ${database}`, `CREATE DATABASE IF NOT EXISTS ${quoteName(database)}`);
+  },
+  async list() {
+    const rows = await admin.query(
+      'list its tables',
+      'SELECT table_name AS name, table_comment AS comment FROM information_schema.tables WHERE table_schema = DATABASE()',
+    );
+    return {
+      found: rows.map(({ name, comment }) => ({ name: String(name), comment: String(comment) })),
+      foldsCase: (await admin.number('GLOBAL VARIABLES', 'lower_case_table_names')) > 0,
+    };
+  },
+  async beginChanges() {
+    await admin.tryQuery('SET lock_wait_timeout = 30, foreign_key_checks = 0, sql_safe_updates = 0');
+  },
+  async create({ name, create }, mark, listMark) {
+    const list = `CREATE TABLE ${listMark.table} (chunk INT NOT NULL PRIMARY KEY) ENGINE = InnoDB`;
+    await admin.query(`create table ${name}`, `${list} ${commentOf(listMark)}`);
+    await admin.query(`create table ${name}`, addTableOption(create, commentOf(mark)));
+  },
+  async setMark(mark, name) {
+    await admin.query(`alter table ${name}`, `ALTER TABLE ${quoteName(name)} ${commentOf(mark)}`);
+  },
+  loader: (table, mayPrepare) => loaderFor(admin, table, mayPrepare),
+  async indexNames({ name }) {
+    const rows = await admin.query(`list the indexes of ${name}`, `SHOW INDEX FROM ${quoteName(name)}`);
+    return rows.map((row) => row.Key_name);
+  },
+  async addIndexes({ name }, indexes) {
+    const added = indexes.map((index) => `ADD INDEX ${index.name} (${index.columns})`);
+    await admin.query(`index ${name}`, `ALTER TABLE ${quoteName(name)} ${added.join(', ')}`, LONG);
+  },
+  // These engines also need a count most: their chunks do not commit with the chunk list.
+  countsAtOnce: ({ create }) => ['MYISAM', 'ARIA', 'MEMORY', 'HEAP'].includes(engineOf(create) ?? ''),
+  async markWhole({ name, create }, mark) {
+    // Otherwise the next trial would be planned on the statistics of another table.
+    await admin.tryQuery(`ANALYZE TABLE ${quoteName(name)}`, LONG);
+    const rewind = mark.state === 'grown' && hasAutoIncrement(create) ? 'AUTO_INCREMENT = 1, ' : '';
+    // A trim keeps the record, or it would vouch for what was altered since the load.
+    const structure = mark.state === 'grown' ? mark.structure : await readStructure(admin, name);
+    const comment = commentOf({ ...mark, state: 'whole', structure });
+    await admin.query(`mark ${name} as whole`, `ALTER TABLE ${quoteName(name)} ${rewind}${comment}`, LONG);
+  },
+  changesTo: (loaded, declared) => readChanges(admin, loaded, declared),
+  withLock: (subject, timeLimit, work) => withLock(admin, subject, timeLimit, work),
+});
+
+async function withLock(
+  admin: Admin,
+  subject: string,
+  timeLimit: TimeLimit,
+  work: () => Promise<void>,
+): Promise<void> {
+  const lock = `'dbswarm-${digest([admin.target.database, subject], 32)}'`;
+  for (;;) {
+    // A proxy may have no locks. The work then simply runs.
+    const [row] =
+      (await admin.tryQuery(`SELECT GET_LOCK(${lock}, 0) AS got, IS_USED_LOCK(${lock}) AS holder`)) ?? [];
+    if (!row || row.got === 1) break;
+    if (Date.now() > timeLimit.deadlineMs) throw new OutOfTime();
+    await sleep(250, undefined, { signal: timeLimit.signal }).catch(async (error) => {
+      if (admin.identity && row.holder)
+        await killAbandoned(admin.endpoint, [{ ...admin.identity, id: Number(row.holder) }]);
+      throw error;
+    });
+  }
+
+  let isLeftRunning = false;
+  const leave = (): void => {
+    isLeftRunning = true;
+    // With no identity, closing the connection does not end its statement.
+    admin.identity = undefined;
+    admin.link.socket.destroy();
+  };
+  const timer = setTimeout(
+    leave,
+    Math.min(Math.max(timeLimit.deadlineMs - Date.now(), 1000), 2 * LONG.timeoutMs),
+  );
+  try {
+    await work();
+    await admin.tryQuery(`DO RELEASE_LOCK(${lock})`);
+  } catch (error) {
+    throw isLeftRunning ? new OutOfTime() : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,79 @@
+import { must } from '../../../../shared/base/errors.ts';
+import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { keywordsOf } from '../../../../shared/workloads/sql-text.ts';
+import { endpointsOf } from '../../access.ts';
+import { isUnknownDatabase } from '../network-errors.ts';
+import type { Protocol, SqlConnection, SqlServer } from '../protocol.ts';
+import { type Admin, withAdmin } from './admin.ts';
+import type { Endpoint } from './connect.ts';
+import { createMysqlDriver } from './mysql-driver.ts';
+import { tablesOf } from './mysql-tables.ts';
+import { checkRoom, checkStatements } from './preflight.ts';
+import * as facts from './server-facts.ts';
+import { readSessionChanges, readSettings } from './server-settings.ts';
+
+/** Locks that survive a ROLLBACK: the words that take one, and the statement that releases it. */
+const LOCKS: [taken: RegExp, release: string][] = [
+  [/^LOCK TABLES?\b|^FLUSH .*\b(READ LOCK|FOR EXPORT)\b/, 'UNLOCK TABLES'],
+  [/\bGET_LOCK\b/, 'DO RELEASE_ALL_LOCKS()'],
+];
+
+const connectionOf = (admin: Admin): SqlConnection => ({
+  ...tablesOf(admin),
+  serverInfo: () => facts.readServerInfo(admin),
+  async checkRoom(needs) {
+    const limits = await facts.readLimits(admin);
+    for (const { variant, connections } of needs) checkRoom(admin.target, variant, connections, limits);
+  },
+  checkStatements: (variant) => checkStatements(admin, variant),
+  version: () => facts.readVersion(admin),
+  settings: () => readSettings(admin),
+  sessionChanges: (statements) => readSessionChanges(admin, statements),
+  status: () => facts.readStatus(admin),
+  process: () => facts.readProcess(admin),
+});
+
+const serverAt = (endpoint: Endpoint): SqlServer => ({
+  target: endpoint.target,
+  sources: {
+    settings: 'SHOW GLOBAL VARIABLES',
+    sessionChanges: 'SHOW SESSION VARIABLES',
+    status: 'SHOW GLOBAL STATUS',
+  },
+  withConnection: (signal, use, options) =>
+    withAdmin(endpoint, signal, (admin) => use(connectionOf(admin)), options),
+});
+
+function check(endpoint: Endpoint, signal: AbortSignal): ReturnType<Protocol['check']> {
+  const look = (databaseExists: boolean) => async (admin: Admin) => ({
+    ...(await facts.readServerInfo(admin)),
+    databaseExists,
+    rights: await facts.readRights(admin),
+    limits: await facts.readLimits(admin),
+  });
+  return withAdmin(endpoint, signal, look(true)).catch((error) => {
+    if (isUnknownDatabase(error)) return withAdmin(endpoint, signal, look(false), { withoutDatabase: true });
+    throw error;
+  });
+}
+
+export const mysql: Protocol<MysqlTarget> = {
+  createDriver: (access, program, kind) => createMysqlDriver(endpointsOf(access), program, kind),
+  // Even a first statement can leave a transaction open (a CALL, or any under autocommit = 0), and the
+  // next BEGIN or COMMIT would commit its half.
+  undoOf({ steps }) {
+    const texts = steps.flatMap(({ sql }) => sql.map((text) => keywordsOf(text).join(' ')));
+    const held = LOCKS.filter(([taken]) => texts.some((words) => taken.test(words)));
+    return ['ROLLBACK', ...held.map(([, release]) => release)];
+  },
+  async check(access, signal) {
+    const { shards, replicas } = endpointsOf(access);
+    const found = await check(must(shards[0], 'a server'), signal);
+    for (const endpoint of [...shards.slice(1), ...replicas]) await check(endpoint, signal);
+    return found;
+  },
+  sqlServers(access) {
+    const { shards, replicas } = endpointsOf(access);
+    return { shards: shards.map(serverAt), replicas: replicas.map(serverAt) };
+  },
+};

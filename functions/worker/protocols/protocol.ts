@@ -1,0 +1,49 @@
+// All that a worker asks of a protocol. Its errors come classified: as a `Fault` in the timed loop, and as a
+// `DbswarmError` with a code everywhere else.
+import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
+import type { ServerInfo, TargetCheck } from '../../../shared/contract/targets/server-info.ts';
+import type { SqlTarget, Target } from '../../../shared/contract/targets/target.ts';
+import type { Variant } from '../../../shared/planning/job-plan.ts';
+import type { Operation } from '../../../shared/workloads/plan.ts';
+import type { Access, Servers } from '../access.ts';
+import type { Tables } from '../datasets/tables.ts';
+import type { Driver } from '../engine/driver.ts';
+import type { Program } from '../engine/program.ts';
+import type { ServerProcess } from '../evidence/local-process.ts';
+
+export interface Protocol<Own extends Target = Target> {
+  createDriver(access: Access<Own>, program: Program, kind: 'direct' | 'mysql2'): Driver;
+  /** The statements that put a connection back in order after one of the operation's has failed. */
+  undoOf(operation: Operation): string[];
+  /** Reaches every server of the target, and describes the first. */
+  check(access: Access<Own>, signal: AbortSignal): Promise<ServerInfo & Partial<TargetCheck>>;
+  /** Without them there is nothing to load, clean or observe. */
+  sqlServers?(access: Access<Own>): Servers<SqlServer>;
+}
+
+export interface SqlServer {
+  target: SqlTarget;
+  /** What it is asked for each kind of evidence, to name in a message if it will not answer. */
+  sources: Record<'settings' | 'sessionChanges' | 'status', string>;
+  /** Lends a connection. If `signal` fires, the statement that it is running is ended on the server too. */
+  withConnection<Result>(
+    signal: AbortSignal,
+    use: (connection: SqlConnection) => Promise<Result>,
+    options?: { withoutDatabase?: boolean },
+  ): Promise<Result>;
+}
+
+/** A connection for everything outside the timed loop. Null is what the server will not say. */
+export interface SqlConnection extends Tables {
+  serverInfo(): Promise<ServerInfo>;
+  /** Throws unless the server has room for each of these, one at a time. */
+  checkRoom(needs: { variant: Variant; connections: number }[]): Promise<void>;
+  /** Throws for a statement that would fail, and runs none. It sets up its session, so it is of no use afterwards. */
+  checkStatements(variant: Variant): Promise<void>;
+  version(): Promise<string | null>;
+  settings(): Promise<Observation['settings']>;
+  /** Runs SET statements, and gives the settings that they changed. It is of no use afterwards. */
+  sessionChanges(statements: string[]): Promise<Observation['settings']>;
+  status(): Promise<Reading['status']>;
+  process(): Promise<ServerProcess>;
+}
