@@ -7,16 +7,7 @@ import type { ContractHost } from './contract-host.ts';
 
 const POINT_SELECT = { use: 'oltp_point_select', with: { tableSize: 1000 } };
 
-const LATE = /A worker started \d+ ms after the agreed instant/;
-
-/** An overloaded machine can make a worker late. The trial is rightly voided, but then no count is exact. */
-export const AGAIN_IF_LATE = { retry: { count: 2, condition: LATE } };
-
-function expectOnTime(done): void {
-  const [late] = LATE.exec(JSON.stringify(done)) ?? [];
-  if (late) throw new Error(late);
-  expect(done).toMatchObject({ status: 'succeeded', error: null });
-}
+const SUCCEEDED = { status: 'succeeded', error: null };
 
 export function contract(host: ContractHost, database: Database) {
   const { api } = host;
@@ -43,7 +34,7 @@ export function contract(host: ContractHost, database: Database) {
   async function expectExactly(events: number, spec: object) {
     const before = await executed();
     const done = await api.run(job({ events, duration: 60, ...spec }));
-    expectOnTime(done);
+    expect(done).toMatchObject(SUCCEEDED);
     expect(done.cells[0]).toMatchObject({ events, errors: { total: 0 }, generator: { workers: 2 } });
     expect((await executed()) - before).toBe(events);
     expect(done.cells[0].trials).toHaveLength(1);
@@ -84,7 +75,7 @@ export function contract(host: ContractHost, database: Database) {
     expect((await api.call('GET', '/jobs', undefined, as)).status).toBe(401);
   });
 
-  it('loads two targets, compares them, and tells a channel once', AGAIN_IF_LATE, async () => {
+  it('loads two targets, compares them, and tells a channel once', async () => {
     const messages: string[] = [];
     const slack = await listen(async (_request, body) => ({
       status: messages.push(String(body)) && 200,
@@ -106,7 +97,7 @@ export function contract(host: ContractHost, database: Database) {
     expect((await api.call('POST', '/jobs', { ...spec, warmup: 0 }, once)).body.id).toBe(id);
 
     const done = await api.finished(id);
-    expectOnTime(done);
+    expect(done).toMatchObject(SUCCEEDED);
     const [a, b] = done.cells;
     expect(done.cells).toMatchObject([
       { target: 'a', events: 1000 },
@@ -134,43 +125,39 @@ export function contract(host: ContractHost, database: Database) {
     expect((await api.call('GET', `/jobs/${id}`)).status).toBe(404);
   });
 
-  it('voids the trial of a worker that crashes, and counts only its second run', AGAIN_IF_LATE, async () => {
+  it('voids the trial of a worker that crashes, and counts only its second run', async () => {
     const before = await executed();
     const id = await submitAndAwaitLoad({ rate: 100, events: 600, duration: 60 });
     host.killVictim();
     const done = await api.finished(id);
-    expectOnTime(done);
+    expect(done).toMatchObject(SUCCEEDED);
     expect(done.cells).toMatchObject([{ events: 600 }]);
     expect(JSON.stringify(done.cells[0].warnings)).toContain('A worker died');
     expect((await api.series(id)).reduce((sum, { events }) => sum + events, 0)).toBe(600);
     expect((await executed()) - before).toBeGreaterThan(600);
   });
 
-  it(
-    'holds the start for a throttled worker, so that load does not run in waves',
-    AGAIN_IF_LATE,
-    async () => {
-      const faults = host.faults();
-      host.throttleNext();
-      const done = await expectExactly(400, {});
-      expect(host.faults()).toBe(faults + 1);
-      expect(done.cells[0].generator.startSkewMs).toBeLessThan(500);
-    },
-  );
+  it('holds the start for a throttled worker, so that load does not run in waves', async () => {
+    const faults = host.faults();
+    host.throttleNext();
+    const done = await expectExactly(400, {});
+    expect(host.faults()).toBe(faults + 1);
+    expect(done.cells[0].generator.startSkewMs).toBeLessThan(500);
+  });
 
-  it('runs and counts a slice once when it is delivered twice', AGAIN_IF_LATE, async () => {
+  it('runs and counts a slice once when it is delivered twice', async () => {
     const faults = host.faults();
     host.deliverNextTwice();
     await expectExactly(300, { rate: 100 });
     expect(host.faults()).toBe(faults + 1);
   });
 
-  it('hands a trial over three times, with no gap and no doubled second', AGAIN_IF_LATE, async () => {
+  it('hands a trial over three times, with no gap and no doubled second', async () => {
     const short = await host.shortLived();
     await short.ok('PUT', '/targets/a', { url: accounts.a.url });
     const before = await database.status();
     const done = await short.run(job({ workers: 1, connections: 2, rate: 200, duration: 26 }));
-    expectOnTime(done);
+    expect(done).toMatchObject(SUCCEEDED);
     const after = await database.status();
 
     const [{ events, unfinished, unsent, reconnects }] = done.cells;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { useFolder } from '../support/cli.ts';
 import { startService, useService } from '../support/service.ts';
-import { type ContractHost, SHORT_LIFETIME_MS, VICTIM } from './contract-host.ts';
+import { type ContractHost, SHORT_LIFETIME_MS, UNHURRIED_START, VICTIM } from './contract-host.ts';
 
 export function useEmbeddedHost(): ContractHost {
   const folder = useFolder();
@@ -11,12 +11,14 @@ export function useEmbeddedHost(): ContractHost {
   writeFileSync(file('struck'), '');
   return {
     api: useService({
+      ...UNHURRIED_START,
       NODE_OPTIONS: `--import ${new URL('./embedded-faults.js', import.meta.url)}`,
       FAULTS_FOLDER: folder,
       FAULTS_VICTIM: String(VICTIM),
     }),
     async shortLived() {
       const service = await startService(file('short-lived'), {
+        ...UNHURRIED_START,
         DBSWARM_WORKER_LIFETIME: `${SHORT_LIFETIME_MS / 1000}s`,
       });
       onTestFinished(async () => void (await service.stop()));

@@ -2,7 +2,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, onTestFinished } from 'vite
 import { type Interceptor, type LocalCloud, startLocalCloud } from '../support/aws/local-cloud.ts';
 import { useFolder } from '../support/cli.ts';
 import type { Api } from '../support/service.ts';
-import { type ContractHost, SHORT_LIFETIME_MS, VICTIM } from './contract-host.ts';
+import { type ContractHost, SHORT_LIFETIME_MS, UNHURRIED_START, VICTIM } from './contract-host.ts';
 
 const isVictim = (bundle: string, event): boolean => bundle === 'worker' && event.index === VICTIM;
 
@@ -14,6 +14,7 @@ export function useMotoHost(): ContractHost & { cloud: LocalCloud } {
   beforeAll(async () => {
     Object.assign(cloud, await startLocalCloud(folder));
     Object.assign(api, cloud.api);
+    Object.assign(cloud.functions.overrides, UNHURRIED_START);
   });
   beforeEach(({ onTestFailed }) => {
     const from = cloud.functions.invocations.length;

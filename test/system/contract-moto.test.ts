@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { GetExecutionHistoryCommand } from '@aws-sdk/client-sfn';
 import { describe, expect, it } from 'vitest';
 import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
-import { AGAIN_IF_LATE, contract } from '../contract/contract.ts';
+import { contract } from '../contract/contract.ts';
 import { useMotoHost } from '../contract/moto-host.ts';
 import { listen } from '../support/aws/http.ts';
 import { SHARED_SECRETS } from '../support/aws/local-cloud.ts';
@@ -20,30 +20,26 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
   const { accounts, job, connections, submitAndAwaitLoad, expectExactly } = contract(host, database);
   let foreignSecret: string;
 
-  it(
-    'waits for a waking worker function, outlives a throttled coordinator, and continues in a fresh execution',
-    AGAIN_IF_LATE,
-    async () => {
-      const refusals = { worker: 'ResourceNotReadyException', coordinator: 'TooManyRequestsException' };
-      cloud.account.intercept = (bundle, event) => {
-        if (event.part === 1 && event.turn === 0) event.turn = TURNS_PER_EXECUTION - 1;
-        const refusal = refusals[bundle];
-        delete refusals[bundle];
-        return refusal;
-      };
-      const { id } = await expectExactly(100, {});
-      expect(refusals).toEqual({});
-      expect(await cloud.statusOf(id)).toBe('SUCCEEDED');
-      await expect.poll(() => cloud.statusOf(`${id}-2`)).toBe('SUCCEEDED');
+  it('waits for a waking worker function, outlives a throttled coordinator, and continues in a fresh execution', async () => {
+    const refusals = { worker: 'ResourceNotReadyException', coordinator: 'TooManyRequestsException' };
+    cloud.account.intercept = (bundle, event) => {
+      if (event.part === 1 && event.turn === 0) event.turn = TURNS_PER_EXECUTION - 1;
+      const refusal = refusals[bundle];
+      delete refusals[bundle];
+      return refusal;
+    };
+    const { id } = await expectExactly(100, {});
+    expect(refusals).toEqual({});
+    expect(await cloud.statusOf(id)).toBe('SUCCEEDED');
+    await expect.poll(() => cloud.statusOf(`${id}-2`)).toBe('SUCCEEDED');
 
-      // The bound on the history in test/system/aws/stack.test.ts rests on these counts.
-      const { events } = await cloud.machines.send(
-        new GetExecutionHistoryCommand({ executionArn: cloud.arnOf(`${id}-2`) }),
-      );
-      const turns = events.filter((event) => event.stateEnteredEventDetails?.name === 'Coordinate');
-      expect(turns[1].id - turns[0].id).toBe(18);
-    },
-  );
+    // The bound on the history in test/system/aws/stack.test.ts rests on these counts.
+    const { events } = await cloud.machines.send(
+      new GetExecutionHistoryCommand({ executionArn: cloud.arnOf(`${id}-2`) }),
+    );
+    const turns = events.filter((event) => event.stateEnteredEventDetails?.name === 'Coordinate');
+    expect(turns[1].id - turns[0].id).toBe(18);
+  });
 
   it('closes the job of a stopped execution, stops its load, and still notifies', async () => {
     const id = await submitAndAwaitLoad({ rate: 100, duration: '3m' });
@@ -65,26 +61,22 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
     expect(plan.estimatedCostUsd).toBeGreaterThan(0);
   });
 
-  it(
-    "holds a worker's largest share of connections within Lambda's 1,024 descriptors",
-    AGAIN_IF_LATE,
-    async () => {
-      const tooMany = await api.call('POST', '/jobs', job({ workers: 1, connections: 451 }));
-      expect(tooMany.body.code).toBe('fleet_too_small');
-      // Another database stands in for a replica, so that each connection takes two sockets.
-      await api.ok('PUT', '/targets/split', { url: accounts.a.url, replicas: [accounts.b.url] });
-      const operations = {
-        read: { steps: ['SELECT 1'] },
-        write: { steps: ['UPDATE sbtest1 SET k = k WHERE id = 0'] },
-      };
-      const workloads = [{ use: 'sql', with: { operations } }];
-      const done = await api.measure(
-        job({ targets: ['split'], workloads, workers: 1, connections: 450, events: 900, duration: 60 }),
-      );
-      expect(done.cells[0]).toMatchObject({ events: 900, reconnects: 0 });
-      expect((await database.status()).Max_used_connections).toBeGreaterThanOrEqual(900);
-    },
-  );
+  it("holds a worker's largest share of connections within Lambda's 1,024 descriptors", async () => {
+    const tooMany = await api.call('POST', '/jobs', job({ workers: 1, connections: 451 }));
+    expect(tooMany.body.code).toBe('fleet_too_small');
+    // Another database stands in for a replica, so that each connection takes two sockets.
+    await api.ok('PUT', '/targets/split', { url: accounts.a.url, replicas: [accounts.b.url] });
+    const operations = {
+      read: { steps: ['SELECT 1'] },
+      write: { steps: ['UPDATE sbtest1 SET k = k WHERE id = 0'] },
+    };
+    const workloads = [{ use: 'sql', with: { operations } }];
+    const done = await api.measure(
+      job({ targets: ['split'], workloads, workers: 1, connections: 450, events: 900, duration: 60 }),
+    );
+    expect(done.cells[0]).toMatchObject({ events: 900, reconnects: 0 });
+    expect((await database.status()).Max_used_connections).toBeGreaterThanOrEqual(900);
+  });
 
   it('carries text that is not ASCII, repeated parameters and compressed replies through the gateway', async () => {
     const text = readFileSync(new URL('../fixtures/logs/wrk.txt', import.meta.url), 'utf8');

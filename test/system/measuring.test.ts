@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { UNHURRIED_START } from '../contract/contract-host.ts';
 import { sleepUntil, windowStartOf } from '../support/clock.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
@@ -8,7 +9,7 @@ const sum = (items, figure) => items.reduce((total, item) => total + figure(item
 
 describeWith(['mariadb'], 'measuring', () => {
   const database = useDatabase('mariadb');
-  const api = useService();
+  const api = useService(UNHURRIED_START);
   const newTarget = async () => api.target((await database.account()).url);
 
   /** Stops the server over a part of a 10 s run, and gives the cell and how long the freeze really was. */

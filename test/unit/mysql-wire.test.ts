@@ -5,39 +5,7 @@ import { ReplyFramer } from '../../functions/worker/protocols/mysql/reply-framer
 import { RequestWriter } from '../../functions/worker/protocols/mysql/request-writer.ts';
 import { Exact } from '../../functions/worker/values/value.ts';
 import { cutPoints, everyByte, feedInPieces, SEEDED } from '../support/bytes.ts';
-
-const FULL = 0xff_ffff;
-const integer = (value: number) =>
-  value < 251
-    ? [value]
-    : value < 65_536
-      ? [0xfc, value & 255, value >> 8]
-      : [0xfd, value & 255, (value >> 8) & 255, value >> 16];
-const status = (hasMore: boolean) => [hasMore ? 0x0a : 0x02, 0];
-const ok = (affected: number, insertId = 0, hasMore = false) =>
-  Buffer.from([0, ...integer(affected), ...integer(insertId), ...status(hasMore), 0, 0]);
-const eof = (hasMore = false) => Buffer.from([0xfe, 0, 0, ...status(hasMore)]);
-const error = (errno: number, message: string) =>
-  Buffer.from([0xff, errno & 255, errno >> 8, ...Buffer.from(`#HY000${message}`)]);
-const resultSet = (columns: number, rows: Buffer[], hasMore = false) => [
-  Buffer.from(integer(columns)),
-  ...Array(columns).fill(Buffer.from('\x03def')),
-  eof(),
-  ...rows,
-  eof(hasMore),
-];
-
-function wire(payloads: Buffer[]) {
-  const packets = payloads.flatMap((payload) =>
-    payload.length < FULL ? [payload] : [payload.subarray(0, FULL), payload.subarray(FULL)],
-  );
-  return Buffer.concat(
-    packets.flatMap((packet, index) => [
-      Buffer.from([packet.length, packet.length >> 8, packet.length >> 16, index + 1]),
-      packet,
-    ]),
-  );
-}
+import { eof, error, FULL, integer, ok, resultSet, wire } from '../support/mysql-packets.ts';
 
 function framing() {
   const seen = [];

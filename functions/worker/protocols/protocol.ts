@@ -3,7 +3,7 @@
 import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
 import type { ServerInfo, TargetCheck } from '../../../shared/contract/targets/server-info.ts';
 import type { SqlTarget, Target } from '../../../shared/contract/targets/target.ts';
-import type { Variant } from '../../../shared/planning/job-plan.ts';
+import type { Variant } from '../../../shared/planning/factors.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
 import type { Access, Servers } from '../access.ts';
 import type { Tables } from '../datasets/tables.ts';

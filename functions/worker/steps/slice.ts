@@ -12,15 +12,11 @@ import { accessTo } from '../access.ts';
 import { startEngine } from '../engine/engine.ts';
 import type { SliceLoad } from '../engine/engine-messages.ts';
 import { Recorder } from '../engine/recorder.ts';
-import { barrierPollMs, chunkEveryMs } from './pacing.ts';
+import { barrierPollMs, chunkEveryMs, lateStartMs } from './pacing.ts';
 import { streamOfTrial } from './random-stream.ts';
 import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<'trial'>;
-
-/** A start later than this into the measured window would leave part of it short of load. */
-const LATE_START_MS = 100;
-const LATE_RELIEF_MS = 500;
 
 /** Set 0 runs segments 0, 2, 4. Set 1 first only waits to learn the start (segment -1), then runs segments 1, 3, 5. */
 function placeOf({ task }: Context, cell: Cell): { worker: number; workerSet: number; segmentIndex: number } {
@@ -125,10 +121,7 @@ async function runSegment(context: Context, cell: Cell): Promise<SegmentEnd> {
     }
 
     const summary = await running;
-    if (
-      summary.lateMs >
-      Math.max(-load.segment.fromMs, 0) + (load.isRelief ? LATE_RELIEF_MS : LATE_START_MS)
-    ) {
+    if (summary.lateMs > Math.max(-load.segment.fromMs, 0) + lateStartMs(load.isRelief)) {
       throw failed(
         'late_start',
         `A worker started ${Math.round(summary.lateMs)} ms after the agreed instant.`,

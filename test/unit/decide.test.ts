@@ -1,0 +1,100 @@
+import { describe, expect, it } from 'vitest';
+import { decide } from '../../functions/coordinator/decide.ts';
+import { datasetKey } from '../../shared/planning/job-plan.ts';
+import { scheduleOf } from '../../shared/planning/pairing.ts';
+import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
+import { jobPlanOf } from '../support/plans.ts';
+
+const FAILURE = { code: 'sql_error', message: 'No.' };
+const PLAN = jobPlanOf({ targets: ['a', 'b'], repeats: 2, workers: 3, connections: 8, queueTimeout: '2h' });
+const INSPECTED = { servers: {} };
+const READY = { ...INSPECTED, ready: PLAN.cells.map(datasetKey) };
+
+/** The job was submitted at time 0. */
+const next = (runState: object, situation = {}, plan = PLAN) =>
+  decide({ createdAt: new Date(0).toISOString(), runState: { ...NEW_RUN_STATE, ...runState } }, plan, {
+    nowMs: 0,
+    cancelled: false,
+    blockedBy: undefined,
+    ...situation,
+  });
+const closed = (status: string, error = null) => ({ action: 'close', status, error });
+
+describe("a job's next step", () => {
+  it('is first to inspect every target', () => {
+    expect(next({})).toEqual({ action: 'work', work: { kind: 'inspect', tasks: 2 } });
+  });
+
+  it('is to create the tables of the next trial, and of no other', () => {
+    const [first, second] = scheduleOf(PLAN, []).map(({ cell }) => cell);
+    expect(next(INSPECTED).work).toEqual({ kind: 'stage', tasks: 1, cell: first.id });
+    const half = { ...INSPECTED, ready: [datasetKey(first)] };
+    expect(next(half).work.kind).toBe('trial');
+    expect(next({ ...half, trialsDone: 1 }).work).toEqual({ kind: 'stage', tasks: 1, cell: second.id });
+  });
+
+  it('is each trial in turn, with a leader beside its workers, and then the end', () => {
+    const trials = scheduleOf(PLAN, []);
+    expect(trials).toHaveLength(4);
+    for (const [trialsDone, { cell, repeat }] of trials.entries())
+      expect(next({ ...READY, trialsDone }).work).toEqual({ kind: 'trial', tasks: 4, cell: cell.id, repeat });
+    expect(next({ ...READY, trialsDone: 4 })).toEqual(closed('succeeded'));
+  });
+
+  it.each([
+    ['workers', { workers: 3, connections: 8 }, {}, 'load', 3],
+    ['chunks', { workers: 8, connections: 8 }, { chunks: 5 }, 'load', 5],
+    ['tables', { workers: 3, connections: 8 }, {}, 'finish', 2],
+    ['connections', { workers: 'auto', connections: 1 }, {}, 'load', 1],
+    ['32', { workers: 40, connections: 40 }, {}, 'load', 32],
+  ])('has no more loaders than %s', (_, job, pieces, kind, tasks) => {
+    const plan = jobPlanOf(job, { maxWorkers: 100, auto: { ...PLAN.host.auto, loaders: 4 } });
+    const loading = { next: kind, chunks: 100, tables: 2, ...pieces };
+    expect(next({ ...INSPECTED, loading }, {}, plan).work).toMatchObject({ kind, tasks });
+  });
+
+  it('is the end once all data is ready, if the job only loads', () => {
+    const plan = jobPlanOf({ targets: ['a', 'b'], loadOnly: true });
+    const ready = plan.cells.map(datasetKey);
+    expect(next({ ...INSPECTED, ready: ready.slice(0, 1) }, {}, plan).work.cell).toBe(plan.cells[1].id);
+    expect(next({ ...INSPECTED, ready }, {}, plan)).toEqual(closed('succeeded'));
+  });
+
+  it('waits out a cooldown', () => {
+    expect(next({ ...READY, notBeforeMs: 2100 }, { nowMs: 1000 })).toEqual({ action: 'wait', seconds: 2 });
+    expect(next({ ...READY, notBeforeMs: 2100 }, { nowMs: 2100 }).action).toBe('work');
+  });
+});
+
+describe('the end of a job', () => {
+  it('follows a failure, or a cancel, which comes first', () => {
+    expect(next({ failure: FAILURE }, { blockedBy: 'other' })).toEqual(closed('failed', FAILURE));
+    expect(next({ failure: FAILURE }, { cancelled: true })).toEqual(closed('cancelled'));
+  });
+
+  it('is not changed by a cancel that comes after the last trial', () => {
+    expect(next({ ...READY, trialsDone: 4 }, { cancelled: true })).toEqual(closed('succeeded'));
+  });
+
+  it('is a failure if a cell measured nothing, but only after the other trials', () => {
+    expect(next({ ...READY, trialsDone: 3, emptyCell: FAILURE }).action).toBe('work');
+    expect(next({ ...READY, trialsDone: 4, emptyCell: FAILURE })).toEqual(closed('failed', FAILURE));
+  });
+});
+
+describe('a queued job', () => {
+  it.each([
+    [0, 1],
+    [300, 10],
+    [5400, 120],
+    [7195, 5],
+  ])('that has waited %i s looks again in %i s', (waited, seconds) => {
+    expect(next({}, { blockedBy: 'other', nowMs: waited * 1000 })).toEqual({ action: 'wait', seconds });
+  });
+
+  it('fails at its timeout, and names the job ahead', () => {
+    expect(next({}, { blockedBy: 'other', nowMs: 7_200_000 })).toEqual(
+      closed('failed', { code: 'queue_timeout', message: expect.stringContaining('Job other still held') }),
+    );
+  });
+});
