@@ -24,8 +24,9 @@ describeWith(['mariadb', 'openssl', 'node-24'], 'the fast path', () => {
   async function cellsOf(node: string, targets: string[], workload: object, env = {}) {
     const file = join(folder, 'job.json');
     const size = { connections: 2, workers: 1, events: 50, duration: 60, warmup: 0, repeats: 1 };
-    writeFileSync(file, JSON.stringify({ targets, workloads: [workload], ...size }));
-    const { stdout } = await run(node, [join(ROOT, 'dist/dbswarm.js'), 'run', file, '--json'], {
+    writeFileSync(file, JSON.stringify({ workloads: [workload], ...size }));
+    const args = ['run', file, '--json', ...targets.flatMap((url) => ['--target', url])];
+    const { stdout } = await run(node, [join(ROOT, 'dist/dbswarm.js'), ...args], {
       env: {
         ...cleanEnv(),
         DBSWARM_HOME: join(folder, 'home'),

@@ -10,16 +10,16 @@ export const SILENCE_MS = 30_000;
 export const CHECK_IN_MS = 120_000;
 
 /** For tests on a crowded machine: a trial starts this much later, and a worker may be this much later still. */
-const START_SLACK_MS = Number(process.env.DBSWARM_TEST_START_SLACK_MS) || 0;
+const startSlackMs = (): number => Number(process.env.DBSWARM_TEST_START_SLACK_MS) || 0;
 
 /** A start later than this into the measured window would leave part of it short of load. */
-export const lateStartMs = (isRelief: boolean): number => (isRelief ? 500 : 100) + START_SLACK_MS;
+export const lateStartMs = (isRelief: boolean): number => (isRelief ? 500 : 100) + startSlackMs();
 
 export const barrierPollMs = (workers: number): number => Math.min(50 + 4 * workers, 500);
 
 /** From the last check-in to the start. Every worker must hear of it in time, so a second try allows more. */
 export const startLeadMs = (workers: number, isSecondTry: boolean): number =>
-  (200 + 3 * barrierPollMs(workers)) * (isSecondTry ? 3 : 1) + START_SLACK_MS;
+  (200 + 3 * barrierPollMs(workers)) * (isSecondTry ? 3 : 1) + startSlackMs();
 
 /** A slice writes its closed intervals this often. Long trials write less often, to bound the item count. */
 export const chunkEveryMs = (workers: number, durationMs: number): number =>
