@@ -3,11 +3,11 @@
 import { failed, must, toFailure } from '../../shared/base/errors.ts';
 import type { AdminTask, AdminTaskReply } from '../../shared/store/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
-import { accessTo } from './access.ts';
+import { accessTo, sqlServersOf } from './access.ts';
 import { chunkListName } from './datasets/chunks.ts';
 import { dropOwn, type Tables, takeInventory } from './datasets/tables.ts';
 import { isUnknownDatabase, targetError } from './protocols/network-errors.ts';
-import { loadProtocol, sqlServersOf } from './protocols/registry.ts';
+import { loadProtocol } from './protocols/registry.ts';
 
 /** An HTTP API call ends at 30 s. */
 const TIMEOUT_MS = 22_000;

@@ -17,9 +17,9 @@ const SPECIAL = {
   bulk_insert: {},
 };
 
-const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name }) => ({
+const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
   use: name,
-  ...(SPECIAL[name] ?? { with: { tableSize: 300 } }),
+  ...(SPECIAL[name] ?? (options.shape.tableSize && { with: { tableSize: 300 } })),
 }));
 
 for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9'] as const) {

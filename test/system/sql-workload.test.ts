@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, it, vi } from 'vitest';
+import { sqlServersOf } from '../../functions/worker/access.ts';
 import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
-import { sqlServersOf } from '../../functions/worker/protocols/registry.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';

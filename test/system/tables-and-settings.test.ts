@@ -1,8 +1,8 @@
 import { expect, it } from 'vitest';
-import { endpointsOf } from '../../functions/worker/access.ts';
 import { createTables, finishLoad, loadShare, markForReset } from '../../functions/worker/datasets/load.ts';
 import { findTableChanges } from '../../functions/worker/datasets/table-changes.ts';
 import { takeInventory } from '../../functions/worker/datasets/tables.ts';
+import { endpointsOf } from '../../functions/worker/protocols/endpoints.ts';
 import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
 import { tablesOf } from '../../functions/worker/protocols/mysql/mysql-tables.ts';
 import { readSessionChanges, readSettings } from '../../functions/worker/protocols/mysql/server-settings.ts';

@@ -3,7 +3,7 @@ import { failed } from '../../../shared/base/errors.ts';
 import { plural } from '../../../shared/base/text/format.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
-import type { Servers } from '../access.ts';
+import type { Servers } from '../protocols/endpoints.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
 import type { SqlServer } from '../protocols/protocol.ts';
 import { OutOfTime, type TimeLimit, takeInventory } from './tables.ts';

@@ -4,11 +4,10 @@ import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
 import type { Alarm } from './alarm.ts';
 import { Arrivals } from './arrivals.ts';
-import { BusyGauge } from './busy-gauge.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
-import { PAUSE_CHECK_MS, PauseGauge } from './pause-gauge.ts';
+import { BusyGauge, PAUSE_CHECK_MS, PauseGauge } from './gauges.ts';
 import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 

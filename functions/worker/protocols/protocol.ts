@@ -5,11 +5,11 @@ import type { ServerInfo, TargetCheck } from '../../../shared/contract/targets/s
 import type { SqlTarget, Target } from '../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
-import type { Access, Servers } from '../access.ts';
 import type { Tables } from '../datasets/tables.ts';
 import type { Driver } from '../engine/driver.ts';
 import type { Program } from '../engine/program.ts';
 import type { ServerProcess } from '../evidence/local-process.ts';
+import type { Access, Servers } from './endpoints.ts';
 
 export interface Protocol<Own extends Target = Target> {
   createDriver(access: Access<Own>, program: Program, kind: 'direct' | 'mysql2'): Driver;

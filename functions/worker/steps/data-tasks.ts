@@ -6,12 +6,12 @@ import { workTimeMs } from '../../../shared/planning/fleet.ts';
 import { cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { DataPhase, LoadOrder } from '../../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
-import type { Servers } from '../access.ts';
+import { sqlServersOf } from '../access.ts';
 import { createTables, finishLoad, loadShare } from '../datasets/load.ts';
 import { awaitReplicas } from '../datasets/replicas.ts';
 import { LONG, OutOfTime, takeInventory } from '../datasets/tables.ts';
+import type { Servers } from '../protocols/endpoints.ts';
 import type { SqlServer } from '../protocols/protocol.ts';
-import { sqlServersOf } from '../protocols/registry.ts';
 import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<DataPhase>;

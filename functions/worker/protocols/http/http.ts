@@ -5,7 +5,6 @@ import type { Socket } from 'node:net';
 import { must } from '../../../../shared/base/errors.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
-import type { Access } from '../../access.ts';
 import {
   BYTES_READ,
   BYTES_WRITTEN,
@@ -18,6 +17,7 @@ import {
 } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
+import type { Access } from '../endpoints.ts';
 import type { Protocol } from '../protocol.ts';
 import { socketWriter } from '../sockets.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';

@@ -3,7 +3,7 @@ import { rootCertificates } from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
 import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
-import type { Endpoint as AnyEndpoint } from '../../access.ts';
+import type { Endpoint as AnyEndpoint } from '../endpoints.ts';
 import { explainLoginError } from './explain.ts';
 
 export type Endpoint = AnyEndpoint<MysqlTarget>;

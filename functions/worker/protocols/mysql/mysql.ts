@@ -1,7 +1,7 @@
 import { must } from '../../../../shared/base/errors.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import { keywordsOf } from '../../../../shared/workloads/sql-text.ts';
-import { endpointsOf } from '../../access.ts';
+import { endpointsOf } from '../endpoints.ts';
 import { isUnknownDatabase } from '../network-errors.ts';
 import type { Protocol, SqlConnection, SqlServer } from '../protocol.ts';
 import { type Admin, withAdmin } from './admin.ts';

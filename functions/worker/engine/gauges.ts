@@ -1,4 +1,25 @@
-/** How often the gauge is to be read. */
+import type { Alarm } from './alarm.ts';
+
+/** How much of its time the event loop works. Near 1, replies wait for the generator. */
+export class BusyGauge {
+  share = 0;
+  private since = performance.eventLoopUtilization();
+  private spunBeforeMs = 0;
+
+  constructor(private readonly alarm: Alarm) {}
+
+  restart(): void {
+    this.since = performance.eventLoopUtilization();
+    this.spunBeforeMs = this.alarm.spunMs();
+  }
+
+  read(): void {
+    const { active, idle } = performance.eventLoopUtilization(this.since);
+    this.share = Math.max(0, active - (this.alarm.spunMs() - this.spunBeforeMs)) / (active + idle);
+  }
+}
+
+/** How often the pause gauge is to be read. */
 export const PAUSE_CHECK_MS = 25;
 /** A shorter gap between two readings is the scheduler's usual noise. */
 const MIN_PAUSE_MS = 100;

@@ -1,0 +1,33 @@
+import { build } from 'esbuild';
+import { expect, it } from 'vitest';
+
+/** The files that are loaded with these, apart from those that are loaded on demand. */
+async function loadedWith(entryPoints: string[]): Promise<string> {
+  const options = {
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    packages: 'external',
+    outdir: 'none',
+  } as const;
+  const { metafile } = await build({ ...options, entryPoints, write: false, metafile: true });
+  const loaded = new Set(entryPoints);
+  for (const file of loaded)
+    for (const { path, kind } of metafile.inputs[file]?.imports ?? [])
+      if (kind === 'import-statement') loaded.add(path);
+  return [...loaded].join('\n');
+}
+
+it.each([
+  ['mysql', 'http'],
+  ['http', 'mysql'],
+])("the engine's thread for %s loads neither %s nor the store", async (own, other) => {
+  const worker = 'functions/worker';
+  const loaded = await loadedWith([
+    `${worker}/engine/engine-thread.ts`,
+    `${worker}/protocols/${own}/${own}.ts`,
+  ]);
+  expect(loaded).toContain('load-loop.ts');
+  expect(loaded).not.toContain(`worker/protocols/${other}/`);
+  expect(loaded).not.toMatch(/@aws-sdk|shared\/store|^zod$/m);
+});
