@@ -1,6 +1,5 @@
 import { isFinal } from '../shared/contract/job-status.ts';
 import { keyInfo } from '../shared/contract/keys.ts';
-import type { JobResult } from '../shared/contract/result.ts';
 import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
 import { describePlan } from '../shared/planning/dry-run.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../shared/reports/formats.ts';
@@ -9,7 +8,7 @@ import { compareJobs } from '../shared/service/compare-jobs.ts';
 import { historyOf } from '../shared/service/history.ts';
 import type { Host } from '../shared/service/host.ts';
 import { importJob } from '../shared/service/import-job.ts';
-import { findJob, viewOf } from '../shared/service/job-view.ts';
+import { findJob, readView, viewOf } from '../shared/service/job-view.ts';
 import { cancelJob, deleteJob, listJobs, setAccepted } from '../shared/service/jobs.ts';
 import { createKey, revokeKey } from '../shared/service/keys.ts';
 import { planSubmission, submit } from '../shared/service/submit.ts';
@@ -38,9 +37,6 @@ type Reply<Key extends RouteKey> = {
   [Status in StatusOf<Key>]: [status: Status, body: ReplyOf<Key, Status>, headers?: Record<string, string>];
 }[StatusOf<Key>];
 
-const jobView = async (store: Store, id: string): Promise<JobResult> =>
-  viewOf(store, await findJob(store, id));
-
 export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<Key>> } = {
   async 'POST /jobs'({ host, store, query, header, body }) {
     if (query.dryRun) return [200, describePlan(await planSubmission(host, await body()))];
@@ -48,13 +44,13 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     return [202, await viewOf(store, job), { Location: `/jobs/${job.id}` }];
   },
   'GET /jobs': async ({ store, query }) => [200, await listJobs(store, query)],
-  'GET /jobs/:id': async ({ store, params }) => [200, await jobView(store, params.id)],
+  'GET /jobs/:id': async ({ store, params }) => [200, await readView(store, params.id)],
   async 'GET /jobs/:id/series'({ store, params, query }) {
     const job = await findJob(store, params.id);
     return [200, await store.results.series(job.id, query)];
   },
   async 'GET /jobs/:id/report'({ store, params, query }) {
-    const job = await jobView(store, params.id);
+    const job = await readView(store, params.id);
     const { contentType, render }: ReportFormat = REPORT_FORMATS[query.format];
     const report = await render(job, (trial) => store.results.wholeSeries(job.id, trial));
     return [200, report.replace(/\n?$/, '\n'), { 'Content-Type': `${contentType}; charset=utf-8` }];

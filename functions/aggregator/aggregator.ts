@@ -59,7 +59,7 @@ async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPla
   if (!spec.baseline) return;
   await store.results.putBaseline(
     jobId,
-    await findBaseline(store, jobId, cells.map(headingOf), spec.baseline),
+    await findBaseline(store, jobId, cells.map(headingOf), spec.baseline, spec),
   );
 }
 

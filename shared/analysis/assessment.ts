@@ -13,7 +13,7 @@ import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.
 import { Namer } from './comparisons/names.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import type { Baseline, Side } from './comparisons/side.ts';
-import { sidesOf } from './comparisons/side.ts';
+import { isPaused, sidesOf } from './comparisons/side.ts';
 
 export interface Assessment {
   /** The cells that can be compared. Each search takes its own steps, so those cannot. */
@@ -30,15 +30,25 @@ export interface Assessment {
 /** Thresholds apply at the rate that a search found. They fail where it found none, and wait for it to finish. */
 function withoutRate({ thresholds }: JobSpec, searches: Search[]): EvaluatedCheck[] {
   const unknown = { observed: null, ratio: null, bounds: null, repeatsNeeded: null };
-  const [none, unfinished] = [
+  const [none, unfinished, paused] = [
     { outcome: 'fail', reason: 'No rate held the objective.' },
     { outcome: 'inconclusive', reason: 'The search did not finish, so it has no rate to check.' },
+    {
+      outcome: 'inconclusive',
+      reason: 'No rate held the objective, but the load generator paused at the lowest.',
+    },
   ] as const;
   return thresholds.flatMap(({ check, where, over }) =>
     searches
       .filter(({ from, best, isFinished }) => !(best && isFinished) && isChosen(from, where))
-      .map(({ from, isFinished }) => ({
-        check: { check, cell: from.id, over, ...unknown, ...(isFinished ? none : unfinished) },
+      .map((search) => ({
+        check: {
+          check,
+          cell: search.from.id,
+          over,
+          ...unknown,
+          ...(search.isFinished ? (isPaused(search) ? paused : none) : unfinished),
+        },
         wants: [],
       })),
   );

@@ -39,8 +39,11 @@ export function optionLabelsOf(variants: Labelled[]): CellHeading['optionLabels'
       shorteners.set(name, cut);
       return cut(textOf(variant, name));
     };
-    // Entries of one name can also differ under `with`.
-    for (const twins of groupBy(namesakes, ({ varied }) => JSON.stringify(varied))) {
+    // Entries of one name can also differ under `with`, as can one that varies an option from one that sets it.
+    const varies = [...new Set(namesakes.flatMap(({ varied }) => Object.keys(varied)))];
+    for (const twins of groupBy(namesakes, (variant) =>
+      JSON.stringify(varies.map((name) => textOf(variant, name))),
+    )) {
       const isOneUse = twins.every(({ use }) => use === twins[0].use);
       const known = twins.flatMap(({ options }) =>
         Object.keys(options).filter((name) => isOneUse || twins.every((twin) => name in twin.options)),
@@ -49,7 +52,11 @@ export function optionLabelsOf(variants: Labelled[]): CellHeading['optionLabels'
         twins.slice(1).some((twin) => textOf(twin, name) !== textOf(twins[0], name)),
       );
       for (const twin of twins) {
-        const names = [...Object.keys(twin.varied), ...telling];
+        const names = [
+          ...Object.keys(twin.varied),
+          ...varies.filter((name) => name in twin.options),
+          ...telling,
+        ];
         labels.set(twin, Object.fromEntries(names.map((name) => [name, shorten(twin, name)])));
       }
     }

@@ -25,7 +25,9 @@ export async function compareJobs(
   // A search and an ordinary job have only their cells in common.
   const isOtherSearch = !other || (await store.jobs.spec(other.id)).capacity;
   const search = isOtherSearch ? (await store.jobs.spec(job.id)).capacity : null;
-  const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, Boolean(search));
+  const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, {
+    asCapacity: Boolean(search),
+  });
   const baselineJobs = [
     ...new Set(Object.values(baseline.matches).flatMap((sides) => sides.map((side) => side.job))),
   ];

@@ -4,7 +4,7 @@ import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
 import { sidesOf } from '../analysis/comparisons/side.ts';
 import { unique } from '../base/group-by.ts';
 import { listed } from '../base/text/format.ts';
-import type { BaselineChoice } from '../contract/job.ts';
+import type { BaselineChoice, JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
 import type { JobRecord } from '../store/job-record.ts';
@@ -68,7 +68,7 @@ export async function findBaseline(
   jobId: string,
   own: CellHeading[],
   choice: BaselineChoice,
-  asCapacity = false,
+  { asCapacity = false, thresholds }: { asCapacity?: boolean; thresholds?: JobSpec['thresholds'] },
 ): Promise<Baseline> {
   if ('job' in choice) {
     const job = await store.jobs.get(choice.job);
@@ -78,7 +78,7 @@ export async function findBaseline(
     return { matches, whyMissing: explainMissing(own, matches, stored, nothing) };
   }
   const { stored, seen } = await historyOf(store, jobId, own, choice, asCapacity);
-  const matches = matchHistory(own, stored, choice.last);
+  const matches = matchHistory(own, stored, choice.last, thresholds);
   const labels = Object.entries(choice.labels).map((pair) => pair.join('='));
   const targets = unique(seen.flatMap((job) => job.targets));
   const isSameTarget = own.some(({ target }) => targets.includes(target));

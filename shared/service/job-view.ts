@@ -77,3 +77,11 @@ export async function findJob(store: Store, id: string): Promise<JobRecord> {
   if (!job) throw new DbswarmError('not_found', 'unknown_job', `There is no job ${shown(id)}.`);
   return job;
 }
+
+/** Lists and baselines go by the stored verdict, so one that this release corrects is written back. */
+export async function readView(store: Store, id: string): Promise<JobResult> {
+  const job = await findJob(store, id);
+  const view = await viewOf(store, job);
+  if (view.verdict && view.verdict !== job.verdict) await store.jobs.save({ ...job, verdict: view.verdict });
+  return view;
+}

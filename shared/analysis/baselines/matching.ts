@@ -1,7 +1,12 @@
 // Finds, in stored jobs, the cells that a job's own are held against.
 
 import { unique } from '../../base/group-by.ts';
+import type { JobSpec } from '../../contract/job.ts';
+import type { Metric } from '../../contract/metrics.ts';
+import { isLatency } from '../../contract/metrics.ts';
 import type { CellHeading } from '../../contract/result.ts';
+import type { Over } from '../../contract/threshold.ts';
+import { parseCondition } from '../../contract/threshold.ts';
 import type { FactorName } from '../../planning/factors.ts';
 import { allBut, differing, FACTORS, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
@@ -71,29 +76,38 @@ export function matchJob(own: CellHeading[], stored: StoredSide[]): Matches {
 }
 
 /** A job that is this many times faster or slower than those before it is on another level. */
-const LEVELS_APART = { tps: 2, p50: 3 };
+const levelsApart = (metric: Metric): number => (isLatency(metric) ? (metric === 'p50' ? 3 : 4) : 2);
 
-/** Higher is better. Under a rate the throughput is fixed, and a median latency is noisier than a throughput. */
-function speedOf({ rate, samples }: Side): number {
-  const metric = rate === null ? 'tps' : 'p50';
-  const level =
-    mean(samples.map(({ all }) => Math.log(all[metric] ?? Number.NaN))) / Math.log(LEVELS_APART[metric]);
-  return metric === 'tps' ? level : -level;
+type Figure = { metric: Metric; over: Over };
+
+/** Higher is better. */
+function speedOf({ samples }: Side, { metric, over }: Figure): number {
+  const level = mean(samples.map((sample) => Math.log(sample[over][metric] ?? Number.NaN)));
+  return (isLatency(metric) ? -level : level) / Math.log(levelsApart(metric));
 }
 
 /**
  * Jobs from both sides of a large change would spread so widely that nothing could fail. So a job that was
- * accepted, is far faster or does more of the work starts the baseline afresh. One that is far slower, or
- * does less, stays out of it.
+ * accepted, is far faster or mends a loss starts the baseline afresh. One that is far slower, or does other
+ * work, stays out of it.
  */
-function currentLevel(newestFirst: StoredSide[]): StoredSide[] {
+function currentLevel(newestFirst: StoredSide[], checked: Figure[]): StoredSide[] {
   let level: StoredSide[] = [];
   for (const side of newestFirst.toReversed()) {
-    const gain = speedOf(side) - quantileOf(level.map(speedOf), 0.5);
+    const figures: Figure[] = [{ metric: side.rate === null ? 'tps' : 'p50', over: 'all' }, ...checked];
+    const gains = figures.map(
+      (figure) =>
+        speedOf(side, figure) -
+        quantileOf(
+          level.map((old) => speedOf(old, figure)),
+          0.5,
+        ),
+    );
     const [latest = side] = level;
-    if (side.state === 'accepted' || didLess(latest, side)) level = [side];
-    else if (gain < -1 || didLess(side, latest)) continue;
-    else level = gain > 1 ? [side] : [side, ...level];
+    const mended = didLess(latest, side);
+    if (side.state === 'accepted' || mended?.kind === 'loss') level = [side];
+    else if (gains.some((gain) => gain < -1) || mended || didLess(side, latest)) continue;
+    else level = gains.some((gain) => gain > 1) ? [side] : [side, ...level];
   }
   return level;
 }
@@ -108,7 +122,15 @@ const withoutVariables = (side: StoredSide): StoredSide => ({
  * Labels can select jobs on any server, so only the same target counts. Takes their cells newest first,
  * and never mixes variants in one sample.
  */
-export function matchHistory(own: CellHeading[], stored: StoredSide[], last: number): Matches {
+export function matchHistory(
+  own: CellHeading[],
+  stored: StoredSide[],
+  last: number,
+  thresholds: JobSpec['thresholds'] = [],
+): Matches {
+  const checked = thresholds
+    .map(({ check, over }) => ({ ...parseCondition(check), over }))
+    .filter(({ isRelative }) => isRelative);
   const match = (cell: CellHeading): StoredSide[] => {
     const peers = own.filter(({ target }) => target === cell.target);
     const alikeAmong = (sides: StoredSide[]): StoredSide[] => {
@@ -124,7 +146,7 @@ export function matchHistory(own: CellHeading[], stored: StoredSide[], last: num
       }));
     const since = alike.slice(0, alike.findIndex(({ state }) => state === 'accepted') + 1 || undefined);
     const sound = since.filter((side) => !side.doubt && !isPaused(side));
-    return sound.length ? currentLevel(sound) : since;
+    return sound.length ? currentLevel(sound, checked) : since;
   };
   const trimmed = (sides: StoredSide[]): StoredSide[] =>
     sides.slice(0, last).map((side, index) => (index ? withoutVariables(side) : side));

@@ -8,6 +8,7 @@ import type { CellResult } from '../../contract/result.ts';
 import { parseCondition } from '../../contract/threshold.ts';
 import { rateText } from '../../planning/option-labels.ts';
 import { figureOf } from '../cells/figures.ts';
+import { LONG_PAUSE_MS } from '../evidence/steadiness.ts';
 import { absoluteFinding } from './absolute-check.ts';
 
 /** A trial with fewer events says too little of a tail to be worth a step. */
@@ -78,6 +79,8 @@ export interface Search<Cell = CellResult> {
   /** Null when it is over. */
   nextRate: number | null;
   isFinished: boolean;
+  /** The generator's longest pause at the lowest rate that did not hold. It may be why the search stopped there. */
+  pauseMs: number;
 }
 
 export function searchesOf<Cell extends CellResult>(cells: Cell[], capacity: Capacity): Search<Cell>[] {
@@ -87,8 +90,13 @@ export function searchesOf<Cell extends CellResult>(cells: Cell[], capacity: Cap
       const tried = stepsOf(from, cells);
       const steps = tried.map((cell) => stepOf(cell, capacity));
       const next = nextRate(from, steps, capacity);
-      const best = tried.find(({ id }) => id === bracketOf(steps).best?.cell);
-      return { from, tried, steps, best, nextRate: next, isFinished: next === null };
+      const [held, over] = Object.values(bracketOf(steps)).map((step) =>
+        tried.find(({ id }) => id === step?.cell),
+      );
+      const pauseMs = over?.generator.longestPauseMs ?? 0;
+      const isSpoiled = held && pauseMs >= LONG_PAUSE_MS;
+      const best = isSpoiled ? { ...held, generator: { ...held.generator, longestPauseMs: pauseMs } } : held;
+      return { from, tried, steps, best, nextRate: next, isFinished: next === null, pauseMs };
     });
 }
 

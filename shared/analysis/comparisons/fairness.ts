@@ -40,11 +40,19 @@ export function unfairnessOf(pair: Pair, { subject, reference: against }: PairNa
   const theirs = didLess(reference, cell, yieldsOf(pair));
   // A pause runs requests into their timeouts, so errors beside one prove nothing.
   const paused = [cell, ...othersOf(pair)].find(isPaused);
-  if (ours && !isPaused(cell))
-    return { fact: clause(ours, subject, against), flatters: theirs ? 'either' : 'cell', cause: 'less_work' };
+  if (ours && !isPaused(cell)) {
+    const cause = ours.kind === 'unproven' ? 'other_work' : 'less_work';
+    return { fact: clause(ours, subject, against), flatters: theirs ? 'either' : 'cell', cause };
+  }
   if (theirs && !paused) {
-    const who = pair.differsIn === 'job' ? 'the baseline' : against;
-    return { fact: clause(theirs, who, subject), flatters: 'reference', cause: 'other_work' };
+    const isStored = pair.differsIn === 'job';
+    // A commit that returns more, as by losing a LIMIT, must not be excused by that.
+    const flatters = isStored && theirs.kind === 'yield' ? 'either' : 'reference';
+    return {
+      fact: clause(theirs, isStored ? 'the baseline' : against, subject),
+      flatters,
+      cause: 'other_work',
+    };
   }
   if (paused) {
     const fact = `the load generator paused for ${formatCount(paused.pauseMs ?? 0)} ms in a trial of ${paused === cell ? subject : against}`;

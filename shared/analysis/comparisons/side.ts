@@ -111,7 +111,19 @@ export function sidesOf(cells: CellWithVariables[], search: Capacity | null | un
 }
 
 export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfall | undefined {
-  return ours.work && theirs.work && shortfallOf(ours.work, theirs.work, yields, eventsCalled(ours));
+  if (!ours.work) return undefined;
+  if (!theirs.work) {
+    const faultless = { whole: { ...ours.work.whole, errors: 0 }, operations: [] };
+    const failed = shortfallOf(ours.work, faultless, [], eventsCalled(ours));
+    return failed && { ...failed, theirs: 'no count on record', kind: 'unproven' };
+  }
+  const found = shortfallOf(ours.work, theirs.work, yields, eventsCalled(ours));
+  const pace = ({ work, seconds }: Side): number => (work?.whole.rowsChanged ?? 0) / seconds;
+  // The faster side of a workload that deletes is the first to run out of rows.
+  const mayHaveRunOut = found?.isOfWrites && ours.rate === null && pace(ours) > pace(theirs);
+  return mayHaveRunOut
+    ? { ...found, did: `may need more rows: it changed more a second, but ${found.did}`, kind: 'unproven' }
+    : found;
 }
 
 export const eventsCalled = (cell: CellHeading): string =>

@@ -64,6 +64,7 @@ const STANDARD_ERRORS = { whole: 3, operation: 4 };
 const LOSSES: {
   share(amounts: Amounts): Share;
   least: number;
+  isOfWrites?: true;
   text(share: string, events: string): string;
 }[] = [
   {
@@ -79,6 +80,7 @@ const LOSSES: {
   {
     share: ({ emptyWrites, writes }) => [emptyWrites, writes],
     least: 0.05,
+    isOfWrites: true,
     text: (share) => `changed no rows in ${share} of its writes`,
   },
   {
@@ -107,10 +109,14 @@ const FEWEST_EXPECTED = 20;
 export interface Shortfall {
   did: string;
   theirs: string;
+  /** Only a loss is surely a fault. A lower yield may be the other side doing too much. */
+  kind: 'loss' | 'yield' | 'mix' | 'unproven';
+  /** It is about rows changed, so using up a table would explain it. */
+  isOfWrites?: boolean;
 }
 
 function lossIn(ours: Amounts, theirs: Amounts, events: string): Shortfall | undefined {
-  for (const { share, least, text } of LOSSES) {
+  for (const { share, least, text, isOfWrites } of LOSSES) {
     const [[part, whole], [theirPart, theirWhole]] = [share(ours), share(theirs)];
     if (!part || !whole || theirPart === null || !theirWhole) continue;
     const [ourShare, theirShare] = [part / whole, theirPart / theirWhole];
@@ -118,7 +124,12 @@ function lossIn(ours: Amounts, theirs: Amounts, events: string): Shortfall | und
     const isMaterial = ourShare - theirShare >= Math.max(least, Math.min(theirShare, 1 - theirShare) / 10);
     const needed = STANDARD_ERRORS[ours.name === null ? 'whole' : 'operation'];
     if (isMaterial && excessOf([part, whole], [theirPart, theirWhole]) >= needed)
-      return { did: text(formatPercent(ourShare), events), theirs: formatPercent(theirShare) };
+      return {
+        did: text(formatPercent(ourShare), events),
+        theirs: formatPercent(theirShare),
+        kind: 'loss',
+        isOfWrites,
+      };
   }
   return undefined;
 }
@@ -137,6 +148,7 @@ function lowYieldIn(ours: Amounts, theirs: Amounts, yields: Yield[]): Shortfall 
       return {
         did: `${verb} ${shown(each)} ${noun}${shown(each) === '1' ? '' : 's'} an event`,
         theirs: shown(theirAmount / theirs.events),
+        ...{ kind: 'yield', isOfWrites: name === 'rowsChanged' },
       };
   }
   return undefined;
@@ -186,6 +198,7 @@ export function otherMixOf(ours: WorkDone, theirs: WorkDone): Shortfall | undefi
       return {
         did: `ran another mix, with ${name} in ${formatPercent(our)} of its events`,
         theirs: formatPercent(their),
+        kind: 'mix',
       };
   }
   return undefined;

@@ -41,7 +41,8 @@ async function stored(
   const { spec } = definition;
   const id = newJobId();
   const baseline =
-    spec.baseline && (await findBaseline(store, id, planJob(definition).cells.map(headingOf), spec.baseline));
+    spec.baseline &&
+    (await findBaseline(store, id, planJob(definition).cells.map(headingOf), spec.baseline, spec));
   const jitter = (branches++ % 3) / 200;
   const level: Measure = (_, { repeat }) => Number(measure) * (1 + jitter + repeat / 1000);
   const job = simulate(whole, typeof measure === 'number' ? level : measure, baseline);
@@ -119,6 +120,52 @@ describe('a regression', () => {
     const gate = await branchWithHistory();
     await stored({ labels: gate.labels }, measure);
     expect([(await stored(gate, 700)).verdict, (await stored(gate, 1000)).verdict]).toEqual(['fail', 'pass']);
+  });
+
+  it('keeps failing when it returns more, and passes once that is mended', async () => {
+    const labels = { branch: `b${branches++}` };
+    const gate = { labels, baseline: { labels }, thresholds: ['tps >= baseline - 10%'] };
+    const returning =
+      (rows: number, tps: number) =>
+      (_, { repeat }) => ({
+        tps: tps + repeat + (branches % 3),
+        cell: { events: 9000, rows: { read: 9000 * rows, changed: 0 } },
+      });
+    for (let job = 0; job < 4; job++) await stored(gate, returning(10, 1000));
+    await stored({ labels }, returning(50, 700));
+    const verdicts = [];
+    for (const [rows, tps] of [
+      [50, 700],
+      [50, 700],
+      [50, 1000],
+      [10, 1000],
+    ])
+      verdicts.push((await stored(gate, returning(rows, tps))).verdict);
+    expect(verdicts).toEqual(['fail', 'fail', 'inconclusive', 'pass']);
+  });
+
+  it('in the tail alone does not blind a gate on the tail', async () => {
+    const labels = { branch: `b${branches++}` };
+    const gate = { labels, rate: 100, baseline: { labels }, thresholds: ['p99 <= baseline + 10%'] };
+    const tail =
+      (p99: number) =>
+      (_, { repeat }) => ({
+        tps: 100,
+        trial: { latencyMs: { p50: 2, p99: p99 * (1 + (repeat + (branches % 3)) / 200) } },
+      });
+    for (let job = 0; job < 4; job++) await stored(gate, tail(10));
+    await stored({ labels, rate: 100 }, tail(500));
+    expect([(await stored(gate, tail(500))).verdict, (await stored(gate, tail(10))).verdict]).toEqual([
+      'fail',
+      'pass',
+    ]);
+  });
+
+  it('that an earlier release passed is listed as failed once it has been read', async () => {
+    const { id } = await stored({ name: 'corrected', thresholds: ['tps > 2000'] }, 1000);
+    await services.store.jobs.save({ ...(await services.store.jobs.get(id)), verdict: 'pass' });
+    expect((await call('GET', `/jobs/${id}`)).verdict).toBe('fail');
+    expect((await call('GET', '/jobs?name=corrected')).items).toMatchObject([{ verdict: 'fail' }]);
   });
 
   it('is seen from a large improvement, which would also have widened the baseline', async () => {
@@ -327,6 +374,16 @@ describe('the history of a name', () => {
     ]);
     expect(historyReport(found)).toMatch(/abcdef0 +100.0\n.* v2 +120.0\n\n.*tableSize=5/);
     expect((await historyFor('nightly', ['commit=v2'])).jobs).toMatchObject([{ id: jobs[2].id }]);
+  });
+
+  it('tells a job that sets an option from one that varies it', async () => {
+    const use = 'oltp_point_select';
+    await stored({ name: 'sizes', workloads: { use, with: { tableSize: 9 } } }, 100);
+    await stored({ name: 'sizes', workloads: { use, vary: { tableSize: [1, 2] } } }, 100);
+    const { series } = await historyFor('sizes');
+    expect(series.filter(({ headline }) => headline).map(({ load }) => load)).toEqual(
+      [1, 2, 9].map((size) => `${use} tableSize=${size}, 16 connections`),
+    );
   });
 
   it('gives a capacity search as the rate that it found', async () => {

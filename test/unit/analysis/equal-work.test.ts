@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { slackMessage } from '../../../functions/notifier/slack-message.ts';
+import { sideOf } from '../../../shared/analysis/comparisons/side.ts';
 import { cellsCsv } from '../../../shared/reports/csv-report.ts';
 import { junitReport } from '../../../shared/reports/junit-report.ts';
 import { markdownReport } from '../../../shared/reports/markdown-report.ts';
@@ -135,6 +136,31 @@ describe('a side that did less of the work', () => {
     const outcomeOf = (workloads) => run(reads(), fewer, { targets: 'a', workloads }).comparisons[0].outcome;
     expect(outcomeOf({ use: 'sql', vary: { query: ['SELECT 1', 'SELECT 2'] } })).toBe('untested');
     expect(outcomeOf({ use: 'oltp_read_only', vary: { rangeSize: [100, 1] } })).toBe('better');
+  });
+});
+
+describe('a side that may have done less', () => {
+  it('neither fails nor passes when it is faster and runs out of rows to delete', () => {
+    const job = run(writes(EVENTS / 20, EVENTS / 10), writes(EVENTS / 2));
+    expect(job.verdict).toBe('inconclusive');
+    expect(job.checks[0].reason).toMatch(
+      /^B may need more rows: it changed more a second, but changed no rows in 50%/i,
+    );
+  });
+
+  it('does not pass with failures, against a baseline that was kept with no count of its own', () => {
+    const [cell] = simulate({ targets: 'a', repeats: 5 }, (_, { repeat }) => 1000 + repeat).cells;
+    const baseline = { matches: { [cell.id]: [{ ...sideOf(cell), job: 'old', work: undefined }] } };
+    const against = (figures) =>
+      simulate(
+        { ...GATE, targets: 'a', baseline: { job: '01J00000000000000000000000' } },
+        (_, { repeat }) => ({ tps: 2000 + repeat, cell: figures }),
+        baseline,
+      );
+    expect([against(reads()).verdict, against(reads(failing(0.45))).verdict]).toEqual([
+      'pass',
+      'inconclusive',
+    ]);
   });
 });
 

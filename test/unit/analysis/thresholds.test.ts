@@ -260,6 +260,21 @@ describe('a capacity search', () => {
     expect(job).toMatchObject({ verdict: 'fail', capacity: [{ rate: null, cell: null }] });
   });
 
+  it.each([
+    ['one step', (rate) => rate === 500],
+    ['every step', (rate) => rate !== null],
+  ])('fails no threshold when the generator paused in %s', (_, isPaused) => {
+    const paused = { p99: 3000, cell: { generator: { longestPauseMs: 3000 } } };
+    const job = simulate({ ...SEARCH, thresholds: ['tps > 600'] }, (cell) => ({
+      ...queue(cell),
+      ...(isPaused(cell.rate) && paused),
+    }));
+    expect(job.capacity[0].rate ?? 0).toBeLessThan(500);
+    expect(job.checks).toMatchObject([
+      { outcome: 'inconclusive', reason: expect.stringContaining('generator paused') },
+    ]);
+  });
+
   it('searches targets in turn, and checks thresholds at the rates found', () => {
     const job = simulate({ ...SEARCH, targets: ['a', 'b'], thresholds: ['tps > 700'] }, queue);
     expect(job.schedule.map(({ cell }) => cell.target.name).join('')).toMatch(/^(ab)+$/);
