@@ -1,12 +1,8 @@
 import { groupBy } from '../base/group-by.ts';
-import { excerpt, formatFigure } from '../base/text/format.ts';
+import { formatFigure } from '../base/text/format.ts';
 import { textTable, wrap } from '../base/text/text-table.ts';
 import type { History } from '../contract/history.ts';
-import type { JobSummary } from '../contract/result.ts';
-
-/** A hash is cut to its usual seven digits, and a tag is left to be read. */
-export const commitOf = ({ labels: { commit } }: JobSummary): string | undefined =>
-  commit && excerpt(commit.replace(/^([\da-f]{7})[\da-f]{6,}$/, '$1'), 16);
+import { commitOf } from './model/naming.ts';
 
 /** A table for each load, with its main figure. The JSON has the others. */
 export function historyReport({ jobs, series }: History): string {

@@ -1,6 +1,7 @@
 // What tables, legends and axes call things.
 
-import type { CellHeading, CellResult } from '../../contract/result.ts';
+import { excerpt } from '../../base/text/format.ts';
+import type { CellHeading, CellResult, JobSummary } from '../../contract/result.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
 
 /** How a target is drawn. Its place among the job's targets picks its colour, in every chart. */
@@ -19,3 +20,7 @@ export const throughputHead = (cell: CellHeading): string => (sendsRequests(cell
 /** An imported log may give no p99. */
 export const tailMetricOf = (parts: Pick<CellResult, 'latencyMs'>[]) =>
   (['p99', 'p95', 'mean'] as const).find((name) => parts.some(({ latencyMs }) => latencyMs[name] !== null));
+
+/** A hash is cut to its usual seven digits, and a tag is left to be read. */
+export const commitOf = ({ labels: { commit } }: JobSummary): string | undefined =>
+  commit && excerpt(commit.replace(/^([\da-f]{7})[\da-f]{6,}$/, '$1'), 16);

@@ -4,7 +4,7 @@ import { groupBy, unique } from '../../../shared/base/group-by.ts';
 import { formatFigure, plural, printable } from '../../../shared/base/text/format.ts';
 import type { History } from '../../../shared/contract/history.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
-import { commitOf } from '../../../shared/reports/history-report.ts';
+import { commitOf } from '../../../shared/reports/model/naming.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { FRAME, fromZero } from '../../charts/axes.ts';
 import { Chart } from '../../charts/chart.tsx';
