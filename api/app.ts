@@ -10,13 +10,11 @@ import { excerpt, formatCount } from '../shared/base/text/format.ts';
 import { VERSION } from '../shared/base/version.ts';
 import { ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
 import { pageHtml } from '../shared/reports/html/page.ts';
-import type { Host } from '../shared/service/host.ts';
-import { limitsOf } from '../shared/service/host.ts';
-import { authorize } from './auth.ts';
+import { type Host, limitsOf } from '../shared/service/host.ts';
+import { authorize, rateLimiter } from './auth.ts';
 import { type Call, HANDLERS } from './handlers.ts';
 import { openApiDocument } from './openapi.ts';
 import { problemResponse } from './problem.ts';
-import { rateLimiter } from './rate-limit.ts';
 
 /** The dashboard is one page that holds no data, so it needs no key. It calls the public API like any client. */
 async function dashboardPage(context: Context): Promise<Response> {

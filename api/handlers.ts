@@ -3,15 +3,13 @@ import { keyInfo } from '../shared/contract/keys.ts';
 import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
 import { describePlan } from '../shared/planning/dry-run.ts';
 import { REPORT_FORMATS, type ReportFormat } from '../shared/reports/formats.ts';
+import { compareJobs } from '../shared/service/baselines.ts';
 import { registerChannel, removeChannel } from '../shared/service/channels.ts';
-import { compareJobs } from '../shared/service/compare-jobs.ts';
-import { historyOf } from '../shared/service/history.ts';
 import type { Host } from '../shared/service/host.ts';
-import { importJob } from '../shared/service/import-job.ts';
 import { findJob, readView, viewOf } from '../shared/service/job-view.ts';
-import { cancelJob, deleteJob, listJobs, setAccepted } from '../shared/service/jobs.ts';
+import { cancelJob, deleteJob, historyOf, listJobs, setAccepted } from '../shared/service/jobs.ts';
 import { createKey, revokeKey } from '../shared/service/keys.ts';
-import { planSubmission, submit } from '../shared/service/submit.ts';
+import { importJob, planSubmission, submit } from '../shared/service/submit.ts';
 import {
   checkTarget,
   cleanTarget,

@@ -1,7 +1,7 @@
 // A server behind a proxy, and the faults that can strike them.
 import { setTimeout as sleep } from 'node:timers/promises';
 import mysql from 'mysql2/promise';
-import { anyDatabaseProgram } from '../cli/local-servers/database-program.ts';
+import { anyDatabaseProgram } from '../cli/local-servers/programs.ts';
 import { startThrowawayServer } from '../cli/local-servers/throwaway-server.ts';
 import { startFaultProxy } from '../test/support/fault-proxy.ts';
 

@@ -9,13 +9,10 @@ import { deliveryLines } from '../shared/reports/highlights.ts';
 import { planReport } from '../shared/reports/plan-report.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import { KEY_PREFIX } from './embedded/holds.ts';
-import { EXIT, isBadInput } from './exit-codes.ts';
-import type { Interruption } from './interruption.ts';
-import { note, print, printJson } from './output.ts';
+import { EXIT, type Interruption, isBadInput, note, print, printJson } from './process.ts';
 import { ProgressDisplay } from './progress-display.ts';
 import { type ReportFile, saveReports } from './report-files.ts';
-import type { Service } from './service.ts';
-import { withCause } from './service.ts';
+import { type Service, withCause } from './service.ts';
 
 /** After these errors, a submission may have been stored all the same. */
 const MAY_HAVE_ARRIVED = ['service_unreachable', 'internal_error'];

@@ -1,8 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { messageOf } from '../shared/base/errors.ts';
 import { VERSION } from '../shared/base/version.ts';
-import { EXIT, isBadInput } from './exit-codes.ts';
-import { note } from './output.ts';
+import { EXIT, isBadInput, note } from './process.ts';
 
 type Load = () => Promise<(command: Command) => unknown>;
 

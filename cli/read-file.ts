@@ -1,7 +1,9 @@
 import { createReadStream } from 'node:fs';
+import { dirname, resolve } from 'node:path';
 import { invalid, messageOf } from '../shared/base/errors.ts';
 import { decodeText } from '../shared/base/input/decode-text.ts';
 import { formatCount } from '../shared/base/text/format.ts';
+import { LIMITS } from '../shared/contract/limits.ts';
 
 const CAUSES: Record<string, string> = {
   ENOENT: 'does not exist',
@@ -31,4 +33,39 @@ export async function readUserFile(path: string, maxBytes: number): Promise<stri
   }
   if (size > maxBytes) throw invalid(`${name} is over the limit of ${formatCount(maxBytes)} bytes.`);
   return decodeText(Buffer.concat(pieces), name);
+}
+
+const isObject = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null;
+
+/** The files that generators name. A request's `body` is data, and may have a key called csv of its own. */
+function csvNames(value: unknown, holdsGenerators = false): string[] {
+  if (!isObject(value)) return [];
+  return Object.entries(value).flatMap(([key, child]) => {
+    if (holdsGenerators && isObject(child) && typeof child.csv === 'string') return [child.csv];
+    if (key === 'body') return [];
+    const isHolder = key === 'vars' || key === 'columns';
+    // Under `vary` there is a list of them.
+    return isHolder && Array.isArray(child)
+      ? child.flatMap((one) => csvNames(one, true))
+      : csvNames(child, isHolder);
+  });
+}
+
+/** Puts the text of each CSV file that a job names into the job. Paths count from the job file's folder. */
+export async function withCsvFiles<Job extends Record<string, unknown>>(
+  job: Job,
+  jobPath: string | undefined,
+): Promise<Job> {
+  if (csvNames(job.workloads).length === 0) return job;
+  const folder = jobPath && jobPath !== '-' ? dirname(jobPath) : '.';
+  const inline = async (entry: unknown): Promise<unknown> => {
+    if (!isObject(entry) || csvNames(entry).length === 0) return entry;
+    const options = isObject(entry.with) ? entry.with : {};
+    const files = isObject(options.files) ? { ...options.files } : {};
+    for (const name of csvNames(entry))
+      files[name] ??= await readUserFile(resolve(folder, name), LIMITS.bodyBytes);
+    return { ...entry, with: { ...options, files } };
+  };
+  return { ...job, workloads: await Promise.all([job.workloads].flat().map(inline)) };
 }

@@ -5,7 +5,7 @@ import { invalid } from '../shared/base/errors.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
 import { factsOf, protocolForUrl, protocolOf } from '../shared/contract/targets/protocols.ts';
 import type { Target } from '../shared/contract/targets/target.ts';
-import { note } from './output.ts';
+import { note } from './process.ts';
 import type { Service } from './service.ts';
 
 interface UrlNames {

@@ -6,15 +6,13 @@ import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { DeadJobRule } from './dead-job-rule.ts';
-import type { Foundation } from './foundation.ts';
 import { HttpFront } from './http-front.ts';
-import { JobMachine } from './job-machine.ts';
+import { DeadJobRule, JobMachine } from './job-machine.ts';
 import { JobTable } from './job-table.ts';
+import type { Foundation } from './service-function.ts';
 import { ServiceSecrets } from './service-secrets.ts';
-import { grantTargetAccess, type TargetAccessProps } from './target-access.ts';
 import { WorkerNetwork, type WorkerNetworkProps } from './worker-network.ts';
-import { Workers } from './workers.ts';
+import { grantTargetAccess, type TargetAccessProps, Workers } from './workers.ts';
 
 export interface DbswarmProps extends WorkerNetworkProps, TargetAccessProps {
   /**

@@ -14,8 +14,7 @@ import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { LAMBDA_LIFETIME_MS } from '../shared/aws/executions.ts';
 import { parseOperatorLimits } from '../shared/contract/operator-limits.ts';
-import type { Foundation } from './foundation.ts';
-import { ServiceFunction } from './service-function.ts';
+import { type Foundation, ServiceFunction } from './service-function.ts';
 import { allowReading } from './service-secrets.ts';
 import type { Workers } from './workers.ts';
 

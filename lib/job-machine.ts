@@ -1,11 +1,12 @@
 import { ArnFormat, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
+import { Rule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { LogGroup } from 'aws-cdk-lib/aws-logs';
-import { DefinitionBody, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { DefinitionBody, type IStateMachine, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { Foundation } from './foundation.ts';
 import { jobDefinition } from './job-definition.ts';
-import { ServiceFunction } from './service-function.ts';
+import { type Foundation, ServiceFunction } from './service-function.ts';
 import type { Workers } from './workers.ts';
 
 /** The state machine that runs jobs, with the three functions that only it calls. */
@@ -96,5 +97,31 @@ export class JobMachine extends Construct {
           "The wildcards are the versions of the four functions, this machine's own executions, and log delivery, which takes no resource.",
       },
     );
+  }
+}
+
+/** Closes the job of an execution that ended badly, which stops its workers and frees its targets. */
+export class DeadJobRule extends Construct {
+  constructor(scope: Construct, id: string, foundation: Foundation, machine: IStateMachine) {
+    super(scope, id);
+    const { table, environment, logRetention } = foundation;
+    const closer = new ServiceFunction(this, 'Closer', {
+      bundle: 'closer',
+      memorySize: 512,
+      timeout: Duration.minutes(5),
+      environment: { ...environment, DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn },
+      logRetention,
+    });
+    table.grantJobAccess(closer.role);
+    machine.grantStartExecution(closer.role);
+
+    new Rule(this, 'Rule', {
+      eventPattern: {
+        source: ['aws.states'],
+        detailType: ['Step Functions Execution Status Change'],
+        detail: { stateMachineArn: [machine.stateMachineArn], status: ['FAILED', 'TIMED_OUT', 'ABORTED'] },
+      },
+      targets: [new LambdaFunction(closer.lambda)],
+    });
   }
 }

@@ -5,6 +5,17 @@ import * as lambda from 'aws-cdk-lib/aws-lambda';
 import { LogGroup, type RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { Environment } from '../shared/aws/environment.ts';
+import type { JobTable } from './job-table.ts';
+import type { ServiceSecrets } from './service-secrets.ts';
+
+/** What the service's constructs share. */
+export interface Foundation {
+  table: JobTable;
+  secrets: ServiceSecrets;
+  /** Where a function finds those two. */
+  environment: Pick<Environment, 'DBSWARM_TABLE' | 'DBSWARM_SECRET_PREFIX'>;
+  logRetention: RetentionDays;
+}
 
 /** The same path serves from `lib/` in a checkout and from `dist/` in the package. */
 const BUNDLES = fileURLToPath(new URL('../dist/lambda', import.meta.url));

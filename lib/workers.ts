@@ -1,9 +1,9 @@
-import { Duration, Validations } from 'aws-cdk-lib';
-import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { ArnFormat, Aws, Duration, Stack, Validations } from 'aws-cdk-lib';
+import { Effect, type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { LAMBDA_LIFETIME_MS } from '../shared/aws/executions.ts';
-import type { Foundation } from './foundation.ts';
-import { ServiceFunction } from './service-function.ts';
+import { type Foundation, ServiceFunction } from './service-function.ts';
+import { allowReading } from './service-secrets.ts';
 import type { WorkerNetwork } from './worker-network.ts';
 
 /** What Lambda needs to put a function in a VPC. */
@@ -56,5 +56,41 @@ export class Workers extends ServiceFunction {
       reason:
         "Lambda requires its network actions on every resource. They are denied to the function's code.",
     });
+  }
+}
+
+export interface TargetAccessProps {
+  /** Secrets of yours that a target may name as its `secretArn`. Workers can read no others. */
+  secretArns?: string[];
+  /** The keys of those secrets, where they are not the AWS managed one. */
+  kmsKeyArns?: string[];
+  /**
+   * Database users as whom a target with `iamAuth` may log in, each as `RESOURCE_ID/USER`, such as
+   * `db-ABCDEFGHIJKL01234/bench`.
+   */
+  iamDbUsers?: string[];
+}
+
+/** Lets workers log in to the user's databases in the ways that the props name, and no others. */
+export function grantTargetAccess(role: IRole, props: TargetAccessProps): void {
+  const { secretArns = [], kmsKeyArns = [], iamDbUsers = [] } = props;
+  const stack = Stack.of(role);
+  if (secretArns.length > 0) allowReading(role, secretArns);
+  if (kmsKeyArns.length > 0) {
+    const conditions = { StringEquals: { 'kms:ViaService': `secretsmanager.${Aws.REGION}.amazonaws.com` } };
+    role.addToPrincipalPolicy(
+      new PolicyStatement({ actions: ['kms:Decrypt'], resources: kmsKeyArns, conditions }),
+    );
+  }
+  if (iamDbUsers.length > 0) {
+    const resources = iamDbUsers.map((resourceName) =>
+      stack.formatArn({
+        service: 'rds-db',
+        resource: 'dbuser',
+        resourceName,
+        arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+      }),
+    );
+    role.addToPrincipalPolicy(new PolicyStatement({ actions: ['rds-db:connect'], resources }));
   }
 }

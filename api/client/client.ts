@@ -11,8 +11,7 @@ import type {
   SeriesPoint,
 } from '../../shared/contract/result.ts';
 import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
-import type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
-import type { Target } from '../../shared/contract/targets/target.ts';
+import type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 import { ApiError } from './api-error.ts';
 import {
   type CallOptions,

@@ -15,8 +15,7 @@ export type {
   TrialResult,
   Warning,
 } from '../../shared/contract/result.ts';
-export type { TargetCheck, TargetClean } from '../../shared/contract/targets/server-info.ts';
-export type { Target } from '../../shared/contract/targets/target.ts';
+export type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 export { ApiError } from './api-error.ts';
 export {
   type Client,

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { textTable } from '../../shared/base/text/text-table.ts';
-import { note, print, printJson } from '../output.ts';
+import { note, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
 import { withClient } from '../service.ts';
 import { JSON_FLAG } from './define.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import type { Role } from '../../shared/contract/keys.ts';
-import { note, print, printJson } from '../output.ts';
+import { note, print, printJson } from '../process.ts';
 import { withClient } from '../service.ts';
 import { JSON_FLAG } from './define.ts';
 

@@ -6,9 +6,7 @@ import { validate } from '../../shared/base/input/validate.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import { startEmbeddedHost } from '../embedded/embedded-host.ts';
 import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
-import { EXIT } from '../exit-codes.ts';
-import { interruptibly } from '../interruption.ts';
-import { note, print } from '../output.ts';
+import { EXIT, interruptibly, note, print } from '../process.ts';
 import { exitingWith } from './define.ts';
 
 /** It is kept, so that clients go on working after a restart. */

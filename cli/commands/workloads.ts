@@ -1,12 +1,10 @@
 import type { Command } from 'commander';
 import { invalid } from '../../shared/base/errors.ts';
-import { shown } from '../../shared/base/input/fields.ts';
-import { suggest } from '../../shared/base/input/suggest.ts';
+import { shown, suggest } from '../../shared/base/input/fields.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import type { WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import { optionText } from '../../shared/planning/option-labels.ts';
-import { EXIT } from '../exit-codes.ts';
-import { print, printJson } from '../output.ts';
+import { EXIT, print, printJson } from '../process.ts';
 import { withClient } from '../service.ts';
 import { exitingWith, JSON_FLAG } from './define.ts';
 

@@ -5,8 +5,7 @@ import type { Job, WaitOptions } from '../../api/client/client.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
 import { exitingWith } from '../commands/define.ts';
 import { exitCodeOf, follow, submitJob } from '../follow.ts';
-import type { Interruption } from '../interruption.ts';
-import { note } from '../output.ts';
+import { type Interruption, note } from '../process.ts';
 import type { Service } from '../service.ts';
 
 export async function runJob(client: Service, job: Job, options: WaitOptions): Promise<JobResult> {

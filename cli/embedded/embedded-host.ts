@@ -16,7 +16,7 @@ import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { HostProfile } from '../../shared/planning/fleet.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
-import { EXIT } from '../exit-codes.ts';
+import { EXIT } from '../process.ts';
 import { HOLD_PATH, Holds } from './holds.ts';
 import { addressFile, fullDisk, writePrivately } from './home.ts';
 import { JobRunner } from './job-runner.ts';

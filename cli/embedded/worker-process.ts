@@ -5,8 +5,7 @@ import { work } from '../../functions/worker/worker.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { localServices } from './local-services.ts';
-import type { Answer, Invocation } from './worker-pool.ts';
-import { PULSE } from './worker-pool.ts';
+import { type Answer, type Invocation, PULSE } from './worker-pool.ts';
 
 let services: Services | undefined;
 

@@ -1,4 +1,5 @@
 // Finds programs on PATH, or fetches them into a cache: no root, and no system service.
+
 import { execFile } from 'node:child_process';
 import {
   accessSync,
@@ -14,7 +15,8 @@ import {
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
-import { note } from '../output.ts';
+import { failed } from '../../shared/base/errors.ts';
+import { note } from '../process.ts';
 
 export interface Program {
   path: string;
@@ -145,4 +147,34 @@ export async function firstOf(
     }
   }
   return undefined;
+}
+
+export const mariadbFromApt = (): Promise<Program | undefined> =>
+  fromApt('mariadbd', ['mariadb-server-core', 'mariadb-client-core']);
+
+export const mysqlFromConda = (version: string): Promise<Program | undefined> =>
+  fromConda('mysqld', [version.startsWith('5.') ? `mysql=${version}` : `mysql-server=${version}`]);
+
+function installCommand(): string {
+  if (process.platform === 'darwin' || onPath('brew')) return 'brew install mariadb';
+  if (onPath('dnf')) return 'sudo dnf install mariadb-server';
+  if (onPath('pacman')) return 'sudo pacman -S mariadb';
+  if (onPath('apk')) return 'sudo apk add mariadb mariadb-client';
+  if (onPath('zypper')) return 'sudo zypper install mariadb';
+  return 'sudo apt-get install mariadb-server-core mariadb-client-core';
+}
+
+/** Any MariaDB or MySQL server: the one on PATH, or else one unpacked into the cache. Installing is left to the user. */
+export async function anyDatabaseProgram(): Promise<Program> {
+  const program = await firstOf(
+    () => onPath('mariadbd') ?? onPath('mysqld'),
+    mariadbFromApt,
+
+    () => mysqlFromConda('8.4.2'),
+  );
+  if (program) return program;
+  throw failed(
+    'no_database',
+    `No MariaDB or MySQL server is on PATH, and none could be fetched. Run: ${installCommand()}`,
+  );
 }

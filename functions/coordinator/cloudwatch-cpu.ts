@@ -1,7 +1,6 @@
 // The CPU of RDS targets. Workers have no route to CloudWatch, and its points come late, so this is read at the end.
 
-import { type RdsMetric, rdsMetricOf } from '../../shared/analysis/evidence/rds-metric.ts';
-import { mergeActivity } from '../../shared/analysis/evidence/readings.ts';
+import { mergeActivity, type RdsMetric, rdsMetricOf } from '../../shared/analysis/evidence/readings.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { excerpt } from '../../shared/base/text/format.ts';
 import type { CellResult, TrialResult } from '../../shared/contract/result.ts';

@@ -5,15 +5,11 @@ import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
-import type { AddedTrial } from '../planning/pairing.ts';
-import { pairsWithin, roundOrder } from '../planning/pairing.ts';
-import type { Search } from './checks/capacity-search.ts';
-import { capacityOf, searchesOf } from './checks/capacity-search.ts';
+import { type AddedTrial, pairsWithin, roundOrder } from '../planning/pairing.ts';
+import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
-import { Namer } from './comparisons/names.ts';
-import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
-import type { Baseline, Side } from './comparisons/side.ts';
-import { isPaused, sidesOf } from './comparisons/side.ts';
+import { type InnerPair, Namer, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
+import { type Baseline, isPaused, type Side, sidesOf } from './comparisons/side.ts';
 
 export interface Assessment {
   /** The cells that can be compared. Each search takes its own steps, so those cannot. */

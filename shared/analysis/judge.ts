@@ -13,11 +13,9 @@ import { UNNAMED_WORKLOAD } from './baselines/matching.ts';
 import type { EvaluatedCheck } from './checks/checks.ts';
 import { comparePairs } from './comparisons/compare.ts';
 import { kneesOf } from './comparisons/knees.ts';
-import { Namer } from './comparisons/names.ts';
-import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
+import { estimateOf, type InnerPair, Namer, pairsWithBaseline } from './comparisons/pairs.ts';
 import { settingDifferences } from './comparisons/setting-differences.ts';
-import type { Baseline } from './comparisons/side.ts';
-import { sidesOf } from './comparisons/side.ts';
+import { type Baseline, sidesOf } from './comparisons/side.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
 
 export interface Judgement extends Findings {

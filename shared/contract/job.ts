@@ -15,8 +15,7 @@ import {
 } from '../base/input/fields.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
-import type { Threshold } from './threshold.ts';
-import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
+import { conditionText, parseCondition, type Threshold, thresholdInput } from './threshold.ts';
 
 export type Options = Record<string, unknown>;
 

@@ -6,10 +6,9 @@ import { notification } from './channels.ts';
 import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
 import { capacityResult, check, comparison, knee, settingDifference, VERDICTS } from './findings.ts';
 import type { JobSpec } from './job.ts';
-import type { ImportSpec } from './job-status.ts';
-import { STATUSES } from './job-status.ts';
+import { type ImportSpec, STATUSES } from './job-status.ts';
 import { METRICS } from './metrics.ts';
-import { failure, serverInfo } from './targets/server-info.ts';
+import { failure, serverInfo } from './targets/target.ts';
 
 const moments = z.object({ mean: z.number(), stdev: z.number() });
 export const spread = z.object({

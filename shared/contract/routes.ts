@@ -9,8 +9,7 @@ import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
 import { STATUSES } from './job-status.ts';
 import { keyInfo, keyInput, type Role } from './keys.ts';
 import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
-import { targetCheck, targetClean } from './targets/server-info.ts';
-import { target } from './targets/target.ts';
+import { target, targetCheck, targetClean } from './targets/target.ts';
 import { targetInput } from './targets/target-input.ts';
 
 export interface Route {

@@ -9,11 +9,11 @@ import {
   oneOf,
   refuse,
   shown,
+  suggest,
   text,
   whole,
 } from '../base/input/fields.ts';
 import { isAmbiguousNumber, parseDurationMs, parseNumber } from '../base/input/quantities.ts';
-import { suggest } from '../base/input/suggest.ts';
 import { LIMITS } from './limits.ts';
 import { isLatency, isMoreBetter, isThroughput, METRICS, type Metric } from './metrics.ts';
 

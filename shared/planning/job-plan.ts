@@ -12,8 +12,7 @@ import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { placeTables } from '../workloads/datasets.ts';
 import type { FactorName, Levels, Variant } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
-import type { HostProfile } from './fleet.ts';
-import { workersFor } from './fleet.ts';
+import { type HostProfile, workersFor } from './fleet.ts';
 import { optionLabelsOf } from './option-labels.ts';
 
 /** All that is fixed when a job is submitted. */

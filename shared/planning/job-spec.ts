@@ -10,8 +10,7 @@ import { LIMITS } from '../contract/limits.ts';
 import { isRelative } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
-import type { FactorName } from './factors.ts';
-import { ALL_FACTORS, COMPARED_FACTORS, FACTORS } from './factors.ts';
+import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, type FactorName } from './factors.ts';
 import { optionName } from './option-labels.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {

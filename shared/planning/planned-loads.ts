@@ -3,8 +3,7 @@
 import type { PlannedLoad } from '../contract/dry-run.ts';
 import { factsOf } from '../contract/targets/protocols.ts';
 import { type DatasetTable, rowsOf } from '../workloads/datasets.ts';
-import type { JobPlan } from './job-plan.ts';
-import { headingOf } from './job-plan.ts';
+import { headingOf, type JobPlan } from './job-plan.ts';
 import { variantName } from './option-labels.ts';
 import type { PlannedTrial } from './pairing.ts';
 

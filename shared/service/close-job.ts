@@ -1,6 +1,5 @@
 import type { Failure } from '../base/errors.ts';
-import type { FinalStatus } from '../contract/job-status.ts';
-import { isFinal } from '../contract/job-status.ts';
+import { type FinalStatus, isFinal } from '../contract/job-status.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 

@@ -1,5 +1,4 @@
-import type { OperatorLimits } from '../contract/operator-limits.ts';
-import { parseOperatorLimits } from '../contract/operator-limits.ts';
+import { type OperatorLimits, parseOperatorLimits } from '../contract/operator-limits.ts';
 import type { HostProfile } from '../planning/fleet.ts';
 import type { AdminTask, AdminTaskReply } from '../store/messages.ts';
 import type { Services } from '../store/store.ts';

@@ -1,13 +1,14 @@
 // What can be done with a stored job.
 
+import { seriesOver } from '../analysis/history.ts';
 import { DbswarmError, invalid } from '../base/errors.ts';
+import type { History, HistoryQuery } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { JobResult, JobSummary, Page } from '../contract/result.ts';
 import type { ParsedQueryOf } from '../contract/routes.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { closeJob, readJob } from './close-job.ts';
-import { labelsFrom } from './history.ts';
 import { findJob, summaryOf, viewOf } from './job-view.ts';
 
 export async function listJobs(
@@ -51,4 +52,19 @@ export async function deleteJob(store: Store, id: string): Promise<undefined> {
     throw new DbswarmError('conflict', 'job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
   await store.jobs.delete(job);
   await store.results.deleteJob(job.id);
+}
+
+export const labelsFrom = (filters: string[] = []): Record<string, string> =>
+  Object.fromEntries(filters.map((pair) => pair.split(/=(.*)/s)));
+
+export async function historyOf(store: Store, { name, label, limit }: HistoryQuery): Promise<History> {
+  const { items } = await store.jobs.list({ name, labels: labelsFrom(label), status: 'succeeded' }, limit);
+  const past = await Promise.all(
+    items.map(async (job) => ({
+      id: job.id,
+      cells: await store.results.cells(job),
+      search: (await store.jobs.spec(job.id)).capacity,
+    })),
+  );
+  return { jobs: items.map(summaryOf).reverse(), series: seriesOver(past) };
 }

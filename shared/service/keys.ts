@@ -2,8 +2,7 @@ import { createHash, randomBytes } from 'node:crypto';
 import { DbswarmError } from '../base/errors.ts';
 import { shown } from '../base/input/fields.ts';
 import { validate } from '../base/input/validate.ts';
-import type { KeyInfo } from '../contract/keys.ts';
-import { keyInput } from '../contract/keys.ts';
+import { type KeyInfo, keyInput } from '../contract/keys.ts';
 import type { Store } from '../store/store.ts';
 
 export const generateKey = (): string => `dbs_${randomBytes(32).toString('base64url')}`;

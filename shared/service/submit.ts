@@ -1,22 +1,24 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../base/digest.ts';
 import { DbswarmError, invalid, must } from '../base/errors.ts';
-import { shown } from '../base/input/fields.ts';
-import { suggest } from '../base/input/suggest.ts';
-import { inputError } from '../base/input/validate.ts';
+import { parseDocument } from '../base/input/document.ts';
+import { shown, suggest } from '../base/input/fields.ts';
+import { inputError, validate } from '../base/input/validate.ts';
 import { plural } from '../base/text/format.ts';
-import type { JobSpec } from '../contract/job.ts';
+import { importInput, type JobSpec } from '../contract/job.ts';
+import type { JobResult } from '../contract/result.ts';
 import { locksOf } from '../contract/targets/locks.ts';
 import type { Target } from '../contract/targets/target.ts';
-import { admit, holdToLimits, withBoundedFleets } from '../planning/admission.ts';
+import { importLogs } from '../imports/import-logs.ts';
+import { admit, holdToCellLimit, holdToLimits, withBoundedFleets } from '../planning/admission.ts';
 import { type JobPlan, planJob } from '../planning/job-plan.ts';
 import { parseJobSpec } from '../planning/job-spec.ts';
 import { scheduleOf } from '../planning/pairing.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
 import type { Registry, Store } from '../store/store.ts';
 import { failJob, LEASE_MS } from './close-job.ts';
-import type { Host } from './host.ts';
-import { limitsOf } from './host.ts';
+import { type Host, limitsOf } from './host.ts';
+import { viewOf } from './job-view.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -123,4 +125,40 @@ export async function submit(
     throw error;
   });
   return job;
+}
+
+/** Stores logs as a finished job. `text` is JSON, or else one log. */
+export async function importJob(host: Host, text: string): Promise<JobResult> {
+  const { store } = host;
+  const limits = limitsOf(host);
+  const body = /^\s*\{\s*["}]/.test(text)
+    ? parseDocument(text, 'The body', limits).value
+    : { files: [{ text }] };
+  const { spec, cells, series } = importLogs(validate(importInput, body, 'The import'));
+  holdToCellLimit(cells.length, limits);
+  const now = new Date().toISOString();
+  const job: JobRecord = {
+    id: newJobId(),
+    revision: 1,
+    name: spec.name,
+    labels: spec.labels,
+    targets: spec.targets,
+    status: 'succeeded',
+    verdict: null,
+    error: null,
+    createdAt: now,
+    startedAt: null,
+    finishedAt: now,
+    cells: cells.map(({ id }) => id),
+    trialsTotal: cells.length,
+    estimatedCostUsd: 0,
+    runState: { ...NEW_RUN_STATE, trialsDone: cells.length },
+  };
+  for (const [index, cell] of cells.entries())
+    await Promise.all([
+      store.results.putCell(job.id, cell),
+      store.results.putSeries(job.id, series[index] ?? []),
+    ]);
+  await store.jobs.create(job, { spec });
+  return viewOf(store, job);
 }

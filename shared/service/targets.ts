@@ -2,11 +2,9 @@ import { DbswarmError, failed, invalid } from '../base/errors.ts';
 import { NAME_PATTERN, shown } from '../base/input/fields.ts';
 import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
 import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
-import type { TargetCheck, TargetClean } from '../contract/targets/server-info.ts';
-import type { Target } from '../contract/targets/target.ts';
+import type { Target, TargetCheck, TargetClean } from '../contract/targets/target.ts';
 import type { AdminTask } from '../store/messages.ts';
-import type { Store } from '../store/store.ts';
-import { secretOf } from '../store/store.ts';
+import { type Store, secretOf } from '../store/store.ts';
 import { holderOf } from './close-job.ts';
 import type { Host } from './host.ts';
 

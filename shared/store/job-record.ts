@@ -4,7 +4,7 @@ import type { Failure } from '../base/errors.ts';
 import type { Verdict } from '../contract/findings.ts';
 import type { Status } from '../contract/job-status.ts';
 import type { TableChange } from '../contract/result.ts';
-import type { ServerInfo } from '../contract/targets/server-info.ts';
+import type { ServerInfo } from '../contract/targets/target.ts';
 import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
 import type { AddedTrial } from '../planning/pairing.ts';

@@ -1,12 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { JobSpec } from '../contract/job.ts';
-import type { ImportSpec, Status } from '../contract/job-status.ts';
-import { isFinal } from '../contract/job-status.ts';
+import { type ImportSpec, isFinal, type Status } from '../contract/job-status.ts';
 import type { Page } from '../contract/result.ts';
 import type { JobDefinition, StoredDefinition } from '../planning/job-plan.ts';
 import type { JobRecord, RunState } from './job-record.ts';
-import type { Item } from './table.ts';
-import { isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
+import { type Item, isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
 
 export interface JobFilter {
   status?: Status | undefined;

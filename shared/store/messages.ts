@@ -2,7 +2,7 @@
 
 import type { Failure } from '../base/errors.ts';
 import type { TableChange } from '../contract/result.ts';
-import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/server-info.ts';
+import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/target.ts';
 import type { LoadOrder } from './job-record.ts';
 
 export interface Task {

@@ -1,24 +1,22 @@
 import * as z from 'zod';
 import { invalid } from '../base/errors.ts';
-import { shown } from '../base/input/fields.ts';
-import { suggest } from '../base/input/suggest.ts';
+import { shown, suggest } from '../base/input/fields.ts';
 import type { WorkloadInfo } from '../contract/dry-run.ts';
 import type { Options } from '../contract/job.ts';
+import * as builtIn from './built-in.ts';
 import { httpWorkload } from './custom/http.ts';
 import { sqlWorkload } from './custom/sql.ts';
-import { contentionWorkload } from './shop/contention.ts';
-import { ordersWorkload } from './shop/orders.ts';
+import type { Workload } from './plan.ts';
 import { legacyWorkloads } from './sysbench/legacy.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
 import { singleStatementWorkloads } from './sysbench/single-statements.ts';
-import type { Workload } from './workload.ts';
 
 export const WORKLOADS: Workload[] = [
   ...oltpWorkloads,
   ...singleStatementWorkloads,
   ...legacyWorkloads,
-  ordersWorkload,
-  contentionWorkload,
+  ...Object.values(builtIn),
+
   sqlWorkload,
   httpWorkload,
 ];

@@ -1,7 +1,15 @@
 // The real programs that tests and benchmarks run against, and where each comes from.
 import { join } from 'node:path';
-import { mariadbFromApt, mysqlFromConda } from '../../cli/local-servers/database-program.ts';
-import { firstOf, fromApt, fromConda, onPath, type Program, run } from '../../cli/local-servers/programs.ts';
+import {
+  firstOf,
+  fromApt,
+  fromConda,
+  mariadbFromApt,
+  mysqlFromConda,
+  onPath,
+  type Program,
+  run,
+} from '../../cli/local-servers/programs.ts';
 
 const debian =
   (name: string, packages = [name]) =>

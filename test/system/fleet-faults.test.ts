@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { createApp } from '../../api/app.ts';
-import { runJobLoop } from '../../cli/embedded/job-loop.ts';
+import { runJobLoop } from '../../cli/embedded/job-runner.ts';
 import { localServices } from '../../cli/embedded/local-services.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { ROOT } from '../support/cli.ts';

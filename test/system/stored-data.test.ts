@@ -2,7 +2,7 @@
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
-import { fileSecrets } from '../../cli/embedded/file-secrets.ts';
+import { fileSecrets } from '../../cli/embedded/local-services.ts';
 import { parseMark } from '../../functions/worker/datasets/mark.ts';
 import { FORMAT_NAMES } from '../../shared/reports/formats.ts';
 import { ROOT, useFolder } from '../support/cli.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { sampler } from '../../functions/worker/values/distributions.ts';
-import { shuffler, uuidOfRow } from '../../functions/worker/values/keys.ts';
+import { shuffler, uuidOfRow } from '../../functions/worker/values/generators.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { distributionOptions, toDistribution } from '../../shared/workloads/distribution-options.ts';
 import { planOf, statementsOf } from '../support/plans.ts';

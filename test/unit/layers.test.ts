@@ -35,6 +35,7 @@ it.each([
   ['shared/store/a.ts', '../planning/b.ts', []],
   ['shared/planning/a.ts', '../store/b.ts', ['noRestrictedImports']],
   ['shared/base/text/a.ts', '../../contract/b.ts', ['noRestrictedImports']],
+  ['functions/worker/steps/a.ts', '../protocols/mysql/b.ts', ['noRestrictedImports']],
   ['functions/worker/a.ts', '../../api/b.ts', ['noRestrictedImports']],
 ])('%s importing %s breaks %j', (path, imported, rules) => {
   expect(rulesBrokenBy({ [path]: uses(imported, 'A', 'B'), [join(dirname(path), imported)]: LEAF })).toEqual(

@@ -1,11 +1,10 @@
 import { useMemo } from 'preact/hooks';
 import { newIdempotencyKey } from '../../api/client/request.ts';
 import type { DryRun } from '../../shared/contract/dry-run.ts';
-import { planSentences } from '../../shared/reports/plan-sentences.ts';
-import { Loading, Problem } from '../parts/loading.tsx';
-import { useLoad } from '../parts/use-load.ts';
+import { planSentences } from '../../shared/reports/plan-report.ts';
+import { Loading, Problem, useLoad } from '../parts/loading.tsx';
 import { api } from './api.ts';
-import { jobLink } from './links.ts';
+import { jobLink } from './navigation.ts';
 import { withTargets } from './studies.ts';
 import { useAction } from './use-action.ts';
 

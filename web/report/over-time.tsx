@@ -4,8 +4,7 @@ import type { View } from '../../shared/reports/model/views.ts';
 import { Legend } from '../charts/pens.tsx';
 import { TimeCharts } from '../charts/time-charts.tsx';
 import { Choice } from '../parts/choice.tsx';
-import { Loading } from '../parts/loading.tsx';
-import { useLoad } from '../parts/use-load.ts';
+import { Loading, useLoad } from '../parts/loading.tsx';
 
 export interface TimelineSource {
   load(trials: { cell: string; repeat: number }[]): Promise<Timeline[]>;

@@ -1,8 +1,7 @@
 // Splits a sysbench command line into its script, its command and its flags.
 
 import { invalid } from '../../../shared/base/errors.ts';
-import { shown } from '../../../shared/base/input/fields.ts';
-import { suggest } from '../../../shared/base/input/suggest.ts';
+import { shown, suggest } from '../../../shared/base/input/fields.ts';
 import { COMMANDS, LEGACY_SCRIPT, SCRIPTS, splitArguments } from '../../../shared/imports/sysbench-flags.ts';
 
 /** sysbench 0.5's scripts, and those that took their place. */

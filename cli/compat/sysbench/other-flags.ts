@@ -1,7 +1,7 @@
 // Refuses the flags that nothing has taken.
 
 import { invalid } from '../../../shared/base/errors.ts';
-import { suggest } from '../../../shared/base/input/suggest.ts';
+import { suggest } from '../../../shared/base/input/fields.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
 import type { Flags } from '../../../shared/imports/sysbench-flags.ts';
 

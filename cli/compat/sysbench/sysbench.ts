@@ -8,10 +8,8 @@ import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../../shared/r
 import { workloadNamed } from '../../../shared/workloads/catalog.ts';
 import type { TablePlan } from '../../../shared/workloads/plan.ts';
 import { workloads } from '../../commands/workloads.ts';
-import { EXIT } from '../../exit-codes.ts';
 import { printPlan } from '../../follow.ts';
-import { type Interruption, interruptibly } from '../../interruption.ts';
-import { note, print, printJson } from '../../output.ts';
+import { EXIT, type Interruption, interruptibly, note, print, printJson } from '../../process.ts';
 import { readUserFile } from '../../read-file.ts';
 import { registerBareUrl } from '../../register-url.ts';
 import { type Service, withClient } from '../../service.ts';

@@ -1,10 +1,8 @@
 import { printable } from '../../../shared/base/text/format.ts';
 import { VERSION } from '../../../shared/base/version.ts';
 import { parseHttpUrl } from '../../../shared/contract/targets/protocols/http.ts';
-import { EXIT } from '../../exit-codes.ts';
 import { printPlan } from '../../follow.ts';
-import { interruptibly } from '../../interruption.ts';
-import { print, printJson } from '../../output.ts';
+import { EXIT, interruptibly, print, printJson } from '../../process.ts';
 import { registerBareUrl } from '../../register-url.ts';
 import { withClient } from '../../service.ts';
 import { pastedCommand, remarkOn, runJob } from '../pasted-job.ts';

@@ -11,7 +11,7 @@ import {
   ROWS_READ,
   type Session,
 } from './driver.ts';
-import { OutageClock } from './outage-clock.ts';
+import { OutageClock } from './gauges.ts';
 import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
 
 const FIRST_BACKOFF_MS = 20;

@@ -1,8 +1,8 @@
 // Reads the server's own figures as each interval begins. Whatever goes wrong here costs evidence, never the trial.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { rdsMetricOf } from '../../../shared/analysis/evidence/rds-metric.ts';
 import type { CpuReading, Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
+import { rdsMetricOf } from '../../../shared/analysis/evidence/readings.ts';
 import { messageOf, must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
 import { setsOnlySession } from '../../../shared/base/sql/effects.ts';

@@ -1,8 +1,7 @@
 // All that a worker asks of a protocol. Its errors come classified: as a `Fault` in the timed loop, and as a
 // `DbswarmError` with a code everywhere else.
 import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
-import type { ServerInfo, TargetCheck } from '../../../shared/contract/targets/server-info.ts';
-import type { SqlTarget, Target } from '../../../shared/contract/targets/target.ts';
+import type { ServerInfo, SqlTarget, Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
 import type { Tables } from '../datasets/tables.ts';

@@ -1,6 +1,6 @@
 import { must } from '../../../shared/base/errors.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
-import type { ServerInfo } from '../../../shared/contract/targets/server-info.ts';
+import type { ServerInfo } from '../../../shared/contract/targets/target.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';

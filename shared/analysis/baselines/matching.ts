@@ -2,17 +2,13 @@
 
 import { unique } from '../../base/group-by.ts';
 import type { JobSpec } from '../../contract/job.ts';
-import type { Metric } from '../../contract/metrics.ts';
-import { isLatency } from '../../contract/metrics.ts';
+import { isLatency, type Metric } from '../../contract/metrics.ts';
 import type { CellHeading } from '../../contract/result.ts';
-import type { Over } from '../../contract/threshold.ts';
-import { parseCondition } from '../../contract/threshold.ts';
-import type { FactorName } from '../../planning/factors.ts';
-import { allBut, differing, FACTORS, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
+import { type Over, parseCondition } from '../../contract/threshold.ts';
+import { allBut, differing, FACTORS, type FactorName, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { mean, quantileOf } from '../../stats/estimate.ts';
-import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
-import { didLess, isPaused } from '../comparisons/side.ts';
+import { didLess, isPaused, type Matches, type Side, type StoredSide } from '../comparisons/side.ts';
 import { speedSettingsOf } from '../evidence/speed-settings.ts';
 
 /** The options that both cells record, and on which they differ. A log records only some. */

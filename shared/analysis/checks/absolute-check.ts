@@ -2,8 +2,7 @@
 
 import type { Check } from '../../contract/findings.ts';
 import { formatMetric } from '../../contract/metrics.ts';
-import type { Condition, Over } from '../../contract/threshold.ts';
-import { satisfies } from '../../contract/threshold.ts';
+import { type Condition, type Over, satisfies } from '../../contract/threshold.ts';
 
 export interface Finding
   extends Pick<Check, 'outcome' | 'reason'>,

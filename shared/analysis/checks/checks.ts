@@ -5,22 +5,17 @@ import type { Check, Verdict } from '../../contract/findings.ts';
 import type { JobSpec } from '../../contract/job.ts';
 import { isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
-import type { Over } from '../../contract/threshold.ts';
-import { type Condition, parseCondition, satisfies } from '../../contract/threshold.ts';
+import { type Condition, type Over, parseCondition, satisfies } from '../../contract/threshold.ts';
 import { isChosen } from '../../planning/factors.ts';
 import { gatedPairs } from '../../planning/pairing.ts';
 import { whyNoBaseline } from '../baselines/baseline-warnings.ts';
 import { otherMethodOf } from '../baselines/mismatches.ts';
 import { figureOf, worstOf } from '../cells/figures.ts';
 import { unfairnessOf } from '../comparisons/fairness.ts';
-import type { Namer, PairNames } from '../comparisons/names.ts';
-import type { Pair } from '../comparisons/pairs.ts';
-import { othersOf } from '../comparisons/pairs.ts';
+import { type Namer, othersOf, type Pair, type PairNames } from '../comparisons/pairs.ts';
 import { capitalised, signedChange } from '../comparisons/sentences.ts';
-import type { Baseline } from '../comparisons/side.ts';
-import { doubtOf, isPaused } from '../comparisons/side.ts';
-import type { Finding } from './absolute-check.ts';
-import { absoluteFinding } from './absolute-check.ts';
+import { type Baseline, doubtOf, isPaused } from '../comparisons/side.ts';
+import { absoluteFinding, type Finding } from './absolute-check.ts';
 import { relativeFinding } from './relative-check.ts';
 
 export interface EvaluatedCheck {

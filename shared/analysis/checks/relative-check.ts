@@ -1,8 +1,7 @@
 // Holds a cell against its baseline.
 
 import { LIMITS } from '../../contract/limits.ts';
-import type { Over } from '../../contract/threshold.ts';
-import { type Condition, satisfies } from '../../contract/threshold.ts';
+import { type Condition, type Over, satisfies } from '../../contract/threshold.ts';
 import { fromTwoSamples, type Noise } from '../../stats/estimate.ts';
 import { tidy } from '../comparisons/compare.ts';
 import { estimateOf, othersOf, type Pair, type PairEstimate } from '../comparisons/pairs.ts';

@@ -2,12 +2,9 @@
 
 import { formatCount } from '../../base/text/format.ts';
 import { otherWorkOf } from '../baselines/mismatches.ts';
-import type { PairNames } from './names.ts';
-import type { Pair } from './pairs.ts';
-import { othersOf } from './pairs.ts';
+import { othersOf, type Pair, type PairNames } from './pairs.ts';
 import { didLess, isPaused } from './side.ts';
-import type { Shortfall, Yield } from './work.ts';
-import { ALL_YIELDS, otherMixOf } from './work.ts';
+import { ALL_YIELDS, otherMixOf, type Shortfall, type Yield } from './work.ts';
 
 export interface Unfairness {
   /** A clause, such as "b failed 45% of its requests, against 0% for a". */

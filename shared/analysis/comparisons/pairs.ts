@@ -2,7 +2,10 @@
 
 import type { Comparison } from '../../contract/findings.ts';
 import { isLatency, type Metric } from '../../contract/metrics.ts';
+import type { CellHeading } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
+import { differing, FACTORS, type FactorName, nameBy } from '../../planning/factors.ts';
+import { optionsName } from '../../planning/option-labels.ts';
 import type { CellPair } from '../../planning/pairing.ts';
 import { type Estimate, fromJobs, fromPairs, fromTwoSamples, geometricMean } from '../../stats/estimate.ts';
 import type { Baseline, Side, StoredSide } from './side.ts';
@@ -74,4 +77,58 @@ export function estimateOf(pair: Pair, metric: Metric, over: Over = 'all'): Pair
     method: 'paired_trials',
     samples: rounds.length,
   };
+}
+
+// What sentences call a cell. They say only as much as tells it from the job's other cells.
+
+export interface PairNames {
+  /** Such as "oltp_read_only, 16 connections: ", or nothing. */
+  setting: string;
+  subject: string;
+  reference: string;
+}
+
+export class Namer {
+  private readonly telling: FactorName[];
+
+  constructor(cells: CellHeading[]) {
+    this.telling = differing(cells);
+  }
+
+  /** What a sentence opens with, leaving out the factors that it names itself. */
+  setting(cell: CellHeading, named: FactorName[]): string {
+    const text = nameBy(
+      cell,
+      this.telling.filter((name) => !named.includes(name)),
+      'sentence',
+    );
+    return text && `${text}: `;
+  }
+
+  pair(pair: Pair): PairNames {
+    const { cell, reference } = pair;
+    const factor = pair.differsIn === 'job' ? 'target' : pair.factor;
+    if (!FACTORS[factor].partsOf) {
+      const against = pair.differsIn === 'job' ? baselineName(pair) : nameBy(reference, [factor]);
+      return { setting: this.setting(cell, [factor]), subject: nameBy(cell, [factor]), reference: against };
+    }
+    const changed = Object.keys(cell.varied).filter(
+      (name) => JSON.stringify(cell.varied[name]) !== JSON.stringify(reference.varied[name]),
+    );
+    const labelsOf = ({ optionLabels }: CellHeading, isChanged: boolean) =>
+      Object.fromEntries(
+        Object.entries(optionLabels).filter(([name]) => changed.includes(name) === isChanged),
+      );
+    const choice = (side: CellHeading): string => optionsName(labelsOf(side, true));
+    return {
+      setting: this.setting({ ...cell, optionLabels: labelsOf(cell, false) }, []),
+      subject: choice(cell),
+      reference: choice(reference),
+    };
+  }
+}
+
+function baselineName(pair: StoredPair): string {
+  const jobs = pair.stored.length > 1 ? `the ${pair.stored.length} baseline jobs` : 'the baseline job';
+  return pair.reference.target === pair.cell.target ? jobs : `${pair.reference.target} in ${jobs}`;
 }

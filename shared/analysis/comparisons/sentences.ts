@@ -2,7 +2,7 @@
 
 import type { Comparison } from '../../contract/findings.ts';
 import { rateText } from '../../planning/option-labels.ts';
-import type { PairNames } from './names.ts';
+import type { PairNames } from './pairs.ts';
 
 type Facts = Omit<Comparison, 'sentence' | 'evidence'>;
 

@@ -2,21 +2,20 @@
 
 import type { Capacity } from '../../contract/job.ts';
 import type { Metric } from '../../contract/metrics.ts';
-import type {
-  CellHeading,
-  CellResult,
-  CellWithVariables,
-  MeasuredWith,
-  TrialResult,
+import {
+  type CellHeading,
+  type CellResult,
+  type CellWithVariables,
+  cellHeading,
+  type MeasuredWith,
+  type TrialResult,
 } from '../../contract/result.ts';
-import { cellHeading } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
 import { searchesOf } from '../checks/capacity-search.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
-import type { Shortfall, WorkDone } from './work.ts';
-import { ALL_YIELDS, shortfallOf, workOf } from './work.ts';
+import { ALL_YIELDS, type Shortfall, shortfallOf, type WorkDone, workOf } from './work.ts';
 
 export interface Sample extends Record<Over, Partial<Record<Metric, number | null>>> {
   repeat: number;

@@ -2,8 +2,7 @@
 
 import { formatBytes, formatFigure } from '../../base/text/format.ts';
 import type { ServerCpu } from '../../contract/evidence.ts';
-import type { PairNames } from '../comparisons/names.ts';
-import type { Pair } from '../comparisons/pairs.ts';
+import type { Pair, PairNames } from '../comparisons/pairs.ts';
 import type { Side } from '../comparisons/side.ts';
 
 type Count = 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits' | 'lockWaitMs';

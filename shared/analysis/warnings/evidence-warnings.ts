@@ -6,8 +6,7 @@ import { leastRoundTripMs } from '../cells/figures.ts';
 import type { Rule } from '../cells/trial-record.ts';
 import type { InnerPair } from '../comparisons/pairs.ts';
 import { perEvent } from '../evidence/explain.ts';
-import type { Unsteadiness } from '../evidence/steadiness.ts';
-import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import { LONG_OUTAGE_MS, LONG_PAUSE_MS, type Unsteadiness } from '../evidence/steadiness.ts';
 
 /** A percentile needs about ten events above it before it stops jumping from trial to trial. */
 const EVENTS_NEEDED = { p50: 20, p95: 200, p99: 1000 };

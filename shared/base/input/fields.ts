@@ -1,8 +1,8 @@
 // Schema parts that take values as people type them and explain what they refuse.
+import { closest, distance } from 'fastest-levenshtein';
 import * as z from 'zod';
 import { excerpt, formatCount, formatDuration } from '../text/format.ts';
 import { isAmbiguousNumber, parseDurationMs, parseNumber } from './quantities.ts';
-import { suggest } from './suggest.ts';
 
 /** A value for a message. A URL in the wrong place is cut short, since it may hold a password or a token. */
 export const shown = (value: unknown): string =>
@@ -129,4 +129,15 @@ export function commaListOf<Item extends z.ZodType>(item: Item, maxLength: numbe
     const twice = values.find((value, index) => values.indexOf(value) !== index);
     if (twice !== undefined) refuse(context, `has ${shown(twice)} twice.`);
   });
+}
+
+/** A sentence that offers the nearest known word, or lists them when none is near. */
+export function suggest(word: string, known: readonly string[]): string {
+  if (known.length === 0) return '';
+  const typed = word.toLowerCase().slice(0, 100);
+  const lowered = known.map((name) => name.toLowerCase());
+  const nearest = closest(typed, lowered);
+  const isNear = distance(typed, nearest) <= Math.max(2, typed.length / 3);
+  if (isNear) return `Did you mean "${known[lowered.indexOf(nearest)]}"?`;
+  return `Choose from: ${known.slice(0, 40).join(', ')}.`;
 }

@@ -7,8 +7,7 @@ import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, nameBy } from '../../pl
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { changeColumns } from './changes.ts';
 import { throughputHead } from './naming.ts';
-import type { Medium } from './table.ts';
-import { type Column, type Table, tableOf } from './table.ts';
+import { type Column, type Medium, type Table, tableOf } from './table.ts';
 
 type Cells = [CellResult, ...CellResult[]];
 

@@ -6,8 +6,7 @@ import { formatFigure, formatUsd, plural, printable } from '../../base/text/form
 import type { JobSpec } from '../../contract/job.ts';
 import { isImported } from '../../contract/job-status.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
-import type { Medium } from './table.ts';
-import { type Table, tableOf } from './table.ts';
+import { type Medium, type Table, tableOf } from './table.ts';
 
 function span(counts: number[], noun: string): string {
   const [fewest, most] = [Math.min(...counts), Math.max(...counts)];

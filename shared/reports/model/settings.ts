@@ -3,8 +3,7 @@
 import { groupBy } from '../../base/group-by.ts';
 import { excerpt, formatBytes } from '../../base/text/format.ts';
 import type { SettingDifference } from '../../contract/findings.ts';
-import type { Table } from './table.ts';
-import { tableOf } from './table.ts';
+import { type Table, tableOf } from './table.ts';
 
 const MOST_SETTINGS_A_LINE = 8;
 

@@ -4,10 +4,16 @@ import { toMs } from '../../base/input/quantities.ts';
 import { markedNumber } from '../../base/input/written-numbers.ts';
 import { headerName, headerValue } from '../../contract/targets/target-input.ts';
 import type { Constant, Generator, HttpRequest, Operation, Template } from '../plan.ts';
-import { defineWorkload } from '../workload.ts';
+import { defineWorkload } from '../plan.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
-import { toVariables, variablesInput } from './generator-input.ts';
-import { checkVariables, operationFields, operationsOf, thinkTime } from './operation-input.ts';
+import {
+  checkVariables,
+  operationFields,
+  operationsOf,
+  thinkTime,
+  toVariables,
+  variablesInput,
+} from './generator-input.ts';
 
 const PLACEHOLDER = /\{\{\s*([A-Za-z_]\w*)\s*\}\}/;
 const SAFE_METHODS = ['GET', 'HEAD', 'OPTIONS'];

@@ -4,13 +4,19 @@ import { closed, listOf, text, toggle } from '../../base/input/fields.ts';
 import { toMs } from '../../base/input/quantities.ts';
 import { tokenize } from '../../base/sql/tokens.ts';
 import { excerpt } from '../../base/text/format.ts';
-import { inTransaction, type Operation, type PlanStep } from '../plan.ts';
+import { defineWorkload, inTransaction, type Operation, type PlanStep } from '../plan.ts';
 import { onlyReads, toTemplate } from '../sql-text.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
-import { defineWorkload } from '../workload.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
-import { toVariables, variableName, variablesInput } from './generator-input.ts';
-import { checkVariables, operationFields, operationsOf, thinkTime } from './operation-input.ts';
+import {
+  checkVariables,
+  operationFields,
+  operationsOf,
+  thinkTime,
+  toVariables,
+  variableName,
+  variablesInput,
+} from './generator-input.ts';
 import { tablesInput, toTables } from './sql-tables.ts';
 
 const statement = text(500_000).transform((sql) => {

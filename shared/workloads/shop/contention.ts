@@ -2,6 +2,7 @@ import { closed, oneOf, toggle, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
 import {
   constant,
+  defineWorkload,
   type Generator,
   inTransaction,
   type PlanStep,
@@ -10,7 +11,6 @@ import {
   uniformInt,
 } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
-import { defineWorkload } from '../workload.ts';
 
 const OPERATIONS = [
   'select_fixed',

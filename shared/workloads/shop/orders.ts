@@ -2,6 +2,7 @@ import { closed, oneOf, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
 import {
   type Distribution,
+  defineWorkload,
   type Generator,
   INSERT_ID,
   inTransaction,
@@ -11,7 +12,6 @@ import {
   variable,
 } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
-import { defineWorkload } from '../workload.ts';
 import {
   ANY_AMOUNT,
   anyProduct,

@@ -2,18 +2,25 @@
 import type * as z from 'zod';
 import { closed, oneOf, toggle } from '../../base/input/fields.ts';
 import { renameTables } from '../../base/sql/rename.ts';
-import { constant, type Plan, type PlanStep, ROW_NUMBER, type TablePlan } from '../plan.ts';
-import { defineWorkload, type Workload } from '../workload.ts';
-import { oltpPlan } from './oltp.ts';
+import {
+  constant,
+  defineWorkload,
+  type Plan,
+  type PlanStep,
+  ROW_NUMBER,
+  type TablePlan,
+  type Workload,
+} from '../plan.ts';
 import {
   indexUpdates,
   nonIndexUpdates,
+  oltpPlan,
   pointSelects,
   readOptions,
   reads,
   writeOptions,
   writes,
-} from './oltp-steps.ts';
+} from './oltp.ts';
 import { anyId, C_VALUE, PAD_VALUE, type SbtestOptions, sbtestOptions } from './sbtest.ts';
 
 const legacyOptions = sbtestOptions.omit({ tables: true, secondary: true, createSecondary: true });

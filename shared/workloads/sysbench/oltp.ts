@@ -1,10 +1,102 @@
+import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
-import { closed, toggle } from '../../base/input/fields.ts';
+import { closed, toggle, whole } from '../../base/input/fields.ts';
 import { verbOf } from '../../base/sql/code.ts';
-import { inTransaction, type Plan, type PlanStep } from '../plan.ts';
-import { defineWorkload, type Workload } from '../workload.ts';
-import { pointSelects, readOptions, reads, writeOptions, writes } from './oltp-steps.ts';
-import { type SbtestOptions, sbtestOptions, sbtestTables } from './sbtest.ts';
+import {
+  defineWorkload,
+  inTransaction,
+  type Plan,
+  type PlanStep,
+  plus,
+  type Variables,
+  type Workload,
+} from '../plan.ts';
+import {
+  anyId,
+  anyTable,
+  C_VALUE,
+  PAD_VALUE,
+  type SbtestOptions,
+  sbtestOptions,
+  sbtestTables,
+  tableNames,
+} from './sbtest.ts';
+
+const perEvent = (fallback: number, what: string) =>
+  whole(0, 1000).default(fallback).describe(`${what} in an event`);
+
+export const readOptions = z.object({
+  pointSelects: perEvent(10, 'Point selects'),
+  rangeSelects: toggle.default(true).describe('Run the four kinds of range select'),
+  rangeSize: whole(1, 100_000_000).default(100).describe('Ids in a range'),
+  simpleRanges: perEvent(1, 'Plain range selects'),
+  sumRanges: perEvent(1, 'SUM range selects'),
+  orderRanges: perEvent(1, 'ORDER BY range selects'),
+  distinctRanges: perEvent(1, 'DISTINCT range selects'),
+});
+
+export const writeOptions = z.object({
+  indexUpdates: perEvent(1, 'Updates of k'),
+  nonIndexUpdates: perEvent(1, 'Updates of c'),
+  deleteInserts: perEvent(1, 'Delete and insert pairs'),
+});
+
+type Statement = [sql: (table: string) => string, draw: Variables];
+
+/** Repeats statements on one table, drawn once for the whole group. */
+export function group(options: SbtestOptions, times: number, ...statements: Statement[]): PlanStep[] {
+  const once = statements.map(([sql, draw]) => ({ sql: tableNames(options).map(sql), pick: 'table', draw }));
+  return Array.from({ length: times }, () => once)
+    .flat()
+    .map((step, index) => (index ? step : { ...step, draw: { table: anyTable(options), ...step.draw } }));
+}
+
+export const pointSelects = (options: SbtestOptions, times: number): PlanStep[] =>
+  group(options, times, [(table) => `SELECT c FROM ${table} WHERE id=:id`, { id: anyId(options) }]);
+
+export const indexUpdates = (options: SbtestOptions, times: number): PlanStep[] =>
+  group(options, times, [(table) => `UPDATE ${table} SET k=k+1 WHERE id=:id`, { id: anyId(options) }]);
+
+export const nonIndexUpdates = (options: SbtestOptions, times: number): PlanStep[] =>
+  group(options, times, [
+    (table) => `UPDATE ${table} SET c=:c WHERE id=:id`,
+    { id: anyId(options), c: C_VALUE },
+  ]);
+
+export function reads(options: SbtestOptions & z.output<typeof readOptions>): PlanStep[] {
+  const bounds: Variables = {
+    id: anyId(options),
+    last: plus('id', options.rangeSize - 1),
+  };
+  const ranges = (times: number, what: string, order = ''): PlanStep[] =>
+    group(options, options.rangeSelects ? times : 0, [
+      (table) => `SELECT ${what} FROM ${table} WHERE id BETWEEN :id AND :last${order}`,
+      bounds,
+    ]);
+  return [
+    ...pointSelects(options, options.pointSelects),
+    ...ranges(options.simpleRanges, 'c'),
+    ...ranges(options.sumRanges, 'SUM(k)'),
+    ...ranges(options.orderRanges, 'c', ' ORDER BY c'),
+    ...ranges(options.distinctRanges, 'DISTINCT c', ' ORDER BY c'),
+  ];
+}
+
+export function writes(options: SbtestOptions & z.output<typeof writeOptions>): PlanStep[] {
+  return [
+    ...indexUpdates(options, options.indexUpdates),
+    ...nonIndexUpdates(options, options.nonIndexUpdates),
+    ...group(
+      options,
+      options.deleteInserts,
+      [(table) => `DELETE FROM ${table} WHERE id=:id`, { id: anyId(options) }],
+      [
+        (table) => `INSERT INTO ${table} (id, k, c, pad) VALUES (:id, :k, :c, :pad)`,
+        { k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
+      ],
+    ),
+  ];
+}
 
 const transactional = {
   ...sbtestOptions.shape,

@@ -1,9 +1,16 @@
 // sysbench's scripts whose event is one statement that is not a point select.
 import { closed, whole } from '../../base/input/fields.ts';
-import { constant, type Generator, type Plan, plus, type TablePlan, type Variables } from '../plan.ts';
-import { defineWorkload, type Workload } from '../workload.ts';
-import { oltpPlan } from './oltp.ts';
-import { group, indexUpdates, nonIndexUpdates } from './oltp-steps.ts';
+import {
+  constant,
+  defineWorkload,
+  type Generator,
+  type Plan,
+  plus,
+  type TablePlan,
+  type Variables,
+  type Workload,
+} from '../plan.ts';
+import { group, indexUpdates, nonIndexUpdates, oltpPlan } from './oltp.ts';
 import { anyId, C_VALUE, PAD_VALUE, type SbtestOptions, sbtestOptions, tableNames } from './sbtest.ts';
 
 const common = closed(sbtestOptions.shape);

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { cpuFromMetrics } from '../../../functions/worker/evidence/prometheus.ts';
-import { rdsMetricOf } from '../../../shared/analysis/evidence/rds-metric.ts';
-import { activityOf, mergeActivity } from '../../../shared/analysis/evidence/readings.ts';
+import { activityOf, mergeActivity, rdsMetricOf } from '../../../shared/analysis/evidence/readings.ts';
 import { unsteadinessOf } from '../../../shared/analysis/evidence/steadiness.ts';
 import { warningsFor } from '../../../shared/analysis/warnings/warnings.ts';
 import { simulate } from '../../support/simulated-jobs.ts';

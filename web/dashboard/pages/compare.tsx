@@ -10,13 +10,11 @@ import { settingTable } from '../../../shared/reports/model/settings.ts';
 import { tableOf } from '../../../shared/reports/model/table.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
-import { Loading } from '../../parts/loading.tsx';
+import { Loading, useLoad } from '../../parts/loading.tsx';
 import { StatementList, Warnings } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
-import { useLoad } from '../../parts/use-load.ts';
 import { api } from '../api.ts';
-import { compareLink, jobLink } from '../links.ts';
-import { useTitle } from '../use-title.ts';
+import { compareLink, jobLink, useTitle } from '../navigation.ts';
 
 type Sides = [JobResult, JobResult, JobComparison];
 

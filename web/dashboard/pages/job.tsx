@@ -4,15 +4,13 @@ import { isFinal } from '../../../shared/contract/job-status.ts';
 import type { JobResult } from '../../../shared/contract/result.ts';
 import { acceptanceLines } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
-import { Loading, Problem } from '../../parts/loading.tsx';
-import { useLoad } from '../../parts/use-load.ts';
+import { Loading, Problem, useLoad } from '../../parts/loading.tsx';
 import { Report } from '../../report/report.tsx';
 import { api } from '../api.ts';
-import { trendLink } from '../links.ts';
 import { LivePanel } from '../live-panel.tsx';
+import { trendLink, useTitle } from '../navigation.ts';
 import { sourceFor } from '../series.ts';
 import { useAction } from '../use-action.ts';
-import { useTitle } from '../use-title.ts';
 
 const DOWNLOADS = [
   { label: 'HTML', format: 'html', ending: '.html' },

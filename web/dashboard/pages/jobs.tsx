@@ -1,19 +1,16 @@
 import { useEffect, useState } from 'preact/hooks';
 import { excerpt } from '../../../shared/base/text/format.ts';
-import type { Status } from '../../../shared/contract/job-status.ts';
-import { isFinal, STATUSES } from '../../../shared/contract/job-status.ts';
+import { isFinal, STATUSES, type Status } from '../../../shared/contract/job-status.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { Choice } from '../../parts/choice.tsx';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
-import { Loading } from '../../parts/loading.tsx';
+import { Loading, useLoad } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
-import { useLoad } from '../../parts/use-load.ts';
 import { api } from '../api.ts';
-import { compareLink, jobLink, queryText, trendLink } from '../links.ts';
+import { compareLink, jobLink, queryText, trendLink, useTitle } from '../navigation.ts';
 import { TextField } from '../text-field.tsx';
-import { useTitle } from '../use-title.ts';
 
 type Filters = Record<'name' | 'status' | 'label', string>;
 

@@ -2,12 +2,11 @@ import { useEffect, useState } from 'preact/hooks';
 import { printable } from '../../../shared/base/text/format.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 import { Choice } from '../../parts/choice.tsx';
-import { Loading } from '../../parts/loading.tsx';
-import { useLoad } from '../../parts/use-load.ts';
+import { Loading, useLoad } from '../../parts/loading.tsx';
 import { api } from '../api.ts';
+import { useTitle } from '../navigation.ts';
 import { PlanPanel } from '../plan-panel.tsx';
 import { STUDIES } from '../studies.ts';
-import { useTitle } from '../use-title.ts';
 import { NoTargets } from './targets.tsx';
 
 const TYPING_PAUSE_MS = 400;

@@ -1,16 +1,14 @@
 import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
 import { factsOf } from '../../../shared/contract/targets/protocols.ts';
-import type { TargetCheck } from '../../../shared/contract/targets/server-info.ts';
-import type { Target } from '../../../shared/contract/targets/target.ts';
+import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
-import { Loading, Problem } from '../../parts/loading.tsx';
+import { Loading, Problem, useLoad } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
-import { useLoad } from '../../parts/use-load.ts';
 import { api } from '../api.ts';
+import { useTitle } from '../navigation.ts';
 import { useAction } from '../use-action.ts';
-import { useTitle } from '../use-title.ts';
 
 export const NoTargets = () => (
   <p class="notice">

@@ -12,12 +12,10 @@ import { Legend } from '../../charts/pens.tsx';
 import { heightsOf, type PointLine, pointLineMarks } from '../../charts/point-lines.ts';
 import { Choice } from '../../parts/choice.tsx';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
-import { Loading } from '../../parts/loading.tsx';
+import { Loading, useLoad } from '../../parts/loading.tsx';
 import { timeText } from '../../parts/time-text.ts';
-import { useLoad } from '../../parts/use-load.ts';
 import { api } from '../api.ts';
-import { compareLink, jobLink } from '../links.ts';
-import { useTitle } from '../use-title.ts';
+import { compareLink, jobLink, useTitle } from '../navigation.ts';
 
 const tickOf = (job: JobSummary): string => commitOf(job) ?? timeText(job.createdAt).slice(5, 16);
 

@@ -6,8 +6,7 @@ import {
   TLSSocket,
   connect as tlsConnect,
 } from 'node:tls';
-import type { ServerInfo } from '../../../../shared/contract/targets/server-info.ts';
-import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Address, HttpTarget, ServerInfo } from '../../../../shared/contract/targets/target.ts';
 import { explainNetworkError } from '../network-errors.ts';
 import { READ_BUFFER, tlsOf } from '../sockets.ts';
 

@@ -1,9 +1,8 @@
 // Finds, before any load, what would make a trial fail.
 import { failed } from '../../../../shared/base/errors.ts';
-import { suggest } from '../../../../shared/base/input/suggest.ts';
+import { suggest } from '../../../../shared/base/input/fields.ts';
 import { excerpt, formatCount } from '../../../../shared/base/text/format.ts';
-import type { ServerLimits } from '../../../../shared/contract/targets/server-info.ts';
-import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { MysqlTarget, ServerLimits } from '../../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../../shared/planning/factors.ts';
 import { statementCount } from '../../../../shared/workloads/datasets.ts';
 import { INSERT_ID } from '../../../../shared/workloads/plan.ts';

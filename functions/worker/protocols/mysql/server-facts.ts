@@ -1,5 +1,5 @@
 import type { Reading, StatusName } from '../../../../shared/analysis/evidence/readings.ts';
-import type { ServerInfo, ServerLimits } from '../../../../shared/contract/targets/server-info.ts';
+import type { ServerInfo, ServerLimits } from '../../../../shared/contract/targets/target.ts';
 import type { ServerProcess } from '../../evidence/local-process.ts';
 import { tlsOf } from '../sockets.ts';
 import type { Admin } from './admin.ts';

@@ -1,14 +1,18 @@
 import { leftOutOf, matchHistory, matchJob } from '../analysis/baselines/matching.ts';
 import { explainMissing } from '../analysis/baselines/mismatches.ts';
-import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
-import { sidesOf } from '../analysis/comparisons/side.ts';
+import { type Baseline, type StoredSide, sidesOf } from '../analysis/comparisons/side.ts';
+import { compareWithBaseline } from '../analysis/judge.ts';
+import { invalid } from '../base/errors.ts';
 import { unique } from '../base/group-by.ts';
+import { validate } from '../base/input/validate.ts';
 import { listed } from '../base/text/format.ts';
-import type { BaselineChoice, JobSpec } from '../contract/job.ts';
+import { type BaselineChoice, baselineInput, expandBaseline, type JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
-import type { CellHeading } from '../contract/result.ts';
+import type { CellHeading, JobComparison } from '../contract/result.ts';
+import type { ParsedQueryOf } from '../contract/routes.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
+import { findJob } from './job-view.ts';
 
 /** Of the jobs with the labels, the cells of at most this many are read. */
 const MOST_JOBS = 100;
@@ -91,4 +95,29 @@ export async function findBaseline(
     whyMissing: explainMissing(own, matches, stored, nothing, true),
     leftOut: leftOutOf(matches, stored),
   };
+}
+
+export async function compareJobs(
+  store: Store,
+  query: ParsedQueryOf<'GET /comparisons'>,
+): Promise<JobComparison> {
+  const choice = validate(baselineInput, { ...expandBaseline(query.baseline), last: query.last }, '', [
+    'baseline',
+  ]);
+  const job = await findJob(store, query.job);
+  const other = 'job' in choice ? await findJob(store, choice.job) : undefined;
+  if (other?.id === job.id) throw invalid(`Both sides are job ${job.id}. Give two jobs.`);
+  const cells = await store.results.cells(job);
+  if (cells.length === 0)
+    throw invalid(`Job ${job.id} is ${job.status}, and has no finished trial to compare.`, 'no_results');
+  // A search and an ordinary job have only their cells in common.
+  const isOtherSearch = !other || (await store.jobs.spec(other.id)).capacity;
+  const search = isOtherSearch ? (await store.jobs.spec(job.id)).capacity : null;
+  const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, {
+    asCapacity: Boolean(search),
+  });
+  const baselineJobs = [
+    ...new Set(Object.values(baseline.matches).flatMap((sides) => sides.map((side) => side.job))),
+  ];
+  return { job: job.id, baselineJobs, ...compareWithBaseline(cells, baseline, search) };
 }

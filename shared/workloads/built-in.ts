@@ -1,0 +1,4 @@
+// The workloads that dbswarm adds to sysbench's. Whatever is exported here is in the catalog.
+
+export { contentionWorkload } from './shop/contention.ts';
+export { ordersWorkload } from './shop/orders.ts';
