@@ -1,20 +1,46 @@
+import { STATUS_CODES } from 'node:http';
 import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
-import { DbswarmError } from '../shared/base/errors.ts';
+import { DbswarmError, type ErrorKind, failed, notFound } from '../shared/base/errors.ts';
 import { decodeText } from '../shared/base/input/decode-text.ts';
 import { parseDocument } from '../shared/base/input/document.ts';
-import { closed } from '../shared/base/input/fields.ts';
-import { validate } from '../shared/base/input/validate.ts';
+import { closed, InputError, validate } from '../shared/base/input/fields.ts';
 import { log, stackOf } from '../shared/base/log.ts';
 import { excerpt, formatCount } from '../shared/base/text/format.ts';
 import { VERSION } from '../shared/base/version.ts';
-import { ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
+import { type Problem, ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
 import { pageHtml } from '../shared/reports/html/page.ts';
 import { type Host, limitsOf } from '../shared/service/host.ts';
 import { authorize, rateLimiter } from './auth.ts';
 import { type Call, HANDLERS } from './handlers.ts';
 import { openApiDocument } from './openapi.ts';
-import { problemResponse } from './problem.ts';
+
+const STATUSES: Record<ErrorKind, number> = {
+  invalid: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  not_found: 404,
+  conflict: 409,
+  too_large: 413,
+  busy: 429,
+  failed: 502,
+};
+
+/** An RFC 9457 problem document. */
+export function problemResponse(error: DbswarmError, status = STATUSES[error.kind]): Response {
+  const body: Problem = {
+    type: 'about:blank',
+    title: STATUS_CODES[status] ?? 'Error',
+    status,
+    detail: error.message,
+    code: error.code,
+    ...(error instanceof InputError ? { path: error.path } : {}),
+  };
+  const headers = new Headers({ 'Content-Type': 'application/problem+json' });
+  if (status === 401) headers.set('WWW-Authenticate', 'Bearer');
+  if (status === 429) headers.set('Retry-After', '1');
+  return new Response(JSON.stringify(body), { status, headers });
+}
 
 /** The dashboard is one page that holds no data, so it needs no key. It calls the public API like any client. */
 async function dashboardPage(context: Context): Promise<Response> {
@@ -81,15 +107,13 @@ export function createApp(host: Host): Hono {
 
   app.notFound(({ req }) => {
     const message = `There is no route ${req.method} ${excerpt(req.path)}. /openapi.json lists them.`;
-    return problemResponse(new DbswarmError('not_found', 'no_route', message));
+    return problemResponse(notFound('no_route', message));
   });
   app.onError((error, { req }) => {
     if (error instanceof DbswarmError) return problemResponse(error);
     log('error', 'request failed', { method: req.method, path: req.path, stack: stackOf(error) });
-    return problemResponse(
-      new DbswarmError('failed', 'internal_error', "The request failed. The service's log has the cause."),
-      500,
-    );
+    const message = "The request failed. The service's log has the cause.";
+    return problemResponse(failed('internal_error', message), 500);
   });
   return app;
 }

@@ -2,7 +2,7 @@ import { isFinal } from '../shared/contract/job-status.ts';
 import { keyInfo } from '../shared/contract/keys.ts';
 import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
 import { describePlan } from '../shared/planning/dry-run.ts';
-import { REPORT_FORMATS, type ReportFormat } from '../shared/reports/formats.ts';
+import { REPORT_FORMATS } from '../shared/reports/formats.ts';
 import { compareJobs } from '../shared/service/baselines.ts';
 import { registerChannel, removeChannel } from '../shared/service/channels.ts';
 import type { Host } from '../shared/service/host.ts';
@@ -49,7 +49,7 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
   },
   async 'GET /jobs/:id/report'({ store, params, query }) {
     const job = await readView(store, params.id);
-    const { contentType, render }: ReportFormat = REPORT_FORMATS[query.format];
+    const { contentType, render } = REPORT_FORMATS[query.format];
     const report = await render(job, (trial) => store.results.wholeSeries(job.id, trial));
     return [200, report.replace(/\n?$/, '\n'), { 'Content-Type': `${contentType}; charset=utf-8` }];
   },

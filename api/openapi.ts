@@ -53,10 +53,7 @@ function operationOf(path: string, { role, summary, query, headers = {}, body, r
   ];
   const responses = Object.entries(replies).map(([status, schema]) => [
     status,
-    {
-      description: STATUS_CODES[status],
-      ...(schema && { content: contentOf(schema) }),
-    },
+    { description: STATUS_CODES[status], ...(schema && { content: contentOf(schema) }) },
   ]);
   return {
     summary,

@@ -1,85 +1,42 @@
 import { Command, CommanderError } from 'commander';
-import { messageOf } from '../shared/base/errors.ts';
+import { messageOf, must } from '../shared/base/errors.ts';
 import { VERSION } from '../shared/base/version.ts';
 import { EXIT, isBadInput, note } from './process.ts';
 
-type Load = () => Promise<(command: Command) => unknown>;
+/** A command's file has its flags and its code, as `NAMECommand`. It loads only when it is named, so that --help is quick. */
+const FILES = {
+  run: () => import('./commands/run.ts'),
+  jobs: () => import('./commands/jobs.ts'),
+  results: () => import('./commands/results.ts'),
+  sysbench: () => import('./compat/sysbench/sysbench.ts'),
+  wrk: () => import('./compat/wrk/wrk.ts'),
+  targets: () => import('./commands/targets.ts'),
+  channels: () => import('./commands/channels.ts'),
+  keys: () => import('./commands/keys.ts'),
+  workloads: () => import('./commands/workloads.ts'),
+  serve: () => import('./commands/serve.ts'),
+  demo: () => import('./commands/demo.ts'),
+};
 
-const jobs = () => import('./commands/jobs.ts');
-const results = () => import('./commands/results.ts');
-
-/** What --help lists. A command's file has its flags and its code, and loads only when it is named, so that --help is quick. */
-const COMMANDS: [synopsis: string, description: string, load: Load][] = [
-  [
-    'run [options] [file]',
-    'run a job and print its results; flags override the file',
-    async () => (await import('./commands/run.ts')).runCommand,
-  ],
-  ['list [options]', 'list jobs, newest first', async () => (await jobs()).listCommand],
-  [
-    'wait [options] <id>',
-    'follow a job to its end, and exit as run would',
-    async () => (await jobs()).waitCommand,
-  ],
-  ['show [options] <id>', 'print a job and its results so far', async () => (await jobs()).showCommand],
-  [
-    'cancel [options] <id>',
-    'cancel a job, keeping its finished trials',
-    async () => (await jobs()).cancelCommand,
-  ],
-  ['report [options] <id>', "print a job's report", async () => (await results()).reportCommand],
-  [
-    'compare [options] <baseline> <id>',
-    'compare a stored job with a baseline',
-    async () => (await results()).compareCommand,
-  ],
-  [
-    'history [options] <name>',
-    'print the figures of the jobs of one name, over time',
-    async () => (await results()).historyCommand,
-  ],
-  [
-    'accept [options] <id>',
-    "take a job's figures as the new normal, so that baselines start from it",
-    async () => (await results()).acceptCommand,
-  ],
-  [
-    'import [options] <file...>',
-    'store the output of sysbench or wrk as a finished job',
-    async () => (await results()).importCommand,
-  ],
-  [
-    'sysbench [args...]',
-    'run a sysbench command line as a job',
-    async () => (await import('./compat/sysbench/sysbench.ts')).sysbenchCommand,
-  ],
-  [
-    'wrk [args...]',
-    'run a wrk or wrk2 command line as a job',
-    async () => (await import('./compat/wrk/wrk.ts')).wrkCommand,
-  ],
-  [
-    'target',
-    'register, check and clean targets',
-    async () => (await import('./commands/targets.ts')).targetCommand,
-  ],
-  ['channel', 'register Slack channels', async () => (await import('./commands/channels.ts')).channelCommand],
-  ['key', 'make and revoke API keys', async () => (await import('./commands/keys.ts')).keyCommand],
-  [
-    'workloads [options] [name]',
-    "list workloads, or one workload's options",
-    async () => (await import('./commands/workloads.ts')).workloadsCommand,
-  ],
-  [
-    'serve [options]',
-    'serve the API from this machine',
-    async () => (await import('./commands/serve.ts')).serveCommand,
-  ],
-  [
-    'demo',
-    'start two throwaway servers and compare them',
-    async () => (await import('./commands/demo.ts')).demoCommand,
-  ],
+const COMMANDS: [synopsis: string, description: string, file: keyof typeof FILES][] = [
+  ['run [options] [file]', 'run a job and print its results; flags override the file', 'run'],
+  ['list [options]', 'list jobs, newest first', 'jobs'],
+  ['wait [options] <id>', 'follow a job to its end, and exit as run would', 'jobs'],
+  ['show [options] <id>', 'print a job and its results so far', 'jobs'],
+  ['cancel [options] <id>', 'cancel a job, keeping its finished trials', 'jobs'],
+  ['report [options] <id>', "print a job's report", 'results'],
+  ['compare [options] <baseline> <id>', 'compare a stored job with a baseline', 'results'],
+  ['history [options] <name>', 'print the figures of the jobs of one name, over time', 'results'],
+  ['accept [options] <id>', "take a job's figures as the new normal, and start baselines from it", 'results'],
+  ['import [options] <file...>', 'store the output of sysbench or wrk as a finished job', 'results'],
+  ['sysbench [args...]', 'run a sysbench command line as a job', 'sysbench'],
+  ['wrk [args...]', 'run a wrk or wrk2 command line as a job', 'wrk'],
+  ['target', 'register, check and clean targets', 'targets'],
+  ['channel', 'register Slack channels', 'channels'],
+  ['key', 'make and revoke API keys', 'keys'],
+  ['workloads [options] [name]', "list workloads, or one workload's options", 'workloads'],
+  ['serve [options]', 'serve the API from this machine', 'serve'],
+  ['demo', 'start two throwaway servers and compare them', 'demo'],
 ];
 
 const FOOTER = `
@@ -101,10 +58,12 @@ async function createProgram(args: string[]): Promise<Command> {
 
   const named = args.find((arg) => arg !== 'help' && !arg.startsWith('-'));
   const synopses = new Map<Command, string>();
-  for (const [synopsis, description, load] of COMMANDS) {
+  for (const [synopsis, description, file] of COMMANDS) {
     const command = program.command(synopsis.replace(/ .*/, '')).description(description);
     synopses.set(command, synopsis);
-    if (command.name() === named) (await load())(command);
+    if (command.name() !== named) continue;
+    const exported = (await FILES[file]()) as Record<string, (command: Command) => unknown>;
+    must(exported[`${named}Command`], `command ${named}`)(command);
   }
   return program.configureHelp({ subcommandTerm: (command) => synopses.get(command) ?? 'help [command]' });
 }

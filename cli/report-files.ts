@@ -2,8 +2,7 @@ import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync }
 import { dirname } from 'node:path';
 import type { ReportFormat } from '../api/client/index.ts';
 import { invalid, messageOf } from '../shared/base/errors.ts';
-import { shown } from '../shared/base/input/fields.ts';
-import { validate } from '../shared/base/input/validate.ts';
+import { shown, validate } from '../shared/base/input/fields.ts';
 import { reportFormat } from '../shared/contract/routes.ts';
 import type { Service } from './service.ts';
 

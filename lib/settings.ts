@@ -4,8 +4,7 @@ import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
 import { invalid, messageOf } from '../shared/base/errors.ts';
 import { parseDocument } from '../shared/base/input/document.ts';
-import { closed, decimal, listOf, name, oneOf, whole } from '../shared/base/input/fields.ts';
-import { validate } from '../shared/base/input/validate.ts';
+import { closed, decimal, listOf, name, oneOf, validate, whole } from '../shared/base/input/fields.ts';
 
 const like = (pattern: RegExp, example: string) => {
   const problem = `must be text like "${example}".`;

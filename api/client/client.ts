@@ -13,14 +13,8 @@ import type {
 import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
 import type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 import { ApiError } from './api-error.ts';
-import {
-  type CallOptions,
-  type ClientOptions,
-  pause,
-  type Requester,
-  requester,
-  type SubmitOptions,
-} from './request.ts';
+import type { CallOptions, ClientOptions, Requester, SubmitOptions } from './request.ts';
+import { pause, requester } from './request.ts';
 
 /** What a job file holds. */
 export type Job = BodyOf<'POST /jobs'>;

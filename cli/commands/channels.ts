@@ -3,33 +3,16 @@ import { textTable } from '../../shared/base/text/text-table.ts';
 import { note, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
 import { withClient } from '../service.ts';
-import { JSON_FLAG } from './define.ts';
-
-interface Flags {
-  json?: boolean;
-}
+import { type Flags, subcommand } from './define.ts';
 
 const withoutHash = (name: string): string => name.replace(/^#/, '');
 
 export function channelCommand(channel: Command): void {
-  channel
-    .command('add')
-    .description('register a channel, or replace it')
-    .argument('<name>')
+  subcommand(channel, 'add <name>', 'register a channel, or replace it')
     .argument('<url>', 'a Slack incoming webhook, or - to read it from standard input')
-    .option(...JSON_FLAG)
     .action(add);
-  channel
-    .command('list')
-    .description('list channels')
-    .option(...JSON_FLAG)
-    .action(list);
-  channel
-    .command('remove')
-    .description('forget a channel and its webhook')
-    .argument('<name>')
-    .option(...JSON_FLAG)
-    .action(remove);
+  subcommand(channel, 'list', 'list channels').action(list);
+  subcommand(channel, 'remove <name>', 'forget a channel and its webhook').action(remove);
 }
 
 async function add(name: string, given: string, { json }: Flags): Promise<void> {

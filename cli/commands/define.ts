@@ -1,14 +1,12 @@
 // What the definitions of commands share.
 
+import type { Command } from 'commander';
+
 export const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 export const JSON_FLAG = ['--json', 'print JSON'] as const;
 export const LABEL_FLAG = ['--label <key=value>', 'a label to find the job by; repeatable', collect] as const;
-export const LABEL_FILTER = [
-  '--label <key=value>',
-  'only jobs with this label; repeatable',
-  collect,
-] as const;
+export const LABEL_FILTER = [LABEL_FLAG[0], 'only jobs with this label; repeatable', collect] as const;
 export const ALLOW_FLAG = [
   '--allow-inconclusive',
   'exit with 0, not 4, when thresholds are undecided',
@@ -25,3 +23,12 @@ export const exitingWith =
   async (...args: Args): Promise<void> => {
     process.exitCode = await action(...args);
   };
+
+export interface Flags {
+  json?: boolean;
+}
+
+export const withJson = (command: Command): Command => command.option(...JSON_FLAG);
+
+export const subcommand = (parent: Command, synopsis: string, description: string): Command =>
+  withJson(parent.command(synopsis).description(description));

@@ -6,7 +6,6 @@ import { conclude, follow, submitJob } from '../follow.ts';
 import { anyDatabaseProgram } from '../local-servers/programs.ts';
 import { startThrowawayServer, type ThrowawayServer } from '../local-servers/throwaway-server.ts';
 import { type Interruption, interruptibly, note, print } from '../process.ts';
-import { registerUrl } from '../register-url.ts';
 import { saveReport } from '../report-files.ts';
 import { withEmbeddedClient } from '../service.ts';
 import { exitingWith } from './define.ts';
@@ -42,13 +41,10 @@ async function compare(servers: ThrowawayServer[], interruption: Interruption): 
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-demo-'));
   try {
     return await withEmbeddedClient(home, async (client) => {
-      for (const [index, { password, port }] of servers.entries()) {
-        await registerUrl(
-          client,
-          JOB.targets[index] ?? '',
-          `mysql://admin:${password}@127.0.0.1:${port}/demo`,
-        );
-      }
+      for (const [index, { password, port }] of servers.entries())
+        await client.targets.add(JOB.targets[index] ?? '', {
+          url: `mysql://admin:${password}@127.0.0.1:${port}/demo`,
+        });
       const job = await submitJob(client, JOB);
 
       const ended = await follow(client, job, interruption);

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { failed } from '../../shared/base/errors.ts';
-import { whole } from '../../shared/base/input/fields.ts';
-import { validate } from '../../shared/base/input/validate.ts';
+import { validate, whole } from '../../shared/base/input/fields.ts';
 import { excerpt } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import type { Status } from '../../shared/contract/job-status.ts';
@@ -10,19 +9,14 @@ import { type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
 import { interruptibly, note, print, printJson } from '../process.ts';
 import { parseReportFlags } from '../report-files.ts';
 import { withClient } from '../service.ts';
-import { ALLOW_FLAG, exitingWith, JSON_FLAG, LABEL_FILTER, REPORT_FLAG } from './define.ts';
-
-interface Flags {
-  json?: boolean;
-}
+import { ALLOW_FLAG, exitingWith, type Flags, LABEL_FILTER, REPORT_FLAG, withJson } from './define.ts';
 
 export const listCommand = (command: Command) =>
-  command
+  withJson(command)
     .option('--status <status>', 'only jobs in this status')
     .option('--name <name>', 'only jobs of this name')
     .option(...LABEL_FILTER)
     .option('--limit <n>', 'how many to show', '20')
-    .option(...JSON_FLAG)
     .action(list);
 
 async function list(
@@ -43,11 +37,7 @@ async function list(
   else note(status || name || label ? 'No job matches.' : 'No jobs yet. Start one with "dbswarm run".');
 }
 
-export const showCommand = (command: Command) =>
-  command
-    .argument('<id>')
-    .option(...JSON_FLAG)
-    .action(show);
+export const showCommand = (command: Command) => withJson(command).argument('<id>').action(show);
 
 async function show(id: string, flags: Flags): Promise<void> {
   const job = await withClient((client) => client.jobs.get(id));
@@ -56,11 +46,10 @@ async function show(id: string, flags: Flags): Promise<void> {
 }
 
 export const waitCommand = (command: Command) =>
-  command
+  withJson(command)
     .argument('<id>')
     .option(...REPORT_FLAG)
     .option(...ALLOW_FLAG)
-    .option(...JSON_FLAG)
     .action(exitingWith(wait));
 
 function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<number> {
@@ -79,11 +68,7 @@ function wait(id: string, flags: EndFlags & { report?: string[] }): Promise<numb
   });
 }
 
-export const cancelCommand = (command: Command) =>
-  command
-    .argument('<id>')
-    .option(...JSON_FLAG)
-    .action(cancel);
+export const cancelCommand = (command: Command) => withJson(command).argument('<id>').action(cancel);
 
 async function cancel(id: string, flags: Flags): Promise<void> {
   const job = await withClient(async (client) =>

@@ -3,21 +3,14 @@ import { textTable } from '../../shared/base/text/text-table.ts';
 import type { Role } from '../../shared/contract/keys.ts';
 import { note, print, printJson } from '../process.ts';
 import { withClient } from '../service.ts';
-import { JSON_FLAG } from './define.ts';
+import { type Flags, subcommand } from './define.ts';
 
 export function keyCommand(key: Command): void {
-  key
-    .command('add')
-    .description('make a key, and print it this once')
+  subcommand(key, 'add', 'make a key, and print it this once')
     .argument('<name>', 'whose it is')
     .option('--role <role>', 'read, run or admin', 'run')
-    .option(...JSON_FLAG)
     .action(add);
-  key
-    .command('list')
-    .description('list keys')
-    .option(...JSON_FLAG)
-    .action(list);
+  subcommand(key, 'list', 'list keys').action(list);
   key.command('remove').alias('revoke').description('revoke a key').argument('<id>').action(remove);
 }
 
@@ -28,7 +21,7 @@ async function add(name: string, { role, json }: { role: Role; json?: boolean })
   else print(made.key);
 }
 
-async function list({ json }: { json?: boolean }): Promise<void> {
+async function list({ json }: Flags): Promise<void> {
   const keys = await withClient((client) => client.keys.list());
   const rows = keys.map(({ id, name, role, createdAt }) => [id, name, role, createdAt.slice(0, 10)]);
   if (json) printJson(keys);

@@ -11,11 +11,7 @@ import { EXIT, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
 import { saveReport } from '../report-files.ts';
 import { withClient } from '../service.ts';
-import { exitingWith, JSON_FLAG, LABEL_FILTER, LABEL_FLAG } from './define.ts';
-
-interface Flags {
-  json?: boolean;
-}
+import { exitingWith, type Flags, LABEL_FILTER, LABEL_FLAG, withJson } from './define.ts';
 
 export const reportCommand = (command: Command) =>
   command
@@ -24,10 +20,8 @@ export const reportCommand = (command: Command) =>
     .option('-o, --output <file>', 'write it to a file')
     .action(report);
 
-async function report(
-  id: string,
-  { format, output }: { format: ReportFormat; output?: string },
-): Promise<void> {
+async function report(id: string, flags: { format: ReportFormat; output?: string }): Promise<void> {
+  const { format, output } = flags;
   const text = await withClient((client) => client.jobs.report(id, format));
   if (output) saveReport(output, text);
   else if (format.toLowerCase() === 'json') printJson(JSON.parse(text));
@@ -35,18 +29,14 @@ async function report(
 }
 
 export const compareCommand = (command: Command) =>
-  command
+  withJson(command)
     .argument('<baseline>', "a job's id, or key=value for the earlier jobs with that label")
     .argument('<id>', 'the job that is compared with it')
     .option('--last <n>', 'with a label: how many jobs (default: 10)')
-    .option(...JSON_FLAG)
     .action(exitingWith(compare));
 
-async function compare(
-  baseline: string,
-  job: string,
-  { last, json }: Flags & { last?: string },
-): Promise<number> {
+async function compare(baseline: string, job: string, flags: Flags & { last?: string }): Promise<number> {
+  const { last, json } = flags;
   if (job.includes('=')) throw invalid('The baseline comes first, as in "dbswarm compare branch=main ID".');
   const found = await withClient((client) => client.compare({ job, baseline, last }));
   if (json) printJson(found);
@@ -55,11 +45,7 @@ async function compare(
 }
 
 export const acceptCommand = (command: Command) =>
-  command
-    .argument('<id>')
-    .option('--undo', 'take that back')
-    .option(...JSON_FLAG)
-    .action(accept);
+  withJson(command).argument('<id>').option('--undo', 'take that back').action(accept);
 
 async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): Promise<void> {
   const job = await withClient((client) => (undo ? client.jobs.unaccept(id) : client.jobs.accept(id)));
@@ -70,11 +56,10 @@ async function accept(id: string, { undo, json }: Flags & { undo?: boolean }): P
 }
 
 export const importCommand = (command: Command) =>
-  command
+  withJson(command)
     .argument('<file...>', 'logs, or - for standard input')
     .option('--name <name>', "the job's name (default: the files')")
     .option(...LABEL_FLAG)
-    .option(...JSON_FLAG)
     .action(importFiles);
 
 async function importFiles(
@@ -97,17 +82,14 @@ async function importFiles(
 }
 
 export const historyCommand = (command: Command) =>
-  command
+  withJson(command)
     .argument('<name>', "the jobs' name")
     .option(...LABEL_FILTER)
     .option('--limit <n>', 'how many of the newest jobs that succeeded (default: 30)')
-    .option(...JSON_FLAG)
     .action(history);
 
-async function history(
-  name: string,
-  { label, limit, json }: Flags & { label?: string[]; limit?: string },
-): Promise<void> {
+async function history(name: string, flags: Flags & { label?: string[]; limit?: string }): Promise<void> {
+  const { label, limit, json } = flags;
   const found = await withClient((client) => client.history({ name, label, limit }));
   if (json) printJson(found);
   else print(historyReport(found));

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import type { Command } from 'commander';
-import { DbswarmError, invalid } from '../../shared/base/errors.ts';
-import { whole } from '../../shared/base/input/fields.ts';
-import { validate } from '../../shared/base/input/validate.ts';
+import { DbswarmError, failed, invalid } from '../../shared/base/errors.ts';
+import { validate, whole } from '../../shared/base/input/fields.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import { startEmbeddedHost } from '../embedded/embedded-host.ts';
 import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
@@ -41,11 +40,7 @@ function serve(flags: { port: string; host: string }): Promise<number> {
       onCrash: (cause) => note(`dbswarm: ${cause}`),
     }).catch((error) => {
       if (!(error instanceof DbswarmError) || error.code !== 'home_in_use') throw error;
-      throw new DbswarmError(
-        'failed',
-        error.code,
-        `${error.message} Wait for it to end, or set another DBSWARM_HOME.`,
-      );
+      throw failed(error.code, `${error.message} Wait for it to end, or set another DBSWARM_HOME.`);
     });
     print(`Serving the API and the dashboard at ${host.url}, with data in ${home}`);
     print(chosenKey ? 'Admin key: the one in DBSWARM_API_KEY' : `Admin key: ${adminKey}`);

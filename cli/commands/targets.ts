@@ -2,20 +2,16 @@ import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import { factsOf } from '../../shared/contract/targets/protocols.ts';
-import type { Target, TargetCheck } from '../../shared/contract/targets/target.ts';
-import { parseHeaders } from '../headers.ts';
+import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
+import { parseHeaders } from '../job-from-flags.ts';
 import { EXIT, note, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
 import { withClient } from '../service.ts';
-import { collect, exitingWith, JSON_FLAG } from './define.ts';
-
-interface Flags {
-  json?: boolean;
-}
+import { collect, exitingWith, type Flags, JSON_FLAG, subcommand } from './define.ts';
 
 interface AddFlags extends Flags {
   passwordStdin?: boolean;
-  tls?: string;
+  tls?: TlsMode;
   ca?: string;
   group?: string;
   maxConnections?: string;
@@ -52,48 +48,22 @@ export function targetCommand(target: Command): void {
     .option('--no-allow-custom-sql', 'refuse the sql workload')
     .option(...JSON_FLAG)
     .action(add);
-  target
-    .command('list')
-    .description('list targets')
-    .option(...JSON_FLAG)
-    .action(list);
-  for (const [name, description, action] of [
-    ['check', 'log in to a target, and report on it', exitingWith(check)],
-    ['clean', 'drop the tables that dbswarm created on a target', clean],
-    ['remove', 'forget a target and its password', remove],
-  ] as const) {
-    target
-      .command(name)
-      .description(description)
-      .argument('<name>')
-      .option(...JSON_FLAG)
-      .action(action);
-  }
+  subcommand(target, 'list', 'list targets').action(list);
+  subcommand(target, 'check <name>', 'log in to a target, and report on it').action(exitingWith(check));
+  subcommand(target, 'clean <name>', 'drop the tables that dbswarm created on a target').action(clean);
+  subcommand(target, 'remove <name>', 'forget a target and its password').action(remove);
 }
 
 async function add(name: string, url: string, flags: AddFlags): Promise<void> {
-  const {
-    passwordStdin,
-    tls: mode,
-    ca,
-    header,
-    shard: shards,
-    replica: replicas,
-    allowCustomSql,
-    json,
-    ...plain
-  } = flags;
-  const password = passwordStdin ? (await readUserFile('-', 4000)).replace(/\n$/, '') : undefined;
-  const tls = { mode, ca: ca && (await readUserFile(ca, 400_000)) };
-  const headers = header && parseHeaders(header);
+  const { passwordStdin, tls: mode, ca, header, shard, replica, allowCustomSql, json, ...plain } = flags;
   const body = {
     ...plain,
     url,
-    password,
-    tls,
-    headers,
-    shards,
-    replicas,
+    password: passwordStdin ? (await readUserFile('-', 4000)).replace(/\n$/, '') : undefined,
+    tls: { mode, ca: ca && (await readUserFile(ca, 400_000)) },
+    headers: header && parseHeaders(header),
+    shards: shard,
+    replicas: replica,
     allowCustomSql: allowCustomSql ? undefined : false,
   };
   const target = await withClient((client) => client.targets.add(name, body));
@@ -122,15 +92,8 @@ async function list(flags: Flags): Promise<void> {
   else note('No targets yet. Register one with "dbswarm target add NAME URL".');
 }
 
-function describeCheck({
-  target,
-  version,
-  tls,
-  roundTripMs,
-  databaseExists,
-  rights,
-  limits,
-}: TargetCheck): string {
+function describeCheck(found: TargetCheck): string {
+  const { target, version, tls, roundTripMs, databaseExists, rights, limits } = found;
   const use = (inUse: number | null, most: number | null): string =>
     most === null ? 'unknown' : `${formatFigure(inUse).replace(/\.0+$/, '')} of ${formatCount(most)} in use`;
   const rows = [

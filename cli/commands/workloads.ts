@@ -1,12 +1,13 @@
 import type { Command } from 'commander';
 import { invalid } from '../../shared/base/errors.ts';
-import { shown, suggest } from '../../shared/base/input/fields.ts';
+import { shown } from '../../shared/base/input/fields.ts';
+import { suggest } from '../../shared/base/input/suggest.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import type { WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import { optionText } from '../../shared/planning/option-labels.ts';
 import { EXIT, print, printJson } from '../process.ts';
 import { withClient } from '../service.ts';
-import { exitingWith, JSON_FLAG } from './define.ts';
+import { exitingWith, type Flags, withJson } from './define.ts';
 
 const DESCRIPTION_WIDTH = 64;
 
@@ -22,21 +23,13 @@ function describe({ name, summary, options }: WorkloadInfo): string {
 }
 
 export const workloadsCommand = (command: Command) =>
-  command
-    .argument('[name]')
-    .option(...JSON_FLAG)
-    .action(exitingWith(workloads));
+  withJson(command).argument('[name]').action(exitingWith(workloads));
 
-export async function workloads(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
+export async function workloads(name: string | undefined, { json }: Flags): Promise<number> {
   const all = await withClient((client) => client.workloads.list());
   const one = all.find((workload) => workload.name === name);
-  if (name && !one)
-    throw invalid(
-      `There is no workload ${shown(name)}. ${suggest(
-        name,
-        all.map((workload) => workload.name),
-      )}`,
-    );
+  const names = all.map((workload) => workload.name);
+  if (name && !one) throw invalid(`There is no workload ${shown(name)}. ${suggest(name, names)}`);
   const overview = textTable(
     ['workload', 'one event'],
     all.map((workload) => [workload.name, workload.summary]),

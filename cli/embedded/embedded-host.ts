@@ -17,12 +17,11 @@ import type { HostProfile } from '../../shared/planning/fleet.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import { EXIT } from '../process.ts';
-import { HOLD_PATH, Holds } from './holds.ts';
+import { HOLD_PATH, Holds, Orphans } from './holds.ts';
 import { addressFile, fullDisk, writePrivately } from './home.ts';
 import { JobRunner } from './job-runner.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
-import { Orphans } from './orphans.ts';
 import { WorkerPool } from './worker-pool.ts';
 
 /**

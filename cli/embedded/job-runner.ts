@@ -1,5 +1,3 @@
-// The state machine, for one machine. It decides nothing.
-
 import { setTimeout as sleep } from 'node:timers/promises';
 import { aggregate } from '../../functions/aggregator/aggregator.ts';
 import { coordinate } from '../../functions/coordinator/coordinator.ts';
@@ -8,8 +6,30 @@ import { type Failure, messageOf, toFailure } from '../../shared/base/errors.ts'
 import { log, stackOf } from '../../shared/base/log.ts';
 import { failJob } from '../../shared/service/close-job.ts';
 import type { Task, WorkerReply } from '../../shared/store/messages.ts';
+import type { SignalStore } from '../../shared/store/signal-store.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
-import { Neighbours } from './neighbours.ts';
+
+/** Finds the jobs whose steps overlap, since their workers share this machine's cores. */
+export class Neighbours {
+  /** For each job that has workers out, the others that its step has overlapped so far. */
+  private readonly working = new Map<string, Set<string>>();
+
+  constructor(private readonly signals: SignalStore) {}
+
+  /** Runs a step's workers. The job's signals name its neighbours by the time this settles. */
+  async during(
+    { jobId, step }: { jobId: string; step: number },
+    work: () => Promise<unknown>,
+  ): Promise<void> {
+    const met = new Set(this.working.keys());
+    for (const others of this.working.values()) others.add(jobId);
+    this.working.set(jobId, met);
+    await work().finally(() => this.working.delete(jobId));
+    if (met.size) await this.signals.set(jobId, { neighbours: { step, jobs: [...met] } });
+  }
+}
+
+// The state machine, for one machine. It decides nothing.
 
 export type InvokeWorker = (task: Task) => Promise<WorkerReply>;
 

@@ -1,17 +1,7 @@
 // Finds programs on PATH, or fetches them into a cache: no root, and no system service.
 
 import { execFile } from 'node:child_process';
-import {
-  accessSync,
-  constants,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import fs, { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
@@ -34,7 +24,7 @@ function findIn(folders: string[], name: string): string | undefined {
     .map((folder) => join(folder, name))
     .find((path) => {
       try {
-        accessSync(path, constants.X_OK);
+        fs.accessSync(path, fs.constants.X_OK);
         return true;
       } catch {
         return false;
@@ -54,22 +44,22 @@ export function onPath(name: string): Program | undefined {
 /** Downloads Debian or Ubuntu packages, with whatever they need that the system lacks, and unpacks them. */
 export async function fromApt(name: string, packages: string[]): Promise<Program | undefined> {
   const root = join(cacheFolder(), `apt-${name}`);
-  if (!existsSync(root)) {
+  if (!fs.existsSync(root)) {
     if (!onPath('apt-get') || !onPath('dpkg-deb')) return undefined;
     note(`Fetching ${packages.join(' and ')} into ${root} ...`);
-    mkdirSync(cacheFolder(), { recursive: true });
-    const work = mkdtempSync(`${root}-`);
+    fs.mkdirSync(cacheFolder(), { recursive: true });
+    const work = fs.mkdtempSync(`${root}-`);
     try {
       await unpackInto(work, packages);
-      if (!existsSync(root)) renameSync(join(work, 'root'), root);
+      if (!fs.existsSync(root)) fs.renameSync(join(work, 'root'), root);
     } finally {
-      rmSync(work, { recursive: true, force: true });
+      fs.rmSync(work, { recursive: true, force: true });
     }
   }
   const path = findIn([join(root, 'usr/sbin'), join(root, 'usr/bin')], name);
   const libraries = ['usr/lib', 'lib']
     .map((folder) => join(root, folder))
-    .filter(existsSync)
+    .filter(fs.existsSync)
     .flatMap((folder) => [
       folder,
       ...readdirSync(folder)
@@ -81,7 +71,7 @@ export async function fromApt(name: string, packages: string[]): Promise<Program
 
 async function unpackInto(work: string, packages: string[]): Promise<void> {
   for (const folder of ['lists/partial', 'archives/partial', 'root'])
-    mkdirSync(join(work, folder), { recursive: true });
+    fs.mkdirSync(join(work, folder), { recursive: true });
   // apt keeps its state in the work folder, and runs none of the system's hooks.
   const hooks = ['APT::Update::Pre-Invoke', 'APT::Update::Post-Invoke', 'APT::Update::Post-Invoke-Success'];
   const settings = [
@@ -90,7 +80,7 @@ async function unpackInto(work: string, packages: string[]): Promise<void> {
     'Debug::NoLocking "true"',
     'Acquire::Languages "none"',
   ];
-  writeFileSync(
+  fs.writeFileSync(
     join(work, 'apt.conf'),
     [...settings, ...hooks.map((hook) => `#clear ${hook}`)].map((line) => `${line};\n`).join(''),
   );
@@ -98,7 +88,7 @@ async function unpackInto(work: string, packages: string[]): Promise<void> {
   // One broken source among many fails the update, and need not fail the download.
   await apt('update').catch(() => {});
   await apt('install', '--download-only', '--reinstall', '--no-install-recommends', '--yes', ...packages);
-  for (const file of readdirSync(join(work, 'archives')).filter((entry) => entry.endsWith('.deb'))) {
+  for (const file of fs.readdirSync(join(work, 'archives')).filter((entry) => entry.endsWith('.deb'))) {
     await run('dpkg-deb', ['-x', join(work, 'archives', file), join(work, 'root')], QUIET);
   }
 }
@@ -107,27 +97,14 @@ export async function fromConda(name: string, packages: string[]): Promise<Progr
   const root = join(cacheFolder(), `conda-${packages[0]?.replace('=', '-')}`);
   // Its programs hold their own path, so it cannot be built aside and moved. A file says that it is whole.
   const whole = join(root, '.whole');
-  if (!existsSync(whole)) {
+  if (!fs.existsSync(whole)) {
     const conda = onPath('micromamba') ?? onPath('mamba') ?? onPath('conda');
     if (!conda) return undefined;
     note(`Fetching ${packages.join(' and ')} into ${root} ...`);
-    rmSync(root, { recursive: true, force: true });
-    await run(
-      conda.path,
-      [
-        'create',
-        '--yes',
-        '--quiet',
-        '--prefix',
-        root,
-        '--override-channels',
-        '-c',
-        'conda-forge',
-        ...packages,
-      ],
-      QUIET,
-    );
-    writeFileSync(whole, '');
+    fs.rmSync(root, { recursive: true, force: true });
+    const channel = ['--override-channels', '-c', 'conda-forge'];
+    await run(conda.path, ['create', '--yes', '--quiet', '--prefix', root, ...channel, ...packages], QUIET);
+    fs.writeFileSync(whole, '');
   }
   const path = findIn([join(root, 'bin')], name);
   return path ? { path, env: {} } : undefined;

@@ -2,15 +2,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
+import fs from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -57,7 +49,7 @@ async function initialise({ path, env }: Program, common: string[], base: string
   const names = ['mariadb-install-db', 'mysql_install_db'];
   const beside = names
     .flatMap((name) => [join(base, 'bin', name), join(base, 'scripts', name)])
-    .find(existsSync);
+    .find(fs.existsSync);
   await run(
     beside ?? onPath('mariadb-install-db')?.path ?? 'mysql_install_db',
     [...common, '--skip-test-db', '--force'],
@@ -69,13 +61,13 @@ export async function startThrowawayServer(
   program: Program,
   settings: string[] = [],
 ): Promise<ThrowawayServer> {
-  const folder = mkdtempSync(join(tmpdir(), 'dbswarm-db-'));
+  const folder = fs.mkdtempSync(join(tmpdir(), 'dbswarm-db-'));
   const file = (name: string): string => join(folder, name);
-  const base = dirname(dirname(realpathSync(program.path)));
+  const base = dirname(dirname(fs.realpathSync(program.path)));
   const port = await freePort();
   const password = randomBytes(12).toString('hex');
   // Each has its own tmpdir, because a starting server deletes the temporary tables that it finds.
-  mkdirSync(file('tmp'));
+  fs.mkdirSync(file('tmp'));
   const common = [
     '--no-defaults',
     `--basedir=${base}`,
@@ -88,14 +80,12 @@ export async function startThrowawayServer(
     '--bind-address=127.0.0.1',
     `--socket=${file('socket')}`,
     `--pid-file=${file('pid')}`,
-  ];
-  own.push(
     `--log-error=${file('log')}`,
     `--init-file=${file('init.sql')}`,
     '--skip-name-resolve',
     '--loose-mysqlx=0',
-  );
-  writeFileSync(
+  ];
+  fs.writeFileSync(
     file('init.sql'),
     `CREATE USER IF NOT EXISTS admin@'127.0.0.1' IDENTIFIED BY '${password}';\nGRANT ALL ON *.* TO admin@'127.0.0.1' WITH GRANT OPTION;\n`,
   );
@@ -119,20 +109,17 @@ export async function startThrowawayServer(
       await ended;
     };
     pid = Number(await once(keeper.stdout, 'data'));
-    for (
-      const deadlineMs = Date.now() + 120_000;
-      keeper.exitCode === null && Date.now() < deadlineMs;
-      await sleep(100)
-    ) {
+    const deadlineMs = Date.now() + 120_000;
+    for (; keeper.exitCode === null && Date.now() < deadlineMs; await sleep(100)) {
       const login = { host: '127.0.0.1', port, user: 'admin', password, allowPublicKeyRetrieval: true };
       const connection = await mysql.createConnection(login).catch(() => undefined);
       if (connection) return connection.end();
     }
-    throw new Error(existsSync(file('log')) ? readFileSync(file('log'), 'utf8') : 'it wrote no log');
+    throw new Error(fs.existsSync(file('log')) ? fs.readFileSync(file('log'), 'utf8') : 'it wrote no log');
   };
   const stop = async (): Promise<void> => {
     await kill();
-    rmSync(folder, { recursive: true, force: true });
+    fs.rmSync(folder, { recursive: true, force: true });
   };
 
   try {

@@ -1,18 +1,15 @@
 import { failed } from '../../shared/base/errors.ts';
 import type { Target } from '../../shared/contract/targets/target.ts';
 import { type SecretStore, secretOf } from '../../shared/store/store.ts';
-import type { Access, Servers } from './protocols/endpoints.ts';
-import type { SqlServer } from './protocols/protocol.ts';
+import type { Access, Servers, SqlServer } from './protocols/protocol.ts';
 import { loadProtocol } from './protocols/registry.ts';
 
 export async function accessTo(secrets: SecretStore, target: Target): Promise<Access> {
   const access = { ...(await secretOf(secrets, target)), target };
   if (!('secretArn' in target && target.secretArn)) return access;
   // Both shapes of RDS secret have these two. The address always comes from the target, which an admin set.
-  const { username: user, password } = ((await secrets.get(target.secretArn)) ?? {}) as Record<
-    string,
-    unknown
-  >;
+  const login = (await secrets.get(target.secretArn)) ?? {};
+  const { username: user, password } = login as Record<string, unknown>;
   if (typeof user === 'string' && typeof password === 'string')
     return { ...access, rdsLogin: { user, password } };
   throw failed(

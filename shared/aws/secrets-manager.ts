@@ -7,7 +7,7 @@ import {
   type SecretsManagerClientConfig,
 } from '@aws-sdk/client-secrets-manager';
 import pRetry from 'p-retry';
-import { DbswarmError, failed, messageOf } from '../base/errors.ts';
+import { conflict, failed, messageOf } from '../base/errors.ts';
 import type { SecretStore } from '../store/store.ts';
 import { optionalSetting, setting, withTimeout } from './environment.ts';
 
@@ -71,7 +71,7 @@ export function secretsManager(client: SecretsManagerClient, prefix: string): Se
         shouldRetry,
       }).catch((error) => {
         const message = `Secrets Manager is still deleting an earlier ${prefix}${name}. Try again in a minute, or use another name.`;
-        throw shouldRetry({ error }) ? new DbswarmError('conflict', 'secret_being_deleted', message) : error;
+        throw shouldRetry({ error }) ? conflict('secret_being_deleted', message) : error;
       });
       return name;
     },

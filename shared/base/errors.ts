@@ -24,6 +24,12 @@ export const invalid = (message: string, code = 'invalid_input'): DbswarmError =
 export const failed = (code: string, message: string): DbswarmError =>
   new DbswarmError('failed', code, message);
 
+export const notFound = (code: string, message: string): DbswarmError =>
+  new DbswarmError('not_found', code, message);
+
+export const conflict = (code: string, message: string): DbswarmError =>
+  new DbswarmError('conflict', code, message);
+
 export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 export function toFailure(error: unknown): Failure {

@@ -15,7 +15,7 @@ import {
 } from '../base/input/fields.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
-import { conditionText, parseCondition, type Threshold, thresholdInput } from './threshold.ts';
+import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
 
 export type Options = Record<string, unknown>;
 
@@ -114,8 +114,6 @@ const optionalList = <Item, Input>(list: z.ZodType<Item[], Input>) =>
     .optional()
     .transform((items) => items ?? []);
 
-const threshold = thresholdInput as z.ZodType<Threshold, string | z.input<typeof thresholdInput.out>>;
-
 export const USUAL_MAX_REPEATS = 15;
 
 /** "50,100" is two rates, but "2,500" may be one. Few ladders have a step of twenty times. */
@@ -160,7 +158,7 @@ export const jobInput = closed({
   loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
   driver: oneOf(['direct', 'mysql2']).default('direct'),
   queueTimeout: duration(0, LIMITS.durationMs).default('1h').describe('How long to wait for a busy target'),
-  thresholds: optionalList(listOf(threshold, LIMITS.thresholds)),
+  thresholds: optionalList(listOf(thresholdInput, LIMITS.thresholds)),
   baseline: baselineInput.nullish().describe('Stored jobs to compare with. Absent: the first target'),
   capacity: capacityInput.nullish().describe('Search for the highest rate that holds an objective'),
   labels: labels.default({}),

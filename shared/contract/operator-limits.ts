@@ -2,8 +2,7 @@
 import type * as z from 'zod';
 import { invalid } from '../base/errors.ts';
 import { DOCUMENT_LIMITS } from '../base/input/document.ts';
-import { closed, decimal, duration, shown, whole } from '../base/input/fields.ts';
-import { validate } from '../base/input/validate.ts';
+import { closed, decimal, duration, shown, validate, whole } from '../base/input/fields.ts';
 import { LIMITS } from './limits.ts';
 
 const upTo = (most: number) => whole(1, most).default(most);

@@ -27,7 +27,10 @@ const paging = { limit: whole(1, 200).default(50), cursor };
 const pageOf = <Item extends z.ZodType>(item: Item) =>
   z.object({ items: z.array(item), nextCursor: z.string().nullable() });
 
-export const reportFormat = oneOf([
+const listing = <Item extends z.ZodType>(role: Role, summary: string, item: Item) =>
+  ({ role, summary, query: closed(paging), replies: { 200: pageOf(item) } }) satisfies Route;
+
+export const FORMAT_NAMES = [
   'text',
   'markdown',
   'html',
@@ -36,7 +39,8 @@ export const reportFormat = oneOf([
   'json',
   'junit',
   'sysbench',
-]);
+] as const;
+export const reportFormat = oneOf(FORMAT_NAMES);
 
 export const ROUTES = {
   'POST /jobs': {
@@ -129,12 +133,7 @@ export const ROUTES = {
     body: targetInput,
     replies: { 200: target, 201: target },
   },
-  'GET /targets': {
-    role: 'read',
-    summary: 'List targets',
-    query: closed(paging),
-    replies: { 200: pageOf(target) },
-  },
+  'GET /targets': listing('read', 'List targets', target),
   'GET /targets/:name': { role: 'read', summary: 'Get a target', replies: { 200: target } },
   'DELETE /targets/:name': {
     role: 'admin',
@@ -159,12 +158,7 @@ export const ROUTES = {
     body: channelInput,
     replies: { 200: channel, 201: channel },
   },
-  'GET /channels': {
-    role: 'read',
-    summary: 'List channels',
-    query: closed(paging),
-    replies: { 200: pageOf(channel) },
-  },
+  'GET /channels': listing('read', 'List channels', channel),
   'DELETE /channels/:name': {
     role: 'admin',
     summary: 'Forget a channel and its webhook',
@@ -177,12 +171,7 @@ export const ROUTES = {
     body: keyInput,
     replies: { 201: keyInfo.extend({ key: z.string() }) },
   },
-  'GET /keys': {
-    role: 'admin',
-    summary: 'List keys',
-    query: closed(paging),
-    replies: { 200: pageOf(keyInfo) },
-  },
+  'GET /keys': listing('admin', 'List keys', keyInfo),
   'DELETE /keys/:id': { role: 'admin', summary: 'Revoke a key', replies: { 204: null } },
 
   'GET /workloads': {

@@ -1,4 +1,5 @@
 // Reads a threshold, such as "p99 < 50ms" or "tps >= baseline - 5%".
+
 import * as z from 'zod';
 import { invalid, messageOf } from '../base/errors.ts';
 import {
@@ -9,11 +10,12 @@ import {
   oneOf,
   refuse,
   shown,
-  suggest,
   text,
+  textOr,
   whole,
 } from '../base/input/fields.ts';
 import { isAmbiguousNumber, parseDurationMs, parseNumber } from '../base/input/quantities.ts';
+import { suggest } from '../base/input/suggest.ts';
 import { LIMITS } from './limits.ts';
 import { isLatency, isMoreBetter, isThroughput, METRICS, type Metric } from './metrics.ts';
 
@@ -106,22 +108,20 @@ const where = closed({
 });
 export type Where = z.output<typeof where>;
 
-export const thresholdInput = z
-  .preprocess(
-    (input) => (typeof input === 'string' ? { check: input } : input),
-    closed({
-      check: conditionText.describe('Such as "p99 < 50ms" or "tps >= baseline - 5%"'),
-      where: where.optional().describe('Default: all cells'),
-      over: oneOf(['all', 'worstInterval']).default('all'),
-    }).superRefine(({ check, over }, context) => {
-      if (over !== 'worstInterval') return;
-      const { metric, operator, limit } = parseCondition(check);
-      const side = isMoreBetter(metric) ? '>' : '<';
-      if (!operator.startsWith(side) && !(side === '<' && operator === '==' && limit === 0))
-        refuse(context, `needs ${side} or ${side}= for the worst interval of ${metric}.`, ['check']);
-    }),
-  )
-  .meta({ takesText: true });
+export const thresholdInput = textOr(
+  (check) => ({ check }),
+  closed({
+    check: conditionText.describe('Such as "p99 < 50ms" or "tps >= baseline - 5%"'),
+    where: where.optional().describe('Default: all cells'),
+    over: oneOf(['all', 'worstInterval']).default('all'),
+  }).superRefine(({ check, over }, context) => {
+    if (over !== 'worstInterval') return;
+    const { metric, operator, limit } = parseCondition(check);
+    const side = isMoreBetter(metric) ? '>' : '<';
+    if (!operator.startsWith(side) && !(side === '<' && operator === '==' && limit === 0))
+      refuse(context, `needs ${side} or ${side}= for the worst interval of ${metric}.`, ['check']);
+  }),
+);
 export type Threshold = z.output<typeof thresholdInput>;
 
 export const isRelative = ({ check }: Threshold): boolean => parseCondition(check).isRelative;

@@ -1,22 +1,12 @@
 // Reads sysbench's flags, both for `dbswarm sysbench` and for the commands in an imported log.
 
 import type * as z from 'zod';
-import { validate } from '../base/input/validate.ts';
+import { validate } from '../base/input/fields.ts';
 import type { Options } from '../contract/job.ts';
+import { oltpWorkloads } from '../workloads/sysbench/oltp.ts';
+import { singleStatementWorkloads } from '../workloads/sysbench/single-statements.ts';
 
-export const SCRIPTS = [
-  'oltp_read_write',
-  'oltp_read_only',
-  'oltp_write_only',
-  'oltp_point_select',
-  'oltp_update_index',
-  'oltp_update_non_index',
-  'oltp_delete',
-  'oltp_insert',
-  'select_random_points',
-  'select_random_ranges',
-  'bulk_insert',
-];
+export const SCRIPTS = [...oltpWorkloads, ...singleStatementWorkloads].map(({ name }) => name);
 /** sysbench 0.4's one database test. */
 export const LEGACY_SCRIPT = 'oltp';
 

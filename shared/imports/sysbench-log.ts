@@ -2,15 +2,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UNNAMED_WORKLOAD } from '../analysis/baselines/matching.ts';
 import type { LatencyMs } from '../stats/latency.ts';
-import {
-  type LoggedRun,
-  NO_FIGURES,
-  NO_LATENCY,
-  numbersIn,
-  pattern,
-  percentile,
-  type Skipped,
-} from './logged-run.ts';
+import type { LoggedRun, Skipped } from './logged-run.ts';
+import { NO_FIGURES, NO_LATENCY, numbersIn, pattern, percentile } from './logged-run.ts';
 import { parseSysbenchCommand, type SysbenchCommand } from './sysbench-command.ts';
 
 const BANNER = /sysbench v?(\d\.[\w.-]+?):?\s+(?:\(using|multi-threaded)/i;

@@ -4,15 +4,8 @@ import { plural } from '../base/text/format.ts';
 import type { Warning } from '../contract/result.ts';
 import { sum } from '../stats/estimate.ts';
 import type { LatencyMs } from '../stats/latency.ts';
-import {
-  type LoggedRun,
-  NO_FIGURES,
-  NO_LATENCY,
-  numbersIn,
-  pattern,
-  percentile,
-  type Skipped,
-} from './logged-run.ts';
+import type { LoggedRun, Skipped } from './logged-run.ts';
+import { NO_FIGURES, NO_LATENCY, numbersIn, pattern, percentile } from './logged-run.ts';
 
 const TIME = '([\\d.]+(?:us|ms|s|m|h))\\b';
 const START = /Running \d+\w test @ [<[]?(https?:\/\/[^\s>\]]+)?/;

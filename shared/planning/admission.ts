@@ -1,6 +1,6 @@
 import { invalid } from '../base/errors.ts';
+import { inputError } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
-import { inputError } from '../base/input/validate.ts';
 import { excerpt, formatCount, formatDuration } from '../base/text/format.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { OperatorLimits } from '../contract/operator-limits.ts';

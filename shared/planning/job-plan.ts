@@ -118,11 +118,10 @@ export function planJob(definition: JobDefinition, probes: Probe[] = []): JobPla
 export const probeCell = (plan: JobPlan, { from, rate }: Probe): Cell =>
   cellAt({ ...cellNamed(plan, from), rate }, plan);
 
-export const cellNamed = (plan: JobPlan, id: string): Cell =>
-  must(
-    plan.cells.find((cell) => cell.id === id),
-    `cell ${id}`,
-  );
+export function cellNamed({ cells }: JobPlan, id: string): Cell {
+  const found = cells.find((cell) => cell.id === id);
+  return must(found, `cell ${id}`);
+}
 
 /** Names a target's copy of a variant's tables. */
 export const datasetKey = ({ target, variant }: Pick<Cell, 'target' | 'variant'>): string =>

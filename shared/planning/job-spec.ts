@@ -1,8 +1,7 @@
 import { randomInt } from 'node:crypto';
 import type * as z from 'zod';
-import { closed, shown } from '../base/input/fields.ts';
+import { closed, inputError, type Path, shown, validate } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
-import { inputError, type Path, validate } from '../base/input/validate.ts';
 import { formatCount, formatDuration } from '../base/text/format.ts';
 import type { JobSpec, WorkloadEntry, workloadEntry } from '../contract/job.ts';
 import { jobInput, USUAL_MAX_REPEATS } from '../contract/job.ts';

@@ -95,14 +95,9 @@ function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {
   );
 }
 
-export const cellsCsv = (job: JobResult): string =>
-  csvOf(
-    CELL_COLUMNS,
-    job.cells.map((cell) => ({ job, cell, part: cell })),
-  );
+const cellRows = (job: JobResult): CellRow[] => job.cells.map((cell) => ({ job, cell, part: cell }));
+const trialRows = (job: JobResult) =>
+  cellRows(job).flatMap((row) => row.cell.trials.map((part) => ({ ...row, part })));
 
-export const trialsCsv = (job: JobResult): string =>
-  csvOf(
-    TRIAL_COLUMNS,
-    job.cells.flatMap((cell) => cell.trials.map((part) => ({ job, cell, part }))),
-  );
+export const cellsCsv = (job: JobResult): string => csvOf(CELL_COLUMNS, cellRows(job));
+export const trialsCsv = (job: JobResult): string => csvOf(TRIAL_COLUMNS, trialRows(job));

@@ -1,4 +1,5 @@
 import type { JobResult } from '../contract/result.ts';
+import type { FORMAT_NAMES } from '../contract/routes.ts';
 import { type LoadSeries, trialsWithin } from './bounded-series.ts';
 import { cellsCsv, trialsCsv } from './csv-report.ts';
 import { junitReport } from './junit-report.ts';
@@ -14,8 +15,8 @@ export interface ReportFormat {
 /** sysbench's layout has a line for each, and a reply has a limit. */
 const MOST_PRINTED_INTERVALS = 20_000;
 
-// The CLI reads the names on every run, so the two large renderers are loaded on demand.
-export const REPORT_FORMATS = {
+// The two large renderers are loaded on demand, which keeps the host's start short.
+export const REPORT_FORMATS: Record<(typeof FORMAT_NAMES)[number], ReportFormat> = {
   text: { contentType: 'text/plain', render: textReport },
   markdown: {
     contentType: 'text/markdown',
@@ -34,7 +35,4 @@ export const REPORT_FORMATS = {
     render: async (job, loadSeries) =>
       sysbenchReport(job, trialsWithin(job, MOST_PRINTED_INTERVALS).isAll ? await loadSeries() : []),
   },
-} satisfies Record<string, ReportFormat>;
-
-export type FormatName = keyof typeof REPORT_FORMATS;
-export const FORMAT_NAMES = Object.keys(REPORT_FORMATS) as [FormatName, ...FormatName[]];
+};

@@ -17,25 +17,10 @@ export function outcomeText({ status, verdict, checks }: JobResult): string {
 }
 
 /** A comparison that was not fair says so, in place of "untested". */
-export const outcomeWord = ({
-  outcome,
-  unfairness,
-}: {
-  outcome: string;
-  unfairness?: string | null;
-}): string => (unfairness && outcome === 'untested' ? 'unequal' : outcome);
+export const outcomeWord = (item: { outcome: string; unfairness?: string | null }): string =>
+  item.unfairness && item.outcome === 'untested' ? 'unequal' : item.outcome;
 
-const URGENCY = [
-  'fail',
-  'unequal',
-  'worse',
-  'inconclusive',
-  'better',
-  'pass',
-  'no_clear_difference',
-  'untested',
-];
-
+const URGENCY = 'fail unequal worse inconclusive better pass no_clear_difference untested'.split(' ');
 const mostUrgentFirst = <Item extends { outcome: string }>(items: Item[]): Item[] =>
   items.toSorted((a, b) => URGENCY.indexOf(outcomeWord(a)) - URGENCY.indexOf(outcomeWord(b)));
 

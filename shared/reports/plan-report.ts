@@ -1,84 +1,8 @@
-// What a dry run says, in the terminal and on the dashboard.
-
-import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatDuration, formatUsd, plural } from '../base/text/format.ts';
+import { plural } from '../base/text/format.ts';
 import { textTable, wrap } from '../base/text/text-table.ts';
 import type { DryRun } from '../contract/dry-run.ts';
-import { ROWS_A_SECOND } from '../contract/limits.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, nameBy } from '../planning/factors.ts';
-
-export interface PlanSentence {
-  topic: 'Data' | 'Time' | 'Loading' | 'Cost';
-  text: string;
-}
-
-/** No more exact than an estimate deserves. */
-function roughly(seconds: number, round = Math.round): string {
-  const unit = seconds >= 5 * 3600 ? 3600 : seconds >= 600 ? 60 : 1;
-  return formatDuration(round(seconds / unit) * unit * 1000);
-}
-
-const tableList = (names: string[]): string =>
-  names.length > 5 ? `${names.slice(0, 3).join(', ')} and ${names.length - 3} more` : names.join(', ');
-
-function dataTexts({ spec, loads }: DryRun): string[] {
-  const alike = groupBy(loads, (load) => JSON.stringify({ ...load, trial: 0 }));
-  return alike.map(([load, ...again]) => {
-    // An older service gives neither.
-    const { target, tables, variant = load.workload, trimmedTables = [] } = load;
-    const rows = `${plural(load.rows, 'row')} into ${plural(tables.length, 'table')} (${tableList(tables)})`;
-    const unless = spec.dataset === 'reuse' ? ', unless they are already there' : '';
-    if (!load.isReset) return `loads ${rows} on ${target} for ${variant}${unless}.`;
-    const work = [
-      tables.length && `reloads ${rows}`,
-      trimmedTables.length && `deletes the rows added to ${tableList(trimmedTables)}`,
-    ];
-    return `${work.filter(Boolean).join(' and ')} on ${target} before ${plural(1 + again.length, 'trial')} of ${variant}.`;
-  });
-}
-
-function timeText({
-  spec,
-  cells,
-  trials,
-  mostTrials,
-  estimatedSeconds,
-  mostSeconds,
-  assumedEventMs,
-}: DryRun): string {
-  const longest = mostSeconds ? `at most ${roughly(mostSeconds, Math.ceil)}` : 'more time';
-  const cause = spec.capacity ? 'The capacity search' : 'An undecided threshold';
-  return [
-    `about ${roughly(estimatedSeconds)} for ${plural(trials.length, 'trial')} of ${plural(cells.length, 'cell')}, without loading or queueing.`,
-    assumedEventMs && `That depends on the target, and assumes ${assumedEventMs} ms an event.`,
-    mostTrials > trials.length
-      ? `${cause} can take it up to ${plural(mostTrials, 'trial')}, and ${longest}.`
-      : spec.events && `If events come more slowly, it takes ${longest}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
-}
-
-function loadingText({ spec, loads, estimatedSeconds, estimatedLoadSeconds }: DryRun): string {
-  const resets = loads.filter(({ isReset }) => isReset).length;
-  const withResets = resets ? ` with ${plural(resets, 'reset')}` : '';
-  const total = spec.loadOnly
-    ? ''
-    : ` In all, the job takes about ${roughly(estimatedSeconds + estimatedLoadSeconds)}.`;
-  return `about ${roughly(estimatedLoadSeconds)}${withResets}, at an assumed ${formatCount(ROWS_A_SECOND)} rows a second.${total}`;
-}
-
-function costText({ estimatedCostUsd: usd, mostCostUsd }: DryRun): string {
-  const most = mostCostUsd > usd ? `, and up to ${formatUsd(mostCostUsd)}` : '';
-  return `${usd ? `about ${formatUsd(usd)}` : 'nothing'} for the service${most}. The targets' own bills are not counted.`;
-}
-
-export function planSentences(plan: DryRun): PlanSentence[] {
-  const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
-  if (!plan.spec.loadOnly) sentences.push({ topic: 'Time', text: timeText(plan) });
-  if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
-  return [...sentences, { topic: 'Cost', text: costText(plan) }];
-}
+import { planSentences } from './plan-sentences.ts';
 
 export function planReport(plan: DryRun): string {
   const { spec, cells, trials } = plan;

@@ -75,13 +75,8 @@ export function textReport(job: JobResult): string {
 }
 
 /** With every metric, since the comparison is all that was asked for. */
-export function comparisonReport({
-  job,
-  baselineJobs,
-  comparisons,
-  settingDifferences,
-  warnings,
-}: JobComparison): string {
+export function comparisonReport(found: JobComparison): string {
+  const { job, baselineJobs, comparisons, settingDifferences, warnings } = found;
   const baseline = baselineJobs.length === 1 ? `job ${baselineJobs[0]}` : plural(baselineJobs.length, 'job');
   const heading = comparisons.length
     ? `Job ${job} against ${baseline}`

@@ -4,7 +4,7 @@ import { type Baseline, type StoredSide, sidesOf } from '../analysis/comparisons
 import { compareWithBaseline } from '../analysis/judge.ts';
 import { invalid } from '../base/errors.ts';
 import { unique } from '../base/group-by.ts';
-import { validate } from '../base/input/validate.ts';
+import { validate } from '../base/input/fields.ts';
 import { listed } from '../base/text/format.ts';
 import { type BaselineChoice, baselineInput, expandBaseline, type JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
@@ -116,8 +116,8 @@ export async function compareJobs(
   const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, {
     asCapacity: Boolean(search),
   });
-  const baselineJobs = [
-    ...new Set(Object.values(baseline.matches).flatMap((sides) => sides.map((side) => side.job))),
-  ];
+  const baselineJobs = unique(
+    Object.values(baseline.matches).flatMap((sides) => sides.map(({ job }) => job)),
+  );
   return { job: job.id, baselineJobs, ...compareWithBaseline(cells, baseline, search) };
 }

@@ -1,6 +1,5 @@
-import { DbswarmError } from '../base/errors.ts';
-import { NAME_PATTERN, name, shown } from '../base/input/fields.ts';
-import { validate } from '../base/input/validate.ts';
+import { notFound } from '../base/errors.ts';
+import { NAME_PATTERN, name, shown, validate } from '../base/input/fields.ts';
 import { type Channel, type ChannelSecret, channelInput } from '../contract/channels.ts';
 import type { Host } from './host.ts';
 
@@ -23,7 +22,7 @@ export async function removeChannel({ store, secrets }: Host, chosen: string): P
   if (!found) {
     // A webhook given in place of a name is not repeated.
     const which = chosen.includes('/') ? 'of that name' : shown(chosen);
-    throw new DbswarmError('not_found', 'unknown_channel', `There is no channel ${which}.`);
+    throw notFound('unknown_channel', `There is no channel ${which}.`);
   }
   await secrets.delete(found.secretRef);
   await store.channels.delete(found.name);

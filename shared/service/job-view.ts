@@ -2,7 +2,7 @@
 
 import { verdictOf } from '../analysis/checks/checks.ts';
 import { judge } from '../analysis/judge.ts';
-import { DbswarmError } from '../base/errors.ts';
+import { notFound } from '../base/errors.ts';
 import { shown } from '../base/input/fields.ts';
 import type { Check } from '../contract/findings.ts';
 import { isFinal, isImported } from '../contract/job-status.ts';
@@ -74,7 +74,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
 
 export async function findJob(store: Store, id: string): Promise<JobRecord> {
   const job = /^\w{1,64}$/.test(id) ? await readJob(store, id.toUpperCase()) : undefined;
-  if (!job) throw new DbswarmError('not_found', 'unknown_job', `There is no job ${shown(id)}.`);
+  if (!job) throw notFound('unknown_job', `There is no job ${shown(id)}.`);
   return job;
 }
 

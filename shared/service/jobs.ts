@@ -1,7 +1,7 @@
 // What can be done with a stored job.
 
 import { seriesOver } from '../analysis/history.ts';
-import { DbswarmError, invalid } from '../base/errors.ts';
+import { conflict, invalid } from '../base/errors.ts';
 import type { History, HistoryQuery } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { JobResult, JobSummary, Page } from '../contract/result.ts';
@@ -34,7 +34,7 @@ export async function setAccepted(store: Store, id: string, isAccepted: boolean)
   const job = await findJob(store, id);
   if (isAccepted && job.status !== 'succeeded') {
     const message = `Job ${job.id} is ${job.status}. Only a job that ran to its end can be a baseline.`;
-    throw new DbswarmError('conflict', 'job_not_finished', message);
+    throw conflict('job_not_finished', message);
   }
   if (isAccepted && Object.keys(job.labels).length === 0)
     throw invalid(
@@ -48,8 +48,7 @@ export async function setAccepted(store: Store, id: string, isAccepted: boolean)
 
 export async function deleteJob(store: Store, id: string): Promise<undefined> {
   const job = await findJob(store, id);
-  if (!isFinal(job.status))
-    throw new DbswarmError('conflict', 'job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
+  if (!isFinal(job.status)) throw conflict('job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
   await store.jobs.delete(job);
   await store.results.deleteJob(job.id);
 }

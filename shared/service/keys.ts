@@ -1,7 +1,6 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { DbswarmError } from '../base/errors.ts';
-import { shown } from '../base/input/fields.ts';
-import { validate } from '../base/input/validate.ts';
+import { notFound } from '../base/errors.ts';
+import { shown, validate } from '../base/input/fields.ts';
 import { type KeyInfo, keyInput } from '../contract/keys.ts';
 import type { Store } from '../store/store.ts';
 
@@ -25,7 +24,7 @@ export async function revokeKey(store: Store, id: string): Promise<undefined> {
   if (!/^\w{16}$/.test(id) || !(await store.keys.get(id))) {
     // A key given in place of its id is not repeated.
     const which = id.startsWith('dbs_') ? 'that id' : `the id ${shown(id)}`;
-    throw new DbswarmError('not_found', 'unknown_key', `No key has ${which}. GET /keys lists the ids.`);
+    throw notFound('unknown_key', `No key has ${which}. GET /keys lists the ids.`);
   }
   await store.keys.delete(id);
 }

@@ -1,11 +1,12 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../base/digest.ts';
-import { DbswarmError, invalid, must } from '../base/errors.ts';
+import { conflict, DbswarmError, invalid, must } from '../base/errors.ts';
 import { parseDocument } from '../base/input/document.ts';
-import { shown, suggest } from '../base/input/fields.ts';
-import { inputError, validate } from '../base/input/validate.ts';
+import { inputError, shown, validate } from '../base/input/fields.ts';
+import { suggest } from '../base/input/suggest.ts';
 import { plural } from '../base/text/format.ts';
 import { importInput, type JobSpec } from '../contract/job.ts';
+import type { ImportSpec } from '../contract/job-status.ts';
 import type { JobResult } from '../contract/result.ts';
 import { locksOf } from '../contract/targets/locks.ts';
 import type { Target } from '../contract/targets/target.ts';
@@ -56,6 +57,29 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   return plan;
 }
 
+const newRecord = (
+  id: string,
+  spec: JobSpec | ImportSpec,
+  cells: { id: string }[],
+  trialsTotal: number,
+): JobRecord => ({
+  id,
+  revision: 1,
+  name: spec.name,
+  labels: spec.labels,
+  targets: spec.targets,
+  status: 'queued',
+  verdict: null,
+  error: null,
+  createdAt: new Date().toISOString(),
+  startedAt: null,
+  finishedAt: null,
+  cells: cells.map((cell) => cell.id),
+  trialsTotal,
+  estimatedCostUsd: 0,
+  runState: NEW_RUN_STATE,
+});
+
 async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobRecord> {
   const { store } = service;
   const { queuedJobs } = limitsOf(service);
@@ -67,23 +91,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
       `The queue is at its limit of ${plural(queuedJobs, 'unfinished job')}. Wait, or cancel some.`,
     );
   }
-  const job: JobRecord = {
-    id,
-    revision: 1,
-    name: spec.name,
-    labels: spec.labels,
-    targets: spec.targets,
-    status: 'queued',
-    verdict: null,
-    error: null,
-    createdAt: new Date().toISOString(),
-    startedAt: null,
-    finishedAt: null,
-    cells: cells.map((cell) => cell.id),
-    trialsTotal: scheduleOf(plan, []).length,
-    estimatedCostUsd: 0,
-    runState: NEW_RUN_STATE,
-  };
+  const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
   await store.signals.create(id, Date.now() + LEASE_MS);
   await store.jobs.create(job, { spec, targets, host });
   await store.queue.join({ jobId: id, locks: locksOf(targets) });
@@ -107,8 +115,7 @@ export async function submit(
   const plan = earlier ? undefined : await planSubmission(host, body);
   const { jobId, bodyDigest } = earlier ?? (key ? await store.jobs.claimSubmission(key, ours) : ours);
   if (bodyDigest !== ours.bodyDigest) {
-    throw new DbswarmError(
-      'conflict',
+    throw conflict(
       'idempotency_key_reused',
       `This Idempotency-Key was used for job ${jobId}, with another body.`,
     );
@@ -136,24 +143,9 @@ export async function importJob(host: Host, text: string): Promise<JobResult> {
     : { files: [{ text }] };
   const { spec, cells, series } = importLogs(validate(importInput, body, 'The import'));
   holdToCellLimit(cells.length, limits);
-  const now = new Date().toISOString();
-  const job: JobRecord = {
-    id: newJobId(),
-    revision: 1,
-    name: spec.name,
-    labels: spec.labels,
-    targets: spec.targets,
-    status: 'succeeded',
-    verdict: null,
-    error: null,
-    createdAt: now,
-    startedAt: null,
-    finishedAt: now,
-    cells: cells.map(({ id }) => id),
-    trialsTotal: cells.length,
-    estimatedCostUsd: 0,
-    runState: { ...NEW_RUN_STATE, trialsDone: cells.length },
-  };
+  const made = newRecord(newJobId(), spec, cells, cells.length);
+  const runState = { ...NEW_RUN_STATE, trialsDone: cells.length };
+  const job: JobRecord = { ...made, status: 'succeeded', finishedAt: made.createdAt, runState };
   for (const [index, cell] of cells.entries())
     await Promise.all([
       store.results.putCell(job.id, cell),

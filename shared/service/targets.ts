@@ -1,4 +1,4 @@
-import { DbswarmError, failed, invalid } from '../base/errors.ts';
+import { conflict, failed, invalid, notFound } from '../base/errors.ts';
 import { NAME_PATTERN, shown } from '../base/input/fields.ts';
 import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
 import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
@@ -10,18 +10,14 @@ import type { Host } from './host.ts';
 
 export async function findTarget(store: Store, name: string): Promise<Target> {
   const target = NAME_PATTERN.test(name) ? await store.targets.get(name) : undefined;
-  if (!target) throw new DbswarmError('not_found', 'unknown_target', `There is no target ${shown(name)}.`);
+  if (!target) throw notFound('unknown_target', `There is no target ${shown(name)}.`);
   return target;
 }
 
 async function refuseIfHeld(store: Store, target: Target, locks: string[]): Promise<void> {
   const jobId = await holderOf(store, locks);
   if (!jobId) return;
-  throw new DbswarmError(
-    'conflict',
-    'target_in_use',
-    `Job ${jobId} is using target ${target.name}. Wait for it, or cancel it.`,
-  );
+  throw conflict('target_in_use', `Job ${jobId} is using target ${target.name}. Wait for it, or cancel it.`);
 }
 
 async function runAdminTask<Result>(host: Host, adminTask: AdminTask): Promise<Result> {

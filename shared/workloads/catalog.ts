@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { invalid } from '../base/errors.ts';
-import { shown, suggest } from '../base/input/fields.ts';
+import { shown } from '../base/input/fields.ts';
+import { suggest } from '../base/input/suggest.ts';
 import type { WorkloadInfo } from '../contract/dry-run.ts';
 import type { Options } from '../contract/job.ts';
 import * as builtIn from './built-in.ts';

@@ -24,6 +24,9 @@ export function useHttpServers() {
       answer(request, response);
     };
     const server = tls ? createTlsServer(tls, listener) : createServer(listener);
+    // Tests count connections, so a pause of the machine must not end one.
+    server.keepAliveTimeout = 0;
+
     servers.push(server);
     await once(server.listen(0, '127.0.0.1'), 'listening');
     const { port } = server.address();

@@ -3,7 +3,7 @@ import { DynamoDBClient, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { expect, it } from 'vitest';
 import { localClientConfig, TABLE_NAME } from '../../cli/embedded/local-services.ts';
 import { openLocalStore } from '../../cli/embedded/local-store.ts';
-import { FORMAT_NAMES } from '../../shared/reports/formats.ts';
+import { FORMAT_NAMES } from '../../shared/contract/routes.ts';
 import { unpack } from '../../shared/store/table.ts';
 import { startCli, useFolder } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';

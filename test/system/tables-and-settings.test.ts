@@ -1,11 +1,11 @@
 import { expect, it } from 'vitest';
 import { createTables, finishLoad, loadShare, markForReset } from '../../functions/worker/datasets/load.ts';
-import { findTableChanges } from '../../functions/worker/datasets/table-changes.ts';
+import { findTableChanges } from '../../functions/worker/datasets/table-needs.ts';
 import { takeInventory } from '../../functions/worker/datasets/tables.ts';
-import { endpointsOf } from '../../functions/worker/protocols/endpoints.ts';
 import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
 import { tablesOf } from '../../functions/worker/protocols/mysql/mysql-tables.ts';
 import { readSessionChanges, readSettings } from '../../functions/worker/protocols/mysql/server-settings.ts';
+import { endpointsOf } from '../../functions/worker/protocols/protocol.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
 import { type Database, useDatabase } from '../support/database.ts';

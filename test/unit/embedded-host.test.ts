@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { Neighbours } from '../../cli/embedded/neighbours.ts';
-import { Orphans } from '../../cli/embedded/orphans.ts';
+import { Orphans } from '../../cli/embedded/holds.ts';
+import { Neighbours } from '../../cli/embedded/job-runner.ts';
 import { submissionKey } from '../../shared/service/submit.ts';
 import { useLocalServices } from '../support/local-services.ts';
 

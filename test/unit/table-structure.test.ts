@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { fewChanges } from '../../functions/worker/datasets/table-changes.ts';
+import { fewChanges } from '../../functions/worker/datasets/table-needs.ts';
 import { isComparable } from '../../functions/worker/protocols/mysql/server-settings.ts';
 import { changesSince, partsOf, recordOf } from '../../shared/base/sql/table-structure.ts';
 

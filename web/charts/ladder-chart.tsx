@@ -3,8 +3,7 @@ import { formatFigure } from '../../shared/base/text/format.ts';
 import type { Ladder, Rung } from '../../shared/reports/model/ladders.ts';
 import { along, FRAME, fromZero, LOG_SCALE, logarithmic, tickText } from './axes.ts';
 import { Chart } from './chart.tsx';
-import { Legend } from './pens.tsx';
-import { heightsOf, type PointLine, pointLineMarks } from './point-lines.ts';
+import { heightsOf, Legend, type PointLine, pointLineMarks } from './pens.tsx';
 
 /** Past this spread, a linear axis would flatten all but the slowest. */
 const LOG_FROM = 30;

@@ -2,11 +2,35 @@ import { toMs } from '../../shared/base/input/quantities.ts';
 import { formatFigure, printable } from '../../shared/base/text/format.ts';
 import { isImported } from '../../shared/contract/job-status.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
+import { timelinesOf } from '../../shared/reports/model/timeline.ts';
 import { TimeCharts } from '../charts/time-charts.tsx';
-import { Problem, useLoad } from '../parts/loading.tsx';
+import { Problem, useAction, useLoad } from '../parts/loading.tsx';
+import type { TimelineSource } from '../report/over-time.tsx';
 import { api } from './api.ts';
-import { timelineOf } from './series.ts';
-import { useAction } from './use-action.ts';
+
+export async function timelineOf(jobId: string, cell: string, repeat: number) {
+  return timelinesOf(await api().jobs.series(jobId, { cell, repeat }));
+}
+
+/** A page can have hundreds of trials in view. One request at a time leaves room for its other calls. */
+let lastRead: Promise<unknown> = Promise.resolve();
+
+export const sourceFor = ({ id, spec }: JobResult): TimelineSource => ({
+  async load(trials) {
+    const reads = trials.map(({ cell, repeat }) => {
+      // Nothing is read for a page that has been left.
+      const read = lastRead.then(() =>
+        location.hash.toUpperCase().includes(id) ? timelineOf(id, cell, repeat) : [],
+      );
+      lastRead = read.catch(() => {});
+      return read;
+    });
+    return (await Promise.all(reads)).flat();
+  },
+  whyMissing: isImported(spec)
+    ? 'A log holds a series only if its run printed figures at intervals.'
+    : 'The service holds no series for them.',
+});
 
 function LiveCharts({ job, cell }: { job: JobResult; cell: string }) {
   const repeat = job.cells.find(({ id }) => id === cell)?.trials.length ?? 0;

@@ -3,7 +3,7 @@ import type { Timeline } from '../../shared/reports/model/timeline.ts';
 import type { View } from '../../shared/reports/model/views.ts';
 import { Legend } from '../charts/pens.tsx';
 import { TimeCharts } from '../charts/time-charts.tsx';
-import { Choice } from '../parts/choice.tsx';
+import { Choice } from '../parts/controls.tsx';
 import { Loading, useLoad } from '../parts/loading.tsx';
 
 export interface TimelineSource {

@@ -3,7 +3,7 @@ import type { Section } from '../../shared/reports/model/sections.ts';
 import { Bars } from '../charts/bar-chart.tsx';
 import { LatencyCurve } from '../charts/curve-chart.tsx';
 import { LadderCharts } from '../charts/ladder-chart.tsx';
-import { Choice } from '../parts/choice.tsx';
+import { Choice } from '../parts/controls.tsx';
 import { DataTable } from '../parts/data-table.tsx';
 import { OverTime, type TimelineSource } from './over-time.tsx';
 

@@ -6,6 +6,7 @@ import { invalid } from '../../../shared/base/errors.ts';
 import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../../shared/base/input/fields.ts';
 import { LIMITS } from '../../../shared/contract/limits.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
+import type { TlsMode } from '../../../shared/contract/targets/target.ts';
 import {
   dashed,
   Flags,
@@ -15,12 +16,11 @@ import {
 } from '../../../shared/imports/sysbench-flags.ts';
 import type { SysbenchLayout } from '../../../shared/reports/sysbench-report.ts';
 import { workloadNamed } from '../../../shared/workloads/catalog.ts';
-import type { CommandLine } from './command-line.ts';
-import { refuseRest } from './other-flags.ts';
+import { type CommandLine, refuseRest } from './command-line.ts';
 
 export interface SysbenchRun {
   /** A registered target's name, or what to register. */
-  target: string | { url: string; password: string; shards?: string[]; tlsMode?: string; caFile?: string };
+  target: string | { url: string; password: string; shards?: string[]; tlsMode?: TlsMode; caFile?: string };
   workload: { use: string; with: Record<string, unknown> };
   job: Omit<Job, 'targets' | 'workloads'>;
   /** It ends by `events` alone, so its duration is only a bound. */
@@ -50,7 +50,8 @@ function targetOf(flags: Flags): SysbenchRun['target'] {
     url: `mysql://${user}@${first}/${database}`,
     password: flags.take('mysql-password') ?? '',
     shards: shards.length ? shards : undefined,
-    tlsMode: ssl === 'on' ? 'required' : ssl === 'off' ? 'disabled' : ssl,
+    // The service checks it.
+    tlsMode: ssl === 'on' ? 'required' : ssl === 'off' ? 'disabled' : (ssl as TlsMode),
     caFile: flags.take('mysql-ssl-ca'),
   };
 }

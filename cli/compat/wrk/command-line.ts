@@ -1,12 +1,11 @@
 import { parseArgs } from 'node:util';
 import { invalid } from '../../../shared/base/errors.ts';
-import { decimal, duration, whole } from '../../../shared/base/input/fields.ts';
-import { validate } from '../../../shared/base/input/validate.ts';
+import { decimal, duration, validate, whole } from '../../../shared/base/input/fields.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
 import { LIMITS } from '../../../shared/contract/limits.ts';
 import { isHttpUrl } from '../../../shared/contract/targets/protocols/http.ts';
 import { tidyArguments } from '../../../shared/imports/sysbench-flags.ts';
-import { parseHeaders } from '../../headers.ts';
+import { parseHeaders } from '../../job-from-flags.ts';
 
 export interface WrkRun {
   url: string;

@@ -4,17 +4,9 @@ import { formatCount } from '../../../shared/base/text/format.ts';
 import type { LoadOrder } from '../../../shared/store/job-record.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
 import { type Chunk, chunkListName, chunksOf } from './chunks.ts';
-import type { Mark } from './mark.ts';
 import { needsOf, type Situation } from './table-needs.ts';
-import {
-  countRows,
-  dropOwn,
-  type FoundTable,
-  LONG,
-  missingIndexes,
-  type Tables,
-  takeInventory,
-} from './tables.ts';
+import type { FoundTable, Mark, Tables } from './tables.ts';
+import { countRows, dropOwn, LONG, missingIndexes, takeInventory } from './tables.ts';
 
 /** A count leaves nothing for a next worker to build on, so it must be sure to end within one's life. */
 const MAX_ROWS_TO_VERIFY = 10_000_000;

@@ -3,9 +3,8 @@ import { failed } from '../../../shared/base/errors.ts';
 import { plural } from '../../../shared/base/text/format.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
-import type { Servers } from '../protocols/endpoints.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
-import type { SqlServer } from '../protocols/protocol.ts';
+import type { Servers, SqlServer } from '../protocols/protocol.ts';
 import { OutOfTime, type TimeLimit, takeInventory } from './tables.ts';
 
 /** A replica that has not even begun a table by then is taken not to replicate. */

@@ -1,16 +1,6 @@
 import type { Scope } from '../values/scope.ts';
-import {
-  type Driver,
-  EMPTY_WRITE,
-  type Fault,
-  type Listener,
-  METER_COUNT,
-  OTHER,
-  type ReplyKind,
-  ROWS_CHANGED,
-  ROWS_READ,
-  type Session,
-} from './driver.ts';
+import type { Driver, Fault, Listener, ReplyKind, Session } from './driver.ts';
+import { EMPTY_WRITE, METER_COUNT, OTHER, ROWS_CHANGED, ROWS_READ } from './driver.ts';
 import { OutageClock } from './gauges.ts';
 import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
 

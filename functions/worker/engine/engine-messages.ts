@@ -2,7 +2,7 @@ import type { Failure } from '../../../shared/base/errors.ts';
 import type { Segment } from '../../../shared/planning/fleet.ts';
 import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
-import type { Access } from '../protocols/endpoints.ts';
+import type { Access } from '../protocols/protocol.ts';
 import type { SampleBatch } from './samples.ts';
 
 export interface SliceLoad {

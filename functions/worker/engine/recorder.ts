@@ -1,11 +1,6 @@
 import { Latency } from '../../../shared/stats/latency.ts';
-import {
-  type Counts,
-  type IntervalTally,
-  type SliceChunk,
-  type SliceTotals,
-  zeroCounts,
-} from '../../../shared/stats/tally.ts';
+import type { Counts, IntervalTally, SliceChunk, SliceTotals } from '../../../shared/stats/tally.ts';
+import { zeroCounts } from '../../../shared/stats/tally.ts';
 import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
 

@@ -1,14 +1,21 @@
 // All that a worker asks of a protocol. Its errors come classified: as a `Fault` in the timed loop, and as a
 // `DbswarmError` with a code everywhere else.
+
 import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
-import type { ServerInfo, SqlTarget, Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
+import { nodeName } from '../../../shared/contract/targets/address.ts';
+import type {
+  ServerInfo,
+  SqlTarget,
+  Target,
+  TargetCheck,
+  TargetSecret,
+} from '../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
 import type { Tables } from '../datasets/tables.ts';
 import type { Driver } from '../engine/driver.ts';
 import type { Program } from '../engine/program.ts';
 import type { ServerProcess } from '../evidence/local-process.ts';
-import type { Access, Servers } from './endpoints.ts';
 
 export interface Protocol<Own extends Target = Target> {
   createDriver(access: Access<Own>, program: Program, kind: 'direct' | 'mysql2'): Driver;
@@ -45,4 +52,31 @@ export interface SqlConnection extends Tables {
   sessionChanges(statements: string[]): Promise<Observation['settings']>;
   status(): Promise<Reading['status']>;
   process(): Promise<ServerProcess>;
+}
+
+/** A target with its secrets, only ever in a worker's memory. It is plain data, for the engine's thread. */
+export interface Access<Own extends Target = Target> extends TargetSecret {
+  target: Own;
+  rdsLogin?: { user: string; password: string };
+}
+
+/** One server: the target with that server's address and user in place of its own. */
+export interface Endpoint<Own extends SqlTarget = SqlTarget> {
+  target: Own;
+  password: string | undefined;
+}
+
+/** The server of the target's URL is the first shard. */
+export type Servers<Server> = Record<'shards' | 'replicas', Server[]>;
+
+export function endpointsOf<Own extends SqlTarget>(access: Access<Own>): Servers<Endpoint<Own>> {
+  const { target, password, passwords = {}, rdsLogin } = access;
+  const endpointOf = ({ host, port, user, database }: SqlTarget['shards'][number]): Endpoint<Own> => {
+    const own = passwords[nodeName({ host, port, user, database })];
+    return {
+      target: { ...target, host, port, database, user: own === undefined && rdsLogin ? rdsLogin.user : user },
+      password: own ?? rdsLogin?.password ?? password,
+    };
+  };
+  return { shards: [target, ...target.shards].map(endpointOf), replicas: target.replicas.map(endpointOf) };
 }

@@ -10,8 +10,7 @@ import { sqlServersOf } from '../access.ts';
 import { createTables, finishLoad, loadShare } from '../datasets/load.ts';
 import { awaitReplicas } from '../datasets/replicas.ts';
 import { LONG, OutOfTime, takeInventory } from '../datasets/tables.ts';
-import type { Servers } from '../protocols/endpoints.ts';
-import type { SqlServer } from '../protocols/protocol.ts';
+import type { Servers, SqlServer } from '../protocols/protocol.ts';
 import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<DataPhase>;

@@ -7,12 +7,10 @@ import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { accessTo, sqlServersOf } from '../access.ts';
 import { laggingReplica } from '../datasets/replicas.ts';
-import { fewChanges, findTableChanges } from '../datasets/table-changes.ts';
-import { needsOf } from '../datasets/table-needs.ts';
+import { fewChanges, findTableChanges, needsOf } from '../datasets/table-needs.ts';
 import { takeInventory } from '../datasets/tables.ts';
-import type { Servers } from '../protocols/endpoints.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
-import type { SqlConnection, SqlServer } from '../protocols/protocol.ts';
+import type { Servers, SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
 import type { TaskContext } from './task-context.ts';
 

@@ -1,13 +1,7 @@
 // From a server's running totals to what happened in a trial, and in each of its intervals.
 
-import {
-  COUNTS,
-  GAUGES,
-  type IntervalEvidence,
-  type ServerActivity,
-  type ServerCpu,
-  type ServerStatus,
-} from '../../contract/evidence.ts';
+import type { IntervalEvidence, ServerActivity, ServerCpu, ServerStatus } from '../../contract/evidence.ts';
+import { COUNTS, GAUGES } from '../../contract/evidence.ts';
 import type { Target } from '../../contract/targets/target.ts';
 import { mean, sum } from '../../stats/estimate.ts';
 

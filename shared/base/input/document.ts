@@ -1,6 +1,6 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml, visit } from 'yaml';
 import { invalid, messageOf } from '../errors.ts';
-import type { Path } from './validate.ts';
+import type { Path } from './fields.ts';
 import { spellNumbers, WrittenNumber } from './written-numbers.ts';
 
 export const DOCUMENT_LIMITS = { nesting: 40, aliases: 1000 };

@@ -1,7 +1,7 @@
 // As a JavaScript number, the commit 1234e56, the version 8.0 or the price 1.50 would lose its spelling.
 // So it becomes text, which schemas read numbers from. What an HTTP request sends must stay a number, though,
 // and there it becomes "{{1.50}}", which also survives JSON, the store and a printed job file.
-import type { Path } from './validate.ts';
+import type { Path } from './fields.ts';
 
 const JSON_NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?([eE][+-]?\d+)?$/;
 

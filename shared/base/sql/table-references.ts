@@ -1,15 +1,6 @@
 // Which tables a statement names, and where. Columns, aliases and indexes can have the same names.
-import {
-  type Code,
-  codeOf,
-  findKey,
-  hasKeys,
-  indexAfter,
-  keyAt,
-  nameOf,
-  readWith,
-  verbIndex,
-} from './code.ts';
+import type { Code } from './code.ts';
+import { codeOf, findKey, hasKeys, indexAfter, keyAt, nameOf, readWith, verbIndex } from './code.ts';
 import { type Qualifier, Scope, type Source, type TableReference } from './scope.ts';
 import { type Token, tokenize } from './tokens.ts';
 

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { digest } from '../../base/digest.ts';
-import { name } from '../../base/input/fields.ts';
-import { validate } from '../../base/input/validate.ts';
+import { name, validate } from '../../base/input/fields.ts';
 import { basicUser } from './address.ts';
 import { protocolForUrl } from './protocols.ts';
 import type { ParsedTarget, Target, TargetSecret } from './target.ts';

@@ -1,6 +1,16 @@
 import { X509Certificate } from 'node:crypto';
 import * as z from 'zod';
-import { closed, decimal, listOf, name, oneOf, text, toggle, whole } from '../../base/input/fields.ts';
+import {
+  closed,
+  decimal,
+  listOf,
+  name,
+  oneOf,
+  text,
+  textOr,
+  toggle,
+  whole,
+} from '../../base/input/fields.ts';
 import { LIMITS } from '../limits.ts';
 import { TLS_MODES } from './target.ts';
 
@@ -54,7 +64,7 @@ export const targetInput = closed({
     .record(headerName, headerValue)
     .optional()
     .describe('Sent with every HTTP request, and kept secret'),
-  tls: z.preprocess((input) => (typeof input === 'string' ? { mode: input } : input), tls).optional(),
+  tls: textOr((mode) => ({ mode }), tls).optional(),
   shards: servers.describe('More servers, as host:port or URLs. Connections are spread over all'),
   replicas: servers.describe('Servers, as host:port or URLs, that take the read-only operations'),
   group: name.optional().describe('Targets that share a server, which one job at a time may load'),

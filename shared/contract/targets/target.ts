@@ -99,3 +99,5 @@ export type TargetCheck = z.output<typeof targetCheck>;
 
 export const targetClean = z.object({ target: z.string(), dropped: z.array(z.string()) });
 export type TargetClean = z.output<typeof targetClean>;
+
+export type TlsMode = Target['tls']['mode'];

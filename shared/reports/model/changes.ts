@@ -58,12 +58,8 @@ export function basisLines(comparison: Comparison, cells: CellResult[]): string[
 
 export function referenceName({ differsIn, reference }: Comparison, cells: CellResult[]): string {
   const cell = cells.find(({ id }) => id === reference.cell);
-  return differsIn === 'job' || !cell
-    ? 'baseline'
-    : nameBy(
-        cell,
-        COMPARED_FACTORS.filter((name) => FACTORS[name].comparedAs === differsIn),
-      );
+  const factors = COMPARED_FACTORS.filter((name) => FACTORS[name].comparedAs === differsIn);
+  return differsIn === 'job' || !cell ? 'baseline' : nameBy(cell, factors);
 }
 
 /** A column for each kind of reference and each metric. `headlines` are those of `cells`. */

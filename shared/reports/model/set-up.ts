@@ -8,8 +8,8 @@ import { isImported } from '../../contract/job-status.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
 import { type Medium, type Table, tableOf } from './table.ts';
 
-function span(counts: number[], noun: string): string {
-  const [fewest, most] = [Math.min(...counts), Math.max(...counts)];
+function span(cells: CellResult[], countOf: (cell: CellResult) => number, noun: string): string {
+  const [fewest, most] = [Math.min(...cells.map(countOf)), Math.max(...cells.map(countOf))];
   return `${fewest < most ? `${fewest} to ` : ''}${plural(most, noun)}`;
 }
 
@@ -23,18 +23,12 @@ export function methodText({ spec, cells, estimatedCostUsd }: JobResult, medium:
       : `Each row: one run, imported from ${sources}.`;
   }
   if (cells.length === 0) return null;
-  const trials = span(
-    cells.map((cell) => cell.trials.length),
-    'trial',
-  );
+  const trials = span(cells, (cell) => cell.trials.length, 'trial');
   const length = spec.events ? plural(spec.events, 'event') : spec.duration;
   if (medium === 'page')
     return `Each row is ${trials} of ${length}, after ${spec.warmup} of warm-up. Throughput and latency count successes only.`;
   // A terminal shows no job file, which has the rest.
-  const workers = span(
-    cells.map((cell) => cell.generator.workers ?? 0),
-    'worker',
-  );
+  const workers = span(cells, (cell) => cell.generator.workers ?? 0, 'worker');
   const cost = estimatedCostUsd ? ` It cost about ${formatUsd(estimatedCostUsd)}.` : '';
   return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}`;
 }

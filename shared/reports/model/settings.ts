@@ -8,13 +8,10 @@ import { type Table, tableOf } from './table.ts';
 const MOST_SETTINGS_A_LINE = 8;
 
 /** Who differs from whom. */
-export const settingSides = ({
-  target,
-  variant,
-  reference,
-  referenceVariant,
-}: SettingDifference): [string, string] =>
-  variant && referenceVariant ? [`${target}, ${variant}`, referenceVariant] : [target, reference];
+export function settingSides(difference: SettingDifference): [string, string] {
+  const { target, variant, reference, referenceVariant } = difference;
+  return variant && referenceVariant ? [`${target}, ${variant}`, referenceVariant] : [target, reference];
+}
 
 /** Of two lists of flags, such as optimizer_switch, only those that differ. */
 export function settingValues({ value, referenceValue }: SettingDifference): [string, string] {

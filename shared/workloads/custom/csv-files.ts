@@ -2,7 +2,8 @@
 import { parse } from 'csv-parse/sync';
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
-import { shown, suggest } from '../../base/input/fields.ts';
+import { shown } from '../../base/input/fields.ts';
+import { suggest } from '../../base/input/suggest.ts';
 import type { Constant } from '../plan.ts';
 
 export const filesInput = z

@@ -1,18 +1,9 @@
 // The generators that users write in a job, and what each becomes in a plan.
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
-import {
-  closed,
-  decimal,
-  duration,
-  oneOf,
-  refuse,
-  shown,
-  suggest,
-  text,
-  whole,
-} from '../../base/input/fields.ts';
+import { closed, decimal, duration, oneOf, refuse, shown, text, whole } from '../../base/input/fields.ts';
 import { parseNumber } from '../../base/input/quantities.ts';
+import { suggest } from '../../base/input/suggest.ts';
 import { DISTRIBUTIONS, distributionOptions, toDistribution } from '../distribution-options.ts';
 import { type Constant, constant, type Generator, uniformInt, type Variables, variable } from '../plan.ts';
 import type { CsvFiles } from './csv-files.ts';

@@ -1,15 +1,7 @@
 import { closed, oneOf, toggle, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
-import {
-  constant,
-  defineWorkload,
-  type Generator,
-  inTransaction,
-  type PlanStep,
-  ROW_NUMBER,
-  type TablePlan,
-  uniformInt,
-} from '../plan.ts';
+import type { Generator, PlanStep, TablePlan } from '../plan.ts';
+import { constant, defineWorkload, inTransaction, ROW_NUMBER, uniformInt } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 
 const OPERATIONS = [

@@ -1,13 +1,6 @@
 // A shop's tables. Sizes follow from the number of orders, so that a page of results stays about as full.
-import {
-  constant,
-  type Generator,
-  ROW_NUMBER,
-  type TablePlan,
-  type Timeline,
-  uniformInt,
-  variable,
-} from '../plan.ts';
+import type { Generator, TablePlan, Timeline } from '../plan.ts';
+import { constant, ROW_NUMBER, uniformInt, variable } from '../plan.ts';
 
 export const KEY_TYPES = ['int', 'bigint', 'decimal', 'uuid', 'uuid7'] as const;
 

@@ -1,34 +1,10 @@
 import { closed, oneOf, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
-import {
-  type Distribution,
-  defineWorkload,
-  type Generator,
-  INSERT_ID,
-  inTransaction,
-  type PlanStep,
-  uniformInt,
-  type Variables,
-  variable,
-} from '../plan.ts';
+import type { Distribution, Generator, PlanStep, Variables } from '../plan.ts';
+import { defineWorkload, INSERT_ID, inTransaction, uniformInt, variable } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
-import {
-  ANY_AMOUNT,
-  anyProduct,
-  DAY_MS,
-  DAYS,
-  dateOf,
-  FIRST_DAY_MS,
-  KEY_TYPES,
-  LINES_AN_ORDER,
-  loadedKey,
-  merchantOf,
-  merchantsOf,
-  type Shop,
-  STATUSES,
-  shopTables,
-  usersOf,
-} from './orders-tables.ts';
+import type { Shop } from './orders-tables.ts';
+import * as data from './orders-tables.ts';
 
 const MIX = {
   create: 10,
@@ -47,7 +23,7 @@ const MONTH_DAYS = 30;
 
 function create(shop: Shop): PlanStep[] {
   const { keyType: kind } = shop;
-  const order: Variables = { user: uniformInt(1, usersOf(shop)) };
+  const order: Variables = { user: uniformInt(1, data.usersOf(shop)) };
   const insert: PlanStep =
     kind === 'int' || kind === 'bigint'
       ? {
@@ -61,14 +37,14 @@ function create(shop: Shop): PlanStep[] {
           ],
           draw: { ...order, id: { type: 'key', kind, of: { type: 'sequence', start: shop.orders + 1 } } },
         };
-  const lines = Array.from({ length: LINES_AN_ORDER }, (_, index) => index + 1);
+  const lines = Array.from({ length: data.LINES_AN_ORDER }, (_, index) => index + 1);
   const rows = lines.map(
     (line) => `(:id, ${line}, :product${line}, :merchant${line}, :amount${line}, NOW())`,
   );
   const draws = lines.flatMap((line) => [
-    [`product${line}`, anyProduct(shop)],
-    [`merchant${line}`, merchantOf(`product${line}`)],
-    [`amount${line}`, ANY_AMOUNT],
+    [`product${line}`, data.anyProduct(shop)],
+    [`merchant${line}`, data.merchantOf(`product${line}`)],
+    [`amount${line}`, data.ANY_AMOUNT],
   ]);
   const sql = `INSERT INTO order_lines (order_id, line, product_id, merchant_id, amount, created_at) VALUES ${rows.join(', ')}`;
   return inTransaction([insert, { sql: [sql], draw: Object.fromEntries(draws) }]);
@@ -81,7 +57,13 @@ function list(by: 'user' | 'merchant', hasStatus: boolean, owner: Generator): Pl
       ? `SELECT ${ORDER_COLUMNS} FROM orders o WHERE o.user_id = :owner AND ${wanted} AND o.created_at BETWEEN :from AND :to`
       : `SELECT DISTINCT ${ORDER_COLUMNS} FROM order_lines m JOIN orders o ON o.id = m.order_id WHERE m.merchant_id = :owner AND ${wanted} AND m.created_at BETWEEN :from AND :to`;
   const dayOf = (offset: number): Generator =>
-    dateOf({ type: 'formula', of: variable('day'), add: offset, times: DAY_MS, plus: FIRST_DAY_MS });
+    data.dateOf({
+      type: 'formula',
+      of: variable('day'),
+      add: offset,
+      times: data.DAY_MS,
+      plus: data.FIRST_DAY_MS,
+    });
   return [
     {
       sql: [
@@ -89,8 +71,8 @@ function list(by: 'user' | 'merchant', hasStatus: boolean, owner: Generator): Pl
       ],
       draw: {
         owner,
-        status: uniformInt(1, STATUSES),
-        day: uniformInt(0, DAYS - MONTH_DAYS),
+        status: uniformInt(1, data.STATUSES),
+        day: uniformInt(0, data.DAYS - MONTH_DAYS),
         from: dayOf(0),
         to: dayOf(MONTH_DAYS),
       },
@@ -103,12 +85,12 @@ function stepsOf(name: Name, shop: Shop, distribution: Distribution): PlanStep[]
   if (name === 'create') return create(shop);
   if (name === 'get_by_id') {
     const sql = `${WITH_LINES} orders o JOIN order_lines l ON l.order_id = o.id WHERE o.id = :id`;
-    return [{ sql: [sql], draw: { id: loadedKey(shop, upTo(shop.orders)) } }];
+    return [{ sql: [sql], draw: { id: data.loadedKey(shop, upTo(shop.orders)) } }];
   }
   const hasStatus = name.endsWith('status');
   return name.includes('user')
-    ? list('user', hasStatus, upTo(usersOf(shop)))
-    : list('merchant', hasStatus, upTo(merchantsOf(shop)));
+    ? list('user', hasStatus, upTo(data.usersOf(shop)))
+    : list('merchant', hasStatus, upTo(data.merchantsOf(shop)));
 }
 
 export const ordersWorkload = defineWorkload({
@@ -118,7 +100,7 @@ export const ordersWorkload = defineWorkload({
     operation: oneOf(['mix', ...NAMES])
       .default('mix')
       .describe('mix, create, get_by_id, or list_by_user or _merchant, with or without _status'),
-    keyType: oneOf(KEY_TYPES).default('bigint').describe(KEY_TYPES.join(', ')),
+    keyType: oneOf(data.KEY_TYPES).default('bigint').describe(data.KEY_TYPES.join(', ')),
     orders: whole(1, 2_000_000_000).default(100_000).describe('Orders to load'),
     dbPsMode: sbtestOptions.shape.dbPsMode,
     ...distributionOptions.shape,
@@ -130,9 +112,9 @@ export const ordersWorkload = defineWorkload({
     return {
       protocol: 'mysql',
       prepared: options.dbPsMode === 'auto',
-      tables: shopTables(shop).map((table) =>
-        grows && table.added ? { ...table, resetPolicy: 'trim' } : table,
-      ),
+      tables: data
+        .shopTables(shop)
+        .map((table) => (grows && table.added ? { ...table, resetPolicy: 'trim' } : table)),
       operations: names.map((name) => ({
         name,
         weight: MIX[name],

@@ -2,15 +2,8 @@
 import type * as z from 'zod';
 import { closed, oneOf, toggle } from '../../base/input/fields.ts';
 import { renameTables } from '../../base/sql/rename.ts';
-import {
-  constant,
-  defineWorkload,
-  type Plan,
-  type PlanStep,
-  ROW_NUMBER,
-  type TablePlan,
-  type Workload,
-} from '../plan.ts';
+import type { Plan, PlanStep, TablePlan, Workload } from '../plan.ts';
+import { constant, defineWorkload, ROW_NUMBER } from '../plan.ts';
 import {
   indexUpdates,
   nonIndexUpdates,

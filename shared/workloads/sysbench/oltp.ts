@@ -2,25 +2,10 @@ import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
 import { closed, toggle, whole } from '../../base/input/fields.ts';
 import { verbOf } from '../../base/sql/code.ts';
-import {
-  defineWorkload,
-  inTransaction,
-  type Plan,
-  type PlanStep,
-  plus,
-  type Variables,
-  type Workload,
-} from '../plan.ts';
-import {
-  anyId,
-  anyTable,
-  C_VALUE,
-  PAD_VALUE,
-  type SbtestOptions,
-  sbtestOptions,
-  sbtestTables,
-  tableNames,
-} from './sbtest.ts';
+import type { Plan, PlanStep, Variables, Workload } from '../plan.ts';
+import { defineWorkload, inTransaction, plus } from '../plan.ts';
+import type { SbtestOptions } from './sbtest.ts';
+import { anyId, anyTable, C_VALUE, PAD_VALUE, sbtestOptions, sbtestTables, tableNames } from './sbtest.ts';
 
 const perEvent = (fallback: number, what: string) =>
   whole(0, 1000).default(fallback).describe(`${what} in an event`);

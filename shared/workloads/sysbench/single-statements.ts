@@ -1,15 +1,7 @@
 // sysbench's scripts whose event is one statement that is not a point select.
 import { closed, whole } from '../../base/input/fields.ts';
-import {
-  constant,
-  defineWorkload,
-  type Generator,
-  type Plan,
-  plus,
-  type TablePlan,
-  type Variables,
-  type Workload,
-} from '../plan.ts';
+import type { Generator, Plan, TablePlan, Variables, Workload } from '../plan.ts';
+import { constant, defineWorkload, plus } from '../plan.ts';
 import { group, indexUpdates, nonIndexUpdates, oltpPlan } from './oltp.ts';
 import { anyId, C_VALUE, PAD_VALUE, type SbtestOptions, sbtestOptions, tableNames } from './sbtest.ts';
 

@@ -5,10 +5,11 @@ import { describe, expect, it } from 'vitest';
 import { parse as parseYaml } from 'yaml';
 import { judge } from '../../../shared/analysis/judge.ts';
 import { formatFigure } from '../../../shared/base/text/format.ts';
+import { FORMAT_NAMES } from '../../../shared/contract/routes.ts';
 import { importLogs } from '../../../shared/imports/import-logs.ts';
 import { parseJobSpec } from '../../../shared/planning/job-spec.ts';
 import { cellsCsv, trialsCsv } from '../../../shared/reports/csv-report.ts';
-import { FORMAT_NAMES, REPORT_FORMATS } from '../../../shared/reports/formats.ts';
+import { REPORT_FORMATS } from '../../../shared/reports/formats.ts';
 import { markdownReport } from '../../../shared/reports/markdown-report.ts';
 import { generateJob, MARKUP } from '../../support/generated-jobs.ts';
 

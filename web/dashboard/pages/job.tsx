@@ -4,13 +4,11 @@ import { isFinal } from '../../../shared/contract/job-status.ts';
 import type { JobResult } from '../../../shared/contract/result.ts';
 import { acceptanceLines } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
-import { Loading, Problem, useLoad } from '../../parts/loading.tsx';
+import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
 import { Report } from '../../report/report.tsx';
 import { api } from '../api.ts';
-import { LivePanel } from '../live-panel.tsx';
+import { LivePanel, sourceFor } from '../live-panel.tsx';
 import { trendLink, useTitle } from '../navigation.ts';
-import { sourceFor } from '../series.ts';
-import { useAction } from '../use-action.ts';
 
 const DOWNLOADS = [
   { label: 'HTML', format: 'html', ending: '.html' },

@@ -3,14 +3,13 @@ import { excerpt } from '../../../shared/base/text/format.ts';
 import { isFinal, STATUSES, type Status } from '../../../shared/contract/job-status.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
-import { Choice } from '../../parts/choice.tsx';
+import { Choice, TextField } from '../../parts/controls.tsx';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading, useLoad } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
 import { api } from '../api.ts';
 import { compareLink, jobLink, queryText, trendLink, useTitle } from '../navigation.ts';
-import { TextField } from '../text-field.tsx';
 
 type Filters = Record<'name' | 'status' | 'label', string>;
 

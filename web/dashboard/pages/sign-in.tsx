@@ -1,9 +1,8 @@
 import { useState } from 'preact/hooks';
-import { Problem } from '../../parts/loading.tsx';
+import { TextField } from '../../parts/controls.tsx';
+import { Problem, useAction } from '../../parts/loading.tsx';
 import { api, saveKey } from '../api.ts';
 import { useTitle } from '../navigation.ts';
-import { TextField } from '../text-field.tsx';
-import { useAction } from '../use-action.ts';
 
 export function SignInPage({ reason, onDone }: { reason: string; onDone(): void }) {
   useTitle('Sign in');

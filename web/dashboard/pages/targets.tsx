@@ -4,11 +4,10 @@ import { factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
-import { Loading, Problem, useLoad } from '../../parts/loading.tsx';
+import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { api } from '../api.ts';
 import { useTitle } from '../navigation.ts';
-import { useAction } from '../use-action.ts';
 
 export const NoTargets = () => (
   <p class="notice">

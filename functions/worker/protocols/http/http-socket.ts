@@ -1,11 +1,6 @@
 import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
-import {
-  checkServerIdentity,
-  createSecureContext,
-  type SecureContext,
-  TLSSocket,
-  connect as tlsConnect,
-} from 'node:tls';
+import type { SecureContext } from 'node:tls';
+import { checkServerIdentity, createSecureContext, TLSSocket, connect as tlsConnect } from 'node:tls';
 import type { Address, HttpTarget, ServerInfo } from '../../../../shared/contract/targets/target.ts';
 import { explainNetworkError } from '../network-errors.ts';
 import { READ_BUFFER, tlsOf } from '../sockets.ts';

@@ -5,20 +5,11 @@ import type { Socket } from 'node:net';
 import { must } from '../../../../shared/base/errors.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
-import {
-  BYTES_READ,
-  BYTES_WRITTEN,
-  type Driver,
-  type Fault,
-  HTTP_STATUS,
-  type Listener,
-  READ,
-  type Session,
-} from '../../engine/driver.ts';
+import type { Driver, Fault, Listener, Session } from '../../engine/driver.ts';
+import { BYTES_READ, BYTES_WRITTEN, HTTP_STATUS, READ } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
-import type { Access } from '../endpoints.ts';
-import type { Protocol } from '../protocol.ts';
+import type { Access, Protocol } from '../protocol.ts';
 import { socketWriter } from '../sockets.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
 import { requestBuilder } from './request-builder.ts';

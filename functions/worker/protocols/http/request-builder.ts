@@ -6,7 +6,7 @@ import type { HttpTarget } from '../../../../shared/contract/targets/target.ts';
 import type { HttpRequest, Template } from '../../../../shared/workloads/plan.ts';
 import type { Slots } from '../../values/scope.ts';
 import { Exact, type Value } from '../../values/value.ts';
-import type { Access } from '../endpoints.ts';
+import type { Access } from '../protocol.ts';
 
 type Escape = (value: Value) => string;
 type Fill = (values: Value[]) => string;

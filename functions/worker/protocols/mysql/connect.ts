@@ -1,40 +1,10 @@
 import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
 import { rootCertificates } from 'node:tls';
-import { Signer } from '@aws-sdk/rds-signer';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
-import { failed, messageOf } from '../../../../shared/base/errors.ts';
-import { addressOf, isRdsHost } from '../../../../shared/contract/targets/address.ts';
+import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
-import type { Endpoint as AnyEndpoint } from '../endpoints.ts';
+import type { Endpoint as AnyEndpoint } from '../protocol.ts';
 import { explainLoginError } from './explain.ts';
-
-/** A token is good for 15 minutes. */
-const REUSE_MS = 300_000;
-
-const tokens = new Map<string, { token: string; madeAtMs: number }>();
-
-/** Signing is local, so it works in a VPC with no route to AWS. */
-export async function iamToken(target: MysqlTarget): Promise<string> {
-  const { host: hostname, port, user: username } = target;
-  const login = `${username}@${addressOf(target)}`;
-  const held = tokens.get(login);
-  if (held && Date.now() - held.madeAtMs < REUSE_MS) return held.token;
-
-  const region = /\.([a-z]{2}(?:-[a-z]+)+-\d)\.rds\.|\.rds\.(cn-[a-z]+-\d)\./
-    .exec(hostname)
-    ?.slice(1)
-    .find(Boolean);
-  try {
-    const token = await new Signer({ hostname, port, username, ...(region && { region }) }).getAuthToken();
-    tokens.set(login, { token, madeAtMs: Date.now() });
-    return token;
-  } catch (error) {
-    throw failed(
-      'no_iam_token',
-      `Target ${target.name} logs in with IAM, and no token could be signed: ${messageOf(error)}`,
-    );
-  }
-}
 
 export type Endpoint = AnyEndpoint<MysqlTarget>;
 
@@ -128,7 +98,7 @@ export async function connect(
   options: ConnectOptions = {},
 ): Promise<Link> {
   const { host, port, user } = target;
-  const password = target.iamAuth ? await (await import('./connect.ts')).iamToken(target) : fixed;
+  const password = target.iamAuth ? await (await import('./iam-token.ts')).iamToken(target) : fixed;
   const ssl = await sslOf(target);
   const socket = tcpConnect({
     host,

@@ -2,7 +2,7 @@ import { must } from '../../../../shared/base/errors.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
-import type { Servers } from '../endpoints.ts';
+import type { Servers } from '../protocol.ts';
 import type { Sender } from './admin.ts';
 import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
 import { type Endpoint, hangUp } from './connect.ts';

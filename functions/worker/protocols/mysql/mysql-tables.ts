@@ -3,8 +3,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { digest } from '../../../../shared/base/digest.ts';
 import { addTableOption, engineOf, hasAutoIncrement } from '../../../../shared/base/sql/create-table.ts';
 import { quoteName } from '../../../../shared/base/sql/rename.ts';
-import { type Mark, markLiteral } from '../../datasets/mark.ts';
-import { LONG, OutOfTime, type Tables, type TimeLimit } from '../../datasets/tables.ts';
+import {
+  LONG,
+  type Mark,
+  markLiteral,
+  OutOfTime,
+  type Tables,
+  type TimeLimit,
+} from '../../datasets/tables.ts';
 import { type Admin, killAbandoned } from './admin.ts';
 import { loaderFor } from './insert.ts';
 import { readChanges, readStructure } from './table-structure.ts';

@@ -1,9 +1,8 @@
 import { must } from '../../../../shared/base/errors.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import { keywordsOf } from '../../../../shared/workloads/sql-text.ts';
-import { endpointsOf } from '../endpoints.ts';
 import { isUnknownDatabase } from '../network-errors.ts';
-import type { Protocol, SqlConnection, SqlServer } from '../protocol.ts';
+import { endpointsOf, type Protocol, type SqlConnection, type SqlServer } from '../protocol.ts';
 import { type Admin, withAdmin } from './admin.ts';
 import type { Endpoint } from './connect.ts';
 import { createMysqlDriver } from './mysql-driver.ts';

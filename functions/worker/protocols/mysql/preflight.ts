@@ -1,6 +1,6 @@
 // Finds, before any load, what would make a trial fail.
 import { failed } from '../../../../shared/base/errors.ts';
-import { suggest } from '../../../../shared/base/input/fields.ts';
+import { suggest } from '../../../../shared/base/input/suggest.ts';
 import { excerpt, formatCount } from '../../../../shared/base/text/format.ts';
 import type { MysqlTarget, ServerLimits } from '../../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../../shared/planning/factors.ts';

@@ -3,7 +3,7 @@ import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
 import { quoteName } from '../../../../shared/base/sql/rename.ts';
 import { changesSince, type Part, partsOf, recordOf } from '../../../../shared/base/sql/table-structure.ts';
 import type { DatasetTable } from '../../../../shared/workloads/datasets.ts';
-import type { Mark } from '../../datasets/mark.ts';
+import type { Mark } from '../../datasets/tables.ts';
 import type { Admin } from './admin.ts';
 
 /** A comment holds 2,048 characters, and the rest of a mark takes under 250. */

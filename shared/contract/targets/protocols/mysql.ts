@@ -1,7 +1,7 @@
 import { invalid } from '../../../base/errors.ts';
 import { excerpt } from '../../../base/text/format.ts';
 import { addressOf, decode, isRdsHost, nodeName, unwrap } from '../address.ts';
-import type { MysqlNode, MysqlTarget, ParsedTarget, Target } from '../target.ts';
+import type { MysqlNode, MysqlTarget, ParsedTarget, Target, TlsMode } from '../target.ts';
 import type { TargetInput } from '../target-input.ts';
 import { besides, commonOf, refuseKeys, type TargetProtocol } from './protocol.ts';
 
@@ -11,24 +11,20 @@ export interface MysqlUrl {
   user: string;
   password: string | undefined;
   database: string;
-  tlsMode: Target['tls']['mode'] | undefined;
+  tlsMode: TlsMode | undefined;
 }
 
 const FORM = 'mysql://user:password@host:3306/database';
 
 const SCHEME = /^(?:jdbc:)?(?:mysql|mariadb)2?(?:\+\w+)?:\/\/(.*)$/is;
 
-const TLS_WORDS = new Map<string, Target['tls']['mode']>([
-  ['disabled', 'disabled'],
-  ['disable', 'disabled'],
-  ['false', 'disabled'],
-  ['required', 'required'],
-  ['require', 'required'],
-  ['true', 'required'],
-  ['verify-ca', 'verify-ca'],
-  ['verify-identity', 'verify-identity'],
-  ['verify-full', 'verify-identity'],
-]);
+/** As the drivers of other languages spell each mode. */
+const TLS_WORDS: [RegExp, TlsMode][] = [
+  [/^(disabled?|false)$/i, 'disabled'],
+  [/^(required?|true)$/i, 'required'],
+  [/^verify[-_]ca$/i, 'verify-ca'],
+  [/^verify[-_](identity|full)$/i, 'verify-identity'],
+];
 
 /**
  * Split by hand, at the last `@`, because the URL class cuts a password at its first `#`, `/` or `?`.
@@ -73,7 +69,7 @@ function applyParameter(url: MysqlUrl, pair: string): void {
   if (!/^(ssl[-_]?mode|ssl|usessl|tls)$/i.test(key)) {
     throw invalid(`The URL parameter "${excerpt(key, 30)}" is not supported. Only ssl-mode is.`);
   }
-  url.tlsMode = TLS_WORDS.get(value.toLowerCase().replace('_', '-'));
+  url.tlsMode = TLS_WORDS.find(([words]) => words.test(value))?.[1];
   // PREFERRED is left out on purpose: one side of a comparison could use TLS unnoticed.
   if (!url.tlsMode) throw invalid('ssl-mode must be disabled, required, verify-ca or verify-identity.');
 }
