@@ -58,7 +58,7 @@ export function baselineWarnings(cells: Side[], pairs: StoredPair[], baseline: B
     const others = older.length ? ` and ${plural(older.length, 'job')} before it` : '';
     warnings.push({
       code: 'baseline_jobs_left_out',
-      message: `The baseline leaves out job ${newest}${others}, which failed a check, or did far worse than the earlier jobs. If that change is meant, run "dbswarm accept ${newest}".`,
+      message: `The baseline leaves out job ${newest}${others}, which failed a check, did other work, or did far worse than the earlier jobs. If that change is meant, run "dbswarm accept ${newest}".`,
     });
   }
   if (pairs.some(({ stored }) => stored.length === 1)) {
