@@ -1,6 +1,6 @@
 import { ApiError } from '../api/client/api-error.ts';
 import { DbswarmError } from '../shared/base/errors.ts';
-import { printable } from '../shared/base/text/format.ts';
+import { eachLinePrintable, printable } from '../shared/base/text/format.ts';
 
 export const EXIT = {
   ok: 0,
@@ -23,8 +23,7 @@ export function isBadInput(error: unknown): boolean {
 export const print = (text: string): void => void process.stdout.write(`${text}\n`);
 
 /** JSON escapes only some control characters, and a terminal acts on the others too. */
-export const printJson = (value: unknown): void =>
-  print(JSON.stringify(value, null, 2).split('\n').map(printable).join('\n'));
+export const printJson = (value: unknown): void => print(eachLinePrintable(JSON.stringify(value, null, 2)));
 
 /** Everything else goes to stderr. */
 export const note = (text: string): void => void process.stderr.write(`${printable(text)}\n`);

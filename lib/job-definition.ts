@@ -1,5 +1,5 @@
-// The CDK's default retrier leaves out throttles and waking functions. The waits of one state's retriers
-// must add up to less than LEASE_GRACE_MS.
+// The state machine. Like the embedded host's job loop, it decides nothing, and its states pass only ids.
+
 import { Aws, Duration } from 'aws-cdk-lib';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
@@ -7,6 +7,9 @@ import { JitterType, type RetryProps } from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import type { Construct } from 'constructs';
 import { must } from '../shared/base/errors.ts';
+
+// The CDK's default retrier leaves out throttles and waking functions. The waits of one state's retriers
+// must add up to less than LEASE_GRACE_MS.
 
 const retrier = (errors: string[], maxAttempts: number, firstSeconds: number, mostSeconds: number) => ({
   errors,
@@ -43,8 +46,6 @@ export const WORKER_RETRIERS: RetryProps[] = [THROTTLED, WAKING, SERVICE_FAULT];
 
 /** The other functions change nothing when called twice, so a crash is worth another try too. */
 export const CONTROL_RETRIERS: RetryProps[] = [THROTTLED, SERVICE_FAULT, retrier(['States.ALL'], 3, 1, 10)];
-
-// The state machine. Like the embedded host's job loop, it decides nothing, and its states pass only ids.
 
 export type Handlers = Record<'coordinator' | 'worker' | 'aggregator' | 'notifier', LambdaFunction>;
 

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { failed } from '../../shared/base/errors.ts';
 import { validate, whole } from '../../shared/base/input/fields.ts';
-import { excerpt } from '../../shared/base/text/format.ts';
+import { excerpt, minuteText } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
 import type { Status } from '../../shared/contract/job-status.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
@@ -27,7 +27,7 @@ async function list(
   const jobs = await withClient((client) => client.jobs.list({ status, name, label, limit }));
   const rows = jobs.map((job) => [
     job.id,
-    job.createdAt.slice(0, 16).replace('T', ' '),
+    minuteText(job.createdAt),
     job.verdict ?? job.status,
     excerpt(job.name, 20),
     excerpt(job.targets.join(', '), 18),

@@ -1,3 +1,5 @@
+// The state machine, for one machine. It decides nothing.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { aggregate } from '../../functions/aggregator/aggregator.ts';
 import { coordinate } from '../../functions/coordinator/coordinator.ts';
@@ -28,8 +30,6 @@ export class Neighbours {
     if (met.size) await this.signals.set(jobId, { neighbours: { step, jobs: [...met] } });
   }
 }
-
-// The state machine, for one machine. It decides nothing.
 
 export type InvokeWorker = (task: Task) => Promise<WorkerReply>;
 

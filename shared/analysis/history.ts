@@ -7,11 +7,10 @@ import type { HistorySeries } from '../contract/history.ts';
 import type { Capacity } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
 import { ALL_FACTORS, allBut, keyBy, nameBy } from '../planning/factors.ts';
-import { withOptionLabels } from '../planning/option-labels.ts';
+import { eventsCalled, withOptionLabels } from '../planning/option-labels.ts';
 import { meanInterval } from '../stats/estimate.ts';
 import { figureOf } from './cells/figures.ts';
 import { searchesOf } from './checks/capacity-search.ts';
-import { eventsCalled } from './comparisons/side.ts';
 
 export interface PastJob {
   id: string;

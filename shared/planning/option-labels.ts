@@ -87,3 +87,6 @@ export const rateText = (rate: number): string =>
 
 /** A result has no protocol on it, and an imported one never had a target. */
 export const sendsRequests = ({ use }: Pick<CellHeading, 'use'>): boolean => use === 'http';
+
+export const eventsCalled = (cell: CellHeading): string =>
+  sendsRequests(cell) ? 'requests' : 'transactions';

@@ -1,7 +1,7 @@
 // A job for a terminal of 100 columns. The verdict comes last, where the eye rests when a command ends.
 
 import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatFigure, plural } from '../base/text/format.ts';
+import { formatCount, formatFigure, minuteText, plural } from '../base/text/format.ts';
 import { shortener } from '../base/text/shorten.ts';
 import { textTable, WIDTH, wrap } from '../base/text/text-table.ts';
 import type { History } from '../contract/history.ts';
@@ -105,9 +105,9 @@ export function historyReport({ jobs, series }: History): string {
     const lines = all.filter((line) => line.metric === metric);
     const rows = jobs.flatMap((job) => {
       const values = lines.map(({ points }) => points.find((point) => point.job === job.id)?.value);
-      const when = job.createdAt.slice(0, 16).replace('T', ' ');
+
       return values.some((value) => value !== undefined)
-        ? [[job.id, when, commitOf(job) ?? '-', ...values.map(formatFigure)]]
+        ? [[job.id, minuteText(job.createdAt), commitOf(job) ?? '-', ...values.map(formatFigure)]]
         : [];
     });
     return `${wrap(`${load}: ${unit}`)}\n${textTable(['job', 'created (UTC)', 'commit', ...lines.map(({ target }) => target)], rows, 3)}`;

@@ -38,7 +38,7 @@ async function storedSidesOf(store: Store, job: JobRecord, asCapacity: boolean):
 }
 
 /** Newest first, and only as far back as a baseline of `last` jobs needs. */
-async function historyOf(
+async function earlierSidesOf(
   store: Store,
   before: string,
   own: CellHeading[],
@@ -81,7 +81,7 @@ export async function findBaseline(
     const nothing = `job ${choice.job} has no finished trial`;
     return { matches, whyMissing: explainMissing(own, matches, stored, nothing) };
   }
-  const { stored, seen } = await historyOf(store, jobId, own, choice, asCapacity);
+  const { stored, seen } = await earlierSidesOf(store, jobId, own, choice, asCapacity);
   const matches = matchHistory(own, stored, choice.last, thresholds);
   const labels = Object.entries(choice.labels).map((pair) => pair.join('='));
   const targets = unique(seen.flatMap((job) => job.targets));

@@ -1,4 +1,4 @@
-// Splits a sysbench command line into its script, its command and its flags.
+// Splits a sysbench command line into its script, command and flags, and refuses the flags that nothing takes.
 
 import { invalid } from '../../../shared/base/errors.ts';
 import { shown } from '../../../shared/base/input/fields.ts';
@@ -66,8 +66,6 @@ export function parseCommandLine(args: string[]): CommandLine | undefined {
     );
   return { script, command: known, flags };
 }
-
-// Refuses the flags that nothing has taken.
 
 /** Flags that can be honoured only at these values, and what to do otherwise. */
 const FIXED: Record<string, [RegExp, string]> = {

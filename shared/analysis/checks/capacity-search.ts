@@ -90,9 +90,8 @@ export function searchesOf<Cell extends CellResult>(cells: Cell[], capacity: Cap
       const tried = stepsOf(from, cells);
       const steps = tried.map((cell) => stepOf(cell, capacity));
       const next = nextRate(from, steps, capacity);
-      const [held, over] = Object.values(bracketOf(steps)).map((step) =>
-        tried.find(({ id }) => id === step?.cell),
-      );
+      const { best: top, over: miss } = bracketOf(steps);
+      const [held, over] = [top, miss].map((step) => tried.find(({ id }) => id === step?.cell));
       const pauseMs = over?.generator.longestPauseMs ?? 0;
       const isSpoiled = held && pauseMs >= LONG_PAUSE_MS;
       const best = isSpoiled ? { ...held, generator: { ...held.generator, longestPauseMs: pauseMs } } : held;

@@ -1,10 +1,11 @@
 import { COMPARED_METRICS, type Comparison } from '../../contract/findings.ts';
+import { eventsCalled } from '../../planning/option-labels.ts';
 import { holm, pValueOf, reachOf } from '../../stats/estimate.ts';
 import { explain } from '../evidence/explain.ts';
 import { type Unfairness, unfairnessOf } from './fairness.ts';
 import { estimateOf, type Namer, type Pair, type PairEstimate } from './pairs.ts';
 import { sentenceOf } from './sentences.ts';
-import { eventsCalled, type Side } from './side.ts';
+import type { Side } from './side.ts';
 
 /** The chance that a job of identical sides calls any of them different, for each metric. */
 const ALPHA = 0.05;

@@ -11,7 +11,7 @@ import {
   type TrialResult,
 } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
-import { sendsRequests } from '../../planning/option-labels.ts';
+import { eventsCalled } from '../../planning/option-labels.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
 import { searchesOf } from '../checks/capacity-search.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
@@ -124,6 +124,3 @@ export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfal
     ? { ...found, did: `may need more rows: it changed more a second, but ${found.did}`, kind: 'unproven' }
     : found;
 }
-
-export const eventsCalled = (cell: CellHeading): string =>
-  sendsRequests(cell) ? 'requests' : 'transactions';

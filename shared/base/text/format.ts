@@ -48,3 +48,7 @@ export function formatBytes(bytes: number): string {
   const power = Math.min(Math.floor(Math.log2(Math.max(bytes, 1)) / 10), UNITS.length - 1);
   return `${Number((bytes / 1024 ** power).toFixed(2))} ${UNITS[power]}`;
 }
+
+export const eachLinePrintable = (text: string): string => text.split('\n').map(printable).join('\n');
+
+export const minuteText = (iso: string): string => iso.slice(0, 16).replace('T', ' ');

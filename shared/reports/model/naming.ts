@@ -2,7 +2,7 @@
 
 import { excerpt } from '../../base/text/format.ts';
 import type { CellHeading, CellResult, JobSummary } from '../../contract/result.ts';
-import { sendsRequests } from '../../planning/option-labels.ts';
+import { eventsCalled, sendsRequests } from '../../planning/option-labels.ts';
 
 /** How a target is drawn. Its place among the job's targets picks its colour, in every chart. */
 export interface Pen {
@@ -12,8 +12,7 @@ export interface Pen {
   dash: number;
 }
 
-export const throughputUnit = (cell: CellHeading): string =>
-  sendsRequests(cell) ? 'requests/s' : 'transactions/s';
+export const throughputUnit = (cell: CellHeading): string => `${eventsCalled(cell)}/s`;
 
 export const throughputHead = (cell: CellHeading): string => (sendsRequests(cell) ? 'req/s' : 'tps');
 

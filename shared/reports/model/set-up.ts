@@ -2,7 +2,7 @@
 
 import { Document, visit } from 'yaml';
 import { groupBy, unique } from '../../base/group-by.ts';
-import { formatFigure, formatUsd, plural, printable } from '../../base/text/format.ts';
+import { eachLinePrintable, formatFigure, formatUsd, plural } from '../../base/text/format.ts';
 import type { JobSpec } from '../../contract/job.ts';
 import { isImported } from '../../contract/job-status.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
@@ -85,8 +85,6 @@ export function serverLines(cells: CellResult[]): string[] {
   );
   return [...servers, ...missing];
 }
-
-const eachLinePrintable = (text: string): string => text.split('\n').map(printable).join('\n');
 
 /** YAML that repeats the run, and holds no character that could control a terminal. */
 export function jobFile(spec: JobSpec): string {
