@@ -1,4 +1,5 @@
 // `npm run bench` runs every measure, and `npm run bench -- WORD` those whose name holds the word.
+
 import { availableParallelism, cpus } from 'node:os';
 import { formatPercent } from '../shared/base/text/format.ts';
 import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
@@ -9,6 +10,14 @@ import { PAIRS } from './pairs.ts';
 import { stolenSeconds } from './processes.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
+import {
+  identicalReads,
+  identicalWrites,
+  pairings,
+  plantedLoss,
+  slowOperation,
+  writeBound,
+} from './sharpness.ts';
 import { aggregating, listing, polling } from './store-scale.ts';
 
 const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
@@ -31,6 +40,13 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   listing,
   report: reportOpening,
   memory,
+  sharp_reads: identicalReads,
+  sharp_writes: identicalWrites,
+
+  sharp_loss: plantedLoss,
+  sharp_each: slowOperation,
+  sharp_pairings: pairings,
+  sharp_redo: writeBound,
 };
 
 const words = process.argv.slice(2);

@@ -1,17 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { nextRound } from '../../shared/analysis/assessment.ts';
+import { pairingFlawOf } from '../../shared/analysis/warnings/pairing-warnings.ts';
 import type { Failure } from '../../shared/base/errors.ts';
 import { log } from '../../shared/base/log.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
 import { costUsd } from '../../shared/planning/fleet.ts';
-import { headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
+import { headingOf, type JobPlan, planJob, sidesWith } from '../../shared/planning/job-plan.ts';
+import { cellPairingOf } from '../../shared/planning/pairing.ts';
 import { findBaseline } from '../../shared/service/baselines.ts';
 import { LEASE_MS } from '../../shared/service/close-job.ts';
+import { currentPlan } from '../../shared/service/current-plan.ts';
 import type { JobRecord, RunState, Step } from '../../shared/store/job-record.ts';
+import { cellsOfTrial } from '../../shared/store/job-record.ts';
 import type { Task, TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { afterFailure, afterStep, afterUse, stepFailureOf } from './apply-step.ts';
-import { mergeTrial } from './merge-trial.ts';
+import { afterFailure, afterPairingFlaw, afterStep, afterUse, stepFailureOf } from './apply-step.ts';
+import type { MergedSide } from './merge-trial.ts';
+import { mergeSide, storeSide } from './merge-trial.ts';
 
 /** Folds what a step's workers left into the job. Called again for the same step, it changes nothing. */
 export async function aggregate(
@@ -23,12 +28,13 @@ export async function aggregate(
   const job = await store.jobs.get(jobId);
   if (job && !isFinal(job.status) && job.runState.step?.number === step) {
     await store.signals.set(jobId, { leaseUntilMs: Date.now() + 3 * LEASE_MS });
-    const plan = planJob(await store.jobs.definition(jobId), job.runState.probes);
+    const plan = await currentPlan(store, job);
     const runState = await applyStep(job, job.runState.step, plan, store);
     const estimatedCostUsd = costUsd(plan.host, runState.stepsTaken, runState.usage);
-    const next = { ...job, estimatedCostUsd, runState: { ...runState, step: null } };
+    const trialsTotal = job.trialsTotal + runState.added.length - job.runState.added.length;
+    const next = { ...job, estimatedCostUsd, trialsTotal, runState: { ...runState, step: null } };
     await store.jobs.save(
-      runState.trialsDone === job.trialsTotal ? await afterLastTrial(store, next, plan) : next,
+      runState.trialsDone === trialsTotal ? await afterLastTrial(store, next, plan) : next,
     );
   }
   await store.tasks.deleteStep(jobId, step);
@@ -42,13 +48,28 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
   const stepFailure = stepFailureOf(outcomes);
   if (stepFailure) {
     log('warn', 'step voided', { jobId: job.id, step: step.number, ...stepFailure });
-    if (step.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
+    if (step.kind === 'trial') await store.results.deleteSeries(job.id, cellsOfTrial(step), step.repeat);
     return afterFailure(used, step, stepFailure, Date.now());
   }
-  if (step.kind === 'inspect') await keepBaseline(store, job.id, plan);
-  const empty = step.kind === 'trial' ? await mergeTrial(store, job, plan, step) : null;
   const runState = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
-  return { ...runState, emptyCell: runState.emptyCell ?? empty };
+  if (step.kind === 'inspect' && !runState.failure)
+    await keepBaseline(store, job.id, planJob(plan, [], runState.pairingFacts));
+  if (step.kind !== 'trial') return runState;
+
+  const sides: MergedSide[] = [];
+  for (const cell of sidesWith(plan, step.cell)) sides.push(await mergeSide(store, job, plan, step, cell));
+  const flaw = pairingFlawOf(plan.spec, sides, step.repeat);
+  if (flaw) {
+    log('info', 'pairing given up', { jobId: job.id, ...flaw });
+    await store.results.deleteSeries(job.id, flaw.cells, step.repeat);
+    return afterPairingFlaw({ ...runState, trialsDone: used.trialsDone }, flaw, step.repeat);
+  }
+  let { emptyCell } = runState;
+  for (const side of sides) {
+    const empty = await storeSide(store, job, plan, side);
+    emptyCell ??= empty;
+  }
+  return { ...runState, emptyCell };
 }
 
 /**
@@ -59,7 +80,13 @@ async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPla
   if (!spec.baseline) return;
   await store.results.putBaseline(
     jobId,
-    await findBaseline(store, jobId, cells.map(headingOf), spec.baseline, spec),
+    await findBaseline(
+      store,
+      jobId,
+      cells.map((cell) => ({ ...headingOf(cell), ...cellPairingOf(cell) })),
+      spec.baseline,
+      spec,
+    ),
   );
 }
 
@@ -73,7 +100,7 @@ async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Prom
   return {
     ...job,
     verdict: round.verdict,
-    cells: planJob(plan, probes).cells.map(({ id }) => id),
+    cells: planJob(plan, probes, job.runState.pairingFacts).cells.map(({ id }) => id),
     trialsTotal: job.trialsTotal + round.trials.length,
     runState: { ...job.runState, probes, added: [...job.runState.added, ...round.trials] },
   };

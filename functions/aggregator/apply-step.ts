@@ -1,7 +1,17 @@
 // How the outcome of a step changes a job's state.
-import { type Failure, must } from '../../shared/base/errors.ts';
+
+import { type Failure, must, toFailure } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
-import { cellNamed, datasetKey, datasetsChangedBy, type JobPlan } from '../../shared/planning/job-plan.ts';
+import {
+  cellNamed,
+  datasetKey,
+  datasetsChangedBy,
+  type JobPlan,
+  planJob,
+  sidesWith,
+} from '../../shared/planning/job-plan.ts';
+import type { PairingFlaw } from '../../shared/planning/pairing-rules.ts';
+import type { FactsByTarget } from '../../shared/planning/shared-servers.ts';
 import type { RunState, Step } from '../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../shared/store/messages.ts';
 import type { TaskState } from '../../shared/store/task-store.ts';
@@ -39,7 +49,7 @@ export function afterUse(runState: RunState, step: Step, states: TaskState[], pl
     invocations: runState.usage.invocations + sum((state) => state.part + 1),
   };
   if (step.kind !== 'trial') return { ...runState, usage };
-  const changed = datasetsChangedBy(cellNamed(plan, step.cell), plan);
+  const changed = sidesWith(plan, step.cell).flatMap((cell) => datasetsChangedBy(cell, plan));
   const reached = Math.max(
     runState.sequenceFrom,
     ...states.map((state) => state.outcome?.sequenceEnd ?? state.sequenceEnd ?? 0),
@@ -63,6 +73,29 @@ export function afterFailure(
   return { ...runState, failure: { ...failure, message } };
 }
 
+/** The trial is run again under another pairing, and so are the earlier ones of its cells. */
+export function afterPairingFlaw(runState: RunState, flaw: PairingFlaw, repeat: number): RunState {
+  const { pairingFacts, added } = runState;
+  const again = Array.from({ length: repeat }, (_, earlier) =>
+    flaw.cells.map((cell) => ({ cell, repeat: earlier })),
+  );
+  return {
+    ...runState,
+    pairingFacts: { ...pairingFacts, flaws: [...(pairingFacts?.flaws ?? []), flaw] },
+    added: [...added, ...again.flat()],
+  };
+}
+
+/** A pairing that the job asks for may prove impossible once the servers are known. */
+function withServerFacts(runState: RunState, servers: FactsByTarget, plan: JobPlan): RunState {
+  try {
+    planJob(plan, [], { servers });
+    return { ...runState, pairingFacts: { servers } };
+  } catch (error) {
+    return { ...runState, failure: toFailure(error) };
+  }
+}
+
 export function afterStep(
   before: RunState,
   step: Step,
@@ -77,8 +110,9 @@ export function afterStep(
     const tableChanges = plan.targets.flatMap(({ name: target }, index) =>
       (found[index]?.tableChanges ?? []).map((change) => ({ ...change, target, isUndone: false })),
     );
+    const facts = plan.targets.map(({ name }, index) => [name, found[index]?.facts]);
     return {
-      ...runState,
+      ...withServerFacts(runState, Object.fromEntries(facts), plan),
       servers: Object.fromEntries(servers),
       tableChanges,
       ready: found.flatMap(({ ready }) => ready),
@@ -106,7 +140,7 @@ export function afterStep(
     case 'trial':
       return {
         ...runState,
-        trialsDone: runState.trialsDone + 1,
+        trialsDone: runState.trialsDone + cell.pairing.sides,
         notBeforeMs: nowMs + toMs(plan.spec.cooldown),
       };
   }

@@ -1,33 +1,45 @@
+import { trialBlocks } from '../../shared/analysis/cells/blocks.ts';
 import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result.ts';
 import { worstInterval } from '../../shared/analysis/cells/figures.ts';
 import { SeriesMerger } from '../../shared/analysis/cells/series.ts';
-import type { TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
-import { activityOf } from '../../shared/analysis/evidence/readings.ts';
+import type { PairedRecord, TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
+import type { Reading } from '../../shared/analysis/evidence/readings.ts';
+import { activityOf, flushingOf, withoutRests } from '../../shared/analysis/evidence/readings.ts';
 import { unsteadinessOf } from '../../shared/analysis/evidence/steadiness.ts';
 import { commonestError } from '../../shared/analysis/warnings/warnings.ts';
 import { type Failure, must } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
+import type { SeriesPoint } from '../../shared/contract/result.ts';
 import { cellName } from '../../shared/planning/factors.ts';
 import { segmentsOf } from '../../shared/planning/fleet.ts';
-import { cellNamed, type JobPlan } from '../../shared/planning/job-plan.ts';
+import type { Cell, JobPlan } from '../../shared/planning/job-plan.ts';
+import { blocksOf, wallTimesOf } from '../../shared/planning/trial-timing.ts';
+import { sum } from '../../shared/stats/estimate.ts';
 import type { SliceTotals } from '../../shared/stats/tally.ts';
 import type { JobRecord, Step } from '../../shared/store/job-record.ts';
 import type { Store } from '../../shared/store/store.ts';
 
 const SLICES_AT_ONCE = 8;
 
-/**
- * Merges a trial's slices, and stores its series, the trial and its cell. Every write replaces, so doing
- * it twice counts nothing twice. Gives a failure if nothing in the trial succeeded.
- */
-export async function mergeTrial(
+type TrialStep = Step & { kind: 'trial' };
+
+export interface MergedSide {
+  cell: Cell;
+  trial: TrialRecord;
+  points: SeriesPoint[];
+}
+
+/** Merges what the slices and the leader left of one side of a trial. */
+export async function mergeSide(
   store: Store,
   job: JobRecord,
   plan: JobPlan,
-  step: Step & { kind: 'trial' },
-): Promise<Failure | null> {
+  step: TrialStep,
+  cell: Cell,
+): Promise<MergedSide> {
   const { repeat } = step;
-  const cell = cellNamed(plan, step.cell);
+  const { pairing } = cell;
+  const side = pairing.cells.indexOf(cell.id);
   const intervalMs = toMs(plan.spec.reportInterval);
   const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs, protocol: cell.target.protocol });
   const slices: SliceTotals[] = [];
@@ -35,6 +47,7 @@ export async function mergeTrial(
     jobId: job.id,
     step: step.number,
     index: at + 1,
+    side,
   }));
   const read = async (): Promise<void> => {
     for (let task = waiting.shift(); task; task = waiting.shift()) {
@@ -44,23 +57,20 @@ export async function mergeTrial(
   };
   await Promise.all(Array.from({ length: SLICES_AT_ONCE }, read));
 
-  if (slices.length !== cell.workers * segmentsOf(plan).length)
+  if (slices.length !== cell.workers * segmentsOf(plan, pairing).length)
     throw new Error('The totals of a slice are missing.');
 
   const signals = await store.signals.get(job.id);
   const start = must(signals?.start, 'the start of the trial');
-  const startedAtMs = start.atMs + toMs(plan.spec.warmup);
+  const startedAtMs = start.atMs + wallTimesOf(plan.spec, pairing).warmupMs;
   const counted = mergeSlices(slices, {
     repeat,
     startedAtMs,
     rerunAfter: job.runState.voidedBy?.message ?? null,
   });
-  const seen = await store.tasks.observations({ jobId: job.id, step: step.number, index: 0 });
-  const { intervals, ...activity } = activityOf(
-    seen.flatMap(({ readings }) => readings),
-    intervalMs,
-    counted.measuredMs,
-  );
+  const seen = await store.tasks.observations({ jobId: job.id, step: step.number, index: 0, side });
+  const readings = seen.flatMap((part) => part.readings);
+  const { intervals, ...activity } = activityOf(withoutRests(readings), intervalMs, counted.measuredMs);
   const points = series
     .take(counted.measuredMs)
     .map((point, index) => ({ ...point, server: intervals[index] ?? null }));
@@ -77,11 +87,46 @@ export async function mergeTrial(
         target === cell.target.name && cell.variant.plan.tables.some(({ name }) => name === table),
     ),
     server: { version, settings, ...activity, missing: seen.flatMap(({ missing }) => missing) },
+    paired: pairing.sides > 1 ? pairedRecordOf(plan, cell, slices, readings) : undefined,
   };
+  return { cell, trial, points };
+}
+
+function pairedRecordOf(
+  { spec }: JobPlan,
+  { id, pairing }: Cell,
+  slices: SliceTotals[],
+  readings: Reading[],
+): PairedRecord {
+  const { mode, sides, turnMs } = pairing;
+  const blocks = blocksOf(spec, pairing);
+  const busyMs = sum(slices.flatMap(({ connections = [] }) => connections.map(([, , ms]) => ms)));
+  return {
+    ...{ mode, sides, turnMs },
+    blocks: blocks && trialBlocks(slices, blocks.count),
+    overrun: sum(slices.map(({ overrunMs = 0 }) => overrunMs)) / (busyMs || 1),
+    flushing: flushingOf(readings),
+    sharesServer: pairing.onSharedServer.includes(id),
+  };
+}
+
+/**
+ * Stores a side's series, its trial and its cell. Every write replaces, so doing it twice counts nothing
+ * twice. Gives a failure if nothing in the trial succeeded.
+ */
+export async function storeSide(
+  store: Store,
+  job: JobRecord,
+  plan: JobPlan,
+  { cell, trial, points }: MergedSide,
+): Promise<Failure | null> {
   await store.results.putSeries(job.id, points);
   await store.results.putTrial(job.id, cell.id, trial);
   const server = must(job.runState.servers?.[cell.target.name], 'an inspected target');
-  const result = cellResult(cell, await store.results.trials(job.id, cell.id), server);
+  // Trials of a pairing that was given up stay only until they are run again.
+  const keyOf = ({ paired }: TrialRecord): string => [paired?.mode, paired?.sides, paired?.turnMs].join();
+  const trials = (await store.results.trials(job.id, cell.id)).filter((some) => keyOf(some) === keyOf(trial));
+  const result = cellResult(cell, trials, server);
   await store.results.putCell(job.id, result);
 
   // A capacity search may overload its target that far, which is only a rate that did not hold.

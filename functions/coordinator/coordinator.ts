@@ -1,11 +1,11 @@
 import { log } from '../../shared/base/log.ts';
+import { listed } from '../../shared/base/text/format.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
-
 import { locksOf } from '../../shared/contract/targets/locks.ts';
-import { cellName } from '../../shared/planning/factors.ts';
-
-import { cellNamed, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
+import { allBut, cellName, differing, nameBy } from '../../shared/planning/factors.ts';
+import { cellNamed, headingOf, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
 import { closeJob, holderOf, LEASE_MS } from '../../shared/service/close-job.ts';
+import { currentPlan } from '../../shared/service/current-plan.ts';
 import type { JobRecord, Step, Work } from '../../shared/store/job-record.ts';
 import type { Instruction } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
@@ -25,7 +25,7 @@ export async function coordinate({ jobId }: { jobId: string }, store: Store): Pr
 
 async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
   const jobId = job.id;
-  const plan = planJob(await store.jobs.definition(jobId), job.runState.probes);
+  const plan = await currentPlan(store, job);
   const locks = locksOf(plan.targets);
   if (job.status === 'queued') await store.queue.join({ jobId, locks });
   let decision: Decision = decide(job, plan, {
@@ -63,7 +63,16 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
 function subjectOf(work: Work, plan: JobPlan): string {
   if (work.kind === 'inspect') return plan.spec.targets.join(', ');
   const cell = cellNamed(plan, work.cell);
-  return work.kind === 'trial' ? cellName(headingOf(cell)) : cell.target.name;
+  if (work.kind !== 'trial') return cell.target.name;
+  const sides = sidesWith(plan, cell.id).map(headingOf);
+  if (sides.length === 1) return cellName(headingOf(cell));
+  const varied = differing(sides);
+  const names = listed(
+    sides.map((side) => nameBy(side, varied)),
+    3,
+  );
+  const how = cell.pairing.turnMs ? 'in turns' : 'together';
+  return [`${names} ${how}`, nameBy(headingOf(cell), allBut(...varied), 'short')].join(', ');
 }
 
 function fanOut(jobId: string, { number: step, tasks }: Step): Instruction {

@@ -1,10 +1,12 @@
 // The life of a job: queue, inspect the targets, then load data and run trials in turn.
+
 import type { Failure } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { FinalStatus } from '../../shared/contract/job-status.ts';
 import { workerSetsOf } from '../../shared/planning/fleet.ts';
-import { type Cell, datasetKey, type JobPlan } from '../../shared/planning/job-plan.ts';
-import { type PlannedTrial, scheduleOf } from '../../shared/planning/pairing.ts';
+import { type Cell, datasetKey, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
+import { type PlannedTrial, scheduleOf } from '../../shared/planning/trial-order.ts';
+import { wallTimesOf } from '../../shared/planning/trial-timing.ts';
 import type { JobRecord, RunState, Work } from '../../shared/store/job-record.ts';
 
 export interface Situation {
@@ -47,11 +49,20 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
   }
   if (!runState.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
 
-  const { cell, repeat } = trial;
-  if (!isReady(runState, cell)) return { action: 'work', work: dataWork(runState, cell, plan) };
+  const sides = plan.spec.loadOnly ? [trial.cell] : sidesWith(plan, trial.cell.id);
+  const unready = sides.find((cell) => !isReady(runState, cell));
+  return { action: 'work', work: unready ? dataWork(runState, unready, plan) : trialWork(trial, plan) };
+}
+
+function trialWork({ cell: { id, workers, pairing }, repeat }: PlannedTrial, plan: JobPlan): Work {
+  const { cells } = pairing;
+  const paired = cells.length > 1 && { paired: { cells, ...wallTimesOf(plan.spec, pairing) } };
   return {
-    action: 'work',
-    work: { kind: 'trial', tasks: 1 + cell.workers * workerSetsOf(plan), cell: cell.id, repeat },
+    kind: 'trial',
+    tasks: 1 + workers * workerSetsOf(plan, pairing),
+    cell: cells[0] ?? id,
+    repeat,
+    ...paired,
   };
 }
 

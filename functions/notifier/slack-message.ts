@@ -1,5 +1,6 @@
 // A job in Block Kit. It has at most a dozen blocks, whatever the job's size.
 
+import { unique } from '../../shared/base/group-by.ts';
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
 import { cellName } from '../../shared/planning/factors.ts';
@@ -9,6 +10,7 @@ import {
   headlinesOf,
   outcomeText,
   warningLines,
+  worseOperations,
 } from '../../shared/reports/highlights.ts';
 
 const HEADER_LENGTH = 150;
@@ -56,11 +58,15 @@ function figureLines({ cells }: JobResult): string[] {
 }
 
 export function slackMessage(job: JobResult, publicUrl: string | undefined): object {
-  const outcome = outcomeText(job);
+  const outcome = escaped(outcomeText(job), HEADER_LENGTH - 50);
   const title = `${escaped(job.name, HEADER_LENGTH - outcome.length - 2)}: ${outcome}`;
   const findings = [...job.capacity, ...headlinesOf(job), ...job.knees].map(({ sentence }) => sentence);
+  const worse = worseOperations(job);
   const unmet = checkLines(job).filter((check) => check.outcome !== 'pass');
   const labels = Object.entries(job.labels).map(([name, value]) => `${name}=${value}`);
+  const pairings = unique(
+    job.cells.flatMap(({ pairing, pairedWith }) => (pairedWith.length ? `pairing: ${pairing}` : [])),
+  );
   const page = publicUrl && escaped(`${publicUrl.replace(/\/+$/, '')}/#/jobs/${job.id}`, 2000);
   const blocks = [
     { type: 'header', text: plain(title) },
@@ -70,12 +76,16 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
       ...acceptanceLines(job),
     ]),
     ...(findings.length ? list('Findings', findings) : list('Figures', figureLines(job))),
+    ...list(
+      'Operations that are worse',
+      worse.map(({ sentence }) => sentence),
+    ),
     ...list('Warnings', warningLines(job, 1)),
     {
       type: 'context',
       elements: [
         ...(page ? [{ type: 'mrkdwn', text: `<${page}|Open the job>`, verbatim: true }] : []),
-        plain(escaped([`Job ${job.id}`, ...labels].join(', '), LINE_LENGTH)),
+        plain(escaped([`Job ${job.id}`, ...pairings, ...labels].join(', '), LINE_LENGTH)),
       ],
     },
   ];

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { DbswarmError, toFailure } from '../../shared/base/errors.ts';
 import { log, stackOf } from '../../shared/base/log.ts';
 import { workerSetsOf, workTimeMs } from '../../shared/planning/fleet.ts';
-import { planJob } from '../../shared/planning/job-plan.ts';
+import { cellNamed } from '../../shared/planning/job-plan.ts';
+import { currentPlan } from '../../shared/service/current-plan.ts';
 import type { DataPhase } from '../../shared/store/job-record.ts';
 import type { Task, TaskOutcome, WorkerReply } from '../../shared/store/messages.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
@@ -37,8 +38,8 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
   let outcome: TaskOutcome;
   let hasHandOvers = false;
   try {
-    const plan = planJob(await store.jobs.definition(task.jobId), job.runState.probes);
-    hasHandOvers = step.kind === 'trial' && workerSetsOf(plan) > 1;
+    const plan = await currentPlan(store, job);
+    hasHandOvers = step.kind === 'trial' && workerSetsOf(plan, cellNamed(plan, step.cell).pairing) > 1;
     outcome = await perform({
       ...services,
       task,

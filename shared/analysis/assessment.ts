@@ -3,12 +3,14 @@
 import type { CapacityResult, Verdict } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
+import { pairsWithin } from '../planning/cell-pairs.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
-import { type AddedTrial, pairsWithin, roundOrder } from '../planning/pairing.ts';
+import { type AddedTrial, roundOrder } from '../planning/trial-order.ts';
 import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
-import { type InnerPair, Namer, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
+import { Namer } from './comparisons/namer.ts';
+import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import { type Baseline, isPaused, type Side, sidesOf } from './comparisons/side.ts';
 
 export interface Assessment {
@@ -25,7 +27,7 @@ export interface Assessment {
 
 /** Thresholds apply at the rate that a search found. They fail where it found none, and wait for it to finish. */
 function withoutRate({ thresholds }: JobSpec, searches: Search[]): EvaluatedCheck[] {
-  const unknown = { observed: null, ratio: null, bounds: null, repeatsNeeded: null };
+  const unknown = { operation: null, observed: null, ratio: null, bounds: null, repeatsNeeded: null };
   const [none, unfinished, paused] = [
     { outcome: 'fail', reason: 'No rate held the objective.' },
     { outcome: 'inconclusive', reason: 'The search did not finish, so it has no rate to check.' },
@@ -109,7 +111,8 @@ export function nextRound(plan: JobPlan, cells: CellResult[], baseline: Baseline
   if (verdict !== 'inconclusive' || repeat >= spec.maxRepeats || wanted.size === 0)
     return { trials: [], probes, verdict };
   const order = roundOrder(
-    plan.cells.filter(({ id }) => wanted.has(id)),
+    // Paired cells always run with the same others, or their trials would not be alike.
+    plan.cells.filter(({ pairing }) => pairing.cells.some((id) => wanted.has(id))),
     repeat,
   );
   return { trials: order.map((cell) => ({ cell: cell.id, repeat })), probes, verdict: null };

@@ -5,6 +5,7 @@ import { groupBy } from '../base/group-by.ts';
 import { COMPARED_METRICS } from '../contract/findings.ts';
 import type { HistorySeries } from '../contract/history.ts';
 import type { Capacity } from '../contract/job.ts';
+import { pairingEffectOf } from '../contract/pairings.ts';
 import type { CellResult } from '../contract/result.ts';
 import { ALL_FACTORS, allBut, keyBy, nameBy } from '../planning/factors.ts';
 import { eventsCalled, withOptionLabels } from '../planning/option-labels.ts';
@@ -32,14 +33,22 @@ function entriesOf({ id: job, cells, search }: PastJob): Entry[] {
 
 /** Takes the jobs newest first. Cells share a series only if every option agrees: another data size is no change of speed. */
 export function seriesOver(jobs: PastJob[]): HistorySeries[] {
-  const groups = groupBy(jobs.flatMap(entriesOf), (entry) => keyBy(entry, ALL_FACTORS) + entry.objective);
+  const groups = groupBy(
+    jobs.flatMap(entriesOf),
+    (entry) => keyBy(entry, ALL_FACTORS) + entry.objective + pairingEffectOf(entry),
+  );
   // Across jobs, variants can differ in options that no job varied.
   const newest = withOptionLabels(groups.map(([entry]) => entry));
   return groups.flatMap((entries, index) => {
     const cell = must(newest[index], 'the newest cell');
     const { id, target, objective, rate } = cell;
-    const load =
-      nameBy(cell, allBut('target'), 'sentence') + (objective ? `, highest rate with ${objective}` : '');
+    const load = [
+      nameBy(cell, allBut('target'), 'sentence'),
+      objective && `highest rate with ${objective}`,
+      pairingEffectOf(cell),
+    ]
+      .filter(Boolean)
+      .join(', ');
     return COMPARED_METRICS.flatMap((metric) => {
       const points = entries.toReversed().flatMap((entry) => {
         const value = figureOf(entry, metric);

@@ -2,6 +2,7 @@
 
 import type { CapacityResult, Knee } from '../contract/findings.ts';
 import type { Capacity, JobSpec } from '../contract/job.ts';
+import { USUAL_TOLERANCE } from '../contract/job.ts';
 import { type ImportSpec, isImported } from '../contract/job-status.ts';
 import { isThroughput } from '../contract/metrics.ts';
 import type { CellResult, CellWithVariables, Findings, Warning } from '../contract/result.ts';
@@ -11,9 +12,13 @@ import { assess } from './assessment.ts';
 import { baselineWarnings } from './baselines/baseline-warnings.ts';
 import { UNNAMED_WORKLOAD } from './baselines/matching.ts';
 import type { EvaluatedCheck } from './checks/checks.ts';
+import type { Judging } from './comparisons/compare.ts';
 import { comparePairs } from './comparisons/compare.ts';
 import { kneesOf } from './comparisons/knees.ts';
-import { estimateOf, type InnerPair, Namer, pairsWithBaseline } from './comparisons/pairs.ts';
+import { Namer } from './comparisons/namer.ts';
+import { compareOperations, rareOperationWarnings } from './comparisons/operations.ts';
+import type { Pair } from './comparisons/pairs.ts';
+import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
 import { settingDifferences } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
@@ -49,6 +54,16 @@ function importWarnings({ skipped }: ImportSpec, pairs: InnerPair[]): Warning[] 
   ];
 }
 
+function findingsOf(pairs: Pair[], judging: Judging): Findings {
+  const operations = compareOperations(pairs, judging);
+  return {
+    comparisons: comparePairs(pairs, judging, operations),
+    operationComparisons: [...operations.values()].flat(),
+    settingDifferences: settingDifferences(pairs),
+    warnings: rareOperationWarnings(pairs),
+  };
+}
+
 /** `baseline` is null for a job that has none, or has not yet looked for it. */
 export function judge(
   given: JobSpec | ImportSpec,
@@ -58,7 +73,8 @@ export function judge(
   const spec = isImported(given) ? undefined : given;
   const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline);
   const pairs = [...inner, ...stored];
-  const warned = cells.map(({ variables: _all, ...cell }) => {
+  const findings = findingsOf(pairs, { namer, tolerance: spec?.tolerance ?? USUAL_TOLERANCE });
+  const warned = cells.map(({ variables: _all, operationTrials: _trials, ...cell }) => {
     const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
     const more = [
       pair && cell.queries?.read && cacheWarning(pair),
@@ -68,9 +84,9 @@ export function judge(
   });
   return {
     cells: warned,
-    comparisons: comparePairs(pairs, namer),
-    settingDifferences: settingDifferences(pairs),
+    ...findings,
     warnings: [
+      ...findings.warnings,
       ...(isImported(given) ? importWarnings(given, inner) : []),
       ...(baseline ? baselineWarnings(sides, stored, baseline) : []),
     ],
@@ -85,6 +101,7 @@ export function compareWithBaseline(
   cells: CellWithVariables[],
   baseline: Baseline,
   search?: Capacity | null,
+  tolerance = USUAL_TOLERANCE,
 ): Findings {
   const sides = sidesOf(cells, search);
   const pairs = pairsWithBaseline(sides, baseline);
@@ -94,9 +111,9 @@ export function compareWithBaseline(
       code: 'no_capacity',
       message: `${cellName(cell)} cannot be compared: its search, or the baseline's, did not finish or found no rate that holds.`,
     }));
+  const findings = findingsOf(pairs, { namer: new Namer(sides), tolerance });
   return {
-    comparisons: comparePairs(pairs, new Namer(sides)),
-    settingDifferences: settingDifferences(pairs),
-    warnings: [...rateless, ...baselineWarnings(sides, pairs, baseline)],
+    ...findings,
+    warnings: [...findings.warnings, ...rateless, ...baselineWarnings(sides, pairs, baseline)],
   };
 }

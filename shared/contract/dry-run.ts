@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { ROWS_A_SECOND } from './limits.ts';
+import { cellPairing } from './pairings.ts';
 import { cellHeading, filledSpec } from './result.ts';
 
 export const plannedLoad = z.object({
@@ -16,14 +17,18 @@ export type PlannedLoad = z.output<typeof plannedLoad>;
 
 export const dryRun = z.object({
   spec: filledSpec,
-  cells: z.array(cellHeading.extend({ workers: z.number() })),
-  trials: z.array(z.object({ cell: z.string(), repeat: z.number() })).describe('In the order they run'),
+  cells: z.array(cellHeading.extend({ workers: z.number(), ...cellPairing.shape })),
+  trials: z
+    .array(z.object({ cell: z.string(), repeat: z.number() }))
+    .describe('In the order they run. Those of paired cells run at once'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
     .array(plannedLoad)
     .describe('In order. A first load is skipped if the target already has the data'),
   estimatedSeconds: z.number().describe('Of the trials, without loading or queueing'),
-  mostSeconds: z.number().describe('Of `mostTrials`, each for its whole duration'),
+  mostSeconds: z
+    .number()
+    .describe('Of `mostTrials`, each for its whole duration, and of any that `pairing: auto` may discard'),
   assumedEventMs: z
     .number()
     .nullable()

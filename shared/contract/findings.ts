@@ -2,7 +2,8 @@ import * as z from 'zod';
 
 const known = z.number().nullable();
 
-export const COMPARED_METRICS = ['tps', 'p50', 'p95', 'p99'] as const;
+export const COMPARED_LATENCIES = ['p50', 'p95', 'p99'] as const;
+export const COMPARED_METRICS = ['tps', ...COMPARED_LATENCIES] as const;
 
 export const comparison = z.object({
   cell: z.string(),
@@ -33,14 +34,26 @@ export const comparison = z.object({
     .describe(
       'How the sides did unequal work, or were measured unequally. The side that it favours is never better',
     ),
-  method: z.enum(['paired_trials', 'unpaired_trials', 'stored_jobs']),
-  samples: z.number().describe('Pairs of trials, or trials of the baseline job, or baseline jobs'),
+  sameWithin: known.describe("The job's tolerance, such as 0.02, if the whole interval lies within it"),
+  method: z.enum(['paired_blocks', 'paired_trials', 'unpaired_trials', 'stored_jobs']),
+  samples: z
+    .number()
+    .describe('Pairs of blocks or of trials, or trials of the baseline job, or baseline jobs'),
   pValue: known,
   adjustedPValue: known.describe("By Holm's method, over this metric's comparisons. It decides the outcome"),
   sentence: z.string(),
   evidence: z.array(z.string()).describe('On a headline: what the servers did differently, as sentences'),
 });
 export type Comparison = z.output<typeof comparison>;
+
+export const operationComparison = comparison.extend({
+  operation: z.string(),
+  headline: z
+    .boolean()
+    .describe('Its metric is the one that sums up the operation: p50, unless only a tail is worse'),
+  fewSamples: z.boolean().describe('The operation ran too seldom to show that this metric has not changed'),
+});
+export type OperationComparison = z.output<typeof operationComparison>;
 
 export const settingDifference = z.object({
   name: z.string(),
@@ -68,10 +81,11 @@ export type Knee = z.output<typeof knee>;
 export const VERDICTS = ['pass', 'fail', 'inconclusive'] as const;
 export type Verdict = (typeof VERDICTS)[number];
 
-/** One threshold, held against one cell. */
+/** One threshold, held against one cell or one of its operations. */
 export const check = z.object({
   check: z.string(),
   cell: z.string(),
+  operation: z.string().nullable().describe('Null for the cell as a whole'),
   over: z.enum(['all', 'worstInterval']),
   observed: z.number().nullable().describe("The cell's figure: ms for a latency, 0 to 1 for errorRate"),
   ratio: z.number().nullable().describe('For a relative threshold: cell / baseline'),

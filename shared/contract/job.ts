@@ -15,6 +15,7 @@ import {
 } from '../base/input/fields.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
+import { PAIRINGS } from './pairings.ts';
 import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
 
 export type Options = Record<string, unknown>;
@@ -51,8 +52,8 @@ export const baselineInput = textOr(
 );
 
 const slo = conditionText.transform((source, context): string => {
-  const { metric, operator, isRelative } = parseCondition(source);
-  if (!isRelative && !isMoreBetter(metric) && !operator.startsWith('>')) return source;
+  const { metric, operator, isRelative, isEach } = parseCondition(source);
+  if (!isRelative && !isEach && !isMoreBetter(metric) && !operator.startsWith('>')) return source;
   return refuse(context, 'must be an upper limit on a latency or on errors, such as "p99 < 20ms".');
 });
 
@@ -115,6 +116,7 @@ const optionalList = <Item, Input>(list: z.ZodType<Item[], Input>) =>
     .transform((items) => items ?? []);
 
 export const USUAL_MAX_REPEATS = 15;
+export const USUAL_TOLERANCE = 0.02;
 
 /** "50,100" is two rates, but "2,500" may be one. Few ladders have a step of twenty times. */
 function refuseThousands(
@@ -153,6 +155,18 @@ export const jobInput = closed({
     .describe(
       `Repeats are added up to this while a relative threshold is undecided. Default: ${USUAL_MAX_REPEATS}`,
     ),
+  pairing: oneOf(['auto', ...PAIRINGS])
+    .default('auto')
+    .describe(
+      'How the sides of a comparison share the time. Default: the sharpest way that is valid for the job',
+    ),
+  turnLength: duration(10, 60_000)
+    .nullish()
+    .describe('Of a turn, where sides take turns. Default: 100ms, and more for slow events or long trials'),
+  tolerance: z
+    .preprocess(asShare, decimal(0, 0.5))
+    .default(USUAL_TOLERANCE)
+    .describe('A difference up to this is too small to matter. Default: 2%'),
   seed: whole(0, Number.MAX_SAFE_INTEGER).optional().describe('Default: random, and recorded'),
   dataset: oneOf(['reuse', 'fresh', 'existing']).default('reuse'),
   loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
@@ -167,7 +181,10 @@ export const jobInput = closed({
 export type JobInput = z.output<typeof jobInput>;
 
 /** A job with every default filled in. It is itself a valid job, and repeats the run. */
-export interface JobSpec extends Omit<JobInput, '$schema' | 'workloads'> {
+export interface JobSpec extends Omit<JobInput, '$schema' | 'workloads' | 'pairing' | 'tolerance'> {
+  // A job that an earlier release stored has neither, and ran in sequence.
+  pairing?: JobInput['pairing'];
+  tolerance?: number;
   name: string;
   workloads: WorkloadEntry[];
   rate: number[] | null;

@@ -7,9 +7,12 @@ export const LIMITS = {
   trials: 1000,
   repeats: 100,
   thresholds: 20,
+  /** Thresholds x the cells and operations that they apply to. */
+  checks: 5000,
   /** Rates that one capacity search tries. */
   capacitySteps: 12,
   targets: 32,
+
   workers: 500,
   connections: 50_000,
   rate: 100_000_000,

@@ -4,10 +4,20 @@ import * as z from 'zod';
 import type { LatencyMs } from '../stats/latency.ts';
 import { notification } from './channels.ts';
 import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
-import { capacityResult, check, comparison, knee, settingDifference, VERDICTS } from './findings.ts';
+import {
+  capacityResult,
+  check,
+  comparison,
+  knee,
+  operationComparison,
+  settingDifference,
+  VERDICTS,
+} from './findings.ts';
 import type { JobSpec } from './job.ts';
 import { type ImportSpec, STATUSES } from './job-status.ts';
 import { METRICS } from './metrics.ts';
+import type { CellPairing } from './pairings.ts';
+import { cellPairing } from './pairings.ts';
 import { failure, serverInfo } from './targets/target.ts';
 
 const moments = z.object({ mean: z.number(), stdev: z.number() });
@@ -96,6 +106,12 @@ const trialResult = figures.extend({
     .nullable()
     .describe("Each metric's worst value in an interval"),
   server: serverActivity.extend({ version: z.string().nullable() }),
+  blocks: z
+    .partialRecord(z.enum(METRICS), z.array(z.number()))
+    .nullable()
+    .describe(
+      "Of a paired trial, by metric: how far each block of time lay from the trial's figure, as a logarithm",
+    ),
 });
 export type TrialResult = z.output<typeof trialResult>;
 
@@ -114,6 +130,9 @@ export const cellHeading = z.object({
 });
 export type CellHeading = z.output<typeof cellHeading>;
 
+/** A baseline that an earlier release kept has no pairing. */
+export type PairedHeading = CellHeading & Partial<CellPairing>;
+
 const measuredWith = z.object({
   tool: z.string().describe('dbswarm, or the tool of an imported log'),
   url: z.string().nullable().describe("The target's, without its secrets"),
@@ -127,6 +146,7 @@ export type MeasuredWith = z.output<typeof measuredWith>;
 
 const cellResult = cellHeading.extend({
   ...figures.shape,
+  ...cellPairing.shape,
   measuredWith,
   tableChanges: z
     .array(z.object({ table: z.string(), change: z.string() }))
@@ -141,9 +161,15 @@ const cellResult = cellHeading.extend({
 });
 export type CellResult = z.output<typeof cellResult>;
 
+/** One operation's part of a trial. */
+export interface OperationTrial
+  extends Pick<TrialResult, 'repeat' | 'events' | 'tps' | 'qps' | 'latencyMs' | 'blocks'> {}
+
 /** A server has hundreds of variables, so results show only those that bear on speed, and those that differ. */
 export interface CellWithVariables extends CellResult {
   variables?: Record<string, string>;
+  /** In the order of `operations`, if there are several. Results leave these out too. */
+  operationTrials?: OperationTrial[][];
 }
 
 /** How a cell was measured is in its job's definition, and is added when it is read. */
@@ -208,6 +234,9 @@ export type JobSummary = z.output<typeof jobSummary>;
 
 const findings = z.object({
   comparisons: z.array(comparison),
+  operationComparisons: z
+    .array(operationComparison)
+    .describe('The same pairs, for the latency of each operation'),
   settingDifferences: z.array(settingDifference),
   warnings: z.array(warning).describe('Those of the job as a whole. Each cell has its own'),
 });

@@ -27,6 +27,8 @@ export interface Condition {
   /** In the metric's unit, or for a relative one, a ratio to the baseline. */
   limit: number;
   isRelative: boolean;
+  /** It holds for every operation by itself. */
+  isEach: boolean;
 }
 
 const SPELLINGS: Record<string, Metric> = { avg: 'mean', median: 'p50', 'p99.9': 'p999', rps: 'tps' };
@@ -77,12 +79,13 @@ function limitOf(metric: Metric, typed: string): number {
 export function parseCondition(source: string): Condition {
   const [, left = '', sign = '', right = ''] = /^([^<>=!≤≥]+)(<=?|>=?|==?|≤|≥)([^<>=]+)$/.exec(source) ?? [];
   if (!sign) throw invalid(`must look like "p99 < 50ms" or "tps >= baseline - 5%", not ${shown(source)}.`);
-  const metric = metricNamed(left.trim());
+  const [, each, name = ''] = /^(each\s+)?(.*)$/is.exec(left.trim()) ?? [];
+  const metric = metricNamed(name);
   const operator = OPERATORS[sign] ?? (sign as Operator);
   const change = /^baseline\s*(.*)$/is.exec(right.trim())?.[1];
   const isRelative = change !== undefined;
   const limit = isRelative ? ratioOf(metric, operator, change) : limitOf(metric, right.trim());
-  return { metric, operator, limit, isRelative };
+  return { metric, operator, limit, isRelative, isEach: Boolean(each) };
 }
 
 export function satisfies(value: number, { operator, limit }: Condition): boolean {
@@ -102,6 +105,7 @@ export const conditionText = text(200).transform((source, context): string => {
 const where = closed({
   target: commaListOf(text(64), LIMITS.targets).optional(),
   workload: listOf(text(100), LIMITS.cells).optional().describe('A label or a name'),
+  operation: listOf(text(100), LIMITS.cells).optional().describe('These operations, each by itself'),
   connections: commaListOf(whole(1, LIMITS.connections), 50).optional(),
   rate: commaListOf(decimal(0.01, LIMITS.rate), 50).optional(),
   options: z.record(z.string(), z.unknown()).optional().describe("Values of the workload's options"),
@@ -114,9 +118,15 @@ export const thresholdInput = textOr(
     check: conditionText.describe('Such as "p99 < 50ms" or "tps >= baseline - 5%"'),
     where: where.optional().describe('Default: all cells'),
     over: oneOf(['all', 'worstInterval']).default('all'),
-  }).superRefine(({ check, over }, context) => {
+  }).superRefine(({ check, where: chosen, over }, context) => {
     if (over !== 'worstInterval') return;
-    const { metric, operator, limit } = parseCondition(check);
+    const { metric, operator, limit, isEach } = parseCondition(check);
+    if (isEach || chosen?.operation)
+      refuse(
+        context,
+        'cannot be worstInterval for an operation, since the series is of all operations together.',
+        ['over'],
+      );
     const side = isMoreBetter(metric) ? '>' : '<';
     if (!operator.startsWith(side) && !(side === '<' && operator === '==' && limit === 0))
       refuse(context, `needs ${side} or ${side}= for the worst interval of ${metric}.`, ['check']);
@@ -125,5 +135,8 @@ export const thresholdInput = textOr(
 export type Threshold = z.output<typeof thresholdInput>;
 
 export const isRelative = ({ check }: Threshold): boolean => parseCondition(check).isRelative;
+
+export const isByOperation = ({ check, where }: Threshold): boolean =>
+  parseCondition(check).isEach || Boolean(where?.operation);
 
 export type Over = 'all' | 'worstInterval';

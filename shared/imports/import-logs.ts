@@ -1,6 +1,6 @@
 // Turns logs into the cells of a finished job.
 
-import { completeCells, UNKNOWN_GENERATOR } from '../analysis/cells/complete-cells.ts';
+import { completeCells, UNKNOWN_GENERATOR, UNPAIRED } from '../analysis/cells/complete-cells.ts';
 import { unsteadinessOf } from '../analysis/evidence/steadiness.ts';
 import { digest } from '../base/digest.ts';
 import { invalid } from '../base/errors.ts';
@@ -63,6 +63,7 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
     id: digest([target, digest([use, options]), connections, rate]),
     ...{ target, workload: use, use, options, varied: Object.fromEntries(varied), connections, rate },
     ...figures,
+    ...UNPAIRED,
     optionLabels: {},
     tableChanges: [],
     spread: null,
@@ -76,6 +77,7 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
         generator,
         longestOutageMs: null,
         worstInterval: null,
+        blocks: null,
         server: activity,
       },
     ],

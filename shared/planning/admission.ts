@@ -1,21 +1,26 @@
 import { invalid } from '../base/errors.ts';
-import { inputError } from '../base/input/fields.ts';
+import { unique } from '../base/group-by.ts';
+import { inputError, shown } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
+import { suggest } from '../base/input/suggest.ts';
 import { excerpt, formatCount, formatDuration } from '../base/text/format.ts';
+import type { JobSpec } from '../contract/job.ts';
 import { LIMITS } from '../contract/limits.ts';
 import type { OperatorLimits } from '../contract/operator-limits.ts';
 import { factsOf, protocolOf } from '../contract/targets/protocols.ts';
-import { parseCondition } from '../contract/threshold.ts';
+import { isByOperation, parseCondition } from '../contract/threshold.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import { mayOnlyRead } from '../workloads/sql-text.ts';
+import { gatedPairs, pairsWithin } from './cell-pairs.ts';
 import { describePlan } from './dry-run.ts';
 import { isChosen } from './factors.ts';
+import type { HostProfile } from './fleet.ts';
 import { workerSetsOf, workTimeMs } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
 import { sendsRequests } from './option-labels.ts';
-import { gatedPairs, pairsWithin } from './pairing.ts';
+import { ALONE } from './trial-timing.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
@@ -44,7 +49,7 @@ function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan)
   if (connections <= target.shards.length) {
     refuse(`has ${target.shards.length + 1} shards, so it needs at least that many connections.`);
   }
-  const needed = connections * workerSetsOf(plan);
+  const needed = connections * workerSetsOf(plan, ALONE);
   if (target.maxConnections !== null && needed > target.maxConnections) {
     const why = needed > connections ? ', since workers overlap in a trial this long' : '';
     refuse(`is limited to ${target.maxConnections} connections, and this job asks for ${needed}${why}.`);
@@ -74,7 +79,7 @@ function checkPacing({ rate, variant }: Cell, plan: JobPlan): void {
   if (hasRate && operations.some(({ batch }) => batch)) {
     throw invalid(`${variant.label} sends its events in batches, so it cannot follow a rate.`);
   }
-  if (plan.spec.events && workerSetsOf(plan) > 1) {
+  if (plan.spec.events && workerSetsOf(plan, ALONE) > 1) {
     throw invalid(
       `With events, warm-up and duration together can be at most ${formatDuration(workTimeMs(plan.host))} on this host.`,
     );
@@ -85,7 +90,9 @@ function checkPacing({ rate, variant }: Cell, plan: JobPlan): void {
 export function admitThresholds({ spec, cells }: JobPlan): void {
   const headings = cells.map(headingOf);
   const compared = gatedPairs(spec, pairsWithin(headings)).map(({ cell }) => cell);
-  for (const [index, { check, where }] of spec.thresholds.entries()) {
+  let checks = 0;
+  for (const [index, threshold] of spec.thresholds.entries()) {
+    const { check, where } = threshold;
     const refuse = (problem: string): never => {
       throw inputError(['thresholds', index], problem);
     };
@@ -93,7 +100,24 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
     const chosen = headings.filter((cell) => isChosen(cell, where));
     if (chosen.length === 0) refuse('has a "where" that matches none of the job\'s cells.');
     // One misspelt name in a list would leave its cells unchecked.
-    for (const [key, values] of Object.entries(where ?? {})) {
+    const { operation: named = [], ...ofCells } = where ?? {};
+    const all = cells
+      .filter(({ id }) => chosen.some((cell) => cell.id === id))
+      .flatMap(({ variant }) => variant.plan.operations.map(({ name }) => name));
+    const operations = unique(all);
+    checks += isByOperation(threshold)
+      ? all.filter((name) => !named.length || named.includes(name)).length
+      : chosen.length;
+    if (checks > LIMITS.checks)
+      refuse(
+        `brings the job to ${formatCount(checks)} checks, and the limit is ${formatCount(LIMITS.checks)}. Narrow it with "where", or split the job.`,
+      );
+    const unknown = named.find((name) => !operations.includes(name));
+    if (unknown !== undefined)
+      refuse(
+        `has a "where" whose operation ${shown(unknown)} is in none of its cells. ${suggest(unknown, operations)}`,
+      );
+    for (const [key, values] of Object.entries(ofCells)) {
       const stray = (Array.isArray(values) ? values : []).find(
         (value: unknown) => !chosen.some((cell) => isChosen(cell, { [key]: [value] })),
       );
@@ -120,15 +144,15 @@ export function holdToCellLimit(cells: number, limits: OperatorLimits, counted =
 }
 
 /** The fleets of loads and of capacity steps are sized as the job goes, when nobody is asked again. */
-export function withBoundedFleets(plan: JobPlan, limits: OperatorLimits): JobPlan {
-  const { auto } = plan.host;
-  const mergeable = Math.floor(LIMITS.workerIntervals / intervalCount(plan.spec));
+export function boundedProfile(host: HostProfile, spec: JobSpec, limits: OperatorLimits): HostProfile {
+  const { auto } = host;
+  const mergeable = Math.floor(LIMITS.workerIntervals / intervalCount(spec));
   const bounded = {
     ...auto,
     maxWorkers: Math.min(auto.maxWorkers, limits.workers, mergeable),
     loaders: Math.min(auto.loaders, limits.workers),
   };
-  return { ...plan, host: { ...plan.host, auto: bounded } };
+  return { ...host, auto: bounded };
 }
 
 export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {

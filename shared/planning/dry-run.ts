@@ -5,8 +5,10 @@ import type { Operation } from '../workloads/plan.ts';
 import { connectAheadMs, costUsd, segmentsOf } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
-import { mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './pairing.ts';
+import { cellPairingOf } from './pairing.ts';
 import { plannedLoads } from './planned-loads.ts';
+import { atOnce, mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
+import { ALONE, stretchOf } from './trial-timing.ts';
 
 /** Connecting, the start barrier and merging. */
 const TRIAL_OVERHEAD_MS = 1500;
@@ -27,10 +29,28 @@ function eventsMs({ rate, connections, variant }: Cell, events: number): number 
 const isPaced = ({ rate, variant }: Cell): boolean =>
   rate !== null || variant.plan.operations.every(({ thinkMs = 0 }) => thinkMs >= EVENT_MS);
 
+/**
+ * Where `auto` pairs cells, it may discard a trial together, one in short turns and all the planned ones in
+ * longer turns. Those, and the ones that replace them, each take as long as one side after the other.
+ */
+function mostDiscarded({ spec, cells }: JobPlan): PlannedTrial[] {
+  return spec.pairing === 'auto' && !spec.loadOnly
+    ? trialOrder(
+        cells.filter(({ pairing }) => pairing.sides > 1),
+        spec.repeats + 2,
+      )
+    : [];
+}
+
+const unpaired = ({ cell, repeat }: PlannedTrial): PlannedTrial => ({
+  cell: { ...cell, pairing: { ...cell.pairing, ...ALONE } },
+  repeat,
+});
+
 /** The longest that the job can run: all repeats, and capacity steps at a rate that takes the most workers. */
 function longestSchedule(plan: JobPlan): PlannedTrial[] {
   const { spec, cells } = plan;
-  if (!spec.capacity) return trialOrder(cells, trialLimitOf(spec));
+  if (!spec.capacity) return [...mostDiscarded(plan), ...trialOrder(cells, trialLimitOf(spec))];
   const steps = cells.map(({ id }) => probeCell(plan, { from: id, rate: LIMITS.rate }));
   return [...scheduleOf(plan, []), ...trialOrder(steps, spec.repeats * LIMITS.capacitySteps)];
 }
@@ -38,16 +58,17 @@ function longestSchedule(plan: JobPlan): PlannedTrial[] {
 function estimate(plan: JobPlan, trials: PlannedTrial[], measuredMs: (cell: Cell) => number) {
   const { spec, host } = plan;
   const loads = plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
-  const segments = segmentsOf(plan).length;
+  const runs = atOnce(trials);
   const usage = { workerMs: loadMsOf(loads), invocations: plan.targets.length + 3 * loads.length };
-  let totalMs = Math.max(trials.length - 1, 0) * toMs(spec.cooldown);
-  for (const { cell } of trials) {
-    const trialMs = toMs(spec.warmup) + measuredMs(cell) + TRIAL_OVERHEAD_MS;
+  let totalMs = Math.max(runs.length - 1, 0) * toMs(spec.cooldown);
+  for (const [{ cell }] of runs) {
+    const segments = segmentsOf(plan, cell.pairing).length;
+    const trialMs = (toMs(spec.warmup) + measuredMs(cell)) * stretchOf(cell.pairing) + TRIAL_OVERHEAD_MS;
     totalMs += trialMs;
     usage.workerMs += (1 + cell.workers) * (trialMs + (segments - 1) * connectAheadMs(host));
     usage.invocations += (1 + cell.workers) * segments;
   }
-  const usd = costUsd(host, 1 + trials.length + 3 * loads.length, usage);
+  const usd = costUsd(host, 1 + runs.length + 3 * loads.length, usage);
   return { loads, seconds: Math.ceil(totalMs / 1000), usd };
 }
 
@@ -58,10 +79,11 @@ export function describePlan(plan: JobPlan): DryRun {
   const likely = estimate(plan, trials, (cell) =>
     spec.events ? Math.min(eventsMs(cell, spec.events), durationMs) : durationMs,
   );
-  const most = estimate(plan, longestSchedule(plan), () => durationMs);
+  const longest = longestSchedule(plan);
+  const most = estimate(plan, spec.pairing === 'auto' ? longest.map(unpaired) : longest, () => durationMs);
   return {
     spec,
-    cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers })),
+    cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers, ...cellPairingOf(cell) })),
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
     mostTrials: mostTrials(plan),
     loads: likely.loads,

@@ -1,8 +1,12 @@
 // How many workers a trial takes, for how long, and at what cost.
+
 import { invalid } from '../base/errors.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { formatCount } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
+import type { Target } from '../contract/targets/target.ts';
+import type { Sharing } from './trial-timing.ts';
+import { stretchOf } from './trial-timing.ts';
 
 /** What the planner needs to know of the host. A job keeps the profile that it was submitted under. */
 export interface HostProfile {
@@ -18,7 +22,7 @@ export interface HostProfile {
   auto: { connectionsPerWorker: number; ratePerWorker: number; maxWorkers: number; loaders: number };
 }
 
-/** In milliseconds from the start of the measured window, so the warm-up is negative. */
+/** In milliseconds from the start of the measured window on a side's clock, so the warm-up is negative. */
 export interface Segment {
   fromMs: number;
   /** When it stops starting events. */
@@ -39,34 +43,40 @@ export const connectAheadMs = (host: HostProfile): number => Math.min(60_000, wo
  * A trial that is longer than a worker lives is cut into segments. Two sets of workers take them in turn, so
  * that the next worker has connected by the time it takes over.
  */
-export function segmentsOf({ spec, host }: { spec: JobSpec; host: HostProfile }): Segment[] {
-  const [startMs, endMs, lengthMs] = [0 - toMs(spec.warmup), toMs(spec.duration), workTimeMs(host)];
+export function segmentsOf({ spec, host }: JobDefinition, sharing: Sharing): Segment[] {
+  const [startMs, endMs, stretch] = [0 - toMs(spec.warmup), toMs(spec.duration), stretchOf(sharing)];
+  const lengthMs = Math.max(Math.floor(workTimeMs(host) / stretch / 1000), 1) * 1000;
+  const graceMs = Math.min(60_000 / stretch, lengthMs / 4);
   // Hand-overs fall on whole seconds, where the schedule of a rate begins afresh.
   const firstSecondMs = Math.floor(startMs / 1000) * 1000;
   const segments: Segment[] = [];
   for (let fromMs = startMs; fromMs < endMs; ) {
     const untilMs = Math.min(firstSecondMs + (segments.length + 1) * lengthMs, endMs);
-    segments.push({ fromMs, untilMs, cutOffMs: Math.min(untilMs + Math.min(60_000, lengthMs / 4), endMs) });
+    segments.push({ fromMs, untilMs, cutOffMs: Math.min(untilMs + graceMs, endMs) });
     fromMs = untilMs;
   }
   return segments;
 }
 
 /** At a hand-over both sets are connected, so a trial then needs this many times its workers and connections. */
-export const workerSetsOf = (job: { spec: JobSpec; host: HostProfile }): number =>
-  Math.min(segmentsOf(job).length, 2);
+export const workerSetsOf = (job: JobDefinition, sharing: Sharing): number =>
+  Math.min(segmentsOf(job, sharing).length, 2);
 
+/** Every worker carries a share of every side, so that a slow or distant one counts against all alike. */
 export function workersFor(
-  spec: JobSpec,
-  host: HostProfile,
-  connections: number,
-  rate: number | null,
+  job: JobDefinition,
+  { connections, rate }: { connections: number; rate: number | null },
+  sharing: Sharing,
 ): number {
+  const { spec, host } = job;
   const { auto } = host;
-  const wanted = Math.max(connections / auto.connectionsPerWorker, (rate ?? 0) / auto.ratePerWorker);
-  const fewest = Math.ceil(connections / host.maxConnectionsPerWorker);
+  const [open, sets] = [connections * sharing.sides, workerSetsOf(job, sharing)];
+  const wanted =
+    Math.max(connections / auto.connectionsPerWorker, (rate ?? 0) / auto.ratePerWorker) *
+    (sharing.sides / stretchOf(sharing));
+  const fewest = Math.ceil(open / host.maxConnectionsPerWorker);
   // One invocation leads the trial.
-  const room = Math.floor(((host.maxConcurrency ?? Infinity) - 1) / workerSetsOf({ spec, host }));
+  const room = Math.floor(((host.maxConcurrency ?? Infinity) - 1) / sets);
   const sized = Math.max(fewest, Math.min(Math.ceil(wanted), auto.maxWorkers, room));
   // A worker with no connection, or no event, would have nothing to do.
   const workers = Math.min(
@@ -76,7 +86,7 @@ export function workersFor(
   );
   if (workers < fewest) {
     throw invalid(
-      `A worker holds at most ${formatCount(host.maxConnectionsPerWorker)} connections, so ${formatCount(connections)} need ${fewest} workers. Raise workers, or set it to auto.`,
+      `A worker holds at most ${formatCount(host.maxConnectionsPerWorker)} connections, so ${formatCount(open)} need ${fewest} workers. Raise workers, or set it to auto.`,
       'fleet_too_small',
     );
   }
@@ -88,7 +98,7 @@ export function workersFor(
   }
   if (workers > room) {
     throw invalid(
-      `This job needs ${1 + workers * workerSetsOf({ spec, host })} Lambda invocations at once, and the account allows ${host.maxConcurrency}. Lower workers or connections, or ask AWS for a higher concurrency quota.`,
+      `This job needs ${1 + workers * sets} Lambda invocations at once, and the account allows ${host.maxConcurrency}. Lower workers or connections, or ask AWS for a higher concurrency quota.`,
       'fleet_too_large',
     );
   }
@@ -116,4 +126,13 @@ export function costUsd({ pricing }: HostProfile, steps: number, usage: Usage): 
   const transitions = steps * TRANSITIONS_A_STEP + usage.invocations * TRANSITIONS_AN_INVOCATION;
   const usd = (usage.workerMs / 1000) * pricing.workerSecondUsd + transitions * pricing.transitionUsd;
   return Number(usd.toPrecision(3));
+}
+
+/** All that is fixed when a job is submitted. */
+export interface JobDefinition {
+  spec: JobSpec;
+  targets: Target[];
+  host: HostProfile;
+  /** Set where a paired plan was over the service's limits. It follows "because". */
+  unpairedBecause?: string | undefined;
 }

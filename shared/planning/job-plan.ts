@@ -7,24 +7,21 @@ import type { JobSpec, Options } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
 import { factsOf } from '../contract/targets/protocols.ts';
-import type { Target } from '../contract/targets/target.ts';
 import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { placeTables } from '../workloads/datasets.ts';
 import type { FactorName, Levels, Variant } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
-import { type HostProfile, workersFor } from './fleet.ts';
+import type { JobDefinition } from './fleet.ts';
+import { workersFor } from './fleet.ts';
 import { optionLabelsOf } from './option-labels.ts';
-
-/** All that is fixed when a job is submitted. */
-export interface JobDefinition {
-  spec: JobSpec;
-  targets: Target[];
-  host: HostProfile;
-}
+import type { Pairing } from './pairing.ts';
+import { pairingsOf } from './pairing.ts';
+import type { PairingFacts } from './pairing-rules.ts';
 
 export interface Cell extends Levels {
   id: string;
   workers: number;
+  pairing: Pairing;
 }
 
 export interface JobPlan extends JobDefinition {
@@ -91,32 +88,54 @@ function identityOf(use: string, options: Options): string {
 const idOf = <Name extends FactorName>(levels: Levels, name: Name): unknown =>
   FACTORS[name].idOf(levels[name]);
 
-function cellAt(levels: Levels, { spec, host }: JobDefinition): Cell {
-  const id = digest(ALL_FACTORS.map((name) => idOf(levels, name)).filter((part) => part !== undefined));
-  return { ...levels, id, workers: workersFor(spec, host, levels.connections, levels.rate) };
+const cellIdOf = (levels: Levels): string =>
+  digest(ALL_FACTORS.map((name) => idOf(levels, name)).filter((part) => part !== undefined));
+
+/** Equal for the cells that are compared with each other. */
+export const loadKeyOf = (levels: Levels): string =>
+  JSON.stringify([levels.variant.entry, ...LOAD_FACTORS.map((name) => idOf(levels, name))]);
+
+function cellsAt(group: Levels[], job: JobDefinition, facts: PairingFacts): Cell[] {
+  const sides = group.map((levels) => ({ ...levels, id: cellIdOf(levels) }));
+  const pairings = pairingsOf(job, sides, facts);
+  return sides.map((side) => {
+    const pairing = must(
+      pairings.find(({ cells }) => cells.includes(side.id)),
+      'a pairing',
+    );
+    return { ...side, pairing, workers: workersFor(job, side, pairing) };
+  });
 }
 
 /** Cells come in report order: those that are compared with each other stand together, and probes follow their cell. */
-export function planJob(definition: JobDefinition, probes: Probe[] = []): JobPlan {
+export function planJob(definition: JobDefinition, probes: Probe[] = [], facts: PairingFacts = {}): JobPlan {
   const variants = variantsOf(definition);
   const [, twin] = groupBy(variants, ({ identity }) => identity).find((alike) => alike.length > 1) ?? [];
   if (twin)
     throw invalid(`The job has ${twin.use} twice with the same options. Use repeats to run it again.`);
 
   const order = [...LOAD_FACTORS, ...COMPARED_FACTORS.toReversed()];
-  const cells = groupBy(variants, ({ entry }) => String(entry))
-    .flatMap((own) =>
-      combinations(order.map((name) => [name, FACTORS[name].levelsIn({ ...definition, variants: own })])),
-    )
-    .map((levels) => cellAt(levels as unknown as Levels, definition));
+  const all = groupBy(variants, ({ entry }) => String(entry)).flatMap((own) =>
+    combinations(order.map((name) => [name, FACTORS[name].levelsIn({ ...definition, variants: own })])),
+  );
+  const cells = groupBy(all as unknown as Levels[], loadKeyOf).flatMap((group) =>
+    cellsAt(group, definition, facts),
+  );
   const plan = { ...definition, variants, cells };
   const probesOf = ({ id }: Cell): Cell[] =>
     probes.filter(({ from }) => from === id).map((probe) => probeCell(plan, probe));
   return { ...plan, cells: cells.flatMap((cell) => [cell, ...probesOf(cell)]) };
 }
 
-export const probeCell = (plan: JobPlan, { from, rate }: Probe): Cell =>
-  cellAt({ ...cellNamed(plan, from), rate }, plan);
+export function probeCell(plan: JobPlan, { from, rate }: Probe): Cell {
+  const origin = cellNamed(plan, from);
+  const cell = must(cellsAt([{ ...origin, rate }], plan, {})[0], 'a cell');
+  return { ...cell, pairing: { ...cell.pairing, reason: origin.pairing.reason } };
+}
+
+/** The cells that each trial of this one loads, itself included. */
+export const sidesWith = (plan: JobPlan, id: string): Cell[] =>
+  cellNamed(plan, id).pairing.cells.map((side) => cellNamed(plan, side));
 
 export function cellNamed({ cells }: JobPlan, id: string): Cell {
   const found = cells.find((cell) => cell.id === id);
@@ -137,7 +156,7 @@ export function datasetsChangedBy(cell: Cell, { cells, spec }: JobPlan): string[
 }
 
 /** An imported job has only its `spec`. */
-export type StoredDefinition = Pick<Partial<JobDefinition>, 'targets' | 'host'> & {
+export type StoredDefinition = Omit<Partial<JobDefinition>, 'spec'> & {
   spec: JobSpec | ImportSpec;
 };
 

@@ -11,6 +11,7 @@ import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, type FactorName } from './factors.ts';
 import { optionName } from './option-labels.ts';
+import { longestTurnMs, shortestTurnMs } from './trial-timing.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {
   const { $schema: _schema, ...input } = validate(jobInput, body, 'The job');
@@ -42,6 +43,7 @@ export function parseJobSpec(body: unknown): JobSpec {
     seed: input.seed ?? randomInt(2 ** 31),
   };
   checkFit(spec);
+  checkPairing(spec);
   checkSize(spec, cells);
   return spec;
 }
@@ -79,6 +81,21 @@ function checkFit(spec: JobSpec): void {
     throw inputError(
       ['thresholds', index],
       'cannot name a baseline or a rate in a capacity search. It applies at the rate that is found.',
+    );
+}
+
+function checkPairing(spec: JobSpec): void {
+  const clash = (['events', 'capacity'] as const).find((key) => spec[key]);
+  if (clash && (spec.pairing === 'together' || spec.pairing === 'turns'))
+    throw inputError(
+      ['pairing'],
+      `cannot be ${spec.pairing} with ${clash}, which gives each side ${clash === 'events' ? 'a length' : 'rates'} of its own. Use auto.`,
+    );
+  const [shortest, longest] = [shortestTurnMs(spec), longestTurnMs(spec)];
+  if (spec.turnLength && (toMs(spec.turnLength) < shortest || toMs(spec.turnLength) > longest))
+    throw inputError(
+      ['turnLength'],
+      `must be from ${formatDuration(Math.max(shortest, 10))} to ${formatDuration(longest)} in a trial of ${spec.duration}.`,
     );
 }
 

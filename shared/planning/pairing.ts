@@ -1,84 +1,104 @@
-// Which of a job's cells are compared with each other, and the order in which their trials run.
+// Chooses how the cells that are compared share the time.
 
-import { groupBy } from '../base/group-by.ts';
-import type { Comparison } from '../contract/findings.ts';
-import type { JobSpec } from '../contract/job.ts';
-import type { CellHeading } from '../contract/result.ts';
-import type { FactorName } from './factors.ts';
-import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, keyBy, LOAD_FACTORS } from './factors.ts';
-import { type Cell, cellNamed, headingOf, type JobPlan } from './job-plan.ts';
-import { trialLimitOf } from './job-spec.ts';
+import { groupBy, unique } from '../base/group-by.ts';
+import { inputError } from '../base/input/fields.ts';
+import { formatDuration } from '../base/text/format.ts';
+import type { CellPairing, PairingMode } from '../contract/pairings.ts';
+import type { JobDefinition } from './fleet.ts';
+import type { Candidate, PairingFacts } from './pairing-rules.ts';
+import { whyImpossible, whyOwnFigures, whyUnsound } from './pairing-rules.ts';
+import { isSameMachine, isSameServer } from './shared-servers.ts';
+import type { Sharing } from './trial-timing.ts';
+import { ALONE, turnMsOf } from './trial-timing.ts';
 
-export interface AddedTrial {
-  cell: string;
-  repeat: number;
+export interface Pairing extends Sharing {
+  /** The cells that each of its trials loads. */
+  cells: string[];
+  reason: string;
+  /** Of those, the ones that are loaded together with another server on their machine. */
+  onSharedMachine: string[];
+  /** And the ones whose server another of them also uses. */
+  onSharedServer: string[];
 }
 
-export interface PlannedTrial {
-  cell: Cell;
-  /** From 0. */
-  repeat: number;
-}
+type Side = Candidate['cells'][number];
 
-/**
- * Cells that are compared run next to each other, and odd rounds run them backwards (A B, B A, A B), so
- * that drift hits all sides alike.
- */
-export function roundOrder(cells: Cell[], repeat: number): Cell[] {
-  const groups = groupBy(cells, (cell) => cell.variant.entry + keyBy(headingOf(cell), LOAD_FACTORS));
-  return groups.flatMap((group) => (repeat % 2 ? group.toReversed() : group));
-}
+const alone = (cells: Side[], reason: string): Pairing[] =>
+  cells.map(({ id }) => ({ ...ALONE, cells: [id], reason, onSharedMachine: [], onSharedServer: [] }));
 
-/** Every cell runs once a round. */
-export function trialOrder(cells: Cell[], repeats: number): PlannedTrial[] {
-  return Array.from({ length: repeats }, (_, repeat) =>
-    roundOrder(cells, repeat).map((cell) => ({ cell, repeat })),
-  ).flat();
-}
+const inSequence = (cells: Side[], why: string): Pairing[] =>
+  alone(cells, `The sides run one after the other, because ${why}.`);
 
-const submittedCells = ({ spec, cells }: JobPlan): Cell[] =>
-  spec.capacity ? cells.filter(({ rate }) => rate === null) : cells;
-
-/** The trials that were planned, then those that the job has added. */
-export function scheduleOf(plan: JobPlan, added: AddedTrial[]): PlannedTrial[] {
-  return [
-    ...trialOrder(submittedCells(plan), plan.spec.loadOnly ? 0 : plan.spec.repeats),
-    ...added.map(({ cell, repeat }) => ({ cell: cellNamed(plan, cell), repeat })),
-  ];
-}
-
-/** With all the repeats and capacity steps that the job may add. */
-export const mostTrials = (plan: JobPlan): number => submittedCells(plan).length * trialLimitOf(plan.spec);
-
-export interface CellPair<Cell> {
-  factor: FactorName;
-  differsIn: Exclude<Comparison['differsIn'], 'job'>;
-  cell: Cell;
-  reference: Cell;
-}
-
-/** Cells that differ in one thing only. They come in report order, where a factor's first level comes first. */
-export function pairsWithin<Cell extends CellHeading>(cells: Cell[]): CellPair<Cell>[] {
-  const firsts = new Map<string, Cell>();
-  return cells.flatMap((cell) =>
-    ALL_FACTORS.flatMap((factor) => {
-      const { comparedAs: differsIn, partsOf, keyOf } = FACTORS[factor];
-      if (!differsIn) return [];
-      return (partsOf?.(cell) ?? [undefined]).flatMap((part) => {
-        const key = JSON.stringify([factor, part, part && keyOf(cell, part)]) + keyBy(cell, allBut(factor));
-        const reference = firsts.get(key);
-        if (!reference) firsts.set(key, cell);
-        return reference ? [{ factor, differsIn, cell, reference }] : [];
-      });
-    }),
+function sharingOf(mode: PairingMode, { job, cells, facts }: Omit<Candidate, 'sharing'>): Sharing {
+  const lengthened = facts.flaws?.findLast(
+    ({ turnMs, cells: ids }) => turnMs && cells.some(({ id }) => ids.includes(id)),
   );
+  return {
+    mode,
+    sides: cells.length,
+    turnMs: mode === 'turns' ? (lengthened?.turnMs ?? turnMsOf(job.spec)) : null,
+  };
 }
 
-/** The pairs that "baseline" means: stored jobs if the job names any, else the first target, else the first value. */
-export function gatedPairs<Some extends Pick<Comparison, 'differsIn'>>(spec: JobSpec, pairs: Some[]): Some[] {
-  const varies = (name: FactorName): boolean =>
-    spec.workloads.some((entry) => FACTORS[name].countIn(spec, entry) > 1);
-  const [factor = 'target'] = COMPARED_FACTORS.filter(varies);
-  const kind = spec.baseline ? 'job' : FACTORS[factor].comparedAs;
-  return pairs.filter(({ differsIn }) => differsIn === kind);
+function paired({ cells, sharing, facts }: Candidate, why: string): Pairing {
+  const sharingBy = (isSame: typeof isSameServer): string[] =>
+    cells.flatMap((cell) =>
+      cells.some((other) => other !== cell && isSame(cell.target, other.target, facts.servers))
+        ? cell.id
+        : [],
+    );
+  const how = sharing.turnMs ? `take turns of ${formatDuration(sharing.turnMs)}` : 'are loaded together';
+  return {
+    ...sharing,
+    cells: cells.map(({ id }) => id),
+    reason: `The sides ${how}, because ${why}.`,
+    onSharedMachine: sharing.turnMs ? [] : sharingBy(isSameMachine),
+    onSharedServer: sharingBy(isSameServer),
+  };
+}
+
+function sharpest(
+  job: JobDefinition,
+  cells: Side[],
+  facts: PairingFacts,
+  asked: PairingMode | 'auto',
+): Pairing[] {
+  const objections: string[] = [];
+  for (const mode of asked === 'auto' ? (['together', 'turns'] as const) : [asked]) {
+    const candidate = { job, cells, facts, sharing: sharingOf(mode, { job, cells, facts }) };
+    const objection = whyImpossible(candidate) ?? (asked === 'auto' ? whyUnsound(candidate) : undefined);
+    if (!objection)
+      return [
+        paired(
+          candidate,
+          asked === 'auto' ? (objections[0] ?? 'they are on separate servers') : 'the job asks for that',
+        ),
+      ];
+    objections.push(objection);
+  }
+  // What the variants cannot do, each variant's targets may.
+  const variants = groupBy(cells, ({ variant }) => variant.identity);
+  if (variants.length > 1 && variants.length < cells.length)
+    return variants.flatMap((targets) => sharpest(job, targets, facts, asked));
+  if (asked === 'auto') return inSequence(cells, unique(objections).join('; and '));
+  throw inputError(['pairing'], `cannot be ${asked}, because ${objections[0]}. Use auto.`);
+}
+
+/** `cells` are under one load, and compared with each other. */
+export function pairingsOf(job: JobDefinition, cells: Side[], facts: PairingFacts): Pairing[] {
+  const { pairing = 'sequential' } = job.spec;
+  if (cells.length === 1) return alone(cells, 'Nothing in the job is compared with it.');
+  if (pairing === 'sequential') return inSequence(cells, 'the job asks for that');
+  const why = pairing === 'auto' && (whyOwnFigures(job.spec) ?? job.unpairedBecause);
+  return why ? inSequence(cells, why) : sharpest(job, cells, facts, pairing);
+}
+
+export function cellPairingOf({ id, pairing }: { id: string; pairing: Pairing }): CellPairing {
+  return {
+    pairing: pairing.mode,
+    pairingReason: pairing.reason,
+    pairedWith: pairing.cells.filter((other) => other !== id),
+    turnMs: pairing.turnMs,
+    sharesMachine: pairing.onSharedMachine.includes(id),
+  };
 }

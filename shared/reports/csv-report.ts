@@ -3,9 +3,11 @@
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../base/text/format.ts';
 import { COUNTS } from '../contract/evidence.ts';
+import type { OperationComparison } from '../contract/findings.ts';
 import { LATENCIES } from '../contract/metrics.ts';
 import type { CellResult, JobResult, TrialResult } from '../contract/result.ts';
 import { variantName } from '../planning/option-labels.ts';
+import { worseOperations } from './highlights.ts';
 
 type Field = string | number | null | undefined;
 
@@ -59,6 +61,10 @@ const FIGURES: Columns<CellRow> = {
 const headlineOf = ({ job, cell }: CellRow) =>
   job.comparisons.find((comparison) => comparison.headline && comparison.cell === cell.id);
 
+/** Of the operations that are clearly worse in that comparison. */
+const worstOf = (row: CellRow): OperationComparison | undefined =>
+  worseOperations(row.job, [headlineOf(row) ?? []].flat())[0];
+
 const CELL_COLUMNS: Columns<CellRow> = {
   ...HEADING,
   trials: ({ cell }) => cell.trials.length,
@@ -76,6 +82,11 @@ const CELL_COLUMNS: Columns<CellRow> = {
   referenceFigure: (row) => headlineOf(row)?.referenceFigure,
   unfairness: (row) => headlineOf(row)?.unfairness,
   variant: ({ cell }) => variantName(cell),
+  pairing: ({ cell }) => cell.pairing,
+  sameWithin: (row) => headlineOf(row)?.sameWithin,
+  worstOperation: (row) => worstOf(row)?.operation,
+  worstOperationMetric: (row) => worstOf(row)?.metric,
+  worstOperationRatio: (row) => worstOf(row)?.ratio,
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
@@ -84,6 +95,7 @@ const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
   startedAt: ({ part }) => part.startedAt,
   ...FIGURES,
   variant: ({ cell }) => variantName(cell),
+  pairing: ({ cell }) => cell.pairing,
 };
 
 function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {

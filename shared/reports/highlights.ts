@@ -1,19 +1,30 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
+import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
 import { groupBy } from '../base/group-by.ts';
-import { plural } from '../base/text/format.ts';
-import type { Comparison } from '../contract/findings.ts';
+import { excerpt, plural } from '../base/text/format.ts';
+import type { Check, Comparison, OperationComparison } from '../contract/findings.ts';
 import type { CellResult, JobResult } from '../contract/result.ts';
+import { parseCondition } from '../contract/threshold.ts';
 import { cellName } from '../planning/factors.ts';
 
-/** Such as "failed 1 of 4 checks". */
-export function outcomeText({ status, verdict, checks }: JobResult): string {
+/** Such as "failed 1 of 4 checks", or "succeeded, but operation pay is worse". */
+export function outcomeText(job: JobResult): string {
+  const { status, verdict, checks } = job;
+  if (status !== 'succeeded') return status;
   const count = checks.filter(({ outcome }) => outcome === verdict).length;
   const share = `${count} of ${plural(checks.length, 'check')}`;
-  if (status !== 'succeeded' || !verdict) return status;
-  return { pass: `passed ${share}`, fail: `failed ${share}`, inconclusive: `inconclusive on ${share}` }[
-    verdict
-  ];
+  const said = verdict
+    ? { pass: `passed ${share}`, fail: `failed ${share}`, inconclusive: `inconclusive on ${share}` }[verdict]
+    : status;
+  // Where the total is worse, the findings say so first anyway.
+  const [worst] = worseOperations(
+    job,
+    job.comparisons.filter(({ outcome }) => outcome !== 'worse'),
+  );
+  return worst
+    ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} operation ${excerpt(worst.operation, 40)} is worse`
+    : said;
 }
 
 /** A comparison that was not fair says so, in place of "untested". */
@@ -21,20 +32,59 @@ export const outcomeWord = (item: { outcome: string; unfairness?: string | null 
   item.unfairness && item.outcome === 'untested' ? 'unequal' : item.outcome;
 
 const URGENCY = 'fail unequal worse inconclusive better pass no_clear_difference untested'.split(' ');
-const mostUrgentFirst = <Item extends { outcome: string }>(items: Item[]): Item[] =>
-  items.toSorted((a, b) => URGENCY.indexOf(outcomeWord(a)) - URGENCY.indexOf(outcomeWord(b)));
+const urgencyOf = (item: { outcome: string }): number => URGENCY.indexOf(outcomeWord(item));
 
-/** Clear differences first, so that a report that must cut the list keeps them. */
-export const headlinesOf = ({ comparisons }: Pick<JobResult, 'comparisons'>): Comparison[] =>
-  mostUrgentFirst(comparisons.filter(({ headline }) => headline));
+type Compared = Pick<JobResult, 'comparisons' | 'operationComparisons'>;
 
-/** Failures first. */
+/** The headline of each of a pair's operations, from the worst. None for a workload of one operation. */
+export function operationsOfPair(
+  { cell, reference, differsIn }: Comparison,
+  { operationComparisons = [] }: Partial<Compared>,
+): OperationComparison[] {
+  const own = operationComparisons.filter(
+    (some) =>
+      some.headline &&
+      some.cell === cell &&
+      some.reference.cell === reference.cell &&
+      some.differsIn === differsIn,
+  );
+  const isWorse = ({ outcome }: Comparison): number => Number(outcome === 'worse');
+  return own.length > 1 ? own.toSorted((a, b) => isWorse(b) - isWorse(a) || b.ratio - a.ratio) : [];
+}
+
+/** Over all pairs, from the worst. */
+export const worseOperations = (job: Compared, totals = job.comparisons): OperationComparison[] =>
+  worseOperationsOf(totals.flatMap((total) => (total.headline ? operationsOfPair(total, job) : [])));
+
+/** Clear differences first, so that a report that must cut the list keeps them. A pair ranks with its worst operation. */
+export function headlinesOf(job: Compared): Comparison[] {
+  const ranked = job.comparisons
+    .filter(({ headline }) => headline)
+    .map((headline) => ({
+      headline,
+      rank: Math.min(...[headline, ...worseOperations(job, [headline])].map(urgencyOf)),
+    }));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ headline }) => headline);
+}
+
+/** How far an operation is on the wrong side of its limit, as a ratio. Other checks keep their order. */
+function excessOf({ check, operation, ratio, observed }: Check): number {
+  if (!operation) return 0;
+  const { limit, operator, isRelative } = parseCondition(check);
+  const excess = ((isRelative ? ratio : observed) ?? 0) / limit || 0;
+  return Math.min(operator.startsWith('>') ? 1 / excess : excess, Number.MAX_VALUE);
+}
+
+/** Failures first, and of operations the worst. */
+export const mostUrgentChecks = (checks: Check[]): Check[] =>
+  checks.toSorted((a, b) => urgencyOf(a) - urgencyOf(b) || excessOf(b) - excessOf(a));
+
 export function checkLines({ checks, cells }: JobResult): { outcome: string; text: string }[] {
-  const names = new Map(cells.map((cell) => [cell.id, cells.length > 1 ? ` (${cellName(cell)})` : '']));
-  return mostUrgentFirst(checks).map(({ check, cell, outcome, reason }) => ({
-    outcome,
-    text: `${check}${names.get(cell) ?? ''}: ${reason}`,
-  }));
+  const names = new Map(cells.map((cell) => [cell.id, cells.length > 1 && cellName(cell)]));
+  return mostUrgentChecks(checks).map(({ check, cell, operation, outcome, reason }) => {
+    const subject = [operation && `operation ${operation}`, names.get(cell)].filter(Boolean).join(' on ');
+    return { outcome, text: `${check}${subject && ` (${subject})`}: ${reason}` };
+  });
 }
 
 /** A capacity search overloads its target on purpose, so only the rates that it settled on can be in doubt. */
@@ -48,9 +98,10 @@ function cellsThatCount({ cells, capacity }: JobResult): CellResult[] {
 export function warningLines(job: JobResult, most: number): string[] {
   const all = cellsThatCount(job).flatMap((cell) => cell.warnings.map((warning) => ({ ...warning, cell })));
   const ofCells = groupBy(all, ({ code }) => code).flatMap((alike) => {
-    const lines = alike
-      .slice(0, most)
-      .map(({ cell, message }) => (job.cells.length > 1 ? `${cellName(cell)}: ${message}` : message));
+    const isOfAll =
+      alike.length === job.cells.length && alike.every(({ message }) => message === alike[0].message);
+    if (isOfAll) return job.cells.length > 1 ? `Every cell: ${alike[0].message}` : alike[0].message;
+    const lines = alike.slice(0, most).map(({ cell, message }) => `${cellName(cell)}: ${message}`);
     const more = alike.length - lines.length;
     return more
       ? [...lines, `${plural(more, 'more cell')} got the warning ${alike[0].code}; the JSON lists them.`]

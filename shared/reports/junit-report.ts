@@ -3,6 +3,7 @@
 import { printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
 import { cellName } from '../planning/factors.ts';
+import { mostUrgentChecks, worseOperations } from './highlights.ts';
 import { textReport } from './text-report.ts';
 
 /** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */
@@ -27,10 +28,12 @@ function casesOf({ name, status, error, cells, checks }: JobResult): Case[] {
   const names = new Map(cells.map((cell) => [cell.id, cellName(cell)]));
   return [
     whole,
-    ...checks.map(
-      ({ check, over, cell, outcome, reason }): Case => ({
+    ...(checks.some(({ operation }) => operation) ? mostUrgentChecks(checks) : checks).map(
+      ({ check, over, cell, operation, outcome, reason }): Case => ({
         group: names.get(cell) ?? cell,
-        name: over === 'all' ? check : `${check} in the worst interval`,
+        name: [check, operation && `for ${operation}`, over !== 'all' && 'in the worst interval']
+          .filter(Boolean)
+          .join(' '),
         problem:
           outcome === 'pass'
             ? undefined
@@ -54,7 +57,12 @@ export function junitReport(job: JobResult): string {
   const seconds =
     job.startedAt && job.finishedAt ? (Date.parse(job.finishedAt) - Date.parse(job.startedAt)) / 1000 : 0;
   const totals = `tests="${cases.length}" failures="${count('failure')}" errors="${count('error')}" time="${seconds}"`;
-  const properties = Object.entries({ ...job.labels, 'dbswarm.job': job.id });
+  const [worst] = worseOperations(job);
+  const properties = Object.entries({
+    ...job.labels,
+    'dbswarm.job': job.id,
+    ...(worst && { 'dbswarm.worstOperation': worst.sentence }),
+  });
   return [
     '<?xml version="1.0" encoding="UTF-8"?>',
     `<testsuites name="dbswarm" ${totals}>`,

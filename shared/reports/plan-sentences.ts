@@ -1,11 +1,13 @@
 // What a dry run says, in the terminal and on the dashboard.
+
 import { groupBy } from '../base/group-by.ts';
 import { formatCount, formatDuration, formatUsd, plural } from '../base/text/format.ts';
 import type { DryRun } from '../contract/dry-run.ts';
 import { ROWS_A_SECOND } from '../contract/limits.ts';
+import { pairingTexts } from './pairing-text.ts';
 
 export interface PlanSentence {
-  topic: 'Data' | 'Time' | 'Loading' | 'Cost';
+  topic: 'Data' | 'Pairing' | 'Time' | 'Loading' | 'Cost';
   text: string;
 }
 
@@ -34,6 +36,20 @@ function dataTexts({ spec, loads }: DryRun): string[] {
   });
 }
 
+const mayPairAgain = ({ spec, cells }: Pick<DryRun, 'spec' | 'cells'>): boolean =>
+  spec.pairing === 'auto' && cells.some(({ pairedWith }) => pairedWith.length > 0);
+
+function pairingSentences(plan: DryRun): PlanSentence[] {
+  const texts = pairingTexts(plan.cells);
+  const notes = [
+    plan.cells.some(({ sharesMachine }) => sharesMachine) &&
+      "They share a machine, so each one's own figures will be lower.",
+    mayPairAgain(plan) &&
+      'If the servers or a trial show that to be unsound, the job pairs them another way.',
+  ];
+  return texts.length ? [{ topic: 'Pairing', text: [...texts, ...notes].filter(Boolean).join(' ') }] : [];
+}
+
 function timeText({
   spec,
   cells,
@@ -50,7 +66,9 @@ function timeText({
     assumedEventMs && `That depends on the target, and assumes ${assumedEventMs} ms an event.`,
     mostTrials > trials.length
       ? `${cause} can take it up to ${plural(mostTrials, 'trial')}, and ${longest}.`
-      : spec.events && `If events come more slowly, it takes ${longest}.`,
+      : spec.events
+        ? `If events come more slowly, it takes ${longest}.`
+        : mayPairAgain({ spec, cells }) && `With another pairing, it takes ${longest}.`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -72,7 +90,7 @@ function costText({ estimatedCostUsd: usd, mostCostUsd }: DryRun): string {
 
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
-  if (!plan.spec.loadOnly) sentences.push({ topic: 'Time', text: timeText(plan) });
+  if (!plan.spec.loadOnly) sentences.push(...pairingSentences(plan), { topic: 'Time', text: timeText(plan) });
   if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
   return [...sentences, { topic: 'Cost', text: costText(plan) }];
 }

@@ -7,6 +7,7 @@ import { textTable, WIDTH, wrap } from '../base/text/text-table.ts';
 import type { History } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { JobComparison, JobResult } from '../contract/result.ts';
+import { worseOperations } from './highlights.ts';
 import { commitOf } from './model/naming.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
@@ -93,6 +94,7 @@ export function comparisonReport(found: JobComparison): string {
           .flatMap(({ sentence, evidence }) => [wrap(sentence), ...evidence.map(indented)]),
       ),
     ),
+    wrapped(worseOperations(found).map(({ sentence }) => sentence)),
     wrapped(settingLines(settingDifferences)),
     wrapped(warnings.map(({ message }) => `! ${message}`)),
   ]);

@@ -1,4 +1,4 @@
-import { leftOutOf, matchHistory, matchJob } from '../analysis/baselines/matching.ts';
+import { isSamePairing, leftOutOf, matchHistory, matchJob } from '../analysis/baselines/matching.ts';
 import { explainMissing } from '../analysis/baselines/mismatches.ts';
 import { type Baseline, type StoredSide, sidesOf } from '../analysis/comparisons/side.ts';
 import { compareWithBaseline } from '../analysis/judge.ts';
@@ -7,8 +7,8 @@ import { unique } from '../base/group-by.ts';
 import { validate } from '../base/input/fields.ts';
 import { listed } from '../base/text/format.ts';
 import { type BaselineChoice, baselineInput, expandBaseline, type JobSpec } from '../contract/job.ts';
-import { isFinal } from '../contract/job-status.ts';
-import type { CellHeading, JobComparison } from '../contract/result.ts';
+import { isFinal, isImported } from '../contract/job-status.ts';
+import type { JobComparison, PairedHeading } from '../contract/result.ts';
 import type { ParsedQueryOf } from '../contract/routes.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
@@ -41,13 +41,15 @@ async function storedSidesOf(store: Store, job: JobRecord, asCapacity: boolean):
 async function earlierSidesOf(
   store: Store,
   before: string,
-  own: CellHeading[],
+  own: PairedHeading[],
   { labels, last }: Extract<BaselineChoice, { last: number }>,
   asCapacity: boolean,
 ): Promise<{ stored: StoredSide[]; seen: JobRecord[] }> {
   const [stored, seen]: [StoredSide[], JobRecord[]] = [[], []];
-  const isFull = ({ id }: CellHeading): boolean => {
-    const sound = stored.filter((side) => side.id === id && !side.doubt && side.state !== 'failed');
+  const isFull = (cell: PairedHeading): boolean => {
+    const sound = stored.filter(
+      (side) => side.id === cell.id && isSamePairing(cell, side) && !side.doubt && side.state !== 'failed',
+    );
     return sound.length >= last || sound.some(({ state }) => state === 'accepted');
   };
   let cursor: string | null = before;
@@ -70,7 +72,7 @@ async function earlierSidesOf(
 export async function findBaseline(
   store: Store,
   jobId: string,
-  own: CellHeading[],
+  own: PairedHeading[],
   choice: BaselineChoice,
   { asCapacity = false, thresholds }: { asCapacity?: boolean; thresholds?: JobSpec['thresholds'] },
 ): Promise<Baseline> {
@@ -112,12 +114,17 @@ export async function compareJobs(
     throw invalid(`Job ${job.id} is ${job.status}, and has no finished trial to compare.`, 'no_results');
   // A search and an ordinary job have only their cells in common.
   const isOtherSearch = !other || (await store.jobs.spec(other.id)).capacity;
-  const search = isOtherSearch ? (await store.jobs.spec(job.id)).capacity : null;
+  const spec = await store.jobs.spec(job.id);
+  const search = isOtherSearch ? spec.capacity : null;
   const baseline = await findBaseline(store, job.id, sidesOf(cells, search), choice, {
     asCapacity: Boolean(search),
   });
   const baselineJobs = unique(
     Object.values(baseline.matches).flatMap((sides) => sides.map(({ job }) => job)),
   );
-  return { job: job.id, baselineJobs, ...compareWithBaseline(cells, baseline, search) };
+  return {
+    job: job.id,
+    baselineJobs,
+    ...compareWithBaseline(cells, baseline, search, isImported(spec) ? undefined : spec.tolerance),
+  };
 }

@@ -1,6 +1,7 @@
 import type { Failure } from '../base/errors.ts';
 import { type FinalStatus, isFinal } from '../contract/job-status.ts';
 import type { JobRecord } from '../store/job-record.ts';
+import { cellsOfTrial } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 
 /** How long a job counts as alive after its last sign of life. */
@@ -22,7 +23,7 @@ export async function closeJob(
   await store.signals.closeStep(job.id, Number.MAX_SAFE_INTEGER);
   await store.queue.leave(job.id);
   if (step) await store.tasks.deleteStep(job.id, step.number);
-  if (step?.kind === 'trial') await store.results.deleteSeries(job.id, step.cell, step.repeat);
+  if (step?.kind === 'trial') await store.results.deleteSeries(job.id, cellsOfTrial(step), step.repeat);
   return closed;
 }
 

@@ -1,8 +1,8 @@
-import { toMs } from '../base/input/quantities.ts';
 import { formatCount } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { Progress } from '../contract/result.ts';
+import { ALONE, wallTimesOf } from '../planning/trial-timing.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Live } from '../store/signal-store.ts';
 
@@ -49,11 +49,17 @@ export function progressOf(
   if (!step && runState.notBeforeMs > nowMs)
     return at('cooldown', `${Math.ceil((runState.notBeforeMs - nowMs) / 1000)} s left`);
 
-  const message = `trial ${Math.min(trialsDone + 1, trialsTotal)}/${trialsTotal}${step ? `: ${step.about}` : ''}`;
+  const paired = step?.kind === 'trial' ? step.paired : undefined;
+  const sides = paired?.cells.length ?? 1;
+  const which =
+    sides > 1
+      ? `trials ${trialsDone + 1}-${trialsDone + sides}`
+      : `trial ${Math.min(trialsDone + 1, trialsTotal)}`;
+  const message = `${which}/${trialsTotal}${step ? `: ${step.about}` : ''}`;
   if (live?.windowStartMs === undefined) return at('connecting', message);
-  const warmupMs = toMs(spec.warmup);
-  const share = (nowMs - live.windowStartMs + warmupMs) / (warmupMs + toMs(spec.duration));
-  const fraction = (trialsDone + Math.min(Math.max(share, 0), 1)) / trialsTotal;
+  const { warmupMs, durationMs } = paired ?? wallTimesOf(spec, ALONE);
+  const share = (nowMs - live.windowStartMs + warmupMs) / (warmupMs + durationMs);
+  const fraction = (trialsDone + sides * Math.min(Math.max(share, 0), 1)) / trialsTotal;
   if (share < 0) return at('connecting', message);
   if (nowMs < live.windowStartMs) return at('warmup', message, { fraction });
   return at('measuring', message, { fraction, tps: live.tps ?? null, p95Ms: live.p95Ms ?? null });

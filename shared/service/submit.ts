@@ -1,6 +1,6 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../base/digest.ts';
-import { conflict, DbswarmError, invalid, must } from '../base/errors.ts';
+import { conflict, DbswarmError, invalid, must, toFailure } from '../base/errors.ts';
 import { parseDocument } from '../base/input/document.ts';
 import { inputError, shown, validate } from '../base/input/fields.ts';
 import { suggest } from '../base/input/suggest.ts';
@@ -11,10 +11,10 @@ import type { JobResult } from '../contract/result.ts';
 import { locksOf } from '../contract/targets/locks.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { importLogs } from '../imports/import-logs.ts';
-import { admit, holdToCellLimit, holdToLimits, withBoundedFleets } from '../planning/admission.ts';
+import { admit, boundedProfile, holdToCellLimit, holdToLimits } from '../planning/admission.ts';
 import { type JobPlan, planJob } from '../planning/job-plan.ts';
 import { parseJobSpec } from '../planning/job-spec.ts';
-import { scheduleOf } from '../planning/pairing.ts';
+import { scheduleOf } from '../planning/trial-order.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
 import type { Registry, Store } from '../store/store.ts';
 import { failJob, LEASE_MS } from './close-job.ts';
@@ -51,10 +51,23 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
   const limits = limitsOf(host);
-  const plan = withBoundedFleets(planJob({ spec, targets, host: await host.profile() }), limits);
-  admit(plan);
-  holdToLimits(plan, limits);
-  return plan;
+  const definition = { spec, targets, host: boundedProfile(await host.profile(), spec, limits) };
+  const admitted = (plan: JobPlan): JobPlan => {
+    admit(plan);
+    holdToLimits(plan, limits);
+    return plan;
+  };
+  try {
+    return admitted(planJob(definition));
+  } catch (error) {
+    if (spec.pairing !== 'auto' || toFailure(error).code !== 'over_limit') throw error;
+    return admitted(
+      planJob({
+        ...definition,
+        unpairedBecause: "pairing them could pass the service's limits on workers or cost",
+      }),
+    );
+  }
 }
 
 const newRecord = (
@@ -83,7 +96,7 @@ const newRecord = (
 async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobRecord> {
   const { store } = service;
   const { queuedJobs } = limitsOf(service);
-  const { spec, targets, host, cells } = plan;
+  const { spec, targets, host, unpairedBecause, cells } = plan;
   if ((await store.queue.tickets()).length >= queuedJobs) {
     throw new DbswarmError(
       'busy',
@@ -93,7 +106,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
   }
   const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
   await store.signals.create(id, Date.now() + LEASE_MS);
-  await store.jobs.create(job, { spec, targets, host });
+  await store.jobs.create(job, { spec, targets, host, unpairedBecause });
   await store.queue.join({ jobId: id, locks: locksOf(targets) });
   return must(await store.jobs.get(id), 'the job just stored');
 }

@@ -88,6 +88,23 @@ export class Latency {
     return Math.min(Math.max(us, this.minUs), this.maxUs) / 1000;
   }
 
+  /** Rising percentiles, as if each bucket's events were spread evenly over it. Those of the same events less a few then differ smoothly. */
+  smoothPercentilesUs(percents: number[]): number[] {
+    const { histogram } = this;
+    let [index, below] = [0, 0];
+    return percents.map((percent) => {
+      const rank = (percent / 100) * this.count;
+      while (index < histogram.countsArrayLength && below + histogram.getCountAtIndex(index) < rank)
+        below += histogram.getCountAtIndex(index++);
+      const [from, to] = [histogram.valueFromIndex(index), histogram.valueFromIndex(index + 1)];
+      return from + ((to - from) * (rank - below)) / histogram.getCountAtIndex(index);
+    });
+  }
+
+  meanUs(): number {
+    return this.sumUs / this.count;
+  }
+
   stdevMs(): number | null {
     return this.count ? Math.round(this.histogram.stdDeviation) / 1000 : null;
   }

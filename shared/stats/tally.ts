@@ -66,6 +66,13 @@ export interface IntervalTally {
   latency: PackedLatency | null;
 }
 
+/** What one operation did in one block of a paired trial. */
+export interface BlockTally {
+  events: number;
+  /** Two digits. */
+  latency: PackedLatency | null;
+}
+
 /** The intervals that a slice has closed since its last chunk. */
 export interface SliceChunk {
   intervals: IntervalTally[];
@@ -77,6 +84,10 @@ export interface SliceChunk {
 export interface SliceTotals {
   /** In the plan's order. */
   operations: Tally[];
+  /** By operation, then block. Only of a paired trial. */
+  blocks?: (BlockTally | null)[][] | undefined;
+  /** In turns: how long events ran while their side rested, over all connections. */
+  overrunMs?: number;
   /** The first message seen for each error code. */
   messages: Record<string, string>;
   /** With a rate: how long after it could have gone out each event was sent. */

@@ -7,19 +7,28 @@ import type { TableChange } from '../contract/result.ts';
 import type { ServerInfo } from '../contract/targets/target.ts';
 import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
-import type { AddedTrial } from '../planning/pairing.ts';
+import type { PairingFacts } from '../planning/pairing-rules.ts';
+import type { AddedTrial } from '../planning/trial-order.ts';
+import type { WallTimes } from '../planning/trial-timing.ts';
 
 export type DataPhase = 'stage' | 'load' | 'finish';
+
+/** The cells that a trial loads at once, and how long that takes. */
+export interface PairedTrial extends WallTimes {
+  cells: string[];
+}
 
 /** One fan-out of workers. */
 export type Work =
   | { kind: 'inspect'; tasks: number }
   | { kind: DataPhase; tasks: number; cell: string }
   /** Task 0 leads, and the others are the slices: one a worker, in each set of workers. */
-  | { kind: 'trial'; tasks: number; cell: string; repeat: number };
+  | { kind: 'trial'; tasks: number; cell: string; repeat: number; paired?: PairedTrial };
 
 /** `about` names its cell or target for people. */
 export type Step = Work & { number: number; about: string };
+
+export const cellsOfTrial = ({ cell, paired }: Work & { kind: 'trial' }): string[] => paired?.cells ?? [cell];
 
 /** What `stage` found still to do. */
 export interface LoadOrder {
@@ -41,9 +50,10 @@ export interface RunState {
   ready: string[];
   loading: (LoadOrder & { next: 'load' | 'finish' }) | null;
   trialsDone: number;
-  /** Trials beyond the plan, for an undecided threshold or a capacity search. */
+  /** Trials beyond the plan: for an undecided threshold or a capacity search, or in place of discarded ones. */
   added: AddedTrial[];
   probes: Probe[];
+  pairingFacts?: PairingFacts;
   /** Where sequences go on from, on tables that are not put back between trials. */
   sequenceFrom: number;
   usage: Usage;

@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import type { JobSpec } from '../contract/job.ts';
 import { type ImportSpec, isFinal, type Status } from '../contract/job-status.ts';
 import type { Page } from '../contract/result.ts';
-import type { JobDefinition, StoredDefinition } from '../planning/job-plan.ts';
+import type { JobDefinition } from '../planning/fleet.ts';
+import type { StoredDefinition } from '../planning/job-plan.ts';
 import type { JobRecord, RunState } from './job-record.ts';
 import { type Item, isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
 

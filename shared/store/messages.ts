@@ -3,6 +3,7 @@
 import type { Failure } from '../base/errors.ts';
 import type { TableChange } from '../contract/result.ts';
 import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/target.ts';
+import type { ServerFacts } from '../planning/shared-servers.ts';
 import type { LoadOrder } from './job-record.ts';
 
 export interface Task {
@@ -35,7 +36,12 @@ export interface TaskOutcome {
   failure?: Failure;
   /** The failure was the fleet's or a passing one, so the step is worth another try. */
   isTransient?: boolean;
-  inspected?: { server: ServerInfo; ready: string[]; tableChanges?: TableChange[] };
+  inspected?: {
+    server: ServerInfo;
+    facts?: ServerFacts | undefined;
+    ready: string[];
+    tableChanges?: TableChange[];
+  };
   order?: LoadOrder;
   /** The tables that the stage step dropped and made again, on every shard. */
   recreated?: string[];

@@ -1,10 +1,11 @@
+import { operationTrialsOf } from '../analysis/cells/cell-result.ts';
 import { completeCells } from '../analysis/cells/complete-cells.ts';
 import type { TrialRecord } from '../analysis/cells/trial-record.ts';
-import type { Baseline, StoredSide } from '../analysis/comparisons/side.ts';
+import type { Baseline, Matches } from '../analysis/comparisons/side.ts';
 import { digest } from '../base/digest.ts';
 import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
 import type { JobStore } from './job-store.ts';
-import { allLong, pack, padded, putLong, type Table, unpack } from './table.ts';
+import { allLong, joinLong, padded, putLong, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;
@@ -30,35 +31,34 @@ export class ResultStore {
     const pk = `cells#${jobId}`;
     const variablesAt = variables && `variables#${digest(variables)}`;
     if (variablesAt) await this.table.putDocument({ pk, sk: variablesAt }, variables);
-    await this.table.put({ pk, sk: cell.id, variablesAt, body: pack(cell) });
+    await putLong(this.table, { pk, sk: cell.id, variablesAt }, cell);
   }
 
   /** In the order of `job.cells`. */
   async cells(job: { id: string; cells: string[] }): Promise<CellWithVariables[]> {
-    const items = await this.table.all(`cells#${job.id}`);
-    const documents = new Map(items.map((item) => [item.sk, { item, body: unpack(item) }]));
+    const stored = joinLong<StoredCell>(await this.table.all(`cells#${job.id}`));
+    const bySk = new Map(stored.map((found) => [found.item.sk, found]));
     const cells = job.cells
-      .flatMap((id) => documents.get(id) ?? [])
-      .map(({ item, body }) => ({
-        ...(body as object),
-        variables: documents.get(String(item.variablesAt))?.body,
-      }));
-    return cells.length ? completeCells(cells as StoredCell[], await this.jobs.definition(job.id)) : [];
+      .flatMap((id) => bySk.get(id) ?? [])
+      .map(
+        ({ item, document }) =>
+          ({ ...document, variables: bySk.get(String(item.variablesAt))?.document }) as StoredCell,
+      );
+    // An earlier release kept each operation's trials only as histograms.
+    for (const cell of cells.filter(({ operations }) => operations.length > 1))
+      cell.operationTrials ??= operationTrialsOf(await this.trials(job.id, cell.id));
+    return cells.length ? completeCells(cells, await this.jobs.definition(job.id)) : [];
   }
 
   async putBaseline(jobId: string, { matches, ...notes }: Baseline): Promise<void> {
     for (const [sk, document] of Object.entries({ ...matches, notes }))
-      await this.table.putDocument({ pk: `baseline#${jobId}`, sk }, document);
+      await putLong(this.table, { pk: `baseline#${jobId}`, sk }, document);
   }
 
   async baseline(jobId: string): Promise<Baseline> {
-    const items = await this.table.all(`baseline#${jobId}`);
-    const [notes] = items.filter(({ sk }) => sk === 'notes').map(unpack<Partial<Baseline>>);
-    const cells = items.filter(({ sk }) => sk !== 'notes');
-    return {
-      ...notes,
-      matches: Object.fromEntries(cells.map((item) => [item.sk, unpack<StoredSide[]>(item)])),
-    };
+    const stored = joinLong(await this.table.all(`baseline#${jobId}`));
+    const { notes, ...matches } = Object.fromEntries(stored.map(({ item, document }) => [item.sk, document]));
+    return { ...(notes as Partial<Baseline> | undefined), matches: matches as Matches };
   }
 
   /** Takes all of a trial's points so far, and writes the items that hold those from `from` on. */
@@ -98,8 +98,8 @@ export class ResultStore {
     return (await this.table.all(`series#${jobId}`, { prefix })).flatMap(unpack<SeriesPoint[]>);
   }
 
-  deleteSeries(jobId: string, cell: string, repeat: number): Promise<void> {
-    return this.table.deleteAll(`series#${jobId}`, trialPrefix(cell, repeat));
+  async deleteSeries(jobId: string, cells: string[], repeat: number): Promise<void> {
+    for (const cell of cells) await this.table.deleteAll(`series#${jobId}`, trialPrefix(cell, repeat));
   }
 
   async deleteJob(jobId: string): Promise<void> {

@@ -197,7 +197,11 @@ const PIECE_BYTES = 350_000;
  * The item at `key` holds the first piece and is written last, so a document that can be found is whole.
  * The other pieces are named by the content, so two writers cannot mix theirs.
  */
-export async function putLong(table: Table, key: Key, document: unknown): Promise<void> {
+export async function putLong(
+  table: Table,
+  key: Key & { variablesAt?: string | undefined },
+  document: unknown,
+): Promise<void> {
   const body = pack(document);
   const rest = `${key.sk}#${createHash('sha256').update(body).digest('hex').slice(0, 16)}#`;
   for (let piece = 1; piece * PIECE_BYTES < body.length; piece++) {
@@ -207,13 +211,19 @@ export async function putLong(table: Table, key: Key, document: unknown): Promis
   await table.put({ ...key, rest, body: body.subarray(0, PIECE_BYTES) });
 }
 
-export async function allLong<Document>(table: Table, pk: string, prefix: string): Promise<Document[]> {
-  const items = await table.all(pk, { prefix });
-  const piecesOf = (first: Item): Item[] => [
-    first,
-    ...items.filter(({ pieceOf }) => pieceOf && pieceOf === first.rest),
-  ];
+/** Each document among `items`, with the item that it begins in. One that was put whole reads the same. */
+export function joinLong<Document>(items: Item[]): { item: Item; document: Document }[] {
+  const pieces = items.filter(({ pieceOf }) => pieceOf);
   return items
     .filter(({ pieceOf }) => !pieceOf)
-    .map((first) => unpack({ body: Buffer.concat(piecesOf(first).map(({ body }) => body as Uint8Array)) }));
+    .map((item) => {
+      const parts = [item, ...pieces.filter(({ pieceOf }) => pieceOf === item.rest)];
+      return {
+        item,
+        document: unpack<Document>({ body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)) }),
+      };
+    });
 }
+
+export const allLong = async <Document>(table: Table, pk: string, prefix: string): Promise<Document[]> =>
+  joinLong<Document>(await table.all(pk, { prefix })).map(({ document }) => document);

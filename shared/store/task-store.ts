@@ -24,8 +24,19 @@ const stateKey = (task: Task): Key => ({ pk: stepPartition(task.jobId, task.step
 // A partition a slice: one takes 1,000 write units a second, which a fleet's histograms would exceed.
 const slicePartition = (task: Task): string => `slice#${task.jobId}#${task.step}#${task.index}`;
 
+/** A task's part in one side of its trial. Absent: the first. */
+export type SideTask = Task & { side?: number };
+
+const prefixOf = ({ side }: SideTask, kind: 'chunk' | 'totals' | 'observation'): string =>
+  `${side ? `side${side}#` : ''}${kind}#`;
+const partKey = (task: SideTask, kind: 'totals' | 'observation'): Key => ({
+  pk: slicePartition(task),
+  sk: prefixOf(task, kind) + padded(task.part ?? 0),
+});
+
 /** Just before the first chunk that can hold this interval. */
-export const chunkCursor = (interval: number): string => `chunk#${padded(interval)}`;
+export const chunkCursor = (task: SideTask, interval: number): string =>
+  prefixOf(task, 'chunk') + padded(interval);
 
 export class TaskStore {
   constructor(private readonly table: Table) {}
@@ -70,35 +81,35 @@ export class TaskStore {
   }
 
   /** Chunks sort by the interval that they reach, so that a reader can begin at any interval. */
-  async putChunk(task: Task, number: number, chunk: SliceChunk): Promise<void> {
-    const sk = `${chunkCursor(chunk.closedBelow)}#${padded(task.part ?? 0)}#${padded(number)}`;
+  async putChunk(task: SideTask, number: number, chunk: SliceChunk): Promise<void> {
+    const sk = `${chunkCursor(task, chunk.closedBelow)}#${padded(task.part ?? 0)}#${padded(number)}`;
     await this.table.putDocument({ pk: slicePartition(task), sk }, chunk);
   }
 
-  async chunks(task: Task, after?: string): Promise<{ chunks: SliceChunk[]; cursor: string | undefined }> {
-    const items = await this.table.all(slicePartition(task), { prefix: 'chunk#', after });
+  async chunks(
+    task: SideTask,
+    after?: string,
+  ): Promise<{ chunks: SliceChunk[]; cursor: string | undefined }> {
+    const items = await this.table.all(slicePartition(task), { prefix: prefixOf(task, 'chunk'), after });
     return { chunks: items.map(unpack<SliceChunk>), cursor: items.at(-1)?.sk ?? after };
   }
 
-  async putTotals(task: Task, totals: SliceTotals): Promise<void> {
-    await putLong(this.table, { pk: slicePartition(task), sk: `totals#${padded(task.part ?? 0)}` }, totals);
+  putTotals(task: SideTask, totals: SliceTotals): Promise<void> {
+    return putLong(this.table, partKey(task, 'totals'), totals);
   }
 
   /** Of each segment that the task has run. */
-  totals(task: Task): Promise<SliceTotals[]> {
-    return allLong(this.table, slicePartition(task), 'totals#');
+  totals(task: SideTask): Promise<SliceTotals[]> {
+    return allLong(this.table, slicePartition(task), prefixOf(task, 'totals'));
   }
 
-  async putObservation(task: Task, observation: Observation): Promise<void> {
-    await this.table.putDocument(
-      { pk: slicePartition(task), sk: `observation#${padded(task.part ?? 0)}` },
-      observation,
-    );
+  putObservation(task: SideTask, observation: Observation): Promise<void> {
+    return putLong(this.table, partKey(task, 'observation'), observation);
   }
 
   /** Of each part of the leader's task, in order. */
-  async observations(task: Task): Promise<Observation[]> {
-    return (await this.table.all(slicePartition(task), { prefix: 'observation#' })).map(unpack<Observation>);
+  observations(task: SideTask): Promise<Observation[]> {
+    return allLong(this.table, slicePartition(task), prefixOf(task, 'observation'));
   }
 
   async deleteStep(jobId: string, step: number): Promise<void> {

@@ -1,6 +1,8 @@
 // What holds on every host. Counts are checked against the server's own.
+
 import { randomUUID } from 'node:crypto';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { sum } from '../../shared/stats/estimate.ts';
 import { listen } from '../support/aws/http.ts';
 import { type Database, PASSWORD } from '../support/database.ts';
 import type { ContractHost } from './contract-host.ts';
@@ -110,6 +112,64 @@ export function contract(host: ContractHost, database: Database) {
       expect.objectContaining({ cell: b.id, reference: { cell: a.id, jobs: [] }, metric: 'tps' }),
     );
     await expect.poll(() => messages).toEqual([expect.stringContaining('a-vs-b')]);
+  });
+
+  it('loads two services together, from workers that each carry both', async () => {
+    const arrivals: Record<string, number[]> = { web1: [], web2: [] };
+    for (const [name, times] of Object.entries(arrivals)) {
+      const server = await listen(async () => ({ status: times.push(Date.now()) && 200, body: 'ok' }));
+      onTestFinished(server.stop);
+      await api.ok('PUT', `/targets/${name}`, { url: server.url });
+    }
+    const done = await api.run(
+      job({
+        targets: ['web1', 'web2'],
+        workloads: 'http',
+        pairing: 'together',
+        rate: 50,
+        duration: 3,
+        repeats: 1,
+      }),
+    );
+    expect(done).toMatchObject({
+      ...SUCCEEDED,
+      comparisons: expect.arrayContaining([expect.objectContaining({ method: 'paired_blocks' })]),
+    });
+    for (const { target, pairing, events, unfinished, unsent, generator } of done.cells) {
+      expect([pairing, generator.workers, events + unfinished + unsent]).toEqual(['together', 2, 150]);
+      expect(arrivals[target]).toHaveLength(events + unfinished);
+    }
+    expect(arrivals.web1[0]).toBeLessThan(arrivals.web2.at(-1));
+    expect(arrivals.web2[0]).toBeLessThan(arrivals.web1.at(-1));
+  });
+
+  it('hands over a trial in which two sides take turns, and offers each its whole rate', async () => {
+    const short = await host.shortLived();
+    for (const name of ['a', 'b']) await short.ok('PUT', `/targets/${name}`, { url: accounts[name].url });
+    const before = await executed();
+    const done = await short.run(
+      job({
+        targets: ['a', 'b'],
+        pairing: 'turns',
+        workers: 1,
+        connections: 2,
+        rate: 100,
+        duration: 9,
+        repeats: 1,
+      }),
+    );
+    expect(done).toMatchObject(SUCCEEDED);
+    expect(
+      done.cells.map(({ pairing, seconds, events, unfinished, unsent }) => [
+        pairing,
+        seconds,
+        events + unfinished + unsent,
+      ]),
+    ).toEqual(Array(2).fill(['turns', 9, 900]));
+    expect((await executed()) - before).toBe(
+      sum(done.cells.map(({ events, unfinished }) => events + unfinished)),
+    );
+    expect(await short.series(done.id)).toHaveLength(18);
   });
 
   it('stops the load on a cancel, and then runs the job that was queued behind it', async () => {

@@ -37,6 +37,7 @@ export interface Script {
   warmupMs?: number;
   durationMs?: number;
   load?: Partial<SliceLoad>;
+  blocks?: { count: number; lengthMs: number };
   reply?(request: Request): Reply | undefined | false;
   /** How long a login takes, 0 by default. */
   login?(atMs: number): number | 'refused';
@@ -57,7 +58,7 @@ export async function runLoop(script: Script) {
     clock.mockRestore();
     vi.useRealTimers();
   });
-  const windowStartMs = warmupMs + 1000;
+  const windowStartMs = warmupMs * (script.load?.turns?.sides ?? 1) + 1000;
   const now = () => Date.now() - windowStartMs;
 
   const sent: Request[] = [];
@@ -121,6 +122,7 @@ export async function runLoop(script: Script) {
     operations: program.operations.length,
     intervalMs: 1000,
     hasRate: load.rate !== null,
+    blocks: script.blocks,
   });
   const plain = coarseAlarm();
   const alarm = {

@@ -22,6 +22,26 @@ export function jobPlanOf(job: object, host = {}, target = {}) {
   return plan;
 }
 
+/** Plans a job whose targets are the keys of `urls`. Each is a URL, or all of a target's settings. */
+export function planOn(urls: Record<string, string | object>, job: object = {}, host = {}, facts = {}) {
+  const spec = parseJobSpec({
+    targets: Object.keys(urls),
+    workloads: ['oltp_point_select'],
+    seed: 1,
+    ...job,
+  });
+  const targets = Object.entries(urls).map(
+    ([name, url]) => parseTarget(name, typeof url === 'string' ? { url } : url).target,
+  );
+  const plan = planJob({ spec, targets, host: { ...HOST, ...host } }, [], facts);
+  admit(plan);
+  return plan;
+}
+
+export const TWO_HOSTS = { a: 'mysql://u@a.test/d', b: 'mysql://u@b.test/d' };
+export const ONE_MACHINE = { a: 'mysql://u@127.0.0.1:1/d', b: 'mysql://u@localhost:2/d' };
+export const ONE_SERVER = { a: 'mysql://u@a.test/d', b: 'mysql://u@a.test/e' };
+
 export const planOf = (use: string, options: object) =>
   jobPlanOf({ workloads: [{ use, with: options }] }).variants[0].plan;
 

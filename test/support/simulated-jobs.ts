@@ -10,7 +10,8 @@ import { NO_FIGURES, NO_LATENCY } from '../../shared/imports/logged-run.ts';
 import { admit } from '../../shared/planning/admission.ts';
 import { type Cell, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { parseJobSpec } from '../../shared/planning/job-spec.ts';
-import { scheduleOf } from '../../shared/planning/pairing.ts';
+import { cellPairingOf } from '../../shared/planning/pairing.ts';
+import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { mean, sum } from '../../shared/stats/estimate.ts';
 import { HOST } from './host.ts';
 
@@ -76,6 +77,7 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
   const tps = mean(full.map((run) => run.tps));
   return {
     ...headingOf(cell),
+    ...cellPairingOf(cell),
     ...figuresOf(tps, mean(full.map((run) => run.p99)), sum(full.map(() => SECONDS))),
     transactionsPerDollar: null,
     trials: full.map((run) =>
@@ -88,7 +90,7 @@ function cellOf(cell: Cell, runs: { repeat: number; measured: Measured }[]): Cel
 }
 
 export function definitionOf(body: object) {
-  const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, ...body });
+  const spec = parseJobSpec({ workloads: 'oltp_point_select', seed: 1, pairing: 'sequential', ...body });
   const targets = spec.targets.map(
     (name) =>
       parseTarget(name, {

@@ -66,7 +66,7 @@ describeWith(['mariadb', 'haproxy'], 'the examples', () => {
     return account;
   }
 
-  it('has the eleven studies', () => expect(STUDIES).toHaveLength(11));
+  it('has the twelve studies', () => expect(STUDIES).toHaveLength(12));
 
   it('shows the job file of the walk-through as it is', () =>
     expect(readFileSync(join(ROOT, 'docs/getting-started.md'), 'utf8')).toContain(

@@ -1,12 +1,19 @@
 import { describe, expect, it } from 'vitest';
 import { decide } from '../../functions/coordinator/decide.ts';
 import { datasetKey } from '../../shared/planning/job-plan.ts';
-import { scheduleOf } from '../../shared/planning/pairing.ts';
+import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
 import { jobPlanOf } from '../support/plans.ts';
 
 const FAILURE = { code: 'sql_error', message: 'No.' };
-const PLAN = jobPlanOf({ targets: ['a', 'b'], repeats: 2, workers: 3, connections: 8, queueTimeout: '2h' });
+const PLAN = jobPlanOf({
+  targets: ['a', 'b'],
+  pairing: 'sequential',
+  repeats: 2,
+  workers: 3,
+  connections: 8,
+  queueTimeout: '2h',
+});
 const INSPECTED = { servers: {} };
 const READY = { ...INSPECTED, ready: PLAN.cells.map(datasetKey) };
 

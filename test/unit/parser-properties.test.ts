@@ -39,6 +39,7 @@ describe('a threshold', () => {
           operator: sign,
           limit: expect.closeTo(amount * ms, 6),
           isRelative: false,
+          isEach: false,
         });
       }),
       SEEDED,

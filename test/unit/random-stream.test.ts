@@ -5,15 +5,15 @@ import { type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { jobPlanOf } from '../support/plans.ts';
 
 const streamsOf = (plan: JobPlan, voidedBy = null) =>
-  plan.cells.map(({ id }) => {
-    const step = { kind: 'trial', cell: id, repeat: 1, number: 9 };
-    return streamOfTrial({ plan, step, runState: { voidedBy } } as never, 0).join();
+  plan.cells.map((cell) => {
+    const step = { kind: 'trial', cell: cell.id, repeat: 1, number: 9 };
+    return streamOfTrial({ plan, step, runState: { voidedBy } } as never, cell, 0).join();
   });
 
 describe('the random stream of a trial', () => {
   const job = { seed: 7, connections: [2, 3] };
 
-  it('is named by the seed, the repeat, the turn on its data and the segment', () => {
+  it('is named by the seed, the repeat, the place on its data and the segment', () => {
     expect(streamsOf(jobPlanOf({ ...job, targets: ['a', 'b'] }))).toEqual([
       '7,1,0,0',
       '7,1,0,0',

@@ -9,7 +9,7 @@ import { colourOf } from './pens.tsx';
 const CHARACTER_WIDTH = 7.2;
 
 /** A row for each bar, and one above each group for its name. */
-function rowsOf(bars: Bar[]) {
+function rowsOf<Some extends Bar>(bars: Some[]) {
   const headings: { y: number; text: string }[] = [];
   const rows = bars.map((bar, index) => {
     if (bar.group && bar.group !== bars[index - 1]?.group)
@@ -19,7 +19,8 @@ function rowsOf(bars: Bar[]) {
   return { rows, headings };
 }
 
-function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
+/** The frame of a chart with a row for each bar: its name on the left, and its text on the right. */
+export function rowFrame<Some extends Bar>(bars: Some[], width: number) {
   const { rows, headings } = rowsOf(bars);
   const count = rows.length + headings.length;
   const rowHeight = count > 12 ? 17 : 30;
@@ -31,17 +32,37 @@ function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
     rows.map(({ name }) => name),
     mostLetters,
   );
+  const frame = {
+    ...FRAME,
+    ...{ width, marginLeft, marginRight, marginTop: 4 },
+    height: count * rowHeight + 4 + FRAME.marginBottom,
+    y: { axis: null, domain: [count - 0.5, -0.5] },
+  };
+  const labels = [
+    Plot.text(rows, {
+      y: 'y',
+      text: ({ name }) => shorten(name),
+      ...{ frameAnchor: 'left', textAnchor: 'end', dx: -8 },
+    }),
+    Plot.text(rows, { y: 'y', text: 'text', frameAnchor: 'right', textAnchor: 'start', dx: 10 }),
+    Plot.text(headings, {
+      ...{ y: 'y', text: 'text', frameAnchor: 'left', dx: -marginLeft },
+      ...{ fontWeight: 600, stroke: 'var(--paper)', fill: 'currentColor' },
+    }),
+  ];
+  return { rows, count, frame, labels };
+}
+
+function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
+  const { rows, count, frame, labels } = rowFrame(bars, width);
   const known = rows.filter(({ value }) => value !== null);
   const spans = rows.flatMap(({ y, interval }) =>
     interval ? [{ y, low: interval[0], high: interval[1] }] : [],
   );
   const caps = spans.flatMap(({ y, low, high }) => [low, high].map((x) => ({ x, y1: y - 0.2, y2: y + 0.2 })));
   return Plot.plot({
-    ...FRAME,
-    ...{ width, marginLeft, marginRight, marginTop: 4 },
-    height: count * rowHeight + 4 + FRAME.marginBottom,
+    ...frame,
     x: { ...along(unit), grid: true, nice: true, tickSpacing: 64, tickFormat: tickText },
-    y: { axis: null, domain: [count - 0.5, -0.5] },
     marks: [
       Plot.rect(known, {
         x1: 0,
@@ -60,16 +81,7 @@ function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
         rows.flatMap(({ y, trials }) => trials.map((x) => [x, y + 0.24])),
         { r: count > 12 ? 1.7 : 2.4, fill: 'var(--paper)', stroke: 'currentColor', strokeWidth: 1 },
       ),
-      Plot.text(rows, {
-        y: 'y',
-        text: ({ name }) => shorten(name),
-        ...{ frameAnchor: 'left', textAnchor: 'end', dx: -8 },
-      }),
-      Plot.text(rows, { y: 'y', text: 'text', frameAnchor: 'right', textAnchor: 'start', dx: 10 }),
-      Plot.text(headings, {
-        ...{ y: 'y', text: 'text', frameAnchor: 'left', dx: -marginLeft },
-        ...{ fontWeight: 600, stroke: 'var(--paper)', fill: 'currentColor' },
-      }),
+      ...labels,
     ],
   });
 }

@@ -2,6 +2,7 @@ import { useState } from 'preact/hooks';
 import type { Section } from '../../shared/reports/model/sections.ts';
 import { Bars } from '../charts/bar-chart.tsx';
 import { LatencyCurve } from '../charts/curve-chart.tsx';
+import { ForestPlot } from '../charts/forest-plot.tsx';
 import { LadderCharts } from '../charts/ladder-chart.tsx';
 import { Choice } from '../parts/controls.tsx';
 import { DataTable } from '../parts/data-table.tsx';
@@ -14,7 +15,7 @@ interface Props {
 }
 
 export function WorkloadSection({ section, targets, source }: Props) {
-  const { title, facts, unit, table, operations, evidence, bars, ladders, knees, views } = section;
+  const { title, facts, unit, table, operations, evidence, bars, forest, ladders, knees, views } = section;
   const [ladderIndex, setLadderIndex] = useState(0);
   const [viewIndex, setViewIndex] = useState(
     Math.max(
@@ -45,6 +46,7 @@ export function WorkloadSection({ section, targets, source }: Props) {
           <Bars key={chart.title + chart.unit} chart={chart} />
         ))}
       </div>
+      {forest && <ForestPlot forest={forest} />}
       <div class="controls">
         <Choice
           label="Ladder"

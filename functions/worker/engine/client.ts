@@ -13,8 +13,8 @@ const CONNECTING_AT_ONCE = 8;
 export interface ClientOwner {
   /** The client is connected and has no event. */
   idle(client: Client): void;
-  /** The event is over: a success, or else a failure with its fault. */
-  ended(client: Client, fault: Fault | undefined, isIdleNext: boolean): void;
+  /** The event is over: a success, or else a failure with its fault. Gives how long the client waits before its next. */
+  ended(client: Client, fault: Fault | undefined, isConnected: boolean): number;
   /** False when time is up, and the event must end instead. */
   mayRetry(client: Client, fault: Fault): boolean;
   disconnected(client: Client): void;
@@ -29,6 +29,8 @@ export class Client implements Listener {
   dueMs = 0;
   sentMs = 0;
   latenessMs = 0;
+  /** Wall time less its side's time, when the event was sent. */
+  restedMs = 0;
   idleSinceMs = 0;
   readonly outage = new OutageClock();
   /** In the measured window. */
@@ -39,8 +41,8 @@ export class Client implements Listener {
   private session: Session | undefined;
   private step = 0;
   private isWriting = false;
-  /** Set while it thinks. That goes on whatever happens to its connection. */
-  private thinking: NodeJS.Timeout | undefined;
+  /** Set while it thinks, or waits for its side's turn. That goes on whatever happens to its connection. */
+  private waiting: NodeJS.Timeout | undefined;
   private reconnecting: NodeJS.Timeout | undefined;
   /** Set while the operation's undo is in flight, which `step` then counts through. */
   private undoing: Fault | undefined;
@@ -61,20 +63,20 @@ export class Client implements Listener {
     if (this.isClosed) return session.close(false);
     this.session = session;
     if (isAgain) this.owner.reconnected(this);
-    if (!this.thinking) this.owner.idle(this);
+    if (!this.waiting) this.owner.idle(this);
   }
 
   close(): void {
     this.isClosed = true;
-    clearTimeout(this.thinking);
+    clearTimeout(this.waiting);
     clearTimeout(this.reconnecting);
     this.session?.close(this.isBusy);
     this.session = undefined;
   }
 
-  think(ms: number): void {
-    this.thinking = setTimeout(() => {
-      this.thinking = undefined;
+  wait(ms: number): void {
+    this.waiting = setTimeout(() => {
+      this.waiting = undefined;
       if (this.session) this.owner.idle(this);
     }, ms);
   }
@@ -147,9 +149,8 @@ export class Client implements Listener {
 
   private end(fault: Fault | undefined): void {
     this.isBusy = false;
-    const { thinkMs } = this.operation;
-    this.owner.ended(this, fault, this.session !== undefined && thinkMs === 0);
-    if (thinkMs > 0) this.think(thinkMs);
+    const waitMs = this.owner.ended(this, fault, this.session !== undefined);
+    if (waitMs > 0) this.wait(waitMs);
     else if (this.session) this.owner.idle(this);
   }
 

@@ -4,6 +4,7 @@ import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
 import type { Access } from '../protocols/protocol.ts';
 import type { SampleBatch } from './samples.ts';
+import type { Turns } from './side-clock.ts';
 
 export interface SliceLoad {
   /** The job's seed, and which trial and segment this is. With a connection's index, they name its random stream. */
@@ -19,6 +20,7 @@ export interface SliceLoad {
   segment: Segment;
   /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
   isRelief: boolean;
+  turns?: Turns | undefined;
 }
 
 export type LoopSummary = Pick<
@@ -30,9 +32,11 @@ export type LoopSummary = Pick<
   | 'connections'
   | 'longestPauseMs'
   | 'pausedMs'
+  | 'overrunMs'
   | 'slowPaths'
 >;
 
+/** One side of a trial. The thread drives them all, so that its own delays fall on them alike. */
 export interface EngineSetup {
   access: Access;
   driver: 'direct' | 'mysql2';
@@ -43,8 +47,8 @@ export interface EngineSetup {
 export type ToEngine = { type: 'start'; windowStartMs: number } | { type: 'stop' };
 
 export type FromEngine =
-  | { type: 'ready'; roundTripMs: number | null }
-  | { type: 'samples'; batch: SampleBatch }
+  | { type: 'ready'; roundTripsMs: (number | null)[] }
+  | { type: 'samples'; side: number; batch: SampleBatch }
   | { type: 'progress'; sequenceEnd: number }
-  | { type: 'finished'; summary: LoopSummary }
+  | { type: 'finished'; summaries: LoopSummary[] }
   | { type: 'failed'; failure: Failure };

@@ -1,5 +1,6 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
 
+import { setMaxListeners } from 'node:events';
 import { parentPort, workerData } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/base/errors.ts';
 import { loadProtocol } from '../protocols/registry.ts';
@@ -12,7 +13,7 @@ import { SampleBuffer } from './samples.ts';
 const PROGRESS_EVERY_MS = 500;
 
 const port = must(parentPort, 'to run in a thread');
-const setup = workerData as EngineSetup;
+
 const post = (message: FromEngine): void =>
   port.postMessage(message, message.type === 'samples' ? [message.batch.rows.buffer] : []);
 
@@ -27,32 +28,50 @@ const started = new Promise<number>((resolve) => {
   );
 });
 
-const protocol = await loadProtocol(setup.access.target);
-const program = compile(setup.plan, protocol.undoOf);
-const driver = protocol.createDriver(setup.access, program, setup.driver);
-const alarm = setup.load.rate === null ? coarseAlarm() : await exactAlarm();
-const samples = new SampleBuffer((batch) => post({ type: 'samples', batch }));
-const loop = new LoadLoop(setup.load, program, driver, alarm, samples);
-
-const postProgress = (): void => post({ type: 'progress', sequenceEnd: loop.sequenceEnd });
+const setUps = workerData as EngineSetup[];
+const alarms = await Promise.all(
+  setUps.map(({ load }) => (load.rate === null ? coarseAlarm() : exactAlarm())),
+);
+const spunMs = (): number => alarms.reduce((total, alarm) => total + alarm.spunMs(), 0);
+const sides = await Promise.all(
+  setUps.map(async ({ access, plan, load, driver: kind }, side) => {
+    const protocol = await loadProtocol(access.target);
+    const program = compile(plan, protocol.undoOf);
+    const driver = protocol.createDriver(access, program, kind);
+    const samples = new SampleBuffer((batch) => post({ type: 'samples', side, batch }));
+    const loop = new LoadLoop(load, program, driver, { ...must(alarms[side], 'an alarm'), spunMs }, samples);
+    return { load, driver, loop };
+  }),
+);
+const postProgress = (): void =>
+  post({ type: 'progress', sequenceEnd: Math.max(...sides.map(({ loop }) => loop.sequenceEnd)) });
 const progress = setInterval(postProgress, PROGRESS_EVERY_MS);
+setMaxListeners(0, stopping.signal);
 
 let last: FromEngine;
 try {
-  const roundTripMs = await Promise.race([setup.load.isRelief ? null : driver.roundTripMs(), stopped]);
-  await Promise.race([loop.connect(), stopped]);
+  const roundTripsMs: (number | null)[] = [];
+  for (const { load, driver } of sides)
+    roundTripsMs.push(await Promise.race([load.isRelief ? null : driver.roundTripMs(), stopped]));
+  // One at a time, since they may share a server, which minds many handshakes at once.
+  for (const { loop } of sides) await Promise.race([loop.connect(), stopped]);
   // Logging in leaves garbage, which would otherwise be collected under load.
   if (globalThis.gc) globalThis.gc();
-  else driver.slowPaths.add('garbage is not collected before the start');
-  post({ type: 'ready', roundTripMs });
-  const summary = await loop.run(await Promise.race([started, stopped]), stopping.signal);
-  const slowPaths = [...driver.slowPaths];
-  last = { type: 'finished', summary: slowPaths.length ? { ...summary, slowPaths } : summary };
+  else for (const { driver } of sides) driver.slowPaths.add('garbage is not collected before the start');
+  post({ type: 'ready', roundTripsMs });
+  const windowStartMs = await Promise.race([started, stopped]);
+  const summaries = await Promise.all(
+    sides.map(async ({ loop, driver: { slowPaths } }) => {
+      const summary = await loop.run(windowStartMs, stopping.signal);
+      return slowPaths.size ? { ...summary, slowPaths: [...slowPaths] } : summary;
+    }),
+  );
+  last = { type: 'finished', summaries };
 } catch (error) {
   last = { type: 'failed', failure: toFailure(error) };
 }
-loop.close();
+for (const { loop } of sides) loop.close();
 clearInterval(progress);
 postProgress();
-await Promise.all([driver.finish(), alarm.close()]);
+await Promise.all([...sides.map(({ driver }) => driver.finish()), ...alarms.map((alarm) => alarm.close())]);
 post(last);

@@ -10,27 +10,27 @@ setFlagsFromString('--expose-gc');
 
 export interface Engine {
   /** Settles when every connection is open and prepared. */
-  ready: Promise<{ roundTripMs: number | null }>;
-  run(windowStartMs: number): Promise<LoopSummary>;
+  ready: Promise<{ roundTripsMs: (number | null)[] }>;
+  run(windowStartMs: number): Promise<LoopSummary[]>;
   /** Stops the load if it is still running, and waits until the target has been let go. */
   close(): Promise<void>;
 }
 
 /** Starts the engine's thread. The build puts its file beside the bundle that holds this one. */
 export function startEngine(
-  setup: EngineSetup,
-  onSamples: (batch: SampleBatch) => void,
+  sides: EngineSetup[],
+  onSamples: (side: number, batch: SampleBatch) => void,
   onProgress: (sequenceEnd: number) => void,
 ): Engine {
-  const thread = new Worker(new URL('./engine-thread.js', import.meta.url), { workerData: setup });
+  const thread = new Worker(new URL('./engine-thread.js', import.meta.url), { workerData: sides });
   const tell = (message: ToEngine): void => thread.postMessage(message);
-  let onReady = (_: { roundTripMs: number | null }): void => {};
-  const finished = new Promise<LoopSummary>((resolve, reject) => {
+  let onReady = (_: { roundTripsMs: (number | null)[] }): void => {};
+  const finished = new Promise<LoopSummary[]>((resolve, reject) => {
     thread.on('message', (message: FromEngine) => {
-      if (message.type === 'samples') onSamples(message.batch);
+      if (message.type === 'samples') onSamples(message.side, message.batch);
       else if (message.type === 'progress') onProgress(message.sequenceEnd);
       else if (message.type === 'ready') onReady(message);
-      else if (message.type === 'finished') resolve(message.summary);
+      else if (message.type === 'finished') resolve(message.summaries);
       else reject(failed(message.failure.code, message.failure.message));
     });
     thread.on('error', reject);

@@ -7,9 +7,12 @@ import { Arrivals } from './arrivals.ts';
 import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
+import { EventBook } from './event-book.ts';
 import { BusyGauge, PAUSE_CHECK_MS, PauseGauge } from './gauges.ts';
 import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
+import type { SideClock } from './side-clock.ts';
+import { sideClock } from './side-clock.ts';
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
 const GRACE_MS = 2000;
@@ -18,13 +21,17 @@ const BACKLOG_MS = 100;
 /** The last stretch before the start, when nothing is in flight, is slept on this thread. */
 const BLOCK_MS = 40;
 const FLUSH_EVERY_MS = 100;
+/** Turning a side's time into wall time and back can leave this much. */
+const ROUNDING_MS = 0.001;
 
-/** Its times are milliseconds from the start of the measured window, so the warm-up is negative. */
+/** Its times are milliseconds from the start of the measured window on its side's clock, so the warm-up is negative. */
 export class LoadLoop implements ClientOwner {
   private readonly clients: Client[] = [];
   /** Connected clients with no event, longest idle first, so that every connection takes its turn. */
   private readonly waiting: Client[] = [];
   private readonly arrivals: Arrivals | undefined;
+  private readonly clock: SideClock;
+  private readonly book: EventBook;
   /** The `performance.now()` of time zero. */
   private originMs = Infinity;
   private sendUntilMs: number;
@@ -33,8 +40,9 @@ export class LoadLoop implements ClientOwner {
   private isWarm = false;
   private inFlight = 0;
   private eventsLeft: number;
-  /** The time of the last `ended`, which spares the next event a look at the clock. */
+  /** The wall time of the last `ended`, which spares the next event a look at the clock. */
   private lastEndMs: number | undefined;
+  private overrunMs = 0;
   private onDrained = (): void => {};
 
   constructor(
@@ -44,6 +52,8 @@ export class LoadLoop implements ClientOwner {
     private readonly alarm: Alarm,
     private readonly samples: Sample.SampleBuffer,
   ) {
+    this.clock = sideClock(load.turns);
+    this.book = new EventBook(samples);
     const { stream, connections, totalConnections, sequence, rate, segment } = load;
     for (let connection = connections.from; connection < connections.to; connection++) {
       const place = {
@@ -78,13 +88,17 @@ export class LoadLoop implements ClientOwner {
         arrange(resolve);
       });
 
-    await until((resolve) => this.alarm.set(this.originMs + fromMs - BLOCK_MS, resolve));
-    this.alarm.blockUntil(this.originMs + fromMs);
-    const lateMs = this.now() - fromMs;
+    // All sides wake with the first, since this blocks their thread.
+    const startMs = this.clock.cycleMs(fromMs);
+    await until((resolve) => this.alarm.set(this.originMs + startMs - BLOCK_MS, resolve));
+    this.alarm.blockUntil(this.originMs + startMs);
+    const lateMs = this.wallNow() - startMs;
+    const sides = this.load.turns?.sides ?? 1;
     const gauge = new BusyGauge(this.alarm);
     const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
-    const pauses = new PauseGauge(fromMs);
-    const pauseChecks = setInterval(() => pauses.read(this.now(), this.endMs), PAUSE_CHECK_MS);
+    const pauses = new PauseGauge(startMs);
+    const checkPauses = (): void => pauses.read(this.wallNow(), this.endMs * sides);
+    const pauseChecks = setInterval(checkPauses, PAUSE_CHECK_MS);
     try {
       this.arrivals?.seek(fromMs);
       for (const client of this.clients) client.idleSinceMs = fromMs;
@@ -98,8 +112,8 @@ export class LoadLoop implements ClientOwner {
       clearInterval(ticks);
       clearInterval(pauseChecks);
     }
-    const { endMs, sequenceEnd } = this;
-    pauses.read(this.now(), endMs);
+    const { endMs, sequenceEnd, overrunMs } = this;
+    checkPauses();
     this.settleAccounts(endMs);
     const connections: LoopSummary['connections'] = this.clients.map(({ scope, events, busyMs }) => [
       scope.connection,
@@ -115,6 +129,7 @@ export class LoadLoop implements ClientOwner {
       sequenceEnd,
       longestPauseMs,
       pausedMs,
+      overrunMs,
     };
   }
 
@@ -133,43 +148,52 @@ export class LoadLoop implements ClientOwner {
   }
 
   idle(client: Client): void {
-    const nowMs = this.lastEndMs ?? this.now();
+    if (!this.isSending) {
+      this.waiting.push(client);
+      return;
+    }
+    const wallMs = this.lastEndMs ?? this.wallNow();
+    const nowMs = this.clock.sideMs(wallMs);
+    const isResting = this.clock.isResting(wallMs);
     this.lastEndMs = undefined;
-    if (!this.arrivals && this.mayStart(nowMs)) {
-      this.start(client, nowMs, nowMs);
+    if (!this.arrivals && !isResting && this.mayStart(nowMs)) {
+      this.start(client, nowMs, nowMs, wallMs);
       return;
     }
     client.idleSinceMs = nowMs;
     this.waiting.push(client);
-    if (this.arrivals) this.dispatch();
+    if (this.arrivals || isResting) this.dispatch();
   }
 
-  ended(client: Client, fault: Fault | undefined, isIdleNext: boolean): void {
-    const nowMs = this.now();
-    if (isIdleNext) this.lastEndMs = nowMs;
+  /**
+   * An event runs on when its turn ends, and its connection then begins the next turn as much later. Otherwise
+   * each turn would get part of an event for free, and slow sides would look alike.
+   */
+  ended(client: Client, fault: Fault | undefined, isConnected: boolean): number {
+    const wallMs = this.wallNow();
+    const nowMs = wallMs - client.restedMs;
     this.inFlight -= client.scope.batch;
-    if (nowMs >= this.cutOffMs) this.recordUnfinished(client);
+    if (nowMs >= this.cutOffMs) this.book.unfinished(client, this.cutOffMs);
     else if (nowMs >= 0) {
-      this.record(
-        !fault ? Sample.SUCCESS : fault.isTimeout ? Sample.TIMEOUT : Sample.FAILURE,
-        client,
-        nowMs,
-        fault,
-      );
-      if (!fault) client.events += client.scope.batch;
-      client.busyMs += nowMs - Math.max(client.sentMs, 0);
+      this.book.ended(client, nowMs, fault);
+      this.overrunMs += nowMs - this.clock.sideMs(wallMs);
       this.eventsLeft -= client.scope.batch;
       if (this.eventsLeft <= 0) this.cutOffMs = this.sendUntilMs = nowMs || Number.EPSILON;
     }
-    if (!fault && client.outage.downSinceMs !== undefined) this.recordOutage(client, nowMs);
+    if (!fault && client.outage.downSinceMs !== undefined) this.endOutage(client, this.now());
     client.clearMeters();
-    if (this.inFlight === 0 && nowMs >= this.sendUntilMs) this.onDrained();
+    if (this.inFlight === 0 && this.clock.sideMs(wallMs) >= this.sendUntilMs) this.onDrained();
+
+    const waitMs = this.clock.wallMs(nowMs + client.operation.thinkMs) - wallMs;
+    if (waitMs > ROUNDING_MS) return waitMs;
+    if (isConnected) this.lastEndMs = wallMs;
+    return 0;
   }
 
   mayRetry(client: Client, fault: Fault): boolean {
-    const nowMs = this.now();
+    const nowMs = this.wallNow() - client.restedMs;
     if (nowMs >= this.cutOffMs) return false;
-    if (nowMs >= 0) this.record(Sample.RETRY, client, nowMs, fault);
+    if (nowMs >= 0) this.book.retried(client, nowMs, fault);
     client.clearMeters();
     return true;
   }
@@ -191,8 +215,12 @@ export class LoadLoop implements ClientOwner {
     return Math.min(this.load.segment.untilMs, this.cutOffMs);
   }
 
-  private now(): number {
+  private wallNow(): number {
     return performance.now() - this.originMs;
+  }
+
+  private now(): number {
+    return this.originMs === Infinity ? -Infinity : this.clock.sideMs(this.wallNow());
   }
 
   /** Connections that began together and think alike would send in waves for the whole trial. */
@@ -200,38 +228,45 @@ export class LoadLoop implements ClientOwner {
     const { meanThinkMs } = this.program;
     if (meanThinkMs === 0) return;
     this.waiting.length = 0;
-    for (const client of this.clients)
-      client.think((meanThinkMs * client.scope.connection) / this.load.totalConnections);
+    const [wallMs, nowMs] = [this.wallNow(), this.now()];
+    for (const client of this.clients) {
+      const delayMs = (meanThinkMs * client.scope.connection) / this.load.totalConnections;
+      client.wait(this.clock.wallMs(nowMs + delayMs) - wallMs);
+    }
   }
 
   private mayStart(nowMs: number): boolean {
-    return this.isSending && nowMs < this.sendUntilMs && (nowMs < 0 || this.inFlight < this.eventsLeft);
+    return nowMs < this.sendUntilMs && (nowMs < 0 || this.inFlight < this.eventsLeft);
   }
 
-  private start(client: Client, dueMs: number, nowMs: number): void {
+  private start(client: Client, dueMs: number, nowMs: number, wallMs: number): void {
     const operation = this.program.choose(client.scope);
     const batch = nowMs < 0 ? operation.batch : Math.min(operation.batch, this.eventsLeft - this.inFlight);
     client.dueMs = dueMs;
     client.sentMs = nowMs;
+    client.restedMs = wallMs - nowMs;
     this.inFlight += batch;
     client.begin(operation, batch);
   }
 
   /** Starts whatever is due on whichever connections are free. */
   private readonly dispatch = (): void => {
-    const { arrivals, waiting } = this;
-    for (let nowMs = this.now(); waiting.length && this.mayStart(nowMs); nowMs = this.now()) {
+    const { arrivals, waiting, clock } = this;
+    while (waiting.length && this.isSending) {
+      const wallMs = this.wallNow();
+      const nowMs = clock.sideMs(wallMs);
+      if (!this.mayStart(nowMs)) return;
       if (nowMs >= 0) this.forgetWarmup();
       const dueMs = arrivals ? arrivals.nextMs : nowMs;
       if (dueMs >= this.load.segment.untilMs) return;
-      if (dueMs > nowMs) {
-        this.alarm.set(this.originMs + dueMs, this.dispatch);
+      if (dueMs > nowMs || clock.isResting(wallMs)) {
+        this.alarm.set(this.originMs + clock.wallMs(Math.max(dueMs, nowMs)), this.dispatch);
         return;
       }
       const client = waiting.shift() as Client;
       client.latenessMs = nowMs - Math.max(dueMs, client.idleSinceMs);
       arrivals?.advance();
-      this.start(client, dueMs, nowMs);
+      this.start(client, dueMs, nowMs, wallMs);
     }
   };
 
@@ -253,43 +288,16 @@ export class LoadLoop implements ClientOwner {
       this.onDrained();
   }
 
-  private record(kind: number, client: Client, nowMs: number, fault: Fault | undefined): void {
-    const { samples } = this;
-    const { rows } = samples;
-    const { meters } = client;
-    const row = samples.add(kind, nowMs, client.operation.index, nowMs - client.dueMs, client.scope.batch);
-    rows[row + Sample.SERVICE] = nowMs - client.sentMs;
-    rows[row + Sample.LATENESS] = client.latenessMs;
-    if (fault) rows[row + Sample.FAULT] = samples.faultIndex(fault);
-    for (let meter = 0; meter < meters.length; meter++)
-      rows[row + Sample.METERS + meter] = meters[meter] as number;
-  }
-
-  private recordUnfinished(client: Client): void {
-    const { samples, cutOffMs } = this;
-    if (cutOffMs <= 0) return;
-    const row = samples.add(
-      Sample.UNFINISHED,
-      cutOffMs,
-      client.operation.index,
-      cutOffMs - client.dueMs,
-      client.scope.batch,
-    );
-    samples.rows[row + Sample.SERVICE] = cutOffMs - client.sentMs;
-  }
-
-  private recordOutage(client: Client, nowMs: number): void {
-    const atMs = Math.min(nowMs, this.cutOffMs);
-    const lengthMs = client.outage.end(Math.max(this.load.segment.fromMs, 0), atMs);
-    if (lengthMs > 0) this.samples.add(Sample.OUTAGE, atMs, 0, lengthMs, 1);
+  private endOutage(client: Client, nowMs: number): void {
+    this.book.outage(client, Math.max(this.load.segment.fromMs, 0), Math.min(nowMs, this.cutOffMs));
   }
 
   private settleAccounts(endMs: number): void {
     const { samples, load } = this;
     this.isSending = false;
     for (const client of this.clients) {
-      if (client.isBusy) this.recordUnfinished(client);
-      this.recordOutage(client, endMs);
+      if (client.isBusy) this.book.unfinished(client, this.cutOffMs);
+      this.endOutage(client, endMs);
     }
     this.forgetWarmup();
     const scope = createScope(new Random('unsent', ...load.stream, load.connections.from));

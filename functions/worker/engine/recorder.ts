@@ -1,5 +1,11 @@
 import { Latency } from '../../../shared/stats/latency.ts';
-import type { Counts, IntervalTally, SliceChunk, SliceTotals } from '../../../shared/stats/tally.ts';
+import type {
+  BlockTally,
+  Counts,
+  IntervalTally,
+  SliceChunk,
+  SliceTotals,
+} from '../../../shared/stats/tally.ts';
 import { zeroCounts } from '../../../shared/stats/tally.ts';
 import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
@@ -16,6 +22,10 @@ interface OpenTally {
 
 interface OpenInterval {
   counts: Counts;
+  latency: Latency;
+}
+
+interface OpenBlock extends Omit<BlockTally, 'latency'> {
   latency: Latency;
 }
 
@@ -47,13 +57,24 @@ function count(counts: Counts, rows: Float64Array, row: number): void {
 export class Recorder {
   private readonly operations: OpenTally[];
   private readonly intervals = new Map<number, OpenInterval>();
+  /** By operation, then block. */
+  private readonly blocks: (OpenBlock | undefined)[][];
   private readonly lateness = new Latency();
   private readonly faults: Sample.SampleBatch['faults'] = [];
   private longestOutageMs = 0;
   private throughMs = 0;
   private closedBelow = 0;
 
-  constructor(private readonly shape: { operations: number; intervalMs: number; hasRate: boolean }) {
+  /** `blocks` is given where the trial is paired. */
+  constructor(
+    private readonly shape: {
+      operations: number;
+      intervalMs: number;
+      hasRate: boolean;
+      blocks?: { count: number; lengthMs: number } | undefined;
+    },
+  ) {
+    this.blocks = Array.from({ length: shape.operations }, () => []);
     this.operations = Array.from({ length: shape.operations }, () => ({
       counts: zeroCounts(),
       errorsByCode: {},
@@ -90,8 +111,11 @@ export class Recorder {
     return intervals;
   }
 
-  totals(): Pick<SliceTotals, 'operations' | 'messages' | 'lateness' | 'longestOutageMs'> {
+  totals(): Pick<SliceTotals, 'operations' | 'messages' | 'lateness' | 'longestOutageMs' | 'blocks'> {
+    const packed = (open: OpenBlock | undefined): BlockTally | null =>
+      open ? { ...open, latency: open.latency.pack() } : null;
     return {
+      blocks: this.shape.blocks && this.blocks.map((own) => Array.from(own, packed)),
       operations: this.operations.map((open) => ({
         ...open,
         latency: open.latency.pack(),
@@ -113,6 +137,15 @@ export class Recorder {
     return interval;
   }
 
+  private blockOf(rows: Float64Array, row: number): OpenBlock | undefined {
+    if (!this.shape.blocks) return undefined;
+    const { count, lengthMs } = this.shape.blocks;
+    const own = this.blocks[rows[row + Sample.OPERATION] as number] as (OpenBlock | undefined)[];
+    const index = Math.min(Math.floor((rows[row + Sample.AT] as number) / lengthMs), count - 1);
+    own[index] ??= { events: 0, latency: new Latency(2) };
+    return own[index];
+  }
+
   private addRow(rows: Float64Array, row: number): void {
     const { hasRate } = this.shape;
     const kind = rows[row + Sample.KIND];
@@ -132,6 +165,9 @@ export class Recorder {
     if (kind === Sample.SUCCESS || isOverdue) {
       operation.latency.record(latencyUs, times);
       interval.latency.record(latencyUs, times);
+      const block = this.blockOf(rows, row);
+      block?.latency.record(latencyUs, times);
+      if (block && kind === Sample.SUCCESS) block.events += times;
     }
     if (kind === Sample.SUCCESS) {
       if (!hasRate) return;

@@ -1,5 +1,6 @@
 // Reads the server's own figures as each interval begins. Whatever goes wrong here costs evidence, never the trial.
 
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CpuReading, Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
 import { rdsMetricOf } from '../../../shared/analysis/evidence/readings.ts';
@@ -10,8 +11,12 @@ import { excerpt } from '../../../shared/base/text/format.ts';
 import { protocolOf } from '../../../shared/contract/targets/protocols.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import type { Cell } from '../../../shared/planning/job-plan.ts';
+import { sidesWith } from '../../../shared/planning/job-plan.ts';
 import { sqlServersOf } from '../access.ts';
+import type { Turns } from '../engine/side-clock.ts';
+import { sideClock } from '../engine/side-clock.ts';
 import type { SqlConnection, SqlServer } from '../protocols/protocol.ts';
+import { turnsOf } from '../steps/random-stream.ts';
 import type { TaskContext } from '../steps/task-context.ts';
 import { findServerProcess, processCpu } from './local-process.ts';
 import { scrapeCpu } from './prometheus.ts';
@@ -41,10 +46,18 @@ class Observer {
   ) {}
 
   async run(): Promise<void> {
-    const { target, connections } = this.cell;
+    const { id, target, connections, pairing } = this.cell;
+    const { plan } = this.context;
     const isSql = protocolOf(target).speaks === 'sql';
-    if (isSql && connections * workerSetsOf(this.context.plan) === target.maxConnections)
-      this.lack('server figures', "the job takes all of the target's maxConnections, and they need one more");
+    const sides = sidesWith(plan, id).filter((side) => side.target === target).length;
+    if (
+      isSql &&
+      sides * (connections * workerSetsOf(plan, pairing) + 1) > (target.maxConnections ?? Infinity)
+    )
+      this.lack(
+        'server figures',
+        "the job takes all of the target's maxConnections, and they need one more a side",
+      );
     else if (isSql) {
       const watched = await this.attempt('server figures', async () => {
         const server = must((await sqlServersOf(this.context.secrets, target)).shards[0], 'a server');
@@ -92,18 +105,53 @@ class Observer {
   }
 
   private async watch(): Promise<void> {
+    const turns = turnsOf(this.context, this.cell);
+    return turns ? this.watchTurns(turns) : this.watchIntervals();
+  }
+
+  private async sleepUntil(wallMs: number): Promise<void> {
+    const leftMs = (): number => this.windowStartMs + wallMs - Date.now();
+    while (leftMs() > 0 && !this.ending.aborted)
+      await sleep(leftMs(), undefined, { signal: this.ending }).catch(() => {});
+  }
+
+  private async read(atMs: number, isLast: boolean, more: Partial<Reading> = {}): Promise<void> {
+    const [status, cpu] = await Promise.all([this.status(), this.cpu(atMs, isLast)]);
+    this.seen.readings.push({ atMs, status, cpu, ...more });
+  }
+
+  /** Reads as each of the side's turns begins and ends, which tells its own work from what goes on in its rests. */
+  private async watchTurns(turns: Turns): Promise<void> {
+    const { turnMs } = turns;
+    const clock = sideClock(turns);
+    const durationMs = toMs(this.context.plan.spec.duration);
+    // A leader that takes over joins at the next turn, and a reading that is a whole turn late is left out.
+    const nextTurnMs = (): number =>
+      Math.max(Math.round(clock.sideMs(Date.now() - this.windowStartMs) / turnMs), 0) * turnMs;
+    let restsFromMs = Number.NaN;
+    for (let fromMs = nextTurnMs(); fromMs < durationMs && !this.ending.aborted; ) {
+      const [startMs, untilMs] = [clock.wallMs(fromMs), Math.min(fromMs + turnMs, durationMs)];
+      await this.sleepUntil(startMs);
+      if (startMs !== restsFromMs) await this.read(fromMs, false, { endsRest: true });
+      restsFromMs = startMs + untilMs - fromMs;
+      await this.sleepUntil(restsFromMs);
+      if (this.cutting.aborted || Date.now() < this.windowStartMs + restsFromMs) return;
+      await this.read(untilMs, untilMs === durationMs);
+      fromMs = Math.max(untilMs, nextTurnMs());
+    }
+  }
+
+  private async watchIntervals(): Promise<void> {
     const { spec } = this.context.plan;
     const [intervalMs, durationMs] = [toMs(spec.reportInterval), toMs(spec.duration)];
     const now = (): number => Date.now() - this.windowStartMs;
     // One that is a little late is still worth taking.
     for (let dueMs = Math.max(Math.round(now() / intervalMs), 0) * intervalMs; ; ) {
-      while (now() < Math.min(dueMs, durationMs) && !this.ending.aborted)
-        await sleep(Math.min(dueMs, durationMs) - now(), undefined, { signal: this.ending }).catch(() => {});
+      await this.sleepUntil(Math.min(dueMs, durationMs));
       const atMs = now();
       if (atMs < 0 || this.cutting.aborted) return;
       const isLast = atMs >= durationMs || this.ending.aborted;
-      const [status, cpu] = await Promise.all([this.status(), this.cpu(atMs, isLast)]);
-      this.seen.readings.push({ atMs, status, cpu });
+      await this.read(atMs, isLast);
       if (isLast) return;
       dueMs = Math.max(Math.floor(atMs / intervalMs) + 1, Math.round(now() / intervalMs)) * intervalMs;
     }
@@ -141,16 +189,18 @@ class Observer {
   }
 }
 
-/** Observes the target for as long as `during` takes, and leaves what it saw for the aggregator. */
+/** Observes each side's target for as long as `during` takes, and leaves what it saw for the aggregator. */
 export async function observing<Result>(
   context: TaskContext<'trial'>,
-  cell: Cell,
   windowStartMs: number,
   during: () => Promise<Result>,
 ): Promise<Result> {
   const [ending, cutting] = [new AbortController(), new AbortController()];
-  const observer = new Observer(context, cell, windowStartMs, ending.signal, cutting.signal);
-  const running = observer.run();
+  const observers = sidesWith(context.plan, context.step.cell).map(
+    (cell) => new Observer(context, cell, windowStartMs, ending.signal, cutting.signal),
+  );
+  setMaxListeners(0, ending.signal, cutting.signal);
+  const running = Promise.all(observers.map((observer) => observer.run()));
   const stop = async (patienceMs: number): Promise<void> => {
     const timer = setTimeout(() => cutting.abort(), patienceMs);
     ending.abort();
@@ -161,6 +211,7 @@ export async function observing<Result>(
     throw error;
   });
   await stop(LAST_READING_MS);
-  await context.store.tasks.putObservation(context.task, observer.seen);
+  for (const [side, { seen }] of observers.entries())
+    await context.store.tasks.putObservation({ ...context.task, side }, seen);
   return result;
 }

@@ -11,6 +11,7 @@ import type {
   TargetSecret,
 } from '../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
+import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
 import type { Tables } from '../datasets/tables.ts';
 import type { Driver } from '../engine/driver.ts';
@@ -42,8 +43,8 @@ export interface SqlServer {
 /** A connection for everything outside the timed loop. Null is what the server will not say. */
 export interface SqlConnection extends Tables {
   serverInfo(): Promise<ServerInfo>;
-  /** Throws unless the server has room for each of these, one at a time. */
-  checkRoom(needs: { variant: Variant; connections: number }[]): Promise<void>;
+  /** Throws unless the server has room for each of these, one at a time. Gives what pairing needs to know of it. */
+  checkRoom(needs: { variant: Variant; connections: number }[]): Promise<ServerFacts>;
   /** Throws for a statement that would fail, and runs none. It sets up its session, so it is of no use afterwards. */
   checkStatements(variant: Variant): Promise<void>;
   version(): Promise<string | null>;

@@ -3,6 +3,8 @@ import type { TableChange } from '../../../shared/contract/result.ts';
 import type { ServerInfo } from '../../../shared/contract/targets/target.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
+import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
+import { ALONE } from '../../../shared/planning/trial-timing.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { accessTo, sqlServersOf } from '../access.ts';
@@ -19,18 +21,23 @@ interface Inspection extends TaskContext<'inspect'> {
   /** The datasets that some server does not have whole. */
   unfit: Set<string>;
   changes: TableChange[];
+  /** Of the first server. */
+  facts?: ServerFacts;
 }
 
 function checkRoom(
   db: SqlConnection,
   { plan, servers }: Inspection,
   role: 'shards' | 'replicas',
-): Promise<void> {
+): Promise<ServerFacts> {
   const needs = plan.cells.flatMap(({ target, variant, connections }) => {
     const hasReads = variant.plan.operations.some(({ readOnly }) => readOnly);
     const isUsed = role === 'replicas' ? hasReads : !(servers.replicas.length && isReadOnly(variant.plan));
     if (target.name !== db.target.name || !isUsed) return [];
-    return { variant, connections: Math.ceil(connections / servers[role].length) * workerSetsOf(plan) };
+    return {
+      variant,
+      connections: Math.ceil(connections / servers[role].length) * workerSetsOf(plan, ALONE),
+    };
   });
   return db.checkRoom(needs);
 }
@@ -38,7 +45,8 @@ function checkRoom(
 async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<ServerInfo> {
   const { plan, task, signal, unfit, changes } = inspection;
   const look = async (db: SqlConnection): Promise<ServerInfo> => {
-    await checkRoom(db, inspection, 'shards');
+    const facts = await checkRoom(db, inspection, 'shards');
+    inspection.facts ??= facts;
     const situation = { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset };
     const datasets = new Map(plan.variants.map((variant) => [variant.dataset, variant.plan.tables]));
     for (const [dataset, tables] of datasets)
@@ -80,6 +88,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   return {
     inspected: {
       server: found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal)),
+      facts: inspection.facts,
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
     },

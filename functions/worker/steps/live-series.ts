@@ -1,8 +1,10 @@
 import { SeriesMerger } from '../../../shared/analysis/cells/series.ts';
+import { must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
 import type { SeriesPoint } from '../../../shared/contract/result.ts';
-import { cellNamed } from '../../../shared/planning/job-plan.ts';
+import { sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
+import { cellsOfTrial } from '../../../shared/store/job-record.ts';
 import { chunkCursor } from '../../../shared/store/task-store.ts';
 import type { TaskContext } from './task-context.ts';
 
@@ -14,42 +16,51 @@ export class LiveSeries {
 
   private constructor(
     private readonly context: TaskContext<'trial'>,
+    private readonly side: number,
     private readonly windowStartMs: number,
     private readonly points: SeriesPoint[],
   ) {
-    const { plan, step } = context;
-    const { protocol } = cellNamed(plan, step.cell).target;
+    const { plan, step, task } = context;
+    const { id, target } = must(sidesWith(plan, step.cell)[side], 'a side');
     this.intervalMs = toMs(plan.spec.reportInterval);
     this.merger = new SeriesMerger(
-      { cell: step.cell, repeat: step.repeat, intervalMs: this.intervalMs, protocol },
+      { cell: id, repeat: step.repeat, intervalMs: this.intervalMs, protocol: target.protocol },
       points.length,
     );
     this.slices = Array.from({ length: step.tasks - 1 }, (_, at) => ({
       index: at + 1,
-      cursor: chunkCursor(points.length),
+      cursor: chunkCursor({ ...task, side }, points.length),
       closedBelow: 0,
     }));
   }
 
   /** Goes on from the points that the leader's earlier invocations stored. */
-  static async resume(context: TaskContext<'trial'>, windowStartMs: number): Promise<LiveSeries> {
+  static async resume(
+    context: TaskContext<'trial'>,
+    side: number,
+    windowStartMs: number,
+  ): Promise<LiveSeries> {
     const { store, task, step } = context;
+    const cell = cellsOfTrial(step)[side];
     const points: SeriesPoint[] = [];
     let cursor: string | undefined;
     while (task.part) {
-      const page = await store.results.series(task.jobId, { cell: step.cell, repeat: step.repeat, cursor });
+      const page = await store.results.series(task.jobId, { cell, repeat: step.repeat, cursor });
       points.push(...page.items);
       if (!page.nextCursor) break;
       cursor = page.nextCursor;
     }
-    return new LiveSeries(context, windowStartMs, points);
+    return new LiveSeries(context, side, windowStartMs, points);
   }
 
   async update(): Promise<void> {
     const { store, task, plan, signal } = this.context;
     await Promise.all(
       this.slices.map(async (slice) => {
-        const { chunks, cursor } = await store.tasks.chunks({ ...task, index: slice.index }, slice.cursor);
+        const { chunks, cursor } = await store.tasks.chunks(
+          { ...task, index: slice.index, side: this.side },
+          slice.cursor,
+        );
         for (const chunk of chunks) this.merger.add(chunk.intervals);
         slice.closedBelow = chunks.at(-1)?.closedBelow ?? slice.closedBelow;
         slice.cursor = cursor;
@@ -64,6 +75,8 @@ export class LiveSeries {
     const latest = this.points.at(-1);
     if (!latest || this.points.length === from || signal.aborted) return;
     await store.results.putSeries(task.jobId, this.points, from);
+    // The progress line has room for one side, the step's own cell.
+    if (this.side > 0) return;
     const { windowStartMs } = this;
     await store.signals.set(task.jobId, {
       live: {

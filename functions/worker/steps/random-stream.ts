@@ -1,42 +1,30 @@
 // Trials that shared a stream on the same data would find their rows cached, their updates made and their keys taken.
 
 import { must } from '../../../shared/base/errors.ts';
-import { addressOf } from '../../../shared/contract/targets/address.ts';
-import { factsOf } from '../../../shared/contract/targets/protocols.ts';
-import type { Address, Target } from '../../../shared/contract/targets/target.ts';
-import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
+import type { Cell } from '../../../shared/planning/job-plan.ts';
+import { dataOf } from '../../../shared/planning/shared-servers.ts';
 import type { SliceLoad } from '../engine/engine-messages.ts';
+import type { Turns } from '../engine/side-clock.ts';
 import type { TaskContext } from './task-context.ts';
 
-const serverOf = (address: Address): string =>
-  addressOf(address)
-    .toLowerCase()
-    .replace(/^(localhost|\[::1\]):/, '127.0.0.1:');
-
-/** Targets that have one of these in common share their data, under any user or path. */
-function dataOf(target: Target): string[] {
-  const places = factsOf(target).servers.map((server) => `${serverOf(server)}/${server.database ?? ''}`);
-  return target.group ? [...places, `group ${target.group}`] : places;
-}
-
-/** Above the turn of every earlier cell on its data. Cells on separate data do share turns, and so streams. */
-function turnOf(cell: Cell, cells: Cell[]): number {
-  const nextTurns = new Map<string, number>();
-  let turn = 0;
+/** Above the place of every earlier cell on its data. Cells on separate data do share places, and so streams. */
+function placeOf(cell: Cell, cells: Cell[]): number {
+  const nextPlaces = new Map<string, number>();
+  let place = 0;
   for (const { target } of cells.slice(0, cells.indexOf(cell) + 1)) {
-    const places = dataOf(target);
-    turn = Math.max(...places.map((place) => nextTurns.get(place) ?? 0));
-    for (const place of places) nextTurns.set(place, turn + 1);
+    const data = dataOf(target);
+    place = Math.max(...data.map((name) => nextPlaces.get(name) ?? 0));
+    for (const name of data) nextPlaces.set(name, place + 1);
   }
-  return turn;
+  return place;
 }
 
 /** Names the random stream of one segment of a trial. */
 export function streamOfTrial(
   { plan, step, runState }: Pick<TaskContext<'trial'>, 'plan' | 'step' | 'runState'>,
+  cell: Cell,
   segmentIndex: number,
 ): SliceLoad['stream'] {
-  const cell = cellNamed(plan, step.cell);
   // The steps of a capacity search are inserted after its first cell as it goes, so their places shift.
   const planned = plan.cells.filter(({ rate }) => !plan.spec.capacity || rate === null);
   const origin = must(
@@ -46,9 +34,18 @@ export function streamOfTrial(
   return [
     plan.spec.seed,
     step.repeat,
-    turnOf(origin, planned),
+    placeOf(origin, planned),
     segmentIndex,
     ...(origin === cell ? [] : [`rate ${cell.rate}`]),
     ...(runState.voidedBy?.kind === 'trial' ? [`rerun ${step.number}`] : []),
   ];
+}
+
+/** The side's place in the turns of this trial, if it has turns. */
+export function turnsOf(
+  { plan, step }: Pick<TaskContext<'trial'>, 'plan' | 'step'>,
+  { id, pairing }: Cell,
+): Turns | undefined {
+  const { cells, sides, turnMs } = pairing;
+  return turnMs ? { side: cells.indexOf(id), sides, turnMs, seed: [plan.spec.seed, step.repeat] } : undefined;
 }

@@ -4,16 +4,19 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { failed, must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
 import { connectAheadMs, segmentsOf, shareOf, workerSetsOf } from '../../../shared/planning/fleet.ts';
-import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
+import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
-import type { IntervalTally } from '../../../shared/stats/tally.ts';
+import { blocksOf, stretchOf, wallTimesOf } from '../../../shared/planning/trial-timing.ts';
+import { sum } from '../../../shared/stats/estimate.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
+import type { SideTask } from '../../../shared/store/task-store.ts';
 import { accessTo } from '../access.ts';
+import type { Engine } from '../engine/engine.ts';
 import { startEngine } from '../engine/engine.ts';
-import type { SliceLoad } from '../engine/engine-messages.ts';
+import type { EngineSetup, SliceLoad } from '../engine/engine-messages.ts';
 import { Recorder } from '../engine/recorder.ts';
 import { barrierPollMs, chunkEveryMs, lateStartMs } from './pacing.ts';
-import { streamOfTrial } from './random-stream.ts';
+import { streamOfTrial, turnsOf } from './random-stream.ts';
 import type { TaskContext } from './task-context.ts';
 
 type Context = TaskContext<'trial'>;
@@ -28,27 +31,33 @@ function placeOf({ task }: Context, cell: Cell): { worker: number; workerSet: nu
   };
 }
 
-async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
+async function loadOf(context: Context, cell: Cell, side: number): Promise<SliceLoad> {
   const { plan, runState, store, task } = context;
   const { spec } = plan;
+
   const { worker, workerSet, segmentIndex } = placeOf(context, cell);
   const connections = shareOf(cell.connections, cell.workers, worker);
   // Events and the rate follow the connections, so that all workers end together. Each has at least one event.
   const eventsBefore = (connection: number): number =>
     Math.floor((((spec.events ?? 0) - cell.workers) * connection) / cell.connections);
-  // The sets overlap, so they take alternate values, and each goes on from its own last segment.
-  const earlier = segmentIndex > 1 ? (await store.tasks.totals(task)).at(-1) : undefined;
+  // The sets overlap, as do sides on one server, so they take alternate values. Each goes on from its own last segment.
+  const earlier = segmentIndex > 1 ? (await store.tasks.totals({ ...task, side })).at(-1) : undefined;
   const isReset = spec.dataset !== 'existing' && cell.variant.plan.restartsSequences;
-  const firstFrom = (isReset ? 0 : runState.sequenceFrom) + workerSet * cell.connections;
+  const { onSharedServer } = cell.pairing;
+  const sets = workerSetsOf(plan, cell.pairing);
+  const place = Math.max(onSharedServer.indexOf(cell.id), 0) * sets + workerSet;
+  const firstFrom = (isReset ? 0 : runState.sequenceFrom) + place * cell.connections;
+  const stride = (onSharedServer.length || 1) * sets * cell.connections;
   return {
-    stream: streamOfTrial(context, segmentIndex),
+    stream: streamOfTrial(context, cell, segmentIndex),
     connections,
     totalConnections: cell.connections,
-    sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride: workerSetsOf(plan) * cell.connections },
+    sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride },
     rate: cell.rate && (cell.rate * (connections.to - connections.from)) / cell.connections,
     events: spec.events && 1 + eventsBefore(connections.to) - eventsBefore(connections.from),
-    segment: must(segmentsOf(plan)[segmentIndex], 'a segment'),
+    segment: must(segmentsOf(plan, cell.pairing)[segmentIndex], 'a segment'),
     isRelief: segmentIndex > 0,
+    turns: turnsOf(context, cell),
   };
 }
 
@@ -56,7 +65,8 @@ async function loadOf(context: Context, cell: Cell): Promise<SliceLoad> {
 export async function agreedWindowStart({ store, task, step, plan, signal }: Context): Promise<number> {
   for (;;) {
     const start = (await store.signals.get(task.jobId))?.start;
-    if (start?.step === task.step) return start.atMs + toMs(plan.spec.warmup);
+    if (start?.step === task.step)
+      return start.atMs + wallTimesOf(plan.spec, cellNamed(plan, step.cell).pairing).warmupMs;
     await sleep(barrierPollMs(step.tasks - 1), undefined, { signal });
   }
 }
@@ -74,83 +84,106 @@ async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boo
   return Promise.race([promise.then(() => true), timeUp]).finally(() => clearTimeout(timer));
 }
 
-interface SegmentEnd {
+/** One side's part of a worker's segment. */
+interface Part {
+  task: SideTask;
+  setUp: EngineSetup;
+  recorder: Recorder;
+
   chunks: number;
-  intervals: IntervalTally[];
-  sequenceEnd: number;
 }
 
-async function runSegment(context: Context, cell: Cell): Promise<SegmentEnd> {
-  const { plan, task, store, secrets, signal, progress } = context;
-  const load = await loadOf(context, cell);
-  const intervalMs = toMs(plan.spec.reportInterval);
+async function partOf(context: Context, cell: Cell, side: number): Promise<Part> {
+  const { plan, task, secrets } = context;
   const recorder = new Recorder({
     operations: cell.variant.plan.operations.length,
-    intervalMs,
+    intervalMs: toMs(plan.spec.reportInterval),
     hasRate: cell.rate !== null,
+    blocks: blocksOf(plan.spec, cell.pairing),
   });
-  const access = await accessTo(secrets, cell.target);
+  const [load, access] = await Promise.all([loadOf(context, cell, side), accessTo(secrets, cell.target)]);
+  const setUp = { access, driver: plan.spec.driver, plan: cell.variant.plan, load };
+  return { task: { ...task, side }, setUp, recorder, chunks: 0 };
+}
+
+async function runSegment(context: Context, cell: Cell, parts: Part[]): Promise<number> {
+  const { signal, progress } = context;
   signal.throwIfAborted();
   const engine = startEngine(
-    { access, driver: plan.spec.driver, plan: cell.variant.plan, load },
-    (batch) => recorder.add(batch),
+    parts.map(({ setUp }) => setUp),
+    (side, batch) => parts[side]?.recorder.add(batch),
     (sequenceEnd) => (progress.sequenceEnd = sequenceEnd),
   );
   signal.addEventListener('abort', () => void engine.close());
-  let windowTimer: NodeJS.Timeout | undefined;
-  try {
-    const { roundTripMs } = await engine.ready;
-    await store.tasks.report(task, { state: 'ready' });
-    const windowStartMs = await agreedWindowStart(context);
+  return measure(context, cell, parts, engine).finally(() => engine.close());
+}
 
-    let cpuBefore: number | undefined;
-    windowTimer = setTimeout(
-      () => (cpuBefore = cpuSeconds()),
-      Math.max(windowStartMs + Math.max(load.segment.fromMs, 0) - Date.now(), 0),
-    );
-    const running = engine.run(windowStartMs).then((summary) => ({
-      ...summary,
-      cpuSeconds: cpuBefore === undefined ? 0 : cpuSeconds() - cpuBefore,
-    }));
-    // Its failure is thrown below, perhaps after a write to the store.
-    running.catch(() => {});
-    let chunks = 0;
-    while (!(await settlesWithin(running, chunkEveryMs(cell.workers, toMs(plan.spec.duration))))) {
-      const chunk = recorder.takeChunk();
-      if (chunk) await store.tasks.putChunk(task, chunks++, chunk);
-    }
+/** Gives where its sequences ended. */
+async function measure(context: Context, cell: Cell, parts: Part[], engine: Engine): Promise<number> {
+  const { plan, task, store } = context;
+  const { segment, isRelief } = must(parts[0], 'a side').setUp.load;
+  const stretch = stretchOf(cell.pairing);
+  const { roundTripsMs } = await engine.ready;
+  await store.tasks.report(task, { state: 'ready' });
+  const windowStartMs = await agreedWindowStart(context);
 
-    const summary = await running;
-    if (summary.lateMs > Math.max(-load.segment.fromMs, 0) + lateStartMs(load.isRelief)) {
-      throw failed(
-        'late_start',
-        `A worker started ${Math.round(summary.lateMs)} ms after the agreed instant.`,
-      );
+  let cpuBefore: number | undefined;
+  const untilWindowMs = windowStartMs + Math.max(segment.fromMs, 0) * stretch - Date.now();
+  const windowTimer = setTimeout(() => (cpuBefore = cpuSeconds()), Math.max(untilWindowMs, 0));
+  const running = engine
+    .run(windowStartMs)
+    .then((summaries) => ({ summaries, cpu: cpuBefore === undefined ? 0 : cpuSeconds() - cpuBefore }))
+    .finally(() => clearTimeout(windowTimer));
+  // Its failure is thrown below, perhaps after a write to the store.
+  running.catch(() => {});
+  while (!(await settlesWithin(running, chunkEveryMs(cell.workers, toMs(plan.spec.duration))))) {
+    for (const part of parts) {
+      const chunk = part.recorder.takeChunk();
+      if (chunk) await store.tasks.putChunk(part.task, part.chunks++, chunk);
     }
-    await store.tasks.putTotals(task, { ...recorder.totals(), ...summary, roundTripMs });
-    return { chunks, intervals: recorder.takeIntervals(), sequenceEnd: summary.sequenceEnd };
-  } finally {
-    clearTimeout(windowTimer);
-    await engine.close();
   }
+
+  const { summaries, cpu } = await running;
+  const lateMs = Math.max(...summaries.map((summary) => summary.lateMs));
+  if (lateMs > Math.max(-segment.fromMs, 0) + lateStartMs(isRelief))
+    throw failed('late_start', `A worker started ${Math.round(lateMs)} ms after the agreed instant.`);
+  // The sides share the process's CPU time by what they sent.
+  const totals = parts.map(({ recorder }) => recorder.totals());
+  const sent = totals.map(
+    ({ operations }) =>
+      1 + sum(operations.map(({ counts }) => counts.events + counts.reads + counts.writes + counts.others)),
+  );
+  for (const [side, part] of parts.entries()) {
+    await store.tasks.putTotals(part.task, {
+      ...must(totals[side], 'totals'),
+      ...must(summaries[side], 'a summary'),
+      cpuSeconds: (cpu * (sent[side] ?? 0)) / sum(sent),
+      roundTripMs: roundTripsMs[side] ?? null,
+    });
+  }
+  return Math.max(...summaries.map(({ sequenceEnd }) => sequenceEnd));
 }
 
 export async function runSlice(context: Context): Promise<TaskOutcome> {
   const { plan, step, task, store } = context;
   const cell = cellNamed(plan, step.cell);
+  const sides = sidesWith(plan, step.cell);
   const { segmentIndex } = placeOf(context, cell);
-  const { chunks, intervals, sequenceEnd } =
-    segmentIndex < 0 ? { chunks: 0, intervals: [], sequenceEnd: 0 } : await runSegment(context, cell);
+  const parts =
+    segmentIndex < 0 ? [] : await Promise.all(sides.map((one, side) => partOf(context, one, side)));
+  const sequenceEnd = parts.length ? await runSegment(context, cell, parts) : 0;
 
   // This worker adds nothing more until its next segment, so the live series need not wait for it.
-  const next = segmentsOf(plan)[segmentIndex + 2];
+  const next = segmentsOf(plan, cell.pairing)[segmentIndex + 2];
   const closedBelow = next
     ? Math.max(0, Math.floor(next.fromMs / toMs(plan.spec.reportInterval)))
     : intervalCount(plan.spec);
-  await store.tasks.putChunk(task, chunks, { intervals, closedBelow });
+  for (const side of sides.keys()) {
+    const intervals = parts[side]?.recorder.takeIntervals() ?? [];
+    await store.tasks.putChunk({ ...task, side }, parts[side]?.chunks ?? 0, { intervals, closedBelow });
+  }
   if (!next) return { sequenceEnd };
-  return {
-    sequenceEnd,
-    resumeAtMs: (await agreedWindowStart(context)) + next.fromMs - connectAheadMs(plan.host),
-  };
+  // No side's next turn comes before the cycle that holds that time.
+  const dueMs = (next.fromMs - (cell.pairing.turnMs ?? 0)) * stretchOf(cell.pairing);
+  return { sequenceEnd, resumeAtMs: (await agreedWindowStart(context)) + dueMs - connectAheadMs(plan.host) };
 }

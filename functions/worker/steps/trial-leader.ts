@@ -2,9 +2,9 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/base/errors.ts';
-import { toMs } from '../../../shared/base/input/quantities.ts';
 import { liveEveryMs } from '../../../shared/contract/job-status.ts';
-import { type Cell, cellNamed } from '../../../shared/planning/job-plan.ts';
+import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
+import { wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
 import { sqlServersOf } from '../access.ts';
@@ -43,18 +43,19 @@ async function awaitCheckIns(context: Context, workers: number): Promise<void> {
   }
 }
 
-async function begin(context: Context, { target, variant, workers }: Cell): Promise<void> {
+async function begin(context: Context, { workers, pairing }: Cell): Promise<void> {
   const { store, secrets, task, step, plan, runState, signal } = context;
-  const { tables } = variant.plan;
-  // Now, so that loading it does not delay the observer's first reading.
-  await loadProtocol(target);
-  if (tables.some(({ resetPolicy }) => resetPolicy)) {
+  for (const { target, variant } of sidesWith(plan, step.cell)) {
+    const { tables } = variant.plan;
+    // Now, so that loading it does not delay the observer's first reading.
+    await loadProtocol(target);
+    if (!tables.some(({ resetPolicy }) => resetPolicy)) continue;
     for (const shard of (await sqlServersOf(secrets, target)).shards)
       await shard.withConnection(signal, (db) => markForReset(db, tables));
   }
   await awaitCheckIns(context, workers);
   const atMs = Date.now() + startLeadMs(step.tasks - 1, runState.voidedBy !== null);
-  const live = { step: task.step, windowStartMs: atMs + toMs(plan.spec.warmup) };
+  const live = { step: task.step, windowStartMs: atMs + wallTimesOf(plan.spec, pairing).warmupMs };
   await store.signals.set(task.jobId, { start: { step: task.step, atMs }, live });
 }
 
@@ -63,14 +64,15 @@ export async function leadTrial(context: Context): Promise<TaskOutcome> {
   if (!context.task.part) await begin(context, cell);
   const windowStartMs = await agreedWindowStart(context);
   // Only now that the slices have their connections, so that it cannot take the last one from them.
-  return observing(context, cell, windowStartMs, () => followSlices(context, cell, windowStartMs));
+  return observing(context, windowStartMs, () => followSlices(context, cell, windowStartMs));
 }
 
 async function followSlices(context: Context, cell: Cell, windowStartMs: number): Promise<TaskOutcome> {
   const { step, plan, signal, deadlineMs } = context;
-  const durationMs = toMs(plan.spec.duration);
-
-  const live = await LiveSeries.resume(context, windowStartMs);
+  const { durationMs } = wallTimesOf(plan.spec, cell.pairing);
+  const lives = await Promise.all(
+    cell.pairing.cells.map((_, side) => LiveSeries.resume(context, side, windowStartMs)),
+  );
   const everyMs = Math.max(liveEveryMs(plan.spec), chunkEveryMs(cell.workers, durationMs));
   while (Date.now() < deadlineMs) {
     const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
@@ -80,7 +82,7 @@ async function followSlices(context: Context, cell: Cell, windowStartMs: number)
     const slices = await slicesOf(context);
     if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
     if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
-    if (ranMs > 0 && leftMs > everyMs) await live.update();
+    if (ranMs > 0 && leftMs > everyMs) for (const live of lives) await live.update();
   }
   return { resumeAtMs: Date.now() };
 }

@@ -3,7 +3,8 @@
 import { unique } from '../../base/group-by.ts';
 import type { JobSpec } from '../../contract/job.ts';
 import { isLatency, type Metric } from '../../contract/metrics.ts';
-import type { CellHeading } from '../../contract/result.ts';
+import { pairingEffectOf } from '../../contract/pairings.ts';
+import type { CellHeading, PairedHeading } from '../../contract/result.ts';
 import { type Over, parseCondition } from '../../contract/threshold.ts';
 import { allBut, differing, FACTORS, type FactorName, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
@@ -30,8 +31,11 @@ export const differingLoad = (a: CellHeading, b: CellHeading): FactorName[] =>
     [a, b].every((cell) => FACTORS[name].keyOf(cell) !== undefined),
   );
 
-const isSameLoad = (a: CellHeading, b: CellHeading): boolean =>
-  isSameUse(a, b) && differingLoad(a, b).length === 0;
+export const isSamePairing = (a: PairedHeading, b: PairedHeading): boolean =>
+  pairingEffectOf(a) === pairingEffectOf(b);
+
+const isSameLoad = (a: PairedHeading, b: PairedHeading): boolean =>
+  isSamePairing(a, b) && isSameUse(a, b) && differingLoad(a, b).length === 0;
 
 /** Of `candidates`, those most like `cell`. A variant that another of the job's cells runs belongs to that one. */
 function nearest<Other extends CellHeading>(
@@ -59,7 +63,7 @@ function nearest<Other extends CellHeading>(
 /** Someone chose this job, so cells are matched across a change of target, and two lone cells always are. */
 export function matchJob(own: CellHeading[], stored: StoredSide[]): Matches {
   const match = (cell: CellHeading): StoredSide[] => {
-    if (own.length === 1 && stored.length === 1) return stored;
+    if (own.length === 1 && stored.length === 1) return stored.filter((side) => isSamePairing(cell, side));
     const found = nearest(cell, own, stored);
     if (found.length < 2) return found;
     // Targets under other names pair off in order, if there are as many. Otherwise the first is the reference.
@@ -133,7 +137,7 @@ export function matchHistory(
       const [newest] = nearest(cell, peers, sides);
       return sides.filter(({ id }) => id === newest?.id);
     };
-    const onTarget = stored.filter(({ target }) => target === cell.target);
+    const onTarget = stored.filter((side) => side.target === cell.target && isSamePairing(cell, side));
     const alike = alikeAmong(onTarget.filter(({ state }) => state !== 'failed'));
     if (alike.length === 0)
       return alikeAmong(onTarget).map((side) => ({

@@ -2,14 +2,15 @@
 
 import { groupBy, unique } from '../../base/group-by.ts';
 import { formatCount, listed, plural } from '../../base/text/format.ts';
-import type { CellHeading } from '../../contract/result.ts';
+import { pairingEffectOf } from '../../contract/pairings.ts';
+import type { CellHeading, PairedHeading } from '../../contract/result.ts';
 import { parseCondition } from '../../contract/threshold.ts';
 import { FACTORS } from '../../planning/factors.ts';
 import { optionTexts, rateText } from '../../planning/option-labels.ts';
 import type { StoredPair } from '../comparisons/pairs.ts';
 import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
 import { tableChangeText } from '../warnings/warnings.ts';
-import { differingLoad, differingOptions, isSameUse, UNNAMED_WORKLOAD } from './matching.ts';
+import { differingLoad, differingOptions, isSamePairing, isSameUse, UNNAMED_WORKLOAD } from './matching.ts';
 
 export interface Mismatch {
   code: string;
@@ -126,7 +127,12 @@ const NEEDS: { of(cell: CellHeading): string | null; verb: string; unit?: string
   { of: loadText, verb: 'ran at' },
 ];
 
-function whyNone(cell: CellHeading, own: CellHeading[], stored: StoredSide[], needsTarget: boolean): string {
+function whyNone(
+  cell: PairedHeading,
+  own: CellHeading[],
+  stored: StoredSide[],
+  needsTarget: boolean,
+): string {
   const who = stored.every(({ measuredWith }) => measuredWith?.tool !== 'dbswarm')
     ? 'the log'
     : 'the baseline';
@@ -139,7 +145,13 @@ function whyNone(cell: CellHeading, own: CellHeading[], stored: StoredSide[], ne
     if (!left.some(fits)) return `${who} ${verb} ${values(left)}${units}; this job ${verb} ${values(peers)}`;
     [left, peers] = [left.filter(fits), peers.filter(fits)];
   }
+  const [unlike] = left;
+  if (unlike && !left.some((other) => isSamePairing(cell, other))) {
+    const [ours, theirs] = [cell, unlike].map((side) => pairingEffectOf(side) ?? 'each side by itself');
+    return `${who} ran ${theirs} and this job ran ${ours}, which gives other figures; give both jobs the same pairing, such as sequential`;
+  }
   const facts = left
+
     .slice(0, 1)
     .flatMap((other) =>
       differingOptions(cell, other).map((name) => differ(name, cell.options[name], other.options[name], who)),

@@ -3,10 +3,11 @@
 import { must } from '../../base/errors.ts';
 import { unique } from '../../base/group-by.ts';
 import type { ServerEvidence } from '../../contract/evidence.ts';
-import type { GeneratorFigures, StoredCell, TrialResult } from '../../contract/result.ts';
+import type { GeneratorFigures, OperationTrial, StoredCell, TrialResult } from '../../contract/result.ts';
 import { protocolOf } from '../../contract/targets/protocols.ts';
 import type { ServerInfo } from '../../contract/targets/target.ts';
 import { type Cell, headingOf } from '../../planning/job-plan.ts';
+import { cellPairingOf } from '../../planning/pairing.ts';
 import { mergeLatencies } from '../../stats/latency.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../../stats/tally.ts';
 import { mergeActivity } from '../evidence/readings.ts';
@@ -102,7 +103,29 @@ function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
     longestOutageMs: Math.round(trial.longestOutageMs),
     worstInterval: trial.worstInterval,
     server: { version: trial.server.version, status: trial.server.status, cpu: trial.server.cpu },
+    blocks: trial.paired?.blocks?.whole ?? null,
   };
+}
+
+/** With this many trials, blocks add nothing to an interval, and only take room. */
+export const TRIALS_WITHOUT_BLOCKS = 12;
+
+export function operationTrialsOf(trials: TrialRecord[]): OperationTrial[][] | undefined {
+  const operations = trials[0]?.operations ?? [];
+  if (operations.length < 2) return undefined;
+  return operations.map((_, index) =>
+    trials.map(({ repeat, measuredMs, operations: tallies, paired }) => {
+      const { counts, latency } = must(tallies[index], 'the same operations everywhere');
+      return {
+        repeat,
+        events: counts.events,
+        tps: perSecond(counts.events, measuredMs),
+        qps: perSecond(counts.reads + counts.writes + counts.others, measuredMs),
+        latencyMs: mergeLatencies([latency]).summary(),
+        blocks: (trials.length < TRIALS_WITHOUT_BLOCKS && paired?.blocks?.operations[index]) || null,
+      };
+    }),
+  );
 }
 
 function evidenceOf(trials: TrialRecord[], variables: StoredCell['variables']): ServerEvidence {
@@ -125,6 +148,8 @@ export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo
     ...headingOf(cell),
     connections: cell.connections,
     ...figures,
+    ...cellPairingOf(cell),
+    operationTrials: operationTrialsOf(trials),
     spread: spreadOf(
       whole.latency,
       trials.map((trial) => trial.connections),

@@ -3,6 +3,7 @@
 import { must } from '../../base/errors.ts';
 import { formatDuration } from '../../base/text/format.ts';
 import { isImported } from '../../contract/job-status.ts';
+import type { CellPairing } from '../../contract/pairings.ts';
 import type {
   CellWithVariables,
   Figures,
@@ -42,6 +43,14 @@ export const UNKNOWN_GENERATOR: GeneratorFigures = {
   ...{ longestPauseMs: null, pausedMs: null, slowPaths: null },
 };
 
+export const UNPAIRED: CellPairing = {
+  pairing: 'sequential',
+  pairingReason: 'Each side ran by itself.',
+  pairedWith: [],
+  turnMs: null,
+  sharesMachine: false,
+};
+
 function withNewFigures<Part extends Figures & { generator?: GeneratorFigures }>(part: Part): Part {
   const generator = part.generator && { generator: { ...UNKNOWN_GENERATOR, ...part.generator } };
   return { ...part, rows: part.rows ?? null, ...generator };
@@ -50,10 +59,11 @@ function withNewFigures<Part extends Figures & { generator?: GeneratorFigures }>
 export function completeCells(cells: StoredCell[], definition: StoredDefinition): CellWithVariables[] {
   const labelled = cells.every((cell) => cell.optionLabels) ? cells : withOptionLabels(cells);
   return labelled.map((cell) => ({
+    ...UNPAIRED,
     ...withNewFigures(cell),
     measuredWith: measuredWith(definition, cell),
     tableChanges: cell.tableChanges ?? [],
-    trials: cell.trials.map(withNewFigures),
+    trials: cell.trials.map((trial) => ({ ...withNewFigures(trial), blocks: trial.blocks ?? null })),
     operations: cell.operations.map(withNewFigures),
   }));
 }

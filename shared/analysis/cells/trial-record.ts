@@ -2,11 +2,22 @@
 
 import type { ServerEvidence } from '../../contract/evidence.ts';
 import type { Figures, StoredCell, TableChange } from '../../contract/result.ts';
+import type { Sharing } from '../../planning/trial-timing.ts';
 import type { PackedLatency } from '../../stats/latency.ts';
 import type { Tally } from '../../stats/tally.ts';
+import type { flushingOf } from '../evidence/readings.ts';
 import type { Unsteadiness } from '../evidence/steadiness.ts';
+import type { TrialBlocks } from './blocks.ts';
 import type { WorstInterval } from './figures.ts';
 import type { ConnectionSums } from './spread.ts';
+
+export interface PairedRecord extends Sharing {
+  blocks: TrialBlocks | undefined;
+  /** The share of its connections' busy time that lay in other sides' turns. */
+  overrun: number;
+  flushing: ReturnType<typeof flushingOf>;
+  sharesServer: boolean;
+}
 
 /** A finished trial as it is stored, with its histograms, so that a cell can be merged again. */
 export interface TrialRecord {
@@ -35,6 +46,8 @@ export interface TrialRecord {
   neighbours?: string[];
   tableChanges?: (TableChange & { isUndone: boolean })[];
   server: ServerEvidence & { version: string | null };
+  /** Absent for one that ran alone. */
+  paired?: PairedRecord | undefined;
 }
 
 /** What slices counted. The rest of a trial's record comes from its series and its leader. */
@@ -48,3 +61,6 @@ export type MeasuredCell = Omit<StoredCell, 'warnings'> & MeasuredFigures & { co
 
 /** Gives the message of a warning, if the cell earns it. */
 export type Rule = (cell: MeasuredCell, trials: TrialRecord[]) => string | undefined;
+
+/** A worker that is busy this much of the time keeps replies waiting. */
+export const SATURATED = 0.9;

@@ -3,19 +3,30 @@
 import { formatCount } from '../../base/text/format.ts';
 import type { Check, Verdict } from '../../contract/findings.ts';
 import type { JobSpec } from '../../contract/job.ts';
+import { LIMITS } from '../../contract/limits.ts';
 import { isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
-import { type Condition, type Over, parseCondition, satisfies } from '../../contract/threshold.ts';
+import type { Threshold } from '../../contract/threshold.ts';
+import {
+  type Condition,
+  isByOperation,
+  type Over,
+  parseCondition,
+  satisfies,
+} from '../../contract/threshold.ts';
+import { gatedPairs } from '../../planning/cell-pairs.ts';
 import { isChosen } from '../../planning/factors.ts';
-import { gatedPairs } from '../../planning/pairing.ts';
 import { whyNoBaseline } from '../baselines/baseline-warnings.ts';
 import { otherMethodOf } from '../baselines/mismatches.ts';
 import { figureOf, worstOf } from '../cells/figures.ts';
 import { unfairnessOf } from '../comparisons/fairness.ts';
-import { type Namer, othersOf, type Pair, type PairNames } from '../comparisons/pairs.ts';
+import type { Namer, PairNames } from '../comparisons/namer.ts';
+import { operationPair, othersOf, type Pair } from '../comparisons/pairs.ts';
+import { scarcityIn, scarcityOf } from '../comparisons/samples-needed.ts';
 import { capitalised, signedChange } from '../comparisons/sentences.ts';
 import { type Baseline, doubtOf, isPaused } from '../comparisons/side.ts';
 import { absoluteFinding, type Finding } from './absolute-check.ts';
+import type { RelativeRules } from './relative-check.ts';
 import { relativeFinding } from './relative-check.ts';
 
 export interface EvaluatedCheck {
@@ -24,12 +35,20 @@ export interface EvaluatedCheck {
   wants: string[];
 }
 
-function observedIn(cell: CellResult, metric: Metric, over: Over): number | null {
-  if (over === 'all') return figureOf(cell, metric);
+function observedIn({ cell, operation, over, condition: { metric } }: Case): number | null {
+  if (over === 'all') return figureOf(operation ?? cell, metric);
   return worstOf(
     metric,
     cell.trials.map((trial) => trial.worstInterval?.[metric]),
   );
+}
+
+/** One threshold on one cell, or on one of its operations. */
+interface Case extends Threshold {
+  condition: Condition;
+  cell: CellResult;
+  operation: CellResult['operations'][number] | undefined;
+  pair: Pair | undefined;
 }
 
 /** A doubt stops a pass. It does not excuse a failure, and more trials would not remove it. */
@@ -71,8 +90,13 @@ function isPauseToBlame(cell: CellResult, observed: number, condition: Condition
   return longestMs > 0 && reachesIt && satisfies(Math.max(observed - longestMs, usualMs), condition);
 }
 
-function ownFinding(cell: CellResult, observed: number | null, condition: Condition, over: Over): Finding {
-  const finding = absoluteFinding(observed, condition, over);
+function ownFinding({ cell, operation, condition, over }: Case, observed: number | null): Finding {
+  const plain = absoluteFinding(observed, condition, over);
+  const scarcity =
+    operation && isLatency(condition.metric) ? scarcityOf(operation.events, condition.metric) : undefined;
+  const noted = scarcity ? { ...plain, reason: `${plain.reason} It has ${scarcity.fact}.` } : plain;
+  const finding: Finding =
+    scarcity?.isTotal && plain.outcome === 'pass' ? { ...noted, outcome: 'inconclusive' } : noted;
   if (finding.outcome === 'fail' && isPauseToBlame(cell, observed ?? 0, condition, over))
     return undecided(
       finding,
@@ -108,6 +132,55 @@ function pairFinding(pair: Pair, finding: Finding, names: PairNames): Finding {
     : checked;
 }
 
+/** Too few samples can show a large loss, but not that there is none. */
+function operationFinding(
+  { condition, over }: Case,
+  operation: string,
+  pair: Pair,
+  against: string,
+  rules: RelativeRules,
+): Finding {
+  const own = operationPair(pair, operation);
+  if (!own) return { outcome: 'inconclusive', reason: `There is no operation of that name for ${against}.` };
+  const finding = relativeFinding(own, condition, over, against, rules);
+  const scarcity = scarcityIn(own, condition.metric);
+  if (!scarcity || (finding.outcome === 'fail' && !scarcity.isTotal)) return finding;
+  const repeats = Math.ceil(own.cell.samples.length * scarcity.factor);
+  const seen = finding.ratio
+    ? `${condition.metric} is ${signedChange(finding.ratio)} against ${against}, but it`
+    : 'It';
+  return {
+    outcome: 'inconclusive',
+    ratio: finding.ratio,
+    reason: `${seen} has ${scarcity.fact}. Raise its weight, run for longer, or check a lower percentile.`,
+    repeatsNeeded: repeats <= LIMITS.repeats ? repeats : null,
+    // A loss that is only just out of sight is worth more trials too.
+    isOpen:
+      pair.differsIn !== 'job' &&
+      (repeats <= rules.maxRepeats || (Boolean(finding.isOpen) && !satisfies(finding.ratio ?? 1, condition))),
+  };
+}
+
+function casesOf(spec: JobSpec, cells: CellResult[], gated: Pair[]): Case[] {
+  return spec.thresholds.flatMap((threshold) => {
+    const condition = parseCondition(threshold.check);
+    const named = threshold.where?.operation;
+    return cells
+      .filter((cell) => isChosen(cell, threshold.where))
+      .flatMap((cell) => {
+        const own = condition.isRelative ? gated.filter((pair) => pair.cell.id === cell.id) : [];
+        // Within a job, a cell with nothing to be held against is itself the baseline.
+        const against = own.length || (condition.isRelative && !spec.baseline) ? own : [undefined];
+        const operations = isByOperation(threshold)
+          ? cell.operations.filter(({ name }) => named?.includes(name) ?? true)
+          : [undefined];
+        return against.flatMap((pair) =>
+          operations.map((operation) => ({ ...threshold, condition, cell, operation, pair })),
+        );
+      });
+  });
+}
+
 export function evaluateChecks(
   spec: JobSpec,
   cells: CellResult[],
@@ -115,33 +188,45 @@ export function evaluateChecks(
   namer: Namer,
   baseline: Baseline | null,
 ): EvaluatedCheck[] {
-  const gated = gatedPairs(spec, pairs);
-  const cases = spec.thresholds.flatMap((threshold) => {
-    const condition = parseCondition(threshold.check);
-    return cells
-      .filter((cell) => isChosen(cell, threshold.where))
-      .flatMap((cell) => {
-        const own = condition.isRelative ? gated.filter((pair) => pair.cell.id === cell.id) : [];
-        // Within a job, a cell with nothing to be held against is itself the baseline.
-        const against = own.length || (condition.isRelative && !spec.baseline) ? own : [undefined];
-        return against.map((pair) => ({ ...threshold, condition, cell, pair }));
-      });
-  });
+  const cases = casesOf(spec, cells, gatedPairs(spec, pairs));
   const rules = { ...spec, checks: cases.filter(({ pair }) => pair).length };
+  const findingOf = (one: Case, observed: number | null): Finding => {
+    const { condition, over, cell, operation, pair } = one;
+    if (!condition.isRelative) return ownFinding(one, observed);
+    if (!pair)
+      return { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` };
+    const names = namer.pair(pair);
+    const finding = operation
+      ? operationFinding(one, operation.name, pair, names.reference, rules)
+      : relativeFinding(pair, condition, over, names.reference, rules);
+    return pairFinding(pair, finding, names);
+  };
 
-  return cases.map(({ check, over, condition, cell, pair }) => {
-    const observed = observedIn(cell, condition.metric, over);
-    const names = pair && namer.pair(pair);
-    const finding: Finding =
-      pair && names
-        ? pairFinding(pair, relativeFinding(pair, condition, over, names.reference, rules), names)
-        : condition.isRelative
-          ? { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` }
-          : ownFinding(cell, observed, condition, over);
-    const { outcome, reason, ratio = null, bounds = null, repeatsNeeded = null, isOpen } = finding;
+  return cases.map((one) => {
+    const { check, over, cell, pair } = one;
+    const [observed, operation = null] = [observedIn(one), one.operation?.name];
+    const {
+      outcome,
+      reason,
+      ratio = null,
+      bounds = null,
+      repeatsNeeded = null,
+      isOpen,
+    } = findingOf(one, observed);
     const sides = pair && pair.differsIn !== 'job' ? [pair.reference.id, cell.id] : [cell.id];
     return {
-      check: { check, cell: cell.id, over, observed, ratio, bounds, outcome, reason, repeatsNeeded },
+      check: {
+        check,
+        cell: cell.id,
+        operation,
+        over,
+        observed,
+        ratio,
+        bounds,
+        outcome,
+        reason,
+        repeatsNeeded,
+      },
       wants: isOpen ? sides : [],
     };
   });

@@ -4,7 +4,7 @@ import { LIMITS } from '../../contract/limits.ts';
 import { type Condition, type Over, satisfies } from '../../contract/threshold.ts';
 import { fromTwoSamples, type Noise } from '../../stats/estimate.ts';
 import { tidy } from '../comparisons/compare.ts';
-import { estimateOf, othersOf, type Pair, type PairEstimate } from '../comparisons/pairs.ts';
+import { estimateOf, othersOf, type Pair } from '../comparisons/pairs.ts';
 import { signedChange } from '../comparisons/sentences.ts';
 import type { Side } from '../comparisons/side.ts';
 import type { Finding } from './absolute-check.ts';
@@ -24,7 +24,7 @@ function foresee(pair: Pair, { metric }: Condition, over: Over, noise: Noise, tr
   const fixed = (fromTwoSamples(stored, [1, 1], 0).noise?.standardError ?? 0) ** 2;
   return (repeats: number): Noise => {
     const ours = (Math.max(noise.standardError ** 2 - fixed, 0) * trials) / repeats;
-    if (!fixed) return { standardError: Math.sqrt(ours), degrees: repeats - 1 };
+    if (!fixed) return { standardError: Math.sqrt(ours), degrees: noise.degrees + repeats - trials };
     const spread = ours ** 2 / (repeats - 1) + fixed ** 2 / (stored.length - 1);
     return { standardError: Math.sqrt(ours + fixed), degrees: (ours + fixed) ** 2 / spread };
   };
@@ -46,9 +46,6 @@ function unmeasurable(pair: Pair, condition: Condition, over: Over, against: str
   };
 }
 
-const trialsOf = (pair: Pair, { method, samples }: PairEstimate): number =>
-  method === 'paired_trials' ? samples : pair.cell.samples.length;
-
 export function relativeFinding(
   pair: Pair,
   condition: Condition,
@@ -58,9 +55,9 @@ export function relativeFinding(
 ): Finding {
   const estimate = estimateOf(pair, condition.metric, over);
   if (!estimate) return unmeasurable(pair, condition, over, against);
-  const { logRatio, noise, method, samples } = estimate;
+  const { logRatio, noise, method, samples, trials } = estimate;
   const ratio = tidy(Math.exp(logRatio));
-  const trials = trialsOf(pair, estimate);
+
   const seen = `${condition.metric} is ${signedChange(ratio)} against ${against}`;
   const caveat = method === 'unpaired_trials' ? ' How much jobs vary between themselves is unknown.' : '';
   if (!noise) {
@@ -72,7 +69,9 @@ export function relativeFinding(
 
   // Repeats do not narrow the spread between jobs, so against those there is only one look.
   const last = method === 'stored_jobs' ? 0 : maxRepeats;
-  const ruling = rule(logRatio, noise, condition, alphaAt({ first: repeats, current: trials, last }), checks);
+  // Unless it is paired, a single trial decides nothing, so it is no look.
+  const first = pair.cell.pairedWith?.length ? repeats : Math.max(repeats, 2);
+  const ruling = rule(logRatio, noise, condition, alphaAt({ first, current: trials, last }), checks);
   const [low, high] = ruling.bounds;
   const found = { outcome: ruling.outcome, ratio, bounds: [tidy(low), tidy(high)] as [number, number] };
   const stated = `${seen} (bounds ${signedChange(low)} to ${signedChange(high)}, from ${trials} ${trials === 1 ? 'trial' : 'trials'})`;

@@ -20,7 +20,7 @@ export interface Looks {
  * gets that far is a close call and needs the power.
  */
 export function alphaAt({ first, current, last }: Looks): number {
-  const earlier = last - Math.max(first, 2);
+  const earlier = last - first;
   if (earlier <= 0) return ALPHA;
   return current >= last ? ALPHA / 2 : ALPHA / 2 / earlier;
 }

@@ -1,16 +1,19 @@
+import type { OperationComparison } from '../../contract/findings.ts';
 import { COMPARED_METRICS, type Comparison } from '../../contract/findings.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
 import { holm, pValueOf, reachOf } from '../../stats/estimate.ts';
 import { explain } from '../evidence/explain.ts';
 import { type Unfairness, unfairnessOf } from './fairness.ts';
-import { estimateOf, type Namer, type Pair, type PairEstimate } from './pairs.ts';
-import { sentenceOf } from './sentences.ts';
+import type { Namer } from './namer.ts';
+import { estimateOf, othersOf, type Pair, type PairEstimate } from './pairs.ts';
+import type { Facts } from './sentences.ts';
+import { sentenceOf, worseOperationsText } from './sentences.ts';
 import type { Side } from './side.ts';
 
 /** The chance that a job of identical sides calls any of them different, for each metric. */
 const ALPHA = 0.05;
 
-interface Draft {
+export interface Draft {
   pair: Pair;
   metric: Comparison['metric'];
   estimate: PairEstimate;
@@ -18,11 +21,14 @@ interface Draft {
 
 export const tidy = (value: number): number => Number(value.toPrecision(6));
 
-function draftsOf(pair: Pair): Draft[] {
-  const drafts = COMPARED_METRICS.flatMap((metric): Draft[] => {
+export const draftsFor = (pair: Pair, metrics: readonly (typeof COMPARED_METRICS)[number][]): Draft[] =>
+  metrics.flatMap((metric) => {
     const estimate = estimateOf(pair, metric);
     return estimate ? [{ pair, metric, estimate }] : [];
   });
+
+function draftsOf(pair: Pair): Draft[] {
+  const drafts = draftsFor(pair, COMPARED_METRICS);
   const perTps = ({ transactionsPerDollar, tps }: Side): number => (transactionsPerDollar ?? 0) / tps;
   const [ours, theirs] = [perTps(pair.cell), perTps(pair.reference)];
   const speed = drafts.find(({ metric }) => metric === 'tps')?.estimate;
@@ -42,7 +48,13 @@ function headlineOf(pair: Pair, drafts: Draft[]): Draft | undefined {
   return order.map((name) => drafts.find(({ metric }) => metric === name)).find(Boolean);
 }
 
-function testsOf(drafts: Draft[]): Map<Draft, { pValue: number; adjusted: number; family: number }> {
+export interface Test {
+  pValue: number;
+  adjusted: number;
+  family: number;
+}
+
+export function testsOf(drafts: Draft[]): Map<Draft, Test> {
   const entries = [...new Set(drafts.map(({ metric }) => metric))].flatMap((name) => {
     const family = drafts.flatMap((draft) => {
       const { logRatio, noise } = draft.estimate;
@@ -66,47 +78,84 @@ function fairOutcome(
   return !unfairness || unfairness.flatters === loser ? measured : 'untested';
 }
 
-export function comparePairs(pairs: Pair[], namer: Namer): Comparison[] {
+export interface Judging {
+  namer: Namer;
+  /** A difference up to this share is too small to matter. */
+  tolerance: number;
+}
+
+/** All of a comparison but its words. */
+export function factsOfDraft(
+  { pair, metric, estimate }: Draft,
+  test: Test | undefined,
+  unfairness: Unfairness | undefined,
+  tolerance: number,
+): Omit<Facts, 'headline'> {
+  const { logRatio, noise, method, samples, figure } = estimate;
+  const ratio = Math.exp(logRatio);
+  const reach = noise && reachOf(noise, ALPHA / 2);
+  const interval =
+    reach === null
+      ? null
+      : ([-reach, reach].map((end) => tidy(Math.exp(logRatio + end))) as [number, number]);
+  const isSmall = (some: number): boolean => Math.abs(some - 1) <= tolerance;
+  const direction = logRatio > 0 === metric.startsWith('p') ? 'worse' : 'better';
+  const measured = test
+    ? test.adjusted < ALPHA && !isSmall(ratio)
+      ? direction
+      : 'no_clear_difference'
+    : 'untested';
+  // A saturated generator makes any two sides look the same, and one stored job gives too narrow an interval.
+  const isSound =
+    !unfairness && method !== 'unpaired_trials' && ![pair.cell, ...othersOf(pair)].some(({ doubt }) => doubt);
+  return {
+    cell: pair.cell.capacity?.cell ?? pair.cell.id,
+    reference: {
+      cell: pair.reference.capacity?.cell ?? pair.reference.id,
+      jobs: pair.differsIn === 'job' ? pair.stored.map(({ job }) => job) : [],
+    },
+    differsIn: pair.differsIn,
+    metric,
+    objective: pair.cell.capacity?.slo ?? null,
+    figure: tidy(figure),
+    referenceFigure: tidy(figure / ratio),
+    ratio: tidy(ratio),
+    interval,
+    outcome: fairOutcome(measured, unfairness),
+    unfairness: unfairness?.fact ?? null,
+    sameWithin: test && isSound && interval?.every(isSmall) ? tolerance : null,
+    method,
+    samples,
+    pValue: test ? tidy(test.pValue) : null,
+    adjustedPValue: test ? tidy(test.adjusted) : null,
+  };
+}
+
+/** `operations` are the same pairs' comparisons by operation, of which a headline names the worst. */
+export function comparePairs(
+  pairs: Pair[],
+  { namer, tolerance }: Judging,
+  operations: Map<Pair, OperationComparison[]>,
+): Comparison[] {
   const byPair = pairs.map((pair) => ({ pair, drafts: draftsOf(pair) }));
   const tests = testsOf(byPair.flatMap(({ drafts }) => drafts));
-
   return byPair.flatMap(({ pair, drafts }) => {
     const names = namer.pair(pair);
     const headline = headlineOf(pair, drafts);
     const unfairness = unfairnessOf(pair, names);
     return drafts.map((draft): Comparison => {
-      const { logRatio, noise, method, samples, figure } = draft.estimate;
       const test = tests.get(draft);
-      const reach = noise && reachOf(noise, ALPHA / 2);
-      const direction = logRatio > 0 === draft.metric.startsWith('p') ? 'worse' : 'better';
-      const measured = test ? (test.adjusted < ALPHA ? direction : 'no_clear_difference') : 'untested';
-      const facts: Omit<Comparison, 'sentence' | 'evidence'> = {
-        cell: pair.cell.capacity?.cell ?? pair.cell.id,
-        reference: {
-          cell: pair.reference.capacity?.cell ?? pair.reference.id,
-          jobs: pair.differsIn === 'job' ? pair.stored.map(({ job }) => job) : [],
-        },
-        differsIn: pair.differsIn,
-        metric: draft.metric,
-        objective: pair.cell.capacity?.slo ?? null,
-        headline: draft === headline,
-        figure: tidy(figure),
-        referenceFigure: tidy(figure / Math.exp(logRatio)),
-        ratio: tidy(Math.exp(logRatio)),
-        interval:
-          reach === null ? null : [tidy(Math.exp(logRatio - reach)), tidy(Math.exp(logRatio + reach))],
-        outcome: fairOutcome(measured, unfairness),
-        unfairness: unfairness?.fact ?? null,
-        method,
-        samples,
-        pValue: test ? tidy(test.pValue) : null,
-        adjustedPValue: test ? tidy(test.adjusted) : null,
-      };
-
+      const facts = { ...factsOfDraft(draft, test, unfairness, tolerance), headline: draft === headline };
+      const sentence = sentenceOf(facts, names, {
+        events: eventsCalled(pair.cell),
+        family: test?.family ?? 0,
+        tolerance,
+      });
+      if (!facts.headline) return { ...facts, sentence, evidence: [] };
       return {
         ...facts,
-        sentence: sentenceOf(facts, names, eventsCalled(pair.cell), test?.family ?? 0),
-        evidence: facts.headline ? explain(pair, names) : [],
+        sentence: sentence + worseOperationsText(facts, operations.get(pair) ?? []),
+        evidence: explain(pair, names),
       };
     });
   });

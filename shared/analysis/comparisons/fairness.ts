@@ -2,7 +2,8 @@
 
 import { formatCount } from '../../base/text/format.ts';
 import { otherWorkOf } from '../baselines/mismatches.ts';
-import { othersOf, type Pair, type PairNames } from './pairs.ts';
+import type { PairNames } from './namer.ts';
+import { othersOf, type Pair } from './pairs.ts';
 import { didLess, isPaused } from './side.ts';
 import { ALL_YIELDS, otherMixOf, type Shortfall, type Yield } from './work.ts';
 

@@ -4,7 +4,7 @@ import type { Knee } from '../../contract/findings.ts';
 import type { CellResult } from '../../contract/result.ts';
 import { allBut, keyBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
-import type { Namer } from './pairs.ts';
+import type { Namer } from './namer.ts';
 import { signedChange } from './sentences.ts';
 
 const FEWEST_RUNGS = 3;

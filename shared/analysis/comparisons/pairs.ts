@@ -2,13 +2,19 @@
 
 import type { Comparison } from '../../contract/findings.ts';
 import { isLatency, type Metric } from '../../contract/metrics.ts';
-import type { CellHeading } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
-import { differing, FACTORS, type FactorName, nameBy } from '../../planning/factors.ts';
-import { optionsName } from '../../planning/option-labels.ts';
-import type { CellPair } from '../../planning/pairing.ts';
-import { type Estimate, fromJobs, fromPairs, fromTwoSamples, geometricMean } from '../../stats/estimate.ts';
+import type { CellPair } from '../../planning/cell-pairs.ts';
+import {
+  type Estimate,
+  fromBlocks,
+  fromJobs,
+  fromPairs,
+  fromTwoSamples,
+  geometricMean,
+  sum,
+} from '../../stats/estimate.ts';
 import type { Baseline, Side, StoredSide } from './side.ts';
+import { operationOf } from './side.ts';
 
 export type InnerPair = CellPair<Side>;
 
@@ -32,6 +38,8 @@ export function pairsWithBaseline(cells: Side[], { matches }: Baseline): StoredP
 }
 
 export interface PairEstimate extends Estimate, Pick<Comparison, 'method' | 'samples'> {
+  /** How many of the cell's trials were used. */
+  trials: number;
   /** The cell's figure that the ratio is of: the geometric mean of the trials that were used. */
   figure: number;
 }
@@ -53,82 +61,56 @@ export function estimateOf(pair: Pair, metric: Metric, over: Over = 'all'): Pair
   const others = othersOf(pair);
   if ([cell, ...others].flatMap(valuesOf).some((value) => value <= 0)) return undefined;
   const grain = grainOf(cell, metric, over);
-  const figure = geometricMean(valuesOf(cell));
+  const own = { figure: geometricMean(valuesOf(cell)), trials: cell.samples.length };
 
   if (others.length > 1) {
     const estimate = fromJobs(valuesOf(cell), others.map(valuesOf), grain);
-    return { ...estimate, figure, method: 'stored_jobs', samples: others.length };
+    return { ...estimate, ...own, method: 'stored_jobs', samples: others.length };
   }
   if (pair.differsIn === 'job') {
     const estimate = fromTwoSamples(valuesOf(cell), valuesOf(reference), grain);
-    return { ...estimate, figure, method: 'unpaired_trials', samples: reference.samples.length };
+    return { ...estimate, ...own, method: 'unpaired_trials', samples: reference.samples.length };
   }
+  const isPaired = over === 'all' && cell.pairedWith?.includes(reference.id);
   const rounds = cell.samples.flatMap((sample) => {
-    const theirs = reference.samples.find(({ repeat }) => repeat === sample.repeat)?.[over][metric];
-    return theirs ? [{ ours: sample[over][metric] ?? 0, theirs }] : [];
+    const other = reference.samples.find(({ repeat }) => repeat === sample.repeat);
+    const [ours, theirs] = [sample[over][metric] ?? 0, other?.[over][metric]];
+    // The statements of an event are fixed, so qps moves as tps does.
+    const [ourBlocks, theirBlocks] = [sample, other].map(
+      (some) => some?.blocks?.[metric === 'qps' ? 'tps' : metric],
+    );
+    const blocks =
+      isPaired && theirBlocks
+        ? ourBlocks?.map((distance, block) => distance - (theirBlocks[block] ?? 0))
+        : undefined;
+    return theirs ? [{ ours, ratio: ours / theirs, blocks: blocks ?? [] }] : [];
   });
   if (rounds.length === 0) return undefined;
-  return {
-    ...fromPairs(
-      rounds.map(({ ours, theirs }) => ours / theirs),
-      grain,
-    ),
-    figure: geometricMean(rounds.map(({ ours }) => ours)),
-    method: 'paired_trials',
-    samples: rounds.length,
-  };
+  const used = { figure: geometricMean(rounds.map(({ ours }) => ours)), trials: rounds.length };
+  const byBlocks = fromBlocks(rounds, grain);
+  if (byBlocks)
+    return {
+      ...byBlocks,
+      ...used,
+      method: 'paired_blocks',
+      samples: sum(rounds.map(({ blocks }) => blocks.length)),
+    };
+  const estimate = fromPairs(
+    rounds.map(({ ratio }) => ratio),
+    grain,
+  );
+  return { ...estimate, ...used, method: 'paired_trials', samples: rounds.length };
+}
+
+/** The pair as if that operation were all it ran. Undefined unless both sides have it. */
+export function operationPair(pair: Pair, name: string): Pair | undefined {
+  const cell = operationOf(pair.cell, name);
+  if (pair.differsIn !== 'job') {
+    const reference = operationOf(pair.reference, name);
+    return cell && reference && { ...pair, cell, reference };
+  }
+  const stored = pair.stored.flatMap((side) => operationOf(side, name) ?? []);
+  return cell && stored[0] && { ...pair, cell, reference: stored[0], stored };
 }
 
 // What sentences call a cell. They say only as much as tells it from the job's other cells.
-
-export interface PairNames {
-  /** Such as "oltp_read_only, 16 connections: ", or nothing. */
-  setting: string;
-  subject: string;
-  reference: string;
-}
-
-export class Namer {
-  private readonly telling: FactorName[];
-
-  constructor(cells: CellHeading[]) {
-    this.telling = differing(cells);
-  }
-
-  /** What a sentence opens with, leaving out the factors that it names itself. */
-  setting(cell: CellHeading, named: FactorName[]): string {
-    const text = nameBy(
-      cell,
-      this.telling.filter((name) => !named.includes(name)),
-      'sentence',
-    );
-    return text && `${text}: `;
-  }
-
-  pair(pair: Pair): PairNames {
-    const { cell, reference } = pair;
-    const factor = pair.differsIn === 'job' ? 'target' : pair.factor;
-    if (!FACTORS[factor].partsOf) {
-      const against = pair.differsIn === 'job' ? baselineName(pair) : nameBy(reference, [factor]);
-      return { setting: this.setting(cell, [factor]), subject: nameBy(cell, [factor]), reference: against };
-    }
-    const changed = Object.keys(cell.varied).filter(
-      (name) => JSON.stringify(cell.varied[name]) !== JSON.stringify(reference.varied[name]),
-    );
-    const labelsOf = ({ optionLabels }: CellHeading, isChanged: boolean) =>
-      Object.fromEntries(
-        Object.entries(optionLabels).filter(([name]) => changed.includes(name) === isChanged),
-      );
-    const choice = (side: CellHeading): string => optionsName(labelsOf(side, true));
-    return {
-      setting: this.setting({ ...cell, optionLabels: labelsOf(cell, false) }, []),
-      subject: choice(cell),
-      reference: choice(reference),
-    };
-  }
-}
-
-function baselineName(pair: StoredPair): string {
-  const jobs = pair.stored.length > 1 ? `the ${pair.stored.length} baseline jobs` : 'the baseline job';
-  return pair.reference.target === pair.cell.target ? jobs : `${pair.reference.target} in ${jobs}`;
-}

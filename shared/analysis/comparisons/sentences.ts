@@ -1,10 +1,21 @@
 // A comparison in plain words.
 
-import type { Comparison } from '../../contract/findings.ts';
+import { formatPercent, listed } from '../../base/text/format.ts';
+import type { Comparison, OperationComparison } from '../../contract/findings.ts';
 import { rateText } from '../../planning/option-labels.ts';
-import type { PairNames } from './pairs.ts';
+import type { PairNames } from './namer.ts';
+import type { Scarcity } from './samples-needed.ts';
 
-type Facts = Omit<Comparison, 'sentence' | 'evidence'>;
+export type Facts = Omit<Comparison, 'sentence' | 'evidence'>;
+
+export interface Wording {
+  /** What the events are called. */
+  events: string;
+  /** How many comparisons the outcome was corrected for. */
+  family: number;
+  tolerance: number;
+  scarcity?: Scarcity | undefined;
+}
 
 /** Whole percents, unless that would hide a small change or turn a large drop into 100%. */
 function percentOf(ratio: number): string {
@@ -51,30 +62,58 @@ function span(ratio: number, [low, high]: [number, number]): string {
   return ratio < 1 ? `${percentOf(high)} to ${percentOf(low)}%` : `${percentOf(low)} to ${percentOf(high)}%`;
 }
 
-function finding(facts: Facts, names: PairNames, events: string, family: number): string {
-  const { metric, ratio, interval, outcome } = facts;
+function finding(facts: Facts, names: PairNames, { events, family, tolerance, scarcity }: Wording): string {
+  const { metric, ratio, interval, outcome, sameWithin } = facts;
   const unit = `${events} ${metric === 'tps' ? 'a second' : 'per dollar'}`;
   const sample = facts.objective ? 'search' : 'trial';
   const stated = claim(facts, names, unit);
+  if (scarcity?.isTotal) return `${stated}, but this is untested: it has ${scarcity.fact}.`;
   if (!interval) return `${stated}, but this is untested: a single ${sample} shows nothing of the noise.`;
   if (outcome !== 'no_clear_difference') return `${stated} (${span(ratio, interval)}).`;
   const [low, high] = interval;
-  if (facts.objective && low <= 1 && high >= 1)
-    return `${stated}, which is no clear difference (${signedChange(low)} to ${signedChange(high)}).`;
-  if (low > 1 || high < 1)
-    return `${stated} (${span(ratio, interval)}), but among ${family} comparisons that could be chance.`;
+  const range = `${signedChange(low)} to ${signedChange(high)}`;
   const what = metric.startsWith('p') ? `${metric} latency` : unit;
-  return `${names.subject} and ${names.reference} show no clear difference in ${what} (${signedChange(low)} to ${signedChange(high)}).`;
+  const both = `${names.subject} and ${names.reference}`;
+  if (sameWithin !== null)
+    return `${both} are the same within ${formatPercent(sameWithin)} in ${what} (${range}).`;
+  if (facts.objective && low <= 1 && high >= 1) return `${stated}, which is no clear difference (${range}).`;
+  if (low <= 1 && high >= 1)
+    return `${both} show no clear difference in ${what} (${range})${scarcity ? `, from ${scarcity.fact}` : ''}.`;
+  return Math.abs(ratio - 1) <= tolerance
+    ? `${stated} (${span(ratio, interval)}), which is within the ${formatPercent(tolerance)} that is too small to matter.`
+    : `${stated} (${span(ratio, interval)}), but among ${family} comparisons that could be chance.`;
 }
 
-/** `events` is what they are called, and `family` how many comparisons the outcome was corrected for. */
-export function sentenceOf(facts: Facts, names: PairNames, events: string, family: number): string {
+/** Those that are clearly worse, from the worst. */
+export const worseOperationsOf = (operations: OperationComparison[]): OperationComparison[] =>
+  operations
+    .filter(({ headline, outcome }) => headline && outcome === 'worse')
+    .sort((a, b) => b.ratio - a.ratio);
+
+/** What a pair's headline goes on to say of its operations, if it has several. */
+export function worseOperationsText(total: Facts, operations: OperationComparison[]): string {
+  const [worst, ...others] = worseOperationsOf(operations);
+  if (!worst || operations.every(({ operation }) => operation === worst.operation)) return '';
+  const { operation, metric, ratio } = worst;
+  const size = `its ${metric} latency is ${ratio >= TIMES_FROM ? `${timesOf(ratio)} times as high` : `${percentOf(ratio)}% higher`}`;
+  if (total.outcome === 'worse') return ` Operation ${operation} loses most: ${size}.`;
+  const more = others.length
+    ? ` So ${others.length > 1 ? 'are' : 'is'} ${listed(
+        others.map((other) => other.operation),
+        3,
+      )}.`
+    : '';
+  return ` But operation ${operation} is clearly worse: ${size}.${more}`;
+}
+
+export function sentenceOf(facts: Facts, names: PairNames, wording: Wording): string {
+  const { events } = wording;
   const caveat =
     facts.method === 'unpaired_trials' && facts.interval
       ? ' How much jobs vary between themselves is unknown.'
       : '';
   const { unfairness, outcome, metric, ratio } = facts;
-  let sentence = `${finding(facts, names, events, family)}${caveat}`;
+  let sentence = `${finding(facts, names, wording)}${caveat}`;
   if (unfairness && outcome === 'untested')
     sentence = `${unfairness}, so the change in ${metric === 'transactionsPerDollar' ? `${events} per dollar` : metric} (${signedChange(ratio)}) is no finding.`;
   else if (unfairness) sentence = `${unfairness}. Even so, ${sentence}`;

@@ -2,6 +2,7 @@
 
 import type { Capacity } from '../../contract/job.ts';
 import type { Metric } from '../../contract/metrics.ts';
+import type { OperationTrial, PairedHeading } from '../../contract/result.ts';
 import {
   type CellHeading,
   type CellResult,
@@ -12,6 +13,7 @@ import {
 } from '../../contract/result.ts';
 import type { Over } from '../../contract/threshold.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
+import { sum } from '../../stats/estimate.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
 import { searchesOf } from '../checks/capacity-search.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS } from '../evidence/steadiness.ts';
@@ -20,10 +22,11 @@ import { ALL_YIELDS, type Shortfall, shortfallOf, type WorkDone, workOf } from '
 export interface Sample extends Record<Over, Partial<Record<Metric, number | null>>> {
   repeat: number;
   events: number;
+  blocks?: TrialResult['blocks'];
 }
 
 export interface Side
-  extends CellHeading,
+  extends PairedHeading,
     Pick<CellResult, 'events' | 'seconds' | 'server' | 'transactionsPerDollar' | 'tps'> {
   samples: Sample[];
   roundTripMs: number | null;
@@ -31,6 +34,8 @@ export interface Side
   doubt: string | null;
   // A baseline that an earlier release kept has none of the rest.
   work?: WorkDone;
+  /** A lone operation has no samples of its own. */
+  operations?: { name: string; samples?: Sample[] | undefined }[];
   measuredWith?: MeasuredWith;
   workers?: number | null;
   tableChanges?: CellResult['tableChanges'];
@@ -73,8 +78,9 @@ export function doubtOf({ trials, warnings }: CellResult): string | null {
   return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
 
-function sampleOf({ repeat, events, tps, qps, latencyMs, worstInterval }: TrialResult): Sample {
-  return { repeat, events, all: { tps, qps, ...latencyMs }, worstInterval: worstInterval ?? {} };
+function sampleOf(trial: OperationTrial & Partial<TrialResult>): Sample {
+  const { repeat, events, tps, qps, latencyMs, worstInterval, blocks } = trial;
+  return { repeat, events, all: { tps, qps, ...latencyMs }, worstInterval: worstInterval ?? {}, blocks };
 }
 
 export function sideOf(cell: CellWithVariables): Side {
@@ -87,6 +93,11 @@ export function sideOf(cell: CellWithVariables): Side {
     roundTripMs: leastRoundTripMs(cell),
     doubt: doubtOf(cell),
     work: workOf(cell),
+    operations: cell.operations.map(({ name }, index) => ({
+      name,
+      samples: cell.operationTrials?.[index]?.map(sampleOf),
+    })),
+    ...{ pairing: cell.pairing, pairedWith: cell.pairedWith, sharesMachine: cell.sharesMachine },
     workers: generator.workers,
     pauseMs: generator.longestPauseMs,
   };
@@ -102,11 +113,18 @@ export function sidesOf(cells: CellWithVariables[], search: Capacity | null | un
     const found = isFinished ? best : undefined;
     return {
       ...sideOf(found ?? from),
-      ...{ id: from.id, rate: null },
+      ...{ id: from.id, rate: null, operations: [] },
       samples: [{ repeat: 0, events: found?.events ?? 0, all: { tps: found?.rate ?? 0 }, worstInterval: {} }],
       capacity: { ...search, cell: (found ?? from).id },
     };
   });
+}
+
+/** The side as if that operation were all it ran. Undefined if it has none of that name. */
+export function operationOf<Own extends Side>(side: Own, name: string): Own | undefined {
+  const operation = side.operations?.find((some) => some.name === name);
+  const samples = operation && (side.operations?.length === 1 ? side.samples : operation.samples);
+  return samples && { ...side, samples, events: sum(samples.map(({ events }) => events)) };
 }
 
 export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfall | undefined {

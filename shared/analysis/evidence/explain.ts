@@ -2,7 +2,8 @@
 
 import { formatBytes, formatFigure } from '../../base/text/format.ts';
 import type { ServerCpu } from '../../contract/evidence.ts';
-import type { Pair, PairNames } from '../comparisons/pairs.ts';
+import type { PairNames } from '../comparisons/namer.ts';
+import type { Pair } from '../comparisons/pairs.ts';
 import type { Side } from '../comparisons/side.ts';
 
 type Count = 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits' | 'lockWaitMs';

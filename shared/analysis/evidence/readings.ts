@@ -5,7 +5,7 @@ import { COUNTS, GAUGES } from '../../contract/evidence.ts';
 import type { Target } from '../../contract/targets/target.ts';
 import { mean, sum } from '../../stats/estimate.ts';
 
-export type StatusName = (typeof COUNTS)[number] | (typeof GAUGES)[number];
+export type StatusName = (typeof COUNTS)[number] | (typeof GAUGES)[number] | 'pagesWritten';
 
 export interface CpuReading extends Pick<ServerCpu, 'source' | 'scope'> {
   busySeconds: number;
@@ -15,8 +15,10 @@ export interface CpuReading extends Pick<ServerCpu, 'source' | 'scope'> {
 
 /** Running totals, so that readings from several workers in turn join up. */
 export interface Reading {
-  /** From the start of the measured window. */
+  /** From the start of the measured window, on its side's clock. */
   atMs: number;
+  /** In turns: the side has rested since the reading before. */
+  endsRest?: boolean;
   status: Partial<Record<StatusName, number>> | null;
   cpu: CpuReading | null;
 }
@@ -74,6 +76,46 @@ function cpuOver(all: Reading[]): ServerCpu | null {
   return { source: first.cpu.source, scope: first.cpu.scope, meanPercent, peakPercent };
 }
 
+/** Pages that the server wrote from its cache to disk, in all and while the side rested. */
+export function flushingOf(all: Reading[]): { pages: number; inRests: number } | undefined {
+  const readings = all.filter(({ status }) => status);
+  const written = (some: Reading[]): number | null => growth(some.map(({ status }) => status?.pagesWritten));
+  const pages = written(readings);
+  const rests = steps(readings).filter(([, after]) => after.endsRest);
+  return pages === null ? undefined : { pages, inRests: sum(rests.map((rest) => written(rest) ?? 0)) };
+}
+
+/** The totals as they would stand if nothing had happened in the side's rests, where others may have had the server. */
+export function withoutRests(readings: Reading[]): Reading[] {
+  const skipped = new Map<string, number>();
+  const kept = readings.slice(0, 1);
+  for (const [before, { atMs, status, cpu, endsRest }] of steps(readings)) {
+    const own = (name: string, total: number, earlier: number | undefined): number => {
+      if (endsRest) skipped.set(name, (skipped.get(name) ?? 0) + Math.max(total - (earlier ?? total), 0));
+      return total - (skipped.get(name) ?? 0);
+    };
+    const counts = COUNTS.flatMap((name) =>
+      status?.[name] === undefined ? [] : [[name, own(name, status[name], before.status?.[name])]],
+    );
+    const reading = {
+      atMs,
+      status: status && { ...status, ...Object.fromEntries(counts) },
+      // An exporter is not asked at every turn, so a machine's CPU covers the rests too.
+      cpu:
+        cpu?.scope === 'process'
+          ? {
+              ...cpu,
+              busySeconds: own('busy', cpu.busySeconds, before.cpu?.busySeconds),
+              totalSeconds: own('total', cpu.totalSeconds, before.cpu?.totalSeconds),
+            }
+          : cpu,
+    };
+    // Its gauges are of an idle side.
+    if (!endsRest) kept.push(reading);
+  }
+  return kept;
+}
+
 /** Readings are taken as each interval begins. One that came much later belongs to neither side of it. */
 export function activityOf(
   readings: Reading[],
@@ -104,7 +146,10 @@ export function activityOf(
 export function mergeActivity(trials: (ServerActivity & { seconds: number })[]): ServerActivity {
   const statuses = trials.flatMap(({ status }) => status ?? []);
   const seconds = sum(statuses.map((status) => status.seconds));
-  const merged = (name: StatusName, weightOf: (status: ServerStatus) => number): [string, number | null] => {
+  const merged = (
+    name: keyof ServerStatus,
+    weightOf: (status: ServerStatus) => number,
+  ): [string, number | null] => {
     const total = sum(statuses.map((status) => (status[name] ?? Number.NaN) * weightOf(status)));
     return [name, Number.isNaN(total) ? null : round(total)];
   };

@@ -1,15 +1,15 @@
 // Warnings that say what a cell's figures really measure, from its series and from the server's own counts.
 
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
+import { COMPARED_LATENCIES } from '../../contract/findings.ts';
 import type { Warning } from '../../contract/result.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
 import type { Rule } from '../cells/trial-record.ts';
 import type { InnerPair } from '../comparisons/pairs.ts';
+import { EVENTS_NEEDED } from '../comparisons/samples-needed.ts';
 import { perEvent } from '../evidence/explain.ts';
 import { LONG_OUTAGE_MS, LONG_PAUSE_MS, type Unsteadiness } from '../evidence/steadiness.ts';
 
-/** A percentile needs about ten events above it before it stops jumping from trial to trial. */
-const EVENTS_NEEDED = { p50: 20, p95: 200, p99: 1000 };
 /** Below this a round trip is the cost of a system call, and no placement would shorten it. */
 const NETWORK_MS = 0.25;
 
@@ -39,9 +39,9 @@ export const EVIDENCE_RULES: Record<string, Rule> = {
   },
 
   few_samples: ({ events }) => {
-    const short = Object.entries(EVENTS_NEEDED).filter(([, needed]) => events < needed);
+    const short = COMPARED_LATENCIES.filter((name) => events < EVENTS_NEEDED[name]);
     if (events === 0 || short.length === 0) return;
-    const needs = short.map(([name, needed]) => `${name} needs about ${formatCount(needed)}`).join(', ');
+    const needs = short.map((name) => `${name} needs about ${formatCount(EVENTS_NEEDED[name])}`).join(', ');
     return `There were only ${plural(events, 'event')}, and ${needs}. Run for longer, or add repeats.`;
   },
 

@@ -4,8 +4,10 @@ import { unique } from '../../base/group-by.ts';
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
 import type { TableChange, Warning } from '../../contract/result.ts';
 import type { MeasuredCell, Rule, TrialRecord } from '../cells/trial-record.ts';
+import { SATURATED } from '../cells/trial-record.ts';
 import { LONG_PAUSE_MS } from '../evidence/steadiness.ts';
 import { EVIDENCE_RULES } from './evidence-warnings.ts';
+import { PAIRING_RULES } from './pairing-warnings.ts';
 
 /** Concurrent deletes cause a few misses in any run. */
 const MISSES_WORTH_A_WARNING = 0.01;
@@ -49,7 +51,7 @@ export const RULES: Record<string, Rule> = {
   },
 
   generator_bound: ({ generator }) => {
-    if (generator.busy === null || generator.busy < 0.9) return;
+    if (generator.busy === null || generator.busy < SATURATED) return;
     return `A worker was busy ${formatPercent(generator.busy)} of the time, so the target may be faster than this. Add workers, on cores that the target does not use.`;
   },
 
@@ -91,6 +93,7 @@ export const RULES: Record<string, Rule> = {
   },
 
   ...EVIDENCE_RULES,
+  ...PAIRING_RULES,
 
   shared_machine: (_, trials) => {
     const jobs = unique(trials.flatMap(({ neighbours = [] }) => neighbours));

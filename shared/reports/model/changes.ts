@@ -10,8 +10,11 @@ import { outcomeWord } from '../highlights.ts';
 import { throughputHead } from './naming.ts';
 import type { Column } from './table.ts';
 
-export const outcomeTag = (comparison: Comparison): string =>
-  comparison.outcome === 'no_clear_difference' ? 'unclear' : outcomeWord(comparison);
+export function outcomeTag(comparison: Comparison & { fewSamples?: boolean }): string {
+  const { outcome, sameWithin, fewSamples, unfairness } = comparison;
+  if (outcome === 'no_clear_difference') return typeof sameWithin === 'number' ? 'same' : 'unclear';
+  return outcome === 'untested' && fewSamples && !unfairness ? 'too few samples' : outcomeWord(comparison);
+}
 
 /** Such as "-54% (-56% to -52%) worse". */
 export function changeText(comparison: Comparison): string {
@@ -46,7 +49,8 @@ export function basisLines(comparison: Comparison, cells: CellResult[]): string[
   const { objective, outcome, interval } = comparison;
   // A search's sentence has its figures, and one that finds no difference states no change.
   const isStated =
-    outcome !== 'no_clear_difference' || interval?.every((end) => end > 1 === comparison.ratio > 1);
+    outcome !== 'no_clear_difference' ||
+    (!comparison.sameWithin && interval?.every((end) => end > 1 === comparison.ratio > 1));
   if (objective || !isStated || isBetweenRows(comparison, cells)) return [];
   const over =
     comparison.method === 'stored_jobs' ? 'the baseline jobs and of this one' : "each side's trials";

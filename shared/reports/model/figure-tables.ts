@@ -1,11 +1,12 @@
+import { worseOperationsOf } from '../../analysis/comparisons/sentences.ts';
 import { formatCount } from '../../base/text/format.ts';
 import type { ServerStatus } from '../../contract/evidence.ts';
-import type { Comparison } from '../../contract/findings.ts';
+import type { Comparison, OperationComparison } from '../../contract/findings.ts';
 import { isLatency } from '../../contract/metrics.ts';
 import type { CellResult, Figures } from '../../contract/result.ts';
 import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, nameBy } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
-import { changeColumns } from './changes.ts';
+import { changeColumns, changeText } from './changes.ts';
 import { throughputHead } from './naming.ts';
 import { type Column, type Medium, type Table, tableOf } from './table.ts';
 
@@ -76,10 +77,15 @@ export function cellTable(cells: Cells, headlines: Comparison[], medium: Medium)
 const MOST_OPERATION_ROWS = { page: 60, terminal: Infinity };
 
 /** Null for a workload of one operation, and for one with too many rows to read. */
-export function operationTable(cells: Cells, medium: Medium): Table | null {
-  const rows = cells.flatMap((cell) =>
-    cell.operations.length > 1 ? cell.operations.map((operation) => ({ ...cell, ...operation })) : [],
-  );
+export function operationTable(cells: Cells, compared: OperationComparison[], medium: Medium): Table | null {
+  const worstFirst = [...worseOperationsOf(compared), ...compared].map(({ operation }) => operation);
+  const rankOf = ({ name }: { name: string }): number =>
+    worstFirst.indexOf(name) + 1 || worstFirst.length + 1;
+  const rows = cells
+    .flatMap((cell) =>
+      cell.operations.length > 1 ? cell.operations.map((operation) => ({ ...cell, ...operation })) : [],
+    )
+    .sort((a, b) => rankOf(a) - rankOf(b));
   if (rows.length === 0 || rows.length > MOST_OPERATION_ROWS[medium]) return null;
   const columns: Column<(typeof rows)[number]>[] = headingColumns(cells, medium);
   columns.splice(medium === 'page' ? columns.length : 1, 0, {
@@ -87,8 +93,19 @@ export function operationTable(cells: Cells, medium: Medium): Table | null {
     isText: true,
     of: ({ name }) => name,
   });
+  const change: (typeof columns)[number] = {
+    head: 'change',
+    // A terminal's columns of text come first.
+    isText: medium === 'page',
+    of({ id, name }) {
+      const found = compared.find(({ cell, operation }) => cell === id && operation === name);
+      return (
+        found && `${found.metric} ${changeText(medium === 'page' ? found : { ...found, interval: null })}`
+      );
+    },
+  };
   return tableOf(
-    [...columns, ...figureColumns(cells, medium === 'page' ? medium : 'terminalOperations')],
+    [...columns, ...figureColumns(cells, medium === 'page' ? medium : 'terminalOperations'), change],
     rows,
   );
 }

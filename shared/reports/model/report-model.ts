@@ -14,6 +14,7 @@ import {
   headlinesOf,
   outcomeText,
   warningLines,
+  worseOperations,
 } from '../highlights.ts';
 import { basisLines, outcomeTag } from './changes.ts';
 import { type Section, sectionsOf } from './sections.ts';
@@ -58,6 +59,7 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
 }
 
 const MOST_STATEMENTS = 250;
+const MOST_OPERATIONS_NAMED = 5;
 const MOST_WARNINGS_OF_A_KIND = 3;
 const MOST_JOB_FILE_LENGTH = 100_000;
 
@@ -72,8 +74,10 @@ export const statements = (all: Statement[]): Statements => ({
 /** The headline of a pair, with its evidence and what it comes to in money. */
 export function comparisonStatement(
   headline: Comparison,
-  { cells, comparisons }: Pick<JobResult, 'cells' | 'comparisons'>,
+  job: Pick<JobResult, 'cells' | 'comparisons' | 'operationComparisons'>,
 ): Statement {
+  const { cells, comparisons } = job;
+  const worse = worseOperations(job, [headline]);
   const priced = comparisons.filter(
     ({ metric, cell, reference }) =>
       metric === 'transactionsPerDollar' &&
@@ -81,11 +85,13 @@ export function comparisonStatement(
       reference.cell === headline.reference.cell,
   );
   const details = [
+    ...worse.slice(0, MOST_OPERATIONS_NAMED).map(({ sentence }) => sentence),
     ...basisLines(headline, cells),
     ...headline.evidence,
     ...priced.map(({ sentence }) => sentence),
   ];
-  return { tag: outcomeTag(headline), text: headline.sentence, details };
+  const isHidden = worse.length > 0 && headline.outcome !== 'worse';
+  return { tag: isHidden ? 'mixed' : outcomeTag(headline), text: headline.sentence, details };
 }
 
 function findingsOf(job: JobResult): Statement[] {

@@ -4,8 +4,11 @@ import type { CellResult, JobResult } from '../../contract/result.ts';
 import { keyBy } from '../../planning/factors.ts';
 import { variantName } from '../../planning/option-labels.ts';
 import { sum } from '../../stats/estimate.ts';
+import { operationsOfPair } from '../highlights.ts';
 import { type BarChart, changeBars, figureBars } from './bars.ts';
 import { cellTable, evidenceTable, operationTable } from './figure-tables.ts';
+import type { Forest } from './forest.ts';
+import { forestOf } from './forest.ts';
 import { type Ladder, laddersOf } from './ladders.ts';
 import { throughputUnit } from './naming.ts';
 import { workloadFacts } from './set-up.ts';
@@ -23,6 +26,8 @@ export interface Section {
   operations: Table | null;
   evidence: Table | null;
   bars: BarChart[];
+  /** Each operation's change, as a forest plot. */
+  forest: Forest | null;
   ladders: Ladder[];
   /** Where more connections stop paying, as sentences. */
   knees: string[];
@@ -44,10 +49,8 @@ function replyLines(cells: CellResult[]): string[] {
   });
 }
 
-export function sectionsOf(
-  { cells: all, comparisons, knees, targets }: JobResult,
-  medium: Medium,
-): Section[] {
+export function sectionsOf(job: JobResult, medium: Medium): Section[] {
+  const { cells: all, comparisons, knees, targets } = job;
   const isPage = medium === 'page';
   return groupBy(all, isPage ? workloadKey : (cell) => keyBy(cell, ['variant'])).map((cells) => {
     const ids = new Set(cells.map(({ id }) => id));
@@ -58,10 +61,15 @@ export function sectionsOf(
       unit: throughputUnit(cells[0]),
       table: cellTable(cells, headlines, medium),
       replies: replyLines(cells),
-      operations: operationTable(cells, medium),
+      operations: operationTable(
+        cells,
+        headlines.flatMap((headline) => operationsOfPair(headline, job)),
+        medium,
+      ),
       evidence: evidenceTable(cells, medium),
       knees: knees.filter((knee) => knee.cells.some((id) => ids.has(id))).map(({ sentence }) => sentence),
       bars: isPage ? [figureBars(cells, targets), ...changeBars(cells, headlines, targets)] : [],
+      forest: isPage ? forestOf(cells, headlines, job) : null,
       ladders: isPage
         ? [...laddersOf(cells, 'connections', targets), ...laddersOf(cells, 'rate', targets)]
         : [],

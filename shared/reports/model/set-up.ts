@@ -6,6 +6,7 @@ import { eachLinePrintable, formatFigure, formatUsd, plural } from '../../base/t
 import type { JobSpec } from '../../contract/job.ts';
 import { isImported } from '../../contract/job-status.ts';
 import type { CellResult, JobResult } from '../../contract/result.ts';
+import { pairingTexts } from '../pairing-text.ts';
 import { type Medium, type Table, tableOf } from './table.ts';
 
 function span(cells: CellResult[], countOf: (cell: CellResult) => number, noun: string): string {
@@ -25,12 +26,15 @@ export function methodText({ spec, cells, estimatedCostUsd }: JobResult, medium:
   if (cells.length === 0) return null;
   const trials = span(cells, (cell) => cell.trials.length, 'trial');
   const length = spec.events ? plural(spec.events, 'event') : spec.duration;
+  const pairing = pairingTexts(cells)
+    .map((text) => ` ${text}`)
+    .join('');
   if (medium === 'page')
-    return `Each row is ${trials} of ${length}, after ${spec.warmup} of warm-up. Throughput and latency count successes only.`;
+    return `Each row is ${trials} of ${length}, after ${spec.warmup} of warm-up.${pairing} Throughput and latency count successes only.`;
   // A terminal shows no job file, which has the rest.
   const workers = span(cells, (cell) => cell.generator.workers ?? 0, 'worker');
   const cost = estimatedCostUsd ? ` It cost about ${formatUsd(estimatedCostUsd)}.` : '';
-  return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}`;
+  return `Each row: ${trials} of ${length} after ${spec.warmup} of warm-up, from ${workers}. Seed ${spec.seed}.${cost}${pairing}`;
 }
 
 /** What bears on a workload's figures and is not in its name. */

@@ -10,6 +10,7 @@ import { drawn } from '../../support/browser.ts';
 import { useFolder } from '../../support/cli.ts';
 import { generateJob, JOB_OF_72, LARGEST_JOB, MARKUP } from '../../support/generated-jobs.ts';
 import { describeInBrowser } from '../../support/needs-browser.ts';
+import { measureJob, SHOP, shop } from '../../support/paired-jobs.ts';
 
 describeInBrowser('the HTML report, with the network off', (open) => {
   const path = join(useFolder(), 'report.html');
@@ -50,6 +51,24 @@ describeInBrowser('the HTML report, with the network off', (open) => {
     await first.getByText('Over time, 64 connections').waitFor();
     await drawn(page);
     expect([errors, requests]).toEqual([[], [pathToFileURL(path).href]]);
+  });
+
+  it('draws the operations as a forest plot, with the worst on top and furthest right', async () => {
+    const { page, errors } = await show({ job: measureJob(SHOP, shop(2)), loadSeries: async () => [] });
+    await drawn(page);
+    const forest = page.locator('[aria-label$="as a forest plot"]');
+    const [worst, ...others] = await Promise.all(
+      (await forest.locator('[aria-label=dot] circle').all()).map((dot) => dot.boundingBox()),
+    );
+    expect(others.map(({ x, y }) => [x < worst.x - 200, y > worst.y])).toEqual([
+      [true, true],
+      [true, true],
+    ]);
+    expect(await forest.textContent()).toMatch(/report.*p50 \+\d+% worse.*p50 \S+ same/s);
+    expect([await page.locator('h1').textContent(), errors]).toEqual([
+      expect.stringContaining('operation report is worse'),
+      [],
+    ]);
   });
 
   it('draws bars in proportion to their figures, and tells a figure when it is pointed at', async () => {

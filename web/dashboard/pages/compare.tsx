@@ -5,10 +5,12 @@ import { cellName } from '../../../shared/planning/factors.ts';
 import { headlinesOf, warningLines } from '../../../shared/reports/highlights.ts';
 import { changeBars } from '../../../shared/reports/model/bars.ts';
 import { changeText } from '../../../shared/reports/model/changes.ts';
+import { forestOf } from '../../../shared/reports/model/forest.ts';
 import { allPrintable, comparisonStatement, statements } from '../../../shared/reports/model/report-model.ts';
 import { settingTable } from '../../../shared/reports/model/settings.ts';
 import { tableOf } from '../../../shared/reports/model/table.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
+import { ForestPlot } from '../../charts/forest-plot.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
 import { Loading, useLoad } from '../../parts/loading.tsx';
 import { StatementList, Warnings } from '../../parts/statement-list.tsx';
@@ -60,6 +62,7 @@ function Differences({ sides }: { sides: Sides }) {
     const own = headlines.filter(({ cell }) => cells.some(({ id }) => id === cell));
     return changeBars(cells, own, job.targets).map((chart) => ({ ...chart, title: cells[0].workload }));
   });
+  const forest = forestOf(job.cells, headlines, { ...job, ...comparison });
   // A doubt about either side is a doubt about the comparison.
   const warnings = [
     ...comparison.warnings.map(({ message }) => message),
@@ -74,7 +77,7 @@ function Differences({ sides }: { sides: Sides }) {
       {items.length === 0 && (
         <p class="notice">
           Nothing in these jobs can be compared. <a href="#/jobs">Pick two</a> that ran the same workload with
-          the same connections.
+          the same connections and pairing.
         </p>
       )}
       <StatementList title="Findings" statements={statements(items)} />
@@ -90,6 +93,7 @@ function Differences({ sides }: { sides: Sides }) {
               <Bars key={chart.title + chart.unit} chart={chart} />
             ))}
           </div>
+          {forest && <ForestPlot forest={forest} />}
         </>
       )}
       <Warnings warnings={warnings} />

@@ -23,6 +23,7 @@ const connectionOf = (admin: Admin): SqlConnection => ({
   async checkRoom(needs) {
     const limits = await facts.readLimits(admin);
     for (const { variant, connections } of needs) checkRoom(admin.target, variant, connections, limits);
+    return facts.readServerFacts(admin, limits);
   },
   checkStatements: (variant) => checkStatements(admin, variant),
   version: () => facts.readVersion(admin),

@@ -1,5 +1,7 @@
 import type { Reading, StatusName } from '../../../../shared/analysis/evidence/readings.ts';
+import { digest } from '../../../../shared/base/digest.ts';
 import type { ServerInfo, ServerLimits } from '../../../../shared/contract/targets/target.ts';
+import type { ServerFacts } from '../../../../shared/planning/shared-servers.ts';
 import type { ServerProcess } from '../../evidence/local-process.ts';
 import { tlsOf } from '../sockets.ts';
 import type { Admin } from './admin.ts';
@@ -48,6 +50,28 @@ export async function readLimits(admin: Admin): Promise<ServerLimits> {
   };
 }
 
+export async function readServerFacts(admin: Admin, limits: ServerLimits): Promise<ServerFacts> {
+  // Copies of one image can agree in all but the last two, and MariaDB has no server_uuid.
+  const found = await admin.show('GLOBAL VARIABLES', [
+    'hostname',
+    'port',
+    'datadir',
+    'server_id',
+    'server_uuid',
+  ]);
+  const [machine = null] = [found.get('hostname')];
+  const left = (most: number | null, used: number | null): number => (most ?? Infinity) - (used ?? 0);
+  const known = (room: number): number | null => (Number.isFinite(room) ? Math.max(room, 0) : null);
+  return {
+    identity: machine && digest([...found].sort()),
+    machine,
+    connections: known(
+      Math.min(left(limits.maxConnections, limits.connectionsInUse), left(limits.maxUserConnections, 0)),
+    ),
+    statements: known(left(limits.maxPreparedStatements, limits.preparedStatementsInUse)),
+  };
+}
+
 const NEEDED_RIGHTS = ['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'CREATE', 'DROP', 'ALTER'];
 
 /** A grant names its database by a LIKE pattern. */
@@ -77,6 +101,7 @@ const STATUS: Record<StatusName, string> = {
   diskReads: 'Innodb_data_reads',
   diskWrites: 'Innodb_data_writes',
   fsyncs: 'Innodb_data_fsyncs',
+  pagesWritten: 'Innodb_pages_written',
   lockWaits: 'Innodb_row_lock_waits',
   lockWaitMs: 'Innodb_row_lock_time',
   threadsRunning: 'Threads_running',

@@ -1,0 +1,99 @@
+// Each operation's own comparison. One that is a small share of the mix can get far slower and hardly move the total.
+
+import { unique } from '../../base/group-by.ts';
+import { listed } from '../../base/text/format.ts';
+import type { OperationComparison } from '../../contract/findings.ts';
+import { COMPARED_LATENCIES } from '../../contract/findings.ts';
+import type { Metric } from '../../contract/metrics.ts';
+import type { Warning } from '../../contract/result.ts';
+import { eventsCalled } from '../../planning/option-labels.ts';
+import type { Draft, Judging } from './compare.ts';
+import { draftsFor, factsOfDraft, testsOf } from './compare.ts';
+import { unfairnessOf } from './fairness.ts';
+import type { Pair } from './pairs.ts';
+import { operationPair } from './pairs.ts';
+import { FEWEST_EVENTS, scarcityIn } from './samples-needed.ts';
+import type { Facts } from './sentences.ts';
+import { sentenceOf } from './sentences.ts';
+
+/** A tail takes the headline from the median only if chance is ruled out more firmly, since that is a second and third try. */
+const TAIL_ALPHA = 0.01;
+
+function headlineAmong<Some extends Omit<Facts, 'headline'>>(metrics: Some[]): Some | undefined {
+  const [median] = metrics;
+  const tail = metrics.find(
+    ({ outcome, adjustedPValue }) => outcome === 'worse' && (adjustedPValue ?? 1) < TAIL_ALPHA,
+  );
+  return median?.outcome === 'worse' ? median : (tail ?? median);
+}
+
+const operationsOf = (pair: Pair): { operation: string; own: Pair }[] =>
+  (pair.cell.operations ?? []).flatMap(({ name }) => {
+    const own = operationPair(pair, name);
+    return own ? [{ operation: name, own }] : [];
+  });
+
+/** Throughput is left out: an operation's is only its share of the mix. */
+export function compareOperations(
+  pairs: Pair[],
+  { namer, tolerance }: Judging,
+): Map<Pair, OperationComparison[]> {
+  const byPair = pairs.map((pair) => ({
+    pair,
+    operations: operationsOf(pair).map(({ operation, own }) => ({
+      operation,
+      drafts: draftsFor(own, COMPARED_LATENCIES),
+    })),
+  }));
+  const isTestable = ({ pair }: Draft): boolean => !scarcityIn(pair, 'p50');
+  const tests = testsOf(
+    byPair.flatMap(({ operations }) => operations.flatMap(({ drafts }) => drafts)).filter(isTestable),
+  );
+
+  const entries = byPair.map(({ pair, operations }): [Pair, OperationComparison[]] => {
+    const names = namer.pair(pair);
+    const unfairness = unfairnessOf(pair, names);
+    const comparisons = operations.flatMap(({ operation, drafts }) => {
+      const metrics = drafts.map((draft) => ({
+        draft,
+        ...factsOfDraft(draft, tests.get(draft), unfairness, tolerance),
+      }));
+      const headline = headlineAmong(metrics)?.draft;
+      return metrics.map(({ draft, ...found }): OperationComparison => {
+        const scarcity = scarcityIn(draft.pair, draft.metric as Metric);
+        const facts = { ...found, headline: draft === headline, ...(scarcity && { sameWithin: null }) };
+        const wording = {
+          events: eventsCalled(pair.cell),
+          family: tests.get(draft)?.family ?? 0,
+          tolerance,
+          scarcity,
+        };
+        const setting = `${names.setting.replace(/: $/, ', ')}${operation}: `;
+        return {
+          ...facts,
+          operation,
+          fewSamples: Boolean(scarcity),
+          sentence: sentenceOf(facts, { ...names, setting }, wording),
+          evidence: [],
+        };
+      });
+    });
+    return [pair, comparisons];
+  });
+  return new Map(entries);
+}
+
+/** Names the operations of which not even the median can be compared. */
+export function rareOperationWarnings(pairs: Pair[]): Warning[] {
+  const mixes = pairs.filter(({ cell }) => (cell.operations?.length ?? 0) > 1);
+  const rare = unique(
+    mixes
+      .flatMap(operationsOf)
+      .filter(({ own }) => scarcityIn(own, 'p50'))
+      .map(({ operation }) => operation),
+  );
+  const message = `${listed(rare, 10)} ran too seldom to be compared: an operation needs ${FEWEST_EVENTS} samples a side, and some in every trial. Raise its weight, or run for longer.`;
+  return rare.length
+    ? [{ code: 'rare_operations', message: `${rare.length > 1 ? 'Operations' : 'Operation'} ${message}` }]
+    : [];
+}

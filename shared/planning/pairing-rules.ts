@@ -1,0 +1,168 @@
+// What rules a pairing out. Each rule gives a clause that follows "because".
+
+import { messageOf, must } from '../base/errors.ts';
+import { unique } from '../base/group-by.ts';
+import { toMs } from '../base/input/quantities.ts';
+import { verbOf } from '../base/sql/code.ts';
+import { setsOnlySession } from '../base/sql/effects.ts';
+import { excerpt, formatCount, listed, plural } from '../base/text/format.ts';
+import type { JobSpec } from '../contract/job.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { isLatency, isMoreBetter } from '../contract/metrics.ts';
+import type { PairingMode } from '../contract/pairings.ts';
+import { parseCondition } from '../contract/threshold.ts';
+import { sum } from '../stats/estimate.ts';
+import { workloadNamed } from '../workloads/catalog.ts';
+import { statementCount, statementsOf } from '../workloads/datasets.ts';
+import type { Levels } from './factors.ts';
+import type { JobDefinition } from './fleet.ts';
+import { workerSetsOf, workersFor } from './fleet.ts';
+import { intervalCount } from './job-spec.ts';
+import type { FactsByTarget } from './shared-servers.ts';
+import { isSameData, isSameServer } from './shared-servers.ts';
+import type { Sharing } from './trial-timing.ts';
+
+/** What is learnt only once a job has its targets. */
+export interface PairingFacts {
+  servers?: FactsByTarget;
+  flaws?: PairingFlaw[];
+}
+
+/** What a trial of these cells showed to be wrong with their pairing. */
+export interface PairingFlaw {
+  cells: string[];
+  mode: PairingMode;
+  why: string;
+  /** Set where longer turns mend it. */
+  turnMs?: number;
+}
+
+export interface Candidate {
+  job: JobDefinition;
+  cells: (Levels & { id: string })[];
+  sharing: Sharing;
+  facts: PairingFacts;
+}
+
+/** Paired figures can be lower or higher than a server's own, and these jobs go by the figures themselves. */
+export function whyOwnFigures({
+  thresholds,
+  baseline,
+  capacity,
+  events,
+  cooldown,
+}: JobSpec): string | undefined {
+  const absolute = thresholds.find(({ check }) => {
+    const { metric, isRelative } = parseCondition(check);
+    return !isRelative && (isLatency(metric) || isMoreBetter(metric));
+  });
+  if (capacity) return 'a capacity search needs each server to itself';
+  if (absolute) return `"${absolute.check}" is a limit on a server's own speed`;
+  if (baseline) return 'the job is held against stored ones';
+  if (events) return 'the trials end by events';
+  return toMs(cooldown) ? 'the job has a cooldown' : undefined;
+}
+
+function twoThat({ cells }: Candidate, are: (a: Levels, b: Levels) => boolean): [Levels, Levels] | undefined {
+  for (const [index, cell] of cells.entries()) {
+    const other = cells.slice(index + 1).find((later) => are(cell, later));
+    if (other) return [cell, other];
+  }
+  return undefined;
+}
+
+function sharedServer(candidate: Candidate): string | undefined {
+  const pair = twoThat(candidate, (a, b) => isSameServer(a.target, b.target, candidate.facts.servers));
+  const names = unique(pair?.map(({ target }) => target.name) ?? []);
+  if (!pair) return undefined;
+  return `${names.length > 1 ? listed(names) : 'the variants'} share a server, with its cache and locks`;
+}
+
+function fleetProblem({ job, cells: [cell], sharing }: Candidate): string | undefined {
+  try {
+    const histograms =
+      workersFor(job, must(cell, 'a cell'), sharing) * sharing.sides * intervalCount(job.spec);
+    return histograms > LIMITS.workerIntervals
+      ? `workers x sides x report intervals would be ${formatCount(histograms)}, and the limit is ${formatCount(LIMITS.workerIntervals)}`
+      : undefined;
+  } catch (error) {
+    return `the workers cannot carry ${sharing.sides} sides (${messageOf(error).replace(/\.$/, '')})`;
+  }
+}
+
+/** A resting side keeps its connections and their statements. */
+function roomProblem({ job, cells, sharing, facts: { servers = {} } }: Candidate): string | undefined {
+  const sets = workerSetsOf(job, sharing);
+  for (const { target } of cells) {
+    const own = cells.filter((cell) => cell.target === target);
+    const mates = cells.filter((cell) => isSameServer(cell.target, target, servers));
+    const openOn = (cell: Levels): number =>
+      Math.ceil(cell.connections / (1 + cell.target.shards.length)) * sets;
+    const needs = [
+      ['connection', sum(own.map(({ connections }) => connections * sets)), target.maxConnections],
+      ['connection', sum(mates.map(openOn)), servers[target.name]?.connections],
+      [
+        'prepared statement',
+        sum(mates.map((cell) => openOn(cell) * statementCount(cell.variant.plan))),
+        servers[target.name]?.statements,
+      ],
+    ] as const;
+    for (const [noun, needed, room] of needs)
+      if (needed > (room ?? Infinity))
+        return `${target.name} has room for ${plural(room ?? 0, noun)}, and all sides at once need ${formatCount(needed)}`;
+  }
+  return undefined;
+}
+
+/** Why it cannot be done, even for a job that asks for it. */
+export const whyImpossible = (candidate: Candidate): string | undefined =>
+  (candidate.sharing.mode === 'together' && sharedServer(candidate)) ||
+  fleetProblem(candidate) ||
+  roomProblem(candidate);
+
+/** Past this, a side rests for seconds between its turns, or has a sliver of a machine that it shares. */
+const MOST_SIDES_BY_CHOICE = 16;
+
+/** Statements that can change the server or its tables for every side. */
+const changesServer = (sql: string): boolean =>
+  verbOf(sql) === 'SET'
+    ? !setsOnlySession(sql)
+    : ['ALTER', 'ANALYZE', 'CREATE', 'DROP', 'FLUSH', 'OPTIMIZE', 'RENAME', 'TRUNCATE'].includes(verbOf(sql));
+
+function interference(candidate: Candidate): string | undefined {
+  const { cells, facts } = candidate;
+  const changedBy = ({ variant }: Levels): string[] =>
+    variant.plan.tables.flatMap(({ name, resetPolicy }) => (resetPolicy ? name : []));
+  const meets = (a: Levels, b: Levels): boolean =>
+    b.variant.plan.tables.some(({ name }) => changedBy(a).includes(name));
+  if (
+    twoThat(
+      candidate,
+      (a, b) => isSameData(a.target, b.target, facts.servers) && (meets(a, b) || meets(b, a)),
+    )
+  )
+    return 'each side would meet the rows that the others add or delete';
+  if (!sharedServer(candidate)) return undefined;
+  const statement = cells
+    .flatMap(({ variant: { plan, use } }) =>
+      workloadNamed(use).hasCustomSql
+        ? [
+            ...(plan.session ?? []).filter((sql) => !setsOnlySession(sql)),
+            ...statementsOf(plan).filter(changesServer),
+          ]
+        : [],
+    )
+    .at(0);
+  return statement && `"${excerpt(statement)}" may change the server for every side`;
+}
+
+/** Why `auto` passes over a pairing that is possible. */
+export function whyUnsound(candidate: Candidate): string | undefined {
+  const { cells, sharing, facts } = candidate;
+  const flaw = facts.flaws?.find(
+    ({ mode, turnMs, cells: ids }) =>
+      mode === sharing.mode && !turnMs && cells.some(({ id }) => ids.includes(id)),
+  );
+  if (sharing.sides > MOST_SIDES_BY_CHOICE) return `there are more than ${MOST_SIDES_BY_CHOICE} sides`;
+  return flaw?.why ?? interference(candidate);
+}

@@ -1,0 +1,60 @@
+// What the targets of a job have in common: their data, a server, or only a machine.
+
+import { addressOf } from '../contract/targets/address.ts';
+import { factsOf } from '../contract/targets/protocols.ts';
+import type { Address, Target } from '../contract/targets/target.ts';
+
+/** What a target's inspection found. Null is what its server would not say. */
+export interface ServerFacts {
+  /** The same for one server under any address, as through a proxy. */
+  identity: string | null;
+  machine: string | null;
+  /** How many more it allows. */
+  connections: number | null;
+  statements: number | null;
+}
+
+export type FactsByTarget = Record<string, ServerFacts | undefined>;
+
+const machineOf = ({ host }: Address): string =>
+  host.toLowerCase().replace(/^(localhost|::1|127\..*)$/, 'loopback');
+
+const serverOf = (address: Address): string =>
+  addressOf(address)
+    .toLowerCase()
+    .replace(/^(localhost|\[::1\]):/, '127.0.0.1:');
+
+const groupOf = ({ group }: Target): string[] => (group ? [`group ${group}`] : []);
+
+/** Targets that have one of these in common share their data, under any user or path. */
+export const dataOf = (target: Target): string[] => [
+  ...factsOf(target).servers.map((server) => `${serverOf(server)}/${server.database ?? ''}`),
+  ...groupOf(target),
+];
+
+const overlap = (ours: unknown[], theirs: unknown[]): boolean =>
+  ours.some((item) => item && theirs.includes(item));
+
+export function isSameServer(a: Target, b: Target, facts: FactsByTarget = {}): boolean {
+  const namesOf = (target: Target): unknown[] => [
+    ...factsOf(target).servers.map(serverOf),
+    ...groupOf(target),
+    facts[target.name]?.identity,
+  ];
+  return overlap(namesOf(a), namesOf(b));
+}
+
+export function isSameData(a: Target, b: Target, facts: FactsByTarget = {}): boolean {
+  return (
+    overlap(dataOf(a), dataOf(b)) ||
+    (isSameServer(a, b, facts) && overlap(factsOf(a).databases, factsOf(b).databases))
+  );
+}
+
+export function isSameMachine(a: Target, b: Target, facts: FactsByTarget = {}): boolean {
+  const namesOf = (target: Target): unknown[] => [
+    ...factsOf(target).servers.map(machineOf),
+    facts[target.name]?.machine,
+  ];
+  return overlap(namesOf(a), namesOf(b));
+}

@@ -1,0 +1,55 @@
+// How a trial's time is divided among its sides, and into blocks.
+
+import { toMs } from '../base/input/quantities.ts';
+import type { JobSpec } from '../contract/job.ts';
+import type { PairingMode } from '../contract/pairings.ts';
+
+/** How the cells that one trial loads share its time. */
+export interface Sharing {
+  mode: PairingMode;
+  sides: number;
+  turnMs: number | null;
+}
+
+export const ALONE: Sharing = { mode: 'sequential', sides: 1, turnMs: null };
+
+/** Shorter turns follow the machine's speed more closely, and leave more events running when they end. */
+const USUAL_TURN_MS = 100;
+export const FEWEST_TURNS = 10;
+/** The server's counters are read at each. */
+const MOST_TURNS = 600;
+
+export const shortestTurnMs = (spec: JobSpec): number => Math.ceil(toMs(spec.duration) / MOST_TURNS);
+export const longestTurnMs = (spec: JobSpec): number => Math.floor(toMs(spec.duration) / FEWEST_TURNS);
+
+export const turnMsOf = (spec: JobSpec): number =>
+  spec.turnLength
+    ? toMs(spec.turnLength)
+    : Math.min(Math.max(USUAL_TURN_MS, shortestTurnMs(spec)), longestTurnMs(spec));
+
+/** How much longer a trial lasts than each side is loaded. */
+export const stretchOf = ({ turnMs, sides }: Sharing): number => (turnMs ? sides : 1);
+
+export interface WallTimes {
+  warmupMs: number;
+  durationMs: number;
+}
+
+/** Every side gets the whole warm-up and the whole duration. */
+export function wallTimesOf(spec: JobSpec, { turnMs, sides }: Sharing): WallTimes {
+  const onWall = (ms: number): number => (turnMs ? Math.ceil(ms / turnMs) * turnMs * sides : ms);
+  return { warmupMs: onWall(toMs(spec.warmup)), durationMs: onWall(toMs(spec.duration)) };
+}
+
+const MOST_BLOCKS = 10;
+const SHORTEST_BLOCK_MS = 500;
+
+/** Undefined for a trial that is not paired, or too short to divide. */
+export function blocksOf(
+  spec: JobSpec,
+  { mode, turnMs }: Sharing,
+): { count: number; lengthMs: number } | undefined {
+  const durationMs = toMs(spec.duration);
+  const count = Math.min(Math.floor(durationMs / Math.max(SHORTEST_BLOCK_MS, turnMs ?? 0)), MOST_BLOCKS);
+  return mode === 'sequential' || count < 2 ? undefined : { count, lengthMs: durationMs / count };
+}

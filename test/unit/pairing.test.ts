@@ -1,0 +1,268 @@
+import { describe, expect, it } from 'vitest';
+import { afterPairingFlaw, afterStep } from '../../functions/aggregator/apply-step.ts';
+import { decide } from '../../functions/coordinator/decide.ts';
+import { lambdaProfile } from '../../shared/aws/lambda-profile.ts';
+import { describePlan } from '../../shared/planning/dry-run.ts';
+import { segmentsOf } from '../../shared/planning/fleet.ts';
+import { datasetKey, planJob } from '../../shared/planning/job-plan.ts';
+import { cellPairingOf } from '../../shared/planning/pairing.ts';
+import { atOnce, scheduleOf } from '../../shared/planning/trial-order.ts';
+import { ALONE } from '../../shared/planning/trial-timing.ts';
+import { planReport } from '../../shared/reports/plan-report.ts';
+import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
+import { ONE_MACHINE, ONE_SERVER, planOn, TWO_HOSTS } from '../support/plans.ts';
+
+const modesOf = ({ cells }) => cells.map(({ pairing }) => pairing.mode);
+const ONE = { a: TWO_HOSTS.a };
+const varied = (use: string, vary: object, fixed = {}) => ({ workloads: [{ use, vary, with: fixed }] });
+const RANGES = varied('oltp_read_only', { rangeSize: [10, 100] });
+const LAMBDA = lambdaProfile(1000, { memoryMb: 1769, lifetimeMs: 900_000 });
+
+describe('pairing: auto', () => {
+  it.each([
+    ['together', /separate servers/, TWO_HOSTS, {}],
+    [
+      'together',
+      /separate servers/,
+      ONE_MACHINE,
+      { rate: 100, thresholds: ['errorRate < 1%', 'p99 <= baseline + 5%'] },
+    ],
+    ['together', /separate servers/, { a: 'http://a.test/', b: 'http://b.test/' }, { workloads: 'http' }],
+    ['turns', /turns of 100ms, because a and b share a server/, ONE_SERVER, {}],
+    [
+      'turns',
+      /a and b share a server/,
+      { a: { url: TWO_HOSTS.a, group: 'g' }, b: { url: TWO_HOSTS.b, group: 'g' } },
+      {},
+    ],
+    [
+      'turns',
+      /a and b share a server/,
+      { a: TWO_HOSTS.a, b: { url: TWO_HOSTS.b, replicas: ['a.test'] } },
+      {},
+    ],
+    ['turns', /the variants share a server/, ONE, RANGES],
+    ['turns', /share a server/, TWO_HOSTS, RANGES],
+    ['turns', /turns of 1s/, ONE_SERVER, { duration: '10m' }],
+    ['turns', /turns of 50ms/, ONE_SERVER, { duration: '500ms' }],
+    ['turns', /turns of 400ms/, ONE_SERVER, { turnLength: '400ms' }],
+    ['sequential', /Nothing in the job is compared/, ONE, { connections: [1, 2] }],
+    ['sequential', /"p99 < 50ms" is a limit/, TWO_HOSTS, { thresholds: 'p99 < 50ms' }],
+    ['sequential', /"tps > 5" is a limit/, TWO_HOSTS, { thresholds: 'tps > 5' }],
+    ['sequential', /"each p50 < 5ms" is a limit/, TWO_HOSTS, { thresholds: 'each p50 < 5ms' }],
+    ['sequential', /stored ones/, TWO_HOSTS, { baseline: 'branch=main' }],
+    ['sequential', /capacity search/, TWO_HOSTS, { capacity: { slo: 'p99 < 9ms' } }],
+    ['sequential', /end by events/, TWO_HOSTS, { events: 100 }],
+    ['sequential', /cooldown/, TWO_HOSTS, { cooldown: '1s' }],
+    ['sequential', /rows that the others add/, ONE, varied('oltp_insert', { dbPsMode: ['auto', 'disable'] })],
+    [
+      'sequential',
+      /"SET GLOBAL a = 1" may change the server/,
+      ONE,
+      varied('sql', { session: [['SET GLOBAL a = 1'], ['SET GLOBAL a = 2']] }, { query: 'SELECT 1' }),
+    ],
+    [
+      'turns',
+      /variants share/,
+      ONE,
+      varied('sql', { session: [['SET a = 1'], ['SET a = 2']] }, { query: 'SELECT 1' }),
+    ],
+    [
+      'sequential',
+      /a has room for 20 connections, and all sides at once need 32/,
+      { a: { url: ONE.a, maxConnections: 20 } },
+      RANGES,
+    ],
+    [
+      'sequential',
+      /more than 16 sides/,
+      ONE,
+      varied('oltp_read_only', { rangeSize: Array.from({ length: 17 }, (_, size) => size + 1) }),
+    ],
+  ])('chooses %s, for %s', (mode, reason, urls, job) => {
+    const plan = planOn(urls, job);
+    expect(new Set(modesOf(plan))).toEqual(new Set([mode]));
+    expect(plan.cells[0].pairing.reason).toMatch(reason);
+  });
+
+  it('pairs only the cells under one load', () => {
+    const { cells } = planOn(TWO_HOSTS, {
+      connections: [1, 2],
+      workloads: ['oltp_read_only', 'oltp_point_select'],
+    });
+    expect(cells.map(({ pairing }) => pairing.cells)).toEqual(
+      cells.map((_, at) => [cells[at & ~1].id, cells[at | 1].id]),
+    );
+  });
+
+  it("loads each variant's targets together where the variants cannot take turns", () => {
+    const plan = planOn(TWO_HOSTS, varied('oltp_insert', { dbPsMode: ['auto', 'disable'] }));
+    expect(modesOf(plan)).toEqual(Array(4).fill('together'));
+    const names = atOnce(scheduleOf(plan, [])).map((sides) =>
+      sides.map(({ cell }) => cell.target.name + cell.variant.index).join(),
+    );
+    expect(names.slice(0, 4)).toEqual(['a0,b0', 'a1,b1', 'b1,a1', 'b0,a0']);
+  });
+
+  it('says which cells share a machine', () => {
+    const shares = (urls, facts = {}) =>
+      planOn(urls, {}, {}, facts).cells.map((cell) => cellPairingOf(cell).sharesMachine);
+    expect(shares({ ...ONE_MACHINE, c: TWO_HOSTS.a })).toEqual([true, true, false]);
+    expect(shares(TWO_HOSTS, { servers: { a: { machine: 'm' }, b: { machine: 'm' } } })).toEqual([
+      true,
+      true,
+    ]);
+    expect(shares(TWO_HOSTS, { servers: { a: { machine: null }, b: { machine: null } } })).toEqual([
+      false,
+      false,
+    ]);
+  });
+
+  it.each([
+    ['turns', { identity: 'x' }],
+    ['sequential', { identity: 'x', connections: 31 }],
+    ['sequential', { identity: 'x', statements: 31 }],
+    ['together', { identity: null, connections: 16, statements: 16 }],
+  ])('is %s once both servers have answered %j', (mode, found) => {
+    expect(modesOf(planOn(TWO_HOSTS, {}, {}, { servers: { a: found, b: found } }))).toEqual([mode, mode]);
+  });
+
+  it('leaves a job of an earlier release in sequence', () => {
+    const plan = planOn(TWO_HOSTS);
+    expect(modesOf(planJob({ ...plan, spec: { ...plan.spec, pairing: undefined } }))).toEqual([
+      'sequential',
+      'sequential',
+    ]);
+  });
+});
+
+describe('a pairing that the job asks for', () => {
+  it.each([
+    ['turns', TWO_HOSTS, { thresholds: 'p99 < 50ms', cooldown: '1s' }],
+    ['together', TWO_HOSTS, { baseline: 'branch=main' }],
+    ['together', TWO_HOSTS, RANGES],
+    ['sequential', TWO_HOSTS, {}],
+  ])('is kept: %s', (pairing, urls, job) => {
+    expect(new Set(modesOf(planOn(urls, { ...job, pairing })))).toEqual(new Set([pairing]));
+  });
+
+  it.each([
+    [ONE_SERVER, { pairing: 'together' }, /pairing cannot be together, because a and b share a server/],
+    [ONE, { ...RANGES, pairing: 'together' }, /the variants share a server/],
+    [{ a: { url: ONE.a, maxConnections: 20 } }, { ...RANGES, pairing: 'turns' }, /room for 20 connections/],
+    [TWO_HOSTS, { pairing: 'turns', events: 5 }, /cannot be turns with events/],
+    [TWO_HOSTS, { pairing: 'together', capacity: { slo: 'p99 < 9ms' } }, /cannot be together with capacity/],
+    [TWO_HOSTS, { pairing: 'togther' }, /together/],
+    [TWO_HOSTS, { turnLength: '5s', duration: '10s' }, /turnLength must be from 17ms to 1s/],
+  ])('is refused with the cause: %#', (urls, job, cause) => {
+    expect(() => planOn(urls, job)).toThrow(cause);
+  });
+
+  it('fails the job if two targets prove to be one server', () => {
+    const inspected = { server: {}, ready: [], facts: { identity: 'x' } };
+    const plan = planOn(TWO_HOSTS, { pairing: 'together' });
+    const { failure } = afterStep(
+      NEW_RUN_STATE,
+      { kind: 'inspect' },
+      [{ inspected }, { inspected }],
+      plan,
+      0,
+    );
+    expect(failure.message).toMatch(/cannot be together, because a and b share a server/);
+  });
+});
+
+describe('the fleet of a paired job', () => {
+  const workersOf = (pairing: string, job = {}, host = {}) =>
+    planOn(TWO_HOSTS, { connections: 64, pairing, ...job }, { ...LAMBDA, ...host }).cells[0].workers;
+
+  it('is sized for all the load that runs at once', () => {
+    expect(['sequential', 'turns', 'together'].map((pairing) => workersOf(pairing))).toEqual([4, 4, 8]);
+    expect(workersOf('together', { workers: 3 })).toBe(3);
+  });
+
+  it('holds the connections of resting sides too, and else runs in sequence', () => {
+    const job = { connections: 400, workers: 1 };
+    expect(() => workersOf('turns', job)).toThrow(/at most 450 connections, so 800 need 2 workers/);
+    expect(modesOf(planOn(TWO_HOSTS, job, LAMBDA))).toEqual(['sequential', 'sequential']);
+  });
+
+  it('hands over within the life of a worker, though turns take longer', () => {
+    const plan = planOn(ONE_SERVER, { duration: '8m', warmup: 0 }, LAMBDA);
+    expect(segmentsOf(plan, ALONE)).toHaveLength(1);
+    expect(segmentsOf(plan, plan.cells[0].pairing).map(({ untilMs }) => untilMs)).toEqual([300_000, 480_000]);
+  });
+});
+
+describe('the dry run of a paired job', () => {
+  const dryRunOf = (pairing: string, urls = TWO_HOSTS, job = {}) =>
+    describePlan(planOn(urls, { pairing, ...job }, LAMBDA));
+
+  it('takes half the time together, and all of it in turns', () => {
+    expect(['sequential', 'together', 'turns'].map((pairing) => dryRunOf(pairing).estimatedSeconds)).toEqual([
+      219, 110, 215,
+    ]);
+  });
+
+  it('allows for the trials that auto may discard', () => {
+    expect(dryRunOf('together').mostSeconds).toBe(110);
+    expect(dryRunOf('auto').mostSeconds).toBe(584);
+    expect(dryRunOf('auto').mostCostUsd).toBeGreaterThan(dryRunOf('sequential').mostCostUsd);
+  });
+
+  it('says which pairing, and why', () => {
+    const plan = dryRunOf('auto', ONE_MACHINE);
+    expect(plan.cells[0]).toMatchObject({ pairing: 'together', pairedWith: [plan.cells[1].id] });
+    expect(planReport(plan).replace(/\s+/g, ' ')).toContain(
+      'Pairing: The sides are loaded together, because they are on separate servers. They share a machine',
+    );
+  });
+
+  it('resets a table once for all the sides that use it', () => {
+    const { loads } = dryRunOf('turns', ONE, varied('oltp_insert', { dbPsMode: ['auto', 'disable'] }));
+    expect(loads.map(({ trial, isReset }) => [trial, isReset])).toEqual([
+      [0, false],
+      [2, true],
+      [4, true],
+    ]);
+  });
+});
+
+describe('the steps of a paired job', () => {
+  const plan = planOn(ONE_SERVER, { workers: 2, duration: '10s', warmup: '250ms' });
+  const ids = plan.cells.map(({ id }) => id);
+  const READY = { ...NEW_RUN_STATE, servers: {}, ready: plan.cells.map(datasetKey) };
+  const next = (runState) => decide({ runState }, planJob(plan, [], runState.pairingFacts), { nowMs: 0 });
+
+  it('load the data of every side, and then run them in one trial', () => {
+    expect(next({ ...READY, ready: READY.ready.slice(0, 1) }).work).toMatchObject({
+      kind: 'stage',
+      cell: ids[1],
+    });
+    const paired = { cells: ids, warmupMs: 600, durationMs: 20_000 };
+    expect(next({ ...READY, trialsDone: 2 }).work).toEqual({
+      kind: 'trial',
+      tasks: 3,
+      cell: ids[0],
+      repeat: 1,
+      paired,
+    });
+  });
+
+  it('run every repeat again, once a side, when the pairing is given up', () => {
+    let runState = afterPairingFlaw(
+      { ...READY, trialsDone: 2 },
+      { cells: ids, mode: 'turns', why: 'it flushed' },
+      1,
+    );
+    const ran = [];
+    for (let { work } = next(runState); work; { work } = next(runState)) {
+      ran.push(`${ids.indexOf(work.cell)}/${work.repeat}${work.paired ? ' paired' : ''}`);
+      runState = afterStep(runState, work, [], planJob(plan, [], runState.pairingFacts), 0);
+    }
+    expect(ran).toEqual(['1/1', '0/1', '0/2', '1/2', '0/0', '1/0']);
+    expect(planJob(plan, [], runState.pairingFacts).cells[0].pairing.reason).toMatch(
+      /one after the other, .* and it flushed/,
+    );
+  });
+});
