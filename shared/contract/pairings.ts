@@ -11,7 +11,10 @@ export const cellPairing = z.object({
   turnMs: z.number().nullable().describe('The length of a turn'),
   sharesMachine: z
     .boolean()
-    .describe("It was loaded together with another server on its own server's machine"),
+    .nullable()
+    .describe(
+      "It was loaded together with another server on its own server's machine. Null where there is no telling",
+    ),
 });
 export type CellPairing = z.output<typeof cellPairing>;
 
@@ -21,6 +24,8 @@ export function pairingEffectOf({
   pairedWith = [],
   sharesMachine,
 }: Partial<CellPairing>): string | null {
-  if (pairing === 'turns') return 'in turns';
-  return sharesMachine ? `together with ${plural(pairedWith.length, 'other side')} on one machine` : null;
+  if (pairing !== 'together') return pairing === 'turns' ? 'in turns' : null;
+  return sharesMachine === false
+    ? null
+    : `together with ${plural(pairedWith.length, 'other side')}${sharesMachine ? ' on one machine' : ''}`;
 }

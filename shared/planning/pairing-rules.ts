@@ -5,9 +5,9 @@ import { unique } from '../base/group-by.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { verbOf } from '../base/sql/code.ts';
 import { setsOnlySession } from '../base/sql/effects.ts';
-import { excerpt, formatCount, listed, plural } from '../base/text/format.ts';
+import { excerpt, formatCount, formatDuration, listed, plural } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
-import { LIMITS } from '../contract/limits.ts';
+import { FEWEST_RUNGS, LIMITS } from '../contract/limits.ts';
 import { isLatency, isMoreBetter } from '../contract/metrics.ts';
 import type { PairingMode } from '../contract/pairings.ts';
 import { parseCondition } from '../contract/threshold.ts';
@@ -16,10 +16,10 @@ import { workloadNamed } from '../workloads/catalog.ts';
 import { statementCount, statementsOf } from '../workloads/datasets.ts';
 import type { Levels } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
-import { workerSetsOf, workersFor } from './fleet.ts';
+import { connectAheadMs, workerSetsOf, workersFor } from './fleet.ts';
 import { intervalCount } from './job-spec.ts';
 import type { FactsByTarget } from './shared-servers.ts';
-import { isSameData, isSameServer } from './shared-servers.ts';
+import { isSameData, isSameMachine, isSameServer } from './shared-servers.ts';
 import type { Sharing } from './trial-timing.ts';
 
 /** What is learnt only once a job has its targets. */
@@ -79,6 +79,10 @@ function sharedServer(candidate: Candidate): string | undefined {
 }
 
 function fleetProblem({ job, cells: [cell], sharing }: Candidate): string | undefined {
+  // A worker begins and ends with whole cycles of turns, which come out of the time that it keeps in hand.
+  const mostCycleMs = job.host.workerLifetimeMs ? connectAheadMs(job.host) : Infinity;
+  if ((sharing.turnMs ?? 0) * sharing.sides > mostCycleMs)
+    return `one turn for each side would take over ${formatDuration(mostCycleMs)}, which a worker's life has no room for`;
   try {
     const histograms =
       workersFor(job, must(cell, 'a cell'), sharing) * sharing.sides * intervalCount(job.spec);
@@ -93,7 +97,7 @@ function fleetProblem({ job, cells: [cell], sharing }: Candidate): string | unde
 /** A resting side keeps its connections and their statements. */
 function roomProblem({ job, cells, sharing, facts: { servers = {} } }: Candidate): string | undefined {
   const sets = workerSetsOf(job, sharing);
-  for (const { target } of cells) {
+  for (const target of new Set(cells.map((cell) => cell.target))) {
     const own = cells.filter((cell) => cell.target === target);
     const mates = cells.filter((cell) => isSameServer(cell.target, target, servers));
     const openOn = (cell: Levels): number =>
@@ -131,10 +135,12 @@ const changesServer = (sql: string): boolean =>
 
 function interference(candidate: Candidate): string | undefined {
   const { cells, facts } = candidate;
-  const changedBy = ({ variant }: Levels): string[] =>
-    variant.plan.tables.flatMap(({ name, resetPolicy }) => (resetPolicy ? name : []));
-  const meets = (a: Levels, b: Levels): boolean =>
-    b.variant.plan.tables.some(({ name }) => changedBy(a).includes(name));
+  const meets = (a: Levels, b: Levels): boolean => {
+    const changed = new Set(
+      a.variant.plan.tables.flatMap(({ name, resetPolicy }) => (resetPolicy ? name : [])),
+    );
+    return b.variant.plan.tables.some(({ name }) => changed.has(name));
+  };
   if (
     twoThat(
       candidate,
@@ -156,6 +162,19 @@ function interference(candidate: Candidate): string | undefined {
   return statement && `"${excerpt(statement)}" may change the server for every side`;
 }
 
+/** A part of a machine is no match for a whole one, and a ladder would find the knee of the part. */
+function partOfMachine({ job, cells, sharing, facts }: Candidate): string | undefined {
+  if (sharing.mode !== 'together') return undefined;
+  const crowds = cells.map(
+    (cell) => cells.filter((other) => isSameMachine(cell.target, other.target, facts.servers)).length,
+  );
+  if (new Set(crowds).size > 1) return 'only some of them share a machine';
+  const isLadder = job.spec.connections.length >= FEWEST_RUNGS && !job.spec.rate;
+  return isLadder && crowds.some((crowd) => crowd > 1)
+    ? 'they share a machine, and a knee is that of a server that has all of it'
+    : undefined;
+}
+
 /** Why `auto` passes over a pairing that is possible. */
 export function whyUnsound(candidate: Candidate): string | undefined {
   const { cells, sharing, facts } = candidate;
@@ -164,5 +183,5 @@ export function whyUnsound(candidate: Candidate): string | undefined {
       mode === sharing.mode && !turnMs && cells.some(({ id }) => ids.includes(id)),
   );
   if (sharing.sides > MOST_SIDES_BY_CHOICE) return `there are more than ${MOST_SIDES_BY_CHOICE} sides`;
-  return flaw?.why ?? interference(candidate);
+  return flaw?.why ?? partOfMachine(candidate) ?? interference(candidate);
 }

@@ -4,6 +4,8 @@ import { groupBy, unique } from '../base/group-by.ts';
 import { inputError } from '../base/input/fields.ts';
 import { formatDuration } from '../base/text/format.ts';
 import type { CellPairing, PairingMode } from '../contract/pairings.ts';
+import { isRdsHost } from '../contract/targets/address.ts';
+import { factsOf } from '../contract/targets/protocols.ts';
 import type { JobDefinition } from './fleet.ts';
 import type { Candidate, PairingFacts } from './pairing-rules.ts';
 import { whyImpossible, whyOwnFigures, whyUnsound } from './pairing-rules.ts';
@@ -93,12 +95,21 @@ export function pairingsOf(job: JobDefinition, cells: Side[], facts: PairingFact
   return why ? inSequence(cells, why) : sharpest(job, cells, facts, pairing);
 }
 
-export function cellPairingOf({ id, pairing }: { id: string; pairing: Pairing }): CellPairing {
+/** Containers on one host differ in name and address, so only RDS vouches for a machine of one's own. */
+function sharesMachine({ id, pairing, target }: Side & { pairing: Pairing }): boolean | null {
+  if (pairing.onSharedMachine.includes(id)) return true;
+  return pairing.mode !== 'together' || factsOf(target).servers.every(({ host }) => isRdsHost(host))
+    ? false
+    : null;
+}
+
+export function cellPairingOf(cell: Side & { pairing: Pairing }): CellPairing {
+  const { id, pairing } = cell;
   return {
     pairing: pairing.mode,
     pairingReason: pairing.reason,
     pairedWith: pairing.cells.filter((other) => other !== id),
     turnMs: pairing.turnMs,
-    sharesMachine: pairing.onSharedMachine.includes(id),
+    sharesMachine: sharesMachine(cell),
   };
 }

@@ -16,10 +16,11 @@ export const ALONE: Sharing = { mode: 'sequential', sides: 1, turnMs: null };
 /** Shorter turns follow the machine's speed more closely, and leave more events running when they end. */
 const USUAL_TURN_MS = 100;
 export const FEWEST_TURNS = 10;
-/** The server's counters are read at each. */
+/** The server's counters are read at each, so a long trial has longer ones, up to 5 s. */
 const MOST_TURNS = 600;
 
-export const shortestTurnMs = (spec: JobSpec): number => Math.ceil(toMs(spec.duration) / MOST_TURNS);
+export const shortestTurnMs = (spec: JobSpec): number =>
+  Math.min(Math.ceil(toMs(spec.duration) / MOST_TURNS), 5000);
 export const longestTurnMs = (spec: JobSpec): number => Math.floor(toMs(spec.duration) / FEWEST_TURNS);
 
 export const turnMsOf = (spec: JobSpec): number =>

@@ -39,6 +39,10 @@ export function planOn(urls: Record<string, string | object>, job: object = {}, 
 }
 
 export const TWO_HOSTS = { a: 'mysql://u@a.test/d', b: 'mysql://u@b.test/d' };
+export const TWO_INSTANCES = {
+  a: 'mysql://u@a.x.us-east-1.rds.amazonaws.com/d',
+  b: 'mysql://u@b.x.us-east-1.rds.amazonaws.com/d',
+};
 export const ONE_MACHINE = { a: 'mysql://u@127.0.0.1:1/d', b: 'mysql://u@localhost:2/d' };
 export const ONE_SERVER = { a: 'mysql://u@a.test/d', b: 'mysql://u@a.test/e' };
 

@@ -1,41 +1,46 @@
-// The error rates that docs/statistics.md states. Each test prints its figure.
-import { createHash } from 'node:crypto';
+// The error rates that docs/statistics.md states. Each test prints its figures.
+
 import { setImmediate as breathe } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
+import { Random } from '../../functions/worker/values/random.ts';
+import { mean } from '../../shared/stats/estimate.ts';
+import { mixOf } from '../support/paired-jobs.ts';
+import { drifting, oneMachine, ownMachines, type Speeds, tenSeconds } from '../support/recorded-noise.ts';
 import { baselineFrom, type Measure, simulate } from '../support/simulated-jobs.ts';
 
 const JOBS = 2000;
-const TRIAL_NOISE = 0.03;
-const DRIFT_A_TRIAL = 0.002;
 /** Three standard errors of a 5% share of the jobs. */
 const SLACK = 3 * Math.sqrt((0.05 * 0.95) / JOBS);
 
-/** Standard normal values that depend only on the seed. */
-function normals(seed: string): () => number {
-  let drawn = 0;
-  return () => {
-    const bytes = createHash('sha256').update(`${seed}/${drawn++}`).digest();
-    const [u, v] = [0, 6].map((at) => (bytes.readUIntBE(at, 6) + 0.5) / 2 ** 48);
-    return Math.sqrt(-2 * Math.log(u)) * Math.cos(2 * Math.PI * v);
+type Noise = (random: Random) => Speeds;
+
+/** Target b is `ratio` times as fast as the others. Each load meets a stretch of noise of its own. */
+function servers(random: Random, noise: Noise, ratio = 1): Measure {
+  const loads = new Map<number, Speeds>();
+  return ({ target: { name }, connections, pairing }, { repeat, position }) => {
+    if (!loads.has(connections)) loads.set(connections, noise(random));
+    const side = Number(name === 'b');
+    const { speed, distances } = tenSeconds(
+      loads.get(connections),
+      side,
+      10 * (pairing.sides > 1 ? repeat : position),
+    );
+    // Each metric is corrected by itself, so latencies would only take time.
+    return { tps: 5000 * speed * ratio ** side, p99: 0, trial: { blocks: { tps: distances } } };
   };
 }
 
-/** A server that slows as the job goes on. Target b is `ratio` times as fast as the others. */
-const server =
-  (normal: () => number, ratio = 1, level = 1): Measure =>
-  ({ target }, { position }) => {
-    const truth = 5000 * level * (target.name === 'b' ? ratio : 1) * (1 - DRIFT_A_TRIAL) ** position;
-    // Each metric is corrected by itself, so latencies would only take time.
-    return { tps: truth * (1 + TRIAL_NOISE * normal()), p99: 0 };
-  };
-
 /** The mean of each figure over the jobs. */
-async function overJobs(title: string, one: (normal: () => number) => Record<string, number | boolean>) {
-  const normal = normals(title);
+async function overJobs(
+  title: string,
+  one: (random: Random) => Record<string, number | boolean>,
+  jobs = JOBS,
+) {
+  const random = new Random(title);
   const means: Record<string, number> = {};
-  for (let job = 0; job < JOBS; job++) {
-    for (const [name, value] of Object.entries(one(normal)))
-      means[name] = (means[name] ?? 0) + Number(value) / JOBS;
+  for (let job = 0; job < jobs; job++) {
+    for (const [name, value] of Object.entries(one(random)))
+      means[name] = (means[name] ?? 0) + Number(value) / jobs;
     if (job % 50 === 0) await breathe();
   }
   const figures = Object.entries(means).map(([name, value]) => `${name} ${value.toFixed(4)}`);
@@ -43,9 +48,9 @@ async function overJobs(title: string, one: (normal: () => number) => Record<str
   return means;
 }
 
-const PAIR = { targets: ['a', 'b'] };
-const FIVE_REPEATS = { ...PAIR, repeats: 5 };
-const GATE = { ...PAIR, thresholds: ['tps >= baseline - 5%'] };
+const SEQUENTIAL = { targets: ['a', 'b'], duration: '10s' };
+const PAIRED = { ...SEQUENTIAL, pairing: 'auto' };
+const GATE = { ...PAIRED, thresholds: ['tps >= baseline - 5%'] };
 const STORED = { targets: 'a', repeats: 3 };
 const counting = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 const headlines = (job) => job.comparisons.filter(({ headline }) => headline);
@@ -53,66 +58,97 @@ const isDifferent = ({ outcome }) => outcome === 'better' || outcome === 'worse'
 
 describe('2,000 simulated jobs', () => {
   it.each([
-    ['1 comparison', PAIR, 1],
-    ['24 comparisons of 2 targets', { ...PAIR, connections: counting(24) }, 24],
-    ['24 comparisons of 25 targets', { targets: counting(25).map((number) => `t${number}`) }, 24],
+    ['one machine', PAIRED, oneMachine, 0.05],
+    ['one machine, in sequence', SEQUENTIAL, oneMachine, 0.05],
+    ['one machine, 24 loads', { ...PAIRED, connections: counting(24) }, oneMachine, 0.05],
+    ['a machine each', PAIRED, ownMachines, 0.05],
+    ['a machine each, in sequence', SEQUENTIAL, ownMachines, 0.05],
+    ['a drift of 3 s', PAIRED, drifting(3), 0.05],
+    ['a drift of 10 s', PAIRED, drifting(10), 0.05],
+    ['a drift of 60 s', PAIRED, drifting(60), 0.05],
+    ['a drift of 60 s, in sequence', SEQUENTIAL, drifting(60), 0.05],
   ])(
     'seldom find a difference between identical targets, and cover the truth: %s',
-    async (title, body, count) => {
-      const { different, covered, comparisons } = await overJobs(`identical, ${title}`, (normal) => {
-        const found = headlines(simulate(body, server(normal)));
-        const covering = found.filter(({ interval: [low, high] }) => low <= 1 && high >= 1);
+    async (title, body, noise, most) => {
+      const { different, missed } = await overJobs(`identical, ${title}`, (random) => {
+        const found = headlines(simulate(body, servers(random, noise)));
         return {
           different: found.some(isDifferent),
-          covered: covering.length / found.length,
-          comparisons: found.length,
+          missed: mean(found.map(({ interval: [low, high] }) => Number(low > 1 || high < 1))),
+          halfWidth: mean(found.map(({ interval: [low, high] }) => Math.log(high / low) / 2)),
         };
       });
-      expect(comparisons).toBeCloseTo(count);
-      expect(different).toBeLessThan(0.05 + SLACK);
-      expect(covered).toBeGreaterThan(0.95 - SLACK);
-      expect(covered).toBeLessThan(0.975);
+      expect(Math.max(different, missed)).toBeLessThan(most + SLACK);
     },
   );
 
-  it('call a 15% regression worse, from 5 repeats', async () => {
-    const { worse, covered } = await overJobs('15% regression', (normal) => {
-      const [{ outcome, interval }] = headlines(simulate(FIVE_REPEATS, server(normal, 0.85)));
-      return { worse: outcome === 'worse', covered: interval[0] <= 0.85 && interval[1] >= 0.85 };
-    });
-    expect(worse).toBeGreaterThanOrEqual(0.9);
-    expect(Math.abs(covered - 0.95)).toBeLessThan(SLACK);
+  it('call a loss of 10% worse, and seldom one of 1%', async () => {
+    const worseAt = (ratio: number) =>
+      overJobs(`a ratio of ${ratio}`, (random) => {
+        const [{ outcome, sameWithin }] = headlines(simulate(PAIRED, servers(random, oneMachine, ratio)));
+        return { worse: outcome === 'worse', same: sameWithin !== null };
+      });
+    expect(await worseAt(0.9)).toEqual({ worse: expect.toSatisfy((share) => share > 0.8), same: 0 });
+    expect((await worseAt(0.99)).worse).toBeLessThan(0.05 + SLACK);
   });
 
-  const gate = (title: string, ratio: number) =>
-    overJobs(`gate, ${title}`, (normal) => {
-      const { verdict, cells } = simulate(GATE, server(normal, ratio));
+  const gate = (title: string, ratio: number, noise: Noise = oneMachine) =>
+    overJobs(`gate, ${title}`, (random) => {
+      const { verdict, cells } = simulate(GATE, servers(random, noise, ratio));
       return { pass: verdict === 'pass', fail: verdict === 'fail', repeats: cells[1].trials.length };
     });
 
   it('pass identical targets through a 5% gate', async () => {
-    expect((await gate('identical', 1)).pass).toBeGreaterThanOrEqual(0.9);
+    const { pass, fail } = await gate('identical', 1);
+    expect([pass > 0.9, fail]).toEqual([true, 0]);
   });
 
   it('stop a 10% regression at a 5% gate', async () => {
     const { pass, fail } = await gate('10% regression', 0.9);
-    expect(pass).toBeLessThan(0.01);
-    expect(fail).toBeGreaterThan(0.9);
+    expect([pass, fail > 0.9]).toEqual([0, true]);
   });
 
-  it('keep the error rate right at the limit, however often they look', async () => {
-    const { pass, fail } = await gate('5% regression', 0.95);
+  it.each([
+    ['one machine', oneMachine],
+    ['a machine each', ownMachines],
+    ['a drift of 10 s', drifting(10)],
+  ])('keep the error rate right at the limit, however often they look: %s', async (title, noise) => {
+    const { pass, fail } = await gate(`5% regression, ${title}`, 0.95, noise);
     expect(Math.max(pass, fail)).toBeLessThanOrEqual(0.05);
+  });
+
+  it('seldom blame one of 20 operations that have not changed', async () => {
+    const names = counting(20).map((number) => `q${number}`);
+    const body = { ...PAIRED, workloads: [mixOf(...names)] };
+    const { blamed } = await overJobs(
+      '20 identical operations',
+      (random) => {
+        const [total, own] = [servers(random, oneMachine), names.map(() => oneMachine(random))];
+        const job = simulate(body, (cell, at) => {
+          const operationTrials = own.map((speeds) =>
+            [0, 1, 2].map((repeat) => {
+              const { speed, distances } = tenSeconds(speeds, Number(cell.target.name === 'b'), 10 * repeat);
+              return { repeat, events: 1000, latencyMs: { p50: 5 * speed }, blocks: { p50: distances } };
+            }),
+          );
+          const operations = names.map((name) => ({ name, events: 3000, errors: { total: 0 } }));
+          return { ...total(cell, at), cell: { operations, operationTrials } };
+        });
+        expect(job.operationComparisons).toHaveLength(20);
+        return { blamed: job.operationComparisons.some(isDifferent) };
+      },
+      500,
+    );
+    expect(blamed).toBeLessThan(0.05 + SLACK);
   });
 
   it.each([3, 1])(
     'seldom call an unchanged system different from 10 stored jobs, with repeats: %i',
     async (repeats) => {
       const body = { ...STORED, repeats, baseline: 'branch=main' };
-      const { different } = await overJobs(`stored baseline, repeats ${repeats}`, (normal) => {
-        const onAnotherDay = () => server(normal, 1, 1 + 0.03 * normal());
-        const stored = counting(10).map(() => simulate(STORED, onAnotherDay()));
-        const job = simulate(body, onAnotherDay(), baselineFrom(stored));
+      const { different } = await overJobs(`stored baseline, repeats ${repeats}`, (random) => {
+        const stored = counting(10).map(() => simulate(STORED, servers(random, oneMachine)));
+        const job = simulate(body, servers(random, oneMachine), baselineFrom(stored));
         return { different: isDifferent(headlines(job)[0]) };
       });
       expect(different).toBeLessThan(0.05 + SLACK);

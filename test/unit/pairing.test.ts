@@ -10,7 +10,7 @@ import { atOnce, scheduleOf } from '../../shared/planning/trial-order.ts';
 import { ALONE } from '../../shared/planning/trial-timing.ts';
 import { planReport } from '../../shared/reports/plan-report.ts';
 import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
-import { ONE_MACHINE, ONE_SERVER, planOn, TWO_HOSTS } from '../support/plans.ts';
+import { ONE_MACHINE, ONE_SERVER, planOn, TWO_HOSTS, TWO_INSTANCES } from '../support/plans.ts';
 
 const modesOf = ({ cells }) => cells.map(({ pairing }) => pairing.mode);
 const ONE = { a: TWO_HOSTS.a };
@@ -43,6 +43,10 @@ describe('pairing: auto', () => {
     ],
     ['turns', /the variants share a server/, ONE, RANGES],
     ['turns', /share a server/, TWO_HOSTS, RANGES],
+    ['turns', /only some of them share a machine/, { ...ONE_MACHINE, c: TWO_HOSTS.a }, {}],
+    ['turns', /a knee/, ONE_MACHINE, { connections: [1, 2, 4] }],
+    ['together', /separate/, TWO_HOSTS, { connections: [1, 2, 4] }],
+    ['turns', /turns of 5s/, ONE_SERVER, { duration: '24h' }],
     ['turns', /turns of 1s/, ONE_SERVER, { duration: '10m' }],
     ['turns', /turns of 50ms/, ONE_SERVER, { duration: '500ms' }],
     ['turns', /turns of 400ms/, ONE_SERVER, { turnLength: '400ms' }],
@@ -106,15 +110,16 @@ describe('pairing: auto', () => {
 
   it('says which cells share a machine', () => {
     const shares = (urls, facts = {}) =>
-      planOn(urls, {}, {}, facts).cells.map((cell) => cellPairingOf(cell).sharesMachine);
-    expect(shares({ ...ONE_MACHINE, c: TWO_HOSTS.a })).toEqual([true, true, false]);
+      planOn(urls, { pairing: 'together' }, {}, facts).cells.map((cell) => cellPairingOf(cell).sharesMachine);
+    expect(shares({ ...ONE_MACHINE, c: TWO_HOSTS.a })).toEqual([true, true, null]);
+    expect(shares(TWO_INSTANCES)).toEqual([false, false]);
     expect(shares(TWO_HOSTS, { servers: { a: { machine: 'm' }, b: { machine: 'm' } } })).toEqual([
       true,
       true,
     ]);
     expect(shares(TWO_HOSTS, { servers: { a: { machine: null }, b: { machine: null } } })).toEqual([
-      false,
-      false,
+      null,
+      null,
     ]);
   });
 
@@ -185,6 +190,12 @@ describe('the fleet of a paired job', () => {
     const job = { connections: 400, workers: 1 };
     expect(() => workersOf('turns', job)).toThrow(/at most 450 connections, so 800 need 2 workers/);
     expect(modesOf(planOn(TWO_HOSTS, job, LAMBDA))).toEqual(['sequential', 'sequential']);
+  });
+
+  it('has no room for a cycle of turns of over a minute', () => {
+    expect(() => workersOf('turns', { duration: '30m', turnLength: '31s' })).toThrow(
+      /one turn for each side would take over 60s/,
+    );
   });
 
   it('hands over within the life of a worker, though turns take longer', () => {

@@ -23,6 +23,20 @@ describe('the random stream of a trial', () => {
     expect(streamsOf(jobPlanOf({ seed: 7, rate: [10, 20] }))).toEqual(['7,1,0,0', '7,1,1,0']);
   });
 
+  it('is new once a pairing has been given up, since its trials have used the data', () => {
+    const plan = jobPlanOf({ seed: 7, targets: ['a', 'b'] });
+    const [cell] = plan.cells;
+    const after = (flaws) =>
+      streamOfTrial(
+        { plan, step: { repeat: 0 }, runState: { pairingFacts: { flaws } } } as never,
+        cell,
+        0,
+      ).join();
+    expect(
+      new Set([[], [{ cells: [cell.id] }], [{ cells: [cell.id] }, { cells: [cell.id] }]].map(after)).size,
+    ).toBe(3);
+  });
+
   it('differs for each step of a capacity search, and stays as steps are added', () => {
     const plan = jobPlanOf({ ...job, capacity: { slo: 'p99 < 20ms' } });
     const probes = [100, 50, 70].flatMap((rate) => plan.cells.map(({ id }) => ({ from: id, rate })));

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { sideClock } from '../../functions/worker/engine/side-clock.ts';
 import { sum } from '../../shared/stats/estimate.ts';
 import { runLoop } from '../support/fake-loop.ts';
@@ -84,6 +84,36 @@ describe('the timed loop, in turns', () => {
     const { events } = await run({ workload: { query: 'SELECT 1', thinkTime: '240ms' } });
     expect(events).toBe(12);
   });
+
+  it('takes over in the middle of a turn, and no sooner', async () => {
+    const { sent } = await run({ load: { segment: { fromMs: 1050, untilMs: 2000, cutOffMs: 2000 } } });
+    expect([clock.sideMs(sent[0].atMs), sent.length]).toEqual([1050, 95]);
+  });
+
+  it('counts how busy the thread is in its own turns alone', async () => {
+    const own = () => clock.sideMs(Date.now() - 1000);
+    const utilization = vi
+      .spyOn(performance, 'eventLoopUtilization')
+      .mockImplementation((now, before) =>
+        now
+          ? { active: now.active - before.active, idle: now.idle - before.idle }
+          : { active: own(), idle: Date.now() - own() },
+      );
+    onTestFinished(() => utilization.mockRestore());
+    expect((await run({})).busy).toBeGreaterThan(0.9);
+  });
+
+  it.each([0, 1])(
+    "walks side %i through every row of a file, though its keys alternate with the other's",
+    async (side) => {
+      const vars = { key: { sequence: 0 }, row: { csv: 'f.csv', column: 'n', order: 'sequential' } };
+      const workload = { query: 'SELECT :key, :row', vars, files: { 'f.csv': 'n\n10\n11\n12\n13\n' } };
+      const { sent } = await run({ workload, load: { sequence: { from: side, stride: 2, sides: 2 } } });
+      expect(sent.slice(0, 4).map(({ sql }) => sql.match(/\d+/g).map(Number))).toEqual(
+        [0, 1, 2, 3].map((n) => [2 * n + side, 10 + n]),
+      );
+    },
+  );
 
   it('puts each event in the block in which it ends', async () => {
     const reply = ({ atMs }) => ({ afterMs: clock.sideMs(atMs) < 990 ? 10 : 20 });

@@ -13,7 +13,7 @@ export interface SliceLoad {
   connections: { from: number; to: number };
   totalConnections: number;
   /** Where the fleet's sequences begin, and how far apart one connection's values are. */
-  sequence: { from: number; stride: number };
+  sequence: { from: number; stride: number; sides?: number };
   /** This slice's part of the rate and of `events`. */
   rate: number | null;
   events: number | null;

@@ -2,25 +2,31 @@ import type { Alarm } from './alarm.ts';
 
 /** How much of its time the event loop works. Near 1, replies wait for the generator. */
 export class BusyGauge {
-  share = 0;
-  private since = performance.eventLoopUtilization();
-  private spunBeforeMs = 0;
+  private last = performance.eventLoopUtilization();
+  private lastSpunMs = 0;
+  private workedMs = 0;
+  private totalMs = 0;
 
   constructor(private readonly alarm: Alarm) {}
 
-  restart(): void {
-    this.since = performance.eventLoopUtilization();
-    this.spunBeforeMs = this.alarm.spunMs();
+  get share(): number {
+    return this.totalMs && Math.max(this.workedMs, 0) / this.totalMs;
   }
 
-  read(): void {
-    const { active, idle } = performance.eventLoopUtilization(this.since);
-    this.share = Math.max(0, active - (this.alarm.spunMs() - this.spunBeforeMs)) / (active + idle);
+  /** Adds the time since the last reading, if that `counts`. */
+  read(counts: boolean): void {
+    const [now, spunMs] = [performance.eventLoopUtilization(), this.alarm.spunMs()];
+    const { active, idle } = performance.eventLoopUtilization(now, this.last);
+    if (counts) {
+      this.workedMs += active - (spunMs - this.lastSpunMs);
+      this.totalMs += active + idle;
+    }
+    [this.last, this.lastSpunMs] = [now, spunMs];
   }
 }
 
-/** How often the pause gauge is to be read. */
-export const PAUSE_CHECK_MS = 25;
+/** How often the gauges are to be read. */
+export const GAUGE_EVERY_MS = 25;
 /** A shorter gap between two readings is the scheduler's usual noise. */
 const MIN_PAUSE_MS = 100;
 
@@ -29,7 +35,7 @@ export class PauseGauge {
   longestPauseMs = 0;
   pausedMs = 0;
 
-  constructor(private lastMs: number) {}
+  constructor(public lastMs: number) {}
 
   /** Only the part of a pause that is inside the window, from 0 to `endMs`, counts. */
   read(nowMs: number, endMs: number): void {

@@ -8,7 +8,7 @@ import { Client, type ClientOwner, connectAll } from './client.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
 import { EventBook } from './event-book.ts';
-import { BusyGauge, PAUSE_CHECK_MS, PauseGauge } from './gauges.ts';
+import { BusyGauge, GAUGE_EVERY_MS, PauseGauge } from './gauges.ts';
 import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 import type { SideClock } from './side-clock.ts';
@@ -31,6 +31,8 @@ export class LoadLoop implements ClientOwner {
   private readonly waiting: Client[] = [];
   private readonly arrivals: Arrivals | undefined;
   private readonly clock: SideClock;
+  /** The wall time at which its segment begins, which can be well into a turn. */
+  private readonly firstMs: number;
   private readonly book: EventBook;
   /** The `performance.now()` of time zero. */
   private originMs = Infinity;
@@ -53,6 +55,7 @@ export class LoadLoop implements ClientOwner {
     private readonly samples: Sample.SampleBuffer,
   ) {
     this.clock = sideClock(load.turns);
+    this.firstMs = this.clock.wallMs(load.segment.fromMs);
     this.book = new EventBook(samples);
     const { stream, connections, totalConnections, sequence, rate, segment } = load;
     for (let connection = connections.from; connection < connections.to; connection++) {
@@ -61,6 +64,7 @@ export class LoadLoop implements ClientOwner {
         connections: totalConnections,
         first: sequence.from + connection,
         stride: sequence.stride,
+        sides: sequence.sides,
       };
       this.clients.push(
         new Client(createScope(new Random(...stream, connection), place), program, driver, this),
@@ -95,10 +99,16 @@ export class LoadLoop implements ClientOwner {
     const lateMs = this.wallNow() - startMs;
     const sides = this.load.turns?.sides ?? 1;
     const gauge = new BusyGauge(this.alarm);
-    const ticks = setInterval(() => this.tick(gauge), FLUSH_EVERY_MS);
+    const ticks = setInterval(() => this.tick(), FLUSH_EVERY_MS);
     const pauses = new PauseGauge(startMs);
-    const checkPauses = (): void => pauses.read(this.wallNow(), this.endMs * sides);
-    const pauseChecks = setInterval(checkPauses, PAUSE_CHECK_MS);
+    const readGauges = (): void => {
+      const wallMs = this.wallNow();
+      // Another side's turn says nothing of how busy this one keeps the thread.
+      const midwayMs = (pauses.lastMs + wallMs) / 2;
+      gauge.read(midwayMs >= 0 && !this.isHeld(midwayMs) && this.clock.sideMs(midwayMs) < this.sendUntilMs);
+      pauses.read(wallMs, this.endMs * sides);
+    };
+    const gaugeReadings = setInterval(readGauges, GAUGE_EVERY_MS);
     try {
       this.arrivals?.seek(fromMs);
       for (const client of this.clients) client.idleSinceMs = fromMs;
@@ -110,10 +120,10 @@ export class LoadLoop implements ClientOwner {
       });
     } finally {
       clearInterval(ticks);
-      clearInterval(pauseChecks);
+      clearInterval(gaugeReadings);
     }
     const { endMs, sequenceEnd, overrunMs } = this;
-    checkPauses();
+    readGauges();
     this.settleAccounts(endMs);
     const connections: LoopSummary['connections'] = this.clients.map(({ scope, events, busyMs }) => [
       scope.connection,
@@ -154,15 +164,15 @@ export class LoadLoop implements ClientOwner {
     }
     const wallMs = this.lastEndMs ?? this.wallNow();
     const nowMs = this.clock.sideMs(wallMs);
-    const isResting = this.clock.isResting(wallMs);
+    const isHeld = this.isHeld(wallMs);
     this.lastEndMs = undefined;
-    if (!this.arrivals && !isResting && this.mayStart(nowMs)) {
+    if (!this.arrivals && !isHeld && this.mayStart(nowMs)) {
       this.start(client, nowMs, nowMs, wallMs);
       return;
     }
     client.idleSinceMs = nowMs;
     this.waiting.push(client);
-    if (this.arrivals || isResting) this.dispatch();
+    if (this.arrivals || isHeld) this.dispatch();
   }
 
   /**
@@ -228,11 +238,15 @@ export class LoadLoop implements ClientOwner {
     const { meanThinkMs } = this.program;
     if (meanThinkMs === 0) return;
     this.waiting.length = 0;
-    const [wallMs, nowMs] = [this.wallNow(), this.now()];
+    const [wallMs, nowMs] = [this.wallNow(), Math.max(this.now(), this.load.segment.fromMs)];
     for (const client of this.clients) {
       const delayMs = (meanThinkMs * client.scope.connection) / this.load.totalConnections;
       client.wait(this.clock.wallMs(nowMs + delayMs) - wallMs);
     }
+  }
+
+  private isHeld(wallMs: number): boolean {
+    return wallMs < this.firstMs || this.clock.isResting(wallMs);
   }
 
   private mayStart(nowMs: number): boolean {
@@ -259,8 +273,11 @@ export class LoadLoop implements ClientOwner {
       if (nowMs >= 0) this.forgetWarmup();
       const dueMs = arrivals ? arrivals.nextMs : nowMs;
       if (dueMs >= this.load.segment.untilMs) return;
-      if (dueMs > nowMs || clock.isResting(wallMs)) {
-        this.alarm.set(this.originMs + clock.wallMs(Math.max(dueMs, nowMs)), this.dispatch);
+      if (dueMs > nowMs || this.isHeld(wallMs)) {
+        this.alarm.set(
+          this.originMs + Math.max(clock.wallMs(Math.max(dueMs, nowMs)), this.firstMs),
+          this.dispatch,
+        );
         return;
       }
       const client = waiting.shift() as Client;
@@ -277,13 +294,9 @@ export class LoadLoop implements ClientOwner {
     if (this.arrivals && this.arrivals.nextMs < 0) this.arrivals.seek(0);
   }
 
-  private tick(gauge: BusyGauge): void {
+  private tick(): void {
     const nowMs = this.now();
-    if (nowMs < 0) gauge.restart();
-    else if (nowMs < this.sendUntilMs) {
-      gauge.read();
-      this.samples.flush(nowMs);
-    }
+    if (nowMs >= 0 && nowMs < this.sendUntilMs) this.samples.flush(nowMs);
     if ((nowMs >= this.sendUntilMs && this.inFlight === 0) || nowMs >= this.cutOffMs + GRACE_MS)
       this.onDrained();
   }

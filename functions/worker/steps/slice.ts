@@ -40,19 +40,19 @@ async function loadOf(context: Context, cell: Cell, side: number): Promise<Slice
   // Events and the rate follow the connections, so that all workers end together. Each has at least one event.
   const eventsBefore = (connection: number): number =>
     Math.floor((((spec.events ?? 0) - cell.workers) * connection) / cell.connections);
-  // The sets overlap, as do sides on one server, so they take alternate values. Each goes on from its own last segment.
+  // The sets overlap, as do the sides, so they take alternate values. Each goes on from its own last segment.
   const earlier = segmentIndex > 1 ? (await store.tasks.totals({ ...task, side })).at(-1) : undefined;
   const isReset = spec.dataset !== 'existing' && cell.variant.plan.restartsSequences;
-  const { onSharedServer } = cell.pairing;
-  const sets = workerSetsOf(plan, cell.pairing);
-  const place = Math.max(onSharedServer.indexOf(cell.id), 0) * sets + workerSet;
-  const firstFrom = (isReset ? 0 : runState.sequenceFrom) + place * cell.connections;
-  const stride = (onSharedServer.length || 1) * sets * cell.connections;
+  // Sides with fresh tables of their own can have the same keys.
+  const sides = isReset && cell.pairing.onSharedServer.length === 0 ? 1 : cell.pairing.sides;
+  const firstFrom =
+    (isReset ? 0 : runState.sequenceFrom) + (workerSet * sides + (side % sides)) * cell.connections;
+  const stride = workerSetsOf(plan, cell.pairing) * sides * cell.connections;
   return {
     stream: streamOfTrial(context, cell, segmentIndex),
     connections,
     totalConnections: cell.connections,
-    sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride },
+    sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride, sides },
     rate: cell.rate && (cell.rate * (connections.to - connections.from)) / cell.connections,
     events: spec.events && 1 + eventsBefore(connections.to) - eventsBefore(connections.from),
     segment: must(segmentsOf(plan, cell.pairing)[segmentIndex], 'a segment'),

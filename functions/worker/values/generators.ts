@@ -89,7 +89,8 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
       return ({ connection }) => connection + 1;
     case 'formula': {
       const { add = 0, divide = 1, modulo = Infinity, times = 1, plus = 0 } = generator;
-      const of = numberFrom(generator.of);
+      const source = numberFrom(generator.of);
+      const of = generator.of.type === 'sequence' && modulo !== Infinity ? withoutOtherSides(source) : source;
       if (divide === 1 && modulo === Infinity) return (scope) => (of(scope) + add) * times + plus;
       return (scope) => (Math.floor((of(scope) + add) / divide) % modulo) * times + plus;
     }
@@ -150,6 +151,15 @@ function sequence({ start, perConnection }: Of<'sequence'>, slot: number): Make 
     return start + (perConnection ? Math.floor(offset / connections) : offset);
   };
 }
+
+/** A sequence that wraps round walks through rows, and every side must meet them all. */
+const withoutOtherSides =
+  (next: (scope: Scope) => number) =>
+  (scope: Scope): number => {
+    const { connections, sides } = scope;
+    const value = next(scope);
+    return Math.floor(value / (connections * sides)) * connections + (value % connections);
+  };
 
 function toDecimal(units: number, scale: number): Value {
   if (scale === 0) return units;

@@ -8,6 +8,8 @@ export interface Place {
   /** Its sequences give start + first, and step by `stride`. */
   first: number;
   stride: number;
+  /** How many sides take alternate runs of `connections` values. */
+  sides: number;
 }
 
 /** The values of one connection or loader. */
@@ -21,8 +23,8 @@ export interface Scope extends Place {
 }
 
 export function createScope(random: Random, place: Partial<Place> = {}): Scope {
-  const { connection = 0, connections = 1, first = 0, stride = 1 } = place;
-  return { random, values: [], counters: [], batch: 1, connection, connections, first, stride };
+  const { connection = 0, connections = 1, first = 0, stride = 1, sides = 1 } = place;
+  return { random, values: [], counters: [], batch: 1, connection, connections, first, stride, sides };
 }
 
 /** Gives each variable a place in `Scope.values`. */

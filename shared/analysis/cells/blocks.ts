@@ -30,16 +30,21 @@ function added(parts: (BlockTally | null | undefined)[]): BlockTally {
   return { events, latency: latency.pack() };
 }
 
+/** From a figure as it is without each block in turn. */
+export function distancesOf(without: number[]): number[] {
+  const logs = without.map(Math.log);
+  const centre = mean(logs);
+  return logs.map((log) => Number(((logs.length - 1) * (centre - log)).toFixed(4)));
+}
+
 function blocksFrom(tallies: BlockTally[]): Blocks {
   const without = tallies.map((_, left) => {
     const { events, latency } = merged(tallies.toSpliced(left, 1));
     const percentiles = latency.smoothPercentilesUs(Object.values(PERCENTS));
-    return [events, latency.meanUs(), ...percentiles].map(Math.log);
+    return [events, latency.meanUs(), ...percentiles];
   });
   const entries = ['tps', 'mean', ...Object.keys(PERCENTS)].flatMap((metric, column) => {
-    const logs = without.map((row) => row[column] ?? Number.NaN);
-    const centre = mean(logs);
-    const distances = logs.map((log) => Number(((logs.length - 1) * (centre - log)).toFixed(4)));
+    const distances = distancesOf(without.map((row) => row[column] ?? Number.NaN));
     // Where all events fell in one block, there is no telling.
     return distances.every(Number.isFinite) ? [[metric, distances]] : [];
   });

@@ -12,7 +12,7 @@ export interface Unfairness {
   fact: string;
   /** The side whose figures it makes look better than they are. */
   flatters: 'cell' | 'reference' | 'either';
-  cause: 'less_work' | 'other_work' | 'pause';
+  cause: 'less_work' | 'other_work' | 'pause' | 'pairing';
 }
 
 /**
@@ -29,6 +29,11 @@ export function unfairnessOf(pair: Pair, { subject, reference: against }: PairNa
   const [other] = pair.differsIn === 'job' ? otherWorkOf(pair) : [];
   if (other)
     return { fact: `the sides did different work: ${other.fact}`, flatters: 'either', cause: 'other_work' };
+
+  if (Boolean(cell.sharesMachine) !== Boolean(reference.sharesMachine)) {
+    const fact = `only ${cell.sharesMachine ? subject : against} shared its machine with another side`;
+    return { fact, flatters: cell.sharesMachine ? 'reference' : 'cell', cause: 'pairing' };
+  }
 
   const clause = ({ did, theirs }: Shortfall, who: string, whom: string): string =>
     `${who} ${did}, against ${theirs} for ${whom}`;

@@ -1,13 +1,13 @@
 import { groupBy } from '../../base/group-by.ts';
 import { formatCount, formatFigure, plural } from '../../base/text/format.ts';
 import type { Knee } from '../../contract/findings.ts';
+import { FEWEST_RUNGS } from '../../contract/limits.ts';
 import type { CellResult } from '../../contract/result.ts';
 import { allBut, keyBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
 import type { Namer } from './namer.ts';
 import { signedChange } from './sentences.ts';
 
-const FEWEST_RUNGS = 3;
 const NEAR_BEST = 0.9;
 
 /** A knee is claimed only if no later step could be this much faster. */

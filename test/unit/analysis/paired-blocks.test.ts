@@ -11,7 +11,7 @@ import { pairingFlawOf } from '../../../shared/analysis/warnings/pairing-warning
 import { markdownReport } from '../../../shared/reports/markdown-report.ts';
 import { fromBlocks, fromPairs, mean, reachOf } from '../../../shared/stats/estimate.ts';
 import { measureJob, trialOf } from '../../support/paired-jobs.ts';
-import { ONE_MACHINE, ONE_SERVER, planOn, TWO_HOSTS } from '../../support/plans.ts';
+import { ONE_MACHINE, ONE_SERVER, planOn, TWO_HOSTS, TWO_INSTANCES } from '../../support/plans.ts';
 
 const headlineOf = ({ comparisons }) => comparisons.find(({ headline }) => headline);
 const codes = ({ warnings }) => warnings.map(({ code }) => code);
@@ -135,6 +135,16 @@ describe('a gate on paired sides', () => {
     ]);
   });
 
+  it('is no verdict where only one side had a part of its machine', () => {
+    const urls = { a: ONE_MACHINE.a, c: ONE_MACHINE.b, b: TWO_HOSTS.b };
+    const { checks, comparisons } = gate(2, { pairing: 'together' }, urls);
+    expect(checks[1]).toMatchObject({
+      outcome: 'inconclusive',
+      reason: expect.stringContaining('only a shared its machine'),
+    });
+    expect(comparisons.at(-1).outcome).toBe('untested');
+  });
+
   it('adds trials for all the sides that are loaded with an undecided one', () => {
     const job = gate(0.95, { maxRepeats: 5 }, { ...ONE_MACHINE, c: 'mysql://u@127.0.0.1:3/d' });
     expect([job.verdict, ...trialsOf(job)]).toEqual(['inconclusive', 5, 5, 5]);
@@ -149,7 +159,8 @@ describe('a stored baseline', () => {
     ['together', 'sequential', ONE_MACHINE, false],
     ['sequential', 'together', ONE_MACHINE, false],
     ['turns', 'sequential', TWO_HOSTS, false],
-    ['together', 'sequential', TWO_HOSTS, true],
+    ['together', 'sequential', TWO_HOSTS, false],
+    ['together', 'sequential', TWO_INSTANCES, true],
     ['together', 'together', ONE_MACHINE, true],
   ])(
     'that ran %s is matched with %s only if the figures mean the same: %#',
