@@ -42,7 +42,6 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   memory,
   sharp_reads: identicalReads,
   sharp_writes: identicalWrites,
-
   sharp_loss: plantedLoss,
   sharp_each: slowOperation,
   sharp_pairings: pairings,
@@ -70,7 +69,7 @@ try {
     `${cpus()[0]?.model}, ${availableParallelism()} cores; Node ${process.version}; ${rig.serverVersion}`,
   );
   console.log(
-    `Each figure is the median of ${PAIRS} runs or pairs, with their range. A ratio is the second over the first.\n`,
+    `Each figure is a median, with its range, of ${PAIRS} runs or pairs unless it counts jobs. A ratio is the second over the first.\n`,
   );
   for (const [, measure] of chosen) {
     const [beganMs, stolenBefore] = [performance.now(), stolenSeconds()];

@@ -218,8 +218,8 @@ describeInBrowser('the dashboard', (open) => {
       await study.selectOption({ label: name });
       await page.getByRole('checkbox', { name: 'site' }).setChecked(name === 'http-ladder');
       await page.getByRole('checkbox', { name: 'planned' }).setChecked(name !== 'http-ladder');
-      // Its threshold compares two targets.
-      await page.getByRole('checkbox', { name: 'second' }).setChecked(name === 'before-and-after');
+      const comparesTwo = ['before-and-after', 'each-query'].includes(name);
+      await page.getByRole('checkbox', { name: 'second' }).setChecked(comparesTwo);
       await expect.poll(() => [...planned]).toContain(name);
     }
     await page.getByLabel('Job file').fill('workloads: http\nduraton: 5s');
