@@ -3,14 +3,13 @@ import { type Context, Hono } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 import { DbswarmError, type ErrorKind, failed, notFound } from '../shared/base/errors.ts';
 import { decodeText } from '../shared/base/input/decode-text.ts';
-import { parseDocument } from '../shared/base/input/document.ts';
 import { closed, InputError, validate } from '../shared/base/input/fields.ts';
 import { log, stackOf } from '../shared/base/log.ts';
 import { excerpt, formatCount } from '../shared/base/text/format.ts';
 import { VERSION } from '../shared/base/version.ts';
 import { type Problem, ROUTES, type Route, type RouteKey } from '../shared/contract/routes.ts';
 import { pageHtml } from '../shared/reports/html/page.ts';
-import { type Host, limitsOf } from '../shared/service/host.ts';
+import { type Host, limitsOf, readBody } from '../shared/service/host.ts';
 import { authorize, rateLimiter } from './auth.ts';
 import { type Call, HANDLERS } from './handlers.ts';
 import { openApiDocument } from './openapi.ts';
@@ -94,7 +93,7 @@ export function createApp(host: Host): Hono {
         query: queryOf(context, route),
         header: (name: string) => context.req.header(name),
         text,
-        body: async () => parseDocument(await text(), 'The body', limits).value,
+        body: async () => readBody(host, await text()),
       };
       // Each handler is checked against its own route, which a loop over all of them cannot show.
       const [status, body, headers] = await HANDLERS[key as RouteKey](call as never);

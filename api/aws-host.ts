@@ -1,5 +1,5 @@
 import { GetAccountSettingsCommand, InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import { optionalSetting, setting, withTimeout } from '../shared/aws/environment.ts';
+import { optionalSetting, setting, WORKERS_NEED, withTimeout } from '../shared/aws/environment.ts';
 import { lambdaProfile } from '../shared/aws/lambda-profile.ts';
 import { awsSecrets, readSecretText, secretsClient } from '../shared/aws/secrets-manager.ts';
 import { startExecution } from '../shared/aws/start-execution.ts';
@@ -31,6 +31,7 @@ function explain(error: Error): Error {
     case 'TooManyRequestsException':
       return new DbswarmError('busy', 'throttled', 'Lambda has no room for a worker just now. Try again.');
     case 'ResourceNotReadyException':
+    case 'ENINotReadyException':
     case 'ResourceConflictException':
       return failed(
         'worker_waking',
@@ -39,7 +40,7 @@ function explain(error: Error): Error {
     case 'TimeoutError':
       return failed(
         'worker_silent',
-        `No worker answered within ${ADMIN_TASK_MS / 1000} s. Check that the workers' subnets can reach DynamoDB and Secrets Manager.`,
+        `No worker answered within ${ADMIN_TASK_MS / 1000} s. Workers must reach DynamoDB and Secrets Manager: ${WORKERS_NEED}`,
       );
     default:
       return error;
@@ -76,6 +77,7 @@ export function awsHost(): Host {
       return lambdaProfile(must(concurrency, "the account's concurrency"), {
         memoryMb: Number(setting('DBSWARM_WORKER_MEMORY_MB')),
         lifetimeMs: Number(setting('DBSWARM_WORKER_LIFETIME_MS')),
+        zones: setting('DBSWARM_WORKER_ZONES').split(','),
       });
     },
   };

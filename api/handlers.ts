@@ -1,10 +1,12 @@
+import { inStages } from '../shared/base/stages.ts';
 import { isFinal } from '../shared/contract/job-status.ts';
 import { keyInfo } from '../shared/contract/keys.ts';
 import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
-import { describePlan } from '../shared/planning/dry-run.ts';
+import { describing } from '../shared/planning/dry-run.ts';
 import { REPORT_FORMATS } from '../shared/reports/formats.ts';
 import { compareJobs } from '../shared/service/baselines.ts';
 import { registerChannel, removeChannel } from '../shared/service/channels.ts';
+import { diagnose, startDoctorJob } from '../shared/service/doctor.ts';
 import type { Host } from '../shared/service/host.ts';
 import { findJob, readView, viewOf } from '../shared/service/job-view.ts';
 import { cancelJob, deleteJob, historyOf, listJobs, setAccepted } from '../shared/service/jobs.ts';
@@ -37,7 +39,7 @@ type Reply<Key extends RouteKey> = {
 
 export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<Key>> } = {
   async 'POST /jobs'({ host, store, query, header, body }) {
-    if (query.dryRun) return [200, describePlan(await planSubmission(host, await body()))];
+    if (query.dryRun) return [200, await inStages(describing(await planSubmission(host, await body())))];
     const job = await submit(host, await body(), header('Idempotency-Key'));
     return [202, await viewOf(store, job), { Location: `/jobs/${job.id}` }];
   },
@@ -100,6 +102,9 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     return [200, { ...page, items: page.items.map((key) => keyInfo.parse(key)) }];
   },
   'DELETE /keys/:id': async ({ store, params }) => [204, await revokeKey(store, params.id)],
+
+  'POST /doctor/checks': async ({ host }) => [200, { items: await diagnose(host) }],
+  'POST /doctor/jobs': async ({ host, store }) => [202, await viewOf(store, await startDoctorJob(host))],
 
   'GET /workloads': async () => [200, { items: WORKLOADS.map(describeWorkload), nextCursor: null }],
 };

@@ -10,6 +10,7 @@ import { PAIRS } from './pairs.ts';
 import { stolenSeconds } from './processes.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
+import { largeRequests, waitingJobs } from './service-limits.ts';
 import {
   identicalReads,
   identicalWrites,
@@ -38,6 +39,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   aggregating,
   polling,
   listing,
+  queue: waitingJobs,
+  requests: largeRequests,
   report: reportOpening,
   memory,
   sharp_reads: identicalReads,

@@ -103,13 +103,35 @@ async function plantRows(servers: TwoServers, rows: { a: number; b: number }): P
 }
 
 const SCAN = 'SELECT SUM(n) FROM planted';
-const SCANS = { workloads: [{ use: 'sql', with: { query: SCAN } }] };
-/** A scan is most of this event, so 12% more rows cost about a tenth of the throughput. */
-const TENTH_LOST = { a: 2000, b: 2240 };
+const RANGE = 'FROM sbtest1 WHERE id BETWEEN :id AND :id + 99';
+const READS_AND_SCAN = [
+  ...Array(10).fill('SELECT c FROM sbtest1 WHERE id = :id'),
+  ...[`c ${RANGE}`, `SUM(k) ${RANGE}`, `c ${RANGE} ORDER BY c`, `DISTINCT c ${RANGE} ORDER BY c`].map(
+    (rest) => `SELECT ${rest}`,
+  ),
+  SCAN,
+];
+/** The statements of oltp_read_only on its table, and a scan. */
+const SCANS = {
+  workloads: [
+    {
+      use: 'sql',
+      with: {
+        operations: { reads: { vars: { id: { int: [1, 9900] } }, transaction: true, steps: READS_AND_SCAN } },
+      },
+    },
+  ],
+};
+
+/** So many more rows in the scan cost b about a tenth of its throughput. */
+async function plantTenthLost(servers: TwoServers): Promise<void> {
+  await plantRows(servers, { a: 1, b: 760 });
+  await servers.run({ ...READS, loadOnly: true });
+}
 
 export const plantedLoss = (): Promise<void> =>
   withTwoServers([], async (servers) => {
-    await plantRows(servers, TENTH_LOST);
+    await plantTenthLost(servers);
     await runEach(servers, { [`${GATE}, a planted loss`]: { ...SCANS, thresholds: GATE } });
   });
 
@@ -146,7 +168,7 @@ export const slowOperation = (): Promise<void> =>
 /** What `auto` goes by: how each pairing measures a loss that is known to be there. */
 export const pairings = (): Promise<void> =>
   withTwoServers([], async (servers) => {
-    await plantRows(servers, TENTH_LOST);
+    await plantTenthLost(servers);
     await runEach(
       servers,
       Object.fromEntries(PAIRINGS.map((pairing) => [`A planted loss, ${pairing}`, { ...SCANS, pairing }])),

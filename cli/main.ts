@@ -15,6 +15,7 @@ const FILES = {
   keys: () => import('./commands/keys.ts'),
   workloads: () => import('./commands/workloads.ts'),
   serve: () => import('./commands/serve.ts'),
+  doctor: () => import('./commands/doctor.ts'),
   demo: () => import('./commands/demo.ts'),
 };
 
@@ -36,6 +37,7 @@ const COMMANDS: [synopsis: string, description: string, file: keyof typeof FILES
   ['key', 'make and revoke API keys', 'keys'],
   ['workloads [options] [name]', "list workloads, or one workload's options", 'workloads'],
   ['serve [options]', 'serve the API from this machine', 'serve'],
+  ['doctor [options] [targets...]', 'check the service or this machine, and each target', 'doctor'],
   ['demo', 'start two throwaway servers and compare them', 'demo'],
 ];
 

@@ -1,15 +1,14 @@
-import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { Duration, Validations } from 'aws-cdk-lib';
 import { AccessLogFormat } from 'aws-cdk-lib/aws-apigateway';
 import type { ThrottleSettings } from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpApi, HttpRoute, HttpRouteKey, LogGroupLogDestination } from 'aws-cdk-lib/aws-apigatewayv2';
 import { HttpLambdaIntegration } from 'aws-cdk-lib/aws-apigatewayv2-integrations';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { LAMBDA_LIFETIME_MS } from '../shared/aws/executions.ts';
 import { parseOperatorLimits } from '../shared/contract/operator-limits.ts';
-import { type Foundation, ServiceFunction } from './service-function.ts';
+import { type Foundation, ServiceFunction, vendedLog } from './service-function.ts';
 import { allowReading } from './service-secrets.ts';
 import type { Workers } from './workers.ts';
 
@@ -35,10 +34,7 @@ export class HttpFront extends Construct {
   ) {
     super(scope, id);
     this.api = new HttpApi(this, 'Api', { apiName: 'dbswarm', createDefaultStage: false });
-    const log = new LogGroup(this, 'AccessLog', {
-      retention: foundation.logRetention,
-      removalPolicy: RemovalPolicy.DESTROY,
-    });
+    const log = vendedLog(this, 'AccessLog', foundation, 'gateway');
     this.api.addStage('Stage', {
       autoDeploy: true,
       throttle,
@@ -64,6 +60,7 @@ export class HttpFront extends Construct {
         DBSWARM_ADMIN_KEY_ARN: secrets.adminKey.secretArn,
         DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn,
         DBSWARM_WORKER_ARN: workers.lambda.functionArn,
+        DBSWARM_WORKER_ZONES: workers.network.zones.join(','),
         DBSWARM_WORKER_MEMORY_MB: String(workers.memoryMb),
         DBSWARM_WORKER_LIFETIME_MS: String(LAMBDA_LIFETIME_MS),
       },

@@ -26,7 +26,12 @@ const THROTTLED: RetryProps = {
 };
 
 /** A VPC function that has been idle for 14 days takes minutes to get its network back. */
-const WAKING = retrier(['Lambda.ResourceNotReadyException', 'Lambda.ResourceConflictException'], 22, 2, 30);
+const WAKING = retrier(
+  ['Lambda.ResourceNotReadyException', 'Lambda.ENINotReadyException', 'Lambda.ResourceConflictException'],
+  22,
+  2,
+  30,
+);
 
 /** The invocation may have run all the same. A worker's second delivery finds the first one's claim. */
 const SERVICE_FAULT = retrier(

@@ -1,12 +1,11 @@
-import { ArnFormat, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
+import { ArnFormat, Duration, Stack, Validations } from 'aws-cdk-lib';
 import { Rule } from 'aws-cdk-lib/aws-events';
 import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import { Policy, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { DefinitionBody, type IStateMachine, LogLevel, StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { jobDefinition } from './job-definition.ts';
-import { type Foundation, ServiceFunction } from './service-function.ts';
+import { type Foundation, ServiceFunction, vendedLog } from './service-function.ts';
 import type { Workers } from './workers.ts';
 
 /** The state machine that runs jobs, with the three functions that only it calls. */
@@ -60,7 +59,7 @@ export class JobMachine extends Construct {
       aggregator: aggregator.lambda,
       notifier: notifier.lambda,
     });
-    const log = new LogGroup(this, 'Log', { retention: logRetention, removalPolicy: RemovalPolicy.DESTROY });
+    const log = vendedLog(this, 'Log', foundation, 'states');
     this.stateMachine = new StateMachine(this, 'StateMachine', {
       definitionBody: DefinitionBody.fromChainable(definition),
       logs: { destination: log, level: LogLevel.ERROR },

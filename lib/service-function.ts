@@ -17,6 +17,19 @@ export interface Foundation {
   logRetention: RetentionDays;
 }
 
+/** For a log that AWS delivers. Under another name, each adds to one policy of the account's, whose size is limited. */
+export const vendedLog = (
+  scope: Construct,
+  id: string,
+  { secrets, logRetention }: Foundation,
+  name: string,
+): LogGroup =>
+  new LogGroup(scope, id, {
+    logGroupName: `/aws/vendedlogs/${secrets.prefix}${name}`,
+    retention: logRetention,
+    removalPolicy: RemovalPolicy.DESTROY,
+  });
+
 /** The same path serves from `lib/` in a checkout and from `dist/` in the package. */
 const BUNDLES = fileURLToPath(new URL('../dist/lambda', import.meta.url));
 

@@ -32,7 +32,7 @@ export class DbswarmStack extends Stack {
         ',',
         network.securityGroups.map((group) => group.securityGroupId),
       ),
-      WorkerZones: Fn.join(',', [...new Set(network.subnets.map((subnet) => subnet.availabilityZone))]),
+      WorkerZones: Fn.join(',', network.zones),
       IdleCost: `About $${idleUsd.toFixed(2)} a month at us-east-1 prices, and $${SECRET_MONTH_USD.toFixed(2)} for each target or channel`,
     };
     for (const [name, value] of Object.entries(outputs)) new CfnOutput(this, name, { value });

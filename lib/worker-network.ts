@@ -1,6 +1,12 @@
-import { Fn, Stack, Token, Validations } from 'aws-cdk-lib';
+import { Annotations, Fn, Resource, Stack, Token, Validations } from 'aws-cdk-lib';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
+import { WORKER_BYTES_A_SECOND, ZONE_GB_USD } from '../shared/aws/prices.ts';
+
+const FULL_SPEED_HOUR_USD = (3600 * WORKER_BYTES_A_SECOND * ZONE_GB_USD) / 1e9;
+/** Lambda's limits: groups of a function, and 4 KB for all its variables. */
+const MOST_GROUPS = 5;
+const MOST_SUBNETS = 60;
 
 export type EndpointName = 'dynamodb' | 'secretsmanager';
 
@@ -18,7 +24,10 @@ export interface WorkerNetworkProps {
    * @default the first zone of a new VPC; in your own, the zones of all the subnets
    */
   availabilityZone?: string;
-  /** @default a new group, which lets nothing in and everything out */
+  /**
+   * Unless one of them is known to let everything out, a group that lets HTTPS out is added.
+   * @default a new group, which lets nothing in and everything out
+   */
   securityGroups?: ec2.ISecurityGroup[];
   /**
    * The VPC endpoints to make. Workers must reach both services. DynamoDB's is free, and Secrets Manager's
@@ -33,6 +42,10 @@ export class WorkerNetwork extends Construct {
   readonly vpc: ec2.IVpc;
   readonly subnets: ec2.ISubnet[];
   readonly securityGroups: ec2.ISecurityGroup[];
+  /** Beside the user's, so that workers can reach the two services. */
+  readonly addedGroups: ec2.ISecurityGroup[];
+  /** The workers'. */
+  readonly zones: string[];
   readonly endpoints: EndpointName[];
   readonly isOwnVpc: boolean;
   readonly secretsEndpoint: ec2.InterfaceVpcEndpoint | undefined;
@@ -45,6 +58,12 @@ export class WorkerNetwork extends Construct {
     this.securityGroups = props.securityGroups ?? [
       new ec2.SecurityGroup(this, 'Workers', { vpc: this.vpc, description: 'dbswarm workers' }),
     ];
+    this.addedGroups = this.letHttpsOut();
+    this.zones = [...new Set(this.subnets.map((subnet) => subnet.availabilityZone))];
+    if (this.zones.length > 1) {
+      const warning = `The workers span ${this.zones.length} zones. Each one outside its target's adds to every round trip, and at full speed its traffic costs up to $${FULL_SPEED_HOUR_USD.toFixed(2)} an hour. Set availabilityZone to the target's.`;
+      Annotations.of(this).addWarningV2('dbswarm:workersSpanZones', warning);
+    }
     const hasNat = this.subnets.every(({ subnetId }) =>
       this.vpc.privateSubnets.some((subnet) => subnet.subnetId === subnetId),
     );
@@ -67,6 +86,39 @@ export class WorkerNetwork extends Construct {
     if (this.isOwnVpc || !this.secretsEndpoint) return undefined;
     // An entry reads "hosted zone:name", and the first is the regional one.
     return `https://${Fn.select(1, Fn.split(':', Fn.select(0, this.secretsEndpoint.vpcEndpointDnsEntries)))}`;
+  }
+
+  /** For telling a target's zone from its address. */
+  get subnetZones(): string {
+    const { isolatedSubnets, privateSubnets, publicSubnets } = this.vpc;
+    const known = [...isolatedSubnets, ...privateSubnets, ...publicSubnets].flatMap((subnet) => {
+      try {
+        return `${subnet.ipv4CidrBlock}=${subnet.availabilityZone}`;
+      } catch {
+        // A subnet that was imported by its id alone has no range.
+        return [];
+      }
+    });
+    return known.slice(0, MOST_SUBNETS).join(',');
+  }
+
+  /** The group that RDS makes for Lambda lets out only the database's port. */
+  private letHttpsOut(): ec2.ISecurityGroup[] {
+    if (this.securityGroups.some((group) => Resource.isOwnedResource(group) && group.allowAllOutbound))
+      return [];
+    if (this.securityGroups.length >= MOST_GROUPS) {
+      const warning = `Lambda takes ${MOST_GROUPS} security groups, so one of yours must let port 443 out, to DynamoDB and Secrets Manager.`;
+      Annotations.of(this).addWarningV2('dbswarm:noRoomForGroup', warning);
+      return [];
+    }
+    const description = 'dbswarm workers, to DynamoDB and Secrets Manager';
+    const group = new ec2.SecurityGroup(this, 'Https', {
+      vpc: this.vpc,
+      description,
+      allowAllOutbound: false,
+    });
+    group.addEgressRule(ec2.Peer.anyIpv4(), ec2.Port.HTTPS);
+    return [group];
   }
 
   private createVpc(zone: string | undefined): ec2.Vpc {

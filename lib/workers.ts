@@ -16,13 +16,16 @@ const NETWORK_ACTIONS = [
   'ec2:UnassignPrivateIpAddresses',
 ];
 
+/** Where Lambda keeps them, RDS's included. */
+const AMAZON_CAS = '/var/runtime/ca-cert.pem';
+
 /** The only function in the VPC. It reserves no concurrency, which a new account has none of to spare. */
 export class Workers extends ServiceFunction {
   constructor(
     scope: Construct,
     id: string,
     { table, secrets, environment, logRetention }: Foundation,
-    network: WorkerNetwork,
+    readonly network: WorkerNetwork,
     readonly memoryMb: number,
   ) {
     const { secretsUrl } = network;
@@ -30,11 +33,16 @@ export class Workers extends ServiceFunction {
       bundle: 'worker',
       memorySize: memoryMb,
       timeout: Duration.millis(LAMBDA_LIFETIME_MS),
-      environment: { ...environment, ...(secretsUrl ? { DBSWARM_SECRETS_ENDPOINT: secretsUrl } : {}) },
+      environment: {
+        ...environment,
+        ...(secretsUrl ? { DBSWARM_SECRETS_ENDPOINT: secretsUrl } : {}),
+        DBSWARM_SUBNETS: network.subnetZones,
+        NODE_EXTRA_CA_CERTS: AMAZON_CAS,
+      },
       logRetention,
       vpc: network.vpc,
       vpcSubnets: { subnets: network.subnets },
-      securityGroups: network.securityGroups,
+      securityGroups: [...network.securityGroups, ...network.addedGroups],
       // A default VPC has no other kind. The endpoints stand in for the internet.
       allowPublicSubnet: true,
     });

@@ -60,6 +60,7 @@ async function buildCli() {
     entryPoints: {
       dbswarm: 'bin/dbswarm.ts',
       'host-process': 'cli/embedded/host-process.ts',
+      'document-process': 'cli/embedded/document-process.ts',
       'worker-process': 'cli/embedded/worker-process.ts',
       ...ENGINE_THREAD,
     },

@@ -48,6 +48,7 @@ export function resolve(template: Template, value: Json, known: Record<string, s
     ({ Export }) => Export && Export.Name === value['Fn::ImportValue'],
   );
   if (exported) return inner(exported.Value);
+  if ('Fn::GetAZs' in value) return ['a', 'b', 'c'].map((zone) => REGION + zone);
   if (join) return inner(join[1]).join(join[0]);
   if (select) return inner(select[1])[select[0]];
   if (split) return inner(split[1]).split(split[0]);

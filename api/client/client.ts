@@ -1,4 +1,6 @@
+import { toMs } from '../../shared/base/input/quantities.ts';
 import type { Channel } from '../../shared/contract/channels.ts';
+import type { Diagnosis } from '../../shared/contract/doctor.ts';
 import type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import type { History } from '../../shared/contract/history.ts';
 import { isFinal, liveEveryMs } from '../../shared/contract/job-status.ts';
@@ -13,6 +15,7 @@ import type {
 import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
 import type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 import { ApiError } from './api-error.ts';
+import { type DoctorOptions, doctor } from './doctor.ts';
 import type { CallOptions, ClientOptions, Requester, SubmitOptions } from './request.ts';
 import { pause, requester } from './request.ts';
 
@@ -46,6 +49,8 @@ export interface Client {
   compare(query: QueryOf<'GET /comparisons'>, options?: CallOptions): Promise<JobComparison>;
   /** The figures of the newest jobs of one name that succeeded, oldest first. */
   history(query: QueryOf<'GET /history'>, options?: CallOptions): Promise<History>;
+  /** Checks the service, runs a tiny job through it, and checks each target. It loads none of them. */
+  doctor(options?: DoctorOptions): Promise<Diagnosis[]>;
   jobs: {
     submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
     /** Gives the plan, and runs nothing. */
@@ -118,10 +123,15 @@ async function allPages<Item>(
 }
 
 /** Quick when the end may be near. Otherwise slow, since a poll takes CPU from a measurement on this machine. */
-function pollEveryMs({ progress: { phase, fraction }, spec, cells }: JobResult): number {
+function pollEveryMs({ progress: { phase, fraction, tps }, spec, cells, createdAt }: JobResult): number {
+  if (phase === 'queued') return Math.min(Math.max((Date.now() - Date.parse(createdAt)) / 4, 500), 15_000);
   if (phase === 'cancelling') return 100;
   if (phase === 'indexing') return 200;
-  return (phase === 'measuring' && fraction < 0.9 ? liveEveryMs(spec) : 500) + 5 * cells.length;
+  if (phase !== 'measuring') return 500 + 5 * cells.length;
+  const leastLeftMs = (1 - fraction) * (spec.repeats ?? 1) * toMs(spec.duration ?? '0s');
+  return (
+    Math.max(Math.min(liveEveryMs(spec, tps === null ? 0 : Infinity), leastLeftMs), 500) + 5 * cells.length
+  );
 }
 
 async function wait({ jobs }: Client, given: string | JobResult, { signal, onProgress }: WaitOptions = {}) {
@@ -162,6 +172,7 @@ export function connect(options: ClientOptions): Client {
     wait: (job, more) => wait(client, job, more),
     compare: (query, more) => request('GET /comparisons', { ...more, query }),
     history: (query, more) => request('GET /history', { ...more, query }),
+    doctor: (more) => doctor(client, more),
     jobs: {
       submit: (body, more) => request('POST /jobs', { ...more, body }) as Promise<JobResult>,
       dryRun: (body, more) =>

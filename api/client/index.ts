@@ -1,5 +1,6 @@
 // What `dbswarm` and `dbswarm/client` offer. These names are released: add, never rename.
 export type { Channel } from '../../shared/contract/channels.ts';
+export type { Diagnosis } from '../../shared/contract/doctor.ts';
 export type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 export type { Check, Comparison } from '../../shared/contract/findings.ts';
 export type { History, HistorySeries } from '../../shared/contract/history.ts';
@@ -13,9 +14,9 @@ export type {
   Progress,
   SeriesPoint,
   TrialResult,
-  Warning,
 } from '../../shared/contract/result.ts';
 export type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
+export type { Warning } from '../../shared/contract/warning.ts';
 export { ApiError } from './api-error.ts';
 export {
   type Client,
@@ -27,4 +28,5 @@ export {
   type TargetInput,
   type WaitOptions,
 } from './client.ts';
+export type { DoctorOptions } from './doctor.ts';
 export type { CallOptions, ClientOptions, SubmitOptions } from './request.ts';

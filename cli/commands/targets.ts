@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
-import { textTable } from '../../shared/base/text/text-table.ts';
+import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import { factsOf } from '../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
+import { isPooled } from '../../shared/planning/pinning.ts';
 import { parseHeaders } from '../job-from-flags.ts';
 import { EXIT, note, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
@@ -19,6 +20,7 @@ interface AddFlags extends Flags {
   allowCustomSql: boolean;
   secretArn?: string;
   iamAuth?: boolean;
+  pooled?: boolean;
   header?: string[];
   shard?: string[];
   replica?: string[];
@@ -35,6 +37,7 @@ export function targetCommand(target: Command): void {
     .option('--password-stdin', 'read the password from standard input')
     .option('--secret-arn <arn>', 'an RDS secret that holds the user and password')
     .option('--iam-auth', 'log in with an IAM token')
+    .option('--pooled', 'it is a proxy that shares server connections among its clients')
     .option('--header <name: value>', 'a secret header for every HTTP request; repeatable', collect)
     .option('--shard <host:port|url>', 'another server to spread connections over; repeatable', collect)
     .option('--replica <host:port|url>', 'a server for the read-only operations; repeatable', collect)
@@ -78,6 +81,7 @@ const notesOn = (target: Target): string =>
     target.shards.length && plural(target.shards.length + 1, 'shard'),
     factsOf(target).replicas.length && plural(factsOf(target).replicas.length, 'replica'),
     factsOf(target).refusesCustomSql && 'no custom SQL',
+    isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',
     target.maxConnections && `up to ${plural(target.maxConnections, 'connection')}`,
   ]
@@ -101,6 +105,7 @@ function describeCheck(found: TargetCheck): string {
     ['TLS', tls ?? 'none'],
     ['round trip', `${formatFigure(roundTripMs)} ms`],
   ];
+  if (found.zone) rows.push(['zone', found.zone]);
   if (databaseExists !== null)
     rows.push(['database', databaseExists ? 'exists' : 'missing; a job creates it if the account may']);
   if (rights)
@@ -116,7 +121,8 @@ function describeCheck(found: TargetCheck): string {
     rows.push(['prepared statements', use(limits.preparedStatementsInUse, limits.maxPreparedStatements)]);
     if (limits.readOnly) rows.push(['read-only', 'yes']);
   }
-  return `Target ${target} is reachable.\n${textTable([], rows)}`;
+  const warnings = (found.warnings ?? []).map(({ message }) => wrap(`! ${message}`));
+  return [`Target ${target} is reachable.`, textTable([], rows), ...warnings].join('\n');
 }
 
 async function check(name: string, flags: Flags): Promise<number> {

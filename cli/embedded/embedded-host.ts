@@ -15,13 +15,16 @@ import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
 import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { HostProfile } from '../../shared/planning/fleet.ts';
 import { generateKey } from '../../shared/service/keys.ts';
+import { Bell } from '../../shared/store/bell.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import { EXIT } from '../process.ts';
 import { HOLD_PATH, Holds, Orphans } from './holds.ts';
 import { addressFile, fullDisk, writePrivately } from './home.ts';
 import { JobRunner } from './job-runner.ts';
+import { readLargeBody } from './large-documents.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
+import { judgeMachine, readMachine } from './machine.ts';
 import { WorkerPool } from './worker-pool.ts';
 
 /**
@@ -89,7 +92,9 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
   });
   exitOnCrash(home, (cause) => Promise.all([holds.tell(cause), options.onCrash(cause)]));
   const localStore = await openLocalStore(home);
-  const services = localServices(localStore.access);
+  const bell = new Bell((topic) => workers.ring(topic));
+  workers.onRing = (topic) => bell.hear(topic);
+  const services = localServices(localStore.access, bell);
   const orphans = new Orphans(services.store);
   const stopping = new AbortController();
   let submissions = 0;
@@ -100,7 +105,7 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     return stopping.signal.aborted;
   };
   const invoke = <Reply>(event: Task | AdminTask): Promise<Reply> =>
-    workers.invoke({ access: localStore.access, event });
+    workers.invoke({ access: localStore.access, event, hasBell: true });
   const runner = new JobRunner(services, { invoke, endAll: () => workers.endAll() }, stopIfIdle);
   const app = createApp({
     ...services,
@@ -114,6 +119,8 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
       runner.launch(jobId);
     },
     runAdminTask: invoke,
+    readLargeBody,
+    checkMachine: async () => judgeMachine(await readMachine(home)),
   });
 
   const answer = getRequestListener(app.fetch);

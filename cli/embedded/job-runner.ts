@@ -1,13 +1,15 @@
 // The state machine, for one machine. It decides nothing.
 
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { aggregate } from '../../functions/aggregator/aggregator.ts';
 import { coordinate } from '../../functions/coordinator/coordinator.ts';
 import { notify } from '../../functions/notifier/notifier.ts';
 import { type Failure, messageOf, toFailure } from '../../shared/base/errors.ts';
 import { log, stackOf } from '../../shared/base/log.ts';
+import { isFinal } from '../../shared/contract/job-status.ts';
 import { failJob } from '../../shared/service/close-job.ts';
-import type { Task, WorkerReply } from '../../shared/store/messages.ts';
+import type { Instruction, Task, WorkerReply } from '../../shared/store/messages.ts';
 import type { SignalStore } from '../../shared/store/signal-store.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
 
@@ -39,6 +41,22 @@ async function runToEnd(task: Task, invoke: InvokeWorker, signal: AbortSignal): 
   }
 }
 
+/** A cancel cuts it short, and so does the end of the job ahead. So a waiting job takes no CPU from a running one. */
+async function wait(
+  { jobId, seconds, behind = jobId }: Instruction & { action: 'wait' },
+  store: Store,
+  signal: AbortSignal,
+): Promise<void> {
+  const listening = store.bell.listen(`signals ${jobId}`, `left ${behind}`);
+  try {
+    const [signals, ahead] = await Promise.all([store.signals.get(jobId), store.jobs.get(behind)]);
+    const isOver = signals?.cancelled || signals?.closedStep === Number.MAX_SAFE_INTEGER;
+    if (!isOver && ahead && !isFinal(ahead.status)) await listening.sleep(seconds * 1000, signal);
+  } finally {
+    listening.end();
+  }
+}
+
 export async function runJobLoop(
   jobId: string,
   store: Store,
@@ -51,8 +69,7 @@ export async function runJobLoop(
     const instruction = await coordinate({ jobId }, store);
     if (instruction.action === 'done') return;
     if (instruction.action === 'wait') {
-      // Looking costs nothing here, so a queued job starts promptly.
-      await sleep(Math.min(instruction.seconds * 1000, 500), undefined, { signal });
+      await wait(instruction, store, signal);
       continue;
     }
     // A lost worker ends the fan-out at once. The aggregator finds the gap and stops the others.
@@ -91,6 +108,7 @@ export class JobRunner {
     private readonly onIdle: () => void,
   ) {
     this.neighbours = new Neighbours(services.store.signals);
+    setMaxListeners(0, this.stopping.signal);
   }
 
   get isIdle(): boolean {
@@ -101,7 +119,8 @@ export class JobRunner {
   async closeLeftovers(): Promise<string[]> {
     const { store } = this.services;
     const ids = (await store.jobs.active()).map(({ id }) => id);
-    for (const id of ids) await failJob(store, id, INTERRUPTED);
+    // From the back of the queue, so that no waiting job gets its turn meanwhile.
+    for (const id of ids.toReversed()) await failJob(store, id, INTERRUPTED);
     return ids;
   }
 

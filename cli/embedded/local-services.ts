@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import type { DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
 import { failed } from '../../shared/base/errors.ts';
+import type { Bell } from '../../shared/store/bell.ts';
 import { createStore, type SecretStore, type Services } from '../../shared/store/store.ts';
 import { Table } from '../../shared/store/table.ts';
 import { readIfThere, writePrivately } from './home.ts';
@@ -65,9 +66,9 @@ export function localClientConfig({ endpoint, token }: LocalAccess): DynamoDBCli
   };
 }
 
-export function localServices(access: LocalAccess): Services {
+export function localServices(access: LocalAccess, bell?: Bell): Services {
   return {
-    store: createStore(new Table(TABLE_NAME, localClientConfig(access))),
+    store: createStore(new Table(TABLE_NAME, localClientConfig(access)), bell),
     secrets: fileSecrets(access.home),
   };
 }

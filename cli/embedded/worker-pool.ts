@@ -1,11 +1,18 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import type { Topic } from '../../shared/store/bell.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import type { LocalAccess } from './local-services.ts';
 
 export interface Invocation {
   access: LocalAccess;
   event: Task | AdminTask;
+  /** The host passes rings on, both ways. */
+  hasBell?: boolean;
+}
+
+export interface Ring {
+  ring: Topic;
 }
 
 export type Answer = { reply: unknown } | { error: string };
@@ -18,6 +25,8 @@ const IDLE_MS = 2000;
 
 /** A child process a worker. Like warm Lambdas, they are used again, which keeps trials close together. */
 export class WorkerPool {
+  /** Takes the workers' rings. */
+  onRing = (_: Topic): void => {};
   private readonly all = new Set<ChildProcess>();
   private readonly idle = new Set<ChildProcess>();
 
@@ -54,6 +63,11 @@ export class WorkerPool {
     });
   }
 
+  ring(topic: Topic, from?: ChildProcess): void {
+    for (const child of this.all)
+      if (child !== from && !this.idle.has(child)) child.send({ ring: topic } satisfies Ring, () => {});
+  }
+
   endAll(): Promise<void> {
     return this.end(this.all);
   }
@@ -72,9 +86,13 @@ export class WorkerPool {
       execArgv: [],
     });
     const watchdog = setTimeout(() => child.kill('SIGKILL'), FROZEN_MS).unref();
-    child.on('message', (message) =>
-      message === PULSE ? watchdog.refresh() : child.emit('answer', message),
-    );
+    child.on('message', (message: typeof PULSE | Ring | Answer) => {
+      if (message === PULSE) watchdog.refresh();
+      else if ('ring' in message) {
+        this.ring(message.ring, child);
+        this.onRing(message.ring);
+      } else child.emit('answer', message);
+    });
     const forget = (): void => {
       clearTimeout(watchdog);
       this.all.delete(child);

@@ -3,14 +3,17 @@
 import { runAdminTask } from '../../functions/worker/admin-tasks.ts';
 import { work } from '../../functions/worker/worker.ts';
 import { messageOf } from '../../shared/base/errors.ts';
+import { Bell } from '../../shared/store/bell.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { localServices } from './local-services.ts';
-import { type Answer, type Invocation, PULSE } from './worker-pool.ts';
+import { type Answer, type Invocation, PULSE, type Ring } from './worker-pool.ts';
 
 let services: Services | undefined;
 
-process.on('message', async ({ access, event }: Invocation) => {
-  services ??= localServices(access);
+process.on('message', async (message: Invocation | Ring) => {
+  if ('ring' in message) return services?.store.bell.hear(message.ring);
+  const { access, event, hasBell } = message;
+  services ??= localServices(access, hasBell ? new Bell((ring) => process.send?.({ ring })) : undefined);
   const working = 'adminTask' in event ? runAdminTask(event, services) : work(event, services);
   const answer: Answer = await working.then(
     (reply) => ({ reply }),

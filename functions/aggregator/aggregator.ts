@@ -14,9 +14,19 @@ import type { JobRecord, RunState, Step } from '../../shared/store/job-record.ts
 import { cellsOfTrial } from '../../shared/store/job-record.ts';
 import type { Task, TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
-import { afterFailure, afterPairingFlaw, afterStep, afterUse, stepFailureOf } from './apply-step.ts';
+import {
+  afterFailure,
+  afterPairingFlaw,
+  afterStep,
+  afterTraffic,
+  afterUse,
+  stepFailureOf,
+} from './apply-step.ts';
 import type { MergedSide } from './merge-trial.ts';
 import { mergeSide, storeSide } from './merge-trial.ts';
+
+/** How long the job waits while a step's items are deleted. The rest go when a job ends. */
+const CLEAR_UP_MS = 60_000;
 
 /** Folds what a step's workers left into the job. Called again for the same step, it changes nothing. */
 export async function aggregate(
@@ -37,7 +47,7 @@ export async function aggregate(
       runState.trialsDone === trialsTotal ? await afterLastTrial(store, next, plan) : next,
     );
   }
-  await store.tasks.deleteStep(jobId, step);
+  await store.leftovers.clear({ jobId, step }, CLEAR_UP_MS);
 }
 
 async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store): Promise<RunState> {
@@ -58,18 +68,19 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
 
   const sides: MergedSide[] = [];
   for (const cell of sidesWith(plan, step.cell)) sides.push(await mergeSide(store, job, plan, step, cell));
+  const billed = afterTraffic(runState, sides, plan);
   const flaw = pairingFlawOf(plan.spec, sides, step.repeat);
   if (flaw) {
     log('info', 'pairing given up', { jobId: job.id, ...flaw });
     await store.results.deleteSeries(job.id, flaw.cells, step.repeat);
-    return afterPairingFlaw({ ...runState, trialsDone: used.trialsDone }, flaw, step.repeat);
+    return afterPairingFlaw({ ...billed, trialsDone: used.trialsDone }, flaw, step.repeat);
   }
   let { emptyCell } = runState;
   for (const side of sides) {
     const empty = await storeSide(store, job, plan, side);
     emptyCell ??= empty;
   }
-  return { ...runState, emptyCell };
+  return { ...billed, emptyCell };
 }
 
 /**
@@ -117,6 +128,12 @@ const CAUSES: Record<string, string> = {
     "Lambda kept throttling a worker. Lower workers, or raise the account's concurrent executions.",
   'Lambda.ResourceNotReadyException':
     'The worker function did not wake from being idle. Try again in a few minutes.',
+  'Lambda.ENINotReadyException':
+    "The workers' network interface did not become ready. Try again in a few minutes.",
+  'Lambda.ENILimitReachedException':
+    "The VPC has no network interface left for the workers. Delete unused ones, or raise the account's quota.",
+  'Lambda.SubnetIPAddressLimitReachedException':
+    "The workers' subnet has no address left. Free some, or give the stack other subnetIds.",
   'Runtime.OutOfMemory':
     "A worker ran out of memory. Raise workers, or workerMemoryMb in the stack's settings.",
 };

@@ -2,6 +2,7 @@
 
 import { type Failure, must, toFailure } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
+import { holdTrafficToLimit } from '../../shared/planning/admission.ts';
 import {
   cellNamed,
   datasetKey,
@@ -12,9 +13,12 @@ import {
 } from '../../shared/planning/job-plan.ts';
 import type { PairingFlaw } from '../../shared/planning/pairing-rules.ts';
 import type { FactsByTarget } from '../../shared/planning/shared-servers.ts';
+import { trafficUsd } from '../../shared/planning/zones.ts';
+import { bytesOf } from '../../shared/stats/tally.ts';
 import type { RunState, Step } from '../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../shared/store/messages.ts';
 import type { TaskState } from '../../shared/store/task-store.ts';
+import type { MergedSide } from './merge-trial.ts';
 
 /** Long enough for the voided step's workers to notice and let go of the target. */
 const SETTLE_MS = 3000;
@@ -45,6 +49,7 @@ export function afterUse(runState: RunState, step: Step, states: TaskState[], pl
   const sum = (figure: (state: TaskState) => number): number =>
     states.reduce((total, state) => total + figure(state), 0);
   const usage = {
+    ...runState.usage,
     workerMs: runState.usage.workerMs + sum((state) => state.workedMs ?? 0),
     invocations: runState.usage.invocations + sum((state) => state.part + 1),
   };
@@ -58,6 +63,16 @@ export function afterUse(runState: RunState, step: Step, states: TaskState[], pl
   const isUncertain = states.some(({ outcome }) => !outcome || outcome.failure?.code === 'worker_lost');
   const sequenceFrom = reached + (isUncertain ? reached - runState.sequenceFrom + UNREPORTED_VALUES : 0);
   return { ...runState, usage, sequenceFrom, ready: runState.ready.filter((key) => !changed.includes(key)) };
+}
+
+/** Bytes are counted in the measured window, and the warm-up is taken to have been as busy. */
+export function afterTraffic(runState: RunState, sides: MergedSide[], { host, spec }: JobPlan): RunState {
+  let { zoneUsd = 0 } = runState.usage;
+  for (const { cell, trial } of sides) {
+    const bytes = bytesOf(trial) * (1 + toMs(spec.warmup) / Math.max(trial.measuredMs, 1));
+    zoneUsd += trafficUsd(host, cell.target, runState.servers, bytes);
+  }
+  return { ...runState, usage: { ...runState.usage, zoneUsd } };
 }
 
 /** A transient failure earns one more try. */
@@ -86,10 +101,10 @@ export function afterPairingFlaw(runState: RunState, flaw: PairingFlaw, repeat: 
   };
 }
 
-/** A pairing that the job asks for may prove impossible once the servers are known. */
+/** A pairing that the job asks for may prove impossible once the servers are known, and its traffic too dear. */
 function withServerFacts(runState: RunState, servers: FactsByTarget, plan: JobPlan): RunState {
   try {
-    planJob(plan, [], { servers });
+    holdTrafficToLimit(planJob(plan, [], { servers }), runState.servers);
     return { ...runState, pairingFacts: { servers } };
   } catch (error) {
     return { ...runState, failure: toFailure(error) };
@@ -112,8 +127,11 @@ export function afterStep(
     );
     const facts = plan.targets.map(({ name }, index) => [name, found[index]?.facts]);
     return {
-      ...withServerFacts(runState, Object.fromEntries(facts), plan),
-      servers: Object.fromEntries(servers),
+      ...withServerFacts(
+        { ...runState, servers: Object.fromEntries(servers) },
+        Object.fromEntries(facts),
+        plan,
+      ),
       tableChanges,
       ready: found.flatMap(({ ready }) => ready),
     };

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { trialBlocks } from '../../shared/analysis/cells/blocks.ts';
 import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result.ts';
 import { worstInterval } from '../../shared/analysis/cells/figures.ts';
@@ -13,13 +14,14 @@ import type { SeriesPoint } from '../../shared/contract/result.ts';
 import { cellName } from '../../shared/planning/factors.ts';
 import { segmentsOf } from '../../shared/planning/fleet.ts';
 import type { Cell, JobPlan } from '../../shared/planning/job-plan.ts';
+import { pinningWarnings } from '../../shared/planning/pinning.ts';
 import { blocksOf, wallTimesOf } from '../../shared/planning/trial-timing.ts';
+import { zoneWarnings } from '../../shared/planning/zones.ts';
 import { sum } from '../../shared/stats/estimate.ts';
 import type { SliceTotals } from '../../shared/stats/tally.ts';
 import type { JobRecord, Step } from '../../shared/store/job-record.ts';
 import type { Store } from '../../shared/store/store.ts';
-
-const SLICES_AT_ONCE = 8;
+import { type SideTask, SLICES_AT_ONCE } from '../../shared/store/task-store.ts';
 
 type TrialStep = Step & { kind: 'trial' };
 
@@ -43,19 +45,17 @@ export async function mergeSide(
   const intervalMs = toMs(plan.spec.reportInterval);
   const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs, protocol: cell.target.protocol });
   const slices: SliceTotals[] = [];
-  const waiting = Array.from({ length: step.tasks - 1 }, (_, at) => ({
+  const tasks = Array.from({ length: step.tasks - 1 }, (_, at) => ({
     jobId: job.id,
     step: step.number,
     index: at + 1,
     side,
   }));
-  const read = async (): Promise<void> => {
-    for (let task = waiting.shift(); task; task = waiting.shift()) {
-      slices.push(...(await store.tasks.totals(task)));
-      for (const chunk of (await store.tasks.chunks(task)).chunks) series.add(chunk.intervals);
-    }
+  const read = async (task: SideTask): Promise<void> => {
+    slices.push(...(await store.tasks.totals(task)));
+    for (const chunk of (await store.tasks.chunks(task)).chunks) series.add(chunk.intervals);
   };
-  await Promise.all(Array.from({ length: SLICES_AT_ONCE }, read));
+  await pMap(tasks, read, { concurrency: SLICES_AT_ONCE });
 
   if (slices.length !== cell.workers * segmentsOf(plan, pairing).length)
     throw new Error('The totals of a slice are missing.');
@@ -81,6 +81,10 @@ export async function mergeSide(
     worstInterval: worstInterval(points, cell.rate !== null),
     unsteadiness: unsteadiness?.text ?? null,
     unsteadyKind: unsteadiness?.kind,
+    siteWarnings: [
+      ...zoneWarnings(plan.host, job.runState.servers?.[cell.target.name]?.zone),
+      ...pinningWarnings(cell),
+    ],
     neighbours: signals?.neighbours?.step === step.number ? signals.neighbours.jobs : [],
     tableChanges: job.runState.tableChanges?.filter(
       ({ target, table }) =>

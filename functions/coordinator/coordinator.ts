@@ -1,16 +1,19 @@
 import { log } from '../../shared/base/log.ts';
 import { listed } from '../../shared/base/text/format.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
-import { locksOf } from '../../shared/contract/targets/locks.ts';
 import { allBut, cellName, differing, nameBy } from '../../shared/planning/factors.ts';
 import { cellNamed, headingOf, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
-import { closeJob, holderOf, LEASE_MS } from '../../shared/service/close-job.ts';
+import { closeJob, LEASE_MS } from '../../shared/service/close-job.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
+import { blockerOf } from '../../shared/service/queue.ts';
 import type { JobRecord, Step, Work } from '../../shared/store/job-record.ts';
 import type { Instruction } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { addCloudWatchCpu } from './cloudwatch-cpu.ts';
 import { type Decision, decide } from './decide.ts';
+
+/** How long a job that has ended spends on what earlier ones left, before its messages go out. */
+const SWEEP_MS = 30_000;
 
 /** Tells the host what to do next. Asked twice, it gives the same answer. */
 export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
@@ -26,12 +29,11 @@ export async function coordinate({ jobId }: { jobId: string }, store: Store): Pr
 async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
   const jobId = job.id;
   const plan = await currentPlan(store, job);
-  const locks = locksOf(plan.targets);
-  if (job.status === 'queued') await store.queue.join({ jobId, locks });
   let decision: Decision = decide(job, plan, {
     nowMs: Date.now(),
     cancelled: (await store.signals.get(jobId))?.cancelled ?? true,
-    blockedBy: job.status === 'queued' ? await holderOf(store, locks, jobId) : undefined,
+    blocker: job.status === 'queued' ? await blockerOf(store, jobId, plan) : undefined,
+    isWoken: store.bell.reachesAll,
   });
   const hasSucceeded = decision.action === 'close' && decision.status === 'succeeded';
   if (hasSucceeded && !(await addCloudWatchCpu(store, job, plan.targets)))
@@ -39,7 +41,9 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
 
   if (decision.action === 'close') {
     log('info', 'job ended', { jobId, status: decision.status, error: decision.error });
-    return (await closeJob(store, job, decision.status, decision.error)) && { action: 'done', jobId };
+    if (!(await closeJob(store, job, decision.status, decision.error))) return undefined;
+    await store.leftovers.sweep(jobId, SWEEP_MS);
+    return { action: 'done', jobId };
   }
   const idleMs = decision.action === 'wait' ? decision.seconds * 1000 : 0;
   await store.signals.set(jobId, { leaseUntilMs: Date.now() + idleMs + LEASE_MS });

@@ -7,18 +7,20 @@ import { workerSetsOf } from '../../shared/planning/fleet.ts';
 import { type Cell, datasetKey, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
 import { type PlannedTrial, scheduleOf } from '../../shared/planning/trial-order.ts';
 import { wallTimesOf } from '../../shared/planning/trial-timing.ts';
+import type { Blocker } from '../../shared/service/queue.ts';
 import type { JobRecord, RunState, Work } from '../../shared/store/job-record.ts';
 
 export interface Situation {
   nowMs: number;
   cancelled: boolean;
-  /** The job ahead of this one on one of its targets. */
-  blockedBy: string | undefined;
+  blocker?: Blocker | undefined;
+  /** The host wakes a waiting job when the one that it is behind has left. */
+  isWoken?: boolean;
 }
 
 export type Decision =
   | { action: 'close'; status: FinalStatus; error: Failure | null }
-  | { action: 'wait'; seconds: number }
+  | { action: 'wait'; seconds: number; behind?: string | undefined }
   | { action: 'work'; work: Work };
 
 const MAX_LOADERS = 32;
@@ -43,7 +45,7 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
     };
   if (situation.cancelled) return { action: 'close', status: 'cancelled', error: null };
   if (runState.failure) return { action: 'close', status: 'failed', error: runState.failure };
-  if (situation.blockedBy) return waitInLine(job, plan, situation);
+  if (situation.blocker) return waitInLine(job, plan, situation.blocker, situation);
   if (runState.notBeforeMs > situation.nowMs) {
     return { action: 'wait', seconds: Math.ceil((runState.notBeforeMs - situation.nowMs) / 1000) };
   }
@@ -66,13 +68,20 @@ function trialWork({ cell: { id, workers, pairing }, repeat }: PlannedTrial, pla
   };
 }
 
-function waitInLine(job: JobRecord, { spec }: JobPlan, { nowMs, blockedBy }: Situation): Decision {
+function waitInLine(
+  job: JobRecord,
+  { spec }: JobPlan,
+  { jobId, holds, behind }: Blocker,
+  { nowMs, isWoken }: Situation,
+): Decision {
   const waitedMs = nowMs - Date.parse(job.createdAt);
   const leftMs = toMs(spec.queueTimeout) - waitedMs;
   if (leftMs <= 0) {
-    const message = `Job ${blockedBy} still held a target after ${spec.queueTimeout}. Try later, or raise queueTimeout.`;
+    const message = `Job ${jobId} still held ${holds} after ${spec.queueTimeout}. Try later, or raise queueTimeout.`;
     return { action: 'close', status: 'failed', error: { code: 'queue_timeout', message } };
   }
+  if (isWoken && behind)
+    return { action: 'wait', seconds: Math.ceil(Math.min(leftMs, 300_000) / 1000), behind };
   // Each look costs state transitions, so a long wait looks less often.
   return { action: 'wait', seconds: Math.ceil(Math.min(waitedMs / 30, leftMs, 120_000) / 1000) || 1 };
 }

@@ -8,6 +8,7 @@ import { chunkListName } from './datasets/chunks.ts';
 import { dropOwn, type Tables, takeInventory } from './datasets/tables.ts';
 import { isUnknownDatabase, targetError } from './protocols/network-errors.ts';
 import { loadProtocol } from './protocols/registry.ts';
+import { zoneOf } from './zone.ts';
 
 /** An HTTP API call ends at 30 s. */
 const TIMEOUT_MS = 22_000;
@@ -18,6 +19,8 @@ const UNKNOWN = {
   databaseExists: null,
   rights: null,
   limits: null,
+  zone: null,
+  warnings: [],
 };
 
 async function clean(db: Tables, only: string[] | undefined, dropped: Set<string>): Promise<void> {
@@ -35,10 +38,18 @@ async function clean(db: Tables, only: string[] | undefined, dropped: Set<string
   }
 }
 
-export async function runAdminTask(
-  { adminTask, target: name, tables }: AdminTask,
-  { store, secrets }: Services,
-): Promise<AdminTaskReply> {
+/** No target can have this name, so an answer of any kind shows that the service is there. */
+const NOBODY = '-';
+
+async function reach({ store, secrets }: Services): Promise<AdminTaskReply> {
+  await store.targets.get(NOBODY);
+  const failure = await secrets.get(`targets/${NOBODY}`).then(() => undefined, toFailure);
+  return failure && failure.code !== 'missing_secret' ? { failure } : { result: null };
+}
+
+export async function runAdminTask(task: AdminTask, services: Services): Promise<AdminTaskReply> {
+  if (task.adminTask === 'reach') return reach(services);
+  const [{ adminTask, target: name, tables }, { store, secrets }] = [task, services];
   const target = must(await store.targets.get(name), `target ${name}`);
   const timeUp = new AbortController();
   const silence = `did not answer within ${TIMEOUT_MS / 1000} s. Check the port, and any firewall or security group on the way.`;
@@ -46,7 +57,16 @@ export async function runAdminTask(
   try {
     if (adminTask === 'check') {
       const found = await (await loadProtocol(target)).check(await accessTo(secrets, target), timeUp.signal);
-      return { result: { target: name, reachable: true, error: null, ...UNKNOWN, ...found } };
+      return {
+        result: {
+          target: name,
+          reachable: true,
+          error: null,
+          ...UNKNOWN,
+          ...found,
+          zone: await zoneOf(target.host),
+        },
+      };
     }
     const dropped = new Set<string>();
     for (const shard of (await sqlServersOf(secrets, target)).shards) {

@@ -34,7 +34,7 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
 
   const beganMs = Date.now();
   const progress: TaskContext['progress'] = {};
-  const { signal, end } = watch(store, task, progress);
+  const { signal, end } = watch(store, task, step.tasks, progress);
   let outcome: TaskOutcome;
   let hasHandOvers = false;
   try {

@@ -32,6 +32,36 @@ function instanceUsd(type: string): number {
   throw new Error(`The lab states its cost, and has no price for ${type}. Give hourlyUsd beside it.`);
 }
 
+/** Of each burstable size: its vCPUs, and the share of them that its price covers. */
+const BURSTS: Record<string, [vcpus: number, baseline: number]> = {
+  nano: [2, 0.05],
+  micro: [2, 0.1],
+  small: [2, 0.2],
+  medium: [2, 0.2],
+  large: [2, 0.3],
+  xlarge: [4, 0.4],
+  '2xlarge': [8, 0.4],
+};
+const CREDIT_HOUR_USD: Record<string, number> = {
+  'db.t3': 0.075,
+  'db.t4g': 0.075,
+  t3: 0.05,
+  t3a: 0.05,
+  t4g: 0.04,
+};
+
+/** A benchmark keeps every vCPU busy, and a burstable class bills all of that above its baseline. */
+function creditsUsd(type: string): number {
+  const [, family = '', size = ''] = /^(.+)\.(\w+)$/.exec(type) ?? [];
+  const [vcpus, baseline] = BURSTS[size] ?? [0, 0];
+  return (CREDIT_HOUR_USD[family] ?? 0) * vcpus * (1 - baseline);
+}
+
+/** What its burstable instances add to an hour in which they are busy. */
+export const labCreditsUsd = ({ rds, diskHosts }: SettledLab): number =>
+  rds.reduce((usd, { instanceClass }) => usd + creditsUsd(instanceClass), 0) +
+  (diskHosts ? Object.keys(DISKS).length * creditsUsd(diskHosts.instanceType) : 0);
+
 function databaseUsd({ instanceClass, hourlyUsd, storage, storageGb, iops = 0 }: SettledDatabase): number {
   // gp3 comes with 12,000 IOPS at the sizes that can be given more.
   const iopsUsd = storage === 'gp3' ? 0.02 * Math.max(0, iops - 12_000) : 0.1 * iops;

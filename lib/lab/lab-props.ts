@@ -13,7 +13,7 @@ export interface LabDatabase {
   storage?: 'gp2' | 'gp3' | 'io1' | 'io2';
   /** @default 100 */
   storageGb?: number;
-  /** Required for io1 and io2. gp3 takes it from 400 GB. */
+  /** Required for io1 and io2. gp3 takes it from 400 GB, and gp2 ignores it. */
   iops?: number;
   /** The price of the class, if the lab does not know it or yours differs. */
   hourlyUsd?: number;
@@ -61,15 +61,39 @@ const DEFAULT_RDS: LabDatabase[] = [
   { name: 'rds-mariadb', engine: 'mariadb', version: '11.4' },
 ];
 
+/** What RDS takes for MySQL and MariaDB: the least size that can be given IOPS, their range, and their most for a GB. */
+const PROVISIONED = {
+  gp3: { leastGb: 400, least: 12_000, most: 64_000, mostPerGb: 500 },
+  io1: { leastGb: 100, least: 1000, most: 256_000, mostPerGb: 50 },
+  io2: { leastGb: 100, least: 1000, most: 256_000, mostPerGb: 1000 },
+};
+
+function settleDatabase(given: LabDatabase): SettledDatabase {
+  const { name, instanceClass = 'db.m7g.large', storage = 'gp3', storageGb = 100, iops } = given;
+  const settled = { ...given, instanceClass, storage, storageGb };
+  // gp2's IOPS follow its size.
+  if (storage === 'gp2' || (storage === 'gp3' && !iops)) return { ...settled, iops: undefined };
+  if (!iops) throw new Error(`${name} is on ${storage}, which needs iops.`);
+  const { leastGb, least, most, mostPerGb } = PROVISIONED[storage];
+  if (storageGb < leastGb)
+    throw new Error(
+      `${name} has ${storageGb} GB of ${storage}, and RDS takes iops only from ${leastGb} GB. Raise storageGb${storage === 'gp3' ? ', or leave iops out' : ''}.`,
+    );
+  const [low, high] = [Math.max(least, Math.ceil(storageGb / 2)), Math.min(most, storageGb * mostPerGb)];
+  if (iops < low || iops > high)
+    throw new Error(
+      `${name} has ${storageGb} GB of ${storage}, for which RDS takes iops from ${low} to ${high}.`,
+    );
+  return settled;
+}
+
 export function settleLab({ rds = DEFAULT_RDS, diskHosts = {} }: LabProps): SettledLab {
   const names = [...rds.map(({ name }) => name), ...(diskHosts ? Object.keys(DISKS) : [])];
   if (names.length === 0) throw new Error('The lab has no databases. Give it rds or diskHosts.');
   const twice = names.find((name, index) => names.indexOf(name) !== index);
   if (twice) throw new Error(`The lab has two targets named ${twice}. Rename one.`);
-  const lacking = rds.find(({ storage, iops }) => storage?.startsWith('io') && !iops);
-  if (lacking) throw new Error(`${lacking.name} is on ${lacking.storage}, which needs iops.`);
   return {
-    rds: rds.map((given) => ({ instanceClass: 'db.m7g.large', storage: 'gp3', storageGb: 100, ...given })),
+    rds: rds.map(settleDatabase),
     diskHosts: diskHosts
       ? { instanceType: 'm7g.large', volumeGb: 500, bufferPoolMb: 128, ...diskHosts }
       : undefined,

@@ -4,7 +4,7 @@ import { Construct } from 'constructs';
 import { must } from '../../shared/base/errors.ts';
 import type { Dbswarm } from '../dbswarm.ts';
 import { DiskHost } from './disk-host.ts';
-import { labHourlyUsd } from './lab-cost.ts';
+import { labCreditsUsd, labHourlyUsd } from './lab-cost.ts';
 import { type LabProps, type SettledHosts, settleLab } from './lab-props.ts';
 import { LAB_PORT, type LabSite } from './lab-site.ts';
 import { RdsTarget } from './rds-target.ts';
@@ -18,7 +18,9 @@ export interface DbswarmLabStackProps extends StackProps, LabProps {
 export class DbswarmLabStack extends Stack {
   constructor(scope: Construct, id: string, { service, ...props }: DbswarmLabStackProps) {
     const lab = settleLab(props);
-    const cost = `About $${labHourlyUsd(lab).toFixed(2)} an hour at us-east-1 prices, until it is destroyed`;
+    const [idleUsd, creditsUsd] = [labHourlyUsd(lab), labCreditsUsd(lab)];
+    const busy = creditsUsd ? `, or $${(idleUsd + creditsUsd).toFixed(2)} under load with CPU credits,` : '';
+    const cost = `About $${idleUsd.toFixed(2)} an hour${busy} at us-east-1 prices, until it is destroyed`;
     super(scope, id, { description: `Databases for dbswarm to measure. ${cost}`, ...props });
     const { vpc, subnets, isOwnVpc } = service.network;
     if (!isOwnVpc)
@@ -44,6 +46,11 @@ export class DbswarmLabStack extends Stack {
       reason: "The databases are kept to the workers' zone on purpose.",
     });
     Annotations.of(this).addInfo(`${cost}.`);
+    for (const { name } of props.rds?.filter(({ storage, iops }) => storage === 'gp2' && iops) ?? [])
+      Annotations.of(this).addWarningV2(
+        'dbswarm:iopsIgnored',
+        `${name} is on gp2, which ignores iops: it has 3 for each GB.`,
+      );
   }
 
   private createHosts({ network }: Dbswarm, site: LabSite, settings: SettledHosts): DiskHost[] {

@@ -10,6 +10,11 @@ export interface Environment {
   DBSWARM_WORKER_ARN: string;
   DBSWARM_WORKER_MEMORY_MB: string;
   DBSWARM_WORKER_LIFETIME_MS: string;
+  /** The workers' zones, with commas between them. */
+  DBSWARM_WORKER_ZONES: string;
+  /** `RANGE=ZONE` for each subnet of the VPC whose range is known, with commas between them. */
+  DBSWARM_SUBNETS: string;
+  NODE_EXTRA_CA_CERTS: string;
   DBSWARM_LIMITS: string;
   DBSWARM_PUBLIC_URL: string;
 }
@@ -28,3 +33,7 @@ export const withTimeout = (requestTimeout: number, maxAttempts = 3) => ({
   maxAttempts,
   requestHandler: { connectionTimeout: 3000, requestTimeout, throwOnRequestTimeout: true },
 });
+
+/** What a worker needs to reach one of AWS's services. */
+export const WORKERS_NEED =
+  'their subnets need an endpoint or a NAT gateway, one of their security groups must let port 443 out, and an endpoint of yours must let them in.';

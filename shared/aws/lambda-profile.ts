@@ -1,8 +1,7 @@
+import { LIMITS } from '../contract/limits.ts';
 import type { HostProfile } from '../planning/fleet.ts';
-import { LAMBDA_GB_SECOND_USD, TRANSITION_USD } from './prices.ts';
+import { LAMBDA_GB_SECOND_USD, TRANSITION_USD, WORKER_BYTES_A_SECOND, ZONE_GB_USD } from './prices.ts';
 
-/** Two sets of this many, waiting for the start, read one item at 60% of the rate that its partition allows. */
-const MAX_WORKERS = 300;
 const DESCRIPTORS = 1024;
 /** For Node itself, the engine's thread, and up to 50 sockets to DynamoDB. */
 const DESCRIPTORS_KEPT = 124;
@@ -12,11 +11,11 @@ const INVOCATIONS_KEPT = 2;
 /** `concurrency` is the part of the account's that no function has reserved. */
 export function lambdaProfile(
   concurrency: number,
-  worker: { memoryMb: number; lifetimeMs: number },
+  worker: { memoryMb: number; lifetimeMs: number; zones?: string[] },
 ): HostProfile {
   const maxConcurrency = Math.max(0, concurrency - INVOCATIONS_KEPT);
   return {
-    maxWorkers: MAX_WORKERS,
+    maxWorkers: LIMITS.workers,
     // With replicas, a connection takes two sockets.
     maxConnectionsPerWorker: (DESCRIPTORS - DESCRIPTORS_KEPT) / 2,
     maxConcurrency,
@@ -25,6 +24,7 @@ export function lambdaProfile(
       workerSecondUsd: (LAMBDA_GB_SECOND_USD * worker.memoryMb) / 1024,
       transitionUsd: TRANSITION_USD,
     },
+    network: { workerBytesASecond: WORKER_BYTES_A_SECOND, zones: worker.zones ?? [], zoneGbUsd: ZONE_GB_USD },
     auto: {
       connectionsPerWorker: 16,
       // An event may be 20 statements, and a worker has one core.

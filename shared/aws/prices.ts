@@ -2,6 +2,10 @@
 
 export const LAMBDA_GB_SECOND_USD = 0.0000133334;
 export const TRANSITION_USD = 0.000025;
+/** Between zones: a cent on each side. */
+export const ZONE_GB_USD = 0.02;
+/** Lambda's 625 Mbit/s. */
+export const WORKER_BYTES_A_SECOND = 625e6 / 8;
 
 export const HOURS_A_MONTH = 730;
 export const SECRET_MONTH_USD = 0.4;

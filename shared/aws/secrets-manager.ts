@@ -9,7 +9,7 @@ import {
 import pRetry from 'p-retry';
 import { conflict, failed, messageOf } from '../base/errors.ts';
 import type { SecretStore } from '../store/store.ts';
-import { optionalSetting, setting, withTimeout } from './environment.ts';
+import { optionalSetting, setting, WORKERS_NEED, withTimeout } from './environment.ts';
 
 /** A deleted secret keeps its name for some seconds, and another writer may be making the same one. */
 const NAME_NOT_FREE = ['InvalidRequestException', 'ResourceExistsException'];
@@ -37,7 +37,7 @@ function explain(error: unknown, id: string): unknown {
     case 'TimeoutError':
       return failed(
         'secrets_unreachable',
-        `Secrets Manager did not answer (${messageOf(error)}). The workers' subnets need an endpoint for it, or a NAT gateway.`,
+        `Secrets Manager did not answer (${messageOf(error)}). Workers must reach it: ${WORKERS_NEED}`,
       );
     default:
       return error;

@@ -16,5 +16,6 @@ export const workerStore = (): Store => createStore(new Table(setting('DBSWARM_T
 
 /** For every other function, any of which may take a job for dead. */
 export function awsStore(table = new Table(setting('DBSWARM_TABLE'))): Store {
-  return { ...createStore(table), signals: new SignalsWithGrace(table) };
+  const store = createStore(table);
+  return { ...store, signals: new SignalsWithGrace(table, store.bell) };
 }

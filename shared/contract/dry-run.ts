@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { ROWS_A_SECOND } from './limits.ts';
 import { cellPairing } from './pairings.ts';
 import { cellHeading, filledSpec } from './result.ts';
+import { warning } from './warning.ts';
 
 export const plannedLoad = z.object({
   target: z.string(),
@@ -36,6 +37,12 @@ export const dryRun = z.object({
   estimatedLoadSeconds: z.number().describe(`Of \`loads\`, at an assumed ${ROWS_A_SECOND} rows a second`),
   estimatedCostUsd: z.number().describe('What the service itself is billed. 0 on the embedded host'),
   mostCostUsd: z.number().describe('For `mostSeconds`, with all the workers and resets that it may take'),
+  zoneTrafficUsd: z
+    .number()
+    .describe(
+      'The part of `estimatedCostUsd` that is traffic between zones, at full speed unless there is a rate',
+    ),
+  warnings: z.array(warning),
 });
 export type DryRun = z.output<typeof dryRun>;
 

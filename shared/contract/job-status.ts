@@ -21,6 +21,9 @@ export interface ImportSpec extends Partial<JobSpec> {
 
 export const isImported = (spec: JobSpec | ImportSpec): spec is ImportSpec => 'imported' in spec;
 
-/** How often a trial's live figures are merged and polled. On one machine, each time takes CPU from the measurement. */
-export const liveEveryMs = ({ duration = '0s', events }: Partial<JobSpec>): number =>
-  events || toMs(duration) < 8000 ? 1000 : 2000;
+/**
+ * How often a trial's live figures are merged and polled, that far into it. On one machine, each time takes CPU
+ * from the measurement, so only the first come quickly.
+ */
+export const liveEveryMs = ({ duration = '0s', events }: Partial<JobSpec>, ranMs: number): number =>
+  events || toMs(duration) < 8000 ? 1000 : Math.max(1000, Math.min(ranMs, toMs(duration) / 3, 5000));

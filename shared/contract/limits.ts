@@ -12,8 +12,7 @@ export const LIMITS = {
   /** Rates that one capacity search tries. */
   capacitySteps: 12,
   targets: 32,
-
-  workers: 500,
+  workers: 1000,
   connections: 50_000,
   rate: 100_000_000,
   durationMs: 24 * HOUR_MS,
@@ -21,6 +20,8 @@ export const LIMITS = {
   intervals: 10_000,
   /** Workers x intervals in one trial: the histograms that the aggregator adds. */
   workerIntervals: 400_000,
+  /** Workers x the segments of a long trial: the totals that the aggregator holds. */
+  workerSegments: 50_000,
   queuedJobs: 200,
 } as const;
 

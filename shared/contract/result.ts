@@ -19,6 +19,7 @@ import { METRICS } from './metrics.ts';
 import type { CellPairing } from './pairings.ts';
 import { cellPairing } from './pairings.ts';
 import { failure, serverInfo } from './targets/target.ts';
+import { warning } from './warning.ts';
 
 const moments = z.object({ mean: z.number(), stdev: z.number() });
 export const spread = z.object({
@@ -92,9 +93,6 @@ const generator = z.object({
   roundTripMs: z.object({ min: z.number(), max: z.number() }).nullable().describe('Over the workers'),
 });
 export type GeneratorFigures = z.output<typeof generator>;
-
-const warning = z.object({ code: z.string(), message: z.string() });
-export type Warning = z.output<typeof warning>;
 
 const trialResult = figures.extend({
   repeat: count.describe('From 0'),

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { closed, commaListOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
 import { channel, channelInput } from './channels.ts';
+import { diagnosis } from './doctor.ts';
 import { dryRun, workloadInfo } from './dry-run.ts';
 import { history, historyQuery, labelFilters } from './history.ts';
 import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
@@ -173,6 +174,17 @@ export const ROUTES = {
   },
   'GET /keys': listing('admin', 'List keys', keyInfo),
   'DELETE /keys/:id': { role: 'admin', summary: 'Revoke a key', replies: { 204: null } },
+
+  'POST /doctor/checks': {
+    role: 'run',
+    summary: 'Check the service itself: its quota, zones and workers, or its machine',
+    replies: { 200: z.object({ items: z.array(diagnosis) }) },
+  },
+  'POST /doctor/jobs': {
+    role: 'run',
+    summary: 'Start a tiny job that goes through every part of the service, and loads no target',
+    replies: { 202: jobResult },
+  },
 
   'GET /workloads': {
     role: 'read',

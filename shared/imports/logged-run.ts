@@ -1,5 +1,6 @@
 import type { Options } from '../contract/job.ts';
-import type { Figures, SeriesPoint, Warning } from '../contract/result.ts';
+import type { Figures, SeriesPoint } from '../contract/result.ts';
+import type { Warning } from '../contract/warning.ts';
 import type { LatencyMs } from '../stats/latency.ts';
 
 /** One run of sysbench or wrk, as far as its log tells. */

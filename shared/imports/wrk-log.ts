@@ -1,7 +1,7 @@
 // Reads what wrk and wrk2 print, from among whatever else a file holds.
 import { parseDurationMs, parseNumber } from '../base/input/quantities.ts';
 import { plural } from '../base/text/format.ts';
-import type { Warning } from '../contract/result.ts';
+import type { Warning } from '../contract/warning.ts';
 import { sum } from '../stats/estimate.ts';
 import type { LatencyMs } from '../stats/latency.ts';
 import type { LoggedRun, Skipped } from './logged-run.ts';

@@ -3,6 +3,7 @@ import { unique } from '../base/group-by.ts';
 import { inputError, shown } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { suggest } from '../base/input/suggest.ts';
+import type { Stages } from '../base/stages.ts';
 import { excerpt, formatCount, formatDuration } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { LIMITS } from '../contract/limits.ts';
@@ -13,14 +14,15 @@ import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import { mayOnlyRead } from '../workloads/sql-text.ts';
 import { gatedPairs, pairsWithin } from './cell-pairs.ts';
-import { describePlan } from './dry-run.ts';
+import { describePlan, describing } from './dry-run.ts';
 import { isChosen } from './factors.ts';
 import type { HostProfile } from './fleet.ts';
-import { workerSetsOf, workTimeMs } from './fleet.ts';
+import { segmentsOf, workerSetsOf, workTimeMs } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan } from './job-plan.ts';
 import { intervalCount } from './job-spec.ts';
 import { sendsRequests } from './option-labels.ts';
 import { ALONE } from './trial-timing.ts';
+import type { KnownZones } from './zones.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
@@ -32,6 +34,12 @@ export function admit(plan: JobPlan): void {
     if (histograms > LIMITS.workerIntervals) {
       throw invalid(
         `Workers x report intervals is ${formatCount(histograms)}, and the limit is ${formatCount(LIMITS.workerIntervals)}. Raise reportInterval.`,
+      );
+    }
+    const segments = cell.workers * segmentsOf(plan, cell.pairing).length;
+    if (segments > LIMITS.workerSegments) {
+      throw invalid(
+        `Workers x hand-overs is ${formatCount(segments)}, and the limit is ${formatCount(LIMITS.workerSegments)}. Lower workers or duration.`,
       );
     }
   }
@@ -152,10 +160,10 @@ export function boundedProfile(host: HostProfile, spec: JobSpec, limits: Operato
     maxWorkers: Math.min(auto.maxWorkers, limits.workers, mergeable),
     loaders: Math.min(auto.loaders, limits.workers),
   };
-  return { ...host, auto: bounded };
+  return { ...host, auto: bounded, costLimitUsd: limits.costUsd };
 }
 
-export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {
+export function* holdToLimits(plan: JobPlan, limits: OperatorLimits): Stages<void> {
   const { spec, cells } = plan;
   const connections = Math.max(...spec.connections);
   // Loading takes a given number of workers even where a trial has too few events for them.
@@ -173,11 +181,25 @@ export function holdToLimits(plan: JobPlan, limits: OperatorLimits): void {
   }
   if (limits.costUsd === undefined) return;
   // With all the trials that it may add, since nobody is asked again then.
-  const mostUsd = describePlan(plan).mostCostUsd;
+  const mostUsd = (yield* describing(plan)).mostCostUsd;
   if (mostUsd > limits.costUsd)
     refuse(
       `may cost $${Number(mostUsd.toPrecision(3))}`,
       `$${limits.costUsd}`,
       'Lower its duration, repeats or workers.',
+    );
+}
+
+/** A submission cannot know that a target is in none of the workers' zones. */
+export function holdTrafficToLimit(plan: JobPlan, known: KnownZones): void {
+  const { costLimitUsd, network } = plan.host;
+  const isOutside = Object.values(known ?? {}).some(({ zone }) => zone && !network?.zones.includes(zone));
+  if (costLimitUsd === undefined || !isOutside) return;
+  const mostUsd = describePlan(plan, known).mostCostUsd;
+  if (mostUsd > costLimitUsd)
+    refuse(
+      `may cost $${mostUsd}, since a target is outside the workers' zones`,
+      `$${costLimitUsd}`,
+      "Set availabilityZone in the stack's settings, or lower its duration, repeats or workers.",
     );
 }

@@ -1,4 +1,6 @@
+import { unique } from '../base/group-by.ts';
 import { toMs } from '../base/input/quantities.ts';
+import { type Stages, withoutPause } from '../base/stages.ts';
 import type { DryRun, PlannedLoad } from '../contract/dry-run.ts';
 import { EVENT_MS, LIMITS, ROWS_A_SECOND } from '../contract/limits.ts';
 import type { Operation } from '../workloads/plan.ts';
@@ -6,9 +8,11 @@ import { connectAheadMs, costUsd, segmentsOf } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
 import { cellPairingOf } from './pairing.ts';
+import { pinningWarnings } from './pinning.ts';
 import { plannedLoads } from './planned-loads.ts';
 import { atOnce, mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
 import { ALONE, stretchOf } from './trial-timing.ts';
+import { assumedTrafficUsd, type KnownZones, zoneWarnings } from './zones.ts';
 
 /** Connecting, the start barrier and merging. */
 const TRIAL_OVERHEAD_MS = 1500;
@@ -55,32 +59,56 @@ function longestSchedule(plan: JobPlan): PlannedTrial[] {
   return [...scheduleOf(plan, []), ...trialOrder(steps, spec.repeats * LIMITS.capacitySteps)];
 }
 
-function estimate(plan: JobPlan, trials: PlannedTrial[], measuredMs: (cell: Cell) => number) {
+function* estimate(
+  plan: JobPlan,
+  known: KnownZones,
+  trials: PlannedTrial[],
+  measuredMs: (cell: Cell) => number,
+) {
   const { spec, host } = plan;
-  const loads = plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
+  const loads = yield* plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
   const runs = atOnce(trials);
-  const usage = { workerMs: loadMsOf(loads), invocations: plan.targets.length + 3 * loads.length };
+  const usage = {
+    workerMs: loadMsOf(loads),
+    invocations: plan.targets.length + 3 * loads.length,
+    zoneUsd: 0,
+  };
   let totalMs = Math.max(runs.length - 1, 0) * toMs(spec.cooldown);
-  for (const [{ cell }] of runs) {
+  for (const run of runs) {
+    const [{ cell }] = run;
     const segments = segmentsOf(plan, cell.pairing).length;
     const trialMs = (toMs(spec.warmup) + measuredMs(cell)) * stretchOf(cell.pairing) + TRIAL_OVERHEAD_MS;
     totalMs += trialMs;
     usage.workerMs += (1 + cell.workers) * (trialMs + (segments - 1) * connectAheadMs(host));
     usage.invocations += (1 + cell.workers) * segments;
+    usage.zoneUsd += assumedTrafficUsd(
+      host,
+      run.map((trial) => trial.cell),
+      known,
+      trialMs - TRIAL_OVERHEAD_MS,
+    );
   }
   const usd = costUsd(host, 1 + runs.length + 3 * loads.length, usage);
-  return { loads, seconds: Math.ceil(totalMs / 1000), usd };
+  return { loads, seconds: Math.ceil(totalMs / 1000), usd, zoneUsd: usage.zoneUsd };
 }
 
-export function describePlan(plan: JobPlan): DryRun {
+export const describePlan = (plan: JobPlan, known?: KnownZones): DryRun =>
+  withoutPause(describing(plan, known));
+
+export function* describing(plan: JobPlan, known: KnownZones = null): Stages<DryRun> {
   const { spec } = plan;
   const trials = scheduleOf(plan, []);
   const durationMs = toMs(spec.duration);
-  const likely = estimate(plan, trials, (cell) =>
+  const likely = yield* estimate(plan, known, trials, (cell) =>
     spec.events ? Math.min(eventsMs(cell, spec.events), durationMs) : durationMs,
   );
   const longest = longestSchedule(plan);
-  const most = estimate(plan, spec.pairing === 'auto' ? longest.map(unpaired) : longest, () => durationMs);
+  const most = yield* estimate(
+    plan,
+    known,
+    spec.pairing === 'auto' ? longest.map(unpaired) : longest,
+    () => durationMs,
+  );
   return {
     spec,
     cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers, ...cellPairingOf(cell) })),
@@ -93,5 +121,7 @@ export function describePlan(plan: JobPlan): DryRun {
     estimatedLoadSeconds: Math.ceil(loadMsOf(likely.loads) / 1000),
     estimatedCostUsd: likely.usd,
     mostCostUsd: most.usd,
+    zoneTrafficUsd: Number(likely.zoneUsd.toPrecision(3)),
+    warnings: unique([...zoneWarnings(plan.host), ...plan.cells.flatMap(pinningWarnings)]),
   };
 }

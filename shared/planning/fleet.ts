@@ -18,6 +18,10 @@ export interface HostProfile {
   workerLifetimeMs?: number;
   /** Absent where running a job costs nothing. */
   pricing?: { workerSecondUsd: number; transitionUsd: number };
+  /** Absent where workers stand beside their targets. */
+  network?: { workerBytesASecond: number; zones: string[]; zoneGbUsd: number };
+  /** The operator's, to check again once the targets' zones are known. */
+  costLimitUsd?: number | undefined;
   /** How `workers: auto` sizes a fleet. */
   auto: { connectionsPerWorker: number; ratePerWorker: number; maxWorkers: number; loaders: number };
 }
@@ -113,6 +117,8 @@ export function shareOf(total: number, parts: number, index: number): { from: nu
 export interface Usage {
   workerMs: number;
   invocations: number;
+  /** Traffic between workers and targets in different zones. */
+  zoneUsd?: number;
 }
 
 /** The coordinator, a choice, the fan-out and the aggregator. */
@@ -120,12 +126,12 @@ const TRANSITIONS_A_STEP = 4;
 /** Starting the child, the worker, a choice and its end. */
 const TRANSITIONS_AN_INVOCATION = 4;
 
-/** What a job adds to the service's own bill: worker time and state transitions. The store's share is small. */
+/** What a job adds to the service's own bill: worker time, state transitions and traffic between zones. The store's share is small. */
 export function costUsd({ pricing }: HostProfile, steps: number, usage: Usage): number {
   if (!pricing) return 0;
   const transitions = steps * TRANSITIONS_A_STEP + usage.invocations * TRANSITIONS_AN_INVOCATION;
   const usd = (usage.workerMs / 1000) * pricing.workerSecondUsd + transitions * pricing.transitionUsd;
-  return Number(usd.toPrecision(3));
+  return Number((usd + (usage.zoneUsd ?? 0)).toPrecision(3));
 }
 
 /** All that is fixed when a job is submitted. */

@@ -13,7 +13,7 @@ import type { PairingMode } from '../contract/pairings.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
-import { statementCount, statementsOf } from '../workloads/datasets.ts';
+import { statementsOf } from '../workloads/datasets.ts';
 import type { Levels } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
 import { connectAheadMs, workerSetsOf, workersFor } from './fleet.ts';
@@ -107,7 +107,7 @@ function roomProblem({ job, cells, sharing, facts: { servers = {} } }: Candidate
       ['connection', sum(mates.map(openOn)), servers[target.name]?.connections],
       [
         'prepared statement',
-        sum(mates.map((cell) => openOn(cell) * statementCount(cell.variant.plan))),
+        sum(mates.map((cell) => openOn(cell) * cell.variant.plan.preparedCount)),
         servers[target.name]?.statements,
       ],
     ] as const;

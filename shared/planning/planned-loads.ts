@@ -1,5 +1,6 @@
 // The loads and resets that a job's trials call for, table by table, as the workers will find them.
 
+import type { Stages } from '../base/stages.ts';
 import type { PlannedLoad } from '../contract/dry-run.ts';
 import { factsOf } from '../contract/targets/protocols.ts';
 import { type DatasetTable, rowsOf } from '../workloads/datasets.ts';
@@ -16,21 +17,26 @@ const MAX_ROWS_TO_RELOAD = 100_000;
 export const mayTrim = ({ added, rows }: DatasetTable): boolean =>
   Boolean(added) && rows > MAX_ROWS_TO_RELOAD;
 
-export function plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): PlannedLoad[] {
-  const states = new Map<string, 'whole' | 'trim' | 'reload'>();
+export function* plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): Stages<PlannedLoad[]> {
+  type States = Map<string, 'whole' | 'trim' | 'reload'>;
+  const places = new Map<string, States>();
   // By database, since two targets may name the same one.
-  const placeOf = ({ target }: Cell, { name }: DatasetTable): string =>
-    [...factsOf(target).dataPlaces, name].join();
+  const statesAt = ({ target }: Cell): States => {
+    const place = factsOf(target).dataPlaces.join();
+    return places.get(place) ?? (places.set(place, new Map()).get(place) as States);
+  };
 
   const loadsFor = (cell: Cell, trial: number): PlannedLoad[] => {
     const { target, variant } = cell;
     if (!target.allowWrites || spec.dataset === 'existing') return [];
-    const { tables } = variant.plan;
-    const keyOf = (table: DatasetTable): string => placeOf(cell, table);
-    const missing = tables.filter((table) => !states.has(keyOf(table)));
-    const used = tables.filter((table) => (states.get(keyOf(table)) ?? 'whole') !== 'whole');
-    const trimmed = used.filter((table) => states.get(keyOf(table)) === 'trim' && mayTrim(table));
-    for (const table of tables) states.set(keyOf(table), 'whole');
+    const states = statesAt(cell);
+    const [missing, trimmed, reloaded]: [DatasetTable[], DatasetTable[], DatasetTable[]] = [[], [], []];
+    for (const table of variant.plan.tables) {
+      const state = states.get(table.name);
+      if (state === 'whole') continue;
+      (state ? (state === 'trim' && mayTrim(table) ? trimmed : reloaded) : missing).push(table);
+      states.set(table.name, 'whole');
+    }
 
     const loadOf = (loaded: DatasetTable[], isReset: boolean): PlannedLoad => ({
       target: target.name,
@@ -42,20 +48,25 @@ export function plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): Planned
       trial: spec.loadOnly ? 0 : trial,
       isReset,
     });
-    const reloaded = used.filter((table) => !trimmed.includes(table));
     return [
       ...(missing.length ? [loadOf(missing, false)] : []),
-      ...(used.length ? [loadOf(reloaded, true)] : []),
+      ...(reloaded.length + trimmed.length ? [loadOf(reloaded, true)] : []),
     ];
   };
 
   let done = 0;
-  return atOnce(trials).flatMap((sides) => {
-    const loads = sides.flatMap(({ cell }) => loadsFor(cell, done));
-    for (const { cell } of spec.loadOnly ? [] : sides)
-      for (const table of cell.variant.plan.tables)
-        if (table.resetPolicy) states.set(placeOf(cell, table), table.resetPolicy);
+  const loads: PlannedLoad[] = [];
+  for (const sides of atOnce(trials)) {
+    for (const { cell } of sides) {
+      loads.push(...loadsFor(cell, done));
+      yield;
+    }
+    for (const { cell } of spec.loadOnly ? [] : sides) {
+      const states = statesAt(cell);
+      for (const { name, resetPolicy } of cell.variant.plan.tables)
+        if (resetPolicy) states.set(name, resetPolicy);
+    }
     done += sides.length;
-    return loads;
-  });
+  }
+  return loads;
 }

@@ -7,7 +7,7 @@ import { ROWS_A_SECOND } from '../contract/limits.ts';
 import { pairingTexts } from './pairing-text.ts';
 
 export interface PlanSentence {
-  topic: 'Data' | 'Pairing' | 'Time' | 'Loading' | 'Cost';
+  topic: 'Data' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
   text: string;
 }
 
@@ -83,14 +83,21 @@ function loadingText({ spec, loads, estimatedSeconds, estimatedLoadSeconds }: Dr
   return `about ${roughly(estimatedLoadSeconds)}${withResets}, at an assumed ${formatCount(ROWS_A_SECOND)} rows a second.${total}`;
 }
 
-function costText({ estimatedCostUsd: usd, mostCostUsd }: DryRun): string {
+function costText({ estimatedCostUsd: usd, mostCostUsd, zoneTrafficUsd }: DryRun): string {
+  const traffic = zoneTrafficUsd
+    ? ` Of the first, ${formatUsd(zoneTrafficUsd)} is traffic between zones, which is less if the target is slow.`
+    : '';
   const most = mostCostUsd > usd ? `, and up to ${formatUsd(mostCostUsd)}` : '';
-  return `${usd ? `about ${formatUsd(usd)}` : 'nothing'} for the service${most}. The targets' own bills are not counted.`;
+  return `${usd ? `about ${formatUsd(usd)}` : 'nothing'} for the service${most}.${traffic} The targets' own bills are not counted.`;
 }
 
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
   if (!plan.spec.loadOnly) sentences.push(...pairingSentences(plan), { topic: 'Time', text: timeText(plan) });
   if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
-  return [...sentences, { topic: 'Cost', text: costText(plan) }];
+  // An older service gives none.
+  const warnings = (plan.warnings ?? []).map(
+    ({ message: text }): PlanSentence => ({ topic: 'Warning', text }),
+  );
+  return [...sentences, { topic: 'Cost', text: costText(plan) }, ...warnings];
 }

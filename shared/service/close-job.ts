@@ -7,6 +7,9 @@ import type { Store } from '../store/store.ts';
 /** How long a job counts as alive after its last sign of life. */
 export const LEASE_MS = 120_000;
 
+/** A caller of the API may be waiting. */
+export const CLEAR_UP_MS = 5000;
+
 /** Ends a job as it was read. Gives undefined if it has changed since. */
 export async function closeJob(
   store: Store,
@@ -22,8 +25,8 @@ export async function closeJob(
   const { step } = job.runState;
   await store.signals.closeStep(job.id, Number.MAX_SAFE_INTEGER);
   await store.queue.leave(job.id);
-  if (step) await store.tasks.deleteStep(job.id, step.number);
   if (step?.kind === 'trial') await store.results.deleteSeries(job.id, cellsOfTrial(step), step.repeat);
+  if (step) await store.leftovers.clear({ jobId: job.id, step: step.number }, CLEAR_UP_MS);
   return closed;
 }
 
@@ -45,16 +48,4 @@ export async function readJob(store: Store, jobId: string): Promise<JobRecord | 
   if (signals && signals.leaseUntilMs > Date.now()) return job;
   const message = 'The job stopped giving signs of life, so it was closed. Finished cells are kept.';
   return failJob(store, jobId, { code: 'abandoned', message });
-}
-
-/** The first live job in line that holds one of `locks`, looking no further than `before`. */
-export async function holderOf(store: Store, locks: string[], before?: string): Promise<string | undefined> {
-  for (const ticket of await store.queue.tickets()) {
-    if (ticket.jobId === before) break;
-    if (!ticket.locks.some((lock) => locks.includes(lock))) continue;
-    const job = await readJob(store, ticket.jobId);
-    if (job && !isFinal(job.status)) return job.id;
-    await store.queue.leave(ticket.jobId);
-  }
-  return undefined;
 }

@@ -1,3 +1,5 @@
+import { parseDocument } from '../base/input/document.ts';
+import type { Diagnosis } from '../contract/doctor.ts';
 import { type OperatorLimits, parseOperatorLimits } from '../contract/operator-limits.ts';
 import type { HostProfile } from '../planning/fleet.ts';
 import type { AdminTask, AdminTaskReply } from '../store/messages.ts';
@@ -14,6 +16,19 @@ export interface Host extends Services {
   launch(jobId: string): Promise<void>;
   /** Has a worker do it, since only workers can reach targets. */
   runAdminTask(adminTask: AdminTask): Promise<AdminTaskReply>;
+  /** Where requests share a process, it parses a body without holding up the others. */
+  readLargeBody?(text: string, limits: OperatorLimits): Promise<unknown>;
+  /** Where the host is one machine, what it has that may limit a job. */
+  checkMachine?(): Promise<Diagnosis[]>;
 }
 
 export const limitsOf = (host: Host): OperatorLimits => host.limits ?? parseOperatorLimits();
+
+/** The densest YAML of this length takes about a tenth of a second. */
+const LARGE_BODY = 20_000;
+
+/** A request's body, parsed but not yet checked. */
+export const readBody = async (host: Host, text: string): Promise<unknown> =>
+  text.length > LARGE_BODY && host.readLargeBody
+    ? host.readLargeBody(text, limitsOf(host))
+    : parseDocument(text, 'The body', limitsOf(host)).value;

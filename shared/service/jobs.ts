@@ -8,7 +8,7 @@ import type { JobResult, JobSummary, Page } from '../contract/result.ts';
 import type { ParsedQueryOf } from '../contract/routes.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
-import { closeJob, readJob } from './close-job.ts';
+import { CLEAR_UP_MS, closeJob, readJob } from './close-job.ts';
 import { findJob, summaryOf, viewOf } from './job-view.ts';
 
 export async function listJobs(
@@ -50,7 +50,7 @@ export async function deleteJob(store: Store, id: string): Promise<undefined> {
   const job = await findJob(store, id);
   if (!isFinal(job.status)) throw conflict('job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
   await store.jobs.delete(job);
-  await store.results.deleteJob(job.id);
+  await store.leftovers.clear({ jobId: job.id }, 3 * CLEAR_UP_MS);
 }
 
 export const labelsFrom = (filters: string[] = []): Record<string, string> =>

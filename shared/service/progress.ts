@@ -35,7 +35,7 @@ export function progressOf(
 
   if (isFinal(job.status) || !spec) return at('done', job.status);
   if (cancelled) return at('cancelling', 'stopping the workers');
-  if (job.status === 'queued') return at('queued', 'waiting for its targets to be free');
+  if (job.status === 'queued') return at('queued', 'waiting for the jobs ahead of it');
   if (!runState.servers) return at('checking', job.targets.join(', '));
   if (loading?.next === 'finish') return at('indexing', step?.about ?? '', { fraction: 1 });
   if (loading) {

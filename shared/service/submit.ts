@@ -1,25 +1,26 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../base/digest.ts';
 import { conflict, DbswarmError, invalid, must, toFailure } from '../base/errors.ts';
-import { parseDocument } from '../base/input/document.ts';
 import { inputError, shown, validate } from '../base/input/fields.ts';
 import { suggest } from '../base/input/suggest.ts';
+import { inStages } from '../base/stages.ts';
 import { plural } from '../base/text/format.ts';
 import { importInput, type JobSpec } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { JobResult } from '../contract/result.ts';
-import { locksOf } from '../contract/targets/locks.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { importLogs } from '../imports/import-logs.ts';
 import { admit, boundedProfile, holdToCellLimit, holdToLimits } from '../planning/admission.ts';
 import { type JobPlan, planJob } from '../planning/job-plan.ts';
 import { parseJobSpec } from '../planning/job-spec.ts';
 import { scheduleOf } from '../planning/trial-order.ts';
+import { compileAhead } from '../planning/variants.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
 import type { Registry, Store } from '../store/store.ts';
 import { failJob, LEASE_MS } from './close-job.ts';
-import { type Host, limitsOf } from './host.ts';
+import { type Host, limitsOf, readBody } from './host.ts';
 import { viewOf } from './job-view.ts';
+import { ticketOf } from './queue.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -50,15 +51,20 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
+  return planOn(host, spec, targets);
+}
+
+export async function planOn(host: Host, spec: JobSpec, targets: Target[]): Promise<JobPlan> {
   const limits = limitsOf(host);
   const definition = { spec, targets, host: boundedProfile(await host.profile(), spec, limits) };
-  const admitted = (plan: JobPlan): JobPlan => {
+  await compileAhead(definition);
+  const admitted = async (plan: JobPlan): Promise<JobPlan> => {
     admit(plan);
-    holdToLimits(plan, limits);
+    await inStages(holdToLimits(plan, limits));
     return plan;
   };
   try {
-    return admitted(planJob(definition));
+    return await admitted(planJob(definition));
   } catch (error) {
     if (spec.pairing !== 'auto' || toFailure(error).code !== 'over_limit') throw error;
     return admitted(
@@ -107,7 +113,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
   const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
   await store.signals.create(id, Date.now() + LEASE_MS);
   await store.jobs.create(job, { spec, targets, host, unpairedBecause });
-  await store.queue.join({ jobId: id, locks: locksOf(targets) });
+  await store.queue.join(ticketOf(id, plan));
   return must(await store.jobs.get(id), 'the job just stored');
 }
 
@@ -134,14 +140,22 @@ export async function submit(
     );
   }
 
-  const job =
-    (await store.jobs.get(jobId)) ??
-    (await createJob(host, jobId, plan ?? (await planSubmission(host, body))));
-  if (job.status !== 'queued') return job;
+  const job = plan && jobId === ours.jobId ? undefined : await store.jobs.get(jobId);
+  if (job && job.status !== 'queued') return job;
+  if (!key) return startJob(host, jobId, must(plan, 'a plan'));
+  const stored = job ?? (await createJob(host, jobId, plan ?? (await planSubmission(host, body))));
+  await host.launch(jobId);
+  return stored;
+}
+
+/** For a job that nobody will come back for, if it cannot be started. */
+export async function startJob(host: Host, jobId: string, plan: JobPlan): Promise<JobRecord> {
+  const job = await createJob(host, jobId, plan);
   await host.launch(jobId).catch(async (error) => {
-    // Without a key, nobody will come back for this job.
-    if (!key)
-      await failJob(store, jobId, { code: 'not_started', message: 'The service could not start the job.' });
+    await failJob(host.store, jobId, {
+      code: 'not_started',
+      message: 'The service could not start the job.',
+    });
     throw error;
   });
   return job;
@@ -151,9 +165,7 @@ export async function submit(
 export async function importJob(host: Host, text: string): Promise<JobResult> {
   const { store } = host;
   const limits = limitsOf(host);
-  const body = /^\s*\{\s*["}]/.test(text)
-    ? parseDocument(text, 'The body', limits).value
-    : { files: [{ text }] };
+  const body = /^\s*\{\s*["}]/.test(text) ? await readBody(host, text) : { files: [{ text }] };
   const { spec, cells, series } = importLogs(validate(importInput, body, 'The import'));
   holdToCellLimit(cells.length, limits);
   const made = newRecord(newJobId(), spec, cells, cells.length);

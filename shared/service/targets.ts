@@ -3,10 +3,11 @@ import { NAME_PATTERN, shown } from '../base/input/fields.ts';
 import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
 import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
 import type { Target, TargetCheck, TargetClean } from '../contract/targets/target.ts';
+import { zoneWarnings } from '../planning/zones.ts';
 import type { AdminTask } from '../store/messages.ts';
 import { type Store, secretOf } from '../store/store.ts';
-import { holderOf } from './close-job.ts';
 import type { Host } from './host.ts';
+import { holderOf } from './queue.ts';
 
 export async function findTarget(store: Store, name: string): Promise<Target> {
   const target = NAME_PATTERN.test(name) ? await store.targets.get(name) : undefined;
@@ -56,7 +57,12 @@ export async function removeTarget({ store, secrets }: Host, name: string): Prom
 }
 
 export async function checkTarget(host: Host, name: string): Promise<TargetCheck> {
-  return runAdminTask(host, { adminTask: 'check', target: (await findTarget(host.store, name)).name });
+  const { name: target } = await findTarget(host.store, name);
+  const [found, profile] = await Promise.all([
+    runAdminTask<TargetCheck>(host, { adminTask: 'check', target }),
+    host.profile(),
+  ]);
+  return { ...found, warnings: found.reachable ? zoneWarnings(profile, found.zone) : [] };
 }
 
 export async function cleanTarget(host: Host, name: string, tables?: string[]): Promise<TargetClean> {

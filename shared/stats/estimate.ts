@@ -58,7 +58,7 @@ function varianceByRuns(values: number[], runs: number): number {
 const FEWEST_BLOCKS = 6;
 /** What the blocks add to the degrees of freedom of the trials, and the most that drift multiplies a variance by. */
 const BLOCK_DEGREES = 8;
-const MOST_DRIFT = 6;
+const MOST_DRIFT = 12;
 
 /**
  * From paired trials, each with how far the log ratio of its blocks lay from its own. Undefined where they

@@ -103,6 +103,8 @@ export interface SliceTotals {
   cpuSeconds: number;
   /** The share of the window in which the timed loop was working, not waiting. */
   busy: number;
+  /** The share of its worker's bandwidth that was in use. Absent where that has no known limit. */
+  networkShare?: number | undefined;
   /** The longest that one of its connections was down. */
   longestOutageMs: number;
   /** The longest that its timed loop did not run, as when the process was stopped or starved. */
@@ -113,3 +115,6 @@ export interface SliceTotals {
   /** The shortcuts through Node and mysql2 that were expected and not taken, as short phrases. Absent for none. */
   slowPaths?: string[];
 }
+
+export const bytesOf = ({ operations }: { operations: Tally[] }): number =>
+  operations.reduce((bytes, { counts }) => bytes + counts.bytesRead + counts.bytesWritten, 0);

@@ -5,6 +5,7 @@ import type { Page } from '../contract/result.ts';
 import type { JobDefinition } from '../planning/fleet.ts';
 import type { StoredDefinition } from '../planning/job-plan.ts';
 import type { JobRecord, RunState } from './job-record.ts';
+import { deleteLater } from './leftover-notes.ts';
 import { type Item, isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
 
 export interface JobFilter {
@@ -23,6 +24,10 @@ const SCAN_LIMIT = 500;
 /** A definition never changes, and every poll needs it. Not for long, since a deleted job's id can come back. */
 const REMEMBER_MS = 10_000;
 const PART_BYTES = 350_000;
+/** How long an idempotency key is kept. */
+const SUBMISSION_MS = 30 * 86_400_000;
+/** How many pointers of a list show how thinly its jobs lie. */
+const PROBE_LENGTH = 50;
 
 /** Format 1 calls a job's run state `course`, and the last step of a load `seal`. */
 function packRecord({ runState, ...job }: JobRecord): Uint8Array {
@@ -116,7 +121,7 @@ export class JobStore {
 
   /** Newest first. */
   async list(filter: JobFilter, limit: number, cursor?: string): Promise<Page<JobRecord>> {
-    const [pk = 'jobs'] = listsOf(filter);
+    const pk = await this.sparsest(listsOf(filter), cursor);
     const items: JobRecord[] = [];
     let after = cursor;
     for (let scanned = 0; items.length < limit && scanned < SCAN_LIMIT; ) {
@@ -132,6 +137,17 @@ export class JobStore {
     const hasMore =
       after && (await this.table.page(pk, { after, limit: 1, newestFirst: true })).items.length > 0;
     return { items, nextCursor: hasMore ? (after ?? null) : null };
+  }
+
+  /** Of lists that all hold the wanted jobs, the one whose next pointers reach furthest back. */
+  private async sparsest(lists: string[], after: string | undefined): Promise<string> {
+    if (lists.length < 2) return lists[0] ?? 'jobs';
+    const range = { after, limit: PROBE_LENGTH, newestFirst: true, keysOnly: true };
+    const probes = await Promise.all(
+      lists.map(async (pk) => ({ pk, ...(await this.table.page(pk, range)) })),
+    );
+    const reachOf = ({ last, items }: (typeof probes)[number]): string => last ?? ` ${padded(items.length)}`;
+    return probes.reduce((best, probe) => (reachOf(probe) < reachOf(best) ? probe : best)).pk;
   }
 
   /** Oldest first. */
@@ -152,7 +168,10 @@ export class JobStore {
   /** Ties an Idempotency-Key to a job, and gives the submission that was first to use it. */
   async claimSubmission(key: string, submission: Submission): Promise<Submission> {
     const at = { pk: `submission#${key}`, sk: 'submission' };
-    if (await this.table.putDocument(at, submission, isAbsent)) return submission;
+    if (await this.table.putDocument(at, submission, isAbsent)) {
+      await deleteLater(this.table, { partition: at.pk }, Date.now() + SUBMISSION_MS);
+      return submission;
+    }
     return (await this.table.getDocument<Submission>(at)) ?? submission;
   }
 

@@ -16,20 +16,17 @@ export interface Task {
 
 export type Instruction =
   | { action: 'work'; jobId: string; step: number; tasks: Task[] }
-  | { action: 'wait'; jobId: string; seconds: number }
+  /** It may go on sooner, once the job `behind` has left the queue. */
+  | { action: 'wait'; jobId: string; seconds: number; behind?: string | undefined }
   | { action: 'done'; jobId: string };
 
 /** `next` asks the host to invoke a worker again, after `waitSeconds`. */
 export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: number };
 
-/** Work on a target outside any job. */
-export interface AdminTask {
-  adminTask: 'check' | 'clean';
-  target: string;
-  /** Cleans only these. */
-  tables?: string[] | undefined;
-}
-export type AdminTaskReply = { result: TargetCheck | TargetClean } | { failure: Failure };
+/** Work outside any job: on a target, or to `reach` what a worker itself needs. `tables` cleans only those. */
+export type AdminTask =
+  { adminTask: 'check' | 'clean'; target: string; tables?: string[] | undefined } | { adminTask: 'reach' };
+export type AdminTaskReply = { result: TargetCheck | TargetClean | null } | { failure: Failure };
 
 /** What a task leaves in the store for the aggregator. */
 export interface TaskOutcome {

@@ -1,9 +1,16 @@
-import type { Key, Table } from './table.ts';
+import type { Bell } from './bell.ts';
+import { isPresent, type Key, type Table } from './table.ts';
 
 export interface Ticket {
   jobId: string;
-  locks: string[];
+  /** Absent where there are too many for a ticket. They then come from the job's targets. */
+  locks?: string[] | undefined;
+  /** The most workers that it runs at once, on a host that limits them. */
+  invocations?: number | undefined;
 }
+
+/** So that a full queue stays far below an item's 400 KB. Each write is charged for all of it. */
+const MOST_LOCKS = 16;
 
 const KEY: Key = { pk: 'queue', sk: 'queue' };
 
@@ -12,25 +19,31 @@ const KEY: Key = { pk: 'queue', sk: 'queue' };
  * job, two could each write, miss the other's, and both take the target.
  */
 export class QueueStore {
-  constructor(private readonly table: Table) {}
-
-  async create(): Promise<void> {
-    await this.table.put({ ...KEY, tickets: [] }, { text: 'attribute_not_exists(#tickets)' });
-  }
+  constructor(
+    private readonly table: Table,
+    private readonly bell: Bell,
+  ) {}
 
   async tickets(): Promise<Ticket[]> {
     return (await this.entries()).map((entry) => JSON.parse(entry));
   }
 
   /** Does nothing for a job that is already in line. */
-  async join(ticket: Ticket): Promise<void> {
-    const entry = JSON.stringify(ticket);
-    if (!(await this.table.get(KEY))) await this.create();
-    await this.table.update(
-      KEY,
-      { text: 'SET #tickets = list_append(#tickets, :entries)', values: { ':entries': [entry] } },
-      { text: 'NOT contains(#tickets, :entry)', values: { ':entry': entry } },
-    );
+  async join({ jobId, locks = [], invocations }: Ticket): Promise<void> {
+    const entry = JSON.stringify({
+      jobId,
+      locks: locks.length > MOST_LOCKS ? undefined : locks,
+      invocations,
+    });
+    const append = (): Promise<boolean> =>
+      this.table.update(
+        KEY,
+        { text: 'SET #tickets = list_append(#tickets, :entries)', values: { ':entries': [entry] } },
+        { text: `${isPresent.text} AND NOT contains(#tickets, :entry)`, values: { ':entry': entry } },
+      );
+    if (await append()) return;
+    await this.table.put({ ...KEY, tickets: [] }, { text: 'attribute_not_exists(#tickets)' });
+    await append();
   }
 
   async leave(jobId: string): Promise<void> {
@@ -40,7 +53,8 @@ export class QueueStore {
       if (index < 0) return;
       // Another job may leave first and shift the list.
       const stillThere = { text: `#tickets[${index}] = :entry`, values: { ':entry': entries[index] } };
-      if (await this.table.update(KEY, { text: `REMOVE #tickets[${index}]` }, stillThere)) return;
+      if (await this.table.update(KEY, { text: `REMOVE #tickets[${index}]` }, stillThere))
+        return this.bell.ring(`left ${jobId}`);
     }
   }
 

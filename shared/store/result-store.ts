@@ -5,10 +5,15 @@ import type { Baseline, Matches } from '../analysis/comparisons/side.ts';
 import { digest } from '../base/digest.ts';
 import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
 import type { JobStore } from './job-store.ts';
-import { allLong, joinLong, padded, putLong, type Table, unpack } from './table.ts';
+import { putOff } from './leftover-notes.ts';
+import { allLong, joinLong, putLong } from './long-documents.ts';
+import { padded, type Table, unpack } from './table.ts';
 
 const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;
+
+export const resultPartitions = (jobId: string): string[] =>
+  ['trials', 'cells', 'series', 'baseline'].map((kind) => `${kind}#${jobId}`);
 
 const trialPrefix = (cell: string, repeat: number): string => `${cell}#${padded(repeat)}#`;
 
@@ -98,13 +103,9 @@ export class ResultStore {
     return (await this.table.all(`series#${jobId}`, { prefix })).flatMap(unpack<SeriesPoint[]>);
   }
 
+  /** Of a trial that does not count. Its next run replaces them, so a failure is only logged. */
   async deleteSeries(jobId: string, cells: string[], repeat: number): Promise<void> {
-    for (const cell of cells) await this.table.deleteAll(`series#${jobId}`, trialPrefix(cell, repeat));
-  }
-
-  async deleteJob(jobId: string): Promise<void> {
-    await Promise.all(
-      ['trials', 'cells', 'series', 'baseline'].map((kind) => this.table.deleteAll(`${kind}#${jobId}`)),
-    );
+    for (const cell of cells)
+      await this.table.deleteAll(`series#${jobId}`, trialPrefix(cell, repeat)).catch(putOff({ jobId, cell }));
   }
 }

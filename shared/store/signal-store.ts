@@ -1,3 +1,4 @@
+import type { Bell } from './bell.ts';
 import { isAbsent, type Key, type Table } from './table.ts';
 
 /** What workers and clients poll while a job runs. It is kept apart from the job record, so it races with no decision. */
@@ -26,7 +27,10 @@ export interface Live {
 const signalsKey = (jobId: string): Key => ({ pk: `job#${jobId}`, sk: 'signals' });
 
 export class SignalStore {
-  constructor(private readonly table: Table) {}
+  constructor(
+    private readonly table: Table,
+    private readonly bell: Bell,
+  ) {}
 
   async create(jobId: string, leaseUntilMs: number): Promise<void> {
     const signals: Signals = { cancelled: false, closedStep: 0, start: null, leaseUntilMs };
@@ -39,10 +43,12 @@ export class SignalStore {
 
   async set(jobId: string, change: Partial<Omit<Signals, 'closedStep'>>): Promise<void> {
     await this.table.set(signalsKey(jobId), change);
+    if (change.cancelled || change.start) this.bell.ring(`signals ${jobId}`);
   }
 
   async closeStep(jobId: string, step: number): Promise<void> {
     const onlyForwards = { text: '#closedStep < :step', values: { ':step': step } };
     await this.table.set(signalsKey(jobId), { closedStep: step }, onlyForwards);
+    this.bell.ring(`signals ${jobId}`);
   }
 }

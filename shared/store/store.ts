@@ -2,8 +2,10 @@ import type { Channel } from '../contract/channels.ts';
 import type { StoredKey } from '../contract/keys.ts';
 import type { Page } from '../contract/result.ts';
 import type { Target, TargetSecret } from '../contract/targets/target.ts';
+import { Bell } from './bell.ts';
 import { DeliveryStore } from './delivery-store.ts';
 import { JobStore } from './job-store.ts';
+import { LeftoverStore } from './leftover-store.ts';
 import { QueueStore } from './queue-store.ts';
 import { ResultStore } from './result-store.ts';
 import { SignalStore } from './signal-store.ts';
@@ -11,10 +13,12 @@ import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
 
 export interface Store {
+  bell: Bell;
   jobs: JobStore;
   signals: SignalStore;
   queue: QueueStore;
   tasks: TaskStore;
+  leftovers: LeftoverStore;
   results: ResultStore;
   deliveries: DeliveryStore;
   targets: Registry<Target>;
@@ -22,13 +26,15 @@ export interface Store {
   keys: Registry<StoredKey>;
 }
 
-export function createStore(table: Table): Store {
-  const jobs = new JobStore(table);
+export function createStore(table: Table, bell = new Bell()): Store {
+  const [jobs, tasks] = [new JobStore(table), new TaskStore(table, bell)];
   return {
+    bell,
     jobs,
-    signals: new SignalStore(table),
-    queue: new QueueStore(table),
-    tasks: new TaskStore(table),
+    signals: new SignalStore(table, bell),
+    queue: new QueueStore(table, bell),
+    tasks,
+    leftovers: new LeftoverStore(table, jobs, tasks),
     results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),
     targets: new Registry(table, 'targets'),

@@ -1,6 +1,5 @@
 // The one DynamoDB table. It uses no transactions, indexes or TTL, so that dynalite behaves the same.
 
-import { createHash } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { DynamoDBClient, type DynamoDBClientConfig } from '@aws-sdk/client-dynamodb';
 import {
@@ -12,11 +11,15 @@ import {
   QueryCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
+import { StandardRetryStrategy } from '@smithy/core/retry';
 import pRetry from 'p-retry';
 import { DbswarmError, failed } from '../base/errors.ts';
+import { WritePace } from './write-pace.ts';
 
 /** On every item. Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. */
 const FORMAT_VERSION = 1;
+
+const ATTEMPTS = 8;
 
 export interface Key {
   pk: string;
@@ -89,12 +92,10 @@ export class Table {
     config: DynamoDBClientConfig = {},
   ) {
     const requestHandler = { connectionTimeout: 5000, requestTimeout: 10_000, throwOnRequestTimeout: true };
-    this.client = DynamoDBDocumentClient.from(
-      new DynamoDBClient({ maxAttempts: 8, requestHandler, ...config }),
-      {
-        marshallOptions: { removeUndefinedValues: true },
-      },
-    );
+    const client = new DynamoDBClient({ maxAttempts: ATTEMPTS, requestHandler, ...config });
+    // A strategy has one budget of retries, which a burst of throttles would use up for every call after it.
+    client.config.retryStrategy = async () => new StandardRetryStrategy(ATTEMPTS);
+    this.client = DynamoDBDocumentClient.from(client, { marshallOptions: { removeUndefinedValues: true } });
   }
 
   async get(key: Key): Promise<Item | undefined> {
@@ -169,14 +170,17 @@ export class Table {
     return items;
   }
 
-  async deleteAll(pk: string, prefix?: string): Promise<void> {
+  /** Throws once the pace's time is up. Calls that share a pace share its rate. */
+  async deleteAll(pk: string, prefix?: string, pace = new WritePace()): Promise<void> {
     const keys = await this.all(pk, { prefix, keysOnly: true });
     for (let from = 0; from < keys.length; from += 25) {
       let waiting = keys.slice(from, from + 25).map(({ sk }) => ({ DeleteRequest: { Key: { pk, sk } } }));
       const deleteSome = async (): Promise<void> => {
+        await pace.turn();
         const reply = await this.client.send(
-          new BatchWriteCommand({ RequestItems: { [this.name]: waiting } }),
+          new BatchWriteCommand({ RequestItems: { [this.name]: waiting }, ReturnConsumedCapacity: 'TOTAL' }),
         );
+        pace.used(reply.ConsumedCapacity?.[0]?.CapacityUnits ?? waiting.length);
         waiting = (reply.UnprocessedItems?.[this.name] ?? []) as typeof waiting;
         if (waiting.length) throw failed('store_busy', 'The store kept refusing deletes. Try again.');
       };
@@ -189,41 +193,3 @@ export class Table {
     }
   }
 }
-
-/** For documents that may not fit in one item, such as the histograms of a trial with many operations. */
-const PIECE_BYTES = 350_000;
-
-/**
- * The item at `key` holds the first piece and is written last, so a document that can be found is whole.
- * The other pieces are named by the content, so two writers cannot mix theirs.
- */
-export async function putLong(
-  table: Table,
-  key: Key & { variablesAt?: string | undefined },
-  document: unknown,
-): Promise<void> {
-  const body = pack(document);
-  const rest = `${key.sk}#${createHash('sha256').update(body).digest('hex').slice(0, 16)}#`;
-  for (let piece = 1; piece * PIECE_BYTES < body.length; piece++) {
-    const bytes = body.subarray(piece * PIECE_BYTES, (piece + 1) * PIECE_BYTES);
-    await table.put({ pk: key.pk, sk: rest + padded(piece), pieceOf: rest, body: bytes });
-  }
-  await table.put({ ...key, rest, body: body.subarray(0, PIECE_BYTES) });
-}
-
-/** Each document among `items`, with the item that it begins in. One that was put whole reads the same. */
-export function joinLong<Document>(items: Item[]): { item: Item; document: Document }[] {
-  const pieces = items.filter(({ pieceOf }) => pieceOf);
-  return items
-    .filter(({ pieceOf }) => !pieceOf)
-    .map((item) => {
-      const parts = [item, ...pieces.filter(({ pieceOf }) => pieceOf === item.rest)];
-      return {
-        item,
-        document: unpack<Document>({ body: Buffer.concat(parts.map(({ body }) => body as Uint8Array)) }),
-      };
-    });
-}
-
-export const allLong = async <Document>(table: Table, pk: string, prefix: string): Promise<Document[]> =>
-  joinLong<Document>(await table.all(pk, { prefix })).map(({ document }) => document);

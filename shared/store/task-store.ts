@@ -1,8 +1,12 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
+import pMap from 'p-map';
 import type { Observation } from '../analysis/evidence/readings.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
+import type { Bell } from './bell.ts';
+import { allLong, putLong } from './long-documents.ts';
 import type { Task, TaskOutcome } from './messages.ts';
-import { allLong, type Key, padded, putLong, type Table, unpack } from './table.ts';
+import { type Key, padded, type Table, unpack } from './table.ts';
+import type { WritePace } from './write-pace.ts';
 
 export interface TaskState {
   index: number;
@@ -16,8 +20,13 @@ export interface TaskState {
   rowsLoaded?: number;
   /** Above every value that a slice's sequences had given. Unless it is `done`, it may have gone on since. */
   sequenceEnd?: number;
+  /** When it began to wait for a replica. */
+  waitingSinceMs?: number;
   outcome?: TaskOutcome;
 }
+
+/** How many slices are read or deleted at once. */
+export const SLICES_AT_ONCE = 8;
 
 const stepPartition = (jobId: string, step: number): string => `step#${jobId}#${step}`;
 const stateKey = (task: Task): Key => ({ pk: stepPartition(task.jobId, task.step), sk: padded(task.index) });
@@ -39,7 +48,10 @@ export const chunkCursor = (task: SideTask, interval: number): string =>
   prefixOf(task, 'chunk') + padded(interval);
 
 export class TaskStore {
-  constructor(private readonly table: Table) {}
+  constructor(
+    private readonly table: Table,
+    private readonly bell: Bell,
+  ) {}
 
   /**
    *   delivery 1: put if absent -> runs the task
@@ -70,6 +82,7 @@ export class TaskStore {
       values: { ':ours': task.part ?? 0, ':claimed': 'claimed', ':ready': 'ready' },
     };
     await this.table.set(stateKey(task), { beatAtMs: Date.now(), ...change }, stillWorking);
+    if (change.state) this.bell.ring(`tasks ${task.jobId}`);
   }
 
   async state(task: Task): Promise<TaskState | undefined> {
@@ -112,11 +125,11 @@ export class TaskStore {
     return allLong(this.table, slicePartition(task), prefixOf(task, 'observation'));
   }
 
-  async deleteStep(jobId: string, step: number): Promise<void> {
-    const states = await this.states(jobId, step);
-    await Promise.all(
-      states.map(({ index }) => this.table.deleteAll(slicePartition({ jobId, step, index }))),
-    );
-    await this.table.deleteAll(stepPartition(jobId, step));
+  /** The states go last, since they say which slices there are. */
+  async deleteStep(jobId: string, step: number, pace: WritePace): Promise<void> {
+    const deleteSlice = ({ index }: TaskState): Promise<void> =>
+      this.table.deleteAll(slicePartition({ jobId, step, index }), undefined, pace);
+    await pMap(await this.states(jobId, step), deleteSlice, { concurrency: SLICES_AT_ONCE });
+    await this.table.deleteAll(stepPartition(jobId, step), undefined, pace);
   }
 }

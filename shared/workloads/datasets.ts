@@ -5,6 +5,7 @@ import { rowChanges } from '../base/sql/effects.ts';
 import { renameTables, replaceNames } from '../base/sql/rename.ts';
 import type { TableReference } from '../base/sql/scope.ts';
 import { tableReferences } from '../base/sql/table-references.ts';
+import type { Stages } from '../base/stages.ts';
 import type { Plan, TablePlan } from './plan.ts';
 
 export interface DatasetTable extends TablePlan {
@@ -14,12 +15,22 @@ export interface DatasetTable extends TablePlan {
 
 export interface PlacedPlan extends Plan {
   tables: DatasetTable[];
+  /** How many statements one connection prepares. */
+  preparedCount: number;
 }
 
 const definitionOf = ({ create, rows, draw, columns, indexes }: TablePlan): string =>
   digest([create, rows, draw, columns, indexes]);
 
 type FindTable = (reference: TableReference) => DatasetTable | undefined;
+
+interface Placing {
+  find: FindTable;
+  /** Variants share most of their statements, so each is read once. */
+  referencesIn(sql: string): TableReference[];
+  /** What each name was first taken for. */
+  owners: Map<string, string>;
+}
 
 /** Finds which of a plan's tables a statement means. One in another database is none of them. */
 export function tableFinder<Table extends { name: string }>(tables: Table[], databases: string[]) {
@@ -45,10 +56,11 @@ function restartsSequences(plan: PlacedPlan, find: FindTable): boolean {
  * For each table, itself and those that it cannot be shared without: the ones that its foreign keys point at and,
  * if it is reset, the ones that point at it, since its deletes would reach another variant's rows.
  */
-function linkedTables(tables: DatasetTable[], find: FindTable): DatasetTable[][] {
+function linkedTables(tables: DatasetTable[], { find, referencesIn }: Placing): DatasetTable[][] {
   const links = new Map(tables.map((table) => [table, [] as DatasetTable[]]));
   for (const table of tables) {
-    for (const parent of tableReferences(table.create).flatMap((reference) => find(reference) ?? [])) {
+    if (!/REFERENCES/i.test(table.create)) continue;
+    for (const parent of referencesIn(table.create).flatMap((reference) => find(reference) ?? [])) {
       links.get(table)?.push(parent);
       if (parent.resetPolicy) links.get(parent)?.push(table);
     }
@@ -63,9 +75,9 @@ function linkedTables(tables: DatasetTable[], find: FindTable): DatasetTable[][]
 const suffixed = (name: string, definition: string): string =>
   `${name.slice(0, 55)}_${definition.slice(0, 8)}`;
 
-/** `owners` holds what each name was first taken for. */
-function withOwnTables(plan: PlacedPlan, find: FindTable, owners: Map<string, string>): PlacedPlan {
-  const groups = linkedTables(plan.tables, find);
+function withOwnTables(plan: PlacedPlan, placing: Placing): PlacedPlan {
+  const { find, referencesIn, owners } = placing;
+  const groups = linkedTables(plan.tables, placing);
   const identityOf = (group: DatasetTable[] = []): string => group.map(({ definition }) => definition).join();
   const copied = new Set(
     plan.tables.filter(({ name }, index) => {
@@ -89,15 +101,20 @@ function withOwnTables(plan: PlacedPlan, find: FindTable, owners: Map<string, st
     }),
   );
   const rename = (sql: string): string =>
-    renameTables(sql, (reference) => {
-      const table = find(reference);
-      return table && copied.has(table) ? placed.get(table)?.name : undefined;
-    });
+    renameTables(
+      sql,
+      (reference) => {
+        const table = find(reference);
+        return table && copied.has(table) ? placed.get(table)?.name : undefined;
+      },
+      referencesIn(sql),
+    );
   return {
     ...plan,
     session: plan.session?.map(rename),
     tables: [...placed].map(([original, table]) => {
-      const constraints = copied.has(original) ? constraintNames(table.create) : [];
+      const constraints =
+        copied.has(original) && /CONSTRAINT|FOREIGN/i.test(table.create) ? constraintNames(table.create) : [];
       const create = replaceNames(
         table.create,
         constraints.map((token) => [token, suffixed(nameOf(token) ?? '', digest([table.name, token.text]))]),
@@ -106,9 +123,25 @@ function withOwnTables(plan: PlacedPlan, find: FindTable, owners: Map<string, st
     }),
     operations: plan.operations.map((operation) => ({
       ...operation,
-      steps: operation.steps.map((step) => ({ ...step, sql: step.sql.map(rename) })),
+      steps: operation.steps.map((step) => {
+        let sql: string[] | undefined;
+        // On demand, since a worker runs one variant, and a dry run none.
+        return {
+          ...step,
+          get sql() {
+            sql ??= step.sql.map(rename);
+            return sql;
+          },
+        };
+      }),
     })),
   };
+}
+
+function preparedCountOf({ prepared, operations }: Plan): number {
+  const steps = prepared ? operations.flatMap((operation) => operation.steps) : [];
+  const lists = new Set(steps.filter(({ asText }) => !asText).map(({ sql }) => sql));
+  return new Set([...lists].flat()).size;
 }
 
 /**
@@ -116,28 +149,39 @@ function withOwnTables(plan: PlacedPlan, find: FindTable, owners: Map<string, st
  * its name and others get a suffix, so that switching between variants reloads nothing.
  * `databases` are those of the job's targets.
  */
-export function placeTables(plans: Plan[], mayRename: boolean, databases: string[] = []): PlacedPlan[] {
-  const defined = plans.map((plan) => ({
-    ...plan,
-    tables: plan.tables.map((table) => ({ ...table, definition: definitionOf(table) })),
-  }));
-  const tables = defined.flatMap((plan) => plan.tables);
-  const definitions = new Map(tables.map(({ name, definition }) => [name, definition]));
-  const hasClash = mayRename && tables.some(({ name, definition }) => definitions.get(name) !== definition);
+export function* placeTables(
+  given: Plan[],
+  mayRename: boolean,
+  databases: string[] = [],
+): Stages<PlacedPlan[]> {
+  // Variants that differ in no table often share one list of them.
+  const defined = new Map<TablePlan[], DatasetTable[]>();
+  const definitions = new Map<string, string>();
+  let hasClash = false;
+  for (const list of new Set(given.map(({ tables }) => tables))) {
+    const tables = list.map((table) => ({ ...table, definition: definitionOf(table) }));
+    defined.set(list, tables);
+    for (const { name, definition } of tables) {
+      hasClash ||= (definitions.get(name) ?? definition) !== definition;
+      definitions.set(name, definition);
+    }
+    yield;
+  }
   const owners = new Map<string, string>();
-  return defined.map((plan) => {
+  const references = new Map<string, TableReference[]>();
+  const referencesIn = (sql: string): TableReference[] => {
+    if (!references.has(sql)) references.set(sql, tableReferences(sql));
+    return references.get(sql) ?? [];
+  };
+  const plans: PlacedPlan[] = [];
+  for (const one of given) {
+    const plan = { ...one, tables: defined.get(one.tables) ?? [], preparedCount: preparedCountOf(one) };
     const find = tableFinder(plan.tables, databases);
-    const placed = hasClash ? withOwnTables(plan, find, owners) : plan;
-    return { ...placed, restartsSequences: restartsSequences(plan, find) };
-  });
+    const placed = mayRename && hasClash ? withOwnTables(plan, { find, referencesIn, owners }) : plan;
+    plans.push({ ...placed, restartsSequences: restartsSequences(plan, find) });
+    yield;
+  }
+  return plans;
 }
 
 export const rowsOf = (tables: TablePlan[]): number => tables.reduce((sum, table) => sum + table.rows, 0);
-
-/** How many statements one connection prepares. */
-export const statementCount = (plan: Plan): number =>
-  new Set(
-    plan.prepared
-      ? plan.operations.flatMap(({ steps }) => steps.flatMap(({ sql, asText }) => (asText ? [] : sql)))
-      : [],
-  ).size;

@@ -2,6 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
+import { connect } from '../../api/client/index.ts';
 import { sum } from '../../shared/stats/estimate.ts';
 import { listen } from '../support/aws/http.ts';
 import { type Database, PASSWORD } from '../support/database.ts';
@@ -57,6 +58,18 @@ export function contract(host: ContractHost, database: Database) {
     expect(check.roundTripMs).toBeGreaterThan(0);
     expect(check.limits.maxConnections).toBeGreaterThan(0);
     expect((await api.call('GET', '/targets')).text).not.toContain(PASSWORD);
+  });
+
+  it('passes the doctor, whose job loads no target', async () => {
+    const before = await executed();
+    const found = await connect({ url: api.url, apiKey: api.key }).doctor({ targets: ['a'] });
+    expect(found.filter(({ outcome }) => outcome === 'fail')).toEqual([]);
+    expect(found.slice(-3)).toMatchObject([
+      { part: 'workers', outcome: 'pass' },
+      { part: 'job', message: expect.stringContaining('requests from 2 workers') },
+      { part: 'target a', outcome: 'pass', message: expect.stringContaining('MariaDB') },
+    ]);
+    expect(await executed()).toBe(before);
   });
 
   it('uses the password that was registered last, also under a name that was removed', async () => {

@@ -17,12 +17,12 @@ function takes(fault) {
 }
 
 function deliver(listener, message) {
-  if (message.event.index !== Number(victim)) return listener(message);
+  if (message.event?.index !== Number(victim)) return listener(message);
   writeFileSync(join(folder, 'pid'), String(process.pid));
   if (takes('throttle')) return setTimeout(listener, THROTTLE_MS, message);
   if (takes('twice')) {
     const twin = fork(process.argv[1], { env: { ...process.env, NODE_OPTIONS: '' } });
-    twin.once('message', () => twin.disconnect()).send(message);
+    twin.once('message', () => twin.disconnect()).send({ ...message, hasBell: false });
   }
   return listener(message);
 }

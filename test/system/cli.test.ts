@@ -136,6 +136,27 @@ describeWith(['mariadb'], 'the CLI', () => {
     await service.stop();
   });
 
+  it('checks this machine and each target with doctor, and exits 1 if one fails', async () => {
+    await cli.run(`target add well ${(await database.account()).url}`);
+    await cli.run(`target add away mysql://u@127.0.0.1:${await freePort()}/d`);
+    const { code, stdout } = await cli.run('doctor well away');
+    expect(stdout).toMatch(
+      / cpu: .* files: .*\nPASS workers: .* job: .*\nPASS target well: .*\nFAIL target away: .*refused/s,
+    );
+    expect(code).toBe(1);
+  });
+
+  it('takes a long job file, and finds the line of a mistake in a long body', async () => {
+    const service = await startService(join(folder, 'long'));
+    onTestFinished(() => service.stop());
+    const targets = await service.target('mysql://u@127.0.0.1:1/d');
+    const job = `${'# A note.\n'.repeat(5000)}targets: ${targets}\nworkloads: oltp_read_only\nlabels: { commit: 1234e56 }\n`;
+    expect((await service.ok('POST', '/jobs?dryRun=true', job)).spec.labels).toEqual({ commit: '1234e56' });
+    expect((await service.call('POST', '/jobs', `${job}targets: other`)).body.detail).toMatch(
+      /line 5004: .* must be unique/,
+    );
+  });
+
   it('works as a client of a service, with its keys', async () => {
     const service = await startService(join(folder, 'served'));
     const remote = (key: string, args: string) =>

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { GetExecutionHistoryCommand } from '@aws-sdk/client-sfn';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
 import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
 import { contract } from '../contract/contract.ts';
 import { useMotoHost } from '../contract/moto-host.ts';
@@ -76,6 +76,21 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
     );
     expect(done.cells[0]).toMatchObject({ events: 900, reconnects: 0 });
     expect((await database.status()).Max_used_connections).toBeGreaterThanOrEqual(900);
+  });
+
+  it("counts the bytes that workers in another zone send and receive in the job's cost", async () => {
+    const workloads = [{ use: 'sql', with: { query: "SELECT REPEAT('x', 1000000)" } }];
+    const spec = job({ workloads, workers: 1, events: 500, duration: 60, warmup: 0 });
+    const elsewhere = { DBSWARM_SUBNETS: '127.0.0.0/8=us-east-1b', DBSWARM_WORKER_ZONES: 'us-east-1a' };
+    Object.assign(cloud.functions.overrides, elsewhere);
+    onTestFinished(() => {
+      for (const name of Object.keys(elsewhere)) delete cloud.functions.overrides[name];
+    });
+    const { cells, estimatedCostUsd } = await api.measure(spec);
+    expect(cells[0].server.zone).toBe('us-east-1b');
+    expect(cells[0].warnings.map(({ code }) => code)).toContain('other_zone');
+    // Half a GB at two cents, beside a tenth of a cent for the workers.
+    expect(estimatedCostUsd).toSatisfy((usd) => usd > 0.01 && usd < 0.015);
   });
 
   it('carries text that is not ASCII, repeated parameters and compressed replies through the gateway', async () => {

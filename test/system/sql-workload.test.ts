@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import { expect, it, vi } from 'vitest';
+import { expect, it } from 'vitest';
 import { sqlServersOf } from '../../functions/worker/access.ts';
 import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
+import { OutOfTime } from '../../functions/worker/datasets/tables.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { ROOT, startCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
@@ -257,11 +258,11 @@ describeWith(['mariadb'], 'the sql workload', () => {
     await database.sql(`ALTER TABLE ${name}.orders COMMENT = ''`);
     const { target, secret } = parseTarget('db', { url, replicas: [`127.0.0.1:${replica.port}`] });
     const servers = await sqlServersOf({ get: async () => secret }, { ...target, secretRef: 'db' });
-    const timeLimit = { deadlineMs: Infinity, signal: new AbortController().signal };
-    const waiting = awaitReplicas(servers, [{ name: 'orders', rows: 5000 }], timeLimit);
-    vi.setSystemTime(Date.now() + 660_000);
-    await expect(waiting.finally(() => vi.useRealTimers())).rejects.toThrow(
-      'has not caught up in 11 minutes',
-    );
+    const { signal } = new AbortController();
+    const waitingFor = (ms: number, deadlineMs: number) =>
+      awaitReplicas(servers, [{ name: 'orders', rows: 5000 }], { signal, deadlineMs }, Date.now() - ms);
+    // On AWS an invocation runs out of time first, and the next one goes on counting.
+    await expect(waitingFor(0, 0)).rejects.toBeInstanceOf(OutOfTime);
+    await expect(waitingFor(660_000, 0)).rejects.toThrow('has not caught up in 11 minutes');
   });
 });

@@ -119,8 +119,8 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
       ...spec,
       thresholds: ['p99 < 10s', { check: 'errors == 0', over: 'worstInterval' }],
     });
-    await api.until(id, ({ progress }) => progress.tps !== null);
-    await sleep(2500);
+    await api.until(id, ({ progress }) => progress.phase === 'measuring');
+    await sleep(4500);
     const holder = await big.connect(account.name);
     await holder.query('LOCK TABLES sbtest1 WRITE');
     const job = await api.finished(id).finally(() => holder.end());

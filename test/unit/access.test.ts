@@ -15,6 +15,7 @@ function callerOf(limits = '', profile = {}) {
     limits: parseOperatorLimits(limits),
     profile: async () => ({ ...HOST, ...profile }),
     adminKeys: async () => ['first'],
+    runAdminTask: async () => ({ result: null }),
     launch: async () => {},
   });
   return async (line: string, body?: object | string, key: string | null = 'first') => {
@@ -55,6 +56,8 @@ const LEAST_ROLE = {
     'POST /imports',
     'POST /targets/:name/check',
     'POST /targets/:name/clean',
+    'POST /doctor/checks',
+    'POST /doctor/jobs',
   ],
   admin: [
     'DELETE /jobs/:id',
@@ -98,6 +101,8 @@ describe('access', () => {
         expect(replies[0].type).toBe('application/problem+json');
       }
     }
+    // The doctor's jobs need no body, so they were stored.
+    for (const { id } of await services.store.jobs.active()) await call(`POST /jobs/${id}/cancel`);
     for (const line of ['GET /health', 'GET /openapi.json'])
       expect((await call(line, undefined, null)).http).toBe(200);
     expect(JSON.stringify(await services.store.keys.page(100))).not.toContain(keys[0].key);

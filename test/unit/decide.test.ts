@@ -5,6 +5,7 @@ import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
 import { jobPlanOf } from '../support/plans.ts';
 
+const OTHER = { jobId: 'other', holds: 'a target', behind: 'last' };
 const FAILURE = { code: 'sql_error', message: 'No.' };
 const PLAN = jobPlanOf({
   targets: ['a', 'b'],
@@ -22,7 +23,6 @@ const next = (runState: object, situation = {}, plan = PLAN) =>
   decide({ createdAt: new Date(0).toISOString(), runState: { ...NEW_RUN_STATE, ...runState } }, plan, {
     nowMs: 0,
     cancelled: false,
-    blockedBy: undefined,
     ...situation,
   });
 const closed = (status: string, error = null) => ({ action: 'close', status, error });
@@ -75,7 +75,7 @@ describe("a job's next step", () => {
 
 describe('the end of a job', () => {
   it('follows a failure, or a cancel, which comes first', () => {
-    expect(next({ failure: FAILURE }, { blockedBy: 'other' })).toEqual(closed('failed', FAILURE));
+    expect(next({ failure: FAILURE }, { blocker: OTHER })).toEqual(closed('failed', FAILURE));
     expect(next({ failure: FAILURE }, { cancelled: true })).toEqual(closed('cancelled'));
   });
 
@@ -96,11 +96,17 @@ describe('a queued job', () => {
     [5400, 120],
     [7195, 5],
   ])('that has waited %i s looks again in %i s', (waited, seconds) => {
-    expect(next({}, { blockedBy: 'other', nowMs: waited * 1000 })).toEqual({ action: 'wait', seconds });
+    expect(next({}, { blocker: OTHER, nowMs: waited * 1000 })).toEqual({ action: 'wait', seconds });
+  });
+
+  it('sleeps for minutes where the host wakes it, but not past its timeout', () => {
+    const woken = { blocker: OTHER, isWoken: true };
+    expect(next({}, woken)).toEqual({ action: 'wait', seconds: 300, behind: 'last' });
+    expect(next({}, { ...woken, nowMs: 7_195_000 })).toMatchObject({ seconds: 5 });
   });
 
   it('fails at its timeout, and names the job ahead', () => {
-    expect(next({}, { blockedBy: 'other', nowMs: 7_200_000 })).toEqual(
+    expect(next({}, { blocker: OTHER, nowMs: 7_200_000 })).toEqual(
       closed('failed', { code: 'queue_timeout', message: expect.stringContaining('Job other still held') }),
     );
   });

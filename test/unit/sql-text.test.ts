@@ -4,6 +4,7 @@ import { addTableOption, engineOf, hasAutoIncrement } from '../../shared/base/sq
 import { setsOnlySession } from '../../shared/base/sql/effects.ts';
 import { tableReferences } from '../../shared/base/sql/table-references.ts';
 import { tokenize } from '../../shared/base/sql/tokens.ts';
+import { withoutPause } from '../../shared/base/stages.ts';
 import { workloadNamed } from '../../shared/workloads/catalog.ts';
 import { placeTables, statementsOf } from '../../shared/workloads/datasets.ts';
 import type { Plan } from '../../shared/workloads/plan.ts';
@@ -188,17 +189,35 @@ describe('resets', () => {
     ['sql', steps('DELETE FROM t', 'INSERT INTO other.t VALUES (1)'), false],
     ['sql', steps('CALL p()'), false],
   ])('restarts sequences only where no inserted row stays: %s, case %#', (use, options, restarts) => {
-    expect(placeTables([planOf(use, options)], true, ['db'])[0]?.restartsSequences).toBe(restarts);
+    expect(withoutPause(placeTables([planOf(use, options)], true, ['db']))[0].restartsSequences).toBe(
+      restarts,
+    );
   });
 });
 
 describe("a variant's own tables", () => {
   const place = (query: string, ...variants: object[]) =>
-    placeTables(
-      variants.map((tables) => planOf('sql', { query, tables })),
-      true,
-      ['db'],
+    withoutPause(
+      placeTables(
+        variants.map((tables) => planOf('sql', { query, tables })),
+        true,
+        ['db'],
+      ),
     );
+
+  it('are none where variants define the same ones, though only one of them adds rows', () => {
+    const tables = {
+      parent: { create: 'CREATE TABLE parent (id INT PRIMARY KEY)' },
+      child: { create: 'CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id))' },
+    };
+    const plans = ['INSERT INTO parent VALUES (1)', 'SELECT 1 FROM parent'].map((query) =>
+      planOf('sql', { query, tables }),
+    );
+    const [writer, reader] = withoutPause(placeTables(plans, true)).map((plan) =>
+      plan.tables.map(({ name, definition }) => [name, definition]),
+    );
+    expect(reader).toEqual(writer);
+  });
 
   // § is "tag" where it means the table.
   it.each([

@@ -4,6 +4,7 @@ import { render } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { savedKey, signOut } from './api.ts';
 import { ComparePage } from './pages/compare.tsx';
+import { DoctorPage } from './pages/doctor.tsx';
 import { JobPage } from './pages/job.tsx';
 import { JobsPage } from './pages/jobs.tsx';
 import { NewJobPage } from './pages/new-job.tsx';
@@ -11,7 +12,7 @@ import { SignInPage } from './pages/sign-in.tsx';
 import { TargetsPage } from './pages/targets.tsx';
 import { TrendPage } from './pages/trend.tsx';
 
-const MENU = { '/jobs': 'Jobs', '/targets': 'Targets', '/new': 'New job' };
+const MENU = { '/jobs': 'Jobs', '/targets': 'Targets', '/new': 'New job', '/doctor': 'Doctor' };
 
 function pageAt(path: string, query: URLSearchParams) {
   const given = (name: string): string => query.get(name) ?? '';
@@ -22,6 +23,7 @@ function pageAt(path: string, query: URLSearchParams) {
   if (path === '/compare') return <ComparePage job={given('job')} baseline={given('baseline')} />;
   if (path === '/trend') return <TrendPage key={given('name')} name={given('name')} />;
   if (path === '/targets') return <TargetsPage />;
+  if (path === '/doctor') return <DoctorPage />;
   if (path === '/new') return <NewJobPage />;
   return (
     <>

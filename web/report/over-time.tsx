@@ -32,7 +32,9 @@ export function OverTime({ view, unit, source }: { view: View; unit: string; sou
         <b>Over time{view.name && `, ${view.name}`}.</b>
         {(loaded.value?.length ?? 0) > 1 &&
           view.lines.length > 1 &&
-          ' Lines that are drawn together ran one after another.'}
+          (view.isPaired
+            ? ' The sides met the same moments.'
+            : ' Lines that are drawn together may not have run at the same time.')}
         {loaded.value?.some(({ tracks }) => tracks.lowestTps) &&
           ' A point covers several intervals: shading reaches down to the slowest, and latency is that of the worst.'}
       </figcaption>

@@ -47,8 +47,9 @@ export async function awaitReplicas(
   servers: Servers<SqlServer>,
   tables: DatasetTable[],
   { deadlineMs, signal }: TimeLimit,
+  /** When the wait began, which may be in an earlier invocation. */
+  beganMs: number,
 ): Promise<void> {
-  const beganMs = Date.now();
   for (;;) {
     const behind = await laggingReplica(servers, tables, signal);
     if (!behind) return;

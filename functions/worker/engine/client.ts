@@ -59,6 +59,7 @@ export class Client implements Listener {
   }
 
   async connect(isAgain = false): Promise<void> {
+    if (this.isClosed) return;
     const session = await this.driver.connect(this.scope.connection, this);
     if (this.isClosed) return session.close(false);
     this.session = session;

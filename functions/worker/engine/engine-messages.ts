@@ -44,11 +44,12 @@ export interface EngineSetup {
   load: SliceLoad;
 }
 
-export type ToEngine = { type: 'start'; windowStartMs: number } | { type: 'stop' };
+export type ToEngine =
+  { type: 'connect'; sides: EngineSetup[] } | { type: 'start'; windowStartMs: number } | { type: 'stop' };
 
 export type FromEngine =
   | { type: 'ready'; roundTripsMs: (number | null)[] }
   | { type: 'samples'; side: number; batch: SampleBatch }
   | { type: 'progress'; sequenceEnd: number }
-  | { type: 'finished'; summaries: LoopSummary[] }
+  | { type: 'finished'; summaries: LoopSummary[]; hasOpenLogins?: boolean }
   | { type: 'failed'; failure: Failure };

@@ -1,10 +1,11 @@
 // The timed loop has a thread to itself, so that histograms and calls to the store never pause it.
 
-import { setMaxListeners } from 'node:events';
-import { parentPort, workerData } from 'node:worker_threads';
+import { once, setMaxListeners } from 'node:events';
+import { parentPort } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/base/errors.ts';
 import { loadProtocol } from '../protocols/registry.ts';
 import { coarseAlarm, exactAlarm } from './alarm.ts';
+import type { Driver } from './driver.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
 import { LoadLoop } from './load-loop.ts';
 import { compile } from './program.ts';
@@ -17,61 +18,87 @@ const port = must(parentPort, 'to run in a thread');
 const post = (message: FromEngine): void =>
   port.postMessage(message, message.type === 'samples' ? [message.batch.rows.buffer] : []);
 
-const stopping = new AbortController();
-const stopped = new Promise<never>((_, reject) => {
-  stopping.signal.addEventListener('abort', () => reject(stopping.signal.reason));
+/** Connections that are still opening. Only the thread's end is sure to close them. */
+let logins = 0;
+
+const countingLogins = (driver: Driver): Driver => ({
+  ...driver,
+  connect(connection, listener) {
+    logins++;
+    return driver.connect(connection, listener).finally(() => logins--);
+  },
 });
-stopped.catch(() => {});
-const started = new Promise<number>((resolve) => {
-  port.on('message', (message: ToEngine) =>
-    message.type === 'start' ? resolve(message.windowStartMs) : stopping.abort(),
+
+async function runTrial(
+  setUps: EngineSetup[],
+  started: Promise<number>,
+  signal: AbortSignal,
+): Promise<FromEngine> {
+  const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
+  stopped.catch(() => {});
+  const alarms = await Promise.all(
+    setUps.map(({ load }) => (load.rate === null ? coarseAlarm() : exactAlarm())),
   );
-});
-
-const setUps = workerData as EngineSetup[];
-const alarms = await Promise.all(
-  setUps.map(({ load }) => (load.rate === null ? coarseAlarm() : exactAlarm())),
-);
-const spunMs = (): number => alarms.reduce((total, alarm) => total + alarm.spunMs(), 0);
-const sides = await Promise.all(
-  setUps.map(async ({ access, plan, load, driver: kind }, side) => {
-    const protocol = await loadProtocol(access.target);
-    const program = compile(plan, protocol.undoOf);
-    const driver = protocol.createDriver(access, program, kind);
-    const samples = new SampleBuffer((batch) => post({ type: 'samples', side, batch }));
-    const loop = new LoadLoop(load, program, driver, { ...must(alarms[side], 'an alarm'), spunMs }, samples);
-    return { load, driver, loop };
-  }),
-);
-const postProgress = (): void =>
-  post({ type: 'progress', sequenceEnd: Math.max(...sides.map(({ loop }) => loop.sequenceEnd)) });
-const progress = setInterval(postProgress, PROGRESS_EVERY_MS);
-setMaxListeners(0, stopping.signal);
-
-let last: FromEngine;
-try {
-  const roundTripsMs: (number | null)[] = [];
-  for (const { load, driver } of sides)
-    roundTripsMs.push(await Promise.race([load.isRelief ? null : driver.roundTripMs(), stopped]));
-  // One at a time, since they may share a server, which minds many handshakes at once.
-  for (const { loop } of sides) await Promise.race([loop.connect(), stopped]);
-  // Logging in leaves garbage, which would otherwise be collected under load.
-  if (globalThis.gc) globalThis.gc();
-  else for (const { driver } of sides) driver.slowPaths.add('garbage is not collected before the start');
-  post({ type: 'ready', roundTripsMs });
-  const windowStartMs = await Promise.race([started, stopped]);
-  const summaries = await Promise.all(
-    sides.map(async ({ loop, driver: { slowPaths } }) => {
-      const summary = await loop.run(windowStartMs, stopping.signal);
-      return slowPaths.size ? { ...summary, slowPaths: [...slowPaths] } : summary;
+  const spunMs = (): number => alarms.reduce((total, alarm) => total + alarm.spunMs(), 0);
+  const sides = await Promise.all(
+    setUps.map(async ({ access, plan, load, driver: kind }, side) => {
+      const protocol = await loadProtocol(access.target);
+      const program = compile(plan, protocol.undoOf);
+      const driver = protocol.createDriver(access, program, kind);
+      const samples = new SampleBuffer((batch) => post({ type: 'samples', side, batch }));
+      const loop = new LoadLoop(
+        load,
+        program,
+        countingLogins(driver),
+        { ...must(alarms[side], 'an alarm'), spunMs },
+        samples,
+      );
+      return { load, driver, loop };
     }),
   );
-  last = { type: 'finished', summaries };
-} catch (error) {
-  last = { type: 'failed', failure: toFailure(error) };
+  const postProgress = (): void =>
+    post({ type: 'progress', sequenceEnd: Math.max(...sides.map(({ loop }) => loop.sequenceEnd)) });
+  const progress = setInterval(postProgress, PROGRESS_EVERY_MS);
+  setMaxListeners(0, signal);
+
+  let last: FromEngine;
+  try {
+    const roundTripsMs: (number | null)[] = [];
+    for (const { load, driver } of sides)
+      roundTripsMs.push(await Promise.race([load.isRelief ? null : driver.roundTripMs(), stopped]));
+    // One at a time, since they may share a server, which minds many handshakes at once.
+    for (const { loop } of sides) await Promise.race([loop.connect(), stopped]);
+    // Logging in leaves garbage, which would otherwise be collected under load.
+    if (globalThis.gc) globalThis.gc();
+    else for (const { driver } of sides) driver.slowPaths.add('garbage is not collected before the start');
+    post({ type: 'ready', roundTripsMs });
+    const windowStartMs = await Promise.race([started, stopped]);
+    const summaries = await Promise.all(
+      sides.map(async ({ loop, driver: { slowPaths } }) => {
+        const summary = await loop.run(windowStartMs, signal);
+        return slowPaths.size ? { ...summary, slowPaths: [...slowPaths] } : summary;
+      }),
+    );
+    last = { type: 'finished', summaries };
+  } catch (error) {
+    last = { type: 'failed', failure: toFailure(error) };
+  }
+  for (const { loop } of sides) loop.close();
+  clearInterval(progress);
+  postProgress();
+  await Promise.all([...sides.map(({ driver }) => driver.finish()), ...alarms.map((alarm) => alarm.close())]);
+  return last.type === 'finished' ? { ...last, hasOpenLogins: logins > 0 } : last;
 }
-for (const { loop } of sides) loop.close();
-clearInterval(progress);
-postProgress();
-await Promise.all([...sides.map(({ driver }) => driver.finish()), ...alarms.map((alarm) => alarm.close())]);
-post(last);
+
+let stopping = new AbortController();
+let start = (_windowStartMs: number): void => {};
+
+port.on('message', async (message: ToEngine) => {
+  if (message.type === 'start') start(message.windowStartMs);
+  else if (message.type === 'stop') stopping.abort();
+  else {
+    stopping = new AbortController();
+    const started = new Promise<number>((resolve) => (start = resolve));
+    post(await runTrial(message.sides, started, stopping.signal));
+  }
+});

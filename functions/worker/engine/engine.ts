@@ -16,26 +16,51 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-/** Starts the engine's thread. The build puts its file beside the bundle that holds this one. */
+/** Of a trial that ended well. The next one finds its code loaded and compiled. */
+let spare: Worker | undefined;
+
+/** The build puts the thread's file beside the bundle that holds this one. */
+function newThread(): Worker {
+  const thread = new Worker(new URL('./engine-thread.js', import.meta.url));
+  const forget = (): void => {
+    if (spare === thread) spare = undefined;
+  };
+  return thread.on('error', forget).on('exit', forget);
+}
+
+function keep(thread: Worker): void {
+  spare = thread;
+  thread.unref();
+}
+
 export function startEngine(
   sides: EngineSetup[],
   onSamples: (side: number, batch: SampleBatch) => void,
   onProgress: (sequenceEnd: number) => void,
 ): Engine {
-  const thread = new Worker(new URL('./engine-thread.js', import.meta.url), { workerData: sides });
+  const thread = spare ?? newThread();
+  spare = undefined;
+  thread.ref();
   const tell = (message: ToEngine): void => thread.postMessage(message);
   let onReady = (_: { roundTripsMs: (number | null)[] }): void => {};
+  let letGo = (): unknown => undefined;
+  let isFit = false;
+  let closed: Promise<unknown> | undefined;
   const finished = new Promise<LoopSummary[]>((resolve, reject) => {
-    thread.on('message', (message: FromEngine) => {
+    const onMessage = (message: FromEngine): void => {
       if (message.type === 'samples') onSamples(message.side, message.batch);
       else if (message.type === 'progress') onProgress(message.sequenceEnd);
       else if (message.type === 'ready') onReady(message);
-      else if (message.type === 'finished') resolve(message.summaries);
-      else reject(failed(message.failure.code, message.failure.message));
-    });
-    thread.on('error', reject);
-    thread.on('exit', () => reject(new Error('The engine thread ended early.')));
+      else if (message.type === 'finished') {
+        isFit = !message.hasOpenLogins;
+        resolve(message.summaries);
+      } else reject(failed(message.failure.code, message.failure.message));
+    };
+    const onExit = (): void => reject(new Error('The engine thread ended early.'));
+    thread.on('message', onMessage).on('error', reject).on('exit', onExit);
+    letGo = () => thread.off('message', onMessage).off('error', reject).off('exit', onExit);
   });
+  tell({ type: 'connect', sides });
   const ready: Engine['ready'] = new Promise((resolve, reject) => {
     onReady = resolve;
     finished.catch(reject);
@@ -49,9 +74,15 @@ export function startEngine(
       return finished;
     },
     async close() {
-      tell({ type: 'stop' });
-      await finished.catch(() => {});
-      await thread.terminate();
+      if (!closed) tell({ type: 'stop' });
+      closed ??= finished.then<unknown, unknown>(
+        () => {
+          letGo();
+          return isFit && !spare ? keep(thread) : thread.terminate();
+        },
+        () => thread.terminate(),
+      );
+      await closed;
     },
   };
 }

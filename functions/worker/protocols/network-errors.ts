@@ -1,6 +1,6 @@
 import { DbswarmError, failed } from '../../../shared/base/errors.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
-import { addressOf } from '../../../shared/contract/targets/address.ts';
+import { addressOf, isRdsHost } from '../../../shared/contract/targets/address.ts';
 import { protocolOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 
@@ -9,6 +9,13 @@ export const said = (error: { message: string }): string =>
 
 export const targetError = (target: Target, code: string, problem: string): DbswarmError =>
   failed(code, `Target ${target.name} (${addressOf(target)}) ${problem}`);
+
+function rdsBundleOf(host: string): string {
+  if (host.endsWith('.cn'))
+    return 'https://rds-truststore.s3.cn-north-1.amazonaws.com.cn/global/global-bundle.pem';
+  const region = host.includes('.us-gov-') ? 'us-gov-west-1.' : '';
+  return `https://truststore.pki.${region}rds.amazonaws.com/global/global-bundle.pem`;
+}
 
 /** A sentence for a connection that failed below the protocol: in DNS, TCP or TLS. */
 export function explainNetworkError(
@@ -49,9 +56,10 @@ export function explainNetworkError(
     );
   }
   if (/certificate/i.test(error.message)) {
+    const source = isRdsHost(target.host) ? ` RDS's are at ${rdsBundleOf(target.host)}.` : '';
     return refuse(
       'tls_untrusted',
-      `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it.`,
+      `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it, with --ca.${source}`,
     );
   }
   if (code.includes('SSL')) return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);

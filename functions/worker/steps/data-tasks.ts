@@ -6,6 +6,7 @@ import { workTimeMs } from '../../../shared/planning/fleet.ts';
 import { cellNamed } from '../../../shared/planning/job-plan.ts';
 import type { DataPhase, LoadOrder } from '../../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
+import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { sqlServersOf } from '../access.ts';
 import { createTables, finishLoad, loadShare } from '../datasets/load.ts';
 import { awaitReplicas } from '../datasets/replicas.ts';
@@ -16,6 +17,12 @@ import type { TaskContext } from './task-context.ts';
 type Context = TaskContext<DataPhase>;
 
 const PROGRESS_EVERY_MS = 1000;
+
+async function catchUp(context: Context, servers: Servers<SqlServer>, tables: DatasetTable[]): Promise<void> {
+  const { store, task, progress } = context;
+  progress.waitingSinceMs = (task.part && (await store.tasks.state(task))?.waitingSinceMs) || Date.now();
+  await awaitReplicas(servers, tables, context, progress.waitingSinceMs);
+}
 
 async function createAll(
   context: Context,
@@ -42,7 +49,7 @@ async function createAll(
       await shard.withConnection(signal, (db) => db.checkStatements(variant));
     }
   }
-  if (total.tables === 0) await awaitReplicas(servers, tables, context);
+  if (total.tables === 0) await catchUp(context, servers, tables);
   return { order: total, recreated: everywhere };
 }
 
@@ -91,7 +98,7 @@ async function finishAll(
       for (const table of tables) await db.withLock(table.name, context, () => finishLoad(db, table));
     });
   }
-  await awaitReplicas(servers, tables, context);
+  await catchUp(context, servers, tables);
   return {};
 }
 

@@ -14,6 +14,7 @@ import { takeInventory } from '../datasets/tables.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
 import type { Servers, SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
+import { zoneOf } from '../zone.ts';
 import type { TaskContext } from './task-context.ts';
 
 interface Inspection extends TaskContext<'inspect'> {
@@ -85,9 +86,11 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
     if (await laggingReplica(servers, variant.plan.tables, signal)) unfit.add(variant.dataset);
 
   const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
+  const server =
+    found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal));
   return {
     inspected: {
-      server: found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal)),
+      server: { ...server, zone: await zoneOf(target.host) },
       facts: inspection.facts,
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),

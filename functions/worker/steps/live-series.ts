@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { SeriesMerger } from '../../../shared/analysis/cells/series.ts';
 import { must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
@@ -5,7 +6,7 @@ import type { SeriesPoint } from '../../../shared/contract/result.ts';
 import { sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
 import { cellsOfTrial } from '../../../shared/store/job-record.ts';
-import { chunkCursor } from '../../../shared/store/task-store.ts';
+import { chunkCursor, SLICES_AT_ONCE } from '../../../shared/store/task-store.ts';
 import type { TaskContext } from './task-context.ts';
 
 /** Merges the slices' intervals as they come, so that a client reads one item however large the fleet. */
@@ -55,8 +56,9 @@ export class LiveSeries {
 
   async update(): Promise<void> {
     const { store, task, plan, signal } = this.context;
-    await Promise.all(
-      this.slices.map(async (slice) => {
+    await pMap(
+      this.slices,
+      async (slice) => {
         const { chunks, cursor } = await store.tasks.chunks(
           { ...task, index: slice.index, side: this.side },
           slice.cursor,
@@ -64,7 +66,8 @@ export class LiveSeries {
         for (const chunk of chunks) this.merger.add(chunk.intervals);
         slice.closedBelow = chunks.at(-1)?.closedBelow ?? slice.closedBelow;
         slice.cursor = cursor;
-      }),
+      },
+      { concurrency: SLICES_AT_ONCE },
     );
     // Only intervals that every slice has closed: part of a fleet would look like a dip.
     const closed = Math.min(...this.slices.map(({ closedBelow }) => closedBelow));

@@ -1,8 +1,9 @@
 // How often the workers of a step talk to the store. Larger fleets talk less, to stay within one
 // partition's 1,000 writes and 3,000 reads a second. On one machine, each call takes CPU from the measurement.
 
-/** The longest that a cancel goes unnoticed. */
-export const SIGNAL_POLL_MS = 1000;
+import type { Bell } from '../../../shared/store/bell.ts';
+import { BULK_UNITS_A_SECOND } from '../../../shared/store/write-pace.ts';
+
 export const HEARTBEAT_MS = 5000;
 /** A worker that has been silent this long is taken for dead. */
 export const SILENCE_MS = 30_000;
@@ -15,11 +16,32 @@ const startSlackMs = (): number => Number(process.env.DBSWARM_TEST_START_SLACK_M
 /** A start later than this into the measured window would leave part of it short of load. */
 export const lateStartMs = (isRelief: boolean): number => (isRelief ? 500 : 100) + startSlackMs();
 
-export const barrierPollMs = (workers: number): number => Math.min(50 + 4 * workers, 500);
+/** Where the bell reaches everyone, a poll only makes up for a ring that was lost. */
+const orRung = ({ reachesAll }: Bell, ms: number): number => (reachesAll ? 2 * HEARTBEAT_MS : ms);
 
-/** From the last check-in to the start. Every worker must hear of it in time, so a second try allows more. */
-export const startLeadMs = (workers: number, isSecondTry: boolean): number =>
-  (200 + 3 * barrierPollMs(workers)) * (isSecondTry ? 3 : 1) + startSlackMs();
+/** The longest that a cancel goes unnoticed. */
+export const signalPollMs = (bell: Bell, tasks: number): number => orRung(bell, Math.max(1000, 1.25 * tasks));
+
+const usualPollMs = (tasks: number): number => Math.max(Math.min(50 + 4 * tasks, 500), tasks);
+
+export const barrierPollMs = (bell: Bell, tasks: number): number => orRung(bell, usualPollMs(tasks));
+
+/**
+ * From the last check-in to the start. Every worker must hear of it in time, so a second try allows more.
+ * One that is late only for the warm-up does no harm.
+ */
+export function startLeadMs(bell: Bell, tasks: number, warmupMs: number, isSecondTry: boolean): number {
+  const polledMs = 200 + 3 * usualPollMs(tasks);
+  const rungMs = Math.max(300 - warmupMs, 80) + 10 * tasks;
+  return (isSecondTry ? 3 * polledMs : bell.reachesAll ? rungMs : polledMs) + startSlackMs();
+}
+
+/** Well within what a Lambda has left when its load ends. */
+const LATEST_TOTALS_MS = 120_000;
+
+/** A fleet ends at one instant, so each worker holds its last writes back for as long as those before it take. */
+export const totalsDelayMs = (worker: number, units: number): number =>
+  Math.min(Math.max((1000 * worker * units) / BULK_UNITS_A_SECOND - 1000, 0), LATEST_TOTALS_MS);
 
 /** A slice writes its closed intervals this often. Long trials write less often, to bound the item count. */
 export const chunkEveryMs = (workers: number, durationMs: number): number =>

@@ -3,19 +3,22 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed, must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
+import { liveEveryMs } from '../../../shared/contract/job-status.ts';
 import { connectAheadMs, segmentsOf, shareOf, workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
 import { blocksOf, stretchOf, wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import { sum } from '../../../shared/stats/estimate.ts';
+import { bytesOf } from '../../../shared/stats/tally.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
+import { pack } from '../../../shared/store/table.ts';
 import type { SideTask } from '../../../shared/store/task-store.ts';
 import { accessTo } from '../access.ts';
 import type { Engine } from '../engine/engine.ts';
 import { startEngine } from '../engine/engine.ts';
 import type { EngineSetup, SliceLoad } from '../engine/engine-messages.ts';
 import { Recorder } from '../engine/recorder.ts';
-import { barrierPollMs, chunkEveryMs, lateStartMs } from './pacing.ts';
+import { barrierPollMs, chunkEveryMs, lateStartMs, totalsDelayMs } from './pacing.ts';
 import { streamOfTrial, turnsOf } from './random-stream.ts';
 import type { TaskContext } from './task-context.ts';
 
@@ -62,13 +65,17 @@ async function loadOf(context: Context, cell: Cell, side: number): Promise<Slice
 }
 
 /** When the measured window begins, once the leader has said. */
-export async function agreedWindowStart({ store, task, step, plan, signal }: Context): Promise<number> {
-  for (;;) {
-    const start = (await store.signals.get(task.jobId))?.start;
-    if (start?.step === task.step)
-      return start.atMs + wallTimesOf(plan.spec, cellNamed(plan, step.cell).pairing).warmupMs;
-    await sleep(barrierPollMs(step.tasks - 1), undefined, { signal });
-  }
+export function agreedWindowStart({ store, task, step, plan, signal }: Context): Promise<number> {
+  const { warmupMs } = wallTimesOf(plan.spec, cellNamed(plan, step.cell).pairing);
+  return store.bell.until(
+    `signals ${task.jobId}`,
+    barrierPollMs(store.bell, step.tasks),
+    signal,
+    async () => {
+      const start = (await store.signals.get(task.jobId))?.start;
+      return start?.step === task.step ? start.atMs + warmupMs : undefined;
+    },
+  );
 }
 
 function cpuSeconds(): number {
@@ -89,7 +96,6 @@ interface Part {
   task: SideTask;
   setUp: EngineSetup;
   recorder: Recorder;
-
   chunks: number;
 }
 
@@ -136,7 +142,9 @@ async function measure(context: Context, cell: Cell, parts: Part[], engine: Engi
     .finally(() => clearTimeout(windowTimer));
   // Its failure is thrown below, perhaps after a write to the store.
   running.catch(() => {});
-  while (!(await settlesWithin(running, chunkEveryMs(cell.workers, toMs(plan.spec.duration))))) {
+  const leastMs = chunkEveryMs(cell.workers, toMs(plan.spec.duration));
+  const everyMs = (): number => Math.max(liveEveryMs(plan.spec, Date.now() - windowStartMs) / 2, leastMs);
+  while (!(await settlesWithin(running, everyMs()))) {
     for (const part of parts) {
       const chunk = part.recorder.takeChunk();
       if (chunk) await store.tasks.putChunk(part.task, part.chunks++, chunk);
@@ -153,10 +161,19 @@ async function measure(context: Context, cell: Cell, parts: Part[], engine: Engi
     ({ operations }) =>
       1 + sum(operations.map(({ counts }) => counts.events + counts.reads + counts.writes + counts.others)),
   );
+  // Each side's totals and last chunk, and the task's state.
+  const units = 1 + sum(totals.map((own) => 4 + pack(own).length / 1024));
+  await sleep(totalsDelayMs(placeOf(context, cell).worker, units), undefined, { signal: context.signal });
   for (const [side, part] of parts.entries()) {
+    const summary = must(summaries[side], 'a summary');
+    const seconds = (summary.measuredMs - Math.max(segment.fromMs, 0)) / 1000;
+    const atOnce = cell.pairing.turnMs ? totals.slice(side, side + 1) : totals;
+    const { network } = plan.host;
     await store.tasks.putTotals(part.task, {
       ...must(totals[side], 'totals'),
-      ...must(summaries[side], 'a summary'),
+      ...summary,
+      networkShare:
+        network && seconds >= 1 ? sum(atOnce.map(bytesOf)) / seconds / network.workerBytesASecond : undefined,
       cpuSeconds: (cpu * (sent[side] ?? 0)) / sum(sent),
       roundTripMs: roundTripsMs[side] ?? null,
     });

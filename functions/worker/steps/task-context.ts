@@ -14,5 +14,5 @@ export interface TaskContext<Kind extends Step['kind'] = Step['kind']> extends S
   /** A task that is not done by then asks to go on in another invocation. */
   deadlineMs: number;
   /** The task keeps it current. Every heartbeat stores it, and so does the last report, even of a failure. */
-  progress: Pick<TaskState, 'sequenceEnd'>;
+  progress: Pick<TaskState, 'sequenceEnd' | 'waitingSinceMs'>;
 }

@@ -1,10 +1,10 @@
 // Task 0 of a trial. It sends no load: it starts the slices together, and watches them and the server.
 
-import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/base/errors.ts';
 import { liveEveryMs } from '../../../shared/contract/job-status.ts';
 import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { wallTimesOf } from '../../../shared/planning/trial-timing.ts';
+import type { Listening } from '../../../shared/store/bell.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
 import { sqlServersOf } from '../access.ts';
@@ -29,18 +29,17 @@ async function slicesOf({ store, task }: Context): Promise<TaskState[]> {
 }
 
 async function awaitCheckIns(context: Context, workers: number): Promise<void> {
+  const { store, task, step, signal } = context;
   const deadlineMs = Date.now() + CHECK_IN_MS;
-  for (;;) {
+  await store.bell.until(`tasks ${task.jobId}`, barrierPollMs(store.bell, step.tasks), signal, async () => {
     const ready = (await slicesOf(context)).filter(({ state }) => state === 'ready').length;
-    if (ready === workers) return;
-    if (Date.now() > deadlineMs) {
-      throw failed(
-        'worker_lost',
-        `Only ${ready} of ${workers} workers were ready after ${CHECK_IN_MS / 1000} s.`,
-      );
-    }
-    await sleep(barrierPollMs(workers), undefined, { signal: context.signal });
-  }
+    if (ready === workers) return true;
+    if (Date.now() <= deadlineMs) return undefined;
+    throw failed(
+      'worker_lost',
+      `Only ${ready} of ${workers} workers were ready after ${CHECK_IN_MS / 1000} s.`,
+    );
+  });
 }
 
 async function begin(context: Context, { workers, pairing }: Cell): Promise<void> {
@@ -54,8 +53,9 @@ async function begin(context: Context, { workers, pairing }: Cell): Promise<void
       await shard.withConnection(signal, (db) => markForReset(db, tables));
   }
   await awaitCheckIns(context, workers);
-  const atMs = Date.now() + startLeadMs(step.tasks - 1, runState.voidedBy !== null);
-  const live = { step: task.step, windowStartMs: atMs + wallTimesOf(plan.spec, pairing).warmupMs };
+  const { warmupMs } = wallTimesOf(plan.spec, pairing);
+  const atMs = Date.now() + startLeadMs(store.bell, step.tasks, warmupMs, runState.voidedBy !== null);
+  const live = { step: task.step, windowStartMs: atMs + warmupMs };
   await store.signals.set(task.jobId, { start: { step: task.step, atMs }, live });
 }
 
@@ -63,22 +63,33 @@ export async function leadTrial(context: Context): Promise<TaskOutcome> {
   const cell = cellNamed(context.plan, context.step.cell);
   if (!context.task.part) await begin(context, cell);
   const windowStartMs = await agreedWindowStart(context);
+  const listening = context.store.bell.listen(`tasks ${context.task.jobId}`);
   // Only now that the slices have their connections, so that it cannot take the last one from them.
-  return observing(context, windowStartMs, () => followSlices(context, cell, windowStartMs));
+  return observing(context, windowStartMs, () =>
+    followSlices(context, cell, windowStartMs, listening),
+  ).finally(listening.end);
 }
 
-async function followSlices(context: Context, cell: Cell, windowStartMs: number): Promise<TaskOutcome> {
-  const { step, plan, signal, deadlineMs } = context;
+async function followSlices(
+  context: Context,
+  cell: Cell,
+  windowStartMs: number,
+  listening: Listening,
+): Promise<TaskOutcome> {
+  const { store, step, plan, signal, deadlineMs } = context;
   const { durationMs } = wallTimesOf(plan.spec, cell.pairing);
   const lives = await Promise.all(
     cell.pairing.cells.map((_, side) => LiveSeries.resume(context, side, windowStartMs)),
   );
-  const everyMs = Math.max(liveEveryMs(plan.spec), chunkEveryMs(cell.workers, durationMs));
   while (Date.now() < deadlineMs) {
     const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
+    const everyMs = Math.max(liveEveryMs(plan.spec, ranMs), chunkEveryMs(cell.workers, durationMs));
     // Looks often where the end may be near, so that the next trial is not kept waiting.
     const calmMs = plan.spec.events ? Math.min(leftMs, Math.abs(ranMs) / 4) : leftMs;
-    await sleep(Math.min(everyMs, Math.max(calmMs, barrierPollMs(cell.workers))), undefined, { signal });
+    await listening.sleep(
+      Math.min(everyMs, Math.max(calmMs, barrierPollMs(store.bell, cell.workers))),
+      signal,
+    );
     const slices = await slicesOf(context);
     if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
     if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');

@@ -4,7 +4,7 @@ import { LEASE_MS } from '../../../shared/service/close-job.ts';
 import type { Task } from '../../../shared/store/messages.ts';
 import type { Signals } from '../../../shared/store/signal-store.ts';
 import type { Store } from '../../../shared/store/store.ts';
-import { HEARTBEAT_MS, SIGNAL_POLL_MS, SILENCE_MS } from './pacing.ts';
+import { HEARTBEAT_MS, SILENCE_MS, signalPollMs } from './pacing.ts';
 import type { TaskContext } from './task-context.ts';
 
 export const mustStop = (signals: Signals | undefined, task: Task): boolean =>
@@ -19,7 +19,7 @@ export interface Watch {
  * Gives signs of life while a task works, and tells it when to stop. Nothing else can: a stopped
  * execution does not stop its Lambdas.
  */
-export function watch(store: Store, task: Task, progress: TaskContext['progress']): Watch {
+export function watch(store: Store, task: Task, tasks: number, progress: TaskContext['progress']): Watch {
   const stopping = new AbortController();
   const ending = new AbortController();
   // A worker that cannot hear a cancel must not go on loading the target.
@@ -28,11 +28,11 @@ export function watch(store: Store, task: Task, progress: TaskContext['progress'
     SILENCE_MS,
   );
 
-  const every = async (ms: number, act: () => Promise<void>): Promise<void> => {
-    while (await sleep(ms, true, { signal: ending.signal }).catch(() => false)) await act().catch(() => {});
+  const beat = async (): Promise<void> => {
+    while (await sleep(HEARTBEAT_MS, true, { signal: ending.signal }).catch(() => false))
+      await store.tasks.report(task, progress).catch(() => {});
   };
-  void every(HEARTBEAT_MS, () => store.tasks.report(task, progress));
-  void every(SIGNAL_POLL_MS, async () => {
+  const look = async (): Promise<void> => {
     const signals = await store.signals.get(task.jobId);
     if (ending.signal.aborted) return;
     deafness.refresh();
@@ -41,7 +41,13 @@ export function watch(store: Store, task: Task, progress: TaskContext['progress'
     else if (signals && signals.leaseUntilMs - Date.now() < LEASE_MS * (0.5 + 0.25 / (1 + task.index))) {
       await store.signals.set(task.jobId, { leaseUntilMs: Date.now() + LEASE_MS });
     }
-  });
+  };
+  void beat();
+  store.bell
+    .until(`signals ${task.jobId}`, signalPollMs(store.bell, tasks), ending.signal, () =>
+      look().catch(() => {}),
+    )
+    .catch(() => {});
 
   return {
     signal: stopping.signal,

@@ -2,7 +2,8 @@
 
 import { groupBy, unique } from '../../base/group-by.ts';
 import { plural } from '../../base/text/format.ts';
-import type { CellHeading, Warning } from '../../contract/result.ts';
+import type { CellHeading } from '../../contract/result.ts';
+import type { Warning } from '../../contract/warning.ts';
 import { cellName } from '../../planning/factors.ts';
 import type { StoredPair } from '../comparisons/pairs.ts';
 import { capitalised } from '../comparisons/sentences.ts';

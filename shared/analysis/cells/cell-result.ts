@@ -42,6 +42,7 @@ export function mergeSlices(
     cpuSeconds: total(slices, (slice) => slice.cpuSeconds),
     startSkewMs: Math.max(...starts) - Math.min(...starts),
     busy: most(slices, (slice) => slice.busy),
+    networkShare: most(slices, (slice) => slice.networkShare ?? 0),
     longestOutageMs: most(slices, (slice) => slice.longestOutageMs),
     longestPauseMs: most(slices, (slice) => slice.longestPauseMs),
     pausedMs: most(slices, (slice) => slice.pausedMs),

@@ -62,6 +62,7 @@ export function completeCells(cells: StoredCell[], definition: StoredDefinition)
     ...UNPAIRED,
     ...withNewFigures(cell),
     measuredWith: measuredWith(definition, cell),
+    server: { ...cell.server, zone: cell.server.zone ?? null },
     tableChanges: cell.tableChanges ?? [],
     trials: cell.trials.map((trial) => ({ ...withNewFigures(trial), blocks: trial.blocks ?? null })),
     operations: cell.operations.map(withNewFigures),

@@ -2,6 +2,7 @@
 
 import type { ServerEvidence } from '../../contract/evidence.ts';
 import type { Figures, StoredCell, TableChange } from '../../contract/result.ts';
+import type { Warning } from '../../contract/warning.ts';
 import type { Sharing } from '../../planning/trial-timing.ts';
 import type { PackedLatency } from '../../stats/latency.ts';
 import type { Tally } from '../../stats/tally.ts';
@@ -30,6 +31,9 @@ export interface TrialRecord {
   cpuSeconds: number;
   startSkewMs: number;
   busy: number;
+  networkShare?: number;
+  /** Of where it ran, which only its plan and its host can tell. */
+  siteWarnings?: Warning[];
   longestOutageMs: number;
   longestPauseMs?: number;
   pausedMs?: number;
@@ -64,3 +68,5 @@ export type Rule = (cell: MeasuredCell, trials: TrialRecord[]) => string | undef
 
 /** A worker that is busy this much of the time keeps replies waiting. */
 export const SATURATED = 0.9;
+/** And so does one that uses this much of its bandwidth, since packets' headers take the rest. */
+export const NETWORK_SATURATED = 0.85;

@@ -5,7 +5,7 @@ import { listed } from '../../base/text/format.ts';
 import type { OperationComparison } from '../../contract/findings.ts';
 import { COMPARED_LATENCIES } from '../../contract/findings.ts';
 import type { Metric } from '../../contract/metrics.ts';
-import type { Warning } from '../../contract/result.ts';
+import type { Warning } from '../../contract/warning.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
 import type { Draft, Judging } from './compare.ts';
 import { draftsFor, factsOfDraft, testsOf } from './compare.ts';

@@ -2,7 +2,7 @@
 
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
 import { COMPARED_LATENCIES } from '../../contract/findings.ts';
-import type { Warning } from '../../contract/result.ts';
+import type { Warning } from '../../contract/warning.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
 import type { Rule } from '../cells/trial-record.ts';
 import type { InnerPair } from '../comparisons/pairs.ts';

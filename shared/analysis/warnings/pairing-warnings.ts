@@ -9,7 +9,7 @@ import { longestTurnMs, turnMsOf } from '../../planning/trial-timing.ts';
 import { sum } from '../../stats/estimate.ts';
 import type { Counts } from '../../stats/tally.ts';
 import type { Rule, TrialRecord } from '../cells/trial-record.ts';
-import { SATURATED } from '../cells/trial-record.ts';
+import { NETWORK_SATURATED, SATURATED } from '../cells/trial-record.ts';
 
 /** Below these, an event's share of the page writes or of the cache misses costs it next to nothing. */
 const PAGES_AN_EVENT = 0.1;
@@ -56,7 +56,8 @@ function turnMsFor(trial: TrialRecord): number {
 
 /** A saturated generator makes the sides look equal, and a saturated machine makes a rate unfair to both. */
 function crowding(cell: Cell, trial: TrialRecord): string | undefined {
-  if (trial.busy >= SATURATED) return 'the workers could not keep up with all sides at once';
+  if (trial.busy >= SATURATED || (trial.networkShare ?? 0) >= NETWORK_SATURATED)
+    return 'the workers could not keep up with all sides at once';
   const isBehind = totalOf(trial, 'unsent') > Math.max(cell.connections, 0.01 * totalOf(trial, 'events'));
   return isBehind && cell.pairing.onSharedMachine.includes(cell.id)
     ? `${cell.target.name} fell behind the rate while it shared its machine`

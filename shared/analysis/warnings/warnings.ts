@@ -2,9 +2,10 @@
 
 import { unique } from '../../base/group-by.ts';
 import { formatCount, formatFigure, formatPercent, listed, plural } from '../../base/text/format.ts';
-import type { TableChange, Warning } from '../../contract/result.ts';
+import type { TableChange } from '../../contract/result.ts';
+import type { Warning } from '../../contract/warning.ts';
 import type { MeasuredCell, Rule, TrialRecord } from '../cells/trial-record.ts';
-import { SATURATED } from '../cells/trial-record.ts';
+import { NETWORK_SATURATED, SATURATED } from '../cells/trial-record.ts';
 import { LONG_PAUSE_MS } from '../evidence/steadiness.ts';
 import { EVIDENCE_RULES } from './evidence-warnings.ts';
 import { PAIRING_RULES } from './pairing-warnings.ts';
@@ -50,7 +51,10 @@ export const RULES: Record<string, Rule> = {
     return `${formatFigure(rate)} events a second were offered and ${formatFigure(tps)} achieved; ${formatCount(unsent)} were never sent. Latency includes the queue. Lower the rate, or add connections.`;
   },
 
-  generator_bound: ({ generator }) => {
+  generator_bound: ({ generator }, trials) => {
+    const share = Math.max(...trials.map(({ networkShare = 0 }) => networkShare));
+    if (share >= NETWORK_SATURATED)
+      return `A worker used ${formatPercent(share)} of Lambda's bandwidth, so the target may be faster than this. Add workers.`;
     if (generator.busy === null || generator.busy < SATURATED) return;
     return `A worker was busy ${formatPercent(generator.busy)} of the time, so the target may be faster than this. Add workers, on cores that the target does not use.`;
   },
@@ -122,8 +126,9 @@ export const RULES: Record<string, Rule> = {
 };
 
 export function warningsFor(cell: MeasuredCell, trials: TrialRecord[]): Warning[] {
-  return Object.entries(RULES).flatMap(([code, rule]) => {
+  const earned = Object.entries(RULES).flatMap(([code, rule]) => {
     const message = rule(cell, trials);
     return message ? [{ code, message }] : [];
   });
+  return [...earned, ...(trials.at(-1)?.siteWarnings ?? [])];
 }

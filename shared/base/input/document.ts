@@ -1,4 +1,14 @@
-import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument as parseYaml, visit } from 'yaml';
+import {
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument as parseYaml,
+  type Scalar,
+  visit,
+  type YAMLMap,
+} from 'yaml';
 import { invalid, messageOf } from '../errors.ts';
 import type { Path } from './fields.ts';
 import { spellNumbers, WrittenNumber } from './written-numbers.ts';
@@ -32,6 +42,13 @@ function withoutDebris(text: string): string {
   return uncommented.trimStart().startsWith('{') ? uncommented : plain;
 }
 
+function repeatedKey({ items }: YAMLMap): Scalar | undefined {
+  const seen = new Set<unknown>();
+  return items
+    .flatMap(({ key }) => (isScalar(key) ? key : []))
+    .find(({ value }) => seen.size === seen.add(value).size);
+}
+
 export function parseDocument(
   text: string,
   subject: string,
@@ -45,6 +62,8 @@ export function parseDocument(
     lineCounter: lines,
     prettyErrors: false,
     merge: true,
+    // The parser's own check holds each key against all before it.
+    uniqueKeys: false,
     logLevel: 'error',
   });
   const refuse = (offset: number, problem: string): never => {
@@ -62,6 +81,8 @@ export function parseDocument(
   if (!document.contents) throw invalid(`${subject} is empty.`);
 
   visit(document, (key, node, ancestors) => {
+    const twice = isMap(node) && repeatedKey(node);
+    if (twice) refuse(twice.range?.[0] ?? 0, 'this is not valid YAML or JSON. Map keys must be unique.');
     if (isNode(node) && ancestors.length > 2 * nesting + 1)
       refuse(node.range?.[0] ?? 0, `this nests more than ${nesting} levels deep.`);
     if (!isScalar(node) || typeof node.value !== 'number' || node.source === undefined) return;

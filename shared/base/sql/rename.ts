@@ -15,10 +15,14 @@ export function replaceNames(sql: string, names: [Token, string][]): string {
 }
 
 /** `newName` gives undefined for a table that keeps its name. */
-export function renameTables(sql: string, newName: (table: TableReference) => string | undefined): string {
+export function renameTables(
+  sql: string,
+  newName: (table: TableReference) => string | undefined,
+  references = tableReferences(sql),
+): string {
   return replaceNames(
     sql,
-    tableReferences(sql).flatMap((table) => {
+    references.flatMap((table) => {
       const name = newName(table);
       return name === undefined ? [] : table.tokens.map((token): [Token, string] => [token, name]);
     }),

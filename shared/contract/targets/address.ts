@@ -7,6 +7,8 @@ export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.
 
 export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
 
+export const isRdsProxy = (host: string): boolean => isRdsHost(host) && host.includes('.proxy-');
+
 /** A `%` that starts no escape is taken as typed: passwords are often pasted without encoding. */
 export function decode(part: string): string {
   try {

@@ -3,7 +3,7 @@ import { addressOf } from './address.ts';
 import { factsOf } from './protocols.ts';
 import type { Target } from './target.ts';
 
-/** Hashed, so that a full queue fits in one item. */
+/** Hashed, to keep the queue's one item small. */
 const lock = (kind: string, name: string): string => digest([kind, name], 10);
 
 export const nameLockOf = (target: Target): string => lock('target', target.name);

@@ -15,7 +15,14 @@ function loadOf(target: Target, { query = '', headers = {} }: TargetSecret): obj
     CREDENTIAL_HEADER.test(name) ? basicUser(value) : value,
   ]);
   // The query itself is compared, since an older target has no hash of it.
-  return { ...target, secretRef: null, queryHash: null, query, headers: Object.fromEntries(values) };
+  return {
+    ...target,
+    secretRef: null,
+    queryHash: null,
+    pooled: null,
+    query,
+    headers: Object.fromEntries(values),
+  };
 }
 
 /** Whether a job would send the same load to both, so that one may replace the other while it runs. */

@@ -67,6 +67,9 @@ export const targetInput = closed({
   tls: textOr((mode) => ({ mode }), tls).optional(),
   shards: servers.describe('More servers, as host:port or URLs. Connections are spread over all'),
   replicas: servers.describe('Servers, as host:port or URLs, that take the read-only operations'),
+  pooled: toggle
+    .optional()
+    .describe('It is a proxy that shares server connections among its clients. Default: true for RDS Proxy'),
   group: name.optional().describe('Targets that share a server, which one job at a time may load'),
   allowWrites: toggle.default(true).describe('false refuses workloads that write, and loading data'),
   allowCustomSql: toggle.optional().describe('false refuses the sql workload'),

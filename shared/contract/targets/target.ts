@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { warning } from '../warning.ts';
 
 export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'] as const;
 
@@ -27,6 +28,10 @@ const mysqlTarget = mysqlNode.extend({
   allowCustomSql: z.boolean(),
   secretArn: z.string().nullable(),
   iamAuth: z.boolean(),
+  pooled: z
+    .boolean()
+    .optional()
+    .describe('A proxy that shares server connections among its clients. Absent in older targets'),
   shards: z.array(mysqlNode).describe('Beside the server of `url`'),
   replicas: z.array(mysqlNode),
 });
@@ -72,6 +77,11 @@ export const serverInfo = z.object({
   version: z.string().nullable(),
   tls: z.string().nullable().describe('The protocol and cipher in use, or null for none'),
   roundTripMs: known,
+  zone: z
+    .string()
+    .nullable()
+    .optional()
+    .describe("Null unless its address is in a subnet of the workers' VPC"),
 });
 export type ServerInfo = z.output<typeof serverInfo>;
 
@@ -94,6 +104,7 @@ export const targetCheck = serverInfo.extend({
   databaseExists: z.boolean().nullable(),
   rights: z.object({ granted: z.array(z.string()), missing: z.array(z.string()) }).nullable(),
   limits: serverLimits.nullable(),
+  warnings: z.array(warning),
 });
 export type TargetCheck = z.output<typeof targetCheck>;
 

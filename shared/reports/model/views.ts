@@ -16,6 +16,8 @@ export interface View {
   name: string;
   /** Worth showing first. */
   isUnsteady: boolean;
+  /** Its lines are of the same trials, together or in turns. */
+  isPaired: boolean;
   lines: ViewLine[];
 }
 
@@ -35,6 +37,7 @@ export function viewsOf(cells: CellResult[], targets: string[]): View[] {
     return parts.map((part) => ({
       name: nameBy(part[0], fixed) + (parts.length > 1 ? `, from ${nameBy(part[0], [drawn])}` : ''),
       isUnsteady: part.some(({ warnings }) => warnings.some(({ code }) => code === 'unsteady')),
+      isPaired: part.slice(1).every(({ id }) => part[0].pairedWith.includes(id)),
       lines: part.map((cell, index) => ({
         name: nameBy(cell, [drawn]),
         target: targets.indexOf(cell.target),

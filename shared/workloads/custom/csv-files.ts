@@ -1,5 +1,5 @@
 // CSV files travel inside the job, as text, because workers share no disk with whoever submits it.
-import { parse } from 'csv-parse/sync';
+import { type Info, parse } from 'csv-parse/sync';
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
 import { shown } from '../../base/input/fields.ts';
@@ -13,14 +13,10 @@ export const filesInput = z
 
 const DELIMITERS = [',', ';', '\t', '|'];
 
-interface Row {
-  record: string[];
-  info: { lines: number };
-}
-
 interface Sheet {
   header: string[];
-  rows: Row[];
+  rows: string[][];
+  columns: Constant[][];
 }
 
 /** Of the usual delimiters, the one that the first line holds most often. Excel may name it in a line of its own. */
@@ -35,50 +31,61 @@ function delimiterOf(text: string): { delimiter: string; from_line: number } {
   return { delimiter, from_line: 1 };
 }
 
+const LENIENT = {
+  trim: true,
+  skip_records_with_empty_values: true,
+  skip_empty_lines: true,
+  relax_column_count: true,
+  relax_quotes: true,
+};
+
 function readSheet(name: string, content: string): Sheet {
   const text = content.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-  let all: Row[];
+  const options = { ...delimiterOf(text), ...LENIENT };
+  // Only for a message, since keeping each row's line takes many times as long as reading it.
+  const lineOf = (row: number): number =>
+    (parse(text, { ...options, from: row + 1, to: row + 1, info: true }) as unknown as { info: Info }[])[0]
+      ?.info.lines ?? 1;
+  let all: string[][];
   try {
-    const lenient = {
-      trim: true,
-      skip_records_with_empty_values: true,
-      skip_empty_lines: true,
-      relax_column_count: true,
-      relax_quotes: true,
-    };
-    all = parse(text, { ...delimiterOf(text), ...lenient, info: true }) as unknown as Row[];
+    all = parse(text, options);
   } catch (error) {
     throw invalid(
       `${name}, line ${(error as { lines?: number }).lines ?? 1}: a quoted value does not end properly.`,
     );
   }
-  const [first, ...rows] = all;
-  if (!first || rows.length === 0)
+  const [header, ...rows] = all;
+  if (!header || rows.length === 0)
     throw invalid(`${name} needs a line of column names, and at least one row under it.`);
-  const header = first.record;
   // Spreadsheets leave empty columns at the right.
   while (header.at(-1) === '') header.pop();
-  for (const { record, info } of rows) {
+  for (const [row, record] of rows.entries()) {
     if (record.length < header.length || record.slice(header.length).some(Boolean)) {
       throw invalid(
-        `${name}, line ${info.lines}: this row has ${record.length} values, and line ${first.info.lines} names ${header.length} columns. The names must come first, and a value that holds the delimiter must be in quotes.`,
+        `${name}, line ${lineOf(row + 1)}: this row has ${record.length} values, and line ${lineOf(0)} names ${header.length} columns. The names must come first, and a value that holds the delimiter must be in quotes.`,
       );
     }
     if (header.every((column, index) => column === record[index])) {
-      throw invalid(`${name}, line ${info.lines}: the column names stand here again. Remove this line.`);
+      throw invalid(`${name}, line ${lineOf(row + 1)}: the column names stand here again. Remove this line.`);
     }
   }
-  return { header, rows };
+  return { header, rows, columns: [] };
 }
 
-export class CsvFiles {
-  private readonly sheets = new Map<string, Sheet>();
+/** The variants of a workload share their files, which are then read once. */
+const read = new WeakMap<object, Map<string, Sheet>>();
 
-  constructor(private readonly files: Record<string, string> = {}) {}
+export class CsvFiles {
+  private readonly sheets: Map<string, Sheet>;
+
+  constructor(private readonly files: Record<string, string> = {}) {
+    this.sheets = read.get(files) ?? new Map();
+    read.set(files, this.sheets);
+  }
 
   /** Values stay text, as they are written. `\N` is NULL, as MySQL exports it. */
   column(name: string, column: string | undefined): Constant[] {
-    const { header, rows } = this.sheet(name);
+    const { header, rows, columns } = this.sheet(name);
     if (column === undefined && header.length > 1)
       throw invalid(`${name} has several columns, so say which. ${suggest('', header)}`);
     const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]+/g, '');
@@ -91,7 +98,8 @@ export class CsvFiles {
     if (index === undefined)
       throw invalid(`${name} has no column ${shown(column)}. ${suggest(column ?? '', header)}`);
     if (twin !== undefined) throw invalid(`${name} has two columns called ${shown(column)}. Rename one.`);
-    return rows.map(({ record }) => (record[index] === '\\N' ? null : (record[index] ?? '')));
+    columns[index] ??= rows.map((record) => (record[index] === '\\N' ? null : (record[index] ?? '')));
+    return columns[index];
   }
 
   private sheet(name: string): Sheet {

@@ -5,7 +5,7 @@ import { verbOf } from '../../base/sql/code.ts';
 import type { Plan, PlanStep, Variables, Workload } from '../plan.ts';
 import { defineWorkload, inTransaction, plus } from '../plan.ts';
 import type { SbtestOptions } from './sbtest.ts';
-import { anyId, anyTable, C_VALUE, PAD_VALUE, sbtestOptions, sbtestTables, tableNames } from './sbtest.ts';
+import { anyId, anyTable, C_VALUE, onEachTable, PAD_VALUE, sbtestOptions, sbtestTables } from './sbtest.ts';
 
 const perEvent = (fallback: number, what: string) =>
   whole(0, 1000).default(fallback).describe(`${what} in an event`);
@@ -30,7 +30,7 @@ type Statement = [sql: (table: string) => string, draw: Variables];
 
 /** Repeats statements on one table, drawn once for the whole group. */
 export function group(options: SbtestOptions, times: number, ...statements: Statement[]): PlanStep[] {
-  const once = statements.map(([sql, draw]) => ({ sql: tableNames(options).map(sql), pick: 'table', draw }));
+  const once = statements.map(([sql, draw]) => ({ sql: onEachTable(options, sql), pick: 'table', draw }));
   return Array.from({ length: times }, () => once)
     .flat()
     .map((step, index) => (index ? step : { ...step, draw: { table: anyTable(options), ...step.draw } }));

@@ -1,4 +1,5 @@
 // The tables that sysbench's scripts share, and the options that shape them.
+import { LRUCache } from 'lru-cache';
 import * as z from 'zod';
 import { oneOf, text, toggle, whole } from '../../base/input/fields.ts';
 import { distributionOptions, toDistribution } from '../distribution-options.ts';
@@ -40,7 +41,26 @@ export const anyTable = (options: { tables: number }): Generator => uniformInt(1
 export const tableNames = (options: { tables: number }): string[] =>
   Array.from({ length: options.tables }, (_, index) => `sbtest${index + 1}`);
 
+/** A job may have hundreds of variants of a thousand tables, and they have most of these in common. */
+const made = new LRUCache<string, object>({ max: 64 });
+
+function once<Made extends object>(key: unknown[], make: () => Made): Made {
+  const found = (made.get(JSON.stringify(key)) as Made | undefined) ?? make();
+  made.set(JSON.stringify(key), found);
+  return found;
+}
+
+export const onEachTable = (options: { tables: number }, sql: (table: string) => string): string[] =>
+  once([options.tables, sql('')], () => tableNames(options).map(sql));
+
 export function sbtestTables(options: SbtestOptions): TablePlan[] {
+  const { tables, autoInc, secondary, createSecondary, mysqlStorageEngine } = options;
+  return once([tables, autoInc, secondary, createSecondary, mysqlStorageEngine, anyId(options)], () =>
+    makeTables(options),
+  );
+}
+
+function makeTables(options: SbtestOptions): TablePlan[] {
   const columns = [
     `id INTEGER NOT NULL${options.autoInc ? ' AUTO_INCREMENT' : ''}`,
     "k INTEGER NOT NULL DEFAULT '0'",
@@ -48,14 +68,19 @@ export function sbtestTables(options: SbtestOptions): TablePlan[] {
     "pad CHAR(60) NOT NULL DEFAULT ''",
     options.secondary ? 'KEY xid (id)' : 'PRIMARY KEY (id)',
   ];
-  return tableNames(options).map((name, index) => ({
-    name,
-    create: `CREATE TABLE ${name} (${columns.join(', ')}) ENGINE = ${options.mysqlStorageEngine}`,
+  const draw = { id: ROW_NUMBER, k: anyId(options), c: C_VALUE, pad: PAD_VALUE };
+  const shared = {
     rows: options.tableSize,
-    draw: { id: ROW_NUMBER, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
-    columns: ['id', 'k', 'c', 'pad'],
-    indexes: options.createSecondary ? [{ name: `k_${index + 1}`, columns: 'k' }] : [],
+    draw,
+    columns: Object.keys(draw),
     key: 'id',
     added: `id NOT BETWEEN 1 AND ${options.tableSize}`,
+  };
+  const body = `(${columns.join(', ')}) ENGINE = ${options.mysqlStorageEngine}`;
+  return tableNames(options).map((name, index) => ({
+    ...shared,
+    name,
+    create: `CREATE TABLE ${name} ${body}`,
+    indexes: options.createSecondary ? [{ name: `k_${index + 1}`, columns: 'k' }] : [],
   }));
 }

@@ -1,10 +1,11 @@
-// Counts what DynamoDB would charge each partition, on the way to the local store.
+// Counts what DynamoDB would charge each partition, on the way to the local store, and throttles as it would.
 import { afterAll, beforeAll } from 'vitest';
 import { type LocalAccess, localServices } from '../../../cli/embedded/local-services.ts';
 import type { Services } from '../../../shared/store/store.ts';
 import { useLocalServices } from '../local-services.ts';
 import { callOf } from './calls.ts';
 import { forward, listen } from './http.ts';
+import { bytesOf, WriteCapacity } from './write-capacity.ts';
 
 export interface Charge {
   /** The name given to `accessAs`. */
@@ -17,24 +18,19 @@ export interface Charge {
   atMs: number;
 }
 
-/** Within a few bytes an attribute of DynamoDB's own count. */
-const bytesOf = (attributes: object = {}): number =>
-  Object.entries(attributes).reduce(
-    (sum, [name, value]) =>
-      sum + name.length + (value.B ? Buffer.byteLength(value.B, 'base64') : JSON.stringify(value).length),
-    0,
-  );
-
 /** The object is filled in before the first test. */
 export function useMeteredTable() {
   const local = useLocalServices();
   const charges: Charge[] = [];
+  const capacity = new WriteCapacity();
   const servers: { stop(): void }[] = [];
 
   async function accessAs(caller: string): Promise<LocalAccess> {
     const server = await listen(async (request, body) => {
       const { action, leadingKeys } = callOf(request, body);
-      const reply = await forward(local.access.endpoint, request, body);
+      const reply = await capacity.admit(action, body, (taken) =>
+        forward(local.access.endpoint, request, taken),
+      );
       const isRead = /GetItem|Query/.test(action);
       const { Item, Items = [], ExpressionAttributeValues } = JSON.parse(String(isRead ? reply.body : body));
       const bytes = [Item ?? ExpressionAttributeValues, ...Items].reduce(
@@ -50,7 +46,7 @@ export function useMeteredTable() {
     return { ...local.access, endpoint: server.url };
   }
 
-  const metered = { charges, accessAs, services: {} as Services };
+  const metered = { charges, capacity, accessAs, services: {} as Services };
   beforeAll(async () => void Object.assign(metered.services, localServices(await accessAs('test'))));
   afterAll(() => {
     for (const server of servers) server.stop();

@@ -4,13 +4,16 @@ import { parseTarget } from '../../../shared/contract/targets/parse-target.ts';
 import type { Host } from '../../../shared/service/host.ts';
 import type { Services } from '../../../shared/store/store.ts';
 
-/** Of an account with the usual quota. */
-export const PROFILE = lambdaProfile(1000, { memoryMb: 2048, lifetimeMs: LAMBDA_LIFETIME_MS });
+export const profileWith = (concurrency: number, zones = ['us-east-1a']) =>
+  lambdaProfile(concurrency, { memoryMb: 2048, lifetimeMs: LAMBDA_LIFETIME_MS, zones });
+
+/** Of an account whose quota holds the largest job. */
+export const PROFILE = profileWith(5000);
 
 /** Plans and stores jobs as AWS would, and leaves running them to the test. */
-export const hostOver = (services: Services): Host => ({
+export const hostOver = (services: Services, profile = PROFILE): Host => ({
   ...services,
-  profile: async () => PROFILE,
+  profile: async () => profile,
   adminKeys: async () => [],
   launch: async () => {},
   runAdminTask: () => Promise.reject(new Error('This host has no workers.')),

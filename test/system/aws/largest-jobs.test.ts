@@ -1,9 +1,11 @@
 // The largest jobs that AWS admits, against the limits of DynamoDB and Step Functions. The bounds on an
 // execution's history do not depend on the job, and are in stack.test.ts.
+
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pMap from 'p-map';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { aggregate } from '../../../functions/aggregator/aggregator.ts';
 import { takeTurn } from '../../../functions/coordinator/take-turn.ts';
@@ -37,7 +39,7 @@ function wideHistogram(digits: 2 | 3, samples: number) {
 
 describeWith(['mariadb'], 'the largest jobs', () => {
   const database = useDatabase('mariadb', ['--max-connections=2000']);
-  const { services, charges, accessAs } = useMeteredTable();
+  const { services, charges, capacity, accessAs } = useMeteredTable();
   beforeEach(() => void charges.splice(0));
   const largestItem = (): Charge =>
     charges.filter(({ kind }) => kind === 'write').sort((a, b) => b.bytes - a.bytes)[0];
@@ -90,12 +92,17 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     expect((await planSubmission(hostOver(services), fleet)).cells[0].workers).toBe(200);
   });
 
-  it('store the most cells, and a full queue of the most targets, in items under 400 KB', async () => {
+  it('store the most cells, and a full queue of the most servers, in items under 400 KB', async () => {
     const urls = range(LIMITS.targets, 1).map((n) => [
       `${n}`.padStart(64, 't'),
       `mysql://u@127.0.0.1:${n}/d`,
     ]);
     const targets = await registerTargets(services, Object.fromEntries(urls));
+    for (const [at, name] of targets.entries()) {
+      const target = await services.store.targets.get(name);
+      const replicas = range(32, 100 * (at + 1)).map((port) => ({ ...target, port }));
+      await services.store.targets.put(name, { ...target, replicas });
+    }
     const spec = {
       targets: targets.slice(0, 25),
       workloads: [SELECT_1],
@@ -122,6 +129,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       connections: workers,
       rate: 200 * workers,
       duration: '20m',
+      reportInterval: '3s',
     });
     expect(turn.tasks).toHaveLength(1 + 2 * workers);
     expect(JSON.stringify(turn).length).toBeLessThan(PAYLOAD_BYTES);
@@ -136,7 +144,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       await store.tasks.claim(task, 'test');
       await store.tasks.report(task, { state: 'ready', beatAtMs: Date.now() + 3_600_000 });
     };
-    for (const task of absent.slice(1)) await checkIn(task);
+    await pMap(absent.slice(1), checkIn, { concurrency: 8 });
     for (const index of [0, ...firstSet, ...secondSet]) await startWorker(turn.tasks[index]);
     await expect.poll(async () => (await store.tasks.state(turn.tasks[2]))?.state).toBe('ready');
 
@@ -162,7 +170,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       };
       return { write: busiest('write'), read: busiest('read') };
     }
-    const waiting = await busiestOver(5000);
+    const waiting = await busiestOver(10_000);
     await checkIn(absent[0]);
     await expect.poll(async () => (await store.signals.get(turn.jobId)).start).not.toBeNull();
     const running = await busiestOver(16_000);
@@ -179,7 +187,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
   /** Leaves what a trial's workers would have left, and has the real aggregator merge it. */
   async function mergeMadeUp(
     spec: object,
-    { operations, intervals }: { operations: number; intervals: number },
+    { operations, intervals, samples = 5000 }: { operations: number; intervals: number; samples?: number },
   ) {
     const { store } = services;
     const turn = await reachTrial({ ...spec, rate: 1000 });
@@ -187,10 +195,10 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     const tallies = empty.operations.map((tally) => ({
       ...tally,
       counts: { ...zeroCounts(), events: intervals },
-      latency: wideHistogram(3, 50_000),
-      service: wideHistogram(3, 50_000),
+      latency: wideHistogram(3, 10 * samples),
+      service: wideHistogram(3, 10 * samples),
     }));
-    const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, 5000));
+    const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, samples));
     const figures = {
       lateMs: 0,
       sequenceEnd: 0,
@@ -222,18 +230,28 @@ describeWith(['mariadb'], 'the largest jobs', () => {
         ...figures,
       });
     }
+    Object.assign(capacity, { unitsASecond: 4000, throttles: 0 });
+    onTestFinished(() => void Object.assign(capacity, { unitsASecond: Infinity }));
     await aggregate(turn, store);
+    expect(await takeTurn({ jobId: turn.jobId, part: 1, turn: 0 }, store)).toMatchObject({ action: 'done' });
+    expect(await store.jobs.get(turn.jobId)).toMatchObject({ status: 'succeeded' });
     const [cell] = await store.results.cells(await store.jobs.get(turn.jobId));
     expect(cell.events).toBe((turn.tasks.length - 1) * operations * intervals);
     expect(largestItem().bytes).toBeLessThan(ITEM_BYTES);
   }
 
-  it('merge the largest fleet into items under 400 KB', () => {
+  it('merge and clear up the most histograms of the largest fleet, on a new table', {
+    timeout: 600_000,
+  }, async () => {
     const workers = PROFILE.maxWorkers;
-    return mergeMadeUp(
-      { workloads: [SELECT_1], workers, connections: workers, duration: 10 },
-      { operations: 1, intervals: 10 },
+    const intervals = LIMITS.workerIntervals / workers;
+    await mergeMadeUp(
+      { workloads: [SELECT_1], workers, connections: workers, duration: intervals },
+      { operations: 1, intervals, samples: 20 },
     );
+    const [{ id }] = (await services.store.jobs.list({}, 1)).items;
+    await services.store.leftovers.sweep(id, Infinity);
+    expect([...capacity.items.keys()].filter((key) => RegExp(`^(slice|step)#${id}`).test(key))).toEqual([]);
   });
 
   it('merge the most operations, over thousands of intervals, into items under 400 KB', async () => {

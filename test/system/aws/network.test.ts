@@ -13,6 +13,7 @@ const group = (type: string, ids: string[]) => ({
   subnets: ids.map((id, at) => ({
     subnetId: `subnet-${id}`,
     availabilityZone: `${REGION}${'ab'[at]}`,
+    cidr: `10.${at}.${id[1]}.0/24`,
     routeTableId: `rtb-${id}`,
   })),
 });
@@ -41,15 +42,40 @@ beforeAll(() => {
 });
 afterAll(() => void vi.unstubAllEnvs());
 
-it("joins the user's VPC and groups in one zone, and adds nothing where there is a NAT gateway", () => {
+it("joins the user's VPC and groups in one zone, and behind a NAT gateway adds only a group that lets HTTPS out", () => {
   const { all, worker, template } = deploy({
     vpcId: 'vpc-01',
     securityGroupIds: ['sg-0a'],
     availabilityZone: `${REGION}b`,
   });
-  expect(worker.VpcConfig).toEqual({ SubnetIds: ['subnet-b1'], SecurityGroupIds: ['sg-0a'] });
-  expect(Object.values(template.Resources).filter(({ Type }) => Type.startsWith('AWS::EC2::'))).toEqual([]);
+  expect(worker.VpcConfig).toEqual({
+    SubnetIds: ['subnet-b1'],
+    SecurityGroupIds: ['sg-0a', expect.any(Object)],
+  });
+  expect(Object.values(template.Resources).filter(({ Type }) => Type.startsWith('AWS::EC2::'))).toMatchObject(
+    [{ Properties: { SecurityGroupEgress: [{ FromPort: 443, ToPort: 443, CidrIp: '0.0.0.0/0' }] } }],
+  );
+  expect(worker.Environment.Variables.DBSWARM_SUBNETS).toContain(
+    '10.0.1.0/24=us-east-1a,10.1.1.0/24=us-east-1b',
+  );
   expect(all('Lambda::Function')).toHaveLength(6);
+});
+
+it.each([
+  [{}, ['The workers span 2 zones']],
+  [{ availabilityZone: `${REGION}a` }, []],
+  [
+    { subnetIds: ['subnet-a1'], securityGroupIds: [1, 2, 3, 4, 5].map((n) => `sg-0${n}`) },
+    ['must let port 443 out'],
+  ],
+])('in a VPC of two zones, with %j, warns of %j', (settings, expected) => {
+  let warnings: string[];
+  synthesize((app) => {
+    addStacks(app, parseSettings({ vpcId: 'vpc-01', ...settings }));
+    const notes = app.node.findAll().flatMap(({ node }) => node.metadata);
+    warnings = notes.map(({ data }) => String(data)).filter((text) => text.includes('dbswarm:'));
+  }, FOUND);
+  expect(warnings).toEqual(expected.map((text) => expect.stringContaining(text)));
 });
 
 it('adds endpoints where there is no NAT gateway, with no private DNS to draw in other callers', () => {

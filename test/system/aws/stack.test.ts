@@ -86,6 +86,17 @@ describe('the service', () => {
     expect(service.Outputs.IdleCost.Value).toContain('$7.70 a month');
   });
 
+  it("has AWS deliver logs under /aws/vendedlogs/, and gives workers Lambda's certificates", () => {
+    const { Destinations } = all(service, 'StepFunctions::StateMachine')[0].LoggingConfiguration;
+    const { DestinationArn } = all(service, 'ApiGatewayV2::Stage')[0].AccessLogSettings;
+    for (const arn of [Destinations[0].CloudWatchLogsLogGroup.LogGroupArn, DestinationArn])
+      expect(service.Resources[arn['Fn::GetAtt'][0]].Properties.LogGroupName).toMatch(
+        /^\/aws\/vendedlogs\/dbswarm\//,
+      );
+    const worker = all(service, 'Lambda::Function').find(({ VpcConfig }) => VpcConfig);
+    expect(worker.Environment.Variables.NODE_EXTRA_CA_CERTS).toBe('/var/runtime/ca-cert.pem');
+  });
+
   it("lets a worker read targets' secrets and no others, and nobody but the API write the registries", () => {
     const policies = policiesOf(service);
     const { DBSWARM_SECRET_PREFIX: prefix, DBSWARM_ADMIN_KEY_ARN: adminKey } = resolve(
@@ -123,7 +134,11 @@ describe('the state machine', () => {
     expect(definition.States['Fan out'].MaxConcurrency).toBeUndefined();
     const retried = child().States.Work.Retry.flatMap(({ ErrorEquals }) => ErrorEquals);
     expect(retried).toEqual(
-      expect.arrayContaining(['Lambda.TooManyRequestsException', 'Lambda.ResourceNotReadyException']),
+      expect.arrayContaining([
+        'Lambda.TooManyRequestsException',
+        'Lambda.ResourceNotReadyException',
+        'Lambda.ENINotReadyException',
+      ]),
     );
     expect(retried.filter((name) => !/^Lambda\.\w+Exception$/.test(name))).toEqual([]);
   });

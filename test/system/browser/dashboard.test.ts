@@ -200,6 +200,15 @@ describeInBrowser('the dashboard', (open) => {
     expect(errors).toEqual([]);
   });
 
+  it('runs the doctor', async () => {
+    await addSite();
+    const { page } = await visit('#/doctor');
+    await page.getByRole('button', { name: 'Run the checks' }).click();
+    const findings = page.getByRole('list', { name: 'Findings' });
+    await findings.getByText('target site').waitFor();
+    expect(await findings.textContent()).toMatch(/cpu.*pass workers.*was queued, run and merged.*Reachable/s);
+  });
+
   it('has a plan for every study that it offers, and none for a mistake', async () => {
     await addSite();
     for (const name of ['planned', 'second'])

@@ -164,6 +164,7 @@ describe('warnings', () => {
   // The usual cell does 400 transactions a second, at 40 ms each.
   it.each([
     ['generator_bound', busy(0.95), busy(0.7)],
+    ['generator_bound', { trials: [{ networkShare: 0.9 }] }, { trials: [{ networkShare: 0.7 }] }],
     ['rate_not_met', { rate: 500, unsent: 3000 }, { rate: 400, unsent: 3 }],
     ['few_samples', { events: 999 }, { events: 1000 }],
     ['round_trip_bound', trips(1.9), trips(0.5)],

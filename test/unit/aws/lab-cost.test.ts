@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { labHourlyUsd } from '../../../lib/lab/lab-cost.ts';
+import { labCreditsUsd, labHourlyUsd } from '../../../lib/lab/lab-cost.ts';
 import { type LabDatabase, settleLab } from '../../../lib/lab/lab-props.ts';
 
 const MYSQL: LabDatabase = { name: 'one', engine: 'mysql', version: '8.4' };
@@ -22,4 +22,26 @@ it('refuses a lab that could not be deployed', () => {
   expect(() => settleLab({ rds: [{ ...MYSQL, name: 'ssd' }] })).toThrow('two targets named ssd');
   expect(() => settleLab({ rds: [], diskHosts: false })).toThrow('no databases');
   expect(() => costOf({ storage: 'io1' })).toThrow('needs iops');
+});
+
+it.each([
+  [{ storage: 'gp3', storageGb: 399, iops: 12_000 }, 'only from 400 GB'],
+  [{ storage: 'gp3', storageGb: 400, iops: 3000 }, 'from 12000 to 64000'],
+  [{ storage: 'io1', storageGb: 99, iops: 1000 }, 'only from 100 GB'],
+  [{ storage: 'io2', storageGb: 20, iops: 1000 }, 'only from 100 GB'],
+  [{ storage: 'io1', storageGb: 100, iops: 5001 }, 'from 1000 to 5000'],
+  [{ storage: 'io2', storageGb: 4000, iops: 1000 }, 'from 2000 to 256000'],
+])('refuses %j, as RDS would', (database, message) => {
+  expect(() => costOf(database)).toThrow(message);
+});
+
+it('prices no iops on gp2, which drops them', () => {
+  expect(costOf({ storage: 'gp2', iops: 5000 })).toBe(costOf({ storage: 'gp2' }));
+});
+
+it('adds the CPU credits of busy burstable instances', () => {
+  const micro = { ...MYSQL, instanceClass: 'db.t4g.micro' };
+  expect(labCreditsUsd(settleLab({ rds: [micro], diskHosts: false }))).toBeCloseTo(0.135, 4);
+  expect(labCreditsUsd(settleLab({ diskHosts: { instanceType: 't4g.xlarge' } }))).toBeCloseTo(0.192, 4);
+  expect(labCreditsUsd(settleLab({}))).toBe(0);
 });

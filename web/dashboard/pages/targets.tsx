@@ -2,6 +2,7 @@ import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
 import { factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
+import { isPooled } from '../../../shared/planning/pinning.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { Heads, Scroller } from '../../parts/data-table.tsx';
 import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
@@ -23,11 +24,13 @@ function Checked({ check }: { check: TargetCheck }) {
     version,
     reachable && (tls ?? 'no TLS'),
     roundTripMs !== null && `round trip ${formatFigure(roundTripMs)} ms`,
+    check.zone,
     limits?.maxConnections &&
       `${limits.connectionsInUse ?? '?'} of ${limits.maxConnections} connections in use`,
     limits?.readOnly && 'read-only',
     databaseExists === false && 'the database does not exist',
     rights?.missing.length && `lacks the rights ${rights.missing.join(', ')}`,
+    ...check.warnings.map(({ message }) => message),
   ];
   return (
     <>
@@ -45,6 +48,7 @@ function TargetRow({ target }: { target: Target }) {
   });
   const rules = [
     target.group && `group ${target.group}`,
+    isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',
     factsOf(target).refusesCustomSql && 'no custom SQL',
     target.maxConnections && `at most ${target.maxConnections} connections`,

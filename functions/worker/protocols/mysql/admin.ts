@@ -1,6 +1,7 @@
 // A connection for everything outside the timed loop.
 
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { isPooled } from '../../../../shared/planning/pinning.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
 import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
@@ -143,7 +144,9 @@ export class Admin {
         `SELECT CONNECTION_ID() id, ${SERVER_NAME} server, @@sql_mode AS modes, @@autocommit autocommit, @@completion_type completion, @@sql_select_limit select_limit, @@character_set_client charset, @@wait_timeout wait_timeout LIMIT 1`,
       )) ?? [];
     if (!row) return;
-    this.identity = { id: Number(row.id), server: String(row.server), openedAtMs: Date.now() };
+    // Behind a pool, that id may be another client's by the time that it is killed.
+    if (!isPooled(this.target))
+      this.identity = { id: Number(row.id), server: String(row.server), openedAtMs: Date.now() };
     this.modes = String(row.modes).split(',');
     const changes = [
       // Escaping is safe only in the character set that it assumes.
@@ -197,6 +200,8 @@ export interface PreparedStatement {
 }
 
 const KILL_TIMEOUT_MS = 3000;
+/** How long a login that is no longer wanted may take to end. A server blocks a host that breaks off 100 in a row. */
+export const LOGIN_GRACE_MS = 2000;
 
 /** Best effort, and bounded: a server that cannot be reached drops the connections by itself. */
 export async function killAbandoned(endpoint: Endpoint, identities: Identity[]): Promise<void> {
@@ -226,20 +231,26 @@ export async function withAdmin<Result>(
   signal.throwIfAborted();
   let cut = (): void => {};
   let admin: Admin | undefined;
+  let lastChance: NodeJS.Timeout | undefined;
   try {
     admin = await Admin.open(endpoint, {
       ...options,
       onSocket: (socket) => {
-        cut = () => socket.destroy();
+        cut = () => {
+          if (admin || socket.connecting) socket.destroy();
+          else lastChance = setTimeout(() => socket.destroy(), LOGIN_GRACE_MS);
+        };
         if (signal.aborted) cut();
         signal.addEventListener('abort', cut);
       },
     });
+    signal.throwIfAborted();
     return await use(admin);
   } catch (error) {
     signal.throwIfAborted();
     throw error;
   } finally {
+    clearTimeout(lastChance);
     signal.removeEventListener('abort', cut);
     await admin?.close();
     if (admin?.isBusy && admin.identity) await killAbandoned(endpoint, [admin.identity]);

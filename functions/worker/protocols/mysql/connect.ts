@@ -1,9 +1,9 @@
 import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
-import { rootCertificates } from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
 import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import type { Endpoint as AnyEndpoint } from '../protocol.ts';
+import { rdsCertificates } from '../rds-certificates.ts';
 import { explainLoginError } from './explain.ts';
 
 export type Endpoint = AnyEndpoint<MysqlTarget>;
@@ -35,10 +35,9 @@ const sslOptions = new WeakMap<MysqlTarget, SslOptions>();
 async function sslOf(target: MysqlTarget): Promise<SslOptions | undefined> {
   const { tls, host } = target;
   if (tls.mode === 'disabled') return undefined;
-  // Instances are signed by Amazon's own CAs, and RDS Proxy by public ones.
-  const ca =
-    tls.ca ??
-    (isRdsHost(host) ? [...(await import('aws-ssl-profiles')).default.ca, ...rootCertificates] : undefined);
+  const known = sslOptions.get(target);
+  if (known) return known;
+  const ca = tls.ca ?? (isRdsHost(host) ? await rdsCertificates() : undefined);
   const options = {
     ca,
     rejectUnauthorized: tls.mode !== 'required',

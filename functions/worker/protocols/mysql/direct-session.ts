@@ -1,7 +1,7 @@
 // The hot path: mysql2 has logged in and prepared, and from here on the socket is driven directly.
 
 import type { Socket } from 'node:net';
-import type { Listener, ReplyKind } from '../../engine/driver.ts';
+import { BYTES_READ, BYTES_WRITTEN, type Listener, type ReplyKind } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
 import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
@@ -112,12 +112,14 @@ export class DirectSession implements Sender, ReplySink {
 
   private receive(bytes: Buffer, length: number): void {
     this.capturing?.pieces.push(Buffer.from(bytes.subarray(0, length)));
+    (this.listener.meters[BYTES_READ] as number) += length;
     this.framer.feed(bytes, length);
   }
 
   private write(request: Buffer): void {
     this.isAwaiting = true;
     this.framer.expect(packetsIn(request));
+    (this.listener.meters[BYTES_WRITTEN] as number) += request.length;
     this.transmit(request);
   }
 }

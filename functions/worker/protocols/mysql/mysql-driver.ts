@@ -1,10 +1,18 @@
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { must } from '../../../../shared/base/errors.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Servers } from '../protocol.ts';
 import type { Sender } from './admin.ts';
-import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
+import {
+  Admin,
+  type Identity,
+  killAbandoned,
+  LOGIN_GRACE_MS,
+  type PreparedStatement,
+  withAdmin,
+} from './admin.ts';
 import { type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
 import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } from './explain.ts';
@@ -63,6 +71,11 @@ export function createMysqlDriver(
   const abandoned = new Map<Endpoint, Identity[]>();
   const slowPaths = new Set<string>();
   const closing = new Set<Promise<void>>();
+  const opening = new Set<Promise<unknown>>();
+  const seenThrough = <Result>(login: Promise<Result>): Promise<Result> => {
+    opening.add(login);
+    return login.finally(() => opening.delete(login));
+  };
   const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
   const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
 
@@ -133,11 +146,19 @@ export function createMysqlDriver(
   }
 
   return {
-    connect,
+    connect: (connection, listener) => seenThrough(connect(connection, listener)),
     slowPaths,
     roundTripMs: () =>
-      withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
+      seenThrough(
+        withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
+      ),
     async finish() {
+      // A client that has closed hangs up as soon as its login ends.
+      if (opening.size)
+        await Promise.race([
+          Promise.allSettled(opening).then(() => nextTurn()),
+          sleep(LOGIN_GRACE_MS, null, { ref: false }),
+        ]);
       await Promise.all(closing);
       await Promise.all([...abandoned].map(([endpoint, identities]) => killAbandoned(endpoint, identities)));
     },

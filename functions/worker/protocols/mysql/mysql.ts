@@ -1,5 +1,6 @@
 import { must } from '../../../../shared/base/errors.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import { isPinned, isPooled } from '../../../../shared/planning/pinning.ts';
 import { keywordsOf } from '../../../../shared/workloads/sql-text.ts';
 import { isUnknownDatabase } from '../network-errors.ts';
 import { endpointsOf, type Protocol, type SqlConnection, type SqlServer } from '../protocol.ts';
@@ -23,7 +24,10 @@ const connectionOf = (admin: Admin): SqlConnection => ({
   async checkRoom(needs) {
     const limits = await facts.readLimits(admin);
     for (const { variant, connections } of needs) checkRoom(admin.target, variant, connections, limits);
-    return facts.readServerFacts(admin, limits);
+    const found = await facts.readServerFacts(admin, limits);
+    const { target } = admin;
+    const isShared = isPooled(target) && !needs.some(({ variant }) => isPinned({ target, variant }));
+    return isShared ? { ...found, connections: null, statements: null } : found;
   },
   checkStatements: (variant) => checkStatements(admin, variant),
   version: () => facts.readVersion(admin),

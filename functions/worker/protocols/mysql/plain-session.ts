@@ -1,11 +1,12 @@
 // Everything through mysql2: the oracle for the direct path, and the way out for an odd server.
+import type { Socket } from 'node:net';
 import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from 'mysql2';
-import { type Listener, replyKind } from '../../engine/driver.ts';
+import { BYTES_READ, BYTES_WRITTEN, type Listener, replyKind } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
 import { Binary, Exact, exactNumber, type Value } from '../../values/value.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
 import { type Captured, capture, captureFault, columnValue } from './capture.ts';
-import type { ConnectOptions } from './connect.ts';
+import { type ConnectOptions, streamOf } from './connect.ts';
 import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
 import { render } from './literals.ts';
 
@@ -39,6 +40,8 @@ function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured
 
 export class PlainSession implements Sender {
   private connection!: Connection;
+  private stream!: Socket;
+  private counted = { read: 0, written: 0 };
   private prepared: PreparedStatement[] = [];
   private hasBackslashEscapes = true;
   private capturing: { statement: Statement; values: Value[] } | undefined;
@@ -52,6 +55,8 @@ export class PlainSession implements Sender {
   takeOver(admin: Admin, prepared: PreparedStatement[]): void {
     this.prepared = prepared;
     this.connection = admin.link.connection;
+    this.stream = streamOf(admin.link);
+    this.counted = { read: this.stream.bytesRead, written: this.stream.bytesWritten };
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
   }
 
@@ -66,9 +71,17 @@ export class PlainSession implements Sender {
     else this.connection.query(render(statement, values, this.hasBackslashEscapes), this.settle);
   }
 
+  private countBytes(): void {
+    const { bytesRead: read, bytesWritten: written } = this.stream;
+    (this.listener.meters[BYTES_READ] as number) += read - this.counted.read;
+    (this.listener.meters[BYTES_WRITTEN] as number) += written - this.counted.written;
+    this.counted = { read, written };
+  }
+
   private readonly settle = (error: DriverError | null, result: unknown, fields: unknown[] = []): void => {
     const { capturing, listener } = this;
     this.capturing = undefined;
+    this.countBytes();
     if (error) {
       if (isServerError(error)) listener.refused(faultOf(error.errno, error.message));
       else listener.lost(CONNECTION_LOST);

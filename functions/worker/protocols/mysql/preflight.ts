@@ -1,10 +1,11 @@
 // Finds, before any load, what would make a trial fail.
+
 import { failed } from '../../../../shared/base/errors.ts';
 import { suggest } from '../../../../shared/base/input/suggest.ts';
 import { excerpt, formatCount } from '../../../../shared/base/text/format.ts';
 import type { MysqlTarget, ServerLimits } from '../../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../../shared/planning/factors.ts';
-import { statementCount } from '../../../../shared/workloads/datasets.ts';
+import { isPinned, isPooled } from '../../../../shared/planning/pinning.ts';
 import { INSERT_ID } from '../../../../shared/workloads/plan.ts';
 import { compile, drawStep, type Statement } from '../../engine/program.ts';
 import { Random } from '../../values/random.ts';
@@ -26,21 +27,27 @@ export function checkRoom(
   connections: number,
   limits: ServerLimits,
 ): void {
+  const pins = isPinned({ target, variant });
+  // The limits are those of the server behind the proxy.
+  if (isPooled(target) && !pins) return;
+  const unpin = pins
+    ? ' Prepared statements pin each to a server connection, unless dbPsMode is disable.'
+    : '';
   const inUse = limits.connectionsInUse ?? 0;
   const needs = `this job needs ${formatCount(connections)}`;
   if (limits.maxConnections !== null && connections + inUse > limits.maxConnections) {
     throw failed(
       'too_many_connections',
-      `Target ${target.name} allows ${formatCount(limits.maxConnections)} connections and ${formatCount(inUse)} are in use; ${needs}. Lower connections, or raise max_connections.`,
+      `Target ${target.name} allows ${formatCount(limits.maxConnections)} connections and ${formatCount(inUse)} are in use; ${needs}. Lower connections, or raise max_connections.${unpin || ' If it is a proxy that pools connections, register it with --pooled.'}`,
     );
   }
   if (limits.maxUserConnections !== null && connections > limits.maxUserConnections) {
     throw failed(
       'too_many_connections',
-      `Target ${target.name} allows user ${target.user} ${formatCount(limits.maxUserConnections)} connections; ${needs}. Lower connections, or raise max_user_connections.`,
+      `Target ${target.name} allows user ${target.user} ${formatCount(limits.maxUserConnections)} connections; ${needs}. Lower connections, or raise max_user_connections.${unpin}`,
     );
   }
-  const each = statementCount(variant.plan);
+  const each = variant.plan.preparedCount;
   const prepared = limits.preparedStatementsInUse ?? 0;
   if (
     each &&

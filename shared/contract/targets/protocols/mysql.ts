@@ -1,6 +1,6 @@
 import { invalid } from '../../../base/errors.ts';
 import { excerpt } from '../../../base/text/format.ts';
-import { addressOf, decode, isRdsHost, nodeName, unwrap } from '../address.ts';
+import { addressOf, decode, isRdsHost, isRdsProxy, nodeName, unwrap } from '../address.ts';
 import type { MysqlNode, MysqlTarget, ParsedTarget, Target, TlsMode } from '../target.ts';
 import type { TargetInput } from '../target-input.ts';
 import { besides, commonOf, refuseKeys, type TargetProtocol } from './protocol.ts';
@@ -112,6 +112,7 @@ function parseMysqlTarget(targetName: string, input: TargetInput): ParsedTarget 
     allowCustomSql: input.allowCustomSql ?? true,
     secretArn: input.secretArn ?? null,
     iamAuth: input.iamAuth ?? false,
+    pooled: input.pooled ?? isRdsProxy(first.host),
     shards: nodes(input.shards),
     replicas: nodes(input.replicas),
   };

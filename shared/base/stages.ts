@@ -1,0 +1,24 @@
+// Long work that can pause. The embedded host also serves the store, on which running trials depend.
+
+/** It yields wherever it may pause. */
+export type Stages<Result> = Generator<undefined, Result>;
+
+const WORK_MS = 20;
+const PAUSE_MS = 10;
+
+export function withoutPause<Result>(stages: Stages<Result>): Result {
+  for (;;) {
+    const { done, value } = stages.next();
+    if (done) return value;
+  }
+}
+
+export async function inStages<Result>(stages: Stages<Result>): Promise<Result> {
+  for (let sinceMs = performance.now(); ; ) {
+    const { done, value } = stages.next();
+    if (done) return value;
+    if (performance.now() - sinceMs < WORK_MS) continue;
+    await new Promise((resume) => setTimeout(resume, PAUSE_MS));
+    sinceMs = performance.now();
+  }
+}

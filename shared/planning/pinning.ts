@@ -1,0 +1,18 @@
+// A pooling proxy shares a few server connections among many clients, unless a client pins one to itself.
+
+import { isRdsProxy } from '../contract/targets/address.ts';
+import type { Target } from '../contract/targets/target.ts';
+import type { Warning } from '../contract/warning.ts';
+import type { Levels } from './factors.ts';
+
+export const isPooled = (target: Target): boolean =>
+  ('pooled' in target ? target.pooled : undefined) ?? isRdsProxy(target.host);
+
+/** Other proxies prepare a statement again on whichever connection they pick. */
+export const isPinned = ({ target, variant }: Pick<Levels, 'target' | 'variant'>): boolean =>
+  isRdsProxy(target.host) && variant.plan.prepared;
+
+export function pinningWarnings(cell: Pick<Levels, 'target' | 'variant'>): Warning[] {
+  const message = `RDS Proxy pins a connection that prepares statements, so ${cell.target.name} pools nothing for ${cell.variant.label}. To measure its pooling, set dbPsMode to disable.`;
+  return isPinned(cell) ? [{ code: 'proxy_pinned', message }] : [];
+}

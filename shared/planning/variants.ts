@@ -1,0 +1,107 @@
+// A job's workloads, each with one choice of its options. Compiling them is the costly part of planning.
+
+import { LRUCache } from 'lru-cache';
+import { digest } from '../base/digest.ts';
+import { must } from '../base/errors.ts';
+import { inStages, type Stages, withoutPause } from '../base/stages.ts';
+import type { Options } from '../contract/job.ts';
+import { factsOf } from '../contract/targets/protocols.ts';
+import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
+import { placeTables } from '../workloads/datasets.ts';
+import type { Plan } from '../workloads/plan.ts';
+import type { Variant } from './factors.ts';
+import type { JobDefinition } from './fleet.ts';
+import { optionLabelsOf } from './option-labels.ts';
+
+/** One object for each choice of a value from every list. The last list changes fastest. */
+export const combinations = (lists: [string, unknown[]][]): Options[] =>
+  lists.reduce<Options[]>(
+    (sofar, [name, values]) =>
+      sofar.flatMap((chosen) => values.map((value) => ({ ...chosen, [name]: value }))),
+    [{}],
+  );
+
+/** Leaves out options at their defaults, so that ids stay the same in a release that adds one. */
+function identityOf(use: string, options: Options): string {
+  const defaults = defaultOptions(workloadNamed(use));
+  const chosen = Object.entries(options)
+    .filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(defaults[name]))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  return digest([use, chosen], 32);
+}
+
+/** A cell and its baseline must fit in an item each, so long values and users' files stand only in the spec. */
+const MAX_OPTION_LENGTH = 4000;
+const hashed = (value: unknown): string => `sha256:${digest(value)}`;
+const mapValues = (object: object, change: (value: unknown, name: string) => unknown): Options =>
+  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, change(value, name)]));
+
+function recorded(value: unknown, option: string): unknown {
+  if (option === 'files' && value) return mapValues(value, hashed);
+  return JSON.stringify(value ?? null).length > MAX_OPTION_LENGTH ? hashed(value) : (value ?? null);
+}
+
+/** All that variants depend on. */
+const inputsOf = ({ spec, targets }: JobDefinition) => ({
+  workloads: spec.workloads,
+  connections: Math.max(...spec.connections),
+  usesExistingTables: spec.dataset === 'existing',
+  databases: targets.flatMap((target) => factsOf(target).databases),
+});
+
+function* compile({ workloads, databases, ...setting }: ReturnType<typeof inputsOf>): Stages<Variant[]> {
+  const drafts = workloads.flatMap(({ use, label = use, with: fixed, vary }, entry) =>
+    combinations(Object.entries(vary)).map((varied) => ({
+      entry,
+      use,
+      label,
+      varied,
+      options: { ...fixed, ...varied },
+    })),
+  );
+  const labels = optionLabelsOf(drafts.map((draft) => ({ ...draft, workload: draft.label })));
+  const plans: Plan[] = [];
+  for (const { use, options } of drafts) {
+    plans.push(workloadNamed(use).plan(options, setting));
+    yield;
+  }
+  const placed = yield* placeTables(plans, !setting.usesExistingTables, databases);
+  const variants: Variant[] = [];
+  for (const [index, { entry, use, label, varied, options }] of drafts.entries()) {
+    yield;
+    const workload = workloadNamed(use);
+    const plan = must(placed[index], 'a plan');
+    const heading = {
+      workload: label,
+      use,
+      // An option that was left out is null. One that a cell lacks is unknown, as in an import, and matches any.
+      options: mapValues(workload.options.shape, (_, name) => recorded(options[name], name)),
+      varied: mapValues(varied, recorded),
+      optionLabels: must(labels[index], 'labels'),
+    };
+    const dataset = digest(plan.tables.map(({ name, definition }) => [name, definition]));
+    variants.push({ index, entry, use, label, identity: identityOf(use, options), heading, plan, dataset });
+  }
+  return variants;
+}
+
+/** Every step of a job plans it again. */
+const compiled = new LRUCache<string, Variant[]>({
+  max: 8,
+  ttl: 120_000,
+  ttlAutopurge: true,
+  updateAgeOnGet: true,
+});
+
+function* remembered(job: JobDefinition): Stages<Variant[]> {
+  const inputs = inputsOf(job);
+  const key = digest(inputs, 32);
+  const variants = compiled.get(key) ?? (yield* compile(inputs));
+  compiled.set(key, variants);
+  return variants;
+}
+
+export const variantsOf = (job: JobDefinition): Variant[] => withoutPause(remembered(job));
+
+/** Makes planning the job quick, and holds nothing else up while it does. */
+export const compileAhead = (job: JobDefinition): Promise<unknown> => inStages(remembered(job));

@@ -1,0 +1,49 @@
+// Deleting what is no longer needed. It is paced, and it never fails a job: what is left is noted, and goes later.
+
+import type { JobStore } from './job-store.ts';
+import { deleteLater, LEFTOVERS, type Leftover, putOff } from './leftover-notes.ts';
+import { resultPartitions } from './result-store.ts';
+import type { Table } from './table.ts';
+import type { TaskStore } from './task-store.ts';
+import { WritePace } from './write-pace.ts';
+
+/** One sweep takes this many, which is far more than a job adds. */
+const SWEPT_AT_ONCE = 100;
+
+export class LeftoverStore {
+  constructor(
+    private readonly table: Table,
+    private readonly jobs: JobStore,
+    private readonly tasks: TaskStore,
+  ) {}
+
+  async clear(leftover: Leftover, withinMs: number): Promise<void> {
+    await this.delete(leftover, new WritePace(withinMs)).catch(async (error) => {
+      putOff(leftover)(error);
+      await deleteLater(this.table, leftover).catch(putOff(leftover));
+    });
+  }
+
+  /** Deletes what is due, oldest first. `jobId` names the job that has time for it, in the log. */
+  async sweep(jobId: string, withinMs: number): Promise<void> {
+    await this.deleteDue(new WritePace(withinMs)).catch(putOff({ jobId }));
+  }
+
+  private async deleteDue(pace: WritePace): Promise<void> {
+    const { items } = await this.table.page(LEFTOVERS, { limit: SWEPT_AT_ONCE });
+    const now = new Date(Date.now() + 1).toISOString();
+    for (const { pk, sk, leftover } of items.filter(({ sk }) => sk < now)) {
+      await this.delete(leftover as Leftover, pace);
+      await this.table.delete({ pk, sk });
+    }
+  }
+
+  private async delete(leftover: Leftover, pace: WritePace): Promise<void> {
+    if ('partition' in leftover) return this.table.deleteAll(leftover.partition, undefined, pace);
+    if ('step' in leftover) return this.tasks.deleteStep(leftover.jobId, leftover.step, pace);
+    // An idempotency key can bring a deleted job's id back.
+    if (await this.jobs.get(leftover.jobId)) return;
+    for (const partition of resultPartitions(leftover.jobId))
+      await this.table.deleteAll(partition, undefined, pace);
+  }
+}

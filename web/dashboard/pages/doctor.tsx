@@ -1,0 +1,39 @@
+import { useState } from 'preact/hooks';
+import { printable } from '../../../shared/base/text/format.ts';
+import type { Diagnosis } from '../../../shared/contract/doctor.ts';
+import { Problem, useAction } from '../../parts/loading.tsx';
+import { Tag } from '../../parts/statement-list.tsx';
+import { api } from '../api.ts';
+import { useTitle } from '../navigation.ts';
+
+const TONES = { pass: 'pass', warn: 'inconclusive', fail: 'fail' };
+
+export function DoctorPage() {
+  useTitle('Doctor');
+  const [found, setFound] = useState<Diagnosis[]>([]);
+  const check = useAction(async () => {
+    setFound([]);
+    await api().doctor({ onDiagnosis: (next) => setFound((earlier) => [...earlier, next]) });
+  });
+  return (
+    <>
+      <h1>Doctor</h1>
+      <p class="quiet">
+        Checks the service, runs a tiny job through it, and logs in to each target. It loads none of them.
+      </p>
+      <p>
+        <button type="button" onClick={check.run}>
+          {check.isBusy ? 'Checking…' : 'Run the checks'}
+        </button>
+      </p>
+      <ul class="statements" aria-live="polite" aria-label="Findings">
+        {found.map(({ part, outcome, message }) => (
+          <li key={part}>
+            <Tag tone={TONES[outcome]} text={outcome} /> <b>{part}</b> {printable(message)}
+          </li>
+        ))}
+      </ul>
+      <Problem error={check.error} />
+    </>
+  );
+}
