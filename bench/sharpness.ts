@@ -125,7 +125,7 @@ const SCANS = {
 
 /** So many more rows in the scan cost b about a tenth of its throughput. */
 async function plantTenthLost(servers: TwoServers): Promise<void> {
-  await plantRows(servers, { a: 1, b: 760 });
+  await plantRows(servers, { a: 1, b: 650 });
   await servers.run({ ...READS, loadOnly: true });
 }
 
