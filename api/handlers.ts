@@ -16,9 +16,11 @@ import {
   checkTarget,
   cleanTarget,
   findTarget,
+  readDigests,
   registerTarget,
   removeTarget,
 } from '../shared/service/targets.ts';
+import { storeUpload } from '../shared/service/uploads.ts';
 import type { Store } from '../shared/store/store.ts';
 import { describeWorkload, WORKLOADS } from '../shared/workloads/catalog.ts';
 
@@ -71,6 +73,8 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     return [201, job, { Location: `/jobs/${job.id}` }];
   },
 
+  'POST /uploads': async ({ store, text }) => [201, await storeUpload(store, await text())],
+
   async 'PUT /targets/:name'({ host, params, body }) {
     const { target, isNew } = await registerTarget(host, params.name, await body());
     return [isNew ? 201 : 200, target];
@@ -82,6 +86,11 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
   'POST /targets/:name/clean': async ({ host, params, query }) => [
     200,
     await cleanTarget(host, params.name, query.table),
+  ],
+
+  'POST /targets/:name/digests': async ({ host, params, query }) => [
+    200,
+    await readDigests(host, params.name, query.seenWithin),
   ],
 
   async 'PUT /channels/:name'({ host, params, body }) {

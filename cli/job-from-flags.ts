@@ -25,6 +25,7 @@ const PLAIN_FLAGS = [
   'pairing',
   'turnLength',
   'tolerance',
+  'diff',
   'dataset',
   'driver',
   'queueTimeout',

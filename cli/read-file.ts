@@ -13,10 +13,15 @@ const CAUSES: Record<string, string> = {
 
 export const nameOfFile = (path: string): string => (path === '-' ? 'Standard input' : path);
 
+export const unreadable = (path: string, error: unknown): Error =>
+  invalid(
+    path.includes('://')
+      ? 'A URL was given where a file belongs. Name a target with --target URL.'
+      : `${nameOfFile(path)} ${CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? `cannot be read (${messageOf(error)})`}.`,
+  );
+
 /** Reads a file that the user named, or standard input for `-`. */
 export async function readUserFile(path: string, maxBytes: number): Promise<string> {
-  if (path.includes('://'))
-    throw invalid('A URL was given where a file belongs. Name a target with --target URL.');
   const name = nameOfFile(path);
   const pieces: Buffer[] = [];
   let size = 0;
@@ -27,9 +32,7 @@ export async function readUserFile(path: string, maxBytes: number): Promise<stri
       if (size > maxBytes) break;
     }
   } catch (error) {
-    throw invalid(
-      `${name} ${CAUSES[(error as NodeJS.ErrnoException).code ?? ''] ?? `cannot be read (${messageOf(error)})`}.`,
-    );
+    throw unreadable(path, error);
   }
   if (size > maxBytes) throw invalid(`${name} is over the limit of ${formatCount(maxBytes)} bytes.`);
   return decodeText(Buffer.concat(pieces), name);
@@ -38,11 +41,12 @@ export async function readUserFile(path: string, maxBytes: number): Promise<stri
 const isObject = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null;
 
-/** The files that generators name. A request's `body` is data, and may have a key called csv of its own. */
+/** The files that generators and operations name. A request's `body` is data, and may have a key called csv of its own. */
 function csvNames(value: unknown, holdsGenerators = false): string[] {
   if (!isObject(value)) return [];
   return Object.entries(value).flatMap(([key, child]) => {
     if (holdsGenerators && isObject(child) && typeof child.csv === 'string') return [child.csv];
+    if (key === 'values' && typeof child === 'string' && 'steps' in value) return [child];
     if (key === 'body') return [];
     const isHolder = key === 'vars' || key === 'columns';
     // Under `vary` there is a list of them.
@@ -64,7 +68,7 @@ export async function withCsvFiles<Job extends Record<string, unknown>>(
     const options = isObject(entry.with) ? entry.with : {};
     const files = isObject(options.files) ? { ...options.files } : {};
     for (const name of csvNames(entry))
-      files[name] ??= await readUserFile(resolve(folder, name), LIMITS.bodyBytes);
+      files[name] ??= await readUserFile(resolve(folder, name), LIMITS.fileBytes);
     return { ...entry, with: { ...options, files } };
   };
   return { ...job, workloads: await Promise.all([job.workloads].flat().map(inline)) };

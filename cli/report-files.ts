@@ -25,6 +25,10 @@ function writing(path: string, write: () => void): void {
 export const saveReport = (path: string, text: string): void =>
   writing(path, () => writeFileSync(path, text));
 
+/** For a file that holds real data. */
+export const savePrivately = (path: string, text: string): void =>
+  writing(path, () => writeFileSync(path, text, { mode: 0o600 }));
+
 /** Reads `--report FORMAT=FILE`. A mistake must show before the job has run, not after. */
 export function parseReportFlags(values: string[] = []): ReportFile[] {
   return values.map((value) => {

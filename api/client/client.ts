@@ -1,5 +1,6 @@
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { Channel } from '../../shared/contract/channels.ts';
+import type { TargetDigests } from '../../shared/contract/digests.ts';
 import type { Diagnosis } from '../../shared/contract/doctor.ts';
 import type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import type { History } from '../../shared/contract/history.ts';
@@ -18,6 +19,7 @@ import { ApiError } from './api-error.ts';
 import { type DoctorOptions, doctor } from './doctor.ts';
 import type { CallOptions, ClientOptions, Requester, SubmitOptions } from './request.ts';
 import { pause, requester } from './request.ts';
+import { withUploads } from './uploads.ts';
 
 /** What a job file holds. */
 export type Job = BodyOf<'POST /jobs'>;
@@ -52,6 +54,7 @@ export interface Client {
   /** Checks the service, runs a tiny job through it, and checks each target. It loads none of them. */
   doctor(options?: DoctorOptions): Promise<Diagnosis[]>;
   jobs: {
+    /** Files of sampled values, and any that would not fit in the request, go ahead of it as uploads. */
     submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
     /** Gives the plan, and runs nothing. */
     dryRun(job: Job | string, options?: CallOptions): Promise<DryRun>;
@@ -86,6 +89,12 @@ export interface Client {
       filter?: QueryOf<'POST /targets/:name/clean'>,
       options?: CallOptions,
     ): Promise<TargetClean>;
+    /** The counts of statements in its performance_schema. */
+    digests(
+      name: string,
+      filter?: QueryOf<'POST /targets/:name/digests'>,
+      options?: CallOptions,
+    ): Promise<TargetDigests>;
     remove(name: string, options?: CallOptions): Promise<void>;
   };
   channels: {
@@ -174,9 +183,15 @@ export function connect(options: ClientOptions): Client {
     history: (query, more) => request('GET /history', { ...more, query }),
     doctor: (more) => doctor(client, more),
     jobs: {
-      submit: (body, more) => request('POST /jobs', { ...more, body }) as Promise<JobResult>,
-      dryRun: (body, more) =>
-        request('POST /jobs', { ...more, body, query: { dryRun: true } }) as Promise<DryRun>,
+      submit: async (job, more) =>
+        (await request('POST /jobs', {
+          ...more,
+          body: await withUploads(job, request, more?.signal),
+        })) as JobResult,
+      async dryRun(job, more) {
+        const body = await withUploads(job, request, more?.signal);
+        return (await request('POST /jobs', { ...more, body, query: { dryRun: true } })) as DryRun;
+      },
       import: (body, more) => request('POST /imports', { ...more, body }),
       list({ limit: most = Infinity, ...filter } = {}, more) {
         const limit = Math.min(most, LARGEST_PAGE);
@@ -207,6 +222,8 @@ export function connect(options: ClientOptions): Client {
           throw new ApiError('invalid_input', 'table must not be empty.', null, ['table']);
         return request('POST /targets/:name/clean', { ...byName(name, more), query });
       },
+      digests: (name, query, more) =>
+        request('POST /targets/:name/digests', { ...byName(name, more), query }),
       remove: (name, more) => request('DELETE /targets/:name', byName(name, more)),
     },
     channels: {

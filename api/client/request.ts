@@ -58,7 +58,9 @@ const REPEATABLE_POSTS: RouteKey[] = [
   'POST /jobs',
   'POST /jobs/:id/cancel',
   'POST /jobs/:id/accept',
+  'POST /uploads',
   'POST /targets/:name/check',
+  'POST /targets/:name/digests',
 ];
 
 export const pause = (ms: number, signal?: AbortSignal): Promise<void> =>

@@ -13,15 +13,19 @@ import { parseReportFlags, type ReportFile } from '../report-files.ts';
 import { type Service, withClient } from '../service.ts';
 import { ALLOW_FLAG, collect, exitingWith, JSON_FLAG, LABEL_FLAG, REPORT_FLAG } from './define.ts';
 
-interface RunFlags extends JobFlags, EndFlags {
+export interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
   detach?: boolean;
   report?: string[];
 }
 
 export const runCommand = (command: Command) =>
+  withRunFlags(command.argument('[file]', 'a job in YAML or JSON, or - for standard input')).action(
+    exitingWith(run),
+  );
+
+export const withRunFlags = (command: Command): Command =>
   command
-    .argument('[file]', 'a job in YAML or JSON, or - for standard input')
     .option('--target <[name=]url|name>', 'a target to load; repeat it to compare', collect)
     .option('--workload <name>', 'a workload; repeatable', collect)
     .option('--set <option=value>', 'an option of the workloads; repeatable', collect)
@@ -39,6 +43,7 @@ export const runCommand = (command: Command) =>
     .option('--turn-length <time>', 'of a turn, where sides take turns (default: 100ms)')
     .option('--tolerance <percent>', 'a difference too small to matter (default: 2%)')
     .option('--threshold <check>', 'such as "p99 < 50ms" or "tps >= baseline - 5%"; repeatable', collect)
+    .option('--diff <list>', "also compare the statements' plans, results or both, such as plans,results")
     .option('--baseline <id|key=value>', 'stored jobs to compare with (default: the first target)', collect)
     .option('--slo <check>', 'search for the highest rate that holds this, such as "p99 < 20ms"')
     .option('--dataset <mode>', 'reuse, fresh or existing (default: reuse)')
@@ -53,8 +58,7 @@ export const runCommand = (command: Command) =>
     .option(...ALLOW_FLAG)
     .option('--dry-run', 'print the plan, and run nothing')
     .option('--detach', "print the job's id, and leave it running")
-    .option(...JSON_FLAG)
-    .action(exitingWith(run));
+    .option(...JSON_FLAG);
 
 async function run(path: string | undefined, flags: RunFlags): Promise<number> {
   const file = path
@@ -67,6 +71,16 @@ async function run(path: string | undefined, flags: RunFlags): Promise<number> {
     throw invalid('Give a job file, or a target: --target mysql://user:password@host:3306/database');
   if (!file && !job.workloads)
     throw invalid('Give a workload, such as --workload oltp_read_write. "dbswarm workloads" lists them.');
+  return runJob(job, targets, flags).catch((error) => {
+    throw path && file ? withLine(error, path, file, typed) : error;
+  });
+}
+
+export async function runJob(
+  job: Record<string, unknown>,
+  targets: TargetFlag[],
+  flags: RunFlags,
+): Promise<number> {
   if (flags.report && flags.detach)
     throw invalid('--report needs the job to have ended. Give it to "dbswarm wait", or drop --detach.');
   const reports = parseReportFlags(flags.report);
@@ -80,13 +94,15 @@ async function run(path: string | undefined, flags: RunFlags): Promise<number> {
       },
       flags.dryRun ? 'other' : 'job',
     ),
-  ).catch((error) => {
-    throw path && file ? withLine(error, path, file, typed) : error;
-  });
+  );
 }
 
 /** Gives their names. */
-async function registerAll(client: Service, targets: TargetFlag[], isDryRun = false): Promise<string[]> {
+export async function registerAll(
+  client: Service,
+  targets: TargetFlag[],
+  isDryRun = false,
+): Promise<string[]> {
   const names = targets.map(({ name }) => name);
   for (const [index, { name, url }] of targets.entries()) {
     if (!url) continue;

@@ -106,7 +106,7 @@ async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Prom
   const { spec } = plan;
   if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity)) return job;
   const baseline = spec.baseline && (await store.results.baseline(job.id));
-  const round = nextRound(plan, await store.results.cells(job), baseline);
+  const round = nextRound(plan, await store.results.cells(job), baseline, await store.results.diffs(job));
   const probes = [...job.runState.probes, ...round.probes];
   return {
     ...job,

@@ -1,8 +1,11 @@
 // How the outcome of a step changes a job's state.
 
 import { type Failure, must, toFailure } from '../../shared/base/errors.ts';
+import { unique } from '../../shared/base/group-by.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import { holdTrafficToLimit } from '../../shared/planning/admission.ts';
+import { diffPairs, withoutOperations } from '../../shared/planning/diff-pairs.ts';
+import type { Cell } from '../../shared/planning/job-plan.ts';
 import {
   cellNamed,
   datasetKey,
@@ -18,6 +21,7 @@ import { bytesOf } from '../../shared/stats/tally.ts';
 import type { RunState, Step } from '../../shared/store/job-record.ts';
 import type { TaskOutcome } from '../../shared/store/messages.ts';
 import type { TaskState } from '../../shared/store/task-store.ts';
+import { mergeTableKeys } from '../../shared/workloads/custom/fresh-keys.ts';
 import type { MergedSide } from './merge-trial.ts';
 
 /** Long enough for the voided step's workers to notice and let go of the target. */
@@ -111,6 +115,29 @@ function withServerFacts(runState: RunState, servers: FactsByTarget, plan: JobPl
   }
 }
 
+function afterDiff(
+  runState: RunState,
+  { variant: { entry } }: Cell,
+  refused: string[],
+  plan: JobPlan,
+): RunState {
+  const diffsDone = (runState.diffsDone ?? 0) + 1;
+  const leftOut = {
+    ...runState.leftOut,
+    [entry]: unique([...(runState.leftOut?.[entry] ?? []), ...refused]),
+  };
+  const empty =
+    diffsDone === diffPairs(plan).length &&
+    withoutOperations(plan, leftOut).variants.find((variant) => variant.plan.operations.length === 0);
+  const failure = empty
+    ? {
+        code: 'sql_error',
+        message: `Every operation of ${empty.label} has a statement that a side refuses, so nothing is left to measure.`,
+      }
+    : null;
+  return { ...runState, diffsDone, leftOut, failure };
+}
+
 export function afterStep(
   before: RunState,
   step: Step,
@@ -133,6 +160,7 @@ export function afterStep(
         plan,
       ),
       tableChanges,
+      tableKeys: mergeTableKeys(found.flatMap(({ tableKeys = [] }) => tableKeys)),
       ready: found.flatMap(({ ready }) => ready),
     };
   }
@@ -155,6 +183,8 @@ export function afterStep(
       return { ...runState, loading: { ...must(runState.loading, 'a load in progress'), next: 'finish' } };
     case 'finish':
       return whole;
+    case 'diff':
+      return afterDiff(runState, cell, outcomes[0]?.refused ?? [], plan);
     case 'trial':
       return {
         ...runState,

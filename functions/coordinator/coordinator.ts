@@ -1,6 +1,7 @@
 import { log } from '../../shared/base/log.ts';
 import { listed } from '../../shared/base/text/format.ts';
 import { isFinal } from '../../shared/contract/job-status.ts';
+import { diffPairs } from '../../shared/planning/diff-pairs.ts';
 import { allBut, cellName, differing, nameBy } from '../../shared/planning/factors.ts';
 import { cellNamed, headingOf, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
 import { closeJob, LEASE_MS } from '../../shared/service/close-job.ts';
@@ -66,6 +67,7 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
 
 function subjectOf(work: Work, plan: JobPlan): string {
   if (work.kind === 'inspect') return plan.spec.targets.join(', ');
+  if (work.kind === 'diff') return Object.values(diffPairs(plan)[work.pair]?.names ?? {}).join(' against ');
   const cell = cellNamed(plan, work.cell);
   if (work.kind !== 'trial') return cell.target.name;
   const sides = sidesWith(plan, cell.id).map(headingOf);

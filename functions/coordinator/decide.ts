@@ -1,8 +1,9 @@
-// The life of a job: queue, inspect the targets, then load data and run trials in turn.
+// The life of a job: queue, inspect the targets, diff them if asked to, then load data and run trials in turn.
 
 import type { Failure } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { FinalStatus } from '../../shared/contract/job-status.ts';
+import { diffPairs } from '../../shared/planning/diff-pairs.ts';
 import { workerSetsOf } from '../../shared/planning/fleet.ts';
 import { type Cell, datasetKey, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
 import { type PlannedTrial, scheduleOf } from '../../shared/planning/trial-order.ts';
@@ -51,9 +52,19 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
   }
   if (!runState.servers) return { action: 'work', work: { kind: 'inspect', tasks: plan.targets.length } };
 
-  const sides = plan.spec.loadOnly ? [trial.cell] : sidesWith(plan, trial.cell.id);
+  const { diffsDone = 0 } = runState;
+  const pair = diffPairs(plan)[diffsDone];
+  const sides = pair
+    ? [pair.reference, pair.cell]
+    : plan.spec.loadOnly
+      ? [trial.cell]
+      : sidesWith(plan, trial.cell.id);
   const unready = sides.find((cell) => !isReady(runState, cell));
-  return { action: 'work', work: unready ? dataWork(runState, unready, plan) : trialWork(trial, plan) };
+  if (unready) return { action: 'work', work: dataWork(runState, unready, plan) };
+  return {
+    action: 'work',
+    work: pair ? { kind: 'diff', tasks: 1, cell: pair.cell.id, pair: diffsDone } : trialWork(trial, plan),
+  };
 }
 
 function trialWork({ cell: { id, workers, pairing }, repeat }: PlannedTrial, plan: JobPlan): Work {

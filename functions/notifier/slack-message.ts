@@ -1,4 +1,4 @@
-// A job in Block Kit. It has at most a dozen blocks, whatever the job's size.
+// A job in Block Kit. It has at most 13 blocks, whatever the job's size.
 
 import { unique } from '../../shared/base/group-by.ts';
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
@@ -12,6 +12,7 @@ import {
   warningLines,
   worseOperations,
 } from '../../shared/reports/highlights.ts';
+import { coverageLines, differenceStatements } from '../../shared/reports/model/differences.ts';
 
 const HEADER_LENGTH = 150;
 const SECTION_LENGTH = 3000;
@@ -71,6 +72,10 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
   const blocks = [
     { type: 'header', text: plain(title) },
     ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
+    ...list('Differences', [
+      ...differenceStatements(job).map(({ tag, text }) => `${tag}: ${text}`),
+      ...coverageLines(job),
+    ]),
     ...list('Checks not passed', [
       ...unmet.map((check) => `${check.outcome}: ${check.text}`),
       ...acceptanceLines(job),

@@ -1,12 +1,15 @@
 // Work on a target outside any job.
 
 import { failed, must, toFailure } from '../../shared/base/errors.ts';
+import type { TargetDigests } from '../../shared/contract/digests.ts';
+import { withoutPassword } from '../../shared/imports/traffic/digests.ts';
 import type { AdminTask, AdminTaskReply } from '../../shared/store/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { accessTo, sqlServersOf } from './access.ts';
 import { chunkListName } from './datasets/chunks.ts';
 import { dropOwn, type Tables, takeInventory } from './datasets/tables.ts';
 import { isUnknownDatabase, targetError } from './protocols/network-errors.ts';
+import type { SqlServer } from './protocols/protocol.ts';
 import { loadProtocol } from './protocols/registry.ts';
 import { zoneOf } from './zone.ts';
 
@@ -47,9 +50,15 @@ async function reach({ store, secrets }: Services): Promise<AdminTaskReply> {
   return failure && failure.code !== 'missing_secret' ? { failure } : { result: null };
 }
 
+async function digests(server: SqlServer, seenWithin: number, signal: AbortSignal): Promise<TargetDigests> {
+  const { name: target, database } = server.target;
+  const items = await server.withConnection(signal, (db) => db.digests(seenWithin));
+  return { target, database, items: items.map(withoutPassword) };
+}
+
 export async function runAdminTask(task: AdminTask, services: Services): Promise<AdminTaskReply> {
   if (task.adminTask === 'reach') return reach(services);
-  const [{ adminTask, target: name, tables }, { store, secrets }] = [task, services];
+  const [{ adminTask, target: name, tables, seenWithin = 0 }, { store, secrets }] = [task, services];
   const target = must(await store.targets.get(name), `target ${name}`);
   const timeUp = new AbortController();
   const silence = `did not answer within ${TIMEOUT_MS / 1000} s. Check the port, and any firewall or security group on the way.`;
@@ -68,8 +77,11 @@ export async function runAdminTask(task: AdminTask, services: Services): Promise
         },
       };
     }
+    const { shards } = await sqlServersOf(secrets, target);
+    if (adminTask === 'digests')
+      return { result: await digests(must(shards[0], 'a server'), seenWithin, timeUp.signal) };
     const dropped = new Set<string>();
-    for (const shard of (await sqlServersOf(secrets, target)).shards) {
+    for (const shard of shards) {
       await shard
         .withConnection(timeUp.signal, (db) => clean(db, tables, dropped))
         .catch((error) => {
@@ -78,7 +90,7 @@ export async function runAdminTask(task: AdminTask, services: Services): Promise
     }
     return { result: { target: name, dropped: [...dropped] } };
   } catch (error) {
-    if (adminTask === 'clean') return { failure: toFailure(error) };
+    if (adminTask !== 'check') return { failure: toFailure(error) };
     return { result: { target: name, ...UNKNOWN, reachable: false, error: toFailure(error) } };
   } finally {
     clearTimeout(timer);

@@ -2,12 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { DbswarmError, toFailure } from '../../shared/base/errors.ts';
 import { log, stackOf } from '../../shared/base/log.ts';
 import { workerSetsOf, workTimeMs } from '../../shared/planning/fleet.ts';
-import { cellNamed } from '../../shared/planning/job-plan.ts';
+import { cellNamed, type JobPlan, withPlans } from '../../shared/planning/job-plan.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
-import type { DataPhase } from '../../shared/store/job-record.ts';
+import { withValues } from '../../shared/service/uploads.ts';
+import type { DataPhase, RunState } from '../../shared/store/job-record.ts';
 import type { Task, TaskOutcome, WorkerReply } from '../../shared/store/messages.ts';
 import type { Services, Store } from '../../shared/store/store.ts';
+import { withFreshKeys } from '../../shared/workloads/custom/fresh-keys.ts';
 import { runDataTask } from './steps/data-tasks.ts';
+import { runDiff } from './steps/diff.ts';
 import { inspect } from './steps/inspect.ts';
 import { SILENCE_MS } from './steps/pacing.ts';
 import { runSlice } from './steps/slice.ts';
@@ -20,9 +23,13 @@ const TRANSIENT = ['stopped', 'worker_lost', 'late_start', 'connection_lost', 'i
 
 function perform(context: TaskContext): Promise<TaskOutcome> {
   if (context.step.kind === 'inspect') return inspect(context as TaskContext<'inspect'>);
+  if (context.step.kind === 'diff') return runDiff(context as TaskContext<'diff'>);
   if (context.step.kind !== 'trial') return runDataTask(context as TaskContext<DataPhase>);
   return (context.task.index === 0 ? leadTrial : runSlice)(context as TaskContext<'trial'>);
 }
+
+const runnable = async (store: Store, plan: JobPlan, { tableKeys = [] }: RunState): Promise<JobPlan> =>
+  withPlans(await withValues(store, plan), (variant) => withFreshKeys(variant.plan, tableKeys));
 
 /** Runs one task, once, however often it is delivered. Its outcome goes to the store, not to the host. */
 export async function work(task: Task, services: Services): Promise<WorkerReply> {
@@ -44,7 +51,8 @@ export async function work(task: Task, services: Services): Promise<WorkerReply>
       ...services,
       task,
       step,
-      plan,
+      // A trial's leader sends none of the workload's statements.
+      plan: step.kind === 'trial' && task.index === 0 ? plan : await runnable(store, plan, job.runState),
       runState: job.runState,
       signal,
       progress,

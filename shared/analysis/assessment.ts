@@ -1,14 +1,17 @@
 // Where a job stands: which of its cells are compared, how far its searches are, and how its checks come out.
 
+import type { DiffRecord } from '../contract/differences.ts';
 import type { CapacityResult, Verdict } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
+import { countsDifferences } from '../contract/threshold.ts';
 import { pairsWithin } from '../planning/cell-pairs.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
 import { type AddedTrial, roundOrder } from '../planning/trial-order.ts';
 import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
+import { withDifferenceChecks } from './checks/difference-checks.ts';
 import { Namer } from './comparisons/namer.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import { type Baseline, isPaused, type Side, sidesOf } from './comparisons/side.ts';
@@ -57,6 +60,7 @@ export function assess(
   spec: JobSpec | undefined,
   cells: CellResult[],
   baseline: Baseline | null,
+  diffs: DiffRecord[],
 ): Assessment {
   const search = spec?.capacity;
   const planned = search ? cells.filter(({ rate }) => rate === null) : cells;
@@ -69,12 +73,14 @@ export function assess(
     ? searches.map((one) => capacityOf(one, search, namer.setting(one.from, ['target'])))
     : [];
   const checked = search ? searches.flatMap(({ best, isFinished }) => (isFinished && best) || []) : cells;
-  const evaluated = spec
+  const timed = spec && { ...spec, thresholds: spec.thresholds.filter((one) => !countsDifferences(one)) };
+  const measured = timed
     ? [
-        ...evaluateChecks(spec, checked, [...inner, ...stored], namer, baseline),
-        ...withoutRate(spec, searches),
+        ...evaluateChecks(timed, checked, [...inner, ...stored], namer, baseline),
+        ...withoutRate(timed, searches),
       ]
     : [];
+  const evaluated = spec ? withDifferenceChecks(measured, spec, diffs, cells) : [];
   return { planned, sides, namer, inner, stored, searches, capacity, evaluated };
 }
 
@@ -86,9 +92,14 @@ export interface Round {
 }
 
 /** What a job does when it has run all the trials that it had: more of them, or a verdict. */
-export function nextRound(plan: JobPlan, cells: CellResult[], baseline: Baseline | null): Round {
+export function nextRound(
+  plan: JobPlan,
+  cells: CellResult[],
+  baseline: Baseline | null,
+  diffs: DiffRecord[] = [],
+): Round {
   const { spec } = plan;
-  const { evaluated, searches } = assess(spec, cells, baseline);
+  const { evaluated, searches } = assess(spec, cells, baseline, diffs);
 
   // All searches take a step each round, so that drift hits them alike.
   const probes = searches.flatMap(({ from, nextRate: rate }): Probe[] =>

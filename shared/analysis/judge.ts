@@ -1,5 +1,6 @@
 // All that is concluded from a job's cells. It is worked out on reading, so it always agrees with them.
 
+import type { DiffCoverage, Difference, DiffRecord } from '../contract/differences.ts';
 import type { CapacityResult, Knee } from '../contract/findings.ts';
 import type { Capacity, JobSpec } from '../contract/job.ts';
 import { USUAL_TOLERANCE } from '../contract/job.ts';
@@ -22,6 +23,7 @@ import type { Pair } from './comparisons/pairs.ts';
 import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
 import { settingDifferences } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
+import { coverageOf, differencesOf, diffWarnings } from './differences.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
 
 export interface Judgement extends Findings {
@@ -29,6 +31,8 @@ export interface Judgement extends Findings {
   cells: CellResult[];
   capacity: CapacityResult[];
   knees: Knee[];
+  differences: Difference[];
+  diffCoverage: DiffCoverage[];
   evaluated: EvaluatedCheck[];
 }
 
@@ -70,9 +74,10 @@ export function judge(
   given: JobSpec | ImportSpec,
   cells: CellWithVariables[],
   baseline: Baseline | null,
+  diffs: DiffRecord[] = [],
 ): Judgement {
   const spec = isImported(given) ? undefined : given;
-  const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline);
+  const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline, diffs);
   const pairs = [...inner, ...stored];
   const findings = findingsOf(pairs, { namer, tolerance: spec?.tolerance ?? USUAL_TOLERANCE });
   const warned = cells.map(({ variables: _all, operationTrials: _trials, ...cell }) => {
@@ -87,10 +92,13 @@ export function judge(
     cells: warned,
     ...findings,
     warnings: [
+      ...diffWarnings(diffs),
       ...findings.warnings,
       ...(isImported(given) ? importWarnings(given, inner) : []),
       ...(baseline ? baselineWarnings(sides, stored, baseline) : []),
     ],
+    differences: differencesOf(diffs, cells, findings.operationComparisons),
+    diffCoverage: diffs.map(coverageOf),
     capacity,
     knees: kneesOf(planned, namer),
     evaluated,

@@ -22,6 +22,9 @@ export const dryRun = z.object({
   trials: z
     .array(z.object({ cell: z.string(), repeat: z.number() }))
     .describe('In the order they run. Those of paired cells run at once'),
+  diffs: z
+    .array(z.object({ cell: z.string(), reference: z.string() }))
+    .describe('The sides that diff compares, before the trials'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
     .array(plannedLoad)

@@ -51,6 +51,9 @@ export const operationComparison = comparison.extend({
   headline: z
     .boolean()
     .describe('Its metric is the one that sums up the operation: p50, unless only a tail is worse'),
+  addedTime: known.describe(
+    "What its change in mean latency adds to the time of the reference's whole mix, as a share of that",
+  ),
   fewSamples: z.boolean().describe('The operation ran too seldom to show that this metric has not changed'),
 });
 export type OperationComparison = z.output<typeof operationComparison>;

@@ -13,6 +13,7 @@ import {
   toggle,
   whole,
 } from '../base/input/fields.ts';
+import { DIFFS } from './differences.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
 import { PAIRINGS } from './pairings.ts';
@@ -52,8 +53,9 @@ export const baselineInput = textOr(
 );
 
 const slo = conditionText.transform((source, context): string => {
-  const { metric, operator, isRelative, isEach } = parseCondition(source);
-  if (!isRelative && !isEach && !isMoreBetter(metric) && !operator.startsWith('>')) return source;
+  const { metric, operator, isRelative, isEach, countsDifferences } = parseCondition(source);
+  if (!countsDifferences && !isRelative && !isEach && !isMoreBetter(metric) && !operator.startsWith('>'))
+    return source;
   return refuse(context, 'must be an upper limit on a latency or on errors, such as "p99 < 20ms".');
 });
 
@@ -172,6 +174,9 @@ export const jobInput = closed({
   loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
   driver: oneOf(['direct', 'mysql2']).default('direct'),
   queueTimeout: duration(0, LIMITS.durationMs).default('1h').describe('How long to wait for a busy target'),
+  diff: optionalList(commaListOf(oneOf(DIFFS), 10)).describe(
+    'What to compare beside speed. Either also lists the statements that a side refuses',
+  ),
   thresholds: optionalList(listOf(thresholdInput, LIMITS.thresholds)),
   baseline: baselineInput.nullish().describe('Stored jobs to compare with. Absent: the first target'),
   capacity: capacityInput.nullish().describe('Search for the highest rate that holds an objective'),
@@ -181,8 +186,9 @@ export const jobInput = closed({
 export type JobInput = z.output<typeof jobInput>;
 
 /** A job with every default filled in. It is itself a valid job, and repeats the run. */
-export interface JobSpec extends Omit<JobInput, '$schema' | 'workloads' | 'pairing' | 'tolerance'> {
-  // A job that an earlier release stored has neither, and ran in sequence.
+export interface JobSpec extends Omit<JobInput, '$schema' | 'workloads' | 'pairing' | 'tolerance' | 'diff'> {
+  // A job that an earlier release stored has none of these three, and ran in sequence.
+  diff?: JobInput['diff'];
   pairing?: JobInput['pairing'];
   tolerance?: number;
   name: string;

@@ -3,6 +3,14 @@ const HOUR_MS = 3_600_000;
 /** The most that any installation takes. */
 export const LIMITS = {
   bodyBytes: 1_048_576,
+  /** The files of one job, which travel as uploads where they do not fit in a body. */
+  fileBytes: 50 * 1_048_576,
+  uploads: 128,
+  /** Workers x uploads: every worker reads them all from the store before a trial. */
+  workerUploads: 2000,
+  operations: 1000,
+  /** Operations x cells: the figures that a result holds. */
+  operationCells: 10_000,
   cells: 250,
   trials: 1000,
   repeats: 100,
@@ -24,6 +32,9 @@ export const LIMITS = {
   workerSegments: 50_000,
   queuedJobs: 200,
 } as const;
+
+/** After one event of each operation, a diff samples results until it has this many of each, or this time is up. */
+export const [DIFF_EVENTS, DIFF_SAMPLING_MS] = [500, 20_000];
 
 // What a dry run assumes, since it asks no target.
 

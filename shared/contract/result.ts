@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import type { LatencyMs } from '../stats/latency.ts';
 import { notification } from './channels.ts';
+import { diffCoverage, difference } from './differences.ts';
 import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
 import {
   capacityResult,
@@ -260,6 +261,8 @@ export const jobResult = jobSummary.extend({
   estimatedCostUsd: z.number().describe('What the service was billed for it so far, by list prices'),
   cells: z.array(cellResult).describe('Those with a finished trial'),
   ...findings.shape,
+  differences: z.array(difference).describe('What diff found, from the most urgent'),
+  diffCoverage: z.array(diffCoverage).describe('For each two sides that diff compared'),
   checks: z.array(check).describe('Given when the job has ended'),
   capacity: z.array(capacityResult),
   knees: z.array(knee),

@@ -3,6 +3,7 @@
 import * as z from 'zod';
 import { closed, commaListOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
 import { channel, channelInput } from './channels.ts';
+import { targetDigests } from './digests.ts';
 import { diagnosis } from './doctor.ts';
 import { dryRun, workloadInfo } from './dry-run.ts';
 import { history, historyQuery, labelFilters } from './history.ts';
@@ -12,6 +13,7 @@ import { keyInfo, keyInput, type Role } from './keys.ts';
 import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
 import { target, targetCheck, targetClean } from './targets/target.ts';
 import { targetInput } from './targets/target-input.ts';
+import { upload, uploadInput } from './uploads.ts';
 
 export interface Route {
   role: Role;
@@ -128,6 +130,12 @@ export const ROUTES = {
     replies: { 201: jobResult },
   },
 
+  'POST /uploads': {
+    role: 'run',
+    summary: 'Store files, or parts of them, for the sql workload. It takes only JSON',
+    body: uploadInput,
+    replies: { 201: upload },
+  },
   'PUT /targets/:name': {
     role: 'admin',
     summary: 'Register a target, or replace it',
@@ -153,6 +161,14 @@ export const ROUTES = {
     replies: { 200: targetClean },
   },
 
+  'POST /targets/:name/digests': {
+    role: 'admin',
+    summary: "Have a worker read the counts of statements in a target's performance_schema",
+    query: closed({
+      seenWithin: whole(0, 200_000).default(0).describe('Seconds. Give the text of those that ran so lately'),
+    }),
+    replies: { 200: targetDigests },
+  },
   'PUT /channels/:name': {
     role: 'admin',
     summary: 'Register a Slack channel, or replace it',

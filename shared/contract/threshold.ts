@@ -29,6 +29,8 @@ export interface Condition {
   isRelative: boolean;
   /** It holds for every operation by itself. */
   isEach: boolean;
+  /** It counts what `diff` found, and no figure of a trial. */
+  countsDifferences?: true;
 }
 
 const SPELLINGS: Record<string, Metric> = { avg: 'mean', median: 'p50', 'p99.9': 'p999', rps: 'tps' };
@@ -40,7 +42,9 @@ function metricNamed(typed: string): Metric {
   if (metric || Object.hasOwn(SPELLINGS, word)) return metric ?? (SPELLINGS[word] as Metric);
   // The nearest spelling of p98 would be a different figure.
   const advice = /^p\d/.test(word) ? 'The percentiles are p50, p75, p90, p95, p99 and p999.' : '';
-  throw invalid(`has the unknown metric ${shown(typed)}. ${advice || suggest(typed, METRICS)}`);
+  throw invalid(
+    `has the unknown metric ${shown(typed)}. ${advice || suggest(typed, [...METRICS, 'differences'])}`,
+  );
 }
 
 function ratioOf(metric: Metric, operator: Operator, change: string): number {
@@ -80,8 +84,20 @@ export function parseCondition(source: string): Condition {
   const [, left = '', sign = '', right = ''] = /^([^<>=!≤≥]+)(<=?|>=?|==?|≤|≥)([^<>=]+)$/.exec(source) ?? [];
   if (!sign) throw invalid(`must look like "p99 < 50ms" or "tps >= baseline - 5%", not ${shown(source)}.`);
   const [, each, name = ''] = /^(each\s+)?(.*)$/is.exec(left.trim()) ?? [];
-  const metric = metricNamed(name);
   const operator = OPERATORS[sign] ?? (sign as Operator);
+  if (name.toLowerCase() === 'differences') {
+    if (each || operator.startsWith('>') || !/^\d+$/.test(right.trim()))
+      throw invalid('must be an upper limit on their number, such as "differences == 0".');
+    return {
+      metric: 'errors',
+      operator,
+      limit: Number(right),
+      isRelative: false,
+      isEach: false,
+      countsDifferences: true,
+    };
+  }
+  const metric = metricNamed(name);
   const change = /^baseline\s*(.*)$/is.exec(right.trim())?.[1];
   const isRelative = change !== undefined;
   const limit = isRelative ? ratioOf(metric, operator, change) : limitOf(metric, right.trim());
@@ -120,7 +136,11 @@ export const thresholdInput = textOr(
     over: oneOf(['all', 'worstInterval']).default('all'),
   }).superRefine(({ check, where: chosen, over }, context) => {
     if (over !== 'worstInterval') return;
-    const { metric, operator, limit, isEach } = parseCondition(check);
+    const { metric, operator, limit, isEach, ...condition } = parseCondition(check);
+    if (condition.countsDifferences)
+      refuse(context, 'cannot be worstInterval for differences, which are found before the trials.', [
+        'over',
+      ]);
     if (isEach || chosen?.operation)
       refuse(
         context,
@@ -135,6 +155,9 @@ export const thresholdInput = textOr(
 export type Threshold = z.output<typeof thresholdInput>;
 
 export const isRelative = ({ check }: Threshold): boolean => parseCondition(check).isRelative;
+
+export const countsDifferences = ({ check }: Threshold): boolean =>
+  Boolean(parseCondition(check).countsDifferences);
 
 export const isByOperation = ({ check, where }: Threshold): boolean =>
   parseCondition(check).isEach || Boolean(where?.operation);

@@ -10,39 +10,50 @@ import { LIMITS } from '../contract/limits.ts';
 import type { OperatorLimits } from '../contract/operator-limits.ts';
 import { factsOf, protocolOf } from '../contract/targets/protocols.ts';
 import { isByOperation, parseCondition } from '../contract/threshold.ts';
+import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { isReadOnly } from '../workloads/plan.ts';
 import { mayOnlyRead } from '../workloads/sql-text.ts';
 import { gatedPairs, pairsWithin } from './cell-pairs.ts';
+import { admitDiff, diffPairs } from './diff-pairs.ts';
 import { describePlan, describing } from './dry-run.ts';
 import { isChosen } from './factors.ts';
 import type { HostProfile } from './fleet.ts';
 import { segmentsOf, workerSetsOf, workTimeMs } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan } from './job-plan.ts';
-import { intervalCount } from './job-spec.ts';
+import { intervalCount, uploadsOf } from './job-spec.ts';
 import { sendsRequests } from './option-labels.ts';
 import { ALONE } from './trial-timing.ts';
 import type { KnownZones } from './zones.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
+  admitDiff(plan);
   admitThresholds(plan);
+  const figures =
+    sum(plan.cells.map(({ variant }) => variant.plan.operations.length)) *
+    (plan.spec.capacity ? 1 + LIMITS.capacitySteps : 1);
+  holdTo(figures, LIMITS.operationCells, 'Operations x cells', 'Split the job, or drop rare operations.');
+  const uploads = uploadsOf(plan.spec).length;
   for (const cell of plan.cells) {
     checkTargetRules(cell, plan);
     checkPacing(cell, plan);
     const histograms = cell.workers * intervalCount(plan.spec);
-    if (histograms > LIMITS.workerIntervals) {
-      throw invalid(
-        `Workers x report intervals is ${formatCount(histograms)}, and the limit is ${formatCount(LIMITS.workerIntervals)}. Raise reportInterval.`,
-      );
-    }
+    holdTo(histograms, LIMITS.workerIntervals, 'Workers x report intervals', 'Raise reportInterval.');
     const segments = cell.workers * segmentsOf(plan, cell.pairing).length;
-    if (segments > LIMITS.workerSegments) {
-      throw invalid(
-        `Workers x hand-overs is ${formatCount(segments)}, and the limit is ${formatCount(LIMITS.workerSegments)}. Lower workers or duration.`,
-      );
-    }
+    holdTo(segments, LIMITS.workerSegments, 'Workers x hand-overs', 'Lower workers or duration.');
+    holdTo(
+      cell.workers * uploads,
+      LIMITS.workerUploads,
+      'Workers x megabytes of files',
+      'Lower workers, or keep fewer rows.',
+    );
   }
+}
+
+function holdTo(count: number, limit: number, what: string, remedy: string): void {
+  if (count > limit)
+    throw invalid(`${what} is ${formatCount(count)}, and the limit is ${formatCount(limit)}. ${remedy}`);
 }
 
 function checkTargetRules({ target, variant, connections }: Cell, plan: JobPlan): void {
@@ -95,7 +106,8 @@ function checkPacing({ rate, variant }: Cell, plan: JobPlan): void {
 }
 
 /** Refuses a threshold that would check nothing, before the job spends time on it. */
-export function admitThresholds({ spec, cells }: JobPlan): void {
+export function admitThresholds(plan: JobPlan): void {
+  const { spec, cells } = plan;
   const headings = cells.map(headingOf);
   const compared = gatedPairs(spec, pairsWithin(headings)).map(({ cell }) => cell);
   let checks = 0;
@@ -104,7 +116,7 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
     const refuse = (problem: string): never => {
       throw inputError(['thresholds', index], problem);
     };
-    const { metric, isRelative } = parseCondition(check);
+    const { metric, isRelative, countsDifferences } = parseCondition(check);
     const chosen = headings.filter((cell) => isChosen(cell, where));
     if (chosen.length === 0) refuse('has a "where" that matches none of the job\'s cells.');
     // One misspelt name in a list would leave its cells unchecked.
@@ -132,6 +144,15 @@ export function admitThresholds({ spec, cells }: JobPlan): void {
       if (stray !== undefined)
         refuse(`has a "where" whose ${key} ${JSON.stringify(stray)} matches none of the job's cells.`);
     }
+    if (
+      countsDifferences &&
+      !diffPairs(plan).some((pair) => pair.cells.some(([id]) => chosen.some((cell) => cell.id === id)))
+    )
+      refuse(
+        spec.diff?.length
+          ? 'chooses no cell that the diff holds against another.'
+          : 'counts differences, so the job needs "diff: [plans, results]", or --diff plans,results.',
+      );
     if (metric === 'qps' && chosen.some(sendsRequests))
       refuse('checks qps, which HTTP has none of. Use tps.');
     if (!isRelative || spec.baseline || chosen.some((cell) => compared.includes(cell))) continue;

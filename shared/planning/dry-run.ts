@@ -2,8 +2,9 @@ import { unique } from '../base/group-by.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { type Stages, withoutPause } from '../base/stages.ts';
 import type { DryRun, PlannedLoad } from '../contract/dry-run.ts';
-import { EVENT_MS, LIMITS, ROWS_A_SECOND } from '../contract/limits.ts';
+import { DIFF_SAMPLING_MS, EVENT_MS, LIMITS, ROWS_A_SECOND } from '../contract/limits.ts';
 import type { Operation } from '../workloads/plan.ts';
+import { diffPairs } from './diff-pairs.ts';
 import { connectAheadMs, costUsd, segmentsOf } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
@@ -68,12 +69,14 @@ function* estimate(
   const { spec, host } = plan;
   const loads = yield* plannedLoads(plan, spec.loadOnly ? trialOrder(plan.cells, 1) : trials);
   const runs = atOnce(trials);
+  const diffs = diffPairs(plan).length;
+  const diffMs = diffs * (TRIAL_OVERHEAD_MS + (spec.diff?.includes('results') ? DIFF_SAMPLING_MS : 0));
   const usage = {
-    workerMs: loadMsOf(loads),
-    invocations: plan.targets.length + 3 * loads.length,
+    workerMs: loadMsOf(loads) + diffMs,
+    invocations: plan.targets.length + diffs + 3 * loads.length,
     zoneUsd: 0,
   };
-  let totalMs = Math.max(runs.length - 1, 0) * toMs(spec.cooldown);
+  let totalMs = diffMs + Math.max(runs.length - 1, 0) * toMs(spec.cooldown);
   for (const run of runs) {
     const [{ cell }] = run;
     const segments = segmentsOf(plan, cell.pairing).length;
@@ -88,7 +91,7 @@ function* estimate(
       trialMs - TRIAL_OVERHEAD_MS,
     );
   }
-  const usd = costUsd(host, 1 + runs.length + 3 * loads.length, usage);
+  const usd = costUsd(host, 1 + diffs + runs.length + 3 * loads.length, usage);
   return { loads, seconds: Math.ceil(totalMs / 1000), usd, zoneUsd: usage.zoneUsd };
 }
 
@@ -113,6 +116,7 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
     spec,
     cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers, ...cellPairingOf(cell) })),
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
+    diffs: diffPairs(plan).map(({ cell, reference }) => ({ cell: cell.id, reference: reference.id })),
     mostTrials: mostTrials(plan),
     loads: likely.loads,
     estimatedSeconds: likely.seconds,

@@ -80,6 +80,16 @@ export function probeCell(plan: JobPlan, { from, rate }: Probe): Cell {
   return { ...cell, pairing: { ...cell.pairing, reason: origin.pairing.reason } };
 }
 
+/** The same cells, with a change to what their variants run. */
+export function withPlans(plan: JobPlan, planOf: (variant: Variant) => Variant['plan']): JobPlan {
+  const variants = plan.variants.map((variant) => ({ ...variant, plan: planOf(variant) }));
+  const cells = plan.cells.map((cell) => ({
+    ...cell,
+    variant: must(variants[cell.variant.index], 'a variant'),
+  }));
+  return { ...plan, variants, cells };
+}
+
 /** The cells that each trial of this one loads, itself included. */
 export const sidesWith = (plan: JobPlan, id: string): Cell[] =>
   cellNamed(plan, id).pairing.cells.map((side) => cellNamed(plan, side));

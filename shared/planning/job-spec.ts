@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import type * as z from 'zod';
+import { unique } from '../base/group-by.ts';
 import { closed, inputError, type Path, shown, validate } from '../base/input/fields.ts';
 import { toMs } from '../base/input/quantities.ts';
 import { formatCount, formatDuration } from '../base/text/format.ts';
@@ -48,6 +49,11 @@ export function parseJobSpec(body: unknown): JobSpec {
   return spec;
 }
 
+export const uploadsOf = ({ workloads }: Pick<JobSpec, 'workloads'>): string[] =>
+  unique(
+    workloads.flatMap((entry) => [entry.with.uploads ?? [], entry.vary.uploads ?? []].flat(2) as string[]),
+  );
+
 export const intervalCount = (spec: JobSpec): number =>
   Math.ceil(toMs(spec.duration) / toMs(spec.reportInterval));
 
@@ -63,11 +69,15 @@ function checkFit(spec: JobSpec): void {
     throw inputError(['maxRepeats'], `must be at least repeats, which is ${spec.repeats}.`);
   if (
     spec.loadOnly &&
-    (spec.thresholds.length || spec.capacity || spec.baseline || spec.dataset === 'existing')
+    (spec.thresholds.length ||
+      spec.diff?.length ||
+      spec.capacity ||
+      spec.baseline ||
+      spec.dataset === 'existing')
   )
     throw inputError(
       ['loadOnly'],
-      'only loads data, so it cannot go with thresholds, baseline, capacity or dataset: existing.',
+      'only loads data, so it cannot go with thresholds, baseline, capacity, diff or dataset: existing.',
     );
   if (!spec.capacity) return;
   const clash = (['rate', 'events', 'baseline'] as const).find((key) => spec[key]);

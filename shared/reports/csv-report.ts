@@ -2,6 +2,7 @@
 
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../base/text/format.ts';
+import type { Difference } from '../contract/differences.ts';
 import { COUNTS } from '../contract/evidence.ts';
 import type { OperationComparison } from '../contract/findings.ts';
 import { LATENCIES } from '../contract/metrics.ts';
@@ -65,6 +66,13 @@ const headlineOf = ({ job, cell }: CellRow) =>
 const worstOf = (row: CellRow): OperationComparison | undefined =>
   worseOperations(row.job, [headlineOf(row) ?? []].flat())[0];
 
+const differenceCount =
+  (kind: Difference['kind']) =>
+  ({ job: { diffCoverage = [], differences }, cell }: CellRow): Field =>
+    diffCoverage.some((pair) => pair.cell === cell.id)
+      ? differences.filter((one) => one.cell === cell.id && one.kind === kind).length
+      : null;
+
 const CELL_COLUMNS: Columns<CellRow> = {
   ...HEADING,
   trials: ({ cell }) => cell.trials.length,
@@ -87,6 +95,9 @@ const CELL_COLUMNS: Columns<CellRow> = {
   worstOperation: (row) => worstOf(row)?.operation,
   worstOperationMetric: (row) => worstOf(row)?.metric,
   worstOperationRatio: (row) => worstOf(row)?.ratio,
+  errorDifferences: differenceCount('error'),
+  resultDifferences: differenceCount('result'),
+  planDifferences: differenceCount('plan'),
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {

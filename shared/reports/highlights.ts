@@ -2,11 +2,21 @@
 
 import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
 import { groupBy } from '../base/group-by.ts';
-import { excerpt, plural } from '../base/text/format.ts';
+import { excerpt, listed, plural } from '../base/text/format.ts';
+import { DIFFERENCE_KINDS } from '../contract/differences.ts';
 import type { Check, Comparison, OperationComparison } from '../contract/findings.ts';
 import type { CellResult, JobResult } from '../contract/result.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { cellName } from '../planning/factors.ts';
+
+/** Such as "1 error and 2 plans differ". */
+function differencesText({ differences = [] }: Partial<JobResult>): string | undefined {
+  const counts = DIFFERENCE_KINDS.flatMap((kind) => {
+    const count = differences.filter((one) => one.kind === kind).length;
+    return count ? plural(count, kind) : [];
+  });
+  return counts.length ? `${listed(counts)} ${differences.length > 1 ? 'differ' : 'differs'}` : undefined;
+}
 
 /** Such as "failed 1 of 4 checks", or "succeeded, but operation pay is worse". */
 export function outcomeText(job: JobResult): string {
@@ -22,9 +32,8 @@ export function outcomeText(job: JobResult): string {
     job,
     job.comparisons.filter(({ outcome }) => outcome !== 'worse'),
   );
-  return worst
-    ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} operation ${excerpt(worst.operation, 40)} is worse`
-    : said;
+  const news = differencesText(job) ?? (worst && `operation ${excerpt(worst.operation, 40)} is worse`);
+  return news ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} ${news}` : said;
 }
 
 /** A comparison that was not fair says so, in place of "untested". */

@@ -4,6 +4,7 @@ import { printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
 import { cellName } from '../planning/factors.ts';
 import { mostUrgentChecks, worseOperations } from './highlights.ts';
+import { differenceStatements } from './model/differences.ts';
 import { textReport } from './text-report.ts';
 
 /** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */
@@ -61,6 +62,12 @@ export function junitReport(job: JobResult): string {
   const properties = Object.entries({
     ...job.labels,
     'dbswarm.job': job.id,
+    ...Object.fromEntries(
+      differenceStatements(job).map(({ tag, text }, index) => [
+        `dbswarm.difference.${index + 1}`,
+        `${tag}: ${text}`,
+      ]),
+    ),
     ...(worst && { 'dbswarm.worstOperation': worst.sentence }),
   });
   return [

@@ -23,6 +23,7 @@ const line = (text: string): string =>
 
 /** A comment on a pull request holds 65,536 characters, and the tables repeat what is cut. */
 const MOST_CHECKS = 20;
+const MOST_DIFFERENCES = 15;
 const MOST_FINDINGS = 8;
 const MOST_SETTINGS = 60;
 const MOST_JOB_FILE_LENGTH = 8000;
@@ -39,8 +40,10 @@ const list = (lines: string[]): string[] =>
 function statementList({ items, total, tally }: Statements, most: number): string[] {
   const lines = items
     .slice(0, most)
-    .map(({ tag, text, details }) =>
-      [(tag ? `**${tag}** ` : '') + line(text), ...details.map(line)].join('\n  - '),
+    .map(
+      ({ tag, text, details, table: beside }) =>
+        [(tag ? `**${tag}** ` : '') + line(text), ...details.map(line)].join('\n  - ') +
+        (beside ? `\n\n${table(beside).replace(/^/gm, '  ')}\n` : ''),
     );
   if (total <= most) return list(lines);
   return [
@@ -88,6 +91,10 @@ export function markdownReport(job: JobResult): string {
   return [
     `## ${markdownText(model.name)}: ${model.outcome}`,
     ...[...model.notices, ...model.acceptance].map(line),
+    ...part('Differences', [
+      ...statementList(model.differences, MOST_DIFFERENCES),
+      ...model.coverage.slice(0, MOST_DIFFERENCES).map(line),
+    ]),
     ...part('Checks', statementList(model.checks, MOST_CHECKS)),
     ...part('Findings', statementList(model.findings, MOST_FINDINGS)),
     ...part('Warnings', list(model.warnings.map(line))),

@@ -1,13 +1,13 @@
 // What a dry run says, in the terminal and on the dashboard.
 
 import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatDuration, formatUsd, plural } from '../base/text/format.ts';
+import { formatCount, formatDuration, formatUsd, listed, plural } from '../base/text/format.ts';
 import type { DryRun } from '../contract/dry-run.ts';
 import { ROWS_A_SECOND } from '../contract/limits.ts';
 import { pairingTexts } from './pairing-text.ts';
 
 export interface PlanSentence {
-  topic: 'Data' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
+  topic: 'Data' | 'Diff' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
   text: string;
 }
 
@@ -93,6 +93,13 @@ function costText({ estimatedCostUsd: usd, mostCostUsd, zoneTrafficUsd }: DryRun
 
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
+  if (plan.diffs?.length) {
+    const what = listed(['errors', ...(plan.spec.diff ?? [])]);
+    sentences.push({
+      topic: 'Diff',
+      text: `compares ${what} on ${plural(plan.diffs.length, 'pair')} of sides, before the first trial. An operation that a side refuses is left out of the trials.`,
+    });
+  }
   if (!plan.spec.loadOnly) sentences.push(...pairingSentences(plan), { topic: 'Time', text: timeText(plan) });
   if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
   // An older service gives none.

@@ -1,4 +1,4 @@
-// A job for a terminal of 100 columns. The verdict comes last, where the eye rests when a command ends.
+// A job for a terminal of 100 columns. Differences come first, and the verdict last, where the eye rests when a command ends.
 
 import { groupBy } from '../base/group-by.ts';
 import { formatCount, formatFigure, minuteText, plural } from '../base/text/format.ts';
@@ -12,6 +12,7 @@ import { commitOf } from './model/naming.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
 import { settingLines } from './model/settings.ts';
+import type { Statement } from './model/statement.ts';
 import type { Table } from './model/table.ts';
 
 /** Beyond this many, checks that passed are only counted. */
@@ -51,14 +52,25 @@ const sectionParts = ({ title, facts, table, replies, operations, evidence }: Se
 const rest = ({ items, total }: Statements): Part =>
   total > items.length && `And ${formatCount(total - items.length)} more, in the JSON report.`;
 
+function differenceLines({ tag, text, details, table }: Statement): string {
+  const rows =
+    table &&
+    textTable(
+      table.columns.map(({ head }) => head),
+      table.rows,
+    ).replace(/^/gm, '    ');
+  return lines([wrap(`${tag?.toUpperCase()} ${text}`), ...details.map(indented), rows]);
+}
+
 export function textReport(job: JobResult): string {
-  const { sections, findings, checks, ...model } = reportModel(job, 'terminal');
+  const { sections, findings, checks, differences, ...model } = reportModel(job, 'terminal');
   const { status, progress } = job;
   const state = isFinal(status) ? status : `${status} (${progress.phase}, ${progress.message})`;
   const shownChecks = checks.items.filter(({ tag }) => checks.total <= MAX_PASSES || tag !== 'pass');
   return paragraphs([
     wrap(`${model.name}: ${state} (job ${model.id})`),
     job.error && wrap(job.error.message, ''),
+    lines([...differences.items.map(differenceLines), wrapped([rest(differences), ...model.coverage])]),
     ...sections.flatMap(sectionParts),
     wrapped([model.method, ...model.setUpLines]),
     wrapped(model.warnings.map((warning) => `! ${warning}`)),

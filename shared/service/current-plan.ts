@@ -1,3 +1,4 @@
+import { withoutOperations } from '../planning/diff-pairs.ts';
 import type { JobPlan } from '../planning/job-plan.ts';
 import { planJob } from '../planning/job-plan.ts';
 import { compileAhead } from '../planning/variants.ts';
@@ -8,5 +9,9 @@ import type { Store } from '../store/store.ts';
 export async function currentPlan(store: Store, { id, runState }: JobRecord): Promise<JobPlan> {
   const definition = await store.jobs.definition(id);
   await compileAhead(definition);
-  return planJob(definition, runState.probes, runState.pairingFacts);
+  const plan = planJob(definition, runState.probes, runState.pairingFacts);
+  // What one side refuses is still compared on the others.
+  return runState.leftOut && runState.step?.kind !== 'diff'
+    ? withoutOperations(plan, runState.leftOut)
+    : plan;
 }

@@ -48,9 +48,10 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   const isActive = !isFinal(job.status);
   const spec = await store.jobs.spec(job.id);
   const own = isImported(spec) ? undefined : spec;
-  const [cells, baseline, notifications, signals] = await Promise.all([
+  const [cells, baseline, diffs, notifications, signals] = await Promise.all([
     isActive && job.runState.trialsDone === 0 ? [] : store.results.cells(job),
     own?.baseline ? store.results.baseline(job.id) : null,
+    store.results.diffs(job),
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,
   ]);
@@ -59,7 +60,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     cancelled: signals?.cancelled ?? false,
     live: signals?.live,
   });
-  const { evaluated, ...judged } = judge(spec, cells, baseline);
+  const { evaluated, ...judged } = judge(spec, cells, baseline, diffs);
   const checks = settled(
     evaluated.map(({ check }) => check),
     job,

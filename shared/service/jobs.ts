@@ -3,9 +3,10 @@
 import { seriesOver } from '../analysis/history.ts';
 import { conflict, invalid } from '../base/errors.ts';
 import type { History, HistoryQuery } from '../contract/history.ts';
-import { isFinal } from '../contract/job-status.ts';
+import { isFinal, isImported } from '../contract/job-status.ts';
 import type { JobResult, JobSummary, Page } from '../contract/result.ts';
 import type { ParsedQueryOf } from '../contract/routes.ts';
+import { uploadsOf } from '../planning/job-spec.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { CLEAR_UP_MS, closeJob, readJob } from './close-job.ts';
@@ -49,7 +50,12 @@ export async function setAccepted(store: Store, id: string, isAccepted: boolean)
 export async function deleteJob(store: Store, id: string): Promise<undefined> {
   const job = await findJob(store, id);
   if (!isFinal(job.status)) throw conflict('job_active', `Job ${job.id} is ${job.status}. Cancel it first.`);
+  const spec = await store.jobs.spec(job.id);
   await store.jobs.delete(job);
+  for (const upload of isImported(spec) ? [] : uploadsOf(spec)) {
+    await store.uploads.release(upload, job.id);
+    await store.leftovers.clear({ upload }, CLEAR_UP_MS);
+  }
   await store.leftovers.clear({ jobId: job.id }, 3 * CLEAR_UP_MS);
 }
 

@@ -1,4 +1,4 @@
-import { formatCount } from '../base/text/format.ts';
+import { formatCount, listed } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { Progress } from '../contract/result.ts';
@@ -44,6 +44,7 @@ export function progressOf(
     return at('loading', message, { fraction: rows / (loading.rowsTotal || 1) });
   }
   if (step?.kind === 'stage') return at('loading', `making tables: ${step.about}`, { fraction: 0 });
+  if (step?.kind === 'diff') return at('checking', `${listed(spec.diff ?? [])} of ${step.about}`);
   if (spec.loadOnly) return at('loading', '');
   if (trialsDone === trialsTotal) return at('cooldown', 'gathering the last figures');
   if (!step && runState.notBeforeMs > nowMs)

@@ -12,7 +12,7 @@ import type { Target } from '../contract/targets/target.ts';
 import { importLogs } from '../imports/import-logs.ts';
 import { admit, boundedProfile, holdToCellLimit, holdToLimits } from '../planning/admission.ts';
 import { type JobPlan, planJob } from '../planning/job-plan.ts';
-import { parseJobSpec } from '../planning/job-spec.ts';
+import { parseJobSpec, uploadsOf } from '../planning/job-spec.ts';
 import { scheduleOf } from '../planning/trial-order.ts';
 import { compileAhead } from '../planning/variants.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
@@ -21,6 +21,7 @@ import { failJob, LEASE_MS } from './close-job.ts';
 import { type Host, limitsOf, readBody } from './host.ts';
 import { viewOf } from './job-view.ts';
 import { ticketOf } from './queue.ts';
+import { checkFiles } from './uploads.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -51,7 +52,9 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
   for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
-  return planOn(host, spec, targets);
+  const plan = await planOn(host, spec, targets);
+  await checkFiles(host.store, plan);
+  return plan;
 }
 
 export async function planOn(host: Host, spec: JobSpec, targets: Target[]): Promise<JobPlan> {
@@ -111,6 +114,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
     );
   }
   const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
+  for (const upload of uploadsOf(spec)) await store.uploads.hold(upload, id);
   await store.signals.create(id, Date.now() + LEASE_MS);
   await store.jobs.create(job, { spec, targets, host, unpairedBecause });
   await store.queue.join(ticketOf(id, plan));

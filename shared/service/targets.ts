@@ -1,7 +1,9 @@
 import { conflict, failed, invalid, notFound } from '../base/errors.ts';
 import { NAME_PATTERN, shown } from '../base/input/fields.ts';
+import type { TargetDigests } from '../contract/digests.ts';
 import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
 import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
+import { protocolOf } from '../contract/targets/protocols.ts';
 import type { Target, TargetCheck, TargetClean } from '../contract/targets/target.ts';
 import { zoneWarnings } from '../planning/zones.ts';
 import type { AdminTask } from '../store/messages.ts';
@@ -70,4 +72,11 @@ export async function cleanTarget(host: Host, name: string, tables?: string[]): 
   if (!target.allowWrites) throw invalid(`Target ${target.name} allows no writes.`, 'target_forbids');
   await refuseIfHeld(host.store, target, locksOf([target]));
   return runAdminTask(host, { adminTask: 'clean', target: target.name, tables });
+}
+
+export async function readDigests(host: Host, name: string, seenWithin: number): Promise<TargetDigests> {
+  const target = await findTarget(host.store, name);
+  if (protocolOf(target).speaks !== 'sql')
+    throw invalid(`Target ${target.name} is no database, so it has no digests.`, 'wrong_protocol');
+  return runAdminTask(host, { adminTask: 'digests', target: target.name, seenWithin });
 }

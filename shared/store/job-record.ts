@@ -5,11 +5,13 @@ import type { Verdict } from '../contract/findings.ts';
 import type { Status } from '../contract/job-status.ts';
 import type { TableChange } from '../contract/result.ts';
 import type { ServerInfo } from '../contract/targets/target.ts';
+import type { LeftOut } from '../planning/diff-pairs.ts';
 import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
 import type { PairingFacts } from '../planning/pairing-rules.ts';
 import type { AddedTrial } from '../planning/trial-order.ts';
 import type { WallTimes } from '../planning/trial-timing.ts';
+import type { TableKeys } from '../workloads/custom/fresh-keys.ts';
 
 export type DataPhase = 'stage' | 'load' | 'finish';
 
@@ -22,6 +24,8 @@ export interface PairedTrial extends WallTimes {
 export type Work =
   | { kind: 'inspect'; tasks: number }
   | { kind: DataPhase; tasks: number; cell: string }
+  /** `pair` is its place among the job's pairs to diff. */
+  | { kind: 'diff'; tasks: number; cell: string; pair: number }
   /** Task 0 leads, and the others are the slices: one a worker, in each set of workers. */
   | { kind: 'trial'; tasks: number; cell: string; repeat: number; paired?: PairedTrial };
 
@@ -49,6 +53,10 @@ export interface RunState {
   /** Keys of the datasets that are whole. */
   ready: string[];
   loading: (LoadOrder & { next: 'load' | 'finish' }) | null;
+  /** Of the tables that a workload with freshKeys inserts into, over all targets. */
+  tableKeys?: TableKeys[];
+  diffsDone?: number;
+  leftOut?: LeftOut;
   trialsDone: number;
   /** Trials beyond the plan: for an undecided threshold or a capacity search, or in place of discarded ones. */
   added: AddedTrial[];

@@ -1,9 +1,11 @@
 // What the states pass to each other: ids only.
 
 import type { Failure } from '../base/errors.ts';
+import type { TargetDigests } from '../contract/digests.ts';
 import type { TableChange } from '../contract/result.ts';
 import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/target.ts';
 import type { ServerFacts } from '../planning/shared-servers.ts';
+import type { TableKeys } from '../workloads/custom/fresh-keys.ts';
 import type { LoadOrder } from './job-record.ts';
 
 export interface Task {
@@ -25,8 +27,15 @@ export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: numb
 
 /** Work outside any job: on a target, or to `reach` what a worker itself needs. `tables` cleans only those. */
 export type AdminTask =
-  { adminTask: 'check' | 'clean'; target: string; tables?: string[] | undefined } | { adminTask: 'reach' };
-export type AdminTaskReply = { result: TargetCheck | TargetClean | null } | { failure: Failure };
+  | {
+      adminTask: 'check' | 'clean' | 'digests';
+      target: string;
+      tables?: string[] | undefined;
+      seenWithin?: number;
+    }
+  | { adminTask: 'reach' };
+export type AdminTaskReply =
+  { result: TargetCheck | TargetClean | TargetDigests | null } | { failure: Failure };
 
 /** What a task leaves in the store for the aggregator. */
 export interface TaskOutcome {
@@ -38,7 +47,10 @@ export interface TaskOutcome {
     facts?: ServerFacts | undefined;
     ready: string[];
     tableChanges?: TableChange[];
+    tableKeys?: TableKeys[];
   };
+  /** The operations that a side of the diff refused. */
+  refused?: string[];
   order?: LoadOrder;
   /** The tables that the stage step dropped and made again, on every shard. */
   recreated?: string[];

@@ -3,7 +3,9 @@ import { completeCells } from '../analysis/cells/complete-cells.ts';
 import type { TrialRecord } from '../analysis/cells/trial-record.ts';
 import type { Baseline, Matches } from '../analysis/comparisons/side.ts';
 import { digest } from '../base/digest.ts';
+import type { DiffRecord } from '../contract/differences.ts';
 import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
+import type { JobRecord } from './job-record.ts';
 import type { JobStore } from './job-store.ts';
 import { putOff } from './leftover-notes.ts';
 import { allLong, joinLong, putLong } from './long-documents.ts';
@@ -13,7 +15,7 @@ const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;
 
 export const resultPartitions = (jobId: string): string[] =>
-  ['trials', 'cells', 'series', 'baseline'].map((kind) => `${kind}#${jobId}`);
+  ['trials', 'cells', 'series', 'baseline', 'diffs'].map((kind) => `${kind}#${jobId}`);
 
 const trialPrefix = (cell: string, repeat: number): string => `${cell}#${padded(repeat)}#`;
 
@@ -53,6 +55,14 @@ export class ResultStore {
     for (const cell of cells.filter(({ operations }) => operations.length > 1))
       cell.operationTrials ??= operationTrialsOf(await this.trials(job.id, cell.id));
     return cells.length ? completeCells(cells, await this.jobs.definition(job.id)) : [];
+  }
+
+  async putDiff(jobId: string, pair: number, diff: DiffRecord): Promise<void> {
+    await putLong(this.table, { pk: `diffs#${jobId}`, sk: `pair#${padded(pair)}` }, diff);
+  }
+
+  async diffs({ id, runState }: Pick<JobRecord, 'id' | 'runState'>): Promise<DiffRecord[]> {
+    return runState.diffsDone ? allLong(this.table, `diffs#${id}`, 'pair#') : [];
   }
 
   async putBaseline(jobId: string, { matches, ...notes }: Baseline): Promise<void> {

@@ -11,6 +11,7 @@ import { ResultStore } from './result-store.ts';
 import { SignalStore } from './signal-store.ts';
 import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
+import { UploadStore } from './upload-store.ts';
 
 export interface Store {
   bell: Bell;
@@ -20,6 +21,7 @@ export interface Store {
   tasks: TaskStore;
   leftovers: LeftoverStore;
   results: ResultStore;
+  uploads: UploadStore;
   deliveries: DeliveryStore;
   targets: Registry<Target>;
   channels: Registry<Channel>;
@@ -27,14 +29,15 @@ export interface Store {
 }
 
 export function createStore(table: Table, bell = new Bell()): Store {
-  const [jobs, tasks] = [new JobStore(table), new TaskStore(table, bell)];
+  const [jobs, tasks, uploads] = [new JobStore(table), new TaskStore(table, bell), new UploadStore(table)];
   return {
     bell,
     jobs,
     signals: new SignalStore(table, bell),
     queue: new QueueStore(table, bell),
     tasks,
-    leftovers: new LeftoverStore(table, jobs, tasks),
+    leftovers: new LeftoverStore(table, jobs, tasks, uploads),
+    uploads,
     results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),
     targets: new Registry(table, 'targets'),

@@ -19,6 +19,18 @@ export interface Timeline {
   stepMs: number;
 }
 
+/** What a file's cells hold: text, SQL literals, or the rows of an insert. */
+export type CellForm = 'text' | 'sql' | 'rows';
+
+/** The cells of a column, end to end in UTF-8. Threads share it, and the garbage collector never walks it. */
+export interface PackedColumn {
+  bytes: Uint8Array;
+  ends: Uint32Array;
+}
+
+/** In a packed cell, these part the rows of an insert and the values of a row. No literal is written with them. */
+export const [ROW_BREAK, VALUE_BREAK] = ['\n', '\r'];
+
 export type Generator =
   | { type: 'constant'; value: Constant }
   /** The value of a variable that was drawn or captured before. */
@@ -26,7 +38,7 @@ export type Generator =
   /** With `perConnection`, each connection draws from its own band of the range. */
   | { type: 'int'; min: number; max: number; distribution: Distribution; perConnection?: boolean }
   /** Counts up by row while loading. In a trial no value repeats, across the fleet or within a connection. */
-  | { type: 'sequence'; start: number; perConnection?: boolean }
+  | { type: 'sequence'; start: number; perConnection?: boolean; counter?: string }
   /** The connection's index over the fleet, from 1. */
   | { type: 'connection' }
   /** floor((of + add) / divide) mod modulo, times `times`, plus `plus`. */
@@ -50,11 +62,18 @@ export type Generator =
   | { type: 'string'; length: Generator; alphabet: string }
   /** The value at index `of`. */
   | { type: 'lookup'; of: Generator; values: Constant[] }
+  /** These two stand for a file that only workers read. `uploads` makes other content another definition. */
+  | { type: 'fileRow'; file: string; uploads: string[]; order: Distribution | 'sequential' }
+  | { type: 'fileCell'; of: Generator; file: string; column: string | undefined; form: CellForm }
+  /** The cell at index `of`. In each of an insert's rows, `changes` replace the values at their places. */
+  | { type: 'cell'; of: Generator; column: PackedColumn; form: CellForm; changes?: [number, Generator][] }
   /** An index into `weights`. */
   | { type: 'weighted'; weights: number[] }
   | { type: 'uuid'; version: 4 | 7 }
   /** The key of row number `of`, so that any worker can name any row without holding the keys. */
   | { type: 'key'; kind: 'decimal' | 'uuid' | 'uuid7'; of: Generator; timeline?: Timeline }
+  /** The end of that row's UUID, for a column of this length. */
+  | { type: 'textKey'; of: Generator; length: number }
   /** "(n,n),(n,n),...": one pair for each event of a batch. */
   | { type: 'pairs'; of: Generator };
 
@@ -130,6 +149,10 @@ export interface Plan {
   unsetModes?: string[];
   /** Each trial's sequences may start over: a table is reset, and so is every table that it inserts into. */
   restartsSequences?: boolean;
+  /** Set until a worker has read them. */
+  files?: { inline: Record<string, string>; uploads: string[] };
+  /** Its inserts get new values for their unique keys, once the tables' keys are known. */
+  freshKeys?: boolean;
 }
 
 export const INSERT_ID = 'insertId';

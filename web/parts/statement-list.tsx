@@ -1,5 +1,6 @@
 import { formatCount } from '../../shared/base/text/format.ts';
 import type { Statements } from '../../shared/reports/model/report-model.ts';
+import { DataTable } from './data-table.tsx';
 
 /** The word carries the meaning, and its colour only repeats it. */
 export const Tag = ({ tone, text = tone }: { tone: string; text?: string }) => (
@@ -10,7 +11,7 @@ const SHOWN = 6;
 
 const List = ({ items }: Pick<Statements, 'items'>) => (
   <ul class="statements">
-    {items.map(({ tag, text, details }, index) => (
+    {items.map(({ tag, text, details, table }, index) => (
       <li key={index}>
         {tag && <Tag tone={tag} />} {text}
         {details.length > 0 && (
@@ -20,6 +21,7 @@ const List = ({ items }: Pick<Statements, 'items'>) => (
             ))}
           </ul>
         )}
+        {table && <DataTable label={`Plans, ${index + 1}`} table={table} />}
       </li>
     ))}
   </ul>
@@ -28,11 +30,13 @@ const List = ({ items }: Pick<Statements, 'items'>) => (
 export function StatementList({
   title,
   statements: { items, total, tally },
+  notes = [],
 }: {
   title: string;
   statements: Statements;
+  notes?: string[];
 }) {
-  if (total === 0) return null;
+  if (total === 0 && notes.length === 0) return null;
   return (
     <section>
       <h2>
@@ -46,6 +50,9 @@ export function StatementList({
           {total > items.length && <p>The JSON report has the other {formatCount(total - items.length)}.</p>}
         </details>
       )}
+      {notes.map((note) => (
+        <p key={note}>{note}</p>
+      ))}
     </section>
   );
 }

@@ -28,6 +28,7 @@ export function Report({ model, source, children }: Props) {
         <p class={model.tone === 'failed' ? 'notice problem' : 'notice'}>{model.notices.join(' ')}</p>
       )}
       {model.acceptance.length > 0 && <p class="notice">{model.acceptance}</p>}
+      <StatementList title="Differences" statements={model.differences} notes={model.coverage} />
       <StatementList title="Checks" statements={model.checks} />
       <StatementList title="Findings" statements={model.findings} />
       <Warnings warnings={model.warnings} />

@@ -1,12 +1,7 @@
 import { Latency } from '../../../shared/stats/latency.ts';
-import type {
-  BlockTally,
-  Counts,
-  IntervalTally,
-  SliceChunk,
-  SliceTotals,
-} from '../../../shared/stats/tally.ts';
+import type { Counts, IntervalTally, SliceChunk, SliceTotals } from '../../../shared/stats/tally.ts';
 import { zeroCounts } from '../../../shared/stats/tally.ts';
+import { BlockBook } from './block-book.ts';
 import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
 
@@ -17,15 +12,12 @@ interface OpenTally {
   statuses: Record<string, number>;
   oldestUnfinishedUs: number;
   latency: Latency;
-  service: Latency;
+  /** Only under a rate. */
+  service: Latency | undefined;
 }
 
 interface OpenInterval {
   counts: Counts;
-  latency: Latency;
-}
-
-interface OpenBlock extends Omit<BlockTally, 'latency'> {
   latency: Latency;
 }
 
@@ -57,8 +49,8 @@ function count(counts: Counts, rows: Float64Array, row: number): void {
 export class Recorder {
   private readonly operations: OpenTally[];
   private readonly intervals = new Map<number, OpenInterval>();
-  /** By operation, then block. */
-  private readonly blocks: (OpenBlock | undefined)[][];
+  /** By operation. */
+  private readonly blocks: BlockBook[];
   private readonly lateness = new Latency();
   private readonly faults: Sample.SampleBatch['faults'] = [];
   private longestOutageMs = 0;
@@ -74,7 +66,7 @@ export class Recorder {
       blocks?: { count: number; lengthMs: number } | undefined;
     },
   ) {
-    this.blocks = Array.from({ length: shape.operations }, () => []);
+    this.blocks = Array.from({ length: shape.operations }, () => new BlockBook());
     this.operations = Array.from({ length: shape.operations }, () => ({
       counts: zeroCounts(),
       errorsByCode: {},
@@ -82,7 +74,7 @@ export class Recorder {
       statuses: {},
       oldestUnfinishedUs: 0,
       latency: new Latency(),
-      service: new Latency(),
+      service: shape.hasRate ? new Latency() : undefined,
     }));
   }
 
@@ -112,14 +104,12 @@ export class Recorder {
   }
 
   totals(): Pick<SliceTotals, 'operations' | 'messages' | 'lateness' | 'longestOutageMs' | 'blocks'> {
-    const packed = (open: OpenBlock | undefined): BlockTally | null =>
-      open ? { ...open, latency: open.latency.pack() } : null;
     return {
-      blocks: this.shape.blocks && this.blocks.map((own) => Array.from(own, packed)),
+      blocks: this.shape.blocks && this.blocks.map((own) => own.tallies()),
       operations: this.operations.map((open) => ({
         ...open,
         latency: open.latency.pack(),
-        service: open.service.pack(),
+        service: open.service?.pack() ?? null,
       })),
       messages: Object.fromEntries(this.faults.map(({ code, message }) => [code, message])),
       lateness: this.lateness.pack(),
@@ -137,17 +127,8 @@ export class Recorder {
     return interval;
   }
 
-  private blockOf(rows: Float64Array, row: number): OpenBlock | undefined {
-    if (!this.shape.blocks) return undefined;
-    const { count, lengthMs } = this.shape.blocks;
-    const own = this.blocks[rows[row + Sample.OPERATION] as number] as (OpenBlock | undefined)[];
-    const index = Math.min(Math.floor((rows[row + Sample.AT] as number) / lengthMs), count - 1);
-    own[index] ??= { events: 0, latency: new Latency(2) };
-    return own[index];
-  }
-
   private addRow(rows: Float64Array, row: number): void {
-    const { hasRate } = this.shape;
+    const { hasRate, blocks } = this.shape;
     const kind = rows[row + Sample.KIND];
     const times = rows[row + Sample.COUNT] as number;
     const latencyUs = toUs(rows[row + Sample.LATENCY]);
@@ -165,13 +146,22 @@ export class Recorder {
     if (kind === Sample.SUCCESS || isOverdue) {
       operation.latency.record(latencyUs, times);
       interval.latency.record(latencyUs, times);
-      const block = this.blockOf(rows, row);
-      block?.latency.record(latencyUs, times);
-      if (block && kind === Sample.SUCCESS) block.events += times;
+      if (blocks) {
+        const block = Math.min(
+          Math.floor((rows[row + Sample.AT] as number) / blocks.lengthMs),
+          blocks.count - 1,
+        );
+        this.blocks[rows[row + Sample.OPERATION] as number]?.record(
+          block,
+          latencyUs,
+          times,
+          kind === Sample.SUCCESS,
+        );
+      }
     }
     if (kind === Sample.SUCCESS) {
       if (!hasRate) return;
-      operation.service.record(toUs(rows[row + Sample.SERVICE]));
+      operation.service?.record(toUs(rows[row + Sample.SERVICE]));
       this.lateness.record(toUs(rows[row + Sample.LATENESS]));
     } else if (kind === Sample.UNFINISHED) {
       operation.oldestUnfinishedUs = Math.max(operation.oldestUnfinishedUs, toUs(rows[row + Sample.SERVICE]));

@@ -2,6 +2,7 @@
 // `DbswarmError` with a code everywhere else.
 
 import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
+import type { StatementDigest } from '../../../shared/contract/digests.ts';
 import { nodeName } from '../../../shared/contract/targets/address.ts';
 import type {
   ServerInfo,
@@ -12,8 +13,10 @@ import type {
 } from '../../../shared/contract/targets/target.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
 import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
+import type { TableKeys } from '../../../shared/workloads/custom/fresh-keys.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
 import type { Tables } from '../datasets/tables.ts';
+import type { Examiner } from '../diff/examiner.ts';
 import type { Driver } from '../engine/driver.ts';
 import type { Program } from '../engine/program.ts';
 import type { ServerProcess } from '../evidence/local-process.ts';
@@ -47,6 +50,11 @@ export interface SqlConnection extends Tables {
   checkRoom(needs: { variant: Variant; connections: number }[]): Promise<ServerFacts>;
   /** Throws for a statement that would fail, and runs none. It sets up its session, so it is of no use afterwards. */
   checkStatements(variant: Variant): Promise<void>;
+  /** It sets up its session too. */
+  examiner(program: Program): Promise<Examiner>;
+  tableKeys(table: string): Promise<TableKeys>;
+  /** Those that have not run in the last `seenWithin` seconds come without their texts. */
+  digests(seenWithin: number): Promise<StatementDigest[]>;
   version(): Promise<string | null>;
   settings(): Promise<Observation['settings']>;
   /** Runs SET statements, and gives the settings that they changed. It is of no use afterwards. */

@@ -1,6 +1,7 @@
 // The three steps that give a target its data: create the tables, load their chunks, finish them.
 
 import { failed } from '../../../shared/base/errors.ts';
+import { undiffedVariants } from '../../../shared/planning/diff-pairs.ts';
 import type { Variant } from '../../../shared/planning/factors.ts';
 import { workTimeMs } from '../../../shared/planning/fleet.ts';
 import { cellNamed } from '../../../shared/planning/job-plan.ts';
@@ -45,7 +46,7 @@ async function createAll(
     total.chunks = Math.max(total.chunks, order.chunks);
     total.rowsTotal += order.rowsTotal;
     total.rowsLoaded += order.rowsLoaded;
-    for (const variant of plan.variants.filter((user) => user.dataset === dataset)) {
+    for (const variant of undiffedVariants(plan, shard.target).filter((user) => user.dataset === dataset)) {
       await shard.withConnection(signal, (db) => db.checkStatements(variant));
     }
   }

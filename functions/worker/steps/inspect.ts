@@ -1,11 +1,17 @@
 import { must } from '../../../shared/base/errors.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
 import type { ServerInfo } from '../../../shared/contract/targets/target.ts';
+import { undiffedVariants } from '../../../shared/planning/diff-pairs.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
 import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
 import { ALONE } from '../../../shared/planning/trial-timing.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
+import {
+  insertedTables,
+  mergeTableKeys,
+  type TableKeys,
+} from '../../../shared/workloads/custom/fresh-keys.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { accessTo, sqlServersOf } from '../access.ts';
 import { laggingReplica } from '../datasets/replicas.ts';
@@ -22,6 +28,7 @@ interface Inspection extends TaskContext<'inspect'> {
   /** The datasets that some server does not have whole. */
   unfit: Set<string>;
   changes: TableChange[];
+  tableKeys: TableKeys[];
   /** Of the first server. */
   facts?: ServerFacts;
 }
@@ -54,6 +61,7 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
       if ((await needsOf(situation, tables)).some((need) => need !== 'nothing')) unfit.add(dataset);
     const plans = plan.variants.map((variant) => variant.plan);
     changes.push(...(await findTableChanges(db, situation.inventory, plans)));
+    for (const table of insertedTables(plans)) inspection.tableKeys.push(await db.tableKeys(table));
     return db.serverInfo();
   };
   const server = await shard.withConnection(signal, look).catch(async (error) => {
@@ -63,7 +71,7 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     return shard.withConnection(signal, look);
   });
   // The others are checked once their tables exist.
-  for (const variant of plan.variants.filter(({ dataset }) => !unfit.has(dataset)))
+  for (const variant of undiffedVariants(plan, shard.target).filter(({ dataset }) => !unfit.has(dataset)))
     await shard.withConnection(signal, (db) => db.checkStatements(variant));
   return server;
 }
@@ -73,7 +81,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   const { plan, task, signal, secrets } = context;
   const target = must(plan.targets[task.index], 'a target for each task');
   const servers = await sqlServersOf(secrets, target);
-  const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [] };
+  const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [], tableKeys: [] };
   const { unfit, changes } = inspection;
 
   const found: ServerInfo[] = [];
@@ -92,6 +100,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
     inspected: {
       server: { ...server, zone: await zoneOf(target.host) },
       facts: inspection.facts,
+      tableKeys: mergeTableKeys(inspection.tableKeys),
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
     },

@@ -1,5 +1,7 @@
 // Keys and orders that are worked out from a row's number.
+
 import type { Constant, Generator, Variables } from '../../../shared/workloads/plan.ts';
+import { cell } from './cells.ts';
 import { type Sampler, sampler } from './distributions.ts';
 import type { Scope, Slots } from './scope.ts';
 import { Exact, type Value } from './value.ts';
@@ -84,7 +86,7 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
     case 'int':
       return generator.perConnection ? intInBand(generator) : int(generator);
     case 'sequence':
-      return sequence(generator, slot);
+      return sequence(generator, generator.counter ? slots.of(generator.counter) : slot);
     case 'connection':
       return ({ connection }) => connection + 1;
     case 'formula': {
@@ -113,6 +115,21 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
     case 'lookup': {
       const [of, values] = [numberFrom(generator.of), generator.values.map(toValue)];
       return (scope) => values[of(scope)] ?? null;
+    }
+    case 'cell': {
+      const changes = (generator.changes ?? []).map(([at, change]) => ({
+        at,
+        make: compile(change, slot, slots),
+      }));
+      return cell(generator, numberFrom(generator.of), changes);
+    }
+    case 'fileRow':
+    case 'fileCell':
+      throw new Error(`The file ${generator.file} has not been read.`);
+    case 'textKey': {
+      const [of, { length }] = [numberFrom(generator.of), generator];
+      return (scope) =>
+        length < 36 ? uuidOfRow(of(scope)).replaceAll('-', '').slice(-length) : uuidOfRow(of(scope));
     }
     case 'weighted':
       return weighted(generator.weights);
@@ -205,9 +222,13 @@ export function weighted(weights: number[]): Make<number> {
   const bounds = weights.map((weight) => (total += weight));
   return ({ random }) => {
     const draw = random.uniform() * total;
-    let index = 0;
-    while (index < bounds.length - 1 && draw >= (bounds[index] as number)) index++;
-    return index;
+    let low = 0;
+    for (let high = bounds.length - 1; low < high; ) {
+      const middle = (low + high) >> 1;
+      if (draw >= (bounds[middle] as number)) low = middle + 1;
+      else high = middle;
+    }
+    return low;
   };
 }
 

@@ -35,4 +35,9 @@ export class Slots {
     if (!this.places.has(name)) this.places.set(name, this.places.size);
     return this.places.get(name) as number;
   }
+
+  /** By slot. */
+  names(): string[] {
+    return [...this.places.keys()];
+  }
 }

@@ -1,4 +1,4 @@
-/** A number that a double cannot hold, such as a DECIMAL or a large BIGINT. It goes into SQL as it is. */
+/** A number that a double cannot hold, such as a DECIMAL or a large BIGINT, or checked literals. It goes into SQL as it is. */
 export class Exact {
   constructor(readonly digits: string) {}
 

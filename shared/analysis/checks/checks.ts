@@ -19,7 +19,7 @@ import { isChosen } from '../../planning/factors.ts';
 import { whyNoBaseline } from '../baselines/baseline-warnings.ts';
 import { otherMethodOf } from '../baselines/mismatches.ts';
 import { figureOf, worstOf } from '../cells/figures.ts';
-import { unfairnessOf } from '../comparisons/fairness.ts';
+import { type Unfairness, unfairnessOf } from '../comparisons/fairness.ts';
 import type { Namer, PairNames } from '../comparisons/namer.ts';
 import { operationPair, othersOf, type Pair } from '../comparisons/pairs.ts';
 import { scarcityIn, scarcityOf } from '../comparisons/samples-needed.ts';
@@ -105,8 +105,12 @@ function ownFinding({ cell, operation, condition, over }: Case, observed: number
   return doubting(finding, doubtOf(cell));
 }
 
-function pairFinding(pair: Pair, finding: Finding, names: PairNames): Finding {
-  const unfairness = unfairnessOf(pair, names);
+function pairFinding(
+  pair: Pair,
+  finding: Finding,
+  names: PairNames,
+  unfairness: Unfairness | undefined,
+): Finding {
   if (unfairness) {
     const { fact, flatters, cause } = unfairness;
     // A failure stands unless the reference was flattered: other work is a change to accept on purpose.
@@ -188,7 +192,11 @@ export function evaluateChecks(
   namer: Namer,
   baseline: Baseline | null,
 ): EvaluatedCheck[] {
-  const cases = casesOf(spec, cells, gatedPairs(spec, pairs));
+  const gated = gatedPairs(spec, pairs);
+  const cases = casesOf(spec, cells, gated);
+  const unfairnesses = new Map(
+    gated.map((pair) => [pair, cases.length ? unfairnessOf(pair, namer.pair(pair)) : undefined]),
+  );
   const rules = { ...spec, checks: cases.filter(({ pair }) => pair).length };
   const findingOf = (one: Case, observed: number | null): Finding => {
     const { condition, over, cell, operation, pair } = one;
@@ -199,7 +207,7 @@ export function evaluateChecks(
     const finding = operation
       ? operationFinding(one, operation.name, pair, names.reference, rules)
       : relativeFinding(pair, condition, over, names.reference, rules);
-    return pairFinding(pair, finding, names);
+    return pairFinding(pair, finding, names, unfairnesses.get(pair));
   };
 
   return cases.map((one) => {

@@ -7,14 +7,16 @@ import { COMPARED_LATENCIES } from '../../contract/findings.ts';
 import type { Metric } from '../../contract/metrics.ts';
 import type { Warning } from '../../contract/warning.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
+import { sum } from '../../stats/estimate.ts';
 import type { Draft, Judging } from './compare.ts';
-import { draftsFor, factsOfDraft, testsOf } from './compare.ts';
+import { draftsFor, factsOfDraft, testsOf, tidy } from './compare.ts';
 import { unfairnessOf } from './fairness.ts';
 import type { Pair } from './pairs.ts';
 import { operationPair } from './pairs.ts';
 import { FEWEST_EVENTS, scarcityIn } from './samples-needed.ts';
 import type { Facts } from './sentences.ts';
 import { sentenceOf } from './sentences.ts';
+import type { Side } from './side.ts';
 
 /** A tail takes the headline from the median only if chance is ruled out more firmly, since that is a second and third try. */
 const TAIL_ALPHA = 0.01;
@@ -33,6 +35,14 @@ const operationsOf = (pair: Pair): { operation: string; own: Pair }[] =>
     return own ? [{ operation: name, own }] : [];
   });
 
+const timeOf = ({ samples }: Side): number => sum(samples.map(({ events, all }) => events * (all.mean ?? 0)));
+
+/** At the reference's own count, so that a slower side does not seem to add less because it ran fewer. */
+function addedTimeOf({ cell, reference }: Pair, whole: Side): number | null {
+  const [ours, theirs] = [timeOf(cell), timeOf(reference)];
+  return ours && theirs ? tidy(((ours / cell.events) * reference.events - theirs) / timeOf(whole)) : null;
+}
+
 /** Throughput is left out: an operation's is only its share of the mix. */
 export function compareOperations(
   pairs: Pair[],
@@ -42,6 +52,7 @@ export function compareOperations(
     pair,
     operations: operationsOf(pair).map(({ operation, own }) => ({
       operation,
+      addedTime: addedTimeOf(own, pair.reference),
       drafts: draftsFor(own, COMPARED_LATENCIES),
     })),
   }));
@@ -53,7 +64,7 @@ export function compareOperations(
   const entries = byPair.map(({ pair, operations }): [Pair, OperationComparison[]] => {
     const names = namer.pair(pair);
     const unfairness = unfairnessOf(pair, names);
-    const comparisons = operations.flatMap(({ operation, drafts }) => {
+    const comparisons = operations.flatMap(({ operation, addedTime, drafts }) => {
       const metrics = drafts.map((draft) => ({
         draft,
         ...factsOfDraft(draft, tests.get(draft), unfairness, tolerance),
@@ -72,6 +83,7 @@ export function compareOperations(
         return {
           ...facts,
           operation,
+          addedTime,
           fewSamples: Boolean(scarcity),
           sentence: sentenceOf(facts, { ...names, setting }, wording),
           evidence: [],

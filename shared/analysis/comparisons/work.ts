@@ -154,12 +154,16 @@ function lowYieldIn(ours: Amounts, theirs: Amounts, yields: Yield[]): Shortfall 
   return undefined;
 }
 
-const namesakes = (ours: WorkDone, theirs: WorkDone): [Amounts, Amounts][] =>
-  ours.operations.flatMap((operation) =>
-    theirs.operations
-      .filter(({ name }) => name === operation.name)
-      .map((other): [Amounts, Amounts] => [operation, other]),
-  );
+const byName = ({ operations }: WorkDone): Map<string | null, Amounts> =>
+  new Map(operations.map((operation) => [operation.name, operation]));
+
+function namesakes(ours: WorkDone, theirs: WorkDone): [Amounts, Amounts][] {
+  const others = byName(theirs);
+  return ours.operations.flatMap((operation): [Amounts, Amounts][] => {
+    const other = others.get(operation.name);
+    return other ? [[operation, other]] : [];
+  });
+}
 
 /** The first way in which `ours` did materially less than `theirs`. One rare operation can be most of the work. */
 export function shortfallOf(
@@ -184,12 +188,12 @@ export function shortfallOf(
 /** An operation that has under four fifths of its share on one side. Operations with no name in common are no mix. */
 export function otherMixOf(ours: WorkDone, theirs: WorkDone): Shortfall | undefined {
   if (namesakes(ours, theirs).length === 0) return undefined;
-  const shareOf = ({ whole, operations }: WorkDone, name: string | null): [number, number] => [
-    operations.find((operation) => operation.name === name)?.events ?? 0,
-    whole.events,
-  ];
+  const [ourOwn, theirOwn] = [byName(ours), byName(theirs)];
   for (const { name } of [...ours.operations, ...theirs.operations]) {
-    const shares = [shareOf(ours, name), shareOf(theirs, name)] as const;
+    const shares: [[number, number], [number, number]] = [
+      [ourOwn.get(name)?.events ?? 0, ours.whole.events],
+      [theirOwn.get(name)?.events ?? 0, theirs.whole.events],
+    ];
     const [our = 0, their = 0] = shares.map(([part, whole]) => part / whole);
     if (
       Math.min(our, their) < 0.8 * Math.max(our, their) &&

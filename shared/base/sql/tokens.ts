@@ -33,38 +33,52 @@ const BACKTICKED = /`(?:[^`]+|``)*`?/y;
 const WORD = /[\w$\u0080-\uffff]+/y;
 const VERSION_END = /\*\//y;
 
-const RULES: [TokenKind, RegExp][] = [
-  ['space', /[ \t-\r]+/y],
-  ['version', /\/\*M?!(?:\d{5,6})?/y],
-  ['hint', /\/\*\+[\s\S]*?(?:\*\/|$)/y],
-  ['comment', /\/\*[\s\S]*?(?:\*\/|$)|(?:--(?=\s|$)|#)[^\n]*/y],
-  ['string', SINGLE_QUOTED],
-  ['string', DOUBLE_QUOTED],
-  ['quotedName', BACKTICKED],
-  ['hex', /[xX]'[\da-fA-F]*'|0x[\da-fA-F]+(?![\w$\u0080-\uffff])/y],
-  ['bit', /[bB]'[01]*'|0b[01]+(?![\w$\u0080-\uffff])/y],
+type Rule = [kind: TokenKind, first: RegExp, whole: RegExp];
+
+const RULES: Rule[] = [
+  ['space', /\s/, /[ \t-\r]+/y],
+  ['version', /\//, /\/\*M?!(?:\d{5,6})?/y],
+  ['hint', /\//, /\/\*\+[\s\S]*?(?:\*\/|$)/y],
+  ['comment', /[/#-]/, /\/\*[\s\S]*?(?:\*\/|$)|(?:--(?=\s|$)|#)[^\n]*/y],
+  ['string', /'/, SINGLE_QUOTED],
+  ['string', /"/, DOUBLE_QUOTED],
+  ['quotedName', /`/, BACKTICKED],
+  ['hex', /[x0]/i, /[xX]'[\da-fA-F]*'|0x[\da-fA-F]+(?![\w$\u0080-\uffff])/y],
+  ['bit', /[b0]/i, /[bB]'[01]*'|0b[01]+(?![\w$\u0080-\uffff])/y],
   // A name may begin with digits.
-  ['number', /(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|\d+(?![\w$\u0080-\uffff])/y],
-  ['word', WORD],
-  ['parameter', /:[A-Za-z_]\w*/y],
+  ['number', /[\d.]/, /(?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+|\d+(?![\w$\u0080-\uffff])/y],
+  ['word', /[\w$\u0080]/, WORD],
+  ['parameter', /:/, /:[A-Za-z_]\w*/y],
   [
     'variable',
+    /@/,
     new RegExp(
       `@@?(?:[\\w$.\\u0080-\\uffff]+|${SINGLE_QUOTED.source}|${DOUBLE_QUOTED.source}|${BACKTICKED.source})`,
       'y',
     ),
   ],
-  ['symbol', /<=>|->>|->|:=|<=|>=|<>|!=|<<|>>|&&|\|\||[\s\S]/y],
+  ['symbol', /./s, /<=>|->>|->|:=|<=|>=|<>|!=|<<|>>|&&|\|\||[\s\S]/y],
 ];
-const IN_VERSION: typeof RULES = [['version', VERSION_END], ...RULES];
-/** In `t.5x` and `t.1e3`, what follows the name is a dot and another name. */
-const AFTER_NAME: typeof RULES = [['symbol', /\./y]];
-const AFTER_DOT: typeof RULES = [['word', WORD]];
 
-function match(rules: typeof RULES, sql: string, start: number): Token | undefined {
-  for (const [kind, pattern] of rules) {
+const BEYOND_ASCII = 0x80;
+
+/** A log has millions of statements, so each token is tried only against the rules for its first character. */
+const byFirstCharacter = (rules: Rule[]): Rule[][] =>
+  Array.from({ length: BEYOND_ASCII + 1 }, (_, code) =>
+    rules.filter(([, first]) => first.test(String.fromCharCode(code))),
+  );
+
+const USUAL = byFirstCharacter(RULES);
+const IN_VERSION = byFirstCharacter([['version', /\*/, VERSION_END], ...RULES]);
+/** In `t.5x` and `t.1e3`, what follows the name is a dot and another name. */
+const AFTER_NAME = byFirstCharacter([['symbol', /\./, /\./y]]);
+const AFTER_DOT = byFirstCharacter([['word', /./s, WORD]]);
+
+function match(rules: Rule[][], sql: string, start: number): Token | undefined {
+  for (const rule of rules[Math.min(sql.charCodeAt(start), BEYOND_ASCII)] as Rule[]) {
+    const pattern = rule[2];
     pattern.lastIndex = start;
-    if (pattern.test(sql)) return { kind, text: sql.slice(start, pattern.lastIndex), start };
+    if (pattern.test(sql)) return { kind: rule[0], text: sql.slice(start, pattern.lastIndex), start };
   }
   return undefined;
 }
@@ -72,15 +86,17 @@ function match(rules: typeof RULES, sql: string, start: number): Token | undefin
 /** Joining the tokens gives the text back, whatever it is. */
 export function tokenize(sql: string): Token[] {
   const tokens: Token[] = [];
-  let rules = RULES;
-  let first: typeof RULES = [];
+  let rules = USUAL;
+  let first: Rule[][] | undefined;
   for (let start = 0; start < sql.length; ) {
-    const token = (match(first, sql, start) ?? match(rules, sql, start)) as Token;
+    const token = ((first && match(first, sql, start)) ?? match(rules, sql, start)) as Token;
     tokens.push(token);
     start += token.text.length;
-    if (token.kind === 'version') rules = token.text === '*/' ? RULES : IN_VERSION;
+    if (token.kind === 'version') rules = token.text === '*/' ? USUAL : IN_VERSION;
     const isName = token.kind === 'word' || token.kind === 'quotedName';
-    first = isName ? AFTER_NAME : token.text === '.' ? AFTER_DOT : [];
+    first = isName ? AFTER_NAME : token.text === '.' ? AFTER_DOT : undefined;
   }
   return tokens;
 }
+
+export const endOf = ({ start, text }: Token): number => start + text.length;

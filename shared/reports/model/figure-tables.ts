@@ -8,7 +8,7 @@ import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, nameBy } from '../../pl
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { changeColumns, changeText } from './changes.ts';
 import { throughputHead } from './naming.ts';
-import { type Column, type Medium, type Table, tableOf } from './table.ts';
+import { type Column, type Medium, type Table, tableOf, withRest } from './table.ts';
 
 type Cells = [CellResult, ...CellResult[]];
 
@@ -74,19 +74,22 @@ export function cellTable(cells: Cells, headlines: Comparison[], medium: Medium)
   );
 }
 
-const MOST_OPERATION_ROWS = { page: 60, terminal: Infinity };
+export const MOST_OPERATION_ROWS = 60;
 
-/** Null for a workload of one operation, and for one with too many rows to read. */
+/** Null for a workload of one operation. */
 export function operationTable(cells: Cells, compared: OperationComparison[], medium: Medium): Table | null {
   const worstFirst = [...worseOperationsOf(compared), ...compared].map(({ operation }) => operation);
   const rankOf = ({ name }: { name: string }): number =>
     worstFirst.indexOf(name) + 1 || worstFirst.length + 1;
-  const rows = cells
-    .flatMap((cell) =>
-      cell.operations.length > 1 ? cell.operations.map((operation) => ({ ...cell, ...operation })) : [],
-    )
-    .sort((a, b) => rankOf(a) - rankOf(b));
-  if (rows.length === 0 || rows.length > MOST_OPERATION_ROWS[medium]) return null;
+  const all = cells.flatMap((cell) =>
+    cell.operations.length > 1 ? cell.operations.map((operation) => ({ ...cell, ...operation })) : [],
+  );
+  if (all.length === 0) return null;
+  const timeOf = ({ events, latencyMs }: Figures): number => events * (latencyMs.mean ?? 0);
+  const isCut = all.length > MOST_OPERATION_ROWS;
+  const rows = all
+    .sort((a, b) => rankOf(a) - rankOf(b) || (isCut ? timeOf(b) - timeOf(a) : 0))
+    .slice(0, MOST_OPERATION_ROWS);
   const columns: Column<(typeof rows)[number]>[] = headingColumns(cells, medium);
   columns.splice(medium === 'page' ? columns.length : 1, 0, {
     head: 'operation',
@@ -104,10 +107,8 @@ export function operationTable(cells: Cells, compared: OperationComparison[], me
       );
     },
   };
-  return tableOf(
-    [...columns, ...figureColumns(cells, medium === 'page' ? medium : 'terminalOperations'), change],
-    rows,
-  );
+  const figures = figureColumns(cells, medium === 'page' ? medium : 'terminalOperations');
+  return withRest(tableOf([...columns, ...figures, change], rows), all.length);
 }
 
 export const STATUS_RATES = {

@@ -17,17 +17,12 @@ import {
   worseOperations,
 } from '../highlights.ts';
 import { basisLines, outcomeTag } from './changes.ts';
+import { coverageLines, differenceStatements } from './differences.ts';
 import { type Section, sectionsOf } from './sections.ts';
 import { jobFile, methodText, serverLines, serverTable } from './set-up.ts';
 import { settingLines, settingTable } from './settings.ts';
+import type { Statement } from './statement.ts';
 import type { Medium, Table } from './table.ts';
-
-export interface Statement {
-  /** One word, such as "fail" or "worse". */
-  tag: string | null;
-  text: string;
-  details: string[];
-}
 
 /** The most urgent come first, so a list that is cut keeps them. */
 export interface Statements {
@@ -45,6 +40,9 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   notices: string[];
   /** What becomes of it in later baselines, where that is not the usual. */
   acceptance: string[];
+  differences: Statements;
+  /** How much the diff compared. */
+  coverage: string[];
   checks: Statements;
   findings: Statements;
   warnings: string[];
@@ -137,6 +135,8 @@ export function reportModel(job: JobResult, medium: Medium = 'page'): ReportMode
     tone: job.verdict ?? job.status,
     notices: noticesOf(job),
     acceptance: acceptanceLines(job),
+    differences: statements(differenceStatements(job)),
+    coverage: coverageLines(job),
     checks: statements(checkLines(job).map(({ outcome, text }) => ({ tag: outcome, text, details: [] }))),
     findings: statements(findingsOf(job)),
     warnings: [...warningLines(job, MOST_WARNINGS_OF_A_KIND), ...deliveryLines(job)],

@@ -5,8 +5,9 @@ import { keyBy } from '../../planning/factors.ts';
 import { variantName } from '../../planning/option-labels.ts';
 import { sum } from '../../stats/estimate.ts';
 import { operationsOfPair } from '../highlights.ts';
+import { addedTimeTable } from './added-time.ts';
 import { type BarChart, changeBars, figureBars } from './bars.ts';
-import { cellTable, evidenceTable, operationTable } from './figure-tables.ts';
+import { cellTable, evidenceTable, MOST_OPERATION_ROWS, operationTable } from './figure-tables.ts';
 import type { Forest } from './forest.ts';
 import { forestOf } from './forest.ts';
 import { type Ladder, laddersOf } from './ladders.ts';
@@ -55,17 +56,18 @@ export function sectionsOf(job: JobResult, medium: Medium): Section[] {
   return groupBy(all, isPage ? workloadKey : (cell) => keyBy(cell, ['variant'])).map((cells) => {
     const ids = new Set(cells.map(({ id }) => id));
     const headlines = comparisons.filter(({ headline, cell }) => headline && ids.has(cell));
+    const compared = headlines.flatMap((headline) => operationsOfPair(headline, job));
+    const isLarge = sum(cells.map(({ operations }) => operations.length)) > MOST_OPERATION_ROWS;
+    const isRanked = compared.length > 0 && (isLarge || Boolean(job.diffCoverage?.length));
     return {
       title: isPage ? cells[0].workload : variantName(cells[0]),
       facts: workloadFacts(isPage ? cells[0] : { ...cells[0], varied: {} }),
       unit: throughputUnit(cells[0]),
       table: cellTable(cells, headlines, medium),
       replies: replyLines(cells),
-      operations: operationTable(
-        cells,
-        headlines.flatMap((headline) => operationsOfPair(headline, job)),
-        medium,
-      ),
+      operations: isRanked
+        ? addedTimeTable(cells, compared, medium)
+        : operationTable(cells, compared, medium),
       evidence: evidenceTable(cells, medium),
       knees: knees.filter((knee) => knee.cells.some((id) => ids.has(id))).map(({ sentence }) => sentence),
       bars: isPage ? [figureBars(cells, targets), ...changeBars(cells, headlines, targets)] : [],

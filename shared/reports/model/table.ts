@@ -1,4 +1,4 @@
-import { formatFigure } from '../../base/text/format.ts';
+import { formatCount, formatFigure } from '../../base/text/format.ts';
 
 export const UNKNOWN = '-';
 
@@ -28,4 +28,10 @@ export function tableOf<Row>(all: Column<Row>[], rows: Row[]): Table {
     columns: columns.map(({ head, isText }) => ({ head, isFigure: !isText })),
     rows: rows.map((row) => columns.map((column) => shown(column, row) ?? UNKNOWN)),
   };
+}
+
+/** Ends a table that was cut with a row that says so. */
+export function withRest({ columns, rows }: Table, total: number): Table {
+  const rest = columns.map((_, column) => (column ? '' : `and ${formatCount(total - rows.length)} more`));
+  return { columns, rows: total > rows.length ? [...rows, rest] : rows };
 }

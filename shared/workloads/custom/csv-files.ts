@@ -1,4 +1,4 @@
-// CSV files travel inside the job, as text, because workers share no disk with whoever submits it.
+// CSV files travel as text, inside the job or in uploads, because workers share no disk with whoever submits it.
 import { type Info, parse } from 'csv-parse/sync';
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
@@ -39,36 +39,86 @@ const LENIENT = {
   relax_quotes: true,
 };
 
-function readSheet(name: string, content: string): Sheet {
-  const text = content.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
-  const options = { ...delimiterOf(text), ...LENIENT };
-  // Only for a message, since keeping each row's line takes many times as long as reading it.
-  const lineOf = (row: number): number =>
-    (parse(text, { ...options, from: row + 1, to: row + 1, info: true }) as unknown as { info: Info }[])[0]
-      ?.info.lines ?? 1;
-  let all: string[][];
-  try {
-    all = parse(text, options);
-  } catch (error) {
-    throw invalid(
-      `${name}, line ${(error as { lines?: number }).lines ?? 1}: a quoted value does not end properly.`,
-    );
+/** A file as people save it, ready for the parser, with the checks of what that gives. */
+export class CsvText {
+  readonly text: string;
+  readonly options: typeof LENIENT & ReturnType<typeof delimiterOf>;
+
+  constructor(
+    readonly name: string,
+    content: string,
+  ) {
+    this.text = content.replace(/^\ufeff/, '').replace(/\r\n?/g, '\n');
+    this.options = { ...delimiterOf(this.text), ...LENIENT };
   }
-  const [header, ...rows] = all;
-  if (!header || rows.length === 0)
-    throw invalid(`${name} needs a line of column names, and at least one row under it.`);
-  // Spreadsheets leave empty columns at the right.
-  while (header.at(-1) === '') header.pop();
-  for (const [row, record] of rows.entries()) {
-    if (record.length < header.length || record.slice(header.length).some(Boolean)) {
+
+  /** Only for a message, since keeping each row's line takes many times as long as reading it. The names are row 0. */
+  lineOf(row: number): number {
+    const found = parse(this.text, { ...this.options, from: row + 1, to: row + 1, info: true });
+    return (found as unknown as { info: Info }[])[0]?.info.lines ?? 1;
+  }
+
+  unparsable(error: unknown): Error {
+    const { lines = 1 } = error as { lines?: number };
+    return invalid(`${this.name}, line ${lines}: a quoted value does not end properly.`);
+  }
+
+  empty(): Error {
+    return invalid(`${this.name} needs a line of column names, and at least one row under it.`);
+  }
+
+  checkRow(header: string[], record: string[], row: number): void {
+    if (
+      record.length < header.length ||
+      (record.length > header.length && record.slice(header.length).some(Boolean))
+    ) {
       throw invalid(
-        `${name}, line ${lineOf(row + 1)}: this row has ${record.length} values, and line ${lineOf(0)} names ${header.length} columns. The names must come first, and a value that holds the delimiter must be in quotes.`,
+        `${this.name}, line ${this.lineOf(row)}: this row has ${record.length} values, and line ${this.lineOf(0)} names ${header.length} columns. The names must come first, and a value that holds the delimiter must be in quotes.`,
       );
     }
-    if (header.every((column, index) => column === record[index])) {
-      throw invalid(`${name}, line ${lineOf(row + 1)}: the column names stand here again. Remove this line.`);
-    }
+    if (header.every((column, index) => column === record[index]))
+      throw invalid(
+        `${this.name}, line ${this.lineOf(row)}: the column names stand here again. Remove this line.`,
+      );
   }
+}
+
+/** Spreadsheets leave empty columns at the right. */
+export const headerOf = (record: string[]): string[] => record.slice(0, record.findLastIndex(Boolean) + 1);
+
+export function columnIndex(name: string, header: string[], column: string | undefined): number {
+  if (column === undefined && header.length > 1)
+    throw invalid(`${name} has several columns, so say which. ${suggest('', header)}`);
+  const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]+/g, '');
+  const matching = (test: (candidate: string) => boolean): number[] =>
+    [...header.keys()].filter((index) => test(header[index] ?? ''));
+  const exact = matching((candidate) => candidate === (column ?? candidate));
+  const [index, twin] = exact.length
+    ? exact
+    : matching((candidate) => plain(candidate) === plain(column ?? ''));
+  if (index === undefined)
+    throw invalid(`${name} has no column ${shown(column)}. ${suggest(column ?? '', header)}`);
+  if (twin !== undefined) throw invalid(`${name} has two columns called ${shown(column)}. Rename one.`);
+  return index;
+}
+
+export const missingFile = (name: string): Error =>
+  invalid(
+    `The job does not hold the file ${shown(name)}. The CLI adds it; over the API, put its text under "files".`,
+  );
+
+function readSheet(name: string, content: string): Sheet {
+  const csv = new CsvText(name, content);
+  let all: string[][];
+  try {
+    all = parse(csv.text, csv.options);
+  } catch (error) {
+    throw csv.unparsable(error);
+  }
+  const [first, ...rows] = all;
+  if (!first || rows.length === 0) throw csv.empty();
+  const header = headerOf(first);
+  for (const [row, record] of rows.entries()) csv.checkRow(header, record, row + 1);
   return { header, rows, columns: [] };
 }
 
@@ -78,36 +128,28 @@ const read = new WeakMap<object, Map<string, Sheet>>();
 export class CsvFiles {
   private readonly sheets: Map<string, Sheet>;
 
-  constructor(private readonly files: Record<string, string> = {}) {
+  constructor(
+    private readonly files: Record<string, string> = {},
+    readonly uploads: string[] = [],
+  ) {
     this.sheets = read.get(files) ?? new Map();
     read.set(files, this.sheets);
+  }
+
+  isUploaded(name: string): boolean {
+    return this.uploads.length > 0 && !Object.hasOwn(this.files, name);
   }
 
   /** Values stay text, as they are written. `\N` is NULL, as MySQL exports it. */
   column(name: string, column: string | undefined): Constant[] {
     const { header, rows, columns } = this.sheet(name);
-    if (column === undefined && header.length > 1)
-      throw invalid(`${name} has several columns, so say which. ${suggest('', header)}`);
-    const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]+/g, '');
-    const matching = (test: (candidate: string) => boolean): number[] =>
-      [...header.keys()].filter((index) => test(header[index] ?? ''));
-    const exact = matching((candidate) => candidate === (column ?? candidate));
-    const [index, twin] = exact.length
-      ? exact
-      : matching((candidate) => plain(candidate) === plain(column ?? ''));
-    if (index === undefined)
-      throw invalid(`${name} has no column ${shown(column)}. ${suggest(column ?? '', header)}`);
-    if (twin !== undefined) throw invalid(`${name} has two columns called ${shown(column)}. Rename one.`);
+    const index = columnIndex(name, header, column);
     columns[index] ??= rows.map((record) => (record[index] === '\\N' ? null : (record[index] ?? '')));
     return columns[index];
   }
 
   private sheet(name: string): Sheet {
-    if (!Object.hasOwn(this.files, name)) {
-      throw invalid(
-        `The job does not hold the file ${shown(name)}. The CLI adds it; over the API, put its text under "files".`,
-      );
-    }
+    if (!Object.hasOwn(this.files, name)) throw missingFile(name);
     const sheet = this.sheets.get(name) ?? readSheet(name, this.files[name] ?? '');
     this.sheets.set(name, sheet);
     return sheet;

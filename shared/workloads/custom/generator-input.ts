@@ -1,10 +1,14 @@
 // The generators that users write in a job, and what each becomes in a plan.
+
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
 import { closed, decimal, duration, oneOf, refuse, shown, text, whole } from '../../base/input/fields.ts';
 import { parseNumber } from '../../base/input/quantities.ts';
 import { suggest } from '../../base/input/suggest.ts';
+import { formatCount } from '../../base/text/format.ts';
+import { LIMITS } from '../../contract/limits.ts';
 import { DISTRIBUTIONS, distributionOptions, toDistribution } from '../distribution-options.ts';
+import type { Distribution } from '../plan.ts';
 import { type Constant, constant, type Generator, uniformInt, type Variables, variable } from '../plan.ts';
 import type { CsvFiles } from './csv-files.ts';
 
@@ -119,6 +123,12 @@ function scaleOf(input: { scale?: number; decimal?: string[] }): number {
   );
 }
 
+/** The index of one of so many rows. */
+export const rowAmong = (rows: number, order: Distribution | 'sequential'): Generator =>
+  order === 'sequential'
+    ? { type: 'formula', of: { type: 'sequence', start: 0 }, modulo: rows }
+    : { type: 'int', min: 0, max: rows - 1, distribution: order };
+
 function toGenerator(input: GeneratorInput, variables: Variables, files: CsvFiles): Generator {
   const distribution = toDistribution(distributionOptions.parse({ randType: input.distribution }));
   const between = (min: number, max: number): Generator => ({ type: 'int', min, max, distribution });
@@ -154,13 +164,15 @@ function toGenerator(input: GeneratorInput, variables: Variables, files: CsvFile
     };
   }
   if (input.csv) {
-    const values = files.column(input.csv, input.column);
     // Variables that read one file share a row. The first of them says how it is chosen.
-    const row = `row of ${input.csv}`;
-    variables[row] ??=
-      input.order === 'sequential'
-        ? { type: 'formula', of: { type: 'sequence', start: 0 }, modulo: values.length }
-        : between(0, values.length - 1);
+    const { csv: file, column } = input;
+    const [row, order] = [`row of ${file}`, input.order === 'sequential' ? input.order : distribution];
+    if (files.isUploaded(file)) {
+      variables[row] ??= { type: 'fileRow', file, uploads: files.uploads, order };
+      return { type: 'fileCell', of: variable(row), file, column, form: 'text' };
+    }
+    const values = files.column(file, column);
+    variables[row] ??= rowAmong(values.length, order);
     return { type: 'lookup', of: variable(row), values };
   }
   return constant(toConstant(input.value ?? null));
@@ -178,8 +190,6 @@ export function toVariables(inputs: Record<string, GeneratorInput>, files: CsvFi
 
 // What the operations of the sql and http workloads have in common.
 
-const MAX_OPERATIONS = 40;
-
 export const thinkTime = duration(0, 3_600_000).optional();
 
 export const operationFields = {
@@ -191,7 +201,10 @@ export const operationFields = {
 export const operationsOf = <Operation extends z.ZodType<{ weight: number }>>(operation: Operation) =>
   z
     .record(z.string().min(1).max(64), operation)
-    .refine((all) => Object.keys(all).length <= MAX_OPERATIONS, `takes at most ${MAX_OPERATIONS}.`)
+    .refine(
+      (all) => Object.keys(all).length <= LIMITS.operations,
+      `takes at most ${formatCount(LIMITS.operations)}.`,
+    )
     .refine((all) => Object.values(all).some(({ weight }) => weight > 0), 'needs one with a weight above 0.');
 
 export function checkVariables(used: string[], known: string[], where: string): void {

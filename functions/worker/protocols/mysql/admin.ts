@@ -8,6 +8,7 @@ import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from '
 import { exchange } from './exchange.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
 import type { Column } from './reply-decoder.ts';
+import type { ResultColumn } from './result-digest.ts';
 
 type Shown = 'GLOBAL STATUS' | 'GLOBAL VARIABLES';
 export type Row = Record<string, unknown>;
@@ -83,6 +84,22 @@ export class Admin {
       else if (values) this.link.connection.query(sql, values, finish);
       else this.link.connection.query(sql, finish);
     }, timeoutMs);
+  }
+
+  /** Hands over each row's bytes as it arrives, and keeps none. Throws mysql2's own errors. */
+  eachRow<Sink extends { add(row: (Buffer | null)[]): void }>(
+    sql: string,
+    sinkFor: (columns: ResultColumn[]) => Sink,
+  ): Promise<Sink> {
+    return this.call((done) => {
+      let sink = sinkFor([]);
+      this.link.connection
+        .query({ sql, rowsAsArray: true, typeCast: false })
+        .on('fields', (columns: ResultColumn[] | undefined) => (sink = sinkFor(columns ?? [])))
+        .on('result', (row) => Array.isArray(row) && sink.add(row))
+        .on('error', (error) => done(error, sink))
+        .on('end', () => done(null, sink));
+    });
   }
 
   /** Throws mysql2's own errors. */

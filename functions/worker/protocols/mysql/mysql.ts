@@ -6,11 +6,14 @@ import { isUnknownDatabase } from '../network-errors.ts';
 import { endpointsOf, type Protocol, type SqlConnection, type SqlServer } from '../protocol.ts';
 import { type Admin, withAdmin } from './admin.ts';
 import type { Endpoint } from './connect.ts';
+import { readDigests } from './digests.ts';
 import { createMysqlDriver } from './mysql-driver.ts';
+import { examinerOf } from './mysql-examiner.ts';
 import { tablesOf } from './mysql-tables.ts';
 import { checkRoom, checkStatements } from './preflight.ts';
 import * as facts from './server-facts.ts';
 import { readSessionChanges, readSettings } from './server-settings.ts';
+import { readTableKeys } from './table-keys.ts';
 
 /** Locks that survive a ROLLBACK: the words that take one, and the statement that releases it. */
 const LOCKS: [taken: RegExp, release: string][] = [
@@ -30,6 +33,9 @@ const connectionOf = (admin: Admin): SqlConnection => ({
     return isShared ? { ...found, connections: null, statements: null } : found;
   },
   checkStatements: (variant) => checkStatements(admin, variant),
+  examiner: (program) => examinerOf(admin, program),
+  tableKeys: (table) => readTableKeys(admin, table),
+  digests: (seenWithin) => readDigests(admin, seenWithin),
   version: () => facts.readVersion(admin),
   settings: () => readSettings(admin),
   sessionChanges: (statements) => readSessionChanges(admin, statements),

@@ -18,7 +18,7 @@ import { render, withPlaceholders } from './literals.ts';
 import { setUpSession } from './mysql-driver.ts';
 
 /** Bad syntax, and an unknown column, table, database or routine. */
-const MISTAKES = [1064, 1054, 1146, 1049, 1305, 1136];
+export const MISTAKES = [1064, 1054, 1146, 1049, 1305, 1136];
 
 /** `connections` are those that this one server gets. */
 export function checkRoom(
@@ -82,6 +82,10 @@ async function checkStatement(
     throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})`, admin.modes);
   }
   prepared.close();
+  checkCaptures(statement, prepared, where);
+}
+
+export function checkCaptures(statement: Statement, prepared: PreparedStatement, where: string): void {
   // A procedure's columns are not known until it runs.
   const names = prepared.columns.map(({ name }) => name);
   const missing = statement.captures.find(
@@ -93,7 +97,7 @@ async function checkStatement(
       : `It returns no rows, so only ${INSERT_ID} can be captured.`;
     throw failed(
       'sql_error',
-      `"${excerpt(shape, 200)}" (${where}) has no column "${missing.column}" to capture. ${advice}`,
+      `"${excerpt(withPlaceholders(statement), 200)}" (${where}) has no column "${missing.column}" to capture. ${advice}`,
     );
   }
 }

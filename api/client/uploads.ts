@@ -1,0 +1,74 @@
+// Takes the files out of a job's sql workloads, and sends them ahead in pieces that the gateway takes.
+
+import { LIMITS } from '../../shared/contract/limits.ts';
+import { ApiError } from './api-error.ts';
+import type { Requester } from './request.ts';
+
+type Files = Record<string, string>;
+
+interface SqlEntry {
+  use: 'sql';
+  with: { files: Files; uploads?: string[]; operations?: Record<string, { values?: unknown } | null> };
+}
+
+const PIECE_BYTES = LIMITS.bodyBytes - 20_000;
+
+const encoder = new TextEncoder();
+const bytesOf = (text: string): number => encoder.encode(text).length;
+const sentBytes = (value: unknown): number => bytesOf(JSON.stringify(value));
+
+function hasFiles(entry: unknown): entry is SqlEntry {
+  const { use, with: options } = (entry ?? {}) as Partial<SqlEntry>;
+  const texts = use === 'sql' && !options?.uploads ? Object.values(options?.files ?? {}) : [];
+  return texts.length > 0 && texts.every((text) => typeof text === 'string');
+}
+
+/** Real data stays out of the job, which every report repeats. */
+const hasSamples = ({ with: { operations } }: SqlEntry): boolean =>
+  Object.values(operations ?? {}).some((operation) => operation?.values);
+
+/** The same files always give the same pieces, and so the same cells. */
+export function* piecesOf(files: Files, mostBytes = PIECE_BYTES): Iterable<Files> {
+  let [piece, room]: [[string, string][], number] = [[], mostBytes];
+  for (const name of Object.keys(files).sort()) {
+    for (let rest = files[name] ?? '', isLeft = true; isLeft; ) {
+      let part = rest.slice(0, room).replace(/[\ud800-\udbff]$/, '');
+      while (part && sentBytes([name, part]) > room)
+        part = part.slice(0, Math.floor(0.9 * part.length)).replace(/[\ud800-\udbff]$/, '');
+      piece.push([name, part]);
+      room = Math.max(room - sentBytes([name, part]), 0);
+      rest = rest.slice(part.length);
+      isLeft = rest.length > 0;
+      if (!isLeft && room > 0) continue;
+      yield Object.fromEntries(piece);
+      [piece, room] = [[], mostBytes];
+    }
+  }
+  if (piece.length) yield Object.fromEntries(piece);
+}
+
+export async function withUploads<Job>(job: Job, request: Requester, signal?: AbortSignal): Promise<Job> {
+  const entries = [(job as { workloads?: unknown } | null)?.workloads].flat();
+  const holders = entries.filter(hasFiles);
+  const bytes = holders
+    .flatMap((entry) => Object.values(entry.with.files))
+    .reduce((sum, text) => sum + bytesOf(text), 0);
+  if (bytes > LIMITS.fileBytes) {
+    const [held, most] = [bytes, LIMITS.fileBytes].map((count) => count.toLocaleString('en-US'));
+    throw new ApiError(
+      'invalid_input',
+      `The job's files hold ${held} bytes, and the limit is ${most}. Keep fewer rows.`,
+    );
+  }
+  const isLarge = bytes > LIMITS.bodyBytes || (bytes > 0 && sentBytes(job) > LIMITS.bodyBytes);
+  const moved = holders.filter((entry) => isLarge || hasSamples(entry));
+  if (moved.length === 0) return job;
+  for (const entry of moved) {
+    const { files, ...options } = entry.with;
+    const uploads: string[] = [];
+    for (const piece of piecesOf(files))
+      uploads.push((await request('POST /uploads', { body: { files: piece }, signal })).id);
+    entries[entries.indexOf(entry)] = { ...entry, with: { ...options, uploads } };
+  }
+  return { ...job, workloads: entries };
+}

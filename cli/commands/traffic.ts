@@ -1,0 +1,151 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, extname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Command } from 'commander';
+import { stringify } from 'yaml';
+import { invalid } from '../../shared/base/errors.ts';
+import { duration, validate } from '../../shared/base/input/fields.ts';
+import { toMs } from '../../shared/base/input/quantities.ts';
+import { listed, plural } from '../../shared/base/text/format.ts';
+import { wrap } from '../../shared/base/text/text-table.ts';
+import { LIMITS } from '../../shared/contract/limits.ts';
+import type { Warning } from '../../shared/contract/warning.ts';
+import { type Capture, captureOf } from '../../shared/imports/traffic/captured-job.ts';
+import { addDigests } from '../../shared/imports/traffic/digests.ts';
+import { readLog } from '../../shared/imports/traffic/read-log.ts';
+import { Traffic } from '../../shared/imports/traffic/traffic.ts';
+import { captureReport } from '../../shared/reports/capture-report.ts';
+import { jobFromFlags, parseTargetFlags } from '../job-from-flags.ts';
+import { logBytes } from '../log-bytes.ts';
+import { EXIT, note, print, printJson } from '../process.ts';
+import { nameOfFile } from '../read-file.ts';
+import { parseReportFlags, savePrivately } from '../report-files.ts';
+import { withClient } from '../service.ts';
+import { exitingWith, JSON_FLAG } from './define.ts';
+import { type RunFlags, registerAll, runJob, withRunFlags } from './run.ts';
+
+interface TrafficFlags {
+  writes?: boolean;
+  database?: string;
+}
+
+interface CaptureFlags extends TrafficFlags {
+  out?: string;
+  digests?: string;
+  over?: string;
+  json?: boolean;
+}
+
+const USUAL_FILE = 'traffic.yaml';
+const MOST_LISTED = 15;
+const LOGS = 'slow logs, general logs or exports of their tables, plain or gzipped; - for standard input';
+
+const withTrafficFlags = (command: Command): Command =>
+  command
+    .option('--writes', 'keep the statements that write, too')
+    .option('--database <name>', 'the database whose traffic to take (default: the busiest)');
+
+export const captureCommand = (command: Command) =>
+  withTrafficFlags(command.argument('[log...]', LOGS))
+    .option('--out <file>', `the job file to write (default: ${USUAL_FILE}, and none with --json)`)
+    .option('--digests <target>', "read a target's performance_schema, in place of logs")
+    .option('--over <time>', 'how long to watch the digests (default: 60s)')
+    .option(...JSON_FLAG)
+    .action(exitingWith(capture));
+
+export const replayCommand = (command: Command) =>
+  withRunFlags(withTrafficFlags(command.argument('<log...>', LOGS))).action(exitingWith(replay));
+
+async function addLogs(traffic: Traffic, paths: string[]): Promise<Warning[]> {
+  const warnings: Warning[] = [];
+  const empty: string[] = [];
+  for (const path of paths) {
+    const before = traffic.statements;
+    await readLog(
+      logBytes(path, (message) => warnings.push({ code: 'damaged_file', message })),
+      traffic,
+    );
+    if (traffic.statements === before) empty.push(nameOfFile(path));
+  }
+  const message = `No statement was found in ${listed(empty, 5)}.`;
+  if (traffic.statements > 0) return empty.length ? [...warnings, { code: 'empty_log', message }] : warnings;
+  throw invalid(
+    `${message} ${warnings[0]?.message ?? 'Give a slow log, a general log, or mysql.slow_log as "mysql --batch" prints it.'}`,
+  );
+}
+
+async function watchDigests(
+  traffic: Traffic,
+  { digests = '', over = '60s' }: CaptureFlags,
+): Promise<Warning[]> {
+  const period = validate(duration(1000, LIMITS.durationMs), over, '--over');
+  return withClient(async (client) => {
+    const [name = ''] = await registerAll(client, parseTargetFlags([digests]).slice(0, 1));
+    const before = await client.targets.digests(name);
+    const beganMs = Date.now();
+    note(`Watching the statements on ${name} for ${period}.`);
+    await sleep(toMs(period));
+    const seenWithin = Math.ceil((Date.now() - beganMs) / 1000) + 30;
+    return addDigests(traffic, before, await client.targets.digests(name, { seenWithin }));
+  });
+}
+
+function captured(traffic: Traffic, warnings: Warning[], out: string, { database }: TrafficFlags): Capture {
+  const name = basename(out, extname(out));
+  const found = captureOf(traffic, name, `${name}.values`, database);
+  found.summary.warnings.push(...warnings);
+  return found;
+}
+
+const NOTHING = 'None of the statements can be replayed, for the reasons above.';
+
+/** Gives a sentence that says what was written. */
+function save({ job, files }: Capture, out: string): string {
+  for (const [path, text] of Object.entries(files)) savePrivately(join(dirname(out), path), text);
+  const advice = `# Run it with: dbswarm run FILE --target NAME\n# With a second --target, --diff plans,results compares plans and results too.\n`;
+  savePrivately(out, advice + stringify(job, { lineWidth: 0 }));
+  const [first, ...others] = Object.keys(files);
+  const values = first
+    ? `, and ${plural(1 + others.length, 'file')} of values in ${join(dirname(out), dirname(first))}`
+    : '';
+  return `Wrote ${out}${values}. The files hold real data, so keep them as safe as the log itself.`;
+}
+
+async function capture(paths: string[], flags: CaptureFlags): Promise<number> {
+  const { json, digests, out = json ? undefined : USUAL_FILE } = flags;
+  if (paths.length > 0 === Boolean(digests)) throw invalid('Give either logs, or --digests TARGET.');
+  if (flags.over && !digests) throw invalid('--over goes with --digests.');
+  if (out && !flags.out && existsSync(out))
+    throw invalid(`${out} exists. Name another file with --out, or give --out ${out} to replace it.`);
+  const traffic = new Traffic(flags.writes ?? false);
+  const warnings = await (digests ? watchDigests(traffic, flags) : addLogs(traffic, paths));
+  const found = captured(traffic, warnings, out ?? USUAL_FILE, flags);
+  const { summary } = found;
+  if (json) printJson(summary);
+  else print(captureReport(summary, MOST_LISTED));
+
+  if (summary.operations.length === 0) {
+    if (!json) throw invalid(`${NOTHING} No job file was written.`);
+    if (out) note(`${NOTHING} No job file was written.`);
+  } else if (out && json) note(save(found, out));
+  else if (out) print(`\n${wrap(save(found, out), '')}\nNext: dbswarm run ${out} --target NAME`);
+  return EXIT.ok;
+}
+
+async function replay(paths: string[], flags: RunFlags & TrafficFlags): Promise<number> {
+  const targets = parseTargetFlags(flags.target);
+  if (targets.length === 0) throw invalid('Give the servers to compare: --target old=URL --target new=URL');
+  if (flags.workload) throw invalid('replay takes its workload from the logs, so it has no --workload.');
+  // Reading the logs can take minutes, so mistakes in the flags come first.
+  jobFromFlags({}, flags, targets);
+  parseReportFlags(flags.report);
+  const traffic = new Traffic(flags.writes ?? false);
+  const { summary, job, files } = captured(traffic, await addLogs(traffic, paths), 'replay', flags);
+  for (const line of `${captureReport(summary, 0)}\n`.split('\n')) note(line);
+  if (summary.operations.length === 0) throw invalid(NOTHING);
+
+  const [entry] = job.workloads as [{ with: object }];
+  const workloads = [{ ...entry, with: { ...entry.with, files } }];
+  const diff = targets.length > 1 ? ['plans', 'results'] : undefined;
+  return runJob(jobFromFlags({ ...job, workloads, diff }, flags, targets), targets, flags);
+}

@@ -1,0 +1,126 @@
+// Whether one read gives the same on two sides. A mismatch counts only when nothing innocent explains it.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Read } from '../../../shared/base/sql/reads.ts';
+import { formatCount, listed, plural } from '../../../shared/base/text/format.ts';
+import type { Value } from '../values/value.ts';
+import { type Answer, askBoth, type Both, type Digest, type Examiner, mapBoth } from './examiner.ts';
+
+type Outcome =
+  | { outcome: 'same' | 'unrepeatable' | 'too slow' | 'writes' | 'both refuse' }
+  | { outcome: 'different'; message: string }
+  | { outcome: 'refused'; refusals: Both<string | undefined> };
+
+/** `row` is the reference's first, by column in lower case. */
+export type ReadComparison = Outcome & { row: Map<string, Value> | undefined };
+
+/**
+ * A sum of floating-point values depends on the order of adding. Two that are nearly equal can still round
+ * apart, but not at both of these lengths.
+ */
+const [DIGITS, FEWER_DIGITS] = [10, 9];
+
+const isDigest = (answer: Answer): answer is Digest => typeof answer === 'object' && 'rows' in answer;
+const refusalIn = (answer: Answer): string | undefined =>
+  typeof answer === 'object' && 'refusal' in answer ? answer.refusal : undefined;
+
+const hasSameRows = (a: Digest, b: Digest): boolean => a.rows === b.rows && a.inAnyOrder === b.inAnyOrder;
+const agree = (a: Digest, b: Digest, inOrder: boolean): boolean =>
+  hasSameRows(a, b) && (!inOrder || a.inOrder === b.inOrder);
+
+function mismatchText([ours, theirs]: Both<Digest>, [cell, reference]: Both<string>): string {
+  if (ours.rows !== theirs.rows)
+    return `${cell} returns ${plural(ours.rows, 'row')} where ${reference} returns ${formatCount(theirs.rows)}.`;
+  if (ours.columns.length !== theirs.columns.length)
+    return `${cell} returns ${plural(ours.columns.length, 'column')} where ${reference} returns ${theirs.columns.length}.`;
+  if (hasSameRows(ours, theirs)) return `${cell} returns the same rows as ${reference}, in another order.`;
+  const changed = ours.columns
+    .filter(({ sum }, at) => sum !== theirs.columns[at]?.sum)
+    .map(({ name }) => name);
+  const where = changed.length
+    ? ` in ${changed.length > 1 ? 'columns' : 'column'} ${listed(changed, 5)}`
+    : '';
+  return `${cell} returns other values than ${reference}${where}, in a result of ${plural(ours.rows, 'row')}.`;
+}
+
+/** Undefined unless both sides give a result. */
+async function readBoth(examiners: Both<Examiner>, texts: Both<string>): Promise<Both<Digest> | undefined> {
+  const [ours, theirs] = await askBoth(examiners, (examiner, side) =>
+    examiner.read(texts[side], FEWER_DIGITS),
+  );
+  return isDigest(ours) && isDigest(theirs) ? [ours, theirs] : undefined;
+}
+
+async function readLater(
+  examiners: Both<Examiner>,
+  texts: Both<string>,
+  clock: number,
+): Promise<Both<Digest> | undefined> {
+  const areSet = await askBoth(examiners, (examiner) => examiner.setClock(clock + 1));
+  if (!areSet.every(Boolean)) await sleep(1000);
+  const later = await readBoth(examiners, texts);
+  await askBoth(examiners, (examiner) => examiner.setClock(clock));
+  return later;
+}
+
+/** Rows that tie under ORDER BY may come in any order, and a LIMIT may take any of them. */
+async function isDueToTies(
+  reads: Both<Read>,
+  examiners: Both<Examiner>,
+  found: Both<Digest>,
+  inOrder: boolean,
+): Promise<boolean> {
+  const isLimited = reads.some((read) => read.isLimited);
+  if (found[0].rows !== found[1].rows || !(isLimited || hasSameRows(...found))) return false;
+  const sorted = (direction: 'ASC' | 'DESC'): Promise<Both<Digest> | undefined> =>
+    readBoth(
+      examiners,
+      mapBoth(reads, (read, side) => read.sorted(found[side].columns.length, direction)),
+    );
+  const [up, down] = [await sorted('ASC'), await sorted('DESC')];
+  if (!up || !down || agree(...up, inOrder) || agree(...down, inOrder)) return true;
+  return !inOrder && !hasSameRows(up[1], down[1]);
+}
+
+async function confirm(
+  reads: Both<Read>,
+  examiners: Both<Examiner>,
+  names: Both<string>,
+  clock: number,
+): Promise<Outcome> {
+  const [texts, inOrder] = [mapBoth(reads, ({ sql }) => sql), reads.every(({ isOrdered }) => isOrdered)];
+  if (reads.some(({ mayVary }) => mayVary)) return { outcome: 'unrepeatable' };
+  const again = await readBoth(examiners, texts);
+  if (!again) return { outcome: 'too slow' };
+  if (agree(...again, inOrder)) return { outcome: 'same' };
+  const later = await readLater(examiners, texts, clock);
+  if (!later) return { outcome: 'too slow' };
+  const isSteady = mapBoth(again, (first, side) => agree(first, later[side], hasSameRows(...again)));
+  if (!isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder)))
+    return { outcome: 'unrepeatable' };
+  return { outcome: 'different', message: mismatchText(again, names) };
+}
+
+export async function compareRead(
+  reads: Both<Read>,
+  examiners: Both<Examiner>,
+  names: Both<string>,
+  clock: number,
+): Promise<ReadComparison> {
+  const answers = await askBoth(examiners, (examiner, side) => examiner.read(reads[side].sql, DIGITS));
+  const [ours, theirs] = answers;
+  const first = isDigest(theirs) ? theirs : undefined;
+  const row =
+    first && new Map(first.columns.map(({ name }, at) => [name.toLowerCase(), first.firstRow?.[at] ?? null]));
+  if (isDigest(ours) && isDigest(theirs)) {
+    const inOrder = reads.every(({ isOrdered }) => isOrdered);
+    return {
+      row,
+      ...(agree(ours, theirs, inOrder) ? { outcome: 'same' } : await confirm(reads, examiners, names, clock)),
+    };
+  }
+  const obstacle = answers.find((answer) => typeof answer === 'string');
+  if (obstacle) return { row, outcome: obstacle };
+  const refusals = mapBoth(answers, refusalIn);
+  return refusals.every(Boolean) ? { row, outcome: 'both refuse' } : { row, outcome: 'refused', refusals };
+}

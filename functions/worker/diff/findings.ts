@@ -1,0 +1,67 @@
+// What the diff of one pair has found so far.
+
+import { excerpt } from '../../../shared/base/text/format.ts';
+import type { Difference, DiffRecord } from '../../../shared/contract/differences.ts';
+import type { DiffPair } from '../../../shared/planning/diff-pairs.ts';
+import type { Both, Examiner } from './examiner.ts';
+import type { SampledStep } from './sampler.ts';
+
+export const LONGEST_SQL = 2000;
+
+export class Findings {
+  plans = 0;
+  results = 0;
+  readonly unrepeatable = new Set<string>();
+  readonly unchecked = new Set<string>();
+  readonly leftOut = new Set<string>();
+  readonly statements = new Map<string, string>();
+  private readonly refusedByBoth = new Map<string, string>();
+  private readonly found = new Map<string, DiffRecord['found'][number]>();
+
+  constructor(private readonly pair: DiffPair) {}
+
+  get names(): Both<string> {
+    return [this.pair.names.cell, this.pair.names.reference];
+  }
+
+  /** One of each kind is kept for a statement. */
+  add(
+    kind: Difference['kind'],
+    operation: string,
+    { sql }: SampledStep,
+    message: string,
+    plans: Difference['plans'] = null,
+  ): void {
+    const key = JSON.stringify([kind, operation, sql]);
+    if (!this.found.has(key))
+      this.found.set(key, { kind, operation, sql: excerpt(sql, LONGEST_SQL), message, plans });
+  }
+
+  addRefusal(operation: string, step: SampledStep, [ours, theirs]: Both<string | undefined>): void {
+    const [cell, reference] = this.names;
+    if (ours && theirs) this.refusedByBoth.set(operation, ours);
+    else if (ours) this.add('error', operation, step, `${cell} refuses it: ${ours}.`);
+    else if (theirs)
+      this.add('error', operation, step, `${reference} refuses it, and ${cell} does not: ${theirs}.`);
+  }
+
+  toRecord(): DiffRecord {
+    const { cell, reference, names, cells } = this.pair;
+    return {
+      ...{ cell: cell.id, reference: reference.id, names, cells, plans: this.plans, results: this.results },
+      unrepeatable: [...this.unrepeatable],
+      unchecked: [...this.unchecked],
+      leftOut: [...this.leftOut],
+      found: [...this.found.values()],
+      refusedByBoth: [...this.refusedByBoth].map(([operation, message]) => ({ operation, message })),
+      statements: Object.fromEntries(this.statements),
+    };
+  }
+}
+
+export interface Diffing {
+  examiners: Both<Examiner>;
+  findings: Findings;
+  /** What is not compared by then stays unchecked. */
+  deadlineMs: number;
+}

@@ -1,0 +1,63 @@
+// Runs sampled reads on both sides, for as long as new values come up and time allows.
+
+import { digest } from '../../../shared/base/digest.ts';
+import { readOf } from '../../../shared/base/sql/reads.ts';
+import { DIFF_EVENTS, DIFF_SAMPLING_MS } from '../../../shared/contract/limits.ts';
+import type { Value } from '../values/value.ts';
+import { compareRead, type ReadComparison } from './compare-read.ts';
+import { askBoth, mapBoth } from './examiner.ts';
+import type { Diffing } from './findings.ts';
+import type { Sampled, SampledStep } from './sampler.ts';
+
+interface Sampling extends Diffing {
+  clock: number;
+  /** What each read that has been run gave to capture from. */
+  seen: Map<string, ReadComparison['row']>;
+  /** The statements of which more samples would tell nothing. */
+  settled: Set<string>;
+}
+
+async function compareStep(name: string, step: SampledStep, sampling: Sampling): Promise<void> {
+  const { examiners, findings, seen, settled, clock } = sampling;
+  const captures = step.drawn.some((drawn) => drawn?.statement.captures.length);
+  const key = `${step.index} ${name}`;
+  if (settled.has(key) && !captures) return;
+  const texts = mapBoth(step.drawn, (drawn, side) => (drawn ? examiners[side].textOf(drawn) : ''));
+  const id = digest([key, texts], 24);
+  if (!seen.has(id)) {
+    const [ours, theirs] = mapBoth(texts, readOf);
+    if (!ours || !theirs) return void settled.add(key);
+    const found = await compareRead([ours, theirs], examiners, findings.names, clock);
+    seen.set(id, captures ? found.row : undefined);
+    if (found.outcome === 'same' || found.outcome === 'different') findings.results++;
+    if (found.outcome === 'different') findings.add('result', name, step, found.message);
+    if (found.outcome === 'refused') findings.addRefusal(name, step, found.refusals);
+    if (found.outcome === 'unrepeatable') findings.unrepeatable.add(name);
+    if (found.outcome === 'too slow') findings.unchecked.add(name);
+    // With other values, an unordered LIMIT may take all the rows that there are.
+    if (['different', 'refused', 'too slow', 'writes'].includes(found.outcome)) settled.add(key);
+  }
+  const row = seen.get(id);
+  step.capture((column): Value => row?.get(column.toLowerCase()) ?? null);
+}
+
+export async function compareResults(operations: Sampled[], diffing: Diffing): Promise<void> {
+  const { examiners, findings, deadlineMs } = diffing;
+  const clock = Math.floor(Date.now() / 1000);
+  await askBoth(examiners, async (examiner) => {
+    await examiner.beginReads();
+    await examiner.setClock(clock);
+  });
+  const sampling: Sampling = { ...diffing, clock, seen: new Map(), settled: new Set() };
+  const untilMs = Math.min(Date.now() + DIFF_SAMPLING_MS, deadlineMs);
+  for (let event = 0; event < DIFF_EVENTS; event++) {
+    for (const { name, steps } of operations) {
+      if (event > 0 && Date.now() > untilMs) return;
+      if (findings.unchecked.has(name)) continue;
+      for (const step of steps()) {
+        if (Date.now() < deadlineMs) await compareStep(name, step, sampling);
+        else if (event === 0) findings.unchecked.add(name);
+      }
+    }
+  }
+}

@@ -1,0 +1,93 @@
+// Draws an operation's statements for two sides, with the same values for both.
+
+import type { Plan } from '../../../shared/workloads/plan.ts';
+import { compile, drawStep, type Program, type ProgramOperation, type Statement } from '../engine/program.ts';
+import { Random } from '../values/random.ts';
+import { createScope, type Scope } from '../values/scope.ts';
+import type { Value } from '../values/value.ts';
+import { type Both, type Drawn, mapBoth } from './examiner.ts';
+
+/** An operation by name. A variant may lack it, or give it other steps, and then a side is alone with a step. */
+export interface Sampled {
+  name: string;
+  isAlike: boolean;
+  /** One event. Each step's values hold until the next is taken. */
+  steps(): Iterable<SampledStep>;
+}
+
+export interface SampledStep {
+  index: number;
+  drawn: Both<Drawn | undefined>;
+  /** With its variables by name. */
+  sql: string;
+  /** Gives both sides what the step captures. Without it, they get a value that is legal anywhere. */
+  capture(valueIn: (column: string) => Value): void;
+}
+
+interface Side {
+  program: Program;
+  scope: Scope;
+  names: string[];
+}
+
+const textOf = ({ parts, slots }: Statement, { names }: Side): string =>
+  parts.reduce((sql, part, at) => `${sql}:${names[slots[at - 1] as number]}${part}`);
+
+/** Variants can draw in other ways, which must not pass for another result. */
+function shareValues([cell, reference]: Both<Side>, ours: Statement, theirs: Statement): void {
+  for (const slot of ours.slots) {
+    const theirSlot = theirs.slots.find((some) => reference.names[some] === cell.names[slot]);
+    if (theirSlot !== undefined) cell.scope.values[slot] = reference.scope.values[theirSlot] ?? null;
+  }
+}
+
+function* stepsOf(sides: Both<Side>, operations: Both<ProgramOperation | undefined>): Iterable<SampledStep> {
+  const count = Math.max(...mapBoth(operations, (operation) => operation?.steps.length ?? 0));
+  for (let index = 0; index < count; index++) {
+    const steps = mapBoth(operations, (operation) => operation?.steps[index]);
+    const statements = mapBoth(steps, (step, side) => step && drawStep(step, sides[side].scope));
+    const theirs = statements[1];
+    // Of a step that has a statement for each table, both take the same one.
+    if (theirs)
+      statements[0] = steps[0]?.statements[steps[1]?.statements.indexOf(theirs) ?? 0] ?? statements[0];
+    const [ours] = statements;
+    if (ours && theirs) shareValues(sides, ours, theirs);
+    let valueIn = (_column: string): Value => 1;
+    yield {
+      index,
+      drawn: mapBoth(
+        statements,
+        (statement, side) => statement && { statement, values: sides[side].scope.values },
+      ),
+      get sql() {
+        return ours ? textOf(ours, sides[0]) : textOf(theirs as Statement, sides[1]);
+      },
+      capture(given) {
+        valueIn = given;
+      },
+    };
+    mapBoth(statements, (statement, side) => {
+      for (const { slot, column } of statement?.captures ?? [])
+        sides[side].scope.values[slot] = valueIn(column);
+    });
+  }
+}
+
+export function sampler(plans: Both<Plan>, seed: number): { programs: Both<Program>; operations: Sampled[] } {
+  const programs = mapBoth(plans, (plan) => compile(plan));
+  const sides = mapBoth(programs, (program) => ({
+    program,
+    scope: createScope(new Random(`${seed} diff`)),
+    names: program.slots.names(),
+  }));
+  const byName = mapBoth(programs, ({ operations }) => new Map(operations.map((one) => [one.name, one])));
+  const operations = [...new Set(byName.flatMap((own) => [...own.keys()]))].map((name) => {
+    const both = mapBoth(byName, (own) => own.get(name));
+    return {
+      name,
+      isAlike: both[0]?.steps.length === both[1]?.steps.length,
+      steps: () => stepsOf(sides, both),
+    };
+  });
+  return { programs, operations };
+}

@@ -1,0 +1,81 @@
+// What a SELECT leaves open about its result, and how to close that.
+
+import { type Code, codeOf, findKey, hasKeys, indexAfter, keyAt, verbIndex } from './code.ts';
+import { endOf } from './tokens.ts';
+
+/** They act on the server, or hold up a connection. */
+const ACTING =
+  /^(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS|SLEEP|BENCHMARK|NEXTVAL|SETVAL|(MASTER|SOURCE)_\w+_WAIT|WAIT_\w+)$/;
+/** They differ by chance, by session or by server. */
+const VARYING =
+  /^(RAND|RANDOM_BYTES|UUID\w*|SYS_GUID|SYSDATE|CONNECTION_ID|LAST_INSERT_ID|LASTVAL|FOUND_ROWS|ROW_COUNT|VERSION|DATABASE|SCHEMA|(CURRENT_|SESSION_|SYSTEM_)?USER|IS_(FREE|USED)_LOCK|ANY_VALUE)$/;
+const LISTING = /^(GROUP_CONCAT|JSON_ARRAYAGG|JSON_OBJECTAGG)$/;
+const CATALOGS = /^`?(information_schema|performance_schema|mysql|sys)`?$/i;
+
+const calls = (code: Code[], index: number, names: RegExp): boolean =>
+  keyAt(code, index + 1) === '(' && names.test(keyAt(code, index));
+
+/** Whether the parentheses that open at `index` hold this word, outside any inner ones. */
+const holds = (code: Code[], index: number, key: string): boolean =>
+  findKey(code, index + 1, [key, ')']) < indexAfter(code, index) - 1;
+
+function variesAt(code: Code[], index: number): boolean {
+  const { kind, key, text } = code[index] as Code;
+  if (kind === 'variable' || key === 'CURRENT_USER' || calls(code, index, VARYING)) return true;
+  if (keyAt(code, index + 1) === '.' && CATALOGS.test(text)) return true;
+  if (calls(code, index, LISTING)) return !holds(code, index + 1, 'ORDER');
+  return key === '(' && holds(code, index, 'LIMIT') && !holds(code, index, 'ORDER');
+}
+
+export interface Read {
+  /** Without the clause that locks its rows. */
+  sql: string;
+  isOrdered: boolean;
+  isLimited: boolean;
+  /** Two servers with the same rows may rightly give other results for it. */
+  mayVary: boolean;
+  /** The same read, with rows that it leaves in any order sorted by all of its columns. */
+  sorted(columns: number, direction: 'ASC' | 'DESC'): string;
+}
+
+/** Undefined unless the statement does nothing but return rows. */
+export function readOf(text: string): Read | undefined {
+  const all = codeOf(text);
+  if (!['SELECT', 'TABLE', 'VALUES'].includes(keyAt(all, verbIndex(all)))) return undefined;
+  const acts = ({ key }: Code, index: number): boolean =>
+    key === 'INTO' || key === ':=' || calls(all, index, ACTING) || hasKeys(all, index, 'NEXT', 'VALUE');
+  if (all.some(acts)) return undefined;
+
+  const lock = all.findIndex(
+    ({ depth }, index) =>
+      depth === 0 &&
+      [
+        ['FOR', 'UPDATE'],
+        ['FOR', 'SHARE'],
+        ['LOCK', 'IN'],
+      ].some((keys) => hasKeys(all, index, ...keys)),
+  );
+  const code = lock < 0 ? all : all.slice(0, lock);
+  const sql = lock < 0 ? text : text.slice(0, all[lock]?.start);
+  const isOuter = (index: number): boolean => code[index]?.depth === 0;
+  // An index hint can say FOR ORDER BY.
+  const isOrdered = code.some(
+    (_, at) => isOuter(at) && hasKeys(code, at, 'ORDER', 'BY') && keyAt(code, at - 1) !== 'FOR',
+  );
+  const limit = code.findIndex(
+    ({ key }, at) =>
+      isOuter(at) &&
+      (key === 'LIMIT' || key === 'FETCH' || (key === 'OFFSET' && /^ROWS?$/.test(keyAt(code, at + 2)))),
+  );
+  const orderEnd = endOf(code.at(limit < 0 ? -1 : limit - 1) as Code);
+  return {
+    sql,
+    isOrdered,
+    isLimited: limit >= 0,
+    mayVary: code.some((_, index) => variesAt(code, index)),
+    sorted(columns, direction) {
+      const all = Array.from({ length: columns }, (_, column) => `${column + 1} ${direction}`).join(', ');
+      return `${sql.slice(0, orderEnd)}${isOrdered ? ',' : ' ORDER BY'} ${all}${sql.slice(orderEnd)}`;
+    },
+  };
+}

@@ -1,0 +1,150 @@
+// The job that replays some traffic, and an account of what went into it.
+
+import { stringify } from 'csv-stringify/sync';
+import { groupBy } from '../../base/group-by.ts';
+import { tableReferences } from '../../base/sql/table-references.ts';
+import { formatCount, formatFigure, plural } from '../../base/text/format.ts';
+import { LIMITS } from '../../contract/limits.ts';
+import type { Warning } from '../../contract/warning.ts';
+import { sum } from '../../stats/estimate.ts';
+import type { SkipReason } from './log-entry.ts';
+import { operationName, textOfQuery } from './operation-names.ts';
+import type { SampledOperation } from './operation-samples.ts';
+import { MAX_FINGERPRINTS } from './queries.ts';
+import { decoded, sampledValues, unusedName } from './sampled-values.ts';
+import { isSystemDatabase } from './statement-kinds.ts';
+import type { Traffic } from './traffic.ts';
+
+export interface CaptureSummary {
+  statements: number;
+  fingerprints: number;
+  /** These and `skipped` add up to `statements`. */
+  used: number;
+  skipped: Partial<Record<SkipReason, number>>;
+  unreadableLines: number;
+  database: string | null;
+  /** From the most frequent. */
+  operations: { name: string; count: number; weight: number; steps: string[] }[];
+  warnings: Warning[];
+}
+
+export interface Capture {
+  summary: CaptureSummary;
+  /** It lacks only its targets. */
+  job: Record<string, unknown>;
+  /** By their paths from the job file. */
+  files: Record<string, string>;
+}
+
+/** The rest of a request is for the job's other keys. */
+const OPERATIONS_BYTES = 0.9 * LIMITS.bodyBytes;
+/** Any application has some statement that is faster. */
+const SLOW_SECONDS = 0.005;
+
+function busiestDatabase(operations: SampledOperation[]): string | undefined {
+  const named = operations.filter(({ database }) => database && !isSystemDatabase(database));
+  const totals = groupBy(named, ({ database }) => database).map((own) => ({
+    name: own[0].database,
+    statements: sum(own.map(({ statements }) => statements)),
+  }));
+  return totals.sort((a, b) => b.statements - a.statements)[0]?.name;
+}
+
+const needsItsDatabase = ({ queries }: SampledOperation): boolean =>
+  queries
+    .map(textOfQuery)
+    .some((sql) => /^call/i.test(sql) || tableReferences(sql).some(({ database }) => !database));
+
+/** A log may not know the database of a connection that began before it. The likelier sample of the two is kept. */
+function merged([first, ...others]: [SampledOperation, ...SampledOperation[]]): SampledOperation {
+  const all = [first, ...others];
+  const count = sum(all.map((one) => one.count));
+  const isWhole = all.every((one) => one.samples.length === one.count);
+  const samples = isWhole ? all.flatMap((one) => one.samples) : first.samples;
+  return { ...first, count, samples, statements: sum(all.map(({ statements }) => statements)) };
+}
+
+function operationsIn(traffic: Traffic, database: string | undefined): SampledOperation[] {
+  const kept = traffic.operations.all.filter((operation) => {
+    const isHere = !operation.database || operation.database === database || !needsItsDatabase(operation);
+    if (!isHere)
+      traffic.skip(
+        isSystemDatabase(operation.database) ? 'administration' : 'other_database',
+        operation.statements,
+      );
+    return isHere;
+  });
+  const byCount = (a: SampledOperation, b: SampledOperation): number => b.count - a.count;
+  return groupBy(kept.sort(byCount), ({ ending, queries }) => `${ending} ${queries.map(({ id }) => id)}`)
+    .map(merged)
+    .sort(byCount);
+}
+
+function warningsOf({ fastestSeconds, isSampled, queries, unreadableLines }: Traffic): Warning[] {
+  const messages = {
+    biased_mix:
+      fastestSeconds >= SLOW_SECONDS &&
+      fastestSeconds < Infinity &&
+      `The fastest statement took ${formatFigure(1000 * fastestSeconds)} ms, so the log seems to hold only slow statements, which is a biased mix. For the whole traffic, log with long_query_time = 0.`,
+    sampled_log:
+      isSampled &&
+      'The server logged only some statements, so transactions are not whole. Set log_slow_rate_type to session.',
+    unreadable_lines:
+      unreadableLines > 0 &&
+      `${plural(unreadableLines, 'line')} belonged to no entry, as when a log is rotated in the middle of one.`,
+    many_fingerprints:
+      queries.count >= MAX_FINGERPRINTS &&
+      `Fingerprints were counted only up to ${formatCount(MAX_FINGERPRINTS)}.`,
+  };
+  return Object.entries(messages).flatMap(([code, message]) => (message ? { code, message } : []));
+}
+
+/** `folder` is where the files go, from the job file. Without `wanted`, the busiest database is taken. */
+export function captureOf(traffic: Traffic, name: string, folder: string, wanted?: string): Capture {
+  traffic.end();
+  const database = wanted ? Buffer.from(wanted).toString('latin1') : busiestDatabase(traffic.operations.all);
+  const [operations, files]: [Record<string, object>, Capture['files']] = [{}, {}];
+  const listed: CaptureSummary['operations'] = [];
+  const taken = new Set<string>();
+  let [bytes, used] = [0, 0];
+  for (const operation of operationsIn(traffic, database)) {
+    const { count, ending, statements } = operation;
+    const { steps, columns } =
+      listed.length < LIMITS.operations ? sampledValues(operation) : { steps: [], columns: [] };
+    const size = Buffer.byteLength(JSON.stringify(steps)) + folder.length + 200;
+    if (steps.length === 0 || bytes + size > OPERATIONS_BYTES) {
+      traffic.skip('rare', statements);
+      continue;
+    }
+    const own = unusedName(operationName(operation), taken);
+    const values = columns[0] && `${folder}/${own}.csv`;
+    if (values) {
+      const rows = operation.samples.map((_, row) => columns.map(({ cells }) => cells[row]));
+      files[values] = stringify([columns.map((column) => column.name), ...rows], { quoted_match: /[;|\t]/ });
+    }
+    const all = ending ? ['BEGIN', ...steps, ending.toUpperCase()] : steps;
+    operations[own] = {
+      weight: count,
+      values,
+      ...(ending === 'commit' ? { transaction: true, steps } : { steps: all }),
+    };
+    listed.push({ name: own, count, weight: count, steps: all });
+    bytes += size;
+    used += statements;
+  }
+  const options = { dbPsMode: 'disable', ...(traffic.keepsWrites && { freshKeys: true }), operations };
+  return {
+    summary: {
+      statements: traffic.statements,
+      fingerprints: traffic.queries.count,
+      used,
+      skipped: traffic.skipped,
+      unreadableLines: traffic.unreadableLines,
+      database: database === undefined ? null : decoded(database),
+      operations: listed,
+      warnings: warningsOf(traffic),
+    },
+    job: { name, dataset: 'existing', workloads: [{ use: 'sql', label: 'traffic', with: options }] },
+    files,
+  };
+}

@@ -1,0 +1,96 @@
+// What is left of a statement without its values. Statements with one fingerprint are one query.
+
+import { nameOf } from '../../base/sql/code.ts';
+import { isClosed, listEnd, literalEnd } from '../../base/sql/literals.ts';
+import { type Token, tokenize } from '../../base/sql/tokens.ts';
+
+/** The tokens from `from` up to `to` are a value, a list of them, or all the rows of an insert. */
+export interface Slot {
+  from: number;
+  to: number;
+  holdsRows: boolean;
+}
+
+export interface Fingerprinted {
+  fingerprint: string;
+  /** Without spaces and comments. */
+  tokens: Token[];
+  slots: Slot[];
+  /** False if it ends inside a string, a comment or parentheses. */
+  isWhole: boolean;
+}
+
+/** After these, a sign belongs to the number. After any other word it is arithmetic. */
+const BEFORE_OPERAND = new Set(
+  'select distinct where on having and or xor not between case when then else interval like div mod by default return'.split(
+    ' ',
+  ),
+);
+const BEFORE_TABLE = /^(from|join|into|update)$/i;
+
+const isDoubleQuoted = ({ kind, text }: Token): boolean => kind === 'string' && text[0] === '"';
+
+/** Under ANSI_QUOTES, double quotes hold names. A log does not give the mode, but such a table's name shows it. */
+function withAnsiNames(tokens: Token[]): void {
+  const isName = (token: Token, at: number): boolean =>
+    isDoubleQuoted(token) &&
+    (BEFORE_TABLE.test(tokens[at - 1]?.text ?? '') ||
+      [at - 1, at + 1].some((by) => tokens[by]?.text === '.'));
+  if (tokens.some(isName)) for (const token of tokens.filter(isDoubleQuoted)) token.kind = 'quotedName';
+}
+
+function rowsEnd(tokens: Token[], from: number): number {
+  let depth = 0;
+  for (let at = from; at < tokens.length; at++) {
+    const { text } = tokens[at] as Token;
+    if (text === '(') depth++;
+    else if (text === ')' && --depth === 0 && tokens[at + 1]?.text !== ',') return at + 1;
+  }
+  return tokens.length;
+}
+
+function valueEnd(tokens: Token[], at: number, [beforeLast, last = '']: (string | undefined)[]): number {
+  const { kind } = tokens[at] as Token;
+  if (last === 'limit' || (last === '(' && beforeLast === 'in')) {
+    const end = listEnd(tokens, at);
+    if (end > at && (last === 'limit' || tokens[end]?.text === ')')) return end;
+  }
+  if (kind === 'word' && (last === 'is' || last === '.' || (last === 'not' && beforeLast === 'is')))
+    return at;
+  if (kind === 'symbol') {
+    const followsOperator = tokens[at - 1]?.kind === 'symbol' && last !== ')';
+    if (!followsOperator && !BEFORE_OPERAND.has(last)) return at;
+  }
+  return literalEnd(tokens, at);
+}
+
+function keyOf(token: Token): string {
+  const text = token.kind === 'quotedName' ? (nameOf(token) as string) : token.text;
+  return (token.kind === 'hint' ? text.replace(/\s+/g, '') : text).toLowerCase();
+}
+
+export function fingerprintOf(sql: string): Fingerprinted {
+  const all = tokenize(sql);
+  const tokens = all.filter(({ kind }) => kind !== 'space' && kind !== 'comment');
+  while (tokens.at(-1)?.text === ';') tokens.pop();
+  if (sql.includes('"')) withAnsiNames(tokens);
+  const keys: string[] = [];
+  const slots: Slot[] = [];
+  let awaitsRows = /^(insert|replace)$/i.test(tokens[0]?.text ?? '');
+  let depth = 0;
+  for (const { text } of tokens) depth += text === '(' ? 1 : text === ')' ? -1 : 0;
+
+  for (let at = 0; at < tokens.length; ) {
+    const token = tokens[at] as Token;
+    const last = keys[keys.length - 1];
+    const holdsRows = awaitsRows && token.text === '(' && /^values?$/i.test(tokens[at - 1]?.text ?? '');
+    if (holdsRows || last === 'select' || last === 'set') awaitsRows = false;
+    const to = holdsRows ? rowsEnd(tokens, at) : valueEnd(tokens, at, [keys[keys.length - 2], last]);
+    if (to > at) slots.push({ from: at, to, holdsRows });
+    const key = to > at ? '\0' : keyOf(token);
+    if (key !== 'asc') keys.push(key);
+    at = Math.max(to, at + 1);
+  }
+  const final = all.at(-1);
+  return { fingerprint: keys.join(' '), tokens, slots, isWhole: depth === 0 && (!final || isClosed(final)) };
+}

@@ -1,0 +1,95 @@
+// What a logged statement does, and so whether it can be replayed.
+
+import { type Code, codeOf, foldName, hasKeys, keyAt, nameOf, verbIndex } from '../../base/sql/code.ts';
+import { setsOnlySession } from '../../base/sql/effects.ts';
+import { readInsert } from '../../base/sql/insert.ts';
+import { tableReferences } from '../../base/sql/table-references.ts';
+import { onlyReads } from '../../workloads/sql-text.ts';
+import type { SkipReason } from './log-entry.ts';
+
+export type StatementKind = 'read' | 'begin' | 'commit' | 'rollback' | SkipReason;
+
+const VERBS: [StatementKind, string][] = [
+  ['read', 'SELECT TABLE VALUES'],
+  ['write', 'INSERT UPDATE DELETE REPLACE CALL'],
+  ['ddl', 'CREATE ALTER DROP RENAME TRUNCATE'],
+  ['replication', 'CHANGE BINLOG PURGE START STOP'],
+  ['session', 'USE LOCK UNLOCK SAVEPOINT RELEASE PREPARE EXECUTE DEALLOCATE HANDLER XA DO GET'],
+  [
+    'administration',
+    'SET SHOW EXPLAIN DESCRIBE DESC ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH KILL GRANT REVOKE RESET INSTALL UNINSTALL LOAD IMPORT CACHE SHUTDOWN RESTART CLONE BACKUP HELP',
+  ],
+];
+const KINDS = new Map(VERBS.flatMap(([kind, verbs]) => verbs.split(' ').map((verb) => [verb, kind])));
+
+const SYSTEM_DATABASES = ['mysql', 'sys', 'information_schema', 'performance_schema'];
+const ABOUT_SERVER = [
+  'CONNECTION_ID',
+  'VERSION',
+  'DATABASE',
+  'SCHEMA',
+  'USER',
+  'CURRENT_USER',
+  'CURRENT_ROLE',
+];
+const NAMED_LOCKS = ['GET_LOCK', 'RELEASE_LOCK', 'RELEASE_ALL_LOCKS'];
+const SECRET_NAME = /passw(or)?d|passphrase|pwd|secret|(^|_)pass($|_)/i;
+const SECRET_WORDS = /^(IDENTIFIED|(AES|DES)_(EN|DE)CRYPT|ENCRYPT|ENCODE|DECODE|OLD_PASSWORD)$/;
+
+export const isSystemDatabase = (name: string | undefined): boolean =>
+  SYSTEM_DATABASES.includes(foldName(name));
+
+/** Reading a column of passwords by some other key carries none. `valueNames` are the columns that its values are for. */
+function carriesPassword(code: Code[], valueNames: string[]): boolean {
+  if (valueNames.length === 0) return false;
+  const isCall = keyAt(code, 0) === 'CALL';
+  return (
+    [...valueNames, ...(readInsert(code)?.columns ?? [])].some((name) => SECRET_NAME.test(name)) ||
+    code.some(
+      (token, at) =>
+        SECRET_WORDS.test(token.key) ||
+        ((isCall ||
+          keyAt(code, at + 1) === '(' ||
+          keyAt(code, at + 1) === 'FOR' ||
+          token.kind === 'variable') &&
+          SECRET_NAME.test(nameOf(token) ?? token.text) &&
+          token.kind !== 'string' &&
+          !['INTO', 'TABLE'].includes(keyAt(code, at - 1))),
+    )
+  );
+}
+
+function boundaryOf(code: Code[]): StatementKind | undefined {
+  const verb = keyAt(code, 0);
+  if (hasKeys(code, 0, 'START', 'TRANSACTION') || (verb === 'BEGIN' && code.length <= 2)) return 'begin';
+  if (verb === 'COMMIT') return 'commit';
+  if (verb === 'ROLLBACK') return code.some(({ key }) => key === 'TO') ? 'session' : 'rollback';
+  return undefined;
+}
+
+function isAboutServer(sql: string, code: Code[]): boolean {
+  const tables = tableReferences(sql);
+  if (tables.some(({ database }) => isSystemDatabase(database))) return true;
+  // The first is how mysqldump reads a table.
+  if (sql.includes('/*!40001 SQL_NO_CACHE */') || code.some(({ key }) => /^(OUT|DUMP)FILE$/.test(key)))
+    return true;
+  if (keyAt(code, 0) === 'CALL') return isSystemDatabase(nameOf(code[1]));
+  return (
+    tables.length === 0 && code.some(({ key, text }) => text.startsWith('@@') || ABOUT_SERVER.includes(key))
+  );
+}
+
+export function kindOf(sql: string, valueNames: string[]): StatementKind {
+  const code = codeOf(sql);
+  const boundary = boundaryOf(code);
+  if (boundary) return boundary;
+  if (carriesPassword(code, valueNames)) return 'password';
+  // MariaDB logs a statement when it is prepared too.
+  if (code.some(({ key }) => key === '?')) return 'command';
+  if (setsOnlySession(sql) || code.some(({ key }) => NAMED_LOCKS.includes(key))) return 'session';
+  const kind = KINDS.get(keyAt(code, verbIndex(code))) ?? 'unknown';
+  if (kind !== 'read' && kind !== 'write') return kind;
+  if (isAboutServer(sql, code)) return 'administration';
+  if (code.some(({ key, kind }) => key === ';' || kind === 'parameter')) return 'unknown';
+  return kind === 'read' && onlyReads(sql) ? 'read' : 'write';
+}

@@ -1,0 +1,59 @@
+// Which sides a job's `diff` holds against each other. The load makes no difference to a plan or a result.
+
+import { groupBy } from '../base/group-by.ts';
+import { inputError } from '../base/input/fields.ts';
+import type { Target } from '../contract/targets/target.ts';
+import { pairsWithin } from './cell-pairs.ts';
+import { nameBy, type Variant } from './factors.ts';
+import { type Cell, cellNamed, headingOf, type JobPlan, withPlans } from './job-plan.ts';
+
+export interface DiffPair {
+  cell: Cell;
+  reference: Cell;
+  names: Record<'cell' | 'reference', string>;
+  /** The same two sides under each load, as [cell, reference]. */
+  cells: [string, string][];
+}
+
+/** By place in the job's `workloads`, the operations that some side refuses. */
+export type LeftOut = Record<number, string[]>;
+
+export function diffPairs(plan: JobPlan): DiffPair[] {
+  if (!plan.spec.diff?.length) return [];
+  const planned = plan.cells.filter(
+    ({ rate, variant }) => variant.plan.protocol !== 'http' && !(plan.spec.capacity && rate),
+  );
+  const sideOf = ({ id }: { id: string }): string => {
+    const { target, variant } = cellNamed(plan, id);
+    return `${target.name}/${variant.index}`;
+  };
+  const pairs = pairsWithin(planned.map(headingOf));
+  return groupBy(pairs, ({ cell, reference }) => `${sideOf(cell)} ${sideOf(reference)}`).map((alike) => {
+    const [{ cell, reference, factor }] = alike;
+    return {
+      cell: cellNamed(plan, cell.id),
+      reference: cellNamed(plan, reference.id),
+      names: { cell: nameBy(cell, [factor]), reference: nameBy(reference, [factor]) },
+      cells: alike.map((pair) => [pair.cell.id, pair.reference.id]),
+    };
+  });
+}
+
+export function admitDiff(plan: JobPlan): void {
+  if (plan.spec.diff?.length && diffPairs(plan).length === 0)
+    throw inputError(['diff'], 'needs two sides that run SQL. Add a second target, or vary an option.');
+}
+
+/** The variants for which a refused statement ends the job. In the others, the diff lists it. */
+export function undiffedVariants(plan: JobPlan, { name }: Pick<Target, 'name'>): Variant[] {
+  const sides = diffPairs(plan).flatMap(({ cell, reference }) => [cell, reference]);
+  const diffed = new Set(sides.flatMap(({ target, variant }) => (target.name === name ? variant.index : [])));
+  return plan.variants.filter(({ index }) => !diffed.has(index));
+}
+
+/** Every side drops them, so that all still run the same mix. */
+export const withoutOperations = (plan: JobPlan, leftOut: LeftOut): JobPlan =>
+  withPlans(plan, ({ entry, plan: own }) => {
+    const names = new Set(leftOut[entry]);
+    return { ...own, operations: own.operations.filter(({ name }) => !names.has(name)) };
+  });

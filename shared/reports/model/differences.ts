@@ -1,0 +1,72 @@
+// What a diff found, for the top of a report.
+
+import { signedChange } from '../../analysis/comparisons/sentences.ts';
+import { excerpt, listed, plural } from '../../base/text/format.ts';
+import type { DiffCoverage, Difference } from '../../contract/differences.ts';
+import type { JobResult } from '../../contract/result.ts';
+import { cellName } from '../../planning/factors.ts';
+import type { Statement } from './statement.ts';
+import { type Table, UNKNOWN } from './table.ts';
+
+/** An older service gives neither. */
+type Diffed = Partial<Pick<JobResult, 'differences' | 'diffCoverage'>> & Pick<JobResult, 'cells'>;
+
+const LONGEST_SQL = 300;
+
+function planTable(
+  { cell, reference }: NonNullable<Difference['plans']>,
+  names: DiffCoverage['names'],
+): Table {
+  const steps = Math.max(cell.length, reference.length);
+  return {
+    columns: [names.reference, names.cell].map((head) => ({ head, isFigure: false })),
+    rows: Array.from({ length: steps }, (_, step) => [reference[step] ?? UNKNOWN, cell[step] ?? UNKNOWN]),
+  };
+}
+
+/** Says which pair is meant, where the names of its sides do not. */
+function settingOf({ cell, names }: DiffCoverage, { diffCoverage = [], cells }: Diffed): string {
+  const found = cells.find(({ id }) => id === cell);
+  return found && diffCoverage.filter((other) => other.names.cell === names.cell).length > 1
+    ? ` (${cellName(found)})`
+    : '';
+}
+
+export function differenceStatements(job: Diffed): Statement[] {
+  const { differences = [], diffCoverage = [] } = job;
+  return differences.map(({ kind, operation, sql, cell, reference, message, plans, ratio }) => {
+    const pair = diffCoverage.find((one) => one.cell === cell && one.reference === reference);
+    const speed = kind === 'plan' && ratio ? ` The operation's p50 is ${signedChange(ratio)}.` : '';
+    return {
+      tag: kind,
+      text: `${operation}${pair ? settingOf(pair, job) : ''}: ${message}${speed}`,
+      details: [excerpt(sql.replace(/\s+/g, ' '), LONGEST_SQL)],
+      ...(plans && pair && { table: planTable(plans, pair.names) }),
+    };
+  });
+}
+
+/** A finding of no difference is worth only as much as was compared. */
+export function coverageLines(job: Diffed): string[] {
+  const { differences = [], diffCoverage = [] } = job;
+  return diffCoverage.map((pair) => {
+    const { names, plans, results, unrepeatable, unchecked, leftOut } = pair;
+    const compared = listed([
+      'errors',
+      ...(plans ? [plural(plans, 'plan')] : []),
+      ...(results ? [plural(results, 'sampled result')] : []),
+    ]);
+    const isSame = !differences.some(
+      ({ cell, reference }) => cell === pair.cell && reference === pair.reference,
+    );
+    const notes: [string[], string][] = [
+      [leftOut, 'Not measured, because a side refuses a statement'],
+      [unrepeatable, 'Results that a statement does not fix were passed over in'],
+      [unchecked, 'Too slow or too unlike to compare'],
+    ];
+    return [
+      `Compared ${compared} on ${names.cell} and ${names.reference}${settingOf(pair, job)}${isSame ? ', and found no difference' : ''}.`,
+      ...notes.flatMap(([operations, why]) => (operations.length ? `${why}: ${listed(operations, 5)}.` : [])),
+    ].join(' ');
+  });
+}

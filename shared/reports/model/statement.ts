@@ -1,0 +1,9 @@
+import type { Table } from './table.ts';
+
+export interface Statement {
+  /** One word, such as "fail" or "worse". */
+  tag: string | null;
+  text: string;
+  details: string[];
+  table?: Table;
+}

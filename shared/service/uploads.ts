@@ -1,0 +1,80 @@
+// A job's files, from their upload to the plan that a worker runs.
+
+import { LRUCache } from 'lru-cache';
+import pMap from 'p-map';
+import { digest } from '../base/digest.ts';
+import { invalid } from '../base/errors.ts';
+import { validate } from '../base/input/fields.ts';
+import { formatCount } from '../base/text/format.ts';
+import { LIMITS } from '../contract/limits.ts';
+import { type Upload, uploadInput } from '../contract/uploads.ts';
+import { type JobPlan, withPlans } from '../planning/job-plan.ts';
+import { uploadsOf } from '../planning/job-spec.ts';
+import { sum } from '../stats/estimate.ts';
+import type { Store } from '../store/store.ts';
+import { type ReadColumns, withFileValues } from '../workloads/custom/file-values.ts';
+import type { PlacedPlan } from '../workloads/datasets.ts';
+
+const AT_ONCE = 4;
+/** Up to this size, a submission reads the files too. A mistake in larger ones shows when the targets are checked. */
+const CHECKED_AT_ONCE_BYTES = 2_000_000;
+
+export function storeUpload(store: Store, text: string): Promise<Upload> {
+  let body: unknown;
+  try {
+    body = JSON.parse(text);
+  } catch {
+    throw invalid('An upload must be JSON, such as {"files": {"ids.csv": "id\\n1\\n"}}.');
+  }
+  return store.uploads.put(validate(uploadInput, body, 'The upload').files);
+}
+
+const unknownUpload = (id: string): Error =>
+  invalid(
+    `There is no upload ${id}. One is kept for a day, or for as long as a job that names it. Send the files again.`,
+    'unknown_upload',
+  );
+
+async function textsOf(store: Store, ids: string[]): Promise<Map<string, string>> {
+  const texts = new Map<string, string>();
+  const uploads = await pMap(ids, (id) => store.uploads.files(id), { concurrency: AT_ONCE });
+  for (const [index, files] of uploads.entries()) {
+    if (!files) throw unknownUpload(ids[index] as string);
+    for (const [name, text] of Object.entries(files)) texts.set(name, (texts.get(name) ?? '') + text);
+  }
+  return texts;
+}
+
+/** A worker's next step most likely needs the same files. */
+const recent = new LRUCache<string, ReadColumns>({
+  max: 4,
+  ttl: 600_000,
+  ttlAutopurge: true,
+  updateAgeOnGet: true,
+});
+
+/** The plan with the values of its files in it. */
+export async function withValues(store: Store, plan: JobPlan): Promise<JobPlan> {
+  const plans: PlacedPlan[] = [];
+  for (const { plan: own } of plan.variants) {
+    const key = own.files && digest(own.files, 32);
+    const read = (key && recent.get(key)) || new Map();
+    if (key) recent.set(key, read);
+    plans.push(await withFileValues(own, read, () => textsOf(store, own.files?.uploads ?? [])));
+  }
+  return withPlans(plan, ({ index, plan: own }) => plans[index] ?? own);
+}
+
+export async function checkFiles(store: Store, plan: JobPlan): Promise<void> {
+  const sizeOf = async (id: string): Promise<number> => {
+    const bytes = await store.uploads.bytesOf(id);
+    if (bytes === undefined) throw unknownUpload(id);
+    return bytes;
+  };
+  const bytes = sum(await pMap(uploadsOf(plan.spec), sizeOf, { concurrency: AT_ONCE }));
+  if (bytes > LIMITS.fileBytes)
+    throw invalid(
+      `The job's files hold ${formatCount(bytes)} bytes, and the limit is ${formatCount(LIMITS.fileBytes)}. Keep fewer rows.`,
+    );
+  if (bytes <= CHECKED_AT_ONCE_BYTES) await withValues(store, plan);
+}

@@ -1,0 +1,125 @@
+// Reads the wanted columns of a file that may be very large, a piece at a time.
+
+import { Readable } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { CsvError, parse } from 'csv-parse';
+import { invalid } from '../../base/errors.ts';
+import { shown } from '../../base/input/fields.ts';
+import { type Code, codeOf, indexAfter, keyAt } from '../../base/sql/code.ts';
+import { rowsAt } from '../../base/sql/insert.ts';
+import { isClosed, isPlainLiteral, joined, listEnd, plainText } from '../../base/sql/literals.ts';
+import { type CellForm, type PackedColumn, ROW_BREAK, VALUE_BREAK } from '../plan.ts';
+import { CsvText, columnIndex, headerOf } from './csv-files.ts';
+
+export interface WantedColumn {
+  column: string | undefined;
+  form: CellForm;
+}
+
+const PIECE_BYTES = 65_536;
+
+/** Written anew from its tokens, so that no cell can be more than values. */
+function literalsIn(cell: string): string | undefined {
+  if (isPlainLiteral(cell)) return cell;
+  const code = codeOf(cell === '\\N' ? 'NULL' : cell);
+  const isList = code.length > 0 && listEnd(code, 0) === code.length && code.every(isClosed);
+  return isList ? joined(code, plainText) : undefined;
+}
+
+function isRows(code: Code[]): boolean {
+  for (let at = 0; keyAt(code, at) === '(' && keyAt(code, indexAfter(code, at) - 1) === ')'; ) {
+    const end = indexAfter(code, at);
+    if (code[end - 1]?.depth !== 0 || keyAt(code, end) !== ',')
+      return end === code.length && code[end - 1]?.depth === 0;
+    at = end + 1;
+  }
+  return false;
+}
+
+function rowsIn(cell: string): string | undefined {
+  const code = codeOf(cell);
+  if (!isRows(code) || !code.every((token) => isClosed(token) && token.key !== ';')) return undefined;
+  return rowsAt(code, 0)
+    .map((row) => row.map((value) => joined(value, plainText)).join(VALUE_BREAK))
+    .join(ROW_BREAK);
+}
+
+const FORMS: Record<CellForm, { read(cell: string): string | undefined; example: string }> = {
+  text: { read: (cell) => cell, example: 'text' },
+  sql: {
+    read: literalsIn,
+    example: "values as SQL writes them, such as 42, 'text', NULL or a list of those",
+  },
+  rows: { read: rowsIn, example: "the rows of an insert, such as (1, 'a'), (2, 'b')" },
+};
+
+class Packer {
+  private readonly pieces: Buffer[] = [];
+  private readonly ends: number[] = [];
+  private pending = '';
+  private size = 0;
+
+  add(cell: string): void {
+    this.size += Buffer.byteLength(cell);
+    this.ends.push(this.size);
+    this.pending += cell;
+    if (this.pending.length > PIECE_BYTES) this.flush();
+  }
+
+  finish(): PackedColumn {
+    this.flush();
+    const bytes = new Uint8Array(new SharedArrayBuffer(this.size));
+    const ends = new Uint32Array(new SharedArrayBuffer(4 * this.ends.length));
+    bytes.set(Buffer.concat(this.pieces));
+    ends.set(this.ends);
+    return { bytes, ends };
+  }
+
+  private flush(): void {
+    this.pieces.push(Buffer.from(this.pending));
+    this.pending = '';
+  }
+}
+
+/** It lets the process answer others between pieces. */
+async function* piecesOf(text: string): AsyncIterable<Buffer> {
+  const bytes = Buffer.from(text);
+  for (let from = 0; from < bytes.length; from += PIECE_BYTES) {
+    await nextTurn();
+    yield bytes.subarray(from, from + PIECE_BYTES);
+  }
+}
+
+export async function packColumns(
+  name: string,
+  content: string,
+  wanted: WantedColumn[],
+): Promise<PackedColumn[]> {
+  const csv = new CsvText(name, content);
+  const columns = wanted.map((one) => ({ ...one, index: 0, packer: new Packer() }));
+  let header: string[] | undefined;
+  let row = 0;
+  try {
+    for await (const record of Readable.from(piecesOf(csv.text)).pipe(parse(csv.options))) {
+      if (!header) {
+        header = headerOf(record);
+        for (const one of columns) one.index = columnIndex(name, header, one.column);
+        continue;
+      }
+      csv.checkRow(header, record, ++row);
+      for (const { index, form, packer } of columns) {
+        const cell = FORMS[form].read(record[index]);
+        // The cell is not quoted, since it is real data.
+        if (cell === undefined)
+          throw invalid(
+            `${name}, line ${csv.lineOf(row)}: column ${shown(header[index])} must hold ${FORMS[form].example}.`,
+          );
+        packer.add(cell);
+      }
+    }
+  } catch (error) {
+    throw error instanceof CsvError ? csv.unparsable(error) : error;
+  }
+  if (row === 0) throw csv.empty();
+  return columns.map(({ packer }) => packer.finish());
+}
