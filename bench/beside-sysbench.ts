@@ -43,6 +43,11 @@ export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Pr
   );
   console.log(`${workload}, ${CONNECTIONS} connections${isTls ? ', over TLS' : ''}`);
   printRatio('client CPU per query, µs', 'sysbench', pairs, ({ cpuUs }) => cpuUs);
+  printRatio('of that in the kernel, µs', 'sysbench', pairs, ({ kernelUs }) => kernelUs);
+  printSpread(
+    'CPU beside the timed loop, ms a second',
+    pairs.map(([, ours]) => ours.besideMsASecond),
+  );
   printRatio('server CPU per query, µs', 'sysbench', pairs, ({ serverCpuUs }) => serverCpuUs);
   printRatio('tps reported', 'sysbench', pairs, ({ tps }) => tps);
   printRatio('p95 reported, ms', 'sysbench', pairs, ({ p95 }) => p95);

@@ -21,6 +21,7 @@ export async function cpuPerRequest(rig: Rig): Promise<void> {
     );
     console.log('HTTP against nginx, 100 connections');
     printRatio('client CPU per request, µs', 'wrk', pairs, ({ cpuUs }) => cpuUs);
+    printRatio('of that in the kernel, µs', 'wrk', pairs, ({ kernelUs }) => kernelUs);
     printRatio('requests a second', 'wrk', pairs, ({ output }) =>
       Number(/Requests\/sec: +([\d.]+)/.exec(output)?.[1]),
     );

@@ -4,6 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { formatPercent } from '../shared/base/text/format.ts';
 import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
+import { largeWorkload, readingLog } from './capture.ts';
 import { interleaved } from './interleaved.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
@@ -43,6 +44,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   requests: largeRequests,
   report: reportOpening,
   memory,
+  capture: readingLog,
+  operations: largeWorkload,
   sharp_reads: identicalReads,
   sharp_writes: identicalWrites,
   sharp_loss: plantedLoss,

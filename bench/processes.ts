@@ -89,6 +89,27 @@ function treesOf(roots: (number | undefined)[]): { pid: number; ticks: number }[
 export const cpuSeconds = (roots: (number | undefined)[]): number =>
   treesOf(roots).reduce((sum, { ticks }) => sum + ticks, 0) / TICKS_A_SECOND;
 
+/** By thread, its seconds in all and of those in the kernel. The scheduler's total is exact, and the split is sampled. */
+export function threadSeconds(roots: (number | undefined)[]): Map<string, { all: number; kernel: number }> {
+  const folders = treesOf(roots).flatMap(({ pid }) =>
+    readdirSync(`/proc/${pid}/task`).map((id) => `/proc/${pid}/task/${id}`),
+  );
+  return new Map(
+    folders.map((folder) => {
+      const ticks = readFileSync(`${folder}/stat`, 'utf8')
+        .replace(/^.*\) /s, '')
+        .split(' ')[12];
+      return [
+        folder,
+        {
+          all: Number.parseInt(readFileSync(`${folder}/schedstat`, 'utf8'), 10) / 1e9,
+          kernel: Number(ticks) / TICKS_A_SECOND,
+        },
+      ];
+    }),
+  );
+}
+
 export function signalTrees(roots: (number | undefined)[], signal: NodeJS.Signals): void {
   for (const { pid } of treesOf(roots)) process.kill(pid, signal);
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, cpuSeconds } from './processes.ts';
+import { sum } from '../shared/stats/estimate.ts';
+import { type Client, cpuSeconds, threadSeconds } from './processes.ts';
 
 const SETTLE_MS = 4000;
 const SAMPLE_MS = 6000;
@@ -15,6 +16,10 @@ export interface Server {
 export interface SteadyState {
   /** Client CPU for each request that the server counted. */
   cpuUs: number;
+  /** The part of it that is spent in the kernel, sending and receiving. */
+  kernelUs: number;
+  /** Of all its threads but the busiest. */
+  besideMsASecond: number;
   serverCpuUs: number;
   /** What the client printed. */
   output: string;
@@ -37,6 +42,7 @@ export async function steadyState(
     requests: await served(),
     cpu: cpuSeconds([client.child.pid, ...helpers]),
     serverCpu: cpuSeconds([pid]),
+    threads: threadSeconds([client.child.pid, ...helpers]),
   });
   const before = await read();
   await sleep(SAMPLE_MS);
@@ -44,5 +50,15 @@ export async function steadyState(
   if (client.child.exitCode !== null) throw new Error('The client ended before its sample did.');
   const each = (figure: 'cpu' | 'serverCpu'): number =>
     ((after[figure] - before[figure]) * 1e6) / (after.requests - before.requests);
-  return { cpuUs: each('cpu'), serverCpuUs: each('serverCpu'), output: await client.done };
+  const used = (figure: 'all' | 'kernel'): number[] =>
+    [...after.threads].map(
+      ([thread, seconds]) => seconds[figure] - (before.threads.get(thread)?.[figure] ?? 0),
+    );
+  return {
+    kernelUs: (1e6 * sum(used('kernel'))) / (after.requests - before.requests),
+    besideMsASecond: (1e6 * (sum(used('all')) - Math.max(...used('all')))) / SAMPLE_MS,
+    cpuUs: each('cpu'),
+    serverCpuUs: each('serverCpu'),
+    output: await client.done,
+  };
 }

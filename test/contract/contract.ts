@@ -1,6 +1,6 @@
 // What holds on every host. Counts are checked against the server's own.
 
-import { randomUUID } from 'node:crypto';
+import { randomBytes, randomUUID } from 'node:crypto';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../api/client/index.ts';
 import { sum } from '../../shared/stats/estimate.ts';
@@ -216,6 +216,40 @@ export function contract(host: ContractHost, database: Database) {
     const done = await expectExactly(400, {});
     expect(host.faults()).toBe(faults + 1);
     expect(done.cells[0].generator.startSkewMs).toBeLessThan(500);
+  });
+
+  it('diffs and runs 1,000 operations, with values that are too large for one request', async () => {
+    const filler = randomBytes(1200).toString('hex');
+    const names = Array.from({ length: 1000 }, (_, index) => `op${index}`);
+    const options = {
+      operations: {
+        ...Object.fromEntries(
+          names.map((name) => [
+            name,
+            { values: `${name}.csv`, steps: ['SELECT :n FROM DUAL WHERE LENGTH(:text) = 2400'] },
+          ]),
+        ),
+        op0: { steps: [`SELECT 1 FROM ${accounts.a.name}.private`] },
+      },
+      files: Object.fromEntries(names.map((name, n) => [`${name}.csv`, `n,text\n${n},'${filler}'\n`])),
+    };
+    await database.sql(`CREATE TABLE ${accounts.a.name}.private (id INT)`);
+    const client = connect({ url: api.url, apiKey: api.key });
+    const more = {
+      targets: ['a', 'b'],
+      workloads: [{ use: 'sql', with: options }],
+      diff: ['plans'],
+      repeats: 1,
+      duration: 1,
+      warmup: 0,
+    };
+    const done = await api.finished((await client.jobs.submit(job(more))).id);
+    expect(done).toMatchObject({ ...SUCCEEDED, differences: [{ kind: 'error', operation: 'op0' }] });
+    expect(done.spec.workloads[0].with.uploads).toHaveLength(3);
+    for (const cell of done.cells) {
+      expect(cell).toMatchObject({ emptyReads: 0, errors: { total: 0 } });
+      expect(cell.operations).toHaveLength(999);
+    }
   });
 
   it('runs and counts a slice once when it is delivered twice', async () => {

@@ -54,6 +54,8 @@ export const PROGRAMS = {
     ),
   moto: () => firstOf(() => fromConda('moto_server', ['moto=5.1', 'antlr4-python3-runtime', 'jsonpath-ng'])),
   'node-24': () => firstOf(() => fromConda('node', ['nodejs=24'])),
+  // It needs Perl's modules in their usual places.
+  'pt-query-digest': async () => onPath('pt-query-digest'),
   openssl: debian('openssl'),
 } satisfies Record<string, () => Promise<Program | undefined>>;
 

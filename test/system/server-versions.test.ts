@@ -1,8 +1,11 @@
 import { expect, it } from 'vitest';
+import { run } from '../../cli/local-servers/programs.ts';
 import { WORKLOADS } from '../../shared/workloads/catalog.ts';
+import { useCli } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
+import { CHECKOUTS, logsOf, openShop, READS, visit } from '../support/shop.ts';
 
 const SPECIAL = {
   sql: {
@@ -23,9 +26,45 @@ const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, o
 }));
 
 for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9'] as const) {
-  describeWith([server], server, () => {
+  describeWith([server, 'pt-query-digest'], server, () => {
     const database = useDatabase(server);
+    const cli = useCli();
     const api = useService();
+
+    it('writes logs whose statements are counted as pt-query-digest counts them', async () => {
+      const shop = await openShop(database);
+      const { slow, general } = await logsOf(database, () => visit(shop));
+      const capture = async (path: string, input = '') =>
+        JSON.parse((await cli.run(['capture', path, '--writes', '--json'], input)).stdout);
+      const found = await capture(slow);
+      const { stdout } = await run(program('pt-query-digest').path, [
+        '--no-version-check',
+        '--limit=100%',
+        '--output=json',
+        slow,
+      ]);
+      const { global, classes } = JSON.parse(stdout);
+      expect([found.statements, found.fingerprints]).toEqual([global.query_count, global.unique_query_count]);
+      const theirs = classes
+        .filter(({ fingerprint }) => /^select .* from /.test(fingerprint))
+        .map(({ query_count }) => query_count);
+      expect(theirs.sort()).toEqual(Object.values(READS).sort());
+
+      const rows = await database.sql('SELECT * FROM mysql.slow_log');
+      const field = (value: unknown) =>
+        String(value instanceof Date ? value.toISOString().slice(0, 19).replace('T', ' ') : value).replaceAll(
+          '\n',
+          '\\n',
+        );
+      const exported = [Object.keys(rows[0]), ...rows.map(Object.values)]
+        .map((row) => `${row.map(field).join('\t')}\n`)
+        .join('');
+      for (const { operations } of [found, await capture(general), await capture('-', exported)])
+        expect(Object.fromEntries(operations.map(({ name, count }) => [name, count]))).toEqual({
+          ...READS,
+          txn_insert_orders: CHECKOUTS,
+        });
+    });
 
     it('runs every SQL workload without an error', async () => {
       const targets = [await api.target((await database.account()).url)];

@@ -44,6 +44,9 @@ it('has a method for every route', async () => {
     typeof part === 'function' ? [part] : Object.values(part),
   );
   for (const method of methods) await method('x');
+  await client.jobs.submit({
+    workloads: { use: 'sql', with: { operations: { a: { values: 'v' } }, files: { v: 'id\n1' } } },
+  });
   const called = new Set(lines().map((line) => line.replace(/\?.*/, '')));
   expect([...called].sort()).toEqual(
     Object.keys(ROUTES)

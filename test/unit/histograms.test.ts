@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { build } from 'hdr-histogram-js';
 import { describe, expect, it } from 'vitest';
 import { Arrivals } from '../../functions/worker/engine/arrivals.ts';
+import { BlockBook } from '../../functions/worker/engine/block-book.ts';
 import { Recorder } from '../../functions/worker/engine/recorder.ts';
 import * as Sample from '../../functions/worker/engine/samples.ts';
 import { Random } from '../../functions/worker/values/random.ts';
@@ -159,4 +160,20 @@ describe('the schedule of a rate', () => {
     expect(ageMs / count).toBeCloseTo(300_000, -1);
     expect(rows).toBeLessThan(110_000);
   });
+});
+
+it('keeps each block whole when events come out of order', () => {
+  const book = new BlockBook();
+  for (const [block, us] of [
+    [0, 100],
+    [2, 900],
+    [0, 5000],
+    [2, 50],
+  ])
+    book.record(block, us, 1, us !== 50);
+  expect(book.tallies()).toMatchObject([
+    { events: 2, latency: { minUs: 100, maxUs: 5000 } },
+    null,
+    { events: 1, latency: { sumUs: 950 } },
+  ]);
 });

@@ -8,6 +8,7 @@ import { meanInterval } from '../../../shared/stats/estimate.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
 import { generateJob } from '../../support/generated-jobs.ts';
 import { useLocalServices } from '../../support/local-services.ts';
+import { measureJob, mixOf, SHOP, shop } from '../../support/paired-jobs.ts';
 
 const sectionsOf = (body: object) => reportModel(generateJob({ repeats: 2, ...body }).job).sections;
 
@@ -31,6 +32,27 @@ it('a target keeps its colour in every chart, also where the reference is not dr
   ];
   expect(new Set(pens.map(({ name, target }) => `${name} ${target}`))).toEqual(new Set(['z 0', 'a 1']));
   expect(ladders[0].lines[0].rungs.map(({ load }) => load)).toEqual([4, 16]);
+});
+
+it('says that lines met the same moments only where they did', () => {
+  const viewOf = (pairing: string) =>
+    reportModel(measureJob({ ...SHOP, pairing }, shop(1))).sections[0].views[0];
+  expect([viewOf('together').isPaired, viewOf('sequential').isPaired]).toEqual([true, false]);
+});
+
+it('ranks the operations of a large mix by the time that they add', () => {
+  const names = Array.from({ length: 120 }, (_, index) => `op${index}`);
+  // op1 slows most, but op2 runs a hundred times as often.
+  const job = measureJob({ ...SHOP, workloads: mixOf(...names) }, ({ target, operation }) => ({
+    events: operation === 'op2' ? 2000 : 20,
+    ms: target === 'b' ? ({ op1: 10, op2: 2 }[operation] ?? 1) : 1,
+  }));
+  const { rows } = reportModel(job).sections[0].operations;
+  expect(rows.slice(0, 2).map((row) => row.slice(0, 3))).toEqual([
+    ['op2', '46%', expect.stringMatching(/^\+45\.\d%/)],
+    ['op1', '0.46%', '+4.1%'],
+  ]);
+  expect(rows.at(-1)[0]).toBe('and 20 more');
 });
 
 it('variants share a table, and each change stands under its own reference', () => {

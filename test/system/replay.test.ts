@@ -1,0 +1,220 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { beforeAll, expect, it } from 'vitest';
+import { sum } from '../../shared/stats/estimate.ts';
+import { ROOT, useCli, useFolder } from '../support/cli.ts';
+import { useDatabase } from '../support/database.ts';
+import { describeWith } from '../support/needs.ts';
+import { CHECKOUTS, logsOf, openShop, READS, type Shop, visit } from '../support/shop.ts';
+
+const SHORT = '--duration 1s --warmup 0 --repeats 2 --connections 2 --seed 1'.split(' ');
+
+describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traffic', () => {
+  const [old, next] = [useDatabase('mysql-8.0', ['--performance-schema=1']), useDatabase('mysql-8.4')];
+  const cli = useCli();
+  const folder = useFolder();
+  let shops: Record<'old' | 'same' | 'faulty', Shop>;
+  let logs: Record<'plain' | 'reserved', string>;
+
+  const json = async (args: string[], code = 0) => {
+    const done = await cli.run([...args, '--json']);
+    expect(done.code, done.stderr).toBe(code);
+    return JSON.parse(done.stdout);
+  };
+  const sides = (shop: Shop) => [
+    '--target',
+    `old=${shops.old.url}`,
+    '--target',
+    `${shop === shops.same ? 'same' : 'new'}=${shop.url}`,
+  ];
+
+  beforeAll(async () => {
+    const live = await openShop(old);
+    logs = {
+      plain: (await logsOf(old, () => visit(live))).slow,
+      reserved: join(ROOT, 'examples/replay/slow.log'),
+    };
+    shops = { old: await openShop(old), same: await openShop(next), faulty: await openShop(next) };
+    await shops.faulty.sql(
+      'ALTER TABLE orders ALTER INDEX by_customer INVISIBLE',
+      'UPDATE products SET price = price + 0.01 WHERE id % 10 = 0',
+    );
+  });
+
+  it('names a hidden index, changed rows and a reserved word, and nothing else', async () => {
+    const reports = ['markdown', 'html', 'junit', 'csv'].map((format) => join(folder, format));
+    const job = await json(
+      [
+        'replay',
+        logs.reserved,
+        ...sides(shops.faulty),
+        ...SHORT,
+        '--threshold',
+        'differences == 0',
+        ...reports.flatMap((path) => ['--report', `${basename(path)}=${path}`]),
+      ],
+      3,
+    );
+    const [reference, cell] = job.cells.map(({ id }) => id);
+    expect(job.differences).toMatchObject([
+      {
+        kind: 'error',
+        operation: 'select_customers_by_id',
+        cell,
+        reference,
+        message: expect.stringMatching(/^new refuses it: syntax error.*1064/),
+      },
+      {
+        kind: 'result',
+        operation: 'select_products_by_id',
+        message: expect.stringContaining('column price'),
+      },
+      {
+        kind: 'plan',
+        operation: 'select_orders_by_customer_id',
+        plans: { reference: ['orders: ref on by_customer'], cell: ['orders: index scan on PRIMARY'] },
+      },
+    ]);
+    expect(job.differences[2].ratio).toBeGreaterThan(1);
+    expect(job.checks).toMatchObject([{ outcome: 'fail', observed: 2 }]);
+    for (const { operations, errors } of job.cells) {
+      expect(operations.map(({ name }) => name).sort()).toEqual(
+        Object.keys(READS)
+          .filter((name) => name !== 'select_customers_by_id')
+          .sort(),
+      );
+      expect(errors.total).toBe(0);
+    }
+    expect(JSON.stringify(job)).not.toMatch(/customer\d+@|Product \d/);
+
+    const { stdout } = await cli.run(['report', job.id]);
+    expect(stdout.split('\n')[2]).toMatch(/^ERROR select_customers_by_id: new refuses it/);
+    expect(stdout).toMatch(/orders: ref on by_customer +orders: index scan on PRIMARY/);
+    expect(stdout).toMatch(/time added.*\nselect_orders_by_customer_id /);
+    for (const path of reports.slice(0, 3)) expect(readFileSync(path, 'utf8')).toContain('new refuses it');
+    expect(readFileSync(reports[3], 'utf8').trim()).toMatch(/,1,1,1$/);
+  });
+
+  it('names nothing where the sides hold the same, and its own log gives the same mix again', async () => {
+    let job = {};
+    const { slow } = await logsOf(next, async () => {
+      job = await json([
+        'replay',
+        logs.plain,
+        ...sides(shops.same),
+        ...SHORT,
+        '--threshold',
+        'differences == 0',
+      ]);
+    });
+    expect(job).toMatchObject({ verdict: 'pass', differences: [] });
+    expect(job.diffCoverage).toMatchObject([{ plans: 8, unchecked: [], leftOut: [] }]);
+    expect(job.diffCoverage[0].unrepeatable).toContain('select_products');
+    expect(job.diffCoverage[0].results).toBeGreaterThan(100);
+    expect(readFileSync(slow, 'utf8')).not.toMatch(/^(INSERT|CREATE|DROP) /m);
+
+    const path = join(folder, 'again.yaml');
+    const first = await json(['capture', logs.plain, '--out', path]);
+    const run = [
+      'run',
+      path,
+      '--target',
+      'same',
+      '--events',
+      '3000',
+      '--warmup',
+      '0',
+      '--connections',
+      '2',
+      '--seed',
+      '1',
+    ];
+    const second = await json(['capture', (await logsOf(next, () => json(run))).slow]);
+    const shares = ({ operations }) =>
+      new Map<string, number>(
+        operations.map(({ steps, count }) => [steps.join(), count / sum(operations.map((one) => one.count))]),
+      );
+    const [before, after] = [shares(first), shares(second)];
+    // dbswarm's own look at the server is in the log too.
+    expect(
+      [...after]
+        .filter(([, share]) => share > 0.005)
+        .map(([sql]) => sql)
+        .sort(),
+    ).toEqual([...before.keys()].sort());
+    for (const [sql, share] of before) expect(Math.abs(after.get(sql) - share), sql).toBeLessThan(0.03);
+    const ids = readFileSync(join(folder, 'again.values/select_orders_by_customer_id.csv'), 'utf8').split(
+      '\n',
+    );
+    expect(ids.filter((id) => id === '7').length).toBeGreaterThan(50);
+    expect(readdirSync(join(folder, 'again.values'))).toHaveLength(7);
+  });
+
+  it('replays writes onto the rows that they once made, and none collides', async () => {
+    const live = await openShop(old);
+    const { slow } = await logsOf(old, () => visit(live));
+    const job = await json([
+      'replay',
+      slow,
+      '--writes',
+      '--target',
+      `live=${live.url}`,
+      '--events',
+      '3000',
+      '--warmup',
+      '0',
+      '--connections',
+      '2',
+    ]);
+    const checkout = job.cells[0].operations.find(({ name }) => name.includes('insert_orders'));
+    expect(job.cells[0].errors).toEqual({ total: 0, byCode: {} });
+    expect(checkout.events).toBeGreaterThan(CHECKOUTS);
+    const [{ orders, filled }] = await old.sql(
+      `SELECT COUNT(DISTINCT o.id) AS orders, COUNT(DISTINCT i.order_id) AS filled FROM ${live.name}.orders o LEFT JOIN ${live.name}.order_items i ON i.order_id = o.id`,
+    );
+    expect([orders, filled]).toEqual([10_000 + CHECKOUTS + checkout.events, orders]);
+  });
+
+  it('takes the mix from performance_schema, and says what digests cannot tell', async () => {
+    const live = await openShop(old);
+    await old.sql(`GRANT SELECT ON performance_schema.* TO ${live.name}@'127.0.0.1'`);
+    await live.sql('SELECT COUNT(*) FROM order_items');
+    const path = join(folder, 'digests.yaml');
+    const watching = cli.start([
+      'capture',
+      '--digests',
+      `watched=${live.url}`,
+      '--over',
+      '15s',
+      '--out',
+      path,
+      '--json',
+    ]);
+    await expect.poll(() => watching.output.stderr).toContain('Watching');
+    for (const id of [1, 2, 3])
+      await live.sql(
+        `SELECT name FROM products WHERE id = ${id}`,
+        `SELECT name FROM customers WHERE id IN (${id}, 9)`,
+        'SELECT name FROM products WHERE id = 9',
+      );
+    const { operations, warnings } = JSON.parse((await watching.done).stdout);
+    expect(operations).toMatchObject([
+      { name: 'select_products_by_id', count: 6 },
+      { name: 'select_customers_by_id', count: 3 },
+    ]);
+    expect(warnings.map(({ message }) => message).join()).toMatch(/transactions/);
+    const job = await json([
+      'run',
+      path,
+      '--target',
+      'watched',
+      '--events',
+      '50',
+      '--warmup',
+      '0',
+      '--connections',
+      '1',
+    ]);
+    expect(job.cells[0]).toMatchObject({ events: 50, errors: { total: 0 }, emptyReads: 0 });
+  });
+});

@@ -1,0 +1,105 @@
+import { describe, expect, it } from 'vitest';
+import { withoutValues } from '../../functions/worker/protocols/mysql/mysql-examiner.ts';
+import { planLines } from '../../functions/worker/protocols/mysql/query-plan.ts';
+import { withDifferenceChecks } from '../../shared/analysis/checks/difference-checks.ts';
+import { readOf } from '../../shared/base/sql/reads.ts';
+import { parseJobSpec } from '../../shared/planning/job-spec.ts';
+
+describe('a read', () => {
+  it.each([
+    'UPDATE t SET a = 1',
+    'CALL p()',
+    'SELECT a INTO @x FROM t',
+    "SELECT GET_LOCK('a', 9)",
+    'SELECT NEXT VALUE FOR s',
+  ])('is not %s', (sql) => expect(readOf(sql)).toBeUndefined());
+
+  it.each([
+    ['SELECT a FROM t', 'SELECT a FROM t ORDER BY 1 ASC, 2 ASC'],
+    [
+      'SELECT a FROM t ORDER BY b LIMIT 2 FOR UPDATE SKIP LOCKED',
+      'SELECT a FROM t ORDER BY b, 1 ASC, 2 ASC LIMIT 2 ',
+    ],
+    [
+      'SELECT SUM(a) OVER (ORDER BY b) FROM t # note',
+      'SELECT SUM(a) OVER (ORDER BY b) FROM t ORDER BY 1 ASC, 2 ASC # note',
+    ],
+    [
+      'SELECT a FROM t USE INDEX FOR ORDER BY (k)',
+      'SELECT a FROM t USE INDEX FOR ORDER BY (k) ORDER BY 1 ASC, 2 ASC',
+    ],
+    [
+      'SELECT a FROM t ORDER BY b OFFSET 1 ROW FETCH NEXT 1 ROW ONLY',
+      'SELECT a FROM t ORDER BY b, 1 ASC, 2 ASC OFFSET 1 ROW FETCH NEXT 1 ROW ONLY',
+    ],
+  ])('has its ties broken: %s', (sql, sorted) => expect(readOf(sql).sorted(2, 'ASC')).toBe(sorted));
+
+  it.each([
+    ["SELECT user, version, 'RAND()' FROM t", false],
+    ['SELECT GROUP_CONCAT(a ORDER BY a) FROM t', false],
+    ['SELECT (SELECT a FROM t ORDER BY a LIMIT 1)', false],
+    ['SELECT (SELECT a FROM t LIMIT 1)', true],
+    ['SELECT a FROM t WHERE b = @b', true],
+    ['SELECT COUNT(*) FROM information_schema.tables', true],
+  ])('may vary or not: %s', (sql, mayVary) => expect(readOf(sql).mayVary).toBe(mayVary));
+});
+
+describe('a plan', () => {
+  it('is the same whatever the estimates, and the names that a server makes up', () => {
+    const plan = (n: number, keys: string) => [
+      { table: `<derived${n}>`, type: 'ref', key: `<auto_key${n}>`, rows: n },
+      { table: 't', type: 'index_merge', key: keys, rows: 100 * n, filtered: n },
+    ];
+    expect(planLines(plan(2, 'a,b'))).toEqual(['<derived>: ref', 't: index_merge on a, b']);
+    expect(planLines(plan(3, 'b,a'))).toEqual(planLines(plan(2, 'a,b')));
+  });
+
+  it('is unknown where the values match no row', () => {
+    expect(planLines([{ table: null, Extra: 'no matching row in const table' }])).toBeUndefined();
+  });
+});
+
+it.each([
+  [
+    1064,
+    "You have an error in your SQL syntax; check near 'rank FROM t WHERE a = 'private'' at line 1",
+    'syntax error at "rank"',
+  ],
+  [1064, "You have an error in your SQL syntax; check near ''private'' at line 1", 'syntax error'],
+  [1525, "Incorrect DATE value: 'pri'vate'", "Incorrect DATE value: '?'"],
+  [1054, "Unknown column 'a' in 'field list'", "Unknown column 'a' in 'field list'"],
+])('keeps values out of error %i', (errno, message, kept) =>
+  expect(withoutValues({ errno, message })).toBe(`${kept} (error ${errno})`),
+);
+
+describe('a threshold on differences', () => {
+  const specOf = (...thresholds: unknown[]) =>
+    parseJobSpec({ targets: ['a', 'b'], workloads: ['oltp_read_only'], diff: 'plans,results', thresholds });
+  const outcomes = (more: object, threshold: unknown = 'differences == 0') => {
+    const diff = {
+      cell: 'b',
+      reference: 'a',
+      names: { cell: 'b', reference: 'a' },
+      cells: [['b', 'a']],
+      found: [],
+      unchecked: [],
+      leftOut: [],
+      ...more,
+    };
+    return withDifferenceChecks([], specOf(threshold), [diff], []).map(({ check }) => check.outcome);
+  };
+
+  it('counts errors and results, and not plans', () => {
+    expect(
+      ['plan', 'result', 'error'].flatMap((kind) => outcomes({ found: [{ kind, operation: 'x' }] })),
+    ).toEqual(['pass', 'fail', 'fail']);
+    expect(outcomes({ found: [{ kind: 'error', operation: 'x' }] }, 'differences <= 1')).toEqual(['pass']);
+  });
+
+  it('does not pass while an operation is unchecked', () =>
+    expect(outcomes({ unchecked: ['x'] })).toEqual(['inconclusive']));
+
+  it.each(['differences > 0', 'each differences == 0', 'differences <= baseline'])('is not %s', (check) =>
+    expect(() => specOf(check)).toThrow('upper limit on their number'),
+  );
+});

@@ -1,0 +1,47 @@
+import { describe, expect, it } from 'vitest';
+import { piecesOf } from '../../api/client/uploads.ts';
+import { WritePace } from '../../shared/store/write-pace.ts';
+import { packColumns } from '../../shared/workloads/custom/packed-columns.ts';
+import { useLocalServices } from '../support/local-services.ts';
+
+describe('uploads', () => {
+  const services = useLocalServices();
+
+  it('cut files into pieces that fit and join up again', () => {
+    const files = { a: '😀"\n'.repeat(400), b: '', c: 'x'.repeat(1000) };
+    const joined = {};
+    for (const piece of piecesOf(files, 300)) {
+      expect(Buffer.byteLength(JSON.stringify(piece))).toBeLessThanOrEqual(310);
+      for (const [name, text] of Object.entries(piece))
+        joined[name] = (joined[name] ?? '') + Buffer.from(text);
+    }
+    expect(joined).toEqual(files);
+  });
+
+  it('last as long as some job names them', async () => {
+    const { uploads } = services.store;
+    const { id } = await uploads.put({ a: 'id\n1\n' });
+    for (const job of ['one', 'two']) await uploads.hold(id, job);
+    const afterRelease = async (job: string) => {
+      await uploads.release(id, job);
+      await uploads.deleteIfUnused(id, new WritePace(60_000));
+      return uploads.files(id);
+    };
+    expect(await afterRelease('one')).toEqual({ a: 'id\n1\n' });
+    expect(await afterRelease('two')).toBeUndefined();
+  });
+});
+
+describe('a file of values', () => {
+  const read = (cell: string, form = 'sql') =>
+    packColumns('v.csv', `id\n1\n"${cell}"\n`, [{ column: 'id', form }]);
+
+  it.each(['-1.5', "'a''b'", 'NULL', "X'00'", "1, 2, 'x'"])('takes the literal %s', async (cell) =>
+    expect((await read(cell))[0].ends).toHaveLength(2),
+  );
+
+  it.each(['1 OR 1', "'a' -- x\nOR 1", "'open", '1; DROP TABLE t', 'SLEEP(9)', '1 /*!, 2 */ + 3'])(
+    'takes no SQL such as %s',
+    (cell) => expect(read(cell)).rejects.toThrow(/v.csv, line [34]: column "id" must hold/),
+  );
+});
