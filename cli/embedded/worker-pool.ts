@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import type { Target } from '../../shared/contract/targets/target.ts';
 import type { Topic } from '../../shared/store/bell.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import type { LocalAccess } from './local-services.ts';
@@ -13,6 +14,11 @@ export interface Invocation {
 
 export interface Ring {
   ring: Topic;
+}
+
+/** Tells a worker that a slice of this protocol is coming. */
+export interface Preload {
+  preload: Target['protocol'];
 }
 
 export type Answer = { reply: unknown } | { error: string };
@@ -29,6 +35,8 @@ export class WorkerPool {
   onRing = (_: Topic): void => {};
   private readonly all = new Set<ChildProcess>();
   private readonly idle = new Set<ChildProcess>();
+  /** Of each worker's last task. A trial's leader and its slices load different code. */
+  private readonly indexes = new WeakMap<ChildProcess, number>();
 
   private readonly retirement = setTimeout(
     () => this.busy === 0 && void this.end(this.idle),
@@ -37,15 +45,19 @@ export class WorkerPool {
   private busy = 0;
 
   /** Starts workers ahead of their work, since one takes longer to load than a job takes to reach it. */
-  warmUp(count: number): void {
-    while (this.all.size < count) this.idle.add(this.spawn());
+  warmUp(count: number, protocol?: Preload['preload']): void {
+    while (this.all.size < count) {
+      const [index, child] = [this.all.size, this.spawn()];
+      this.indexes.set(child, index);
+      this.idle.add(child);
+      if (index > 0 && protocol) child.send({ preload: protocol } satisfies Preload, () => {});
+    }
     this.retirement.refresh();
   }
 
   /** Rejects if the handler throws, or its process dies. */
   invoke<Reply>(invocation: Invocation): Promise<Reply> {
-    const [child = this.spawn()] = this.idle;
-    this.idle.delete(child);
+    const child = this.take('index' in invocation.event ? invocation.event.index : 0);
     this.busy++;
     return new Promise<Reply>((resolve, reject) => {
       const onExit = (code: number | null, signal: string | null): void =>
@@ -70,6 +82,14 @@ export class WorkerPool {
 
   endAll(): Promise<void> {
     return this.end(this.all);
+  }
+
+  private take(index: number): ChildProcess {
+    const idle = [...this.idle];
+    const child = idle.find((one) => this.indexes.get(one) === index) ?? idle[0] ?? this.spawn();
+    this.idle.delete(child);
+    this.indexes.set(child, index);
+    return child;
   }
 
   private async end(children: Set<ChildProcess>): Promise<void> {

@@ -1,16 +1,18 @@
 // A child process that does what a worker Lambda does, one invocation at a time.
 
 import { runAdminTask } from '../../functions/worker/admin-tasks.ts';
+import { warmEngine } from '../../functions/worker/engine/engine.ts';
 import { work } from '../../functions/worker/worker.ts';
 import { messageOf } from '../../shared/base/errors.ts';
 import { Bell } from '../../shared/store/bell.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { localServices } from './local-services.ts';
-import { type Answer, type Invocation, PULSE, type Ring } from './worker-pool.ts';
+import { type Answer, type Invocation, type Preload, PULSE, type Ring } from './worker-pool.ts';
 
 let services: Services | undefined;
 
-process.on('message', async (message: Invocation | Ring) => {
+process.on('message', async (message: Invocation | Ring | Preload) => {
+  if ('preload' in message) return warmEngine(message.preload);
   if ('ring' in message) return services?.store.bell.hear(message.ring);
   const { access, event, hasBell } = message;
   services ??= localServices(access, hasBell ? new Bell((ring) => process.send?.({ ring })) : undefined);

@@ -1,4 +1,5 @@
 import type { Failure } from '../../../shared/base/errors.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
 import type { Segment } from '../../../shared/planning/fleet.ts';
 import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
@@ -45,7 +46,10 @@ export interface EngineSetup {
 }
 
 export type ToEngine =
-  { type: 'connect'; sides: EngineSetup[] } | { type: 'start'; windowStartMs: number } | { type: 'stop' };
+  | { type: 'load'; protocol: Target['protocol'] }
+  | { type: 'connect'; sides: EngineSetup[] }
+  | { type: 'start'; windowStartMs: number }
+  | { type: 'stop' };
 
 export type FromEngine =
   | { type: 'ready'; roundTripsMs: (number | null)[] }

@@ -95,6 +95,7 @@ let start = (_windowStartMs: number): void => {};
 
 port.on('message', async (message: ToEngine) => {
   if (message.type === 'start') start(message.windowStartMs);
+  else if (message.type === 'load') await loadProtocol(message);
   else if (message.type === 'stop') stopping.abort();
   else {
     stopping = new AbortController();

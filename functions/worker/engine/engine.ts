@@ -1,6 +1,7 @@
 import { setFlagsFromString } from 'node:v8';
 import { Worker } from 'node:worker_threads';
 import { failed } from '../../../shared/base/errors.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
 import type { EngineSetup, FromEngine, LoopSummary, ToEngine } from './engine-messages.ts';
 import type { SampleBatch } from './samples.ts';
 
@@ -31,6 +32,13 @@ function newThread(): Worker {
 function keep(thread: Worker): void {
   spare = thread;
   thread.unref();
+}
+
+/** Has the thread load its code ahead of the first trial. */
+export function warmEngine(protocol: Target['protocol']): void {
+  const thread = spare ?? newThread();
+  thread.postMessage({ type: 'load', protocol } satisfies ToEngine);
+  keep(thread);
 }
 
 export function startEngine(

@@ -7,4 +7,5 @@ const PROTOCOLS: Record<Target['protocol'], () => Promise<Protocol>> = {
   http: async () => (await import('./http/http.ts')).http,
 };
 
-export const loadProtocol = (target: Target): Promise<Protocol> => PROTOCOLS[target.protocol]();
+export const loadProtocol = (target: Pick<Target, 'protocol'>): Promise<Protocol> =>
+  PROTOCOLS[target.protocol]();
