@@ -51,6 +51,13 @@ export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Pr
   printRatio('server CPU per query, µs', 'sysbench', pairs, ({ serverCpuUs }) => serverCpuUs);
   printRatio('tps reported', 'sysbench', pairs, ({ tps }) => tps);
   printRatio('p95 reported, ms', 'sysbench', pairs, ({ p95 }) => p95);
+  // Every connection is always busy, so the mean latency is their number over the throughput.
+  printRatio(
+    'p95 over the mean',
+    'sysbench',
+    pairs,
+    ({ p95, tps }) => p95 && (p95 * tps) / 1000 / CONNECTIONS,
+  );
 }
 
 export async function fixedRate(rig: Rig): Promise<void> {
