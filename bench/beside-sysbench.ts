@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatFigure } from '../shared/base/text/format.ts';
 import { inPairs, median, printRatio, printSpread } from './pairs.ts';
+import { allButBusiest, threadSeconds } from './processes.ts';
 import { cellOf, type Rig, SYSBENCH_TABLE } from './rig.ts';
-import { RUN_SECONDS, steadyState } from './steady-state.ts';
+import { loadBegun, RUN_SECONDS, steadyState } from './steady-state.ts';
 
 const CONNECTIONS = 32;
 
@@ -58,6 +59,36 @@ export async function cpuPerQuery(rig: Rig, workload: string, isTls = false): Pr
     pairs,
     ({ p95, tps }) => p95 && (p95 * tps) / 1000 / CONNECTIONS,
   );
+}
+
+/** Whether dbswarm's longer tail comes of its other processes, which share the clients' core here. */
+export async function tailCause(rig: Rig): Promise<void> {
+  const [workload, seconds] = ['oltp_point_select', 6];
+  const shape = (p95: number | null, tps: number): number => ((p95 ?? NaN) * tps) / 1000 / CONNECTIONS;
+  const theirs = async (): Promise<number> => {
+    const flags = [`--threads=${CONNECTIONS}`, `--time=${seconds}`];
+    const report = await (await rig.sysbench([workload, ...SYSBENCH_TABLE, ...flags, 'run'])).done;
+    return shape(percentileIn(report), tpsIn(report));
+  };
+  const ours = async (): Promise<number> => {
+    const job = rig.run(
+      workload,
+      `--connections=${CONNECTIONS} --duration=${seconds} --workers=1 --warmup=2`,
+    );
+    const roots = [job.child.pid, rig.servicePid];
+    await loadBegun(() => rig.status('Questions'), job);
+    const before = threadSeconds(roots);
+    await sleep(1000);
+    const others = allButBusiest(roots, before);
+    for (const pid of others) process.kill(pid, 'SIGSTOP');
+    await sleep(1000 * (seconds + 1));
+    for (const pid of others) process.kill(pid, 'SIGCONT');
+    const { latencyMs, tps } = cellOf(await job.done);
+    return shape(latencyMs.p95, tps);
+  };
+  await rig.loadData();
+  console.log(`${workload}, ${CONNECTIONS} connections, with all of dbswarm frozen but its one worker`);
+  printRatio('p95 over the mean', 'sysbench', await inPairs(theirs, ours), (ratio) => ratio);
 }
 
 export async function fixedRate(rig: Rig): Promise<void> {

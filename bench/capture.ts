@@ -9,6 +9,7 @@ import { Random } from '../functions/worker/values/random.ts';
 import { formatCount, formatFigure } from '../shared/base/text/format.ts';
 import { type Client, cpuSeconds, memoryOf, memoryOfLargestChild, startClient } from './processes.ts';
 import { cellOf, peer, type Rig } from './rig.ts';
+import { loadBegun } from './steady-state.ts';
 
 const LOG_MB = Number(process.env.LOG_MB ?? 1000);
 
@@ -120,17 +121,19 @@ export const largeWorkload = (rig: Rig): Promise<void> =>
       };
       writeFileSync(join(folder, 'job.json'), JSON.stringify(job));
       const beganMs = performance.now();
-      const { tps, events, generator } = cellOf(
-        await rig.dbswarm([
-          'run',
-          join(folder, 'job.json'),
-          `--target=plain=${rig.url}?ssl-mode=disabled`,
-          '--json',
-        ]).done,
-      );
+      const running = rig.dbswarm([
+        'run',
+        join(folder, 'job.json'),
+        `--target=plain=${rig.url}?ssl-mode=disabled`,
+        '--json',
+      ]);
+      await loadBegun(() => rig.status('Com_select'), running);
+      await sleep(9000);
+      const { peakMb } = memoryOfLargestChild(rig.servicePid);
+      const { tps, events, generator } = cellOf(await running.done);
       const overhead = (performance.now() - beganMs) / 1000 - 12;
       console.log(
-        `  ${formatCount(count)}: ${formatCount(tps)} tps, ${formatFigure((1e6 * (generator.cpuSeconds ?? Number.NaN)) / events)} µs of CPU a query, ${formatFigure(overhead)} s beside the trial, a worker of ${formatCount(memoryOfLargestChild(rig.servicePid).peakMb)} MB at most`,
+        `  ${formatCount(count)}: ${formatCount(tps)} tps, ${formatFigure((1e6 * (generator.cpuSeconds ?? Number.NaN)) / events)} µs of CPU a query, ${formatFigure(overhead)} s beside the trial, a worker of ${formatCount(peakMb)} MB at most`,
       );
     }
   });

@@ -2,7 +2,7 @@
 
 import { availableParallelism, cpus } from 'node:os';
 import { formatPercent } from '../shared/base/text/format.ts';
-import { cpuPerQuery, fixedRate, loading } from './beside-sysbench.ts';
+import { cpuPerQuery, fixedRate, loading, tailCause } from './beside-sysbench.ts';
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { largeWorkload, readingLog } from './capture.ts';
 import { interleaved } from './interleaved.ts';
@@ -31,6 +31,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
     for (const workload of ['oltp_point_select', 'oltp_read_only', 'oltp_read_write'])
       await interleaved(rig, workload);
   },
+  tail: tailCause,
   rate: fixedRate,
   load: loading,
   nginx: cpuPerRequest,

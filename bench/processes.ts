@@ -114,6 +114,18 @@ export function signalTrees(roots: (number | undefined)[], signal: NodeJS.Signal
   for (const { pid } of treesOf(roots)) process.kill(pid, signal);
 }
 
+/** These processes and their descendants, but for the one that has used the most CPU since `before`. */
+export function allButBusiest(
+  roots: (number | undefined)[],
+  before: ReturnType<typeof threadSeconds>,
+): number[] {
+  const [busiest] = [...threadSeconds(roots)].sort(
+    ([a, { all: ofA }], [b, { all: ofB }]) =>
+      ofB - (before.get(b)?.all ?? 0) - ofA + (before.get(a)?.all ?? 0),
+  );
+  return treesOf(roots).flatMap(({ pid }) => (busiest?.[0].startsWith(`/proc/${pid}/`) ? [] : pid));
+}
+
 export function memoryOf(pid: number | undefined): { nowMb: number; peakMb: number } {
   const status = readFileSync(`/proc/${pid}/status`, 'utf8');
   const megabytes = (field: string): number =>

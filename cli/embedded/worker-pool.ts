@@ -103,7 +103,8 @@ export class WorkerPool {
   private spawn(): ChildProcess {
     const child = fork(new URL('./worker-process.js', import.meta.url), {
       stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
-      execArgv: [],
+      // Some seconds after its start, V8 would shrink the heap in the middle of a trial.
+      execArgv: ['--no-memory-reducer'],
     });
     const watchdog = setTimeout(() => child.kill('SIGKILL'), FROZEN_MS).unref();
     child.on('message', (message: typeof PULSE | Ring | Answer) => {
