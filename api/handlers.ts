@@ -16,9 +16,11 @@ import {
   checkTarget,
   cleanTarget,
   findTarget,
+  forgetChanges,
   readDigests,
   registerTarget,
   removeTarget,
+  restoreTarget,
 } from '../shared/service/targets.ts';
 import { storeUpload } from '../shared/service/uploads.ts';
 import type { Store } from '../shared/store/store.ts';
@@ -88,6 +90,11 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     await cleanTarget(host, params.name, query.table),
   ],
 
+  'POST /targets/:name/restore': async ({ host, params }) => [200, await restoreTarget(host, params.name)],
+  'DELETE /targets/:name/restore': async ({ store, params }) => [
+    200,
+    await forgetChanges(store, params.name),
+  ],
   'POST /targets/:name/digests': async ({ host, params, query }) => [
     200,
     await readDigests(host, params.name, query.seenWithin),

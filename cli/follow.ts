@@ -3,9 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError } from '../api/client/api-error.ts';
 import type { Job, WaitOptions } from '../api/client/client.ts';
 import { DbswarmError, failed, invalid, messageOf } from '../shared/base/errors.ts';
-import { isFinal } from '../shared/contract/job-status.ts';
+import { isFinal, isImported } from '../shared/contract/job-status.ts';
 import type { JobResult } from '../shared/contract/result.ts';
-import { deliveryLines } from '../shared/reports/highlights.ts';
+import { hasSetups } from '../shared/planning/setups.ts';
+import { deliveryLines, unrestoredLines } from '../shared/reports/highlights.ts';
 import { planReport } from '../shared/reports/plan-report.ts';
 import { textReport } from '../shared/reports/text-report.ts';
 import { KEY_PREFIX } from './embedded/holds.ts';
@@ -76,7 +77,13 @@ export async function follow(
       return client.wait(job, { onProgress });
     });
   } catch (error) {
-    throw isFinal(job.status) ? error : await giveUpOn(client, job.id, error);
+    if (isFinal(job.status)) throw error;
+    const cause = await giveUpOn(client, job.id, error);
+    if (!isImported(job.spec) && hasSetups(job.spec))
+      note(
+        `dbswarm: The job may have left its setups in force. Run "dbswarm target restore ${job.targets[0]}"${job.targets.length > 1 ? ', and the same for each other target' : ''}.`,
+      );
+    throw cause;
   } finally {
     display.clear();
   }
@@ -98,10 +105,10 @@ export function exitCodeOf(job: JobResult, interruption: Interruption, flags: En
 export function conclude(job: JobResult, interruption: Interruption, flags: EndFlags): number {
   if (flags.json) printJson(job);
   else if (job.cells.length || job.diffCoverage?.length || job.status === 'succeeded')
-    print(textReport({ ...job, error: null, notifications: [] }));
+    print(textReport({ ...job, error: null, unrestored: [], notifications: [] }));
   if (job.error) note(`dbswarm: ${job.error.message}`);
   if (job.status === 'cancelled') note(`dbswarm: Job ${job.id} was cancelled.`);
-  for (const line of deliveryLines(job)) note(`dbswarm: ${line}`);
+  for (const line of [...unrestoredLines(job), ...deliveryLines(job)]) note(`dbswarm: ${line}`);
   return exitCodeOf(job, interruption, flags);
 }
 

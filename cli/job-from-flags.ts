@@ -34,7 +34,10 @@ const PLAIN_FLAGS = [
 
 export type JobFlags = Partial<
   Record<(typeof PLAIN_FLAGS)[number] | 'slo', string> &
-    Record<'target' | 'workload' | 'set' | 'label' | 'threshold' | 'baseline' | 'notify', string[]> & {
+    Record<
+      'target' | 'workload' | 'set' | 'setting' | 'label' | 'threshold' | 'baseline' | 'notify',
+      string[]
+    > & {
       loadOnly: boolean;
     }
 >;
@@ -104,6 +107,11 @@ export function jobFromFlags(file: unknown, flags: JobFlags, targets: TargetFlag
   if (flags.workload) job.workloads = flags.workload.flatMap((names) => names.split(','));
   if (flags.set && job.workloads)
     job.workloads = [job.workloads].flat().map((entry) => withOptions(entry, pairs('--set', flags.set)));
+  if (flags.setting)
+    job.settings = {
+      ...(isFields(job.settings) ? job.settings : {}),
+      ...Object.fromEntries(pairs('--setting', flags.setting)),
+    };
   if (flags.loadOnly) job.loadOnly = true;
   if (flags.threshold) job.thresholds = flags.threshold;
   if (flags.notify) job.notify = flags.notify.join(',');

@@ -3,7 +3,12 @@ import type { TargetInput } from '../api/client/index.ts';
 import { digest } from '../shared/base/digest.ts';
 import { invalid } from '../shared/base/errors.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
-import { factsOf, protocolForUrl, protocolOf } from '../shared/contract/targets/protocols.ts';
+import {
+  allowsServerChanges,
+  factsOf,
+  protocolForUrl,
+  protocolOf,
+} from '../shared/contract/targets/protocols.ts';
 import type { Target } from '../shared/contract/targets/target.ts';
 import { note } from './process.ts';
 import type { Service } from './service.ts';
@@ -74,6 +79,9 @@ function keptFrom(before: Target, url: string, more: Settings): Settings {
   return {
     ...guards,
     tls,
+    // Under a name made from the URL, it was given for one run.
+    allowServerChanges:
+      (isSameKind && allowsServerChanges(before) && ![short, unique].includes(before.name)) || undefined,
     pricePerHour: before.pricePerHour ?? undefined,
     metricsUrl: before.metricsUrl ?? undefined,
   };
@@ -108,7 +116,10 @@ export async function registerUrl(
   const body = { url, ...(before && keptFrom(before, url, more)), ...more };
   if (!before || !isDryRun) return void (await client.targets.add(name, body));
   const { target } = parseTarget(name, body);
-  if (!hasSameUrl(before, target) || !isDeepStrictEqual(before.shards, target.shards))
+  const isSame = hasSameUrl(before, target) && isDeepStrictEqual(before.shards, target.shards);
+  // Without it, there would be no plan to show.
+  if (isSame && more.allowServerChanges) await client.targets.add(name, body);
+  if (!isSame)
     note(
       `Target ${name} is registered with another URL. This plan is for the target as it is, and a real run would replace it.`,
     );

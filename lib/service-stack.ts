@@ -22,8 +22,8 @@ export class DbswarmStack extends Stack {
     this.service = new Dbswarm(this, 'Service', { ...props, ...this.findNetwork(props) });
     const { url, adminKey, network } = this.service;
 
-    const idleUsd =
-      SECRET_MONTH_USD + (network.secretsEndpoint ? INTERFACE_ENDPOINT_HOUR_USD * HOURS_A_MONTH : 0);
+    const endpoints = [network.secretsEndpoint, network.rdsEndpoint].filter(Boolean).length;
+    const idleUsd = SECRET_MONTH_USD + endpoints * INTERFACE_ENDPOINT_HOUR_USD * HOURS_A_MONTH;
     const outputs = {
       Url: url,
       AdminKeyArn: adminKey.secretArn,

@@ -55,6 +55,7 @@ const settings = closed({
   ).optional(),
   kmsKeyArns: listOf(like(/^arn:[\w-]+:kms:.+:key\/.+$/, 'arn:aws:kms:REGION:ACCOUNT:key/ID'), 20).optional(),
   iamDbUsers: listOf(like(/^((db|cluster|prx)-\w+|\*)\/.+$/, 'db-ABCDEFGHIJKL01234/bench'), 50).optional(),
+  parameterGroups: listOf(like(/^[a-z][a-z0-9-]{0,62}$/, 'bench-mysql84'), 10).optional(),
   workerMemoryMb: whole(512, 10_240).optional(),
   requestsPerSecond: whole(1, 2500).optional(),
   limits: like(/=/, 'cells=50,costUsd=5').optional(),

@@ -49,6 +49,8 @@ export class WorkerNetwork extends Construct {
   readonly endpoints: EndpointName[];
   readonly isOwnVpc: boolean;
   readonly secretsEndpoint: ec2.InterfaceVpcEndpoint | undefined;
+  rdsEndpoint: ec2.InterfaceVpcEndpoint | undefined;
+  private readonly hasNat: boolean;
 
   constructor(scope: Construct, id: string, props: WorkerNetworkProps) {
     super(scope, id);
@@ -64,10 +66,10 @@ export class WorkerNetwork extends Construct {
       const warning = `The workers span ${this.zones.length} zones. Each one outside its target's adds to every round trip, and at full speed its traffic costs up to $${FULL_SPEED_HOUR_USD.toFixed(2)} an hour. Set availabilityZone to the target's.`;
       Annotations.of(this).addWarningV2('dbswarm:workersSpanZones', warning);
     }
-    const hasNat = this.subnets.every(({ subnetId }) =>
+    this.hasNat = this.subnets.every(({ subnetId }) =>
       this.vpc.privateSubnets.some((subnet) => subnet.subnetId === subnetId),
     );
-    this.endpoints = props.endpoints ?? (hasNat ? [] : ['dynamodb', 'secretsmanager']);
+    this.endpoints = props.endpoints ?? (this.hasNat ? [] : ['dynamodb', 'secretsmanager']);
     if (this.isOwnVpc && new Set(this.endpoints).size < 2)
       throw new Error('A new VPC has no other way out, so its workers need both endpoints.');
 
@@ -78,14 +80,28 @@ export class WorkerNetwork extends Construct {
         subnets: [{ subnets: this.subnets }],
       });
     }
-    if (this.endpoints.includes('secretsmanager')) this.secretsEndpoint = this.createSecretsEndpoint();
+    if (this.endpoints.includes('secretsmanager'))
+      this.secretsEndpoint = this.createEndpoint(
+        'SecretsManager',
+        ec2.InterfaceVpcEndpointAwsService.SECRETS_MANAGER,
+      );
   }
 
   /** Set when the endpoint answers only under its own name. */
   get secretsUrl(): string | undefined {
-    if (this.isOwnVpc || !this.secretsEndpoint) return undefined;
+    return this.urlOf(this.secretsEndpoint);
+  }
+
+  /** Lets workers that have no other way out reach RDS's API. Gives the URL, if it needs one of its own. */
+  reachRds(): string | undefined {
+    if (!this.hasNat) this.rdsEndpoint = this.createEndpoint('Rds', ec2.InterfaceVpcEndpointAwsService.RDS);
+    return this.urlOf(this.rdsEndpoint);
+  }
+
+  private urlOf(endpoint: ec2.InterfaceVpcEndpoint | undefined): string | undefined {
+    if (this.isOwnVpc || !endpoint) return undefined;
     // An entry reads "hosted zone:name", and the first is the regional one.
-    return `https://${Fn.select(1, Fn.split(':', Fn.select(0, this.secretsEndpoint.vpcEndpointDnsEntries)))}`;
+    return `https://${Fn.select(1, Fn.split(':', Fn.select(0, endpoint.vpcEndpointDnsEntries)))}`;
   }
 
   /** For telling a target's zone from its address. */
@@ -149,10 +165,10 @@ export class WorkerNetwork extends Construct {
     throw new Error(`No subnet for the workers is in ${zone ?? 'the selection'}. Their zones are: ${zones}.`);
   }
 
-  private createSecretsEndpoint(): ec2.InterfaceVpcEndpoint {
-    const endpoint = new ec2.InterfaceVpcEndpoint(this, 'SecretsManager', {
+  private createEndpoint(id: string, service: ec2.InterfaceVpcEndpointAwsService): ec2.InterfaceVpcEndpoint {
+    const endpoint = new ec2.InterfaceVpcEndpoint(this, id, {
       vpc: this.vpc,
-      service: ec2.InterfaceVpcEndpointAwsService.SECRETS_MANAGER,
+      service,
       // It is billed by the zone, and is asked once a task.
       subnets: { subnets: this.subnets.slice(0, 1) },
       // In a VPC of the user's, private DNS would draw everyone else's calls to this endpoint.

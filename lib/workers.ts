@@ -77,6 +77,11 @@ export interface TargetAccessProps {
    * `db-ABCDEFGHIJKL01234/bench`.
    */
   iamDbUsers?: string[];
+  /**
+   * RDS parameter groups, by name, that a job's setups may change. Without a NAT gateway, listing any adds an
+   * endpoint for RDS's API, at about $7.30 a month.
+   */
+  parameterGroups?: string[];
 }
 
 /** Lets workers log in to the user's databases in the ways that the props name, and no others. */
@@ -101,4 +106,26 @@ export function grantTargetAccess(role: IRole, props: TargetAccessProps): void {
     );
     role.addToPrincipalPolicy(new PolicyStatement({ actions: ['rds-db:connect'], resources }));
   }
+}
+
+export function grantParameterGroups({ role, lambda, network }: Workers, names: string[]): void {
+  const arnOf = (resource: string, resourceName: string): string =>
+    Stack.of(role).formatArn({
+      service: 'rds',
+      resource,
+      resourceName,
+      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+    });
+  const actions = ['rds:DescribeDBParameters', 'rds:ModifyDBParameterGroup', 'rds:ResetDBParameterGroup'];
+  role.addToPolicy(new PolicyStatement({ actions, resources: names.map((name) => arnOf('pg', name)) }));
+  role.addToPolicy(
+    new PolicyStatement({ actions: ['rds:DescribeDBInstances'], resources: [arnOf('db', '*')] }),
+  );
+  Validations.of(role).acknowledge({
+    id: 'AwsSolutions-IAM5',
+    reason: 'Any instance may share a parameter group, so all are looked at.',
+  });
+  lambda.addEnvironment('DBSWARM_PARAMETER_GROUPS', names.join());
+  const url = network.reachRds();
+  if (url) lambda.addEnvironment('DBSWARM_RDS_ENDPOINT', url);
 }

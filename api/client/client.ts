@@ -14,6 +14,7 @@ import type {
   SeriesPoint,
 } from '../../shared/contract/result.ts';
 import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
+import type { TargetRestore } from '../../shared/contract/setups.ts';
 import type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 import { ApiError } from './api-error.ts';
 import { type DoctorOptions, doctor } from './doctor.ts';
@@ -89,6 +90,10 @@ export interface Client {
       filter?: QueryOf<'POST /targets/:name/clean'>,
       options?: CallOptions,
     ): Promise<TargetClean>;
+    /** Undoes what a dead job's setups left. */
+    restore(name: string, options?: CallOptions): Promise<TargetRestore>;
+    /** For changes that were undone by hand, or are to stay. */
+    forgetChanges(name: string, options?: CallOptions): Promise<TargetRestore>;
     /** The counts of statements in its performance_schema. */
     digests(
       name: string,
@@ -222,6 +227,8 @@ export function connect(options: ClientOptions): Client {
           throw new ApiError('invalid_input', 'table must not be empty.', null, ['table']);
         return request('POST /targets/:name/clean', { ...byName(name, more), query });
       },
+      restore: (name, more) => request('POST /targets/:name/restore', byName(name, more)),
+      forgetChanges: (name, more) => request('DELETE /targets/:name/restore', byName(name, more)),
       digests: (name, query, more) =>
         request('POST /targets/:name/digests', { ...byName(name, more), query }),
       remove: (name, more) => request('DELETE /targets/:name', byName(name, more)),

@@ -16,6 +16,7 @@ import { ALLOW_FLAG, collect, exitingWith, JSON_FLAG, LABEL_FLAG, REPORT_FLAG } 
 export interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
   detach?: boolean;
+  allowServerChanges?: boolean;
   report?: string[];
 }
 
@@ -29,6 +30,12 @@ export const withRunFlags = (command: Command): Command =>
     .option('--target <[name=]url|name>', 'a target to load; repeat it to compare', collect)
     .option('--workload <name>', 'a workload; repeatable', collect)
     .option('--set <option=value>', 'an option of the workloads; repeatable', collect)
+    .option(
+      '--setting <name=values>',
+      'values of a server variable to compare, such as sync_binlog=1,0; repeatable',
+      collect,
+    )
+    .option('--allow-server-changes', 'let setups change the targets that are given by URL')
     .option('--connections <list>', 'connections over all workers, such as 4,16 (default: 16)')
     .option('--rate <list>', 'events a second in total (default: as fast as replies come)')
     .option('--workers <n>', 'workers that share the load (default: auto)')
@@ -88,7 +95,7 @@ export async function runJob(
   return interruptibly((interruption) =>
     withClient(
       async (client) => {
-        if (targets.length) job.targets = await registerAll(client, targets, flags.dryRun);
+        if (targets.length) job.targets = await registerAll(client, targets, flags);
         // The service checks it.
         return interruption.exitCode ?? start(client, job as Job, flags, reports, interruption);
       },
@@ -101,14 +108,15 @@ export async function runJob(
 export async function registerAll(
   client: Service,
   targets: TargetFlag[],
-  isDryRun = false,
+  { dryRun: isDryRun, allowServerChanges }: RunFlags = {},
 ): Promise<string[]> {
+  const more = allowServerChanges ? { allowServerChanges } : {};
   const names = targets.map(({ name }) => name);
   for (const [index, { name, url }] of targets.entries()) {
     if (!url) continue;
     if (name === nameForUrl(url))
-      names[index] = await registerBareUrl(client, url, { taken: names, isDryRun });
-    else await registerUrl(client, name, url, { isDryRun });
+      names[index] = await registerBareUrl(client, url, { taken: names, more, isDryRun });
+    else await registerUrl(client, name, url, { more, isDryRun });
   }
   return names;
 }

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
-import { factsOf } from '../../shared/contract/targets/protocols.ts';
+import { allowsServerChanges, factsOf } from '../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
 import { isPooled } from '../../shared/planning/pinning.ts';
 import { parseHeaders } from '../job-from-flags.ts';
@@ -18,6 +18,7 @@ interface AddFlags extends Flags {
   maxConnections?: string;
   allowWrites: boolean;
   allowCustomSql: boolean;
+  allowServerChanges?: boolean;
   secretArn?: string;
   iamAuth?: boolean;
   pooled?: boolean;
@@ -49,11 +50,15 @@ export function targetCommand(target: Command): void {
     .option('--max-connections <n>', 'refuse jobs that ask for more')
     .option('--no-allow-writes', 'refuse workloads that write, and loading data')
     .option('--no-allow-custom-sql', 'refuse the sql workload')
+    .option('--allow-server-changes', "let a job's setups change its variables and its schema")
     .option(...JSON_FLAG)
     .action(add);
   subcommand(target, 'list', 'list targets').action(list);
   subcommand(target, 'check <name>', 'log in to a target, and report on it').action(exitingWith(check));
   subcommand(target, 'clean <name>', 'drop the tables that dbswarm created on a target').action(clean);
+  subcommand(target, 'restore <name>', "undo what a dead job's setups left on a target")
+    .option('--forget', 'change nothing, and forget what was left')
+    .action(restore);
   subcommand(target, 'remove <name>', 'forget a target and its password').action(remove);
 }
 
@@ -81,6 +86,7 @@ const notesOn = (target: Target): string =>
     target.shards.length && plural(target.shards.length + 1, 'shard'),
     factsOf(target).replicas.length && plural(factsOf(target).replicas.length, 'replica'),
     factsOf(target).refusesCustomSql && 'no custom SQL',
+    allowsServerChanges(target) && 'server changes allowed',
     isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',
     target.maxConnections && `up to ${plural(target.maxConnections, 'connection')}`,
@@ -130,7 +136,9 @@ async function check(name: string, flags: Flags): Promise<number> {
   if (flags.json) printJson(found);
   else if (found.reachable) print(describeCheck(found));
   if (found.error) note(`dbswarm: ${found.error.message}`);
-  return found.reachable ? EXIT.ok : EXIT.couldNotMeasure;
+  const unrestored = (found.warnings ?? []).filter(({ code }) => code === 'not_restored');
+  if (!found.reachable) for (const { message } of unrestored) note(`dbswarm: ${message}`);
+  return found.reachable && unrestored.length === 0 ? EXIT.ok : EXIT.couldNotMeasure;
 }
 
 async function clean(name: string, flags: Flags): Promise<void> {
@@ -139,6 +147,19 @@ async function clean(name: string, flags: Flags): Promise<void> {
   else if (done.dropped.length)
     print(printable(`Dropped ${plural(done.dropped.length, 'table')}: ${done.dropped.join(', ')}.`));
   else print(`Target ${done.target} has no tables that dbswarm created.`);
+}
+
+async function restore(name: string, flags: Flags & { forget?: boolean }): Promise<void> {
+  const done = await withClient(({ targets }) =>
+    flags.forget ? targets.forgetChanges(name) : targets.restore(name),
+  );
+  const title = flags.forget
+    ? `Target ${done.target} is left as it is. Forgotten:`
+    : `Target ${done.target} is as it was, by way of:`;
+  if (flags.json) printJson(done);
+  else if (done.restored.length)
+    print([title, ...done.restored.map((sql) => `  ${printable(sql)}`)].join('\n'));
+  else print(`Target ${done.target} has nothing left to undo.`);
 }
 
 async function remove(name: string, flags: Flags): Promise<void> {

@@ -148,7 +148,7 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
 
   let url: string;
   try {
-    const leftovers = await runner.closeLeftovers();
+    const leftovers = [...(await runner.closeLeftovers()), ...(await runner.unrestored())];
     url = await listen(server, address, port);
     writePrivately(addressFile(home), { url, key, pid: process.pid });
     runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;

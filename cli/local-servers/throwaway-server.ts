@@ -57,9 +57,11 @@ async function initialise({ path, env }: Program, common: string[], base: string
   );
 }
 
+/** `launcher` is a command that becomes the server, as `env` does. */
 export async function startThrowawayServer(
   program: Program,
   settings: string[] = [],
+  launcher: string[] = [],
 ): Promise<ThrowawayServer> {
   const folder = fs.mkdtempSync(join(tmpdir(), 'dbswarm-db-'));
   const file = (name: string): string => join(folder, name);
@@ -95,7 +97,7 @@ export async function startThrowawayServer(
   const start = async (): Promise<void> => {
     const keeper = spawn(
       '/bin/sh',
-      ['-c', `exec 3<&0; ${KEEPER}`, 'sh', program.path, ...common, ...own, ...settings],
+      ['-c', `exec 3<&0; ${KEEPER}`, 'sh', ...launcher, program.path, ...common, ...own, ...settings],
       {
         env: { ...process.env, ...program.env },
         stdio: ['pipe', 'pipe', 'ignore'],

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { nextRound } from '../../shared/analysis/assessment.ts';
+import { clearLosers } from '../../shared/analysis/setups/losers.ts';
 import { pairingFlawOf } from '../../shared/analysis/warnings/pairing-warnings.ts';
 import type { Failure } from '../../shared/base/errors.ts';
 import { log } from '../../shared/base/log.ts';
@@ -7,6 +8,7 @@ import { isFinal } from '../../shared/contract/job-status.ts';
 import { costUsd } from '../../shared/planning/fleet.ts';
 import { headingOf, type JobPlan, planJob, sidesWith } from '../../shared/planning/job-plan.ts';
 import { cellPairingOf } from '../../shared/planning/pairing.ts';
+import { isContest, scheduleOf } from '../../shared/planning/trial-order.ts';
 import { findBaseline } from '../../shared/service/baselines.ts';
 import { LEASE_MS } from '../../shared/service/close-job.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
@@ -43,9 +45,9 @@ export async function aggregate(
     const estimatedCostUsd = costUsd(plan.host, runState.stepsTaken, runState.usage);
     const trialsTotal = job.trialsTotal + runState.added.length - job.runState.added.length;
     const next = { ...job, estimatedCostUsd, trialsTotal, runState: { ...runState, step: null } };
-    await store.jobs.save(
-      runState.trialsDone === trialsTotal ? await afterLastTrial(store, next, plan) : next,
-    );
+    const isNews = runState.trialsDone > job.runState.trialsDone;
+    const follow = runState.trialsDone === trialsTotal ? afterLastTrial : withoutLosers;
+    await store.jobs.save(isNews ? await follow(store, next, plan) : next);
   }
   await store.leftovers.clear({ jobId, step }, CLEAR_UP_MS);
 }
@@ -101,10 +103,28 @@ async function keepBaseline(store: Store, jobId: string, { spec, cells }: JobPla
   );
 }
 
+/** Between the planned rounds. A threshold is owed all of its cell's trials. */
+async function withoutLosers(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
+  const { added, trialsDone, dropped = {} } = job.runState;
+  if (!isContest(plan) || plan.spec.thresholds.length > 0) return job;
+  const schedule = scheduleOf(plan, added, dropped);
+  const round = schedule[trialsDone]?.repeat ?? 0;
+  if (round <= (schedule[trialsDone - 1]?.repeat ?? 0) || round >= plan.spec.repeats || added.length > 0)
+    return job;
+  const losers = clearLosers(plan, await store.results.cells(job), round);
+  const all = { ...Object.fromEntries(losers.map((id) => [id, round])), ...dropped };
+  return {
+    ...job,
+    trialsTotal: scheduleOf(plan, added, all).length,
+    runState: { ...job.runState, dropped: all },
+  };
+}
+
 /** More trials, or a verdict. */
 async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
   const { spec } = plan;
-  if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity)) return job;
+  if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity && !isContest(plan)))
+    return job;
   const baseline = spec.baseline && (await store.results.baseline(job.id));
   const round = nextRound(plan, await store.results.cells(job), baseline, await store.results.diffs(job));
   const probes = [...job.runState.probes, ...round.probes];

@@ -15,6 +15,7 @@ import {
   sidesWith,
 } from '../../shared/planning/job-plan.ts';
 import type { PairingFlaw } from '../../shared/planning/pairing-rules.ts';
+import { refuseMixedScopes, refuseSharedServer } from '../../shared/planning/setup-admission.ts';
 import type { FactsByTarget } from '../../shared/planning/shared-servers.ts';
 import { trafficUsd } from '../../shared/planning/zones.ts';
 import { bytesOf } from '../../shared/stats/tally.ts';
@@ -86,8 +87,18 @@ export function afterFailure(
   { failure, isTransient }: StepFailure,
   nowMs: number,
 ): RunState {
+  if (kind === 'restore') {
+    const restoresLeft = isTransient ? (runState.restoresLeft ?? 1) - 1 : 0;
+    const message = `${runState.failure ? `${runState.failure.message} Then a` : 'A'} server could not be put back: ${failure.message}`;
+    return {
+      ...runState,
+      restoresLeft,
+      ...(restoresLeft === 0 && { failure: { code: 'not_restored', message } }),
+    };
+  }
+  // The server may have restarted, and lost its variables.
   if (isTransient && !runState.voidedBy)
-    return { ...runState, voidedBy: { ...failure, kind }, notBeforeMs: nowMs + SETTLE_MS };
+    return { ...runState, inForce: {}, voidedBy: { ...failure, kind }, notBeforeMs: nowMs + SETTLE_MS };
   const message = runState.voidedBy ? `${failure.message} This was the second try.` : failure.message;
   return { ...runState, failure: { ...failure, message } };
 }
@@ -108,6 +119,8 @@ export function afterPairingFlaw(runState: RunState, flaw: PairingFlaw, repeat: 
 /** A pairing that the job asks for may prove impossible once the servers are known, and its traffic too dear. */
 function withServerFacts(runState: RunState, servers: FactsByTarget, plan: JobPlan): RunState {
   try {
+    refuseSharedServer(plan, servers);
+    refuseMixedScopes(plan, servers);
     holdTrafficToLimit(planJob(plan, [], { servers }), runState.servers);
     return { ...runState, pairingFacts: { servers } };
   } catch (error) {
@@ -164,6 +177,7 @@ export function afterStep(
       ready: found.flatMap(({ ready }) => ready),
     };
   }
+  if (step.kind === 'restore') return { ...runState, restoresLeft: 0 };
   const cell = cellNamed(plan, step.cell);
   const whole = { ...runState, loading: null, ready: [...runState.ready, datasetKey(cell)] };
   switch (step.kind) {
@@ -183,7 +197,10 @@ export function afterStep(
       return { ...runState, loading: { ...must(runState.loading, 'a load in progress'), next: 'finish' } };
     case 'finish':
       return whole;
+    case 'change':
+      return { ...runState, inForce: { ...runState.inForce, [cell.target.name]: step.setups } };
     case 'diff':
+      if (step.isRecording) return { ...runState, recorded: [...(runState.recorded ?? []), cell.id] };
       return afterDiff(runState, cell, outcomes[0]?.refused ?? [], plan);
     case 'trial':
       return {

@@ -15,6 +15,8 @@ import { cellName } from '../../shared/planning/factors.ts';
 import { segmentsOf } from '../../shared/planning/fleet.ts';
 import type { Cell, JobPlan } from '../../shared/planning/job-plan.ts';
 import { pinningWarnings } from '../../shared/planning/pinning.ts';
+import { sessionWarnings } from '../../shared/planning/server-changes.ts';
+import type { Variables } from '../../shared/planning/setups.ts';
 import { blocksOf, wallTimesOf } from '../../shared/planning/trial-timing.ts';
 import { zoneWarnings } from '../../shared/planning/zones.ts';
 import { sum } from '../../shared/stats/estimate.ts';
@@ -84,16 +86,29 @@ export async function mergeSide(
     siteWarnings: [
       ...zoneWarnings(plan.host, job.runState.servers?.[cell.target.name]?.zone),
       ...pinningWarnings(cell),
+      ...sessionWarnings(cell),
     ],
     neighbours: signals?.neighbours?.step === step.number ? signals.neighbours.jobs : [],
     tableChanges: job.runState.tableChanges?.filter(
       ({ target, table }) =>
         target === cell.target.name && cell.variant.plan.tables.some(({ name }) => name === table),
     ),
-    server: { version, settings, ...activity, missing: seen.flatMap(({ missing }) => missing) },
+    server: {
+      version,
+      settings: settings && { ...settings, ...(await settingsOfSetup(store, job, cell)) },
+      ...activity,
+      missing: seen.flatMap(({ missing }) => missing),
+    },
     paired: pairing.sides > 1 ? pairedRecordOf(plan, cell, slices, readings) : undefined,
   };
   return { cell, trial, points };
+}
+
+/** The observer reads the variables once, which in turns may be during another setup's. */
+async function settingsOfSetup(store: Store, job: JobRecord, { target, setup }: Cell): Promise<Variables> {
+  const all = setup ? await store.results.setups(job.id) : [];
+  const own = all.find((some) => some.target === target.name && some.name === setup?.name);
+  return Object.fromEntries(own?.settings.map(({ name, value }) => [name, value]) ?? []);
 }
 
 function pairedRecordOf(

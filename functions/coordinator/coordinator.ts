@@ -8,7 +8,7 @@ import { closeJob, LEASE_MS } from '../../shared/service/close-job.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
 import { blockerOf } from '../../shared/service/queue.ts';
 import type { JobRecord, Step, Work } from '../../shared/store/job-record.ts';
-import type { Instruction } from '../../shared/store/messages.ts';
+import { AFTER_THE_END, type Instruction } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { addCloudWatchCpu } from './cloudwatch-cpu.ts';
 import { type Decision, decide } from './decide.ts';
@@ -16,15 +16,28 @@ import { type Decision, decide } from './decide.ts';
 /** How long a job that has ended spends on what earlier ones left, before its messages go out. */
 const SWEEP_MS = 30_000;
 
+const RESTORE_TRIES = 3;
+
 /** Tells the host what to do next. Asked twice, it gives the same answer. */
 export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
   for (;;) {
     const job = await store.jobs.get(jobId);
-    if (!job || isFinal(job.status)) return { action: 'done', jobId };
+    if (!job) return { action: 'done', jobId };
+    if (isFinal(job.status)) return afterTheEnd(job, store);
     // Undefined when another writer got in first, which calls for a fresh look.
     const instruction = job.runState.step ? fanOut(jobId, job.runState.step) : await advance(job, store);
     if (instruction) return instruction;
   }
+}
+
+/** A job that was closed from outside, as when its host died, has not put its servers back. */
+async function afterTheEnd(job: JobRecord, store: Store): Promise<Instruction> {
+  const { id: jobId, runState } = job;
+  const { restoresLeft = 0 } = runState;
+  if (restoresLeft === 0 || (await store.waysBack.ofJob(jobId)).length === 0)
+    return { action: 'done', jobId };
+  await store.jobs.save({ ...job, runState: { ...runState, restoresLeft: restoresLeft - 1 } });
+  return fanOut(jobId, { number: AFTER_THE_END, tasks: job.targets.length });
 }
 
 async function advance(job: JobRecord, store: Store): Promise<Instruction | undefined> {
@@ -59,16 +72,23 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
     ...job,
     status: step.kind === 'trial' || job.status === 'running' ? 'running' : 'preparing',
     startedAt: job.startedAt ?? new Date().toISOString(),
-    runState: { ...job.runState, step, stepsTaken: step.number },
+    runState: {
+      ...job.runState,
+      step,
+      stepsTaken: step.number,
+      ...(step.kind === 'change' && { restoresLeft: RESTORE_TRIES }),
+    },
   });
   log('info', 'step begins', { jobId, step });
   return saved && fanOut(jobId, step);
 }
 
 function subjectOf(work: Work, plan: JobPlan): string {
-  if (work.kind === 'inspect') return plan.spec.targets.join(', ');
+  if (!('cell' in work)) return plan.spec.targets.join(', ');
   if (work.kind === 'diff') return Object.values(diffPairs(plan)[work.pair]?.names ?? {}).join(' against ');
   const cell = cellNamed(plan, work.cell);
+  if (work.kind === 'change')
+    return `${cell.target.name} ${work.setups.length ? `to ${listed(work.setups, 3)}` : 'back, to load its data'}`;
   if (work.kind !== 'trial') return cell.target.name;
   const sides = sidesWith(plan, cell.id).map(headingOf);
   if (sides.length === 1) return cellName(headingOf(cell));
@@ -81,7 +101,7 @@ function subjectOf(work: Work, plan: JobPlan): string {
   return [`${names} ${how}`, nameBy(headingOf(cell), allBut(...varied), 'short')].join(', ');
 }
 
-function fanOut(jobId: string, { number: step, tasks }: Step): Instruction {
+function fanOut(jobId: string, { number: step, tasks }: Pick<Step, 'number' | 'tasks'>): Instruction {
   return {
     action: 'work',
     jobId,

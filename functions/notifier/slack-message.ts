@@ -1,4 +1,4 @@
-// A job in Block Kit. It has at most 13 blocks, whatever the job's size.
+// A job in Block Kit. It has at most 17 blocks, whatever the job's size.
 
 import { unique } from '../../shared/base/group-by.ts';
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
@@ -9,10 +9,12 @@ import {
   checkLines,
   headlinesOf,
   outcomeText,
+  unrestoredLines,
   warningLines,
   worseOperations,
 } from '../../shared/reports/highlights.ts';
 import { coverageLines, differenceStatements } from '../../shared/reports/model/differences.ts';
+import { winnerStatements } from '../../shared/reports/model/setups.ts';
 
 const HEADER_LENGTH = 150;
 const SECTION_LENGTH = 3000;
@@ -72,6 +74,11 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
   const blocks = [
     { type: 'header', text: plain(title) },
     ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
+    ...list('Not put back', unrestoredLines(job)),
+    ...list(
+      'Setups',
+      winnerStatements(job).map(({ text, details }) => [text, ...details].join(' ')),
+    ),
     ...list('Differences', [
       ...differenceStatements(job).map(({ tag, text }) => `${tag}: ${text}`),
       ...coverageLines(job),

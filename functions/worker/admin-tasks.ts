@@ -2,15 +2,17 @@
 
 import { failed, must, toFailure } from '../../shared/base/errors.ts';
 import type { TargetDigests } from '../../shared/contract/digests.ts';
+import type { Target } from '../../shared/contract/targets/target.ts';
 import { withoutPassword } from '../../shared/imports/traffic/digests.ts';
 import type { AdminTask, AdminTaskReply } from '../../shared/store/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { accessTo, sqlServersOf } from './access.ts';
 import { chunkListName } from './datasets/chunks.ts';
-import { dropOwn, type Tables, takeInventory } from './datasets/tables.ts';
+import { dropOwn, OutOfTime, type Tables, takeInventory } from './datasets/tables.ts';
 import { isUnknownDatabase, targetError } from './protocols/network-errors.ts';
 import type { SqlServer } from './protocols/protocol.ts';
 import { loadProtocol } from './protocols/registry.ts';
+import { restoreServerOf } from './setups/restore.ts';
 import { zoneOf } from './zone.ts';
 
 /** An HTTP API call ends at 30 s. */
@@ -56,6 +58,18 @@ async function digests(server: SqlServer, seenWithin: number, signal: AbortSigna
   return { target, database, items: items.map(withoutPassword) };
 }
 
+/** It ends no statement when its time is up, since the revert of a large index may need longer. */
+function restoreNow(target: Target, services: Services): Promise<string[]> {
+  const timeLimit = { signal: new AbortController().signal, deadlineMs: Date.now() + TIMEOUT_MS };
+  return restoreServerOf(target, { ...services, ...timeLimit }).catch((error) => {
+    if (!(error instanceof OutOfTime)) throw error;
+    throw failed(
+      'still_restoring',
+      `Target ${target.name} is still at work on its way back. Run this again in a while.`,
+    );
+  });
+}
+
 export async function runAdminTask(task: AdminTask, services: Services): Promise<AdminTaskReply> {
   if (task.adminTask === 'reach') return reach(services);
   const [{ adminTask, target: name, tables, seenWithin = 0 }, { store, secrets }] = [task, services];
@@ -77,6 +91,8 @@ export async function runAdminTask(task: AdminTask, services: Services): Promise
         },
       };
     }
+    if (adminTask === 'restore')
+      return { result: { target: name, restored: await restoreNow(target, services) } };
     const { shards } = await sqlServersOf(secrets, target);
     if (adminTask === 'digests')
       return { result: await digests(must(shards[0], 'a server'), seenWithin, timeUp.signal) };

@@ -1,11 +1,23 @@
+import { optionalSetting } from '../../shared/aws/environment.ts';
 import { logged } from '../../shared/aws/logged.ts';
 import { awsSecrets } from '../../shared/aws/secrets-manager.ts';
 import { workerStore } from '../../shared/aws/store.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
+import type { ParameterGroups } from '../../shared/store/store.ts';
 import { runAdminTask } from './admin-tasks.ts';
 import { work } from './worker.ts';
 
-const services = { store: workerStore(), secrets: awsSecrets() };
+/** Loaded only where the stack lists any, to keep other workers' starts short. */
+async function parameterGroups(): Promise<ParameterGroups | undefined> {
+  const allowed = optionalSetting('DBSWARM_PARAMETER_GROUPS')?.split(',');
+  const endpoint = optionalSetting('DBSWARM_RDS_ENDPOINT');
+  return (
+    allowed &&
+    (await import('../../shared/aws/parameter-groups.ts')).awsParameterGroups(allowed, { endpoint })
+  );
+}
+
+const services = { store: workerStore(), secrets: awsSecrets(), parameterGroups: await parameterGroups() };
 
 export const handler = logged(
   (event: Task | AdminTask) => event,

@@ -15,6 +15,7 @@ import { withDifferenceChecks } from './checks/difference-checks.ts';
 import { Namer } from './comparisons/namer.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import { type Baseline, isPaused, type Side, sidesOf } from './comparisons/side.ts';
+import { finalistsOf } from './setups/winners.ts';
 
 export interface Assessment {
   /** The cells that can be compared. Each search takes its own steps, so those cannot. */
@@ -99,7 +100,7 @@ export function nextRound(
   diffs: DiffRecord[] = [],
 ): Round {
   const { spec } = plan;
-  const { evaluated, searches } = assess(spec, cells, baseline, diffs);
+  const { evaluated, searches, sides } = assess(spec, cells, baseline, diffs);
 
   // All searches take a step each round, so that drift hits them alike.
   const probes = searches.flatMap(({ from, nextRate: rate }): Probe[] =>
@@ -113,13 +114,20 @@ export function nextRound(
     return { trials, probes, verdict: null };
   }
 
+  const repeat = 1 + Math.max(...cells.flatMap(({ trials }) => trials.map((trial) => trial.repeat)));
+  // No threshold is looked at until the winners are confirmed.
+  const finalists = finalistsOf(spec, sides).flatMap(({ pair, roundsLeft }) =>
+    roundsLeft ? [pair.cell.id, pair.reference.id] : [],
+  );
+  const wanted = new Set(finalists.length ? finalists : evaluated.flatMap(({ wants }) => wants));
   const verdict = verdictOf(
     spec,
     evaluated.map(({ check }) => check),
   );
-  const repeat = 1 + Math.max(...cells.flatMap(({ trials }) => trials.map((trial) => trial.repeat)));
-  const wanted = new Set(evaluated.flatMap(({ wants }) => wants));
-  if (verdict !== 'inconclusive' || repeat >= spec.maxRepeats || wanted.size === 0)
+  if (
+    finalists.length === 0 &&
+    (verdict !== 'inconclusive' || repeat >= spec.maxRepeats || wanted.size === 0)
+  )
     return { trials: [], probes, verdict };
   const order = roundOrder(
     // Paired cells always run with the same others, or their trials would not be alike.

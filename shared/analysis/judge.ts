@@ -7,9 +7,11 @@ import { USUAL_TOLERANCE } from '../contract/job.ts';
 import { type ImportSpec, isImported } from '../contract/job-status.ts';
 import { isThroughput } from '../contract/metrics.ts';
 import type { CellResult, CellWithVariables, Findings } from '../contract/result.ts';
+import type { SetupResult, Winner } from '../contract/setups.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import type { Warning } from '../contract/warning.ts';
 import { cellName, isChosen } from '../planning/factors.ts';
+import { setupsOf } from '../planning/setups.ts';
 import { assess } from './assessment.ts';
 import { baselineWarnings } from './baselines/baseline-warnings.ts';
 import { UNNAMED_WORKLOAD } from './baselines/matching.ts';
@@ -24,6 +26,7 @@ import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pai
 import { settingDifferences } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
 import { coverageOf, differencesOf, diffWarnings } from './differences.ts';
+import { setupWarnings, winnersOf } from './setups/winners.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
 
 export interface Judgement extends Findings {
@@ -31,6 +34,8 @@ export interface Judgement extends Findings {
   cells: CellResult[];
   capacity: CapacityResult[];
   knees: Knee[];
+  setups: SetupResult[];
+  winners: Winner[];
   differences: Difference[];
   diffCoverage: DiffCoverage[];
   evaluated: EvaluatedCheck[];
@@ -75,6 +80,7 @@ export function judge(
   cells: CellWithVariables[],
   baseline: Baseline | null,
   diffs: DiffRecord[] = [],
+  setups: SetupResult[] = [],
 ): Judgement {
   const spec = isImported(given) ? undefined : given;
   const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline, diffs);
@@ -93,10 +99,19 @@ export function judge(
     ...findings,
     warnings: [
       ...diffWarnings(diffs),
+      ...setupWarnings(setups),
       ...findings.warnings,
       ...(isImported(given) ? importWarnings(given, inner) : []),
       ...(baseline ? baselineWarnings(sides, stored, baseline) : []),
     ],
+    setups: spec
+      ? spec.targets.flatMap((target) =>
+          setupsOf(spec).flatMap(({ name }) =>
+            setups.filter((one) => one.target === target && one.name === name),
+          ),
+        )
+      : [],
+    winners: spec ? winnersOf(spec, sides, namer, setups) : [],
     differences: differencesOf(diffs, cells, findings.operationComparisons),
     diffCoverage: diffs.map(coverageOf),
     capacity,

@@ -5,6 +5,10 @@ export interface Environment {
   DBSWARM_SECRET_PREFIX: string;
   /** Set where Secrets Manager is reached through an endpoint that has no private DNS. */
   DBSWARM_SECRETS_ENDPOINT: string;
+  /** The RDS parameter groups that setups may change, with commas between them. */
+  DBSWARM_PARAMETER_GROUPS: string;
+  /** Set where RDS's API is reached through an endpoint that has no private DNS. */
+  DBSWARM_RDS_ENDPOINT: string;
   DBSWARM_ADMIN_KEY_ARN: string;
   DBSWARM_STATE_MACHINE_ARN: string;
   DBSWARM_WORKER_ARN: string;

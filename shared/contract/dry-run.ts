@@ -25,6 +25,9 @@ export const dryRun = z.object({
   diffs: z
     .array(z.object({ cell: z.string(), reference: z.string() }))
     .describe('The sides that diff compares, before the trials'),
+  serverChanges: z
+    .array(z.object({ target: z.string(), setup: z.string(), times: z.number() }))
+    .describe('How often the planned trials put each setup in force. One that changes nothing is left out'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
     .array(plannedLoad)

@@ -11,7 +11,7 @@ export const comparison = z.object({
     cell: z.string(),
     jobs: z.array(z.string()).describe('The stored jobs that it is from. Empty within this job'),
   }),
-  differsIn: z.enum(['target', 'option', 'job']),
+  differsIn: z.enum(['target', 'option', 'setup', 'job']),
   metric: z.enum([...COMPARED_METRICS, 'transactionsPerDollar']),
   objective: z
     .string()

@@ -17,6 +17,7 @@ import { DIFFS } from './differences.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
 import { PAIRINGS } from './pairings.ts';
+import { settingsInput, setupsInput } from './setups.ts';
 import { conditionText, parseCondition, thresholdInput } from './threshold.ts';
 
 export type Options = Record<string, unknown>;
@@ -136,6 +137,10 @@ export const jobInput = closed({
   name: text(200).optional().describe('Default: the names of the workloads'),
   targets: commaListOf(targetName, LIMITS.targets).describe('Registered targets. The first is the reference'),
   workloads: listOf(workloadEntry, LIMITS.cells),
+  setups: setupsInput
+    .optional()
+    .describe('States of the server to compare, by name. The first is the reference'),
+  settings: settingsInput.optional().describe('Values of server variables. Each combination is a setup'),
   connections: commaListOf(whole(1, LIMITS.connections), 50).default([16]).describe('Total over all workers'),
   rate: z
     .preprocess(refuseThousands, commaListOf(decimal(0.01, LIMITS.rate), 50))

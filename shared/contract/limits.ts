@@ -12,6 +12,7 @@ export const LIMITS = {
   /** Operations x cells: the figures that a result holds. */
   operationCells: 10_000,
   cells: 250,
+  setups: 64,
   trials: 1000,
   repeats: 100,
   thresholds: 20,

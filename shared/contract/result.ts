@@ -19,6 +19,7 @@ import { type ImportSpec, STATUSES } from './job-status.ts';
 import { METRICS } from './metrics.ts';
 import type { CellPairing } from './pairings.ts';
 import { cellPairing } from './pairings.ts';
+import { setupResult, unrestored, winner } from './setups.ts';
 import { failure, serverInfo } from './targets/target.ts';
 import { warning } from './warning.ts';
 
@@ -124,6 +125,7 @@ export const cellHeading = z.object({
   optionLabels: z
     .record(z.string(), z.string())
     .describe("The options that tell it from the job's other variants, as short text"),
+  setup: z.string().nullable().optional().describe('Its name. Null in a job without setups'),
   connections: logged,
   rate: known,
 });
@@ -263,6 +265,9 @@ export const jobResult = jobSummary.extend({
   ...findings.shape,
   differences: z.array(difference).describe('What diff found, from the most urgent'),
   diffCoverage: z.array(diffCoverage).describe('For each two sides that diff compared'),
+  setups: z.array(setupResult).describe('Those that have been in force'),
+  winners: z.array(winner).describe('Given when the job has succeeded'),
+  unrestored: z.array(unrestored).describe('What the job has ended without putting back'),
   checks: z.array(check).describe('Given when the job has ended'),
   capacity: z.array(capacityResult),
   knees: z.array(knee),

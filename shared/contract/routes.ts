@@ -11,6 +11,7 @@ import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
 import { STATUSES } from './job-status.ts';
 import { keyInfo, keyInput, type Role } from './keys.ts';
 import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
+import { targetRestore } from './setups.ts';
 import { target, targetCheck, targetClean } from './targets/target.ts';
 import { targetInput } from './targets/target-input.ts';
 import { upload, uploadInput } from './uploads.ts';
@@ -161,6 +162,16 @@ export const ROUTES = {
     replies: { 200: targetClean },
   },
 
+  'POST /targets/:name/restore': {
+    role: 'run',
+    summary: "Undo what a dead job's setups left on a target",
+    replies: { 200: targetRestore },
+  },
+  'DELETE /targets/:name/restore': {
+    role: 'admin',
+    summary: 'Forget what is left to undo on a target, and change nothing on it',
+    replies: { 200: targetRestore },
+  },
   'POST /targets/:name/digests': {
     role: 'admin',
     summary: "Have a worker read the counts of statements in a target's performance_schema",

@@ -121,6 +121,7 @@ export const conditionText = text(200).transform((source, context): string => {
 const where = closed({
   target: commaListOf(text(64), LIMITS.targets).optional(),
   workload: listOf(text(100), LIMITS.cells).optional().describe('A label or a name'),
+  setup: listOf(text(2000), LIMITS.setups).optional(),
   operation: listOf(text(100), LIMITS.cells).optional().describe('These operations, each by itself'),
   connections: commaListOf(whole(1, LIMITS.connections), 50).optional(),
   rate: commaListOf(decimal(0.01, LIMITS.rate), 50).optional(),

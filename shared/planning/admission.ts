@@ -23,11 +23,13 @@ import { segmentsOf, workerSetsOf, workTimeMs } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan } from './job-plan.ts';
 import { intervalCount, uploadsOf } from './job-spec.ts';
 import { sendsRequests } from './option-labels.ts';
+import { admitSetups } from './setup-admission.ts';
 import { ALONE } from './trial-timing.ts';
 import type { KnownZones } from './zones.ts';
 
 /** Refuses what can be known to fail without asking a target. */
 export function admit(plan: JobPlan): void {
+  admitSetups(plan);
   admitDiff(plan);
   admitThresholds(plan);
   const figures =

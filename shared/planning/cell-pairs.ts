@@ -30,7 +30,7 @@ export function pairsWithin<Cell extends CellHeading>(cells: Cell[]): CellPair<C
   );
 }
 
-/** The pairs that "baseline" means: stored jobs if the job names any, else the first target, else the first value. */
+/** The pairs that "baseline" means: stored jobs if the job names any, else the first target, else the first value, else the first setup. */
 export function gatedPairs<Some extends Pick<Comparison, 'differsIn'>>(spec: JobSpec, pairs: Some[]): Some[] {
   const varies = (name: FactorName): boolean =>
     spec.workloads.some((entry) => FACTORS[name].countIn(spec, entry) > 1);

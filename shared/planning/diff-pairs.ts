@@ -24,8 +24,8 @@ export function diffPairs(plan: JobPlan): DiffPair[] {
     ({ rate, variant }) => variant.plan.protocol !== 'http' && !(plan.spec.capacity && rate),
   );
   const sideOf = ({ id }: { id: string }): string => {
-    const { target, variant } = cellNamed(plan, id);
-    return `${target.name}/${variant.index}`;
+    const { target, variant, setup } = cellNamed(plan, id);
+    return `${target.name}/${variant.index}/${setup?.name}`;
   };
   const pairs = pairsWithin(planned.map(headingOf));
   return groupBy(pairs, ({ cell, reference }) => `${sideOf(cell)} ${sideOf(reference)}`).map((alike) => {
@@ -41,7 +41,10 @@ export function diffPairs(plan: JobPlan): DiffPair[] {
 
 export function admitDiff(plan: JobPlan): void {
   if (plan.spec.diff?.length && diffPairs(plan).length === 0)
-    throw inputError(['diff'], 'needs two sides that run SQL. Add a second target, or vary an option.');
+    throw inputError(
+      ['diff'],
+      'needs two sides that run SQL. Add a second target or setup, or vary an option.',
+    );
 }
 
 /** The variants for which a refused statement ends the job. In the others, the diff lists it. */

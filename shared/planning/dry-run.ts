@@ -11,7 +11,16 @@ import { trialLimitOf } from './job-spec.ts';
 import { cellPairingOf } from './pairing.ts';
 import { pinningWarnings } from './pinning.ts';
 import { plannedLoads } from './planned-loads.ts';
-import { atOnce, mostTrials, type PlannedTrial, scheduleOf, trialOrder } from './trial-order.ts';
+import { plannedChanges, sessionWarnings } from './server-changes.ts';
+import { hasSetups } from './setups.ts';
+import {
+  atOnce,
+  confirmingTrials,
+  mostTrials,
+  type PlannedTrial,
+  scheduleOf,
+  trialOrder,
+} from './trial-order.ts';
 import { ALONE, stretchOf } from './trial-timing.ts';
 import { assumedTrafficUsd, type KnownZones, zoneWarnings } from './zones.ts';
 
@@ -55,7 +64,8 @@ const unpaired = ({ cell, repeat }: PlannedTrial): PlannedTrial => ({
 /** The longest that the job can run: all repeats, and capacity steps at a rate that takes the most workers. */
 function longestSchedule(plan: JobPlan): PlannedTrial[] {
   const { spec, cells } = plan;
-  if (!spec.capacity) return [...mostDiscarded(plan), ...trialOrder(cells, trialLimitOf(spec))];
+  if (!spec.capacity)
+    return [...mostDiscarded(plan), ...trialOrder(cells, trialLimitOf(spec)), ...confirmingTrials(plan)];
   const steps = cells.map(({ id }) => probeCell(plan, { from: id, rate: LIMITS.rate }));
   return [...scheduleOf(plan, []), ...trialOrder(steps, spec.repeats * LIMITS.capacitySteps)];
 }
@@ -117,6 +127,7 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
     cells: plan.cells.map((cell) => ({ ...headingOf(cell), workers: cell.workers, ...cellPairingOf(cell) })),
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
     diffs: diffPairs(plan).map(({ cell, reference }) => ({ cell: cell.id, reference: reference.id })),
+    serverChanges: hasSetups(spec) ? plannedChanges(plan, trials) : [],
     mostTrials: mostTrials(plan),
     loads: likely.loads,
     estimatedSeconds: likely.seconds,
@@ -126,6 +137,10 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
     estimatedCostUsd: likely.usd,
     mostCostUsd: most.usd,
     zoneTrafficUsd: Number(likely.zoneUsd.toPrecision(3)),
-    warnings: unique([...zoneWarnings(plan.host), ...plan.cells.flatMap(pinningWarnings)]),
+    warnings: unique([
+      ...zoneWarnings(plan.host),
+      ...plan.cells.flatMap(pinningWarnings),
+      ...plan.cells.flatMap(sessionWarnings),
+    ]),
   };
 }

@@ -10,6 +10,7 @@ import type { Target } from '../contract/targets/target.ts';
 import type { Where } from '../contract/threshold.ts';
 import type { PlacedPlan } from '../workloads/datasets.ts';
 import { optionName, optionsName, rateText, variantName } from './option-labels.ts';
+import { hasSetups, type Setup, setupCountOf, setupsOf } from './setups.ts';
 
 /** A workload with all its options chosen. */
 export interface Variant {
@@ -30,6 +31,7 @@ export interface Variant {
 export interface Levels {
   target: Target;
   variant: Variant;
+  setup: Setup | null;
   connections: number;
   rate: number | null;
 }
@@ -44,7 +46,10 @@ interface Factor<Level> {
   /** Cells that differ only in such a factor run next to each other, and are compared. The others set the load. */
   comparedAs?: Exclude<Comparison['differsIn'], 'job'>;
   /** How many levels one entry of `workloads` has, before any is worked out. */
-  countIn(spec: Pick<JobInput, 'targets' | 'connections' | 'rate'>, entry: WorkloadEntry): number;
+  countIn(
+    spec: Pick<JobInput, 'targets' | 'setups' | 'settings' | 'connections' | 'rate'>,
+    entry: WorkloadEntry,
+  ): number;
   levelsIn(job: { spec: JobSpec; targets: Target[]; variants: Variant[] }): Level[];
   /** Its part of a cell's id. Ids are stored, so a new factor gives undefined for a job that does not use it. */
   idOf(level: Level): unknown;
@@ -101,6 +106,17 @@ export const FACTORS: { [Name in FactorName]: Factor<Levels[Name]> } = {
     isChosen: (cell, { workload, options = {} }) =>
       allows(workload, cell.workload, cell.use) &&
       Object.entries(options).every(([name, typed]) => isSameValue(typed, cell.options[optionName(name)])),
+  },
+  setup: {
+    head: 'setup',
+    comparedAs: 'setup',
+    countIn: setupCountOf,
+    levelsIn: ({ spec }) => (hasSetups(spec) ? setupsOf(spec) : [null]),
+    idOf: (setup) => setup ?? undefined,
+    headingOf: (setup) => ({ setup: setup?.name ?? null }),
+    keyOf: ({ setup }) => setup ?? null,
+    nameOf: ({ setup }) => setup ?? '',
+    isChosen: (cell, { setup }) => allows(setup, cell.setup),
   },
   connections: {
     head: 'conn',

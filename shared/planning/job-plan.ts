@@ -6,6 +6,7 @@ import { groupBy } from '../base/group-by.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
+import { isRdsHost } from '../contract/targets/address.ts';
 import type { FactorName, Levels, Variant } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
@@ -13,12 +14,16 @@ import { workersFor } from './fleet.ts';
 import type { Pairing } from './pairing.ts';
 import { pairingsOf } from './pairing.ts';
 import type { PairingFacts } from './pairing-rules.ts';
+import { costlyStateOf, serverStateOf } from './setups.ts';
 import { combinations, variantsOf } from './variants.ts';
 
 export interface Cell extends Levels {
   id: string;
   workers: number;
   pairing: Pairing;
+  /** What its setup needs of the server, and the part of that which takes time to change. */
+  serverState: string;
+  costlyState: string;
 }
 
 export interface JobPlan extends JobDefinition {
@@ -45,12 +50,19 @@ export const loadKeyOf = (levels: Levels): string =>
 function cellsAt(group: Levels[], job: JobDefinition, facts: PairingFacts): Cell[] {
   const sides = group.map((levels) => ({ ...levels, id: cellIdOf(levels) }));
   const pairings = pairingsOf(job, sides, facts);
+  const isOnRds = job.targets.some(({ host }) => isRdsHost(host));
   return sides.map((side) => {
     const pairing = must(
       pairings.find(({ cells }) => cells.includes(side.id)),
       'a pairing',
     );
-    return { ...side, pairing, workers: workersFor(job, side, pairing) };
+    return {
+      ...side,
+      pairing,
+      workers: workersFor(job, side, pairing),
+      serverState: serverStateOf(side, facts.servers),
+      costlyState: costlyStateOf(side, facts.servers, isOnRds),
+    };
   });
 }
 

@@ -12,6 +12,7 @@ import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, type FactorName } from './factors.ts';
 import { optionName } from './option-labels.ts';
+import { hasSetups, setupCountOf } from './setups.ts';
 import { longestTurnMs, shortestTurnMs } from './trial-timing.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {
@@ -43,6 +44,7 @@ export function parseJobSpec(body: unknown): JobSpec {
     capacity: input.capacity ?? null,
     seed: input.seed ?? randomInt(2 ** 31),
   };
+  checkSetups(spec);
   checkFit(spec);
   checkPairing(spec);
   checkSize(spec, cells);
@@ -94,6 +96,22 @@ function checkFit(spec: JobSpec): void {
     );
 }
 
+function checkSetups(spec: JobSpec): void {
+  if (!hasSetups(spec)) return;
+  const key = spec.settings ? 'settings' : 'setups';
+  const count = setupCountOf(spec);
+  if (count > LIMITS.setups)
+    throw inputError(
+      [key],
+      `makes ${formatCount(count)} setups, and the limit is ${LIMITS.setups}. Try fewer values.`,
+    );
+  if (spec.loadOnly) throw inputError([key], 'cannot go with loadOnly, which runs no trial.');
+  for (const [name, { set = {} }] of Object.entries(spec.setups ?? {})) {
+    const twice = Object.keys(set).find((variable) => spec.settings?.[variable]);
+    if (twice) throw inputError(['setups', name, 'set', twice], 'is also under "settings".');
+  }
+}
+
 function checkPairing(spec: JobSpec): void {
   const clash = (['events', 'capacity'] as const).find((key) => spec[key]);
   if (clash && (spec.pairing === 'together' || spec.pairing === 'turns'))
@@ -115,7 +133,7 @@ function checkSize(spec: JobSpec, cells: number): void {
     const problem = `has ${formatCount(count)} ${what}, and the limit is ${formatCount(limit)}. ${remedy}`;
     throw inputError([], problem, 'The job');
   };
-  check(cells, 'cells (targets x variants x connections x rates)', LIMITS.cells, 'Split it.');
+  check(cells, 'cells (targets x variants x setups x connections x rates)', LIMITS.cells, 'Split it.');
   check(cells * spec.repeats, 'trials (cells x repeats)', LIMITS.trials, 'Split it, or lower repeats.');
   if (spec.capacity) {
     check(

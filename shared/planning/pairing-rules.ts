@@ -10,6 +10,7 @@ import type { JobSpec } from '../contract/job.ts';
 import { FEWEST_RUNGS, LIMITS } from '../contract/limits.ts';
 import { isLatency, isMoreBetter } from '../contract/metrics.ts';
 import type { PairingMode } from '../contract/pairings.ts';
+import { isRdsHost } from '../contract/targets/address.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
@@ -18,6 +19,7 @@ import type { Levels } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
 import { connectAheadMs, workerSetsOf, workersFor } from './fleet.ts';
 import { intervalCount } from './job-spec.ts';
+import { costlyChange, isSwitching } from './setups.ts';
 import type { FactsByTarget } from './shared-servers.ts';
 import { isSameData, isSameMachine, isSameServer } from './shared-servers.ts';
 import type { Sharing } from './trial-timing.ts';
@@ -75,7 +77,8 @@ function sharedServer(candidate: Candidate): string | undefined {
   const pair = twoThat(candidate, (a, b) => isSameServer(a.target, b.target, candidate.facts.servers));
   const names = unique(pair?.map(({ target }) => target.name) ?? []);
   if (!pair) return undefined;
-  return `${names.length > 1 ? listed(names) : 'the variants'} share a server, with its cache and locks`;
+  const own = pair[0].setup?.name === pair[1].setup?.name ? 'the variants' : 'the setups';
+  return `${names.length > 1 ? listed(names) : own} share a server, with its cache and locks`;
 }
 
 function fleetProblem({ job, cells: [cell], sharing }: Candidate): string | undefined {
@@ -118,14 +121,31 @@ function roomProblem({ job, cells, sharing, facts: { servers = {} } }: Candidate
   return undefined;
 }
 
+function setupProblem({ job, cells, sharing, facts }: Candidate): string | undefined {
+  for (const [index, cell] of cells.entries())
+    for (const other of cells.slice(index + 1).filter(({ target }) => target === cell.target)) {
+      const costly = costlyChange(cell, other, facts.servers);
+      if (costly) return `the setups differ in ${costly}, which cannot change from one moment to the next`;
+    }
+  if (!isSwitching(cells, facts.servers)) return undefined;
+  if (cells.some(({ target }) => isRdsHost(target.host))) return 'a parameter group takes minutes to change';
+  return workerSetsOf(job, sharing) > 1
+    ? 'no one worker lives long enough to switch the setups for a whole trial'
+    : undefined;
+}
+
 /** Why it cannot be done, even for a job that asks for it. */
 export const whyImpossible = (candidate: Candidate): string | undefined =>
   (candidate.sharing.mode === 'together' && sharedServer(candidate)) ||
+  setupProblem(candidate) ||
   fleetProblem(candidate) ||
   roomProblem(candidate);
 
 /** Past this, a side rests for seconds between its turns, or has a sliver of a machine that it shares. */
 const MOST_SIDES_BY_CHOICE = 16;
+
+/** Sides that take turns cannot be dropped one by one. */
+const MOST_SETUPS_IN_TURNS = 4;
 
 /** Statements that can change the server or its tables for every side. */
 const changesServer = (sql: string): boolean =>
@@ -183,5 +203,7 @@ export function whyUnsound(candidate: Candidate): string | undefined {
       mode === sharing.mode && !turnMs && cells.some(({ id }) => ids.includes(id)),
   );
   if (sharing.sides > MOST_SIDES_BY_CHOICE) return `there are more than ${MOST_SIDES_BY_CHOICE} sides`;
+  if (new Set(cells.map(({ setup }) => setup?.name)).size > MOST_SETUPS_IN_TURNS)
+    return 'the clear losers among so many setups are dropped as the job goes';
   return flaw?.why ?? partOfMachine(candidate) ?? interference(candidate);
 }

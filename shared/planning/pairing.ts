@@ -9,6 +9,7 @@ import { factsOf } from '../contract/targets/protocols.ts';
 import type { JobDefinition } from './fleet.ts';
 import type { Candidate, PairingFacts } from './pairing-rules.ts';
 import { whyImpossible, whyOwnFigures, whyUnsound } from './pairing-rules.ts';
+import { isSwitching, serverStateOf } from './setups.ts';
 import { isSameMachine, isSameServer } from './shared-servers.ts';
 import type { Sharing } from './trial-timing.ts';
 import { ALONE, turnMsOf } from './trial-timing.ts';
@@ -38,7 +39,8 @@ function sharingOf(mode: PairingMode, { job, cells, facts }: Omit<Candidate, 'sh
   return {
     mode,
     sides: cells.length,
-    turnMs: mode === 'turns' ? (lengthened?.turnMs ?? turnMsOf(job.spec)) : null,
+    turnMs:
+      mode === 'turns' ? (lengthened?.turnMs ?? turnMsOf(job.spec, isSwitching(cells, facts.servers))) : null,
   };
 }
 
@@ -78,10 +80,20 @@ function sharpest(
       ];
     objections.push(objection);
   }
-  // What the variants cannot do, each variant's targets may.
-  const variants = groupBy(cells, ({ variant }) => variant.identity);
-  if (variants.length > 1 && variants.length < cells.length)
-    return variants.flatMap((targets) => sharpest(job, targets, facts, asked));
+  // What all cannot do, the sides of each state of the server may. And what those cannot, each variant's targets may.
+  const keys: ((side: Side) => string)[] = [
+    (side) => serverStateOf(side, facts.servers),
+    ({ variant, setup }) => `${variant.identity} ${setup?.name}`,
+  ];
+  const groups = keys
+    .map((keyOf) => groupBy(cells, keyOf))
+    .find(({ length }) => length > 1 && length < cells.length);
+  if (groups && (asked === 'auto' || groups.every(({ length }) => length > 1)))
+    return groups.flatMap((group) =>
+      group.length > 1
+        ? sharpest(job, group, facts, asked)
+        : inSequence(group, unique(objections).join('; and ')),
+    );
   if (asked === 'auto') return inSequence(cells, unique(objections).join('; and '));
   throw inputError(['pairing'], `cannot be ${asked}, because ${objections[0]}. Use auto.`);
 }

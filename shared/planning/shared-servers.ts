@@ -12,6 +12,8 @@ export interface ServerFacts {
   /** How many more it allows. */
   connections: number | null;
   statements: number | null;
+  /** Of the variables that the job's setups name, those that a connection can set for itself. */
+  sessionVariables?: string[];
 }
 
 export type FactsByTarget = Record<string, ServerFacts | undefined>;

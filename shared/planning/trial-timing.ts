@@ -23,10 +23,16 @@ export const shortestTurnMs = (spec: JobSpec): number =>
   Math.min(Math.ceil(toMs(spec.duration) / MOST_TURNS), 5000);
 export const longestTurnMs = (spec: JobSpec): number => Math.floor(toMs(spec.duration) / FEWEST_TURNS);
 
-export const turnMsOf = (spec: JobSpec): number =>
+/** A switch of the server's variables takes a round trip, which must be a small part of a turn. */
+const SWITCHED_TURN_MS = 500;
+
+export const turnMsOf = (spec: JobSpec, isSwitching = false): number =>
   spec.turnLength
     ? toMs(spec.turnLength)
-    : Math.min(Math.max(USUAL_TURN_MS, shortestTurnMs(spec)), longestTurnMs(spec));
+    : Math.min(
+        Math.max(isSwitching ? SWITCHED_TURN_MS : USUAL_TURN_MS, shortestTurnMs(spec)),
+        longestTurnMs(spec),
+      );
 
 /** How much longer a trial lasts than each side is loaded. */
 export const stretchOf = ({ turnMs, sides }: Sharing): number => (turnMs ? sides : 1);

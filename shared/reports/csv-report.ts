@@ -98,6 +98,9 @@ const CELL_COLUMNS: Columns<CellRow> = {
   errorDifferences: differenceCount('error'),
   resultDifferences: differenceCount('result'),
   planDifferences: differenceCount('plan'),
+  setup: ({ cell }) => cell.setup,
+  isWinner: ({ job, cell }) =>
+    cell.setup ? Number(job.winners.some((winner) => winner.cell === cell.id)) : null,
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
@@ -107,6 +110,7 @@ const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
   ...FIGURES,
   variant: ({ cell }) => variantName(cell),
   pairing: ({ cell }) => cell.pairing,
+  setup: ({ cell }) => cell.setup,
 };
 
 function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {

@@ -3,7 +3,7 @@
 import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
 import { groupBy } from '../base/group-by.ts';
 import { excerpt, listed, plural } from '../base/text/format.ts';
-import { DIFFERENCE_KINDS } from '../contract/differences.ts';
+import { DIFFERENCE_KINDS, isBlocking } from '../contract/differences.ts';
 import type { Check, Comparison, OperationComparison } from '../contract/findings.ts';
 import type { CellResult, JobResult } from '../contract/result.ts';
 import { parseCondition } from '../contract/threshold.ts';
@@ -21,7 +21,8 @@ function differencesText({ differences = [] }: Partial<JobResult>): string | und
 /** Such as "failed 1 of 4 checks", or "succeeded, but operation pay is worse". */
 export function outcomeText(job: JobResult): string {
   const { status, verdict, checks } = job;
-  if (status !== 'succeeded') return status;
+  if (status !== 'succeeded')
+    return job.unrestored?.length ? `${status}, and a server is not put back` : status;
   const count = checks.filter(({ outcome }) => outcome === verdict).length;
   const share = `${count} of ${plural(checks.length, 'check')}`;
   const said = verdict
@@ -32,6 +33,12 @@ export function outcomeText(job: JobResult): string {
     job,
     job.comparisons.filter(({ outcome }) => outcome !== 'worse'),
   );
+  // The operations of a setup that has lost are no news.
+  const [winner] = job.winners ?? [];
+  if (winner && !verdict && !job.differences.some(isBlocking))
+    return job.winners.every(({ setup }) => setup === winner.setup)
+      ? `${excerpt(winner.setup, 60)} wins`
+      : 'several setups win';
   const news = differencesText(job) ?? (worst && `operation ${excerpt(worst.operation, 40)} is worse`);
   return news ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} ${news}` : said;
 }
@@ -133,3 +140,7 @@ export function acceptanceLines({ id, verdict, acceptedAt, labels, spec }: JobRe
 
 export const deliveryLines = ({ notifications }: JobResult): string[] =>
   notifications.flatMap(({ channel, error }) => (error ? `Channel ${channel} was not told. ${error}` : []));
+
+/** Those that the job's error does not state already. An older service gives none. */
+export const unrestoredLines = ({ unrestored = [], error }: JobResult): string[] =>
+  unrestored.flatMap(({ message }) => (error?.message.includes(message) ? [] : message));

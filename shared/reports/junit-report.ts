@@ -68,6 +68,9 @@ export function junitReport(job: JobResult): string {
         `${tag}: ${text}`,
       ]),
     ),
+    ...Object.fromEntries(
+      (job.winners ?? []).map(({ sentence }, index) => [`dbswarm.winner.${index + 1}`, sentence]),
+    ),
     ...(worst && { 'dbswarm.worstOperation': worst.sentence }),
   });
   return [

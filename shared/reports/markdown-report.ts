@@ -2,6 +2,7 @@
 
 import { formatCount, printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
+import { gridTable } from './model/grids.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
 import { type Table, UNKNOWN } from './model/table.ts';
@@ -41,9 +42,10 @@ function statementList({ items, total, tally }: Statements, most: number): strin
   const lines = items
     .slice(0, most)
     .map(
-      ({ tag, text, details, table: beside }) =>
+      ({ tag, text, details, table: beside, lines: copied }) =>
         [(tag ? `**${tag}** ` : '') + line(text), ...details.map(line)].join('\n  - ') +
-        (beside ? `\n\n${table(beside).replace(/^/gm, '  ')}\n` : ''),
+        (beside ? `\n\n${table(beside).replace(/^/gm, '  ')}\n` : '') +
+        (copied?.length ? `\n\n${fenced(`${copied.join('\n')}\n`, '').replace(/^/gm, '  ')}\n` : ''),
     );
   if (total <= most) return list(lines);
   return [
@@ -66,17 +68,18 @@ function cutTable({ columns, rows }: Table, most: number): string {
   return table({ columns, rows: rows.slice(0, most) }) + more;
 }
 
-const section = ({ title, facts, table: figures, knees, operations }: Section): string[] =>
+const section = ({ title, facts, table: figures, knees, operations, grids }: Section): string[] =>
   part(markdownText(facts ? `${title} (${facts})` : title), [
     table(figures),
+    ...grids.flatMap(gridTable).flatMap((grid) => [line(grid.title), table(grid.table)]),
     ...list(knees.map(line)),
     ...folded('By operation', operations && table(operations)),
   ]);
 
 /** The fence is longer than any in the text, so that the text cannot close it. */
-function fenced(yaml: string): string {
-  const fence = '`'.repeat(Math.max(2, ...(yaml.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
-  return `${fence}yaml\n${yaml}${fence}`;
+function fenced(text: string, language = 'yaml'): string {
+  const fence = '`'.repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+  return `${fence}${language}\n${text}${fence}`;
 }
 
 export function markdownReport(job: JobResult): string {
@@ -89,11 +92,16 @@ export function markdownReport(job: JobResult): string {
       'A dash is unknown or does not apply.',
   ].filter(Boolean);
   return [
-    `## ${markdownText(model.name)}: ${model.outcome}`,
+    `## ${markdownText(model.name)}: ${markdownText(model.outcome)}`,
     ...[...model.notices, ...model.acceptance].map(line),
     ...part('Differences', [
       ...statementList(model.differences, MOST_DIFFERENCES),
       ...model.coverage.slice(0, MOST_DIFFERENCES).map(line),
+    ]),
+    ...part('Setups', [
+      ...statementList(model.winners, MOST_FINDINGS),
+      ...model.dropped.map(line),
+      ...(model.setups ? [cutTable(model.setups, MOST_SETTINGS)] : []),
     ]),
     ...part('Checks', statementList(model.checks, MOST_CHECKS)),
     ...part('Findings', statementList(model.findings, MOST_FINDINGS)),

@@ -4,10 +4,11 @@ import { groupBy } from '../base/group-by.ts';
 import { formatCount, formatDuration, formatUsd, listed, plural } from '../base/text/format.ts';
 import type { DryRun } from '../contract/dry-run.ts';
 import { ROWS_A_SECOND } from '../contract/limits.ts';
+import { hasSetups, setupCountOf } from '../planning/setups.ts';
 import { pairingTexts } from './pairing-text.ts';
 
 export interface PlanSentence {
-  topic: 'Data' | 'Diff' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
+  topic: 'Data' | 'Setups' | 'Diff' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
   text: string;
 }
 
@@ -36,6 +37,19 @@ function dataTexts({ spec, loads }: DryRun): string[] {
   });
 }
 
+function setupsText({ spec, serverChanges }: DryRun): string {
+  const times = serverChanges.reduce((sum, change) => sum + change.times, 0);
+  const each = serverChanges.map(
+    ({ target, setup, times: own }) => `${setup}${spec.targets.length > 1 ? ` on ${target}` : ''} (${own})`,
+  );
+  const changes = times
+    ? `changes a server ${plural(times, 'time')}${each.length > 3 ? '' : `, to ${listed(each)}`}, and puts it back at the end. The time that this takes is not counted.`
+    : "changes only the job's own connections.";
+  return setupCountOf(spec) > 2 && !spec.capacity
+    ? `${changes} The best setup then runs again, against the reference.`
+    : changes;
+}
+
 const mayPairAgain = ({ spec, cells }: Pick<DryRun, 'spec' | 'cells'>): boolean =>
   spec.pairing === 'auto' && cells.some(({ pairedWith }) => pairedWith.length > 0);
 
@@ -60,7 +74,11 @@ function timeText({
   assumedEventMs,
 }: DryRun): string {
   const longest = mostSeconds ? `at most ${roughly(mostSeconds, Math.ceil)}` : 'more time';
-  const cause = spec.capacity ? 'The capacity search' : 'An undecided threshold';
+  const cause = spec.capacity
+    ? 'The capacity search'
+    : setupCountOf(spec) > 2
+      ? 'Confirming the best setup'
+      : 'An undecided threshold';
   return [
     `about ${roughly(estimatedSeconds)} for ${plural(trials.length, 'trial')} of ${plural(cells.length, 'cell')}, without loading or queueing.`,
     assumedEventMs && `That depends on the target, and assumes ${assumedEventMs} ms an event.`,
@@ -93,6 +111,7 @@ function costText({ estimatedCostUsd: usd, mostCostUsd, zoneTrafficUsd }: DryRun
 
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
+  if (hasSetups(plan.spec)) sentences.push({ topic: 'Setups', text: setupsText(plan) });
   if (plan.diffs?.length) {
     const what = listed(['errors', ...(plan.spec.diff ?? [])]);
     sentences.push({

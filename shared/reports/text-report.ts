@@ -7,7 +7,8 @@ import { textTable, WIDTH, wrap } from '../base/text/text-table.ts';
 import type { History } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { JobComparison, JobResult } from '../contract/result.ts';
-import { worseOperations } from './highlights.ts';
+import { unrestoredLines, worseOperations } from './highlights.ts';
+import { gridTable } from './model/grids.ts';
 import { commitOf } from './model/naming.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
@@ -43,8 +44,9 @@ function fitted({ columns, rows }: Table): string {
   return excess > 0 ? within(Math.max(12, Math.max(...names.map(({ length }) => length)) - excess)) : full;
 }
 
-const sectionParts = ({ title, facts, table, replies, operations, evidence }: Section): Part[] => [
+const sectionParts = ({ title, facts, table, replies, operations, evidence, grids }: Section): Part[] => [
   lines([wrap(facts ? `${title} (${facts})` : title), fitted(table), wrapped(replies)]),
+  ...grids.flatMap(gridTable).map((grid) => lines([wrap(grid.title), fitted(grid.table)])),
   operations && fitted(operations),
   evidence && fitted(evidence),
 ];
@@ -52,14 +54,19 @@ const sectionParts = ({ title, facts, table, replies, operations, evidence }: Se
 const rest = ({ items, total }: Statements): Part =>
   total > items.length && `And ${formatCount(total - items.length)} more, in the JSON report.`;
 
-function differenceLines({ tag, text, details, table }: Statement): string {
+function statementLines({ tag, text, details, table, lines: copied = [] }: Statement): string {
   const rows =
     table &&
     textTable(
       table.columns.map(({ head }) => head),
       table.rows,
     ).replace(/^/gm, '    ');
-  return lines([wrap(`${tag?.toUpperCase()} ${text}`), ...details.map(indented), rows]);
+  return lines([
+    wrap(tag ? `${tag.toUpperCase()} ${text}` : text),
+    ...details.map(indented),
+    rows,
+    ...copied.map((line) => `    ${line}`),
+  ]);
 }
 
 export function textReport(job: JobResult): string {
@@ -70,14 +77,17 @@ export function textReport(job: JobResult): string {
   return paragraphs([
     wrap(`${model.name}: ${state} (job ${model.id})`),
     job.error && wrap(job.error.message, ''),
-    lines([...differences.items.map(differenceLines), wrapped([rest(differences), ...model.coverage])]),
+    wrapped(unrestoredLines(job)),
+    lines([...differences.items.map(statementLines), wrapped([rest(differences), ...model.coverage])]),
     ...sections.flatMap(sectionParts),
-    wrapped([model.method, ...model.setUpLines]),
+    model.setups && fitted(model.setups),
+    wrapped([model.method, ...model.dropped, ...model.setUpLines]),
     wrapped(model.warnings.map((warning) => `! ${warning}`)),
     lines([
       ...findings.items.flatMap(({ text, details }) => [wrap(text), ...details.map(indented)]),
       wrapped([rest(findings), ...sections.flatMap(({ knees }) => knees)]),
     ]),
+    lines(model.winners.items.map(statementLines)),
     wrapped([
       ...model.acceptance,
       ...shownChecks.map(({ tag, text }) => `${tag?.toUpperCase()} ${text}`),

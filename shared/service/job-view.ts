@@ -7,10 +7,12 @@ import { shown } from '../base/input/fields.ts';
 import type { Check } from '../contract/findings.ts';
 import { isFinal, isImported } from '../contract/job-status.ts';
 import type { CellResult, JobResult, JobSummary } from '../contract/result.ts';
+import { hasSetups } from '../planning/setups.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { readJob } from './close-job.ts';
 import { progressOf } from './progress.ts';
+import { unrestoredOf } from './unrestored.ts';
 
 export function summaryOf(job: JobRecord): JobSummary {
   const {
@@ -48,10 +50,12 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   const isActive = !isFinal(job.status);
   const spec = await store.jobs.spec(job.id);
   const own = isImported(spec) ? undefined : spec;
-  const [cells, baseline, diffs, notifications, signals] = await Promise.all([
+  const [cells, baseline, diffs, setups, waysBack, notifications, signals] = await Promise.all([
     isActive && job.runState.trialsDone === 0 ? [] : store.results.cells(job),
     own?.baseline ? store.results.baseline(job.id) : null,
     store.results.diffs(job),
+    own && hasSetups(own) ? store.results.setups(job.id) : [],
+    own && hasSetups(own) && !isActive ? store.waysBack.ofJob(job.id) : [],
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,
   ]);
@@ -60,7 +64,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     cancelled: signals?.cancelled ?? false,
     live: signals?.live,
   });
-  const { evaluated, ...judged } = judge(spec, cells, baseline, diffs);
+  const { evaluated, winners, ...judged } = judge(spec, cells, baseline, diffs, setups);
   const checks = settled(
     evaluated.map(({ check }) => check),
     job,
@@ -70,7 +74,18 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
   // Checks are worked out on reading, so a later release may correct them, and the verdict must follow.
   const verdict = own && job.status === 'succeeded' ? verdictOf(own, checks) : null;
   const { estimatedCostUsd } = job;
-  return { ...summaryOf(job), verdict, spec, progress, estimatedCostUsd, ...judged, checks, notifications };
+  return {
+    ...summaryOf(job),
+    verdict,
+    spec,
+    progress,
+    estimatedCostUsd,
+    ...judged,
+    winners: job.status === 'succeeded' ? winners : [],
+    unrestored: waysBack.map(unrestoredOf),
+    checks,
+    notifications,
+  };
 }
 
 export async function findJob(store: Store, id: string): Promise<JobRecord> {

@@ -27,8 +27,10 @@ export async function listJobs(
 /** For a job that has not ended. */
 export async function cancelJob(store: Store, job: JobRecord): Promise<JobRecord> {
   await store.signals.set(job.id, { cancelled: true });
-  // With no workers out, it need not wait for the coordinator to wake.
-  return job.runState.step ? job : ((await closeJob(store, job, 'cancelled')) ?? job);
+  // With no workers out and no server to put back, it need not wait for the coordinator to wake.
+  return job.runState.step || job.runState.restoresLeft
+    ? job
+    : ((await closeJob(store, job, 'cancelled')) ?? job);
 }
 
 export async function setAccepted(store: Store, id: string, isAccepted: boolean): Promise<JobResult> {

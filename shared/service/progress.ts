@@ -27,13 +27,15 @@ export function progressOf(
     fraction: trialsTotal ? trialsDone / trialsTotal : Number(isFinal(job.status)),
     trialsDone,
     trialsTotal,
-    cell: step && step.kind !== 'inspect' && phase !== 'done' ? step.cell : null,
+    cell: step && 'cell' in step && phase !== 'done' ? step.cell : null,
     tps: null,
     p95Ms: null,
     ...more,
   });
 
   if (isFinal(job.status) || !spec) return at('done', job.status);
+  if (step?.kind === 'restore')
+    return at(cancelled ? 'cancelling' : 'cooldown', `putting back ${step.about}`);
   if (cancelled) return at('cancelling', 'stopping the workers');
   if (job.status === 'queued') return at('queued', 'waiting for the jobs ahead of it');
   if (!runState.servers) return at('checking', job.targets.join(', '));
@@ -44,6 +46,7 @@ export function progressOf(
     return at('loading', message, { fraction: rows / (loading.rowsTotal || 1) });
   }
   if (step?.kind === 'stage') return at('loading', `making tables: ${step.about}`, { fraction: 0 });
+  if (step?.kind === 'change') return at('connecting', `changing ${step.about}`);
   if (step?.kind === 'diff') return at('checking', `${listed(spec.diff ?? [])} of ${step.about}`);
   if (spec.loadOnly) return at('loading', '');
   if (trialsDone === trialsTotal) return at('cooldown', 'gathering the last figures');

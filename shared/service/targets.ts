@@ -1,15 +1,20 @@
 import { conflict, failed, invalid, notFound } from '../base/errors.ts';
 import { NAME_PATTERN, shown } from '../base/input/fields.ts';
 import type { TargetDigests } from '../contract/digests.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { TargetRestore } from '../contract/setups.ts';
 import { locksOf, nameLockOf } from '../contract/targets/locks.ts';
 import { isSameLoad, parseTarget } from '../contract/targets/parse-target.ts';
 import { protocolOf } from '../contract/targets/protocols.ts';
 import type { Target, TargetCheck, TargetClean } from '../contract/targets/target.ts';
+import { dataOf } from '../planning/shared-servers.ts';
 import { zoneWarnings } from '../planning/zones.ts';
 import type { AdminTask } from '../store/messages.ts';
 import { type Store, secretOf } from '../store/store.ts';
+import { readJob } from './close-job.ts';
 import type { Host } from './host.ts';
 import { holderOf } from './queue.ts';
+import { statementsOf, unrestoredOf } from './unrestored.ts';
 
 export async function findTarget(store: Store, name: string): Promise<Target> {
   const target = NAME_PATTERN.test(name) ? await store.targets.get(name) : undefined;
@@ -21,6 +26,13 @@ async function refuseIfHeld(store: Store, target: Target, locks: string[]): Prom
   const jobId = await holderOf(store, locks);
   if (!jobId) return;
   throw conflict('target_in_use', `Job ${jobId} is using target ${target.name}. Wait for it, or cancel it.`);
+}
+
+/** The way back needs the target's address and login. Another login to the same database may be what it lacks. */
+async function refuseIfChanged(store: Store, target: Target, successor?: Target): Promise<void> {
+  const wayBack = await store.waysBack.get(target.name);
+  if (!wayBack || (successor && dataOf(successor)[0] === dataOf(target)[0])) return;
+  throw conflict('not_restored', `${unrestoredOf(wayBack).message} To leave it as it is, add --forget.`);
 }
 
 async function runAdminTask<Result>(host: Host, adminTask: AdminTask): Promise<Result> {
@@ -46,6 +58,7 @@ export async function registerTarget(
     if (!isSameLoad({ target: before, secret: old }, { target, secret }))
       await refuseIfHeld(store, target, [nameLockOf(target)]);
   }
+  if (before && before.url !== target.url) await refuseIfChanged(store, before, target);
   target.secretRef = await secrets.put(`targets/${target.name}`, secret);
   await store.targets.put(target.name, target);
   return { target, isNew: !before };
@@ -54,17 +67,45 @@ export async function registerTarget(
 export async function removeTarget({ store, secrets }: Host, name: string): Promise<undefined> {
   const target = await findTarget(store, name);
   await refuseIfHeld(store, target, [nameLockOf(target)]);
+  await refuseIfChanged(store, target);
   if (target.secretRef) await secrets.delete(target.secretRef);
   await store.targets.delete(target.name);
 }
 
 export async function checkTarget(host: Host, name: string): Promise<TargetCheck> {
-  const { name: target } = await findTarget(host.store, name);
+  const { store } = host;
+  const target = await findTarget(store, name);
   const [found, profile] = await Promise.all([
-    runAdminTask<TargetCheck>(host, { adminTask: 'check', target }),
+    runAdminTask<TargetCheck>(host, { adminTask: 'check', target: target.name }),
     host.profile(),
   ]);
-  return { ...found, warnings: found.reachable ? zoneWarnings(profile, found.zone) : [] };
+  const warnings = found.reachable ? zoneWarnings(profile, found.zone) : [];
+  for (const wayBack of await store.waysBack.onServerOf(target)) {
+    const isInUse = !isFinal((await readJob(store, wayBack.jobId))?.status ?? 'failed');
+    warnings.push(
+      isInUse
+        ? {
+            code: 'setup_in_force',
+            message: `Job ${wayBack.jobId} has changed the server, and puts it back when it ends.`,
+          }
+        : { code: 'not_restored', message: unrestoredOf(wayBack).message },
+    );
+  }
+  return { ...found, warnings };
+}
+
+export async function restoreTarget(host: Host, name: string): Promise<TargetRestore> {
+  const target = await findTarget(host.store, name);
+  await refuseIfHeld(host.store, target, locksOf([target]));
+  return runAdminTask(host, { adminTask: 'restore', target: target.name });
+}
+
+export async function forgetChanges(store: Store, name: string): Promise<TargetRestore> {
+  const target = await findTarget(store, name);
+  await refuseIfHeld(store, target, locksOf([target]));
+  const waysBack = await store.waysBack.onServerOf(target);
+  for (const wayBack of waysBack) await store.waysBack.forget(wayBack.target.name);
+  return { target: target.name, restored: waysBack.flatMap(statementsOf) };
 }
 
 export async function cleanTarget(host: Host, name: string, tables?: string[]): Promise<TargetClean> {

@@ -9,6 +9,7 @@ import type { LeftOut } from '../planning/diff-pairs.ts';
 import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
 import type { PairingFacts } from '../planning/pairing-rules.ts';
+import type { SetupsInForce } from '../planning/server-changes.ts';
 import type { AddedTrial } from '../planning/trial-order.ts';
 import type { WallTimes } from '../planning/trial-timing.ts';
 import type { TableKeys } from '../workloads/custom/fresh-keys.ts';
@@ -25,7 +26,11 @@ export type Work =
   | { kind: 'inspect'; tasks: number }
   | { kind: DataPhase; tasks: number; cell: string }
   /** `pair` is its place among the job's pairs to diff. */
-  | { kind: 'diff'; tasks: number; cell: string; pair: number }
+  | { kind: 'diff'; tasks: number; cell: string; pair: number; isRecording?: boolean }
+  /** Puts the cell's server into the state of these setups. With none, it reverts a setup's statements. */
+  | { kind: 'change'; tasks: number; cell: string; setups: string[] }
+  /** A task for each target. */
+  | { kind: 'restore'; tasks: number }
   /** Task 0 leads, and the others are the slices: one a worker, in each set of workers. */
   | { kind: 'trial'; tasks: number; cell: string; repeat: number; paired?: PairedTrial };
 
@@ -57,6 +62,13 @@ export interface RunState {
   tableKeys?: TableKeys[];
   diffsDone?: number;
   leftOut?: LeftOut;
+  /** The cells whose answers are stored, for a diff between setups that cannot be in force at once. */
+  recorded?: string[];
+  inForce?: SetupsInForce;
+  /** The tries to put the servers back that are left. Set from the first change on. */
+  restoresLeft?: number;
+  /** By cell, the first round that it sits out, as a clear loser. */
+  dropped?: Record<string, number>;
   trialsDone: number;
   /** Trials beyond the plan: for an undecided threshold or a capacity search, or in place of discarded ones. */
   added: AddedTrial[];

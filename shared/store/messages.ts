@@ -3,6 +3,7 @@
 import type { Failure } from '../base/errors.ts';
 import type { TargetDigests } from '../contract/digests.ts';
 import type { TableChange } from '../contract/result.ts';
+import type { TargetRestore } from '../contract/setups.ts';
 import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/target.ts';
 import type { ServerFacts } from '../planning/shared-servers.ts';
 import type { TableKeys } from '../workloads/custom/fresh-keys.ts';
@@ -16,6 +17,9 @@ export interface Task {
   part?: number;
 }
 
+/** The step of a task that puts a server back after its job was closed from outside. */
+export const AFTER_THE_END = Number.MAX_SAFE_INTEGER;
+
 export type Instruction =
   | { action: 'work'; jobId: string; step: number; tasks: Task[] }
   /** It may go on sooner, once the job `behind` has left the queue. */
@@ -28,14 +32,14 @@ export type WorkerReply = { next?: undefined } | { next: Task; waitSeconds: numb
 /** Work outside any job: on a target, or to `reach` what a worker itself needs. `tables` cleans only those. */
 export type AdminTask =
   | {
-      adminTask: 'check' | 'clean' | 'digests';
+      adminTask: 'check' | 'clean' | 'digests' | 'restore';
       target: string;
       tables?: string[] | undefined;
       seenWithin?: number;
     }
   | { adminTask: 'reach' };
 export type AdminTaskReply =
-  { result: TargetCheck | TargetClean | TargetDigests | null } | { failure: Failure };
+  { result: TargetCheck | TargetClean | TargetDigests | TargetRestore | null } | { failure: Failure };
 
 /** What a task leaves in the store for the aggregator. */
 export interface TaskOutcome {

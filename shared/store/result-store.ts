@@ -5,6 +5,7 @@ import type { Baseline, Matches } from '../analysis/comparisons/side.ts';
 import { digest } from '../base/digest.ts';
 import type { DiffRecord } from '../contract/differences.ts';
 import type { CellWithVariables, Page, SeriesPoint, StoredCell } from '../contract/result.ts';
+import type { SetupResult } from '../contract/setups.ts';
 import type { JobRecord } from './job-record.ts';
 import type { JobStore } from './job-store.ts';
 import { putOff } from './leftover-notes.ts';
@@ -15,7 +16,7 @@ const POINTS_PER_ITEM = 120;
 const ITEMS_PER_PAGE = 40;
 
 export const resultPartitions = (jobId: string): string[] =>
-  ['trials', 'cells', 'series', 'baseline', 'diffs'].map((kind) => `${kind}#${jobId}`);
+  ['trials', 'cells', 'series', 'baseline', 'diffs', 'setups'].map((kind) => `${kind}#${jobId}`);
 
 const trialPrefix = (cell: string, repeat: number): string => `${cell}#${padded(repeat)}#`;
 
@@ -63,6 +64,28 @@ export class ResultStore {
 
   async diffs({ id, runState }: Pick<JobRecord, 'id' | 'runState'>): Promise<DiffRecord[]> {
     return runState.diffsDone ? allLong(this.table, `diffs#${id}`, 'pair#') : [];
+  }
+
+  async putRecording(jobId: string, cell: string, recording: unknown): Promise<void> {
+    await putLong(this.table, { pk: `diffs#${jobId}`, sk: `recording#${cell}` }, recording);
+  }
+
+  async recording<Recording>(jobId: string, cell: string): Promise<Recording | undefined> {
+    return (await allLong<Recording>(this.table, `diffs#${jobId}`, `recording#${cell}`))[0];
+  }
+
+  /** Only the job's one changing worker writes a target's. */
+  async updateSetup(jobId: string, blank: SetupResult, change: Partial<SetupResult>): Promise<void> {
+    const key = { pk: `setups#${jobId}`, sk: digest([blank.target, blank.name], 24) };
+    await this.table.putDocument(key, {
+      ...blank,
+      ...(await this.table.getDocument<SetupResult>(key)),
+      ...change,
+    });
+  }
+
+  async setups(jobId: string): Promise<SetupResult[]> {
+    return (await this.table.all(`setups#${jobId}`)).map(unpack<SetupResult>);
   }
 
   async putBaseline(jobId: string, { matches, ...notes }: Baseline): Promise<void> {

@@ -12,6 +12,7 @@ import { SignalStore } from './signal-store.ts';
 import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
 import { UploadStore } from './upload-store.ts';
+import { type GroupChange, WayBackStore } from './way-back-store.ts';
 
 export interface Store {
   bell: Bell;
@@ -22,6 +23,7 @@ export interface Store {
   leftovers: LeftoverStore;
   results: ResultStore;
   uploads: UploadStore;
+  waysBack: WayBackStore;
   deliveries: DeliveryStore;
   targets: Registry<Target>;
   channels: Registry<Channel>;
@@ -38,6 +40,7 @@ export function createStore(table: Table, bell = new Bell()): Store {
     tasks,
     leftovers: new LeftoverStore(table, jobs, tasks, uploads),
     uploads,
+    waysBack: new WayBackStore(table),
     results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),
     targets: new Registry(table, 'targets'),
@@ -50,6 +53,17 @@ export function createStore(table: Table, bell = new Bell()): Store {
 export interface Services {
   store: Store;
   secrets: SecretStore;
+  /** Only a worker on AWS has them. */
+  parameterGroups?: ParameterGroups;
+}
+
+/** Where the variables of an RDS instance are changed. */
+export interface ParameterGroups {
+  /** The group of the instance at this host. Throws unless these can be changed in it at once, for that instance alone. */
+  find(host: string, names: string[]): Promise<GroupChange>;
+  /** Null puts a parameter back to its default. */
+  change(change: GroupChange): Promise<void>;
+  isApplying(host: string): Promise<boolean>;
 }
 
 export interface SecretStore {

@@ -11,7 +11,7 @@ const SHOWN = 6;
 
 const List = ({ items }: Pick<Statements, 'items'>) => (
   <ul class="statements">
-    {items.map(({ tag, text, details, table }, index) => (
+    {items.map(({ tag, text, details, table, lines }, index) => (
       <li key={index}>
         {tag && <Tag tone={tag} />} {text}
         {details.length > 0 && (
@@ -21,6 +21,7 @@ const List = ({ items }: Pick<Statements, 'items'>) => (
             ))}
           </ul>
         )}
+        {lines && lines.length > 0 && <pre>{lines.join('\n')}</pre>}
         {table && <DataTable label={`Plans, ${index + 1}`} table={table} />}
       </li>
     ))}

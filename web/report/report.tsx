@@ -29,6 +29,8 @@ export function Report({ model, source, children }: Props) {
       )}
       {model.acceptance.length > 0 && <p class="notice">{model.acceptance}</p>}
       <StatementList title="Differences" statements={model.differences} notes={model.coverage} />
+      <StatementList title="Setups" statements={model.winners} notes={model.dropped} />
+      {model.setups && <DataTable label="Setups" table={model.setups} />}
       <StatementList title="Checks" statements={model.checks} />
       <StatementList title="Findings" statements={model.findings} />
       <Warnings warnings={model.warnings} />

@@ -3,6 +3,7 @@ import type { Section } from '../../shared/reports/model/sections.ts';
 import { Bars } from '../charts/bar-chart.tsx';
 import { LatencyCurve } from '../charts/curve-chart.tsx';
 import { ForestPlot } from '../charts/forest-plot.tsx';
+import { GridChart } from '../charts/grid-chart.tsx';
 import { LadderCharts } from '../charts/ladder-chart.tsx';
 import { Choice } from '../parts/controls.tsx';
 import { DataTable } from '../parts/data-table.tsx';
@@ -41,6 +42,9 @@ export function WorkloadSection({ section, targets, source }: Props) {
             </details>
           ),
       )}
+      {section.grids.map((grid) => (
+        <GridChart key={grid.name} grid={grid} />
+      ))}
       <div class="pair">
         {bars.map((chart) => (
           <Bars key={chart.title + chart.unit} chart={chart} />

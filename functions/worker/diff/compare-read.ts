@@ -7,18 +7,18 @@ import type { Value } from '../values/value.ts';
 import { type Answer, askBoth, type Both, type Digest, type Examiner, mapBoth } from './examiner.ts';
 
 type Outcome =
-  | { outcome: 'same' | 'unrepeatable' | 'too slow' | 'writes' | 'both refuse' }
+  | { outcome: 'same' | 'unrepeatable' | 'too slow' | 'writes' | 'not asked' | 'both refuse' }
   | { outcome: 'different'; message: string }
   | { outcome: 'refused'; refusals: Both<string | undefined> };
 
-/** `row` is the reference's first, by column in lower case. */
+/** `row` is the first, of the reference if it has one, by column in lower case. */
 export type ReadComparison = Outcome & { row: Map<string, Value> | undefined };
 
 /**
  * A sum of floating-point values depends on the order of adding. Two that are nearly equal can still round
  * apart, but not at both of these lengths.
  */
-const [DIGITS, FEWER_DIGITS] = [10, 9];
+export const [DIGITS, FEWER_DIGITS] = [10, 9];
 
 const isDigest = (answer: Answer): answer is Digest => typeof answer === 'object' && 'rows' in answer;
 const refusalIn = (answer: Answer): string | undefined =>
@@ -109,7 +109,7 @@ export async function compareRead(
 ): Promise<ReadComparison> {
   const answers = await askBoth(examiners, (examiner, side) => examiner.read(reads[side].sql, DIGITS));
   const [ours, theirs] = answers;
-  const first = isDigest(theirs) ? theirs : undefined;
+  const first = [theirs, ours].filter(isDigest).find(({ firstRow }) => firstRow);
   const row =
     first && new Map(first.columns.map(({ name }, at) => [name.toLowerCase(), first.firstRow?.[at] ?? null]));
   if (isDigest(ours) && isDigest(theirs)) {

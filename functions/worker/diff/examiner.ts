@@ -17,7 +17,7 @@ export interface Digest {
 }
 
 /** `refusal` is the server's message, with any values taken out. */
-export type Answer = Digest | { refusal: string } | 'too slow' | 'writes';
+export type Answer = Digest | { refusal: string } | 'too slow' | 'writes' | 'not asked';
 
 /** A statement with values drawn for it. */
 export interface Drawn {

@@ -64,4 +64,8 @@ export interface Diffing {
   findings: Findings;
   /** What is not compared by then stays unchecked. */
   deadlineMs: number;
+  /** What NOW() gives on both sides, in seconds. */
+  clock: number;
+  /** The most that are sampled of an operation. */
+  events: number;
 }

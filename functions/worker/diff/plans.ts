@@ -24,7 +24,7 @@ export async function comparePlans(operation: Sampled, { examiners, findings }: 
   const byStep = new Map<number, { step: SampledStep; plans: Both<string[]>[] }>();
   const seen = new Set<string>();
   for (let sample = 0; sample < SAMPLES; sample++) {
-    for (const step of operation.steps()) {
+    for (const step of operation.steps(`${sample} for a plan`)) {
       const texts = mapBoth(step.drawn, (drawn, side) => (drawn ? examiners[side].textOf(drawn) : ''));
       if (seen.has(texts.join())) continue;
       seen.add(texts.join());

@@ -12,25 +12,24 @@ const TRIES = 3;
 async function tryOnce(
   operation: Sampled,
   { examiners, findings }: Diffing,
-  isLast: boolean,
+  tries: number,
 ): Promise<boolean> {
   const texts: string[] = [];
   let isRefused = false;
-  for (const step of operation.steps()) {
+  for (const step of operation.steps(`${tries} to prepare`)) {
     texts.push(step.sql);
     const refusals: Both<string | undefined> = await askBoth(
       step.drawn,
       async (drawn, side) => drawn && examiners[side].refusalOf(drawn),
     );
     isRefused ||= refusals.some(Boolean);
-    if (isLast || !refusals.every(Boolean)) findings.addRefusal(operation.name, step, refusals);
+    if (tries === TRIES || !refusals.every(Boolean)) findings.addRefusal(operation.name, step, refusals);
   }
   findings.statements.set(operation.name, excerpt(texts.join('; '), LONGEST_SQL));
   return isRefused;
 }
 
 export async function findRefusals(operation: Sampled, diffing: Diffing): Promise<void> {
-  for (let tries = 1; tries <= TRIES; tries++)
-    if (!(await tryOnce(operation, diffing, tries === TRIES))) return;
+  for (let tries = 1; tries <= TRIES; tries++) if (!(await tryOnce(operation, diffing, tries))) return;
   diffing.findings.leftOut.add(operation.name);
 }

@@ -2,7 +2,7 @@
 
 import { digest } from '../../../shared/base/digest.ts';
 import { readOf } from '../../../shared/base/sql/reads.ts';
-import { DIFF_EVENTS, DIFF_SAMPLING_MS } from '../../../shared/contract/limits.ts';
+import { DIFF_SAMPLING_MS } from '../../../shared/contract/limits.ts';
 import type { Value } from '../values/value.ts';
 import { compareRead, type ReadComparison } from './compare-read.ts';
 import { askBoth, mapBoth } from './examiner.ts';
@@ -10,7 +10,6 @@ import type { Diffing } from './findings.ts';
 import type { Sampled, SampledStep } from './sampler.ts';
 
 interface Sampling extends Diffing {
-  clock: number;
   /** What each read that has been run gave to capture from. */
   seen: Map<string, ReadComparison['row']>;
   /** The statements of which more samples would tell nothing. */
@@ -42,19 +41,18 @@ async function compareStep(name: string, step: SampledStep, sampling: Sampling):
 }
 
 export async function compareResults(operations: Sampled[], diffing: Diffing): Promise<void> {
-  const { examiners, findings, deadlineMs } = diffing;
-  const clock = Math.floor(Date.now() / 1000);
+  const { examiners, findings, deadlineMs, clock, events } = diffing;
   await askBoth(examiners, async (examiner) => {
     await examiner.beginReads();
     await examiner.setClock(clock);
   });
-  const sampling: Sampling = { ...diffing, clock, seen: new Map(), settled: new Set() };
+  const sampling: Sampling = { ...diffing, seen: new Map(), settled: new Set() };
   const untilMs = Math.min(Date.now() + DIFF_SAMPLING_MS, deadlineMs);
-  for (let event = 0; event < DIFF_EVENTS; event++) {
+  for (let event = 0; event < events; event++) {
     for (const { name, steps } of operations) {
       if (event > 0 && Date.now() > untilMs) return;
       if (findings.unchecked.has(name)) continue;
-      for (const step of steps()) {
+      for (const step of steps(`${event} to read`)) {
         if (Date.now() < deadlineMs) await compareStep(name, step, sampling);
         else if (event === 0) findings.unchecked.add(name);
       }

@@ -11,8 +11,8 @@ import { type Both, type Drawn, mapBoth } from './examiner.ts';
 export interface Sampled {
   name: string;
   isAlike: boolean;
-  /** One event. Each step's values hold until the next is taken. */
-  steps(): Iterable<SampledStep>;
+  /** One event, which is the same whenever its label is. Each step's values hold until the next is taken. */
+  steps(label: string): Iterable<SampledStep>;
 }
 
 export interface SampledStep {
@@ -86,7 +86,11 @@ export function sampler(plans: Both<Plan>, seed: number): { programs: Both<Progr
     return {
       name,
       isAlike: both[0]?.steps.length === both[1]?.steps.length,
-      steps: () => stepsOf(sides, both),
+      steps(label: string) {
+        for (const side of sides)
+          side.scope = createScope(new Random(seed, name, label), { first: Number.parseInt(label, 10) });
+        return stepsOf(sides, both);
+      },
     };
   });
   return { programs, operations };

@@ -2,13 +2,17 @@
 
 import { must } from '../../../shared/base/errors.ts';
 import type { JobSpec } from '../../../shared/contract/job.ts';
+import { DIFF_EVENTS } from '../../../shared/contract/limits.ts';
 import { diffPairs } from '../../../shared/planning/diff-pairs.ts';
 import type { Cell } from '../../../shared/planning/job-plan.ts';
+import { planOfCell } from '../../../shared/planning/server-changes.ts';
+import { isSwitching } from '../../../shared/planning/setups.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { sqlServersOf } from '../access.ts';
-import { askBoth, type Both, mapBoth } from '../diff/examiner.ts';
+import { type Both, type Examiner, mapBoth } from '../diff/examiner.ts';
 import { type Diffing, Findings } from '../diff/findings.ts';
 import { comparePlans } from '../diff/plans.ts';
+import { playerOf, RECORDED_EVENTS, type Recording, recorderOf } from '../diff/recording.ts';
 import { findRefusals } from '../diff/refusals.ts';
 import { compareResults } from '../diff/results.ts';
 import { type Sampled, sampler } from '../diff/sampler.ts';
@@ -32,24 +36,43 @@ async function compare(operations: Sampled[], { diff = [] }: JobSpec, diffing: D
 }
 
 export async function runDiff(context: TaskContext<'diff'>): Promise<TaskOutcome> {
-  const { plan, step, task, signal, secrets, store } = context;
+  const { plan, step, task, signal, secrets, store, runState } = context;
   const pair = must(diffPairs(plan)[step.pair], 'a pair to diff');
-  const cells: Both<Cell> = [pair.cell, pair.reference];
-  const [ours, theirs] = await askBoth(cells, async ({ target }) =>
-    must((await sqlServersOf(secrets, target)).shards[0], 'a server'),
-  );
+  const cells: Both<Cell> = [step.isRecording ? pair.reference : pair.cell, pair.reference];
+  const facts = runState.pairingFacts?.servers;
   const { programs, operations } = sampler(
-    mapBoth(cells, ({ variant }) => variant.plan),
+    mapBoth(cells, (cell) => planOfCell(cell, facts)),
     plan.spec.seed,
   );
   const findings = new Findings(pair);
   const deadlineMs = context.deadlineMs - Math.min(LAST_READ_MS, (context.deadlineMs - Date.now()) / 4);
-  await ours.withConnection(signal, (cell) =>
-    theirs.withConnection(signal, async (reference) => {
-      const examiners = await askBoth([cell, reference], (db, side) => db.examiner(programs[side]));
-      await compare(operations, plan.spec, { examiners, findings, deadlineMs });
-    }),
-  );
+  const withExaminer = async (side: 0 | 1, use: (examiner: Examiner) => Promise<void>): Promise<void> =>
+    must((await sqlServersOf(secrets, cells[side].target)).shards[0], 'a server').withConnection(
+      signal,
+      async (db) => use(await db.examiner(programs[side])),
+    );
+  const run = (examiners: Both<Examiner>, clock: number, events: number): Promise<void> =>
+    compare(operations, plan.spec, { examiners, findings, deadlineMs, clock, events });
+
+  const fresh: Recording = { clock: Math.floor(Date.now() / 1000), answers: {} };
+  if (step.isRecording) {
+    await withExaminer(1, (live) => {
+      const recorder = recorderOf(live, fresh);
+      return run([recorder, recorder], fresh.clock, RECORDED_EVENTS);
+    });
+    await store.results.putRecording(task.jobId, pair.reference.id, fresh);
+    return {};
+  }
+  if (isSwitching(cells, facts)) {
+    const recording = must(
+      await store.results.recording<Recording>(task.jobId, pair.reference.id),
+      'a recording',
+    );
+    await withExaminer(0, (live) => run([live, playerOf(live, recording)], recording.clock, RECORDED_EVENTS));
+  } else
+    await withExaminer(0, (ours) =>
+      withExaminer(1, (theirs) => run([ours, theirs], fresh.clock, DIFF_EVENTS)),
+    );
   await store.results.putDiff(task.jobId, step.pair, findings.toRecord());
   return { refused: [...findings.leftOut] };
 }

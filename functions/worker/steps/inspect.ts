@@ -20,6 +20,8 @@ import { takeInventory } from '../datasets/tables.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
 import type { Servers, SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
+import { checkVariables } from '../setups/check-setups.ts';
+import { restoreServerOf } from '../setups/restore.ts';
 import { zoneOf } from '../zone.ts';
 import type { TaskContext } from './task-context.ts';
 
@@ -81,6 +83,9 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   const { plan, task, signal, secrets } = context;
   const target = must(plan.targets[task.index], 'a target for each task');
   const servers = await sqlServersOf(secrets, target);
+  const [first] = servers.shards;
+  // What a dead job left would pass for the server's own state.
+  if (first) await restoreServerOf(target, context);
   const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [], tableKeys: [] };
   const { unfit, changes } = inspection;
 
@@ -93,13 +98,15 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   for (const variant of plan.variants)
     if (await laggingReplica(servers, variant.plan.tables, signal)) unfit.add(variant.dataset);
 
+  const sessionVariables = first && (await checkVariables(first, plan.spec, context));
+
   const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
   const server =
     found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal));
   return {
     inspected: {
       server: { ...server, zone: await zoneOf(target.host) },
-      facts: inspection.facts,
+      facts: inspection.facts && { ...inspection.facts, sessionVariables },
       tableKeys: mergeTableKeys(inspection.tableKeys),
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),

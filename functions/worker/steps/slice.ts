@@ -7,6 +7,7 @@ import { liveEveryMs } from '../../../shared/contract/job-status.ts';
 import { connectAheadMs, segmentsOf, shareOf, workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
+import { planOfCell } from '../../../shared/planning/server-changes.ts';
 import { blocksOf, stretchOf, wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import { sum } from '../../../shared/stats/estimate.ts';
 import { bytesOf } from '../../../shared/stats/tally.ts';
@@ -108,7 +109,12 @@ async function partOf(context: Context, cell: Cell, side: number): Promise<Part>
     blocks: blocksOf(plan.spec, cell.pairing),
   });
   const [load, access] = await Promise.all([loadOf(context, cell, side), accessTo(secrets, cell.target)]);
-  const setUp = { access, driver: plan.spec.driver, plan: cell.variant.plan, load };
+  const setUp = {
+    access,
+    driver: plan.spec.driver,
+    plan: planOfCell(cell, context.runState.pairingFacts?.servers),
+    load,
+  };
   return { task: { ...task, side }, setUp, recorder, chunks: 0 };
 }
 

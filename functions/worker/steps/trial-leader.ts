@@ -11,6 +11,7 @@ import { sqlServersOf } from '../access.ts';
 import { markForReset } from '../datasets/load.ts';
 import { observing } from '../evidence/observer.ts';
 import { loadProtocol } from '../protocols/registry.ts';
+import { checkInForce, whileSwitching } from '../setups/switching.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
 import { agreedWindowStart } from './slice.ts';
@@ -52,6 +53,7 @@ async function begin(context: Context, { workers, pairing }: Cell): Promise<void
     for (const shard of (await sqlServersOf(secrets, target)).shards)
       await shard.withConnection(signal, (db) => markForReset(db, tables));
   }
+  await checkInForce(context);
   await awaitCheckIns(context, workers);
   const { warmupMs } = wallTimesOf(plan.spec, pairing);
   const atMs = Date.now() + startLeadMs(store.bell, step.tasks, warmupMs, runState.voidedBy !== null);
@@ -66,7 +68,7 @@ export async function leadTrial(context: Context): Promise<TaskOutcome> {
   const listening = context.store.bell.listen(`tasks ${context.task.jobId}`);
   // Only now that the slices have their connections, so that it cannot take the last one from them.
   return observing(context, windowStartMs, () =>
-    followSlices(context, cell, windowStartMs, listening),
+    whileSwitching(context, windowStartMs, () => followSlices(context, cell, windowStartMs, listening)),
   ).finally(listening.end);
 }
 

@@ -7,8 +7,8 @@ import type { Store } from '../../../shared/store/store.ts';
 import { HEARTBEAT_MS, SILENCE_MS, signalPollMs } from './pacing.ts';
 import type { TaskContext } from './task-context.ts';
 
-export const mustStop = (signals: Signals | undefined, task: Task): boolean =>
-  !signals || signals.cancelled || signals.closedStep >= task.step;
+export const mustStop = (signals: Signals | undefined, task: Task, heedsCancel: boolean): boolean =>
+  !signals || (heedsCancel && signals.cancelled) || signals.closedStep >= task.step;
 
 export interface Watch {
   signal: AbortSignal;
@@ -19,7 +19,13 @@ export interface Watch {
  * Gives signs of life while a task works, and tells it when to stop. Nothing else can: a stopped
  * execution does not stop its Lambdas.
  */
-export function watch(store: Store, task: Task, tasks: number, progress: TaskContext['progress']): Watch {
+export function watch(
+  store: Store,
+  task: Task,
+  tasks: number,
+  progress: TaskContext['progress'],
+  heedsCancel: boolean,
+): Watch {
   const stopping = new AbortController();
   const ending = new AbortController();
   // A worker that cannot hear a cancel must not go on loading the target.
@@ -36,7 +42,7 @@ export function watch(store: Store, task: Task, tasks: number, progress: TaskCon
     const signals = await store.signals.get(task.jobId);
     if (ending.signal.aborted) return;
     deafness.refresh();
-    if (mustStop(signals, task)) stopping.abort(failed('stopped', 'The step was stopped.'));
+    if (mustStop(signals, task, heedsCancel)) stopping.abort(failed('stopped', 'The step was stopped.'));
     // Spread out, so that a large fleet does not renew all at once.
     else if (signals && signals.leaseUntilMs - Date.now() < LEASE_MS * (0.5 + 0.25 / (1 + task.index))) {
       await store.signals.set(task.jobId, { leaseUntilMs: Date.now() + LEASE_MS });

@@ -47,6 +47,7 @@ function nearest<Other extends CellHeading>(
   const free = candidates.filter(
     (other) =>
       isSameLoad(cell, other) &&
+      (!other.setup || other.setup === cell.setup) &&
       (isSameVariant(cell, other) ||
         !own.some((mine) => isSameLoad(mine, other) && isSameVariant(mine, other))),
   );
@@ -54,6 +55,7 @@ function nearest<Other extends CellHeading>(
     (other) =>
       4 * differingOptions(cell, other).length +
       2 * Number(other.target !== cell.target) +
+      2 * Number(Boolean(cell.setup && !other.setup)) +
       Number(other.workload !== cell.workload),
   );
   const least = Math.min(...distances);

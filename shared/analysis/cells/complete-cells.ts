@@ -61,6 +61,7 @@ export function completeCells(cells: StoredCell[], definition: StoredDefinition)
   return labelled.map((cell) => ({
     ...UNPAIRED,
     ...withNewFigures(cell),
+    setup: cell.setup ?? null,
     measuredWith: measuredWith(definition, cell),
     server: { ...cell.server, zone: cell.server.zone ?? null },
     tableChanges: cell.tableChanges ?? [],

@@ -15,6 +15,8 @@ const rankOf = (name: string): number => FIRST_SETTINGS.indexOf(name) + 1 || FIR
 /** A setting that only one side has, as between MySQL and MariaDB, is no difference of value. */
 export function settingDifferences(pairs: Pair[]): SettingDifference[] {
   const all = pairs.flatMap(({ differsIn, cell, reference }) => {
+    // Setups have a table of their own.
+    if (differsIn === 'setup') return [];
     const theirs = settingsOf(reference);
     const variants = differsIn === 'option' && {
       variant: variantName(cell),

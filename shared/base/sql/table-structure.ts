@@ -109,3 +109,12 @@ export function changesSince(record: string, parts: Part[]): string[] {
   if (form === 'hashes') return changesByHash(entries, parts);
   return entries[0] === hashOfAll(parts) ? [] : ['changed its columns, indexes or options'];
 }
+
+/** Of a record with names, each part's hash by its kind and name, such as "index k2". */
+export function partsIn(record: string): [part: string, hash: string][] {
+  const [form, ...entries] = record.split(' ');
+  return (form === 'names' ? entries : []).map((entry) => {
+    const [id = '', hash = ''] = entry.split(':');
+    return [`${KINDS[id[0] as Part['kind']]} ${decodeURIComponent(id.slice(1))}`, hash];
+  });
+}

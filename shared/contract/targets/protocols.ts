@@ -19,3 +19,6 @@ export function protocolForUrl(url: string): TargetProtocol {
     "A target's URL must look like mysql://user:password@host:3306/database, or begin with http:// or https://.",
   );
 }
+
+export const allowsServerChanges = (target: Target): boolean =>
+  'allowServerChanges' in target && Boolean(target.allowServerChanges);

@@ -73,6 +73,9 @@ export const targetInput = closed({
   group: name.optional().describe('Targets that share a server, which one job at a time may load'),
   allowWrites: toggle.default(true).describe('false refuses workloads that write, and loading data'),
   allowCustomSql: toggle.optional().describe('false refuses the sql workload'),
+  allowServerChanges: toggle
+    .optional()
+    .describe("true lets a job's setups change its variables and its schema"),
   maxConnections: whole(1, LIMITS.connections).optional(),
   pricePerHour: decimal(0.0001, 999).optional().describe('In dollars, for transactions per dollar'),
   metricsUrl: text(2000)

@@ -26,6 +26,7 @@ const mysqlTarget = mysqlNode.extend({
   protocol: z.literal('mysql'),
   ...common,
   allowCustomSql: z.boolean(),
+  allowServerChanges: z.boolean().optional().describe('Jobs may have setups. Absent in older targets'),
   secretArn: z.string().nullable(),
   iamAuth: z.boolean(),
   pooled: z

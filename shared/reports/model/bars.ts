@@ -5,7 +5,7 @@ import type { CellResult, Figures } from '../../contract/result.ts';
 import { differing, nameBy } from '../../planning/factors.ts';
 import { meanInterval } from '../../stats/estimate.ts';
 import { changeText, referenceName } from './changes.ts';
-import { tailMetricOf, throughputUnit } from './naming.ts';
+import { shortSetupName, tailMetricOf, throughputUnit } from './naming.ts';
 
 export interface Bar {
   /** Bars of one group stand together. */
@@ -33,7 +33,9 @@ function placeIn(cells: Cells, targets: string[]) {
   const [first = 'target', ...rest] = differing(cells);
   return (cell: CellResult) => ({
     group: nameBy(cell, rest),
-    name: nameBy(cell, [first]) || (first === 'rate' ? 'unlimited' : 'unknown'),
+    name:
+      (first === 'setup' ? shortSetupName(cell.setup ?? '') : nameBy(cell, [first])) ||
+      (first === 'rate' ? 'unlimited' : 'unknown'),
     target: targets.indexOf(cell.target),
   });
 }
@@ -93,7 +95,7 @@ export function changeBars(cells: Cells, headlines: Comparison[], targets: strin
         }),
     );
     return {
-      title: `Change against ${others.length ? 'the first variant' : name}`,
+      title: `Change against ${others.length ? `the first ${alike[0].differsIn === 'setup' ? 'setup' : 'variant'}` : name}`,
       unit: `change in ${isSpeed ? throughputUnit(cells[0]) : `${alike[0].metric} latency`}, %`,
       note: `${isSpeed ? 'Right' : 'Left'} is better. ${bars.some(({ interval }) => interval) ? 'A whisker is its 95% interval.' : 'The noise is unknown.'}`,
       leastSpan: [-5, 5],

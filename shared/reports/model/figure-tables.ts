@@ -7,7 +7,7 @@ import type { CellResult, Figures } from '../../contract/result.ts';
 import { ALL_FACTORS, allBut, COMPARED_FACTORS, FACTORS, nameBy } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { changeColumns, changeText } from './changes.ts';
-import { throughputHead } from './naming.ts';
+import { shortSetupName, throughputHead } from './naming.ts';
 import { type Column, type Medium, type Table, tableOf, withRest } from './table.ts';
 
 type Cells = [CellResult, ...CellResult[]];
@@ -19,7 +19,10 @@ function headingColumns(cells: Cells, medium: Medium): Column<CellResult>[] {
   return (medium === 'page' ? ALL_FACTORS : allBut('variant')).map((name) => ({
     head: FACTORS[name].head,
     isText: COMPARED_FACTORS.includes(name),
-    of: (cell) => nameBy(cell, [name], 'column') || (name === 'rate' && isPaced ? 'unlimited' : null),
+    of: (cell) =>
+      (name === 'setup' && medium === 'terminal'
+        ? shortSetupName(cell.setup ?? '')
+        : nameBy(cell, [name], 'column')) || (name === 'rate' && isPaced ? 'unlimited' : null),
   }));
 }
 

@@ -23,3 +23,16 @@ export const tailMetricOf = (parts: Pick<CellResult, 'latencyMs'>[]) =>
 /** A hash is cut to its usual seven digits, and a tag is left to be read. */
 export const commitOf = ({ labels: { commit } }: JobSummary): string | undefined =>
   commit && excerpt(commit.replace(/^([\da-f]{7})[\da-f]{6,}$/, '$1'), 16);
+
+const SETTING = /(^|, )(\w+)=/g;
+
+/** The name of a setup in a grid is too long for a terminal's column. */
+export const shortSetupName = (name: string): string => name.replace(SETTING, '$1');
+
+/** Says what that leaves out. */
+export function setupKey(name: string | null | undefined): string[] {
+  const settings = [...(name ?? '').matchAll(SETTING)].map(([, , setting]) => setting);
+  return settings.length
+    ? [`A setup goes by its ${settings.length > 1 ? 'values' : 'value'} of ${settings.join(', ')}.`]
+    : [];
+}

@@ -13,6 +13,7 @@ import {
   deliveryLines,
   headlinesOf,
   outcomeText,
+  unrestoredLines,
   warningLines,
   worseOperations,
 } from '../highlights.ts';
@@ -21,6 +22,7 @@ import { coverageLines, differenceStatements } from './differences.ts';
 import { type Section, sectionsOf } from './sections.ts';
 import { jobFile, methodText, serverLines, serverTable } from './set-up.ts';
 import { settingLines, settingTable } from './settings.ts';
+import { droppedLines, setupTable, winnerStatements } from './setups.ts';
 import type { Statement } from './statement.ts';
 import type { Medium, Table } from './table.ts';
 
@@ -43,6 +45,10 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   differences: Statements;
   /** How much the diff compared. */
   coverage: string[];
+  winners: Statements;
+  /** What each setup came to, and how many were dropped. */
+  setups: Table | null;
+  dropped: string[];
   checks: Statements;
   findings: Statements;
   warnings: string[];
@@ -57,6 +63,7 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
 }
 
 const MOST_STATEMENTS = 250;
+const MOST_SETUPS_NAMED = 3;
 const MOST_OPERATIONS_NAMED = 5;
 const MOST_WARNINGS_OF_A_KIND = 3;
 const MOST_JOB_FILE_LENGTH = 100_000;
@@ -92,6 +99,19 @@ export function comparisonStatement(
   return { tag: isHidden ? 'mixed' : outcomeTag(headline), text: headline.sentence, details };
 }
 
+/** The tables have all of a large grid, so only its best get sentences. */
+function withFewSetups(headlines: Comparison[]): Comparison[] {
+  const gainOf = ({ metric, ratio }: Comparison): number => (metric === 'tps' ? ratio : 1 / ratio);
+  const ofSetups = groupBy(
+    headlines.filter(({ differsIn }) => differsIn === 'setup'),
+    ({ reference }) => reference.cell,
+  );
+  const rest = new Set(
+    ofSetups.flatMap((own) => own.sort((a, b) => gainOf(b) - gainOf(a)).slice(MOST_SETUPS_NAMED)),
+  );
+  return headlines.filter((headline) => !rest.has(headline));
+}
+
 function findingsOf(job: JobResult): Statement[] {
   const searches = job.capacity.map(({ sentence, steps }) => ({
     tag: null,
@@ -100,7 +120,9 @@ function findingsOf(job: JobResult): Statement[] {
       ({ rate, held, reason }) => `${rateText(rate)} ${held ? 'held' : 'missed'}: ${reason}`,
     ),
   }));
-  const comparisons = headlinesOf(job).map((comparison) => comparisonStatement(comparison, job));
+  const comparisons = withFewSetups(headlinesOf(job)).map((comparison) =>
+    comparisonStatement(comparison, job),
+  );
 
   return [...searches, ...comparisons];
 }
@@ -133,10 +155,13 @@ export function reportModel(job: JobResult, medium: Medium = 'page'): ReportMode
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
     tone: job.verdict ?? job.status,
-    notices: noticesOf(job),
+    notices: [...unrestoredLines(job), ...noticesOf(job)],
     acceptance: acceptanceLines(job),
     differences: statements(differenceStatements(job)),
     coverage: coverageLines(job),
+    winners: statements(winnerStatements(job)),
+    setups: setupTable(job),
+    dropped: droppedLines(job),
     checks: statements(checkLines(job).map(({ outcome, text }) => ({ tag: outcome, text, details: [] }))),
     findings: statements(findingsOf(job)),
     warnings: [...warningLines(job, MOST_WARNINGS_OF_A_KIND), ...deliveryLines(job)],

@@ -10,8 +10,9 @@ import { type BarChart, changeBars, figureBars } from './bars.ts';
 import { cellTable, evidenceTable, MOST_OPERATION_ROWS, operationTable } from './figure-tables.ts';
 import type { Forest } from './forest.ts';
 import { forestOf } from './forest.ts';
+import { type Grid, gridsOf } from './grids.ts';
 import { type Ladder, laddersOf } from './ladders.ts';
-import { throughputUnit } from './naming.ts';
+import { setupKey, throughputUnit } from './naming.ts';
 import { workloadFacts } from './set-up.ts';
 import type { Medium, Table } from './table.ts';
 import { type View, viewsOf } from './views.ts';
@@ -22,13 +23,14 @@ export interface Section {
   facts: string;
   unit: string;
   table: Table;
-  /** The statuses that each HTTP target answered with, as sentences. */
+  /** For under a terminal's table: the statuses that each HTTP target answered with, and a key to its setups. */
   replies: string[];
   operations: Table | null;
   evidence: Table | null;
   bars: BarChart[];
   /** Each operation's change, as a forest plot. */
   forest: Forest | null;
+  grids: Grid[];
   ladders: Ladder[];
   /** Where more connections stop paying, as sentences. */
   knees: string[];
@@ -64,7 +66,7 @@ export function sectionsOf(job: JobResult, medium: Medium): Section[] {
       facts: workloadFacts(isPage ? cells[0] : { ...cells[0], varied: {} }),
       unit: throughputUnit(cells[0]),
       table: cellTable(cells, headlines, medium),
-      replies: replyLines(cells),
+      replies: [...replyLines(cells), ...setupKey(cells[0].setup)],
       operations: isRanked
         ? addedTimeTable(cells, compared, medium)
         : operationTable(cells, compared, medium),
@@ -72,6 +74,7 @@ export function sectionsOf(job: JobResult, medium: Medium): Section[] {
       knees: knees.filter((knee) => knee.cells.some((id) => ids.has(id))).map(({ sentence }) => sentence),
       bars: isPage ? [figureBars(cells, targets), ...changeBars(cells, headlines, targets)] : [],
       forest: isPage ? forestOf(cells, headlines, job) : null,
+      grids: gridsOf(cells, job),
       ladders: isPage
         ? [...laddersOf(cells, 'connections', targets), ...laddersOf(cells, 'rate', targets)]
         : [],

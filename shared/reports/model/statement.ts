@@ -6,4 +6,6 @@ export interface Statement {
   text: string;
   details: string[];
   table?: Table;
+  /** To be copied as they are. */
+  lines?: string[];
 }

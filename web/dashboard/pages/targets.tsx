@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
-import { factsOf } from '../../../shared/contract/targets/protocols.ts';
+import { allowsServerChanges, factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import { isPooled } from '../../../shared/planning/pinning.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
@@ -50,6 +50,7 @@ function TargetRow({ target }: { target: Target }) {
     target.group && `group ${target.group}`,
     isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',
+    allowsServerChanges(target) && 'server changes allowed',
     factsOf(target).refusesCustomSql && 'no custom SQL',
     target.maxConnections && `at most ${target.maxConnections} connections`,
   ];

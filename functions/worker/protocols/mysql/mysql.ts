@@ -7,6 +7,7 @@ import { endpointsOf, type Protocol, type SqlConnection, type SqlServer } from '
 import { type Admin, withAdmin } from './admin.ts';
 import type { Endpoint } from './connect.ts';
 import { readDigests } from './digests.ts';
+import { controlOf } from './mysql-control.ts';
 import { createMysqlDriver } from './mysql-driver.ts';
 import { examinerOf } from './mysql-examiner.ts';
 import { tablesOf } from './mysql-tables.ts';
@@ -23,6 +24,7 @@ const LOCKS: [taken: RegExp, release: string][] = [
 
 const connectionOf = (admin: Admin): SqlConnection => ({
   ...tablesOf(admin),
+  ...controlOf(admin),
   serverInfo: () => facts.readServerInfo(admin),
   async checkRoom(needs) {
     const limits = await facts.readLimits(admin);

@@ -27,9 +27,13 @@ async function readParts(admin: Admin, table: string): Promise<Part[] | undefine
 }
 
 /** For a table's mark. Undefined where the server will not show it. */
-export async function readStructure(admin: Admin, table: string): Promise<string | undefined> {
+export async function readStructure(
+  admin: Admin,
+  table: string,
+  maxLength = MAX_RECORD_LENGTH,
+): Promise<string | undefined> {
   const parts = await withPlainModes(admin, () => readParts(admin, table));
-  return parts && recordOf(parts, MAX_RECORD_LENGTH);
+  return parts && recordOf(parts, maxLength);
 }
 
 /** An older mark has no structure, which leaves the names in the table's definition to go by. */

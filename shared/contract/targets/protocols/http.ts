@@ -35,7 +35,11 @@ export function parseHttpUrl(pasted: string): HttpUrl {
 }
 
 const parseHttpTarget: TargetProtocol['parseTarget'] = (targetName, input, hash) => {
-  refuseKeys(input, ['password', 'secretArn', 'iamAuth', 'replicas', 'allowCustomSql', 'pooled'], 'an HTTP');
+  refuseKeys(
+    input,
+    ['password', 'secretArn', 'iamAuth', 'replicas', 'allowCustomSql', 'allowServerChanges', 'pooled'],
+    'an HTTP',
+  );
   const { origin, isTls, host, port, path, query, authorization } = parseHttpUrl(input.url);
   const common = commonOf(targetName, input, isTls ? 'verify-identity' : 'disabled');
   if (isTls === (common.tls.mode === 'disabled'))

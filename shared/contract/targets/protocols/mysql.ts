@@ -110,6 +110,7 @@ function parseMysqlTarget(targetName: string, input: TargetInput): ParsedTarget 
     url: `mysql://${login}${addressOf(first)}/${encodeURIComponent(first.database)}`,
     ...first,
     allowCustomSql: input.allowCustomSql ?? true,
+    allowServerChanges: input.allowServerChanges ?? false,
     secretArn: input.secretArn ?? null,
     iamAuth: input.iamAuth ?? false,
     pooled: input.pooled ?? isRdsProxy(first.host),

@@ -1,0 +1,76 @@
+// Two setups of one server cannot be asked at once. So the reference is asked first, for all that a comparison may
+// want to know, and a recording then stands in for it. It holds hashes, and no values.
+
+import { digest } from '../../../shared/base/digest.ts';
+import { readOf } from '../../../shared/base/sql/reads.ts';
+import { DIGITS, FEWER_DIGITS } from './compare-read.ts';
+import type { Answer, Examiner } from './examiner.ts';
+
+/** Each read is run up to five times, and all answers are stored. */
+export const RECORDED_EVENTS = 100;
+
+export interface Recording {
+  clock: number;
+  answers: Record<string, unknown>;
+}
+
+const keyOf = (...question: unknown[]): string => digest(question, 20);
+
+/** Answers for both sides of a diff, and asks the server each thing once. */
+export function recorderOf(live: Examiner, { clock, answers }: Recording): Examiner {
+  const asked = new Map<string, Promise<unknown>>();
+  function once<Reply>(key: string, ask: () => Promise<Reply>): Promise<Reply> {
+    if (!asked.has(key)) asked.set(key, ask());
+    return asked.get(key) as Promise<Reply>;
+  }
+  const keep = async <Reply>(key: string, reply: Promise<Reply>): Promise<Reply> => {
+    answers[key] = await reply;
+    return reply;
+  };
+  async function read(sql: string, digits: number, atClock: number): Promise<Answer> {
+    const answer = await live.read(sql, digits);
+    answers[keyOf(sql, digits, atClock)] =
+      typeof answer === 'object' ? { ...answer, firstRow: undefined } : answer;
+    return answer;
+  }
+  async function readAll(sql: string): Promise<Answer> {
+    const answer = await read(sql, DIGITS, clock);
+    const parsed = readOf(sql);
+    if (typeof answer !== 'object' || !('rows' in answer) || !parsed) return answer;
+    const sorted =
+      parsed.isOrdered || parsed.isLimited
+        ? (['ASC', 'DESC'] as const).map((way) => parsed.sorted(answer.columns.length, way))
+        : [];
+    for (const text of [sql, ...sorted]) await read(text, FEWER_DIGITS, clock);
+    await live.setClock(clock + 1);
+    await read(sql, FEWER_DIGITS, clock + 1);
+    await live.setClock(clock);
+    return answer;
+  }
+  return {
+    textOf: live.textOf,
+    refusalOf(drawn) {
+      const key = keyOf('refusal', live.textOf(drawn));
+      return once(key, () => keep(key, live.refusalOf(drawn)));
+    },
+    planOf: (sql) => once(keyOf('plan', sql), () => keep(keyOf('plan', sql), live.planOf(sql))),
+    beginReads: () => once('reads', live.beginReads),
+    setClock: (seconds) => once('clock', () => live.setClock(seconds)),
+    read: (sql) => once(keyOf(sql), () => readAll(sql)),
+  };
+}
+
+export function playerOf({ textOf }: Examiner, { clock, answers }: Recording): Examiner {
+  let atClock = clock;
+  return {
+    textOf,
+    refusalOf: async (drawn) => answers[keyOf('refusal', textOf(drawn))] as string | undefined,
+    planOf: async (sql) => answers[keyOf('plan', sql)] as string[] | undefined,
+    async beginReads() {},
+    async setClock(seconds) {
+      atClock = seconds;
+      return true;
+    },
+    read: async (sql, digits) => (answers[keyOf(sql, digits, atClock)] as Answer | undefined) ?? 'not asked',
+  };
+}

@@ -1,0 +1,173 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { digest } from '../../../../shared/base/digest.ts';
+import { failed } from '../../../../shared/base/errors.ts';
+import { suggest } from '../../../../shared/base/input/suggest.ts';
+import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
+import { quoteName } from '../../../../shared/base/sql/rename.ts';
+import { setStatement } from '../../../../shared/base/sql/server-variables.ts';
+import { excerpt } from '../../../../shared/base/text/format.ts';
+import type { Variables } from '../../../../shared/planning/setups.ts';
+import type { Schema } from '../../../../shared/store/way-back-store.ts';
+import { LONG, OutOfTime } from '../../datasets/tables.ts';
+import type { ServerControl } from '../../setups/server-control.ts';
+import { said } from '../network-errors.ts';
+import type { Admin, Row } from './admin.ts';
+import { DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
+import { readStructure } from './table-structure.ts';
+
+const [UNKNOWN, READ_ONLY] = [1193, 1238];
+/** It is global, or a session may only read it. */
+const ONLY_GLOBAL = [1229, 1621];
+/** A server checks every assignment of a SET before it makes one, so with this at the end it makes none. */
+const SPOILER = "SESSION autocommit = 'dbswarm'";
+/** Some servers act on a size while they check it. */
+const CHECKED_BY_DOING = /^innodb_\w+_(size|capacity)$/;
+const RESIZING = /^(requested|resizing|disabl|withdraw|buffer pool \d|latching|will retry|also)/i;
+const WARMING_MS = 60_000;
+
+async function showAll(admin: Admin, scope: 'GLOBAL' | 'SESSION'): Promise<[string, string][]> {
+  const rows = await admin.query('read its variables', `SHOW ${scope} VARIABLES`);
+  return rows.map((row) => [String(row.Variable_name).toLowerCase(), String(row.Value ?? '')]);
+}
+
+const errorOf = (admin: Admin, sql: string): Promise<DriverError | undefined> =>
+  admin.raw(sql).then(
+    () => undefined,
+    (error: DriverError) =>
+      isServerError(error) ? error : Promise.reject(explainQueryError(error, admin.target, 'answer')),
+  );
+
+async function refusal(admin: Admin, name: string, value: string, error: DriverError): Promise<Error> {
+  const target = `Target ${admin.target.name}`;
+  if (error.errno === UNKNOWN) {
+    const known = (await showAll(admin, 'SESSION')).map(([some]) => some);
+    const advice = suggest(name, known);
+    return failed(
+      'bad_setting',
+      `${target} has no variable ${name}.${advice.length < 100 ? ` ${advice}` : ''}`,
+    );
+  }
+  if (error.errno === READ_ONLY)
+    return failed(
+      'bad_setting',
+      `${target} cannot change ${name} while it runs. Start a second server with that value, and compare the two.`,
+    );
+  if (DENIED.includes(error.errno ?? 0))
+    return failed(
+      'missing_right',
+      `${target} does not let user ${admin.target.user} set ${name}: ${said(error)}.`,
+    );
+  return failed('bad_setting', `${target} does not take ${name} = ${value}: ${said(error)}.`);
+}
+
+async function scopeOf(
+  admin: Admin,
+  name: string,
+  values: string[],
+  setsGlobals: boolean,
+): Promise<'session' | 'global'> {
+  let scope: 'session' | 'global' = 'session';
+  for (const value of values) {
+    let error = await errorOf(admin, setStatement('SESSION', name, value));
+    if (ONLY_GLOBAL.includes(error?.errno ?? 0)) {
+      scope = 'global';
+      const trial = CHECKED_BY_DOING.test(name)
+        ? `SET GLOBAL ${name} = @@GLOBAL.${name}`
+        : setStatement('GLOBAL', name, value);
+      error = setsGlobals ? await errorOf(admin, `${trial}, ${SPOILER}`) : undefined;
+      if (error?.message.includes("'autocommit'")) continue;
+    }
+    if (error) throw await refusal(admin, name, value, error);
+  }
+  return scope;
+}
+
+/** The rows of a catalog view whose names stand anywhere in these statements. */
+async function named(admin: Admin, statements: string[], select: string): Promise<Row[]> {
+  const words = new Set(statements.flatMap((sql) => codeOf(sql).map((token) => foldName(nameOf(token)))));
+  return (await admin.query('read its schema', `${select} = DATABASE()`)).filter(({ name }) =>
+    words.has(foldName(String(name))),
+  );
+}
+
+const tablesIn = (admin: Admin, statements: string[]): Promise<Row[]> =>
+  named(
+    admin,
+    statements,
+    "SELECT table_name AS name, data_length + index_length AS bytes FROM information_schema.tables WHERE table_type <> 'VIEW' AND table_schema",
+  );
+
+const OTHER_OBJECTS = {
+  view: 'SELECT table_name AS name, view_definition AS body FROM information_schema.views WHERE table_schema',
+  trigger:
+    'SELECT trigger_name AS name, action_statement AS body FROM information_schema.triggers WHERE trigger_schema',
+  routine:
+    'SELECT routine_name AS name, routine_definition AS body FROM information_schema.routines WHERE routine_schema',
+};
+
+async function schemaOf(admin: Admin, statements: string[]): Promise<Schema> {
+  const schema: Schema = {};
+  for (const { name } of await tablesIn(admin, statements))
+    schema[`table ${name}`] = (await readStructure(admin, String(name), Infinity)) ?? '';
+  for (const [kind, select] of Object.entries(OTHER_OBJECTS))
+    for (const { name, body } of await named(admin, statements, select))
+      schema[`${kind} ${name}`] = digest(body);
+  return schema;
+}
+
+async function warm(admin: Admin, statements: string[], untilMs: number): Promise<void> {
+  for (const table of (await tablesIn(admin, statements)).map(({ name }) => quoteName(String(name)))) {
+    const indexes = new Set(
+      (await admin.tryQuery(`SHOW INDEX FROM ${table}`))?.map((row) => quoteName(String(row.Key_name))),
+    );
+    for (const hint of indexes.size ? [...indexes].map((index) => `FORCE INDEX (${index})`) : ['']) {
+      const seconds = Math.floor((untilMs - Date.now()) / 1000);
+      if (seconds < 1) return;
+      // A bare count may be answered from another index, or past the cache. Each server reads its own time limit.
+      const scan = `/*M! SET STATEMENT max_statement_time = ${seconds} FOR */ SELECT /*+ MAX_EXECUTION_TIME(${1000 * seconds}) */ COUNT(*) FROM ${table} ${hint} WHERE RAND() >= 0`;
+      await admin.tryQuery(scan, LONG);
+    }
+  }
+}
+
+const only = (all: [string, string][], isWanted: (name: string) => boolean): Variables =>
+  Object.fromEntries(all.filter(([name]) => isWanted(name)));
+
+export const controlOf = (admin: Admin): ServerControl => ({
+  scopeOf: (name, values, setsGlobals) => scopeOf(admin, name, values, setsGlobals),
+  // Such as innodb_io_capacity and innodb_io_capacity_max.
+  globals: async (names) =>
+    only(await showAll(admin, 'GLOBAL'), (name) =>
+      names.some((own) => own.replace(/_(max|lwm)$/, '') === name.replace(/_(max|lwm)$/, '')),
+    ),
+  async sessionValues(statements, names) {
+    for (const sql of statements) await admin.query('set up a session', sql);
+    return only(await showAll(admin, 'SESSION'), (name) => names.includes(name));
+  },
+  async setGlobal(name, value) {
+    await admin.query(`set ${name} to ${value}`, setStatement('GLOBAL', name, value), LONG);
+  },
+  async awaitEffect({ signal, deadlineMs }) {
+    const name = 'innodb_buffer_pool_resize_status';
+    while (RESIZING.test((await admin.show('GLOBAL STATUS', [name])).get(name) ?? '')) {
+      if (Date.now() > deadlineMs) throw new OutOfTime();
+      await sleep(100, undefined, { signal });
+    }
+  },
+  async runStatement(sql) {
+    // A statement that waits for a table holds up everyone behind it.
+    await admin.tryQuery('SET lock_wait_timeout = 60');
+    await admin.query(`run "${excerpt(sql, 200)}"`, sql, LONG);
+  },
+  schemaOf: (statements) => schemaOf(admin, statements),
+  async bytesOf(statements) {
+    for (const { name } of await tablesIn(admin, statements))
+      await admin.tryQuery(`ANALYZE TABLE ${quoteName(String(name))}`, LONG);
+    const tables = await tablesIn(admin, statements);
+    return tables.some(({ bytes }) => bytes === null)
+      ? null
+      : tables.reduce((sum, { bytes }) => sum + Number(bytes), 0);
+  },
+  warm: (statements, { deadlineMs }) =>
+    warm(admin, statements, Math.min(Date.now() + WARMING_MS, deadlineMs)),
+});

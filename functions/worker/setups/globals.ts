@@ -1,0 +1,115 @@
+// Changes a server's global variables: with SET GLOBAL, or on RDS through the instance's parameter group.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed } from '../../../shared/base/errors.ts';
+import { hasTaken, plainValue } from '../../../shared/base/sql/server-variables.ts';
+import { listed } from '../../../shared/base/text/format.ts';
+import { isRdsHost } from '../../../shared/contract/targets/address.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
+import type { Variables } from '../../../shared/planning/setups.ts';
+import type { ParameterGroups, Services } from '../../../shared/store/store.ts';
+import type { GroupChange } from '../../../shared/store/way-back-store.ts';
+import { OutOfTime } from '../datasets/tables.ts';
+import { type Change, saveWayBack } from './change.ts';
+
+const GROUP_POLL_MS = 2000;
+/** After this, a variable that has not moved is taken to be ignored. */
+const GROUP_PATIENCE_MS = 300_000;
+
+export function groupsFor(
+  { parameterGroups }: Pick<Services, 'parameterGroups'>,
+  { name }: Target,
+): ParameterGroups {
+  if (parameterGroups) return parameterGroups;
+  throw failed(
+    'no_parameter_group',
+    `Target ${name} is on RDS, where global variables change through a parameter group. Only a service on AWS does that, for the groups under parameterGroups in its settings.`,
+  );
+}
+
+/** Comes before any change to them. */
+export async function recordGlobals(change: Change, names: string[]): Promise<void> {
+  const { db, wayBack } = change;
+  if (names.every((name) => name in wayBack.globals)) return;
+  const { target } = wayBack;
+  wayBack.group = isRdsHost(target.host)
+    ? await groupsFor(change, target).find(target.host, names)
+    : undefined;
+  const found = await db.globals(names);
+  const hidden = names.find((name) => !(name in found));
+  if (hidden)
+    throw failed(
+      'bad_setting',
+      `Target ${target.name} does not show ${hidden}, so it could not be put back.`,
+    );
+  wayBack.globals = found;
+  await saveWayBack(change);
+}
+
+async function setEach(change: Change, values: Variables): Promise<void> {
+  for (const [name, value] of Object.entries(values)) {
+    if ((await change.db.globals([name]))[name] === plainValue(value)) continue;
+    await change.db.setGlobal(name, value);
+    await change.db.awaitEffect(change);
+  }
+}
+
+/** A group takes numbers for switches, and none of my.cnf's suffixes. */
+const parameterValue = (value: string): string | null =>
+  /^default$/i.test(value)
+    ? null
+    : ({ ON: '1', OFF: '0' }[plainValue(value).toUpperCase()] ?? plainValue(value));
+
+async function setInGroup(
+  change: Change,
+  { name, parameters }: GroupChange,
+  wanted: Variables,
+): Promise<void> {
+  const { db, wayBack, signal, deadlineMs } = change;
+  const [groups, { host }, names] = [
+    groupsFor(change, wayBack.target),
+    wayBack.target,
+    Object.keys(parameters),
+  ];
+  const before = await db.globals(names);
+  const own = Object.entries(wanted).map(([variable, value]) => [variable, parameterValue(value)]);
+  await groups.change({ name, parameters: { ...parameters, ...Object.fromEntries(own) } });
+  for (
+    const untilMs = Date.now() + GROUP_PATIENCE_MS;
+    Date.now() < untilMs;
+    await sleep(GROUP_POLL_MS, undefined, { signal })
+  ) {
+    const now = await db.globals(names);
+    // A value that the server rounds shows only by having moved.
+    const hasArrived = (variable: string): boolean =>
+      variable in wanted
+        ? hasTaken(wanted[variable] as string, now[variable] ?? '') || now[variable] !== before[variable]
+        : now[variable] === wayBack.globals[variable];
+    if (names.every(hasArrived) && !(await groups.isApplying(host))) break;
+    if (Date.now() > deadlineMs) throw new OutOfTime();
+  }
+  await db.awaitEffect(change);
+}
+
+/** The recorded variables that `wanted` leaves out go back to what they were. */
+export async function setGlobals(change: Change, wanted: Variables): Promise<void> {
+  const { globals, group } = change.wayBack;
+  if (group) return setInGroup(change, group, wanted);
+  const others = Object.fromEntries(Object.entries(globals).filter(([name]) => !(name in wanted)));
+  await change.db.awaitEffect(change);
+  // Twice, since one variable can bound another.
+  for (const values of [others, wanted, others, wanted]) await setEach(change, values);
+}
+
+export async function restoreGlobals(change: Change): Promise<void> {
+  const { db, wayBack } = change;
+  if (Object.keys(wayBack.globals).length === 0) return;
+  await setGlobals(change, {});
+  const now = await db.globals(Object.keys(wayBack.globals));
+  const left = Object.entries(wayBack.globals).flatMap(([name, value]) =>
+    now[name] === value ? [] : `${name} is ${now[name]}, and was ${value}`,
+  );
+  if (left.length) throw failed('revert_failed', `${listed(left)}.`);
+  Object.assign(wayBack, { globals: {}, group: undefined });
+  await saveWayBack(change);
+}

@@ -1,0 +1,28 @@
+// What setups need of a SQL server.
+
+import type { Variables } from '../../../shared/planning/setups.ts';
+import type { Schema } from '../../../shared/store/way-back-store.ts';
+import type { TimeLimit } from '../datasets/tables.ts';
+
+export interface ServerControl {
+  /** Throws unless the variable can take these values. It changes nothing but its own session. */
+  scopeOf(name: string, values: string[], setsGlobals: boolean): Promise<'session' | 'global'>;
+  /** These, and the ones that the server may move along with them. */
+  globals(names: string[]): Promise<Variables>;
+  /** Runs SET statements, and gives these variables. The connection is of no use afterwards. */
+  sessionValues(statements: string[], names: string[]): Promise<Variables>;
+  setGlobal(name: string, value: string): Promise<void>;
+  /** Until the server has carried out what it was last told. */
+  awaitEffect(timeLimit: TimeLimit): Promise<void>;
+  /** Runs one of a setup's statements, for as long as it takes. */
+  runStatement(sql: string): Promise<void>;
+  /** Of all that these statements name. */
+  schemaOf(statements: string[]): Promise<Schema>;
+  /** Refreshes the statistics of the tables that these statements name, and gives their size. */
+  bytesOf(statements: string[]): Promise<number | null>;
+  /** Reads the tables that these statements name into the cache, for a limited time. */
+  warm(statements: string[], timeLimit: TimeLimit): Promise<void>;
+}
+
+/** Whoever changes a server holds this lock on it, so that a late worker cannot undo a restore. */
+export const CHANGE_LOCK = 'setups';

@@ -1,0 +1,119 @@
+// The leader's part in setups: it sees that a trial's server is in the right state, and switches it between turns.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { failed, must } from '../../../shared/base/errors.ts';
+import { groupBy } from '../../../shared/base/group-by.ts';
+import { formatPercent } from '../../../shared/base/text/format.ts';
+import { type Cell, sidesWith } from '../../../shared/planning/job-plan.ts';
+import type { Variables } from '../../../shared/planning/setups.ts';
+import { wallTimesOf } from '../../../shared/planning/trial-timing.ts';
+import { sqlServersOf } from '../access.ts';
+import { sideClock } from '../engine/side-clock.ts';
+import type { SqlConnection } from '../protocols/protocol.ts';
+import { turnsOf } from '../steps/random-stream.ts';
+import type { TaskContext } from '../steps/task-context.ts';
+import { CHANGE_LOCK } from './server-control.ts';
+
+type Context = TaskContext<'trial'>;
+
+/** The share of a trial that may run under another side's variables. */
+const MOST_LATE = 0.1;
+
+interface Side {
+  cell: Cell;
+  globals: Variables;
+}
+
+/** By target, of those whose setups have global variables. */
+async function sidesByServer({ plan, step, store, task }: Context): Promise<[Side, ...Side[]][]> {
+  const cells = sidesWith(plan, step.cell).filter(({ setup }) => setup);
+  const results = cells.length ? await store.results.setups(task.jobId) : [];
+  const sides = cells.flatMap((cell) => {
+    const own = results.find(({ target, name }) => target === cell.target.name && name === cell.setup?.name);
+    const globals = must(own, 'a setup that is in force').settings.filter(({ scope }) => scope === 'global');
+    return globals.length
+      ? { cell, globals: Object.fromEntries(globals.map(({ name, value }) => [name, value])) }
+      : [];
+  });
+  return groupBy(sides, ({ cell }) => cell.target.name);
+}
+
+const onServer = async <Result>(
+  { secrets, signal }: Context,
+  { cell }: Side,
+  use: (db: SqlConnection) => Promise<Result>,
+): Promise<Result> =>
+  must((await sqlServersOf(secrets, cell.target)).shards[0], 'a server').withConnection(signal, use);
+
+/** A restart forgets SET GLOBAL, and the trial would then measure another setup under this one's name. */
+export async function checkInForce(context: Context): Promise<void> {
+  for (const sides of await sidesByServer(context)) {
+    const [first] = sides;
+    const now = await onServer(context, first, (db) => db.globals(Object.keys(first.globals)));
+    const lost = Object.keys(first.globals).find(
+      (name) => !sides.some(({ globals }) => globals[name] === now[name]),
+    );
+    if (lost)
+      throw failed(
+        'setup_lost',
+        `Target ${first.cell.target.name} no longer has the ${lost} of its setup. It has restarted, or someone has changed it.`,
+      );
+  }
+}
+
+async function switchTurns(
+  context: Context,
+  db: SqlConnection,
+  sides: [Side, ...Side[]],
+  windowStartMs: number,
+  ending: AbortSignal,
+): Promise<void> {
+  const { pairing } = sides[0].cell;
+  const turnMs = must(pairing.turnMs, 'turns');
+  const { durationMs } = wallTimesOf(context.plan.spec, pairing);
+  const clocks = sides.map(({ cell }) => sideClock(turnsOf(context, cell)));
+  const now = (): number => Date.now() - windowStartMs;
+  let current: Variables = {};
+  let lateMs = 0;
+  for (let fromMs = Math.min(Math.floor(now() / turnMs), 0) * turnMs; fromMs < durationMs; fromMs += turnMs) {
+    await sleep(Math.max(fromMs - now(), 0), undefined, { signal: ending }).catch(() => {});
+    if (ending.aborted) break;
+    const next =
+      sides[clocks.findIndex((clock) => !clock.isResting(fromMs + turnMs / 2))]?.globals ?? current;
+    const changes = Object.entries(next).filter(([name, value]) => current[name] !== value);
+    for (const [name, value] of changes) await db.setGlobal(name, value);
+    if (changes.length && fromMs >= 0) lateMs += Math.min(Math.max(now() - fromMs, 0), turnMs);
+    current = next;
+  }
+  if (lateMs > MOST_LATE * durationMs)
+    throw failed(
+      'late_start',
+      `The setups were switched late for ${formatPercent(lateMs / durationMs)} of a trial. Use a longer turnLength, or pairing: sequential.`,
+    );
+}
+
+export async function whileSwitching<Result>(
+  context: Context,
+  windowStartMs: number,
+  during: () => Promise<Result>,
+): Promise<Result> {
+  const switched = (await sidesByServer(context)).filter((sides) =>
+    sides.some(({ cell }) => cell.serverState !== sides[0].cell.serverState),
+  );
+  const ending = new AbortController();
+  const switching = Promise.allSettled(
+    switched.map((sides) =>
+      onServer(context, sides[0], (db) =>
+        db.withLock(CHANGE_LOCK, context, () =>
+          switchTurns(context, db, sides, windowStartMs, ending.signal),
+        ),
+      ),
+    ),
+  );
+  const result = await during().finally(() => {
+    ending.abort();
+    return switching;
+  });
+  for (const one of await switching) if (one.status === 'rejected') throw one.reason;
+  return result;
+}

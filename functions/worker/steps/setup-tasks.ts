@@ -1,0 +1,109 @@
+// The steps that put a server into a setup's state, and back.
+
+import { failed, must } from '../../../shared/base/errors.ts';
+import type { SetupResult } from '../../../shared/contract/setups.ts';
+import { cellNamed } from '../../../shared/planning/job-plan.ts';
+import {
+  globalsOf,
+  isSessionVariable,
+  type Setup,
+  sessionStatementsOf,
+  setupsOf,
+  variablesOf,
+} from '../../../shared/planning/setups.ts';
+import { unrestoredOf } from '../../../shared/service/unrestored.ts';
+import type { JobRecord } from '../../../shared/store/job-record.ts';
+import type { Task, TaskOutcome } from '../../../shared/store/messages.ts';
+import type { Services } from '../../../shared/store/store.ts';
+import { statementsOf } from '../../../shared/workloads/datasets.ts';
+import { sqlServersOf } from '../access.ts';
+import type { TimeLimit } from '../datasets/tables.ts';
+import type { SqlServer } from '../protocols/protocol.ts';
+import type { Change } from '../setups/change.ts';
+import { recordGlobals, setGlobals } from '../setups/globals.ts';
+import { restore, revertTimed } from '../setups/restore.ts';
+import { CHANGE_LOCK } from '../setups/server-control.ts';
+import { apply, blankResult, isApplied } from '../setups/statements.ts';
+import type { TaskContext } from './task-context.ts';
+
+type Context = TaskContext<'change'>;
+
+/** Sets the setup's global variables, and reads back all that any setup of the job names. */
+async function setVariables(
+  { plan, runState, signal }: Context,
+  change: Change,
+  server: SqlServer,
+  setup: Setup,
+): Promise<SetupResult['settings']> {
+  const [facts, { target }] = [runState.pairingFacts?.servers, server];
+  const names = variablesOf(setupsOf(plan.spec));
+  const isSession = (name: string): boolean => isSessionVariable(name, target, facts);
+  const [session, global] = [names.filter(isSession), names.filter((name) => !isSession(name))];
+  const values: Record<string, string> = {};
+  if (global.length) {
+    await recordGlobals(change, global);
+    await setGlobals(change, globalsOf({ target, setup }, facts));
+    Object.assign(values, await change.db.globals(global));
+  }
+  if (session.length)
+    Object.assign(
+      values,
+      await server.withConnection(signal, (db) =>
+        db.sessionValues(sessionStatementsOf({ target, setup }, facts), session),
+      ),
+    );
+  return names.map((name) => ({
+    name,
+    asked: setup.set[name] ?? null,
+    value: values[name] ?? '',
+    scope: isSession(name) ? 'session' : 'global',
+  }));
+}
+
+async function change(context: Context, held: Change, server: SqlServer): Promise<void> {
+  const { plan, step, task, store } = context;
+  const all = setupsOf(plan.spec);
+  const setups = all.filter(({ name }) => step.setups.includes(name));
+  // Setups that are in force together have the same statements.
+  const [first] = setups;
+  if (!first || !isApplied(held, first, Boolean(task.part))) await revertTimed(held);
+  const applied = first?.apply.length ? await apply(held, first) : {};
+  for (const setup of setups) {
+    const settings = await setVariables(context, held, server, setup);
+    await store.results.updateSetup(task.jobId, blankResult(server.target.name, setup.name), {
+      settings,
+      ...applied,
+    });
+  }
+  // For every setup alike, or those that upset the cache would meet another one than the rest.
+  if (first && all.some((setup) => setup.apply.length > 0 || 'innodb_buffer_pool_size' in setup.set))
+    await held.db.warm(
+      plan.variants.flatMap((variant) => statementsOf(variant.plan)),
+      context,
+    );
+}
+
+export async function changeServer(context: Context): Promise<TaskOutcome> {
+  const { plan, step, task, store, secrets, signal } = context;
+  const server = must((await sqlServersOf(secrets, cellNamed(plan, step.cell).target)).shards[0], 'a server');
+  const { target } = server;
+  await server.withConnection(signal, (db) =>
+    db.withLock(CHANGE_LOCK, context, async () => {
+      const wayBack = (await store.waysBack.get(target.name)) ?? { jobId: task.jobId, target, globals: {} };
+      if (wayBack.jobId !== task.jobId) throw failed('not_restored', unrestoredOf(wayBack).message);
+      await change(context, { ...context, db, wayBack }, server);
+    }),
+  );
+  return {};
+}
+
+/** Of the task's target, what its own job changed. */
+export async function restoreOwn(
+  job: Pick<JobRecord, 'targets'>,
+  task: Task,
+  context: Services & TimeLimit,
+): Promise<TaskOutcome> {
+  const wayBack = await context.store.waysBack.get(must(job.targets[task.index], 'a target for each task'));
+  if (wayBack?.jobId === task.jobId) await restore(wayBack, context);
+  return {};
+}

@@ -1,0 +1,138 @@
+// RDS has no SET GLOBAL. Its instances take their variables from parameter groups.
+
+import {
+  type DBInstance,
+  DescribeDBInstancesCommand,
+  ModifyDBParameterGroupCommand,
+  type Parameter,
+  paginateDescribeDBInstances,
+  paginateDescribeDBParameters,
+  RDSClient,
+  type RDSClientConfig,
+  ResetDBParameterGroupCommand,
+} from '@aws-sdk/client-rds';
+import pRetry from 'p-retry';
+import { DbswarmError, failed, messageOf } from '../base/errors.ts';
+import { listed } from '../base/text/format.ts';
+import type { ParameterGroups } from '../store/store.ts';
+import { WORKERS_NEED, withTimeout } from './environment.ts';
+
+const refuse = (problem: string): DbswarmError => failed('no_parameter_group', problem);
+
+const groupOf = (instance: DBInstance | undefined) => instance?.DBParameterGroups?.[0];
+const instanceAt = (host: string): string => host.replace(/\..*/, '');
+
+function explain(error: unknown): never {
+  if (error instanceof DbswarmError) throw error;
+  const isSilent = (error as Error).name === 'TimeoutError';
+  throw refuse(
+    isSilent ? `Workers cannot reach RDS's API: ${WORKERS_NEED}` : `RDS refused: ${messageOf(error)}`,
+  );
+}
+
+/** `allowed` are the groups that the stack may change. */
+export function awsParameterGroups(allowed: string[], config: RDSClientConfig = {}): ParameterGroups {
+  const client = new RDSClient({ ...withTimeout(15_000), ...config });
+
+  async function ownGroup(host: string): Promise<string> {
+    const instances: DBInstance[] = [];
+    for await (const page of paginateDescribeDBInstances({ client }, {}))
+      instances.push(...(page.DBInstances ?? []));
+    const own = instances.find(({ Endpoint }) => Endpoint?.Address === host);
+    const name = groupOf(own)?.DBParameterGroupName;
+    if (!name)
+      throw refuse(
+        `${host} is not the endpoint of an instance in this account and region. A cluster's or a proxy's will not do for setups.`,
+      );
+    if (name.startsWith('default.'))
+      throw refuse(
+        `Instance ${instanceAt(host)} has the default parameter group, which cannot be changed. Give it one of its own.`,
+      );
+    const others = instances.filter(
+      (other) => other !== own && groupOf(other)?.DBParameterGroupName === name,
+    );
+    if (others.length)
+      throw refuse(
+        `Parameter group ${name} is also that of ${listed(
+          others.map((other) => String(other.DBInstanceIdentifier)),
+          3,
+        )}, which would change too. Give ${instanceAt(host)} one of its own.`,
+      );
+    if (!allowed.includes(name))
+      throw refuse(
+        `This service may not change parameter group ${name}. List it under parameterGroups in the stack's settings.`,
+      );
+    return name;
+  }
+
+  async function parametersOf(name: string): Promise<Map<string, Parameter>> {
+    const all = new Map<string, Parameter>();
+    for await (const page of paginateDescribeDBParameters({ client }, { DBParameterGroupName: name }))
+      for (const parameter of page.Parameters ?? []) all.set(String(parameter.ParameterName), parameter);
+    return all;
+  }
+
+  const ownValue = (parameter: Parameter | undefined): string | null =>
+    parameter?.Source === 'user' ? (parameter.ParameterValue ?? null) : null;
+
+  const find: ParameterGroups['find'] = async (host, names) => {
+    const name = await ownGroup(host);
+    const all = await parametersOf(name);
+    for (const variable of names) {
+      const { IsModifiable, ApplyType } = all.get(variable) ?? { IsModifiable: false };
+      if (IsModifiable === false)
+        throw failed('bad_setting', `RDS does not let parameter group ${name} change ${variable}.`);
+      if (ApplyType === 'static')
+        throw failed(
+          'bad_setting',
+          `${variable} takes a reboot on RDS. Give a second instance that value, and compare the two.`,
+        );
+    }
+    return {
+      name,
+      parameters: Object.fromEntries(names.map((variable) => [variable, ownValue(all.get(variable))])),
+    };
+  };
+
+  const change: ParameterGroups['change'] = async ({ name, parameters }) => {
+    const all = await parametersOf(name);
+    const differing = Object.entries(parameters).filter(
+      ([variable, value]) => ownValue(all.get(variable)) !== value,
+    );
+    const inputFor = (isReset: boolean) => ({
+      DBParameterGroupName: name,
+      Parameters: differing
+        .filter(([, value]) => (value === null) === isReset)
+        .map(
+          ([ParameterName, value]): Parameter => ({
+            ParameterName,
+            ParameterValue: value ?? undefined,
+            ApplyMethod: 'immediate',
+          }),
+        ),
+    });
+    // A group takes no change while the last is on its way.
+    const patiently = (send: () => Promise<unknown>) =>
+      pRetry(send, {
+        retries: 30,
+        factor: 1,
+        minTimeout: 5000,
+        shouldRetry: ({ error }) => error.name.startsWith('InvalidDBParameterGroupState'),
+      });
+    const [modified, reset] = [inputFor(false), inputFor(true)];
+    if (modified.Parameters.length)
+      await patiently(() => client.send(new ModifyDBParameterGroupCommand(modified)));
+    if (reset.Parameters.length) await patiently(() => client.send(new ResetDBParameterGroupCommand(reset)));
+  };
+
+  return {
+    find: (host, names) => find(host, names).catch(explain),
+    change: (wanted) => change(wanted).catch(explain),
+    async isApplying(host) {
+      const found = await client
+        .send(new DescribeDBInstancesCommand({ DBInstanceIdentifier: instanceAt(host) }))
+        .catch(explain);
+      return groupOf(found.DBInstances?.[0])?.ParameterApplyStatus === 'applying';
+    },
+  };
+}

@@ -1,0 +1,116 @@
+// A job's setups, and what each needs of its server. The browser uses this too, so it may not need Node.
+
+import { setStatement } from '../base/sql/server-variables.ts';
+import type { JobInput } from '../contract/job.ts';
+import type { Target } from '../contract/targets/target.ts';
+import type { FactsByTarget } from './shared-servers.ts';
+
+export type Variables = Record<string, string>;
+
+export interface Setup {
+  name: string;
+  set: Variables;
+  apply: string[];
+  revert: string[];
+}
+
+type WithSetups = Pick<JobInput, 'setups' | 'settings'>;
+
+export const hasSetups = ({ setups, settings }: WithSetups): boolean => Boolean(setups ?? settings);
+
+export const setupCountOf = ({ setups, settings = {} }: WithSetups): number =>
+  Object.values(settings).reduce(
+    (count, values) => count * values.length,
+    setups ? Object.keys(setups).length : 1,
+  );
+
+/** Each of `setups` with each combination of `settings`. The last setting changes fastest. */
+export function setupsOf(spec: WithSetups): Setup[] {
+  if (!hasSetups(spec)) return [];
+  const named = Object.entries(spec.setups ?? { '': {} }).map(
+    ([name, own]: [string, Partial<Setup>]): Setup => ({
+      name,
+      set: own.set ?? {},
+      apply: own.apply ?? [],
+      revert: own.revert ?? [],
+    }),
+  );
+  return Object.entries(spec.settings ?? {}).reduce(
+    (setups, [variable, values]) =>
+      setups.flatMap((setup) =>
+        values.map((value) => ({
+          ...setup,
+          name: `${setup.name && `${setup.name}, `}${variable}=${value}`,
+          set: { ...setup.set, [variable]: value },
+        })),
+      ),
+    named,
+  );
+}
+
+/** All that any setup sets. */
+export const variablesOf = (setups: Setup[]): string[] => [
+  ...new Set(setups.flatMap(({ set }) => Object.keys(set))),
+];
+
+/** A dry run asks no server, so it takes these for session variables, and the rest for global ones. */
+const USUALLY_SESSION =
+  /^(optimizer_\w+|(sort|join|read|read_rnd)_buffer_size|(tmp|max_heap)_table_size|(transaction|tx)_isolation|sql_\w+|long_query_time|innodb_lock_wait_timeout|(unique|foreign_key)_checks|binlog_(format|row_image)|eq_range_index_dive_limit)$/;
+
+export interface OnTarget {
+  target: Pick<Target, 'name'>;
+  setup: Setup | null;
+}
+
+export const isSessionVariable = (
+  name: string,
+  target: OnTarget['target'],
+  facts: FactsByTarget = {},
+): boolean => facts[target.name]?.sessionVariables?.includes(name) ?? USUALLY_SESSION.test(name);
+
+export const globalsOf = ({ target, setup }: OnTarget, facts?: FactsByTarget): Variables =>
+  Object.fromEntries(
+    Object.entries(setup?.set ?? {}).filter(([name]) => !isSessionVariable(name, target, facts)),
+  );
+
+/** For the job's own connections. */
+export const sessionStatementsOf = ({ target, setup }: OnTarget, facts?: FactsByTarget): string[] =>
+  Object.entries(setup?.set ?? {}).flatMap(([name, value]) =>
+    isSessionVariable(name, target, facts) ? setStatement('SESSION', name, value) : [],
+  );
+
+/** Equal for setups that differ in their sessions alone. */
+export const serverStateOf = (cell: OnTarget, facts?: FactsByTarget): string =>
+  JSON.stringify([Object.entries(globalsOf(cell, facts)).sort(), cell.setup?.apply ?? []]);
+
+/** They take effect at the next statement, and leave nothing behind that the next setup would meet. */
+const CHEAP_GLOBALS =
+  /^(innodb_(flush_log_at_trx_commit|thread_concurrency|concurrency_tickets|spin_wait_delay|sync_spin_loops|deadlock_detect)|sync_binlog|binlog_(group_commit_sync_\w+|commit_wait_\w+)|slow_query_log|general_log)$/;
+
+/** Equal for setups between which a server can be switched at once. */
+export const costlyStateOf = (
+  cell: OnTarget,
+  facts: FactsByTarget | undefined,
+  areAllCostly: boolean,
+): string =>
+  JSON.stringify([
+    Object.entries(globalsOf(cell, facts))
+      .filter(([name]) => areAllCostly || !CHEAP_GLOBALS.test(name))
+      .sort(),
+    cell.setup?.apply ?? [],
+  ]);
+
+/** What keeps two setups on one server from taking turns, if anything. */
+export function costlyChange(a: OnTarget, b: OnTarget, facts?: FactsByTarget): string | undefined {
+  if (JSON.stringify(a.setup?.apply) !== JSON.stringify(b.setup?.apply)) return 'their statements';
+  const [ours, theirs] = [globalsOf(a, facts), globalsOf(b, facts)];
+  return Object.keys({ ...ours, ...theirs }).find(
+    (name) => ours[name] !== theirs[name] && !CHEAP_GLOBALS.test(name),
+  );
+}
+
+/** Whether some server has to be switched between the turns of these sides. */
+export const isSwitching = (sides: OnTarget[], facts?: FactsByTarget): boolean =>
+  sides.some((a) =>
+    sides.some((b) => a.target.name === b.target.name && serverStateOf(a, facts) !== serverStateOf(b, facts)),
+  );

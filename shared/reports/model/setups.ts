@@ -1,0 +1,108 @@
+// A job's setups: which to choose, and what each came to.
+
+import { formatBytes, formatFigure, plural } from '../../base/text/format.ts';
+import type { Comparison } from '../../contract/findings.ts';
+import { isImported } from '../../contract/job-status.ts';
+import type { JobResult } from '../../contract/result.ts';
+import type { SetupResult } from '../../contract/setups.ts';
+import { setupsOf } from '../../planning/setups.ts';
+import { worseOperations } from '../highlights.ts';
+import type { Statement } from './statement.ts';
+import { type Column, type Table, tableOf } from './table.ts';
+
+function rivalLines(others: Comparison[]): string[] {
+  const count = others.filter(({ outcome }) => outcome === 'better').length;
+  return count ? [`${plural(count, 'other setup')} beat the reference too, and may be as good.`] : [];
+}
+
+export function winnerStatements(job: JobResult): Statement[] {
+  const { spec, status, winners = [], comparisons } = job;
+  if (isImported(spec) || spec.capacity) return [];
+  const [reference, other] = setupsOf(spec);
+  if (!reference || !other || status !== 'succeeded') return [];
+  if (winners.length === 0) {
+    const advice = spec.repeats < 2 ? ' One trial each shows nothing of the noise, so raise repeats.' : '';
+    return [
+      {
+        tag: null,
+        text: `No winner: no setup is clearly better than ${reference.name}, the reference.${advice}`,
+        details: [],
+      },
+    ];
+  }
+  return winners.map(({ sentence, cell, reference: from, myCnf, apply, durability }) => ({
+    tag: 'winner',
+    text: sentence,
+    details: [
+      ...(durability ? [`It gives up durability. ${durability}`] : []),
+      ...rivalLines(
+        comparisons.filter(
+          (some) =>
+            some.headline && some.differsIn === 'setup' && some.reference.cell === from && some.cell !== cell,
+        ),
+      ),
+      ...worseOperations(
+        job,
+        comparisons.filter((some) => some.cell === cell && some.differsIn === 'setup'),
+      )
+        .slice(0, 3)
+        .map((worse) => `But ${worse.sentence}`),
+    ],
+    lines: [
+      ...(myCnf.length ? ['# my.cnf', '[mysqld]', ...myCnf] : []),
+      ...apply.flatMap((sql) => `${sql};`.split('\n')),
+    ],
+  }));
+}
+
+const secondsOf = (timed: SetupResult['apply']): string | null =>
+  timed.some(({ seconds }) => seconds !== null)
+    ? timed.map(({ seconds }) => formatFigure(seconds)).join(' + ')
+    : null;
+
+/** Null where it would only repeat the setups' names. */
+export function setupTable({ setups = [], targets, spec }: JobResult): Table | null {
+  const names = [...new Set(setups.flatMap(({ settings }) => settings.map(({ name }) => name)))];
+  const valueColumn = (name: string): Column<SetupResult> => ({
+    head: name,
+    isText: true,
+    of({ settings }) {
+      const { asked, value } = settings.find((setting) => setting.name === name) ?? {};
+      // Of a long list of flags, only what was asked for is worth reading.
+      return (value?.length ?? 0) > 60 ? (asked ?? 'as it was') : value;
+    },
+  });
+  const isGrid = !isImported(spec) && !spec.setups;
+  if (
+    setups.length === 0 ||
+    (isGrid && setups.every(({ settings }) => settings.every(({ asked, value }) => asked === value)))
+  )
+    return null;
+  return tableOf<SetupResult>(
+    [
+      { head: 'target', isText: true, of: ({ target }) => (targets.length > 1 ? target : null) },
+      { head: 'setup', isText: true, of: ({ name }) => name },
+      ...names.map(valueColumn),
+      { head: 'apply, s', of: ({ apply }) => secondsOf(apply) },
+      { head: 'revert, s', of: ({ revert }) => secondsOf(revert) },
+      {
+        head: 'size added',
+        of: ({ addedBytes: bytes }) =>
+          bytes === null ? null : `${bytes < 0 ? '-' : ''}${formatBytes(Math.abs(bytes))}`,
+      },
+    ],
+    setups,
+  );
+}
+
+export function droppedLines({ spec, cells, status }: JobResult): string[] {
+  if (isImported(spec)) return [];
+  const dropped = cells.filter(
+    ({ setup, trials }) => setup && status === 'succeeded' && trials.length < spec.repeats,
+  );
+  return dropped.length
+    ? [
+        `${plural(dropped.length, 'cell')} of ${cells.length} had clearly lost, and ran fewer than ${spec.repeats} trials.`,
+      ]
+    : [];
+}
