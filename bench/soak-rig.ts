@@ -8,10 +8,14 @@ import { startFaultProxy } from '../test/support/fault-proxy.ts';
 export interface SoakServer {
   name: string;
   url: string;
+  /** With the right to change the server, which would also let it write to a read-only one. */
+  tunerUrl: string;
   /** Each strikes, and then puts things right. */
   faults: (() => Promise<unknown>)[];
   /** Of dbswarm's, on the server. */
   connections(): Promise<number>;
+  /** What the soak's setups change. */
+  state(): Promise<string>;
   close(): Promise<void>;
 }
 
@@ -38,7 +42,12 @@ export async function openSoakServer(name: string): Promise<SoakServer> {
     await connection.end();
     return result;
   };
-  await sql("CREATE USER soak@'127.0.0.1' IDENTIFIED BY 'soak'", "GRANT ALL ON soak.* TO soak@'127.0.0.1'");
+  await sql(
+    "CREATE USER soak@'127.0.0.1' IDENTIFIED BY 'soak'",
+    "GRANT ALL ON soak.* TO soak@'127.0.0.1'",
+    "CREATE USER tuner@'127.0.0.1' IDENTIFIED BY 'soak'",
+    "GRANT ALL ON *.* TO tuner@'127.0.0.1'",
+  );
 
   const briefly = (strike: () => unknown, mend: () => unknown) => async (): Promise<void> => {
     await strike();
@@ -52,6 +61,7 @@ export async function openSoakServer(name: string): Promise<SoakServer> {
   return {
     name,
     url: `mysql://soak:soak@127.0.0.1:${proxy.port}/soak`,
+    tunerUrl: `mysql://tuner:soak@127.0.0.1:${proxy.port}/soak`,
     faults: [
       async () => proxy.cutAll(),
       briefly(
@@ -67,7 +77,17 @@ export async function openSoakServer(name: string): Promise<SoakServer> {
       () => sql('FLUSH TABLES WITH READ LOCK', 2 * FAULT_MS),
     ],
     connections: async () =>
-      ((await sql("SELECT 1 FROM information_schema.processlist WHERE user = 'soak'")) as unknown[]).length,
+      (
+        (await sql(
+          "SELECT 1 FROM information_schema.processlist WHERE user IN ('soak', 'tuner')",
+        )) as unknown[]
+      ).length,
+    state: async () =>
+      JSON.stringify(
+        await sql(
+          "SELECT @@innodb_io_capacity, @@innodb_io_capacity_max, @@sync_binlog, (SELECT COUNT(*) FROM information_schema.statistics WHERE index_name = 'tried')",
+        ),
+      ),
     async close() {
       proxy.close();
       await server.stop();

@@ -20,6 +20,17 @@ const deadlineMs = Date.now() + minutes * 60_000;
 const SERVERS = 3;
 const WORKLOADS = ['oltp_point_select', 'oltp_read_write', 'oltp_insert', 'oltp_delete'];
 
+const SETUPS: Job['setups'][] = [
+  { relaxed: { set: { sync_binlog: 7 } }, today: {} },
+  {
+    tuned: {
+      set: { innodb_io_capacity: 5000 },
+      apply: 'CREATE INDEX tried ON sbtest1 (c)',
+      revert: 'DROP INDEX tried ON sbtest1',
+    },
+  },
+];
+
 const random = new Random('soak', seed);
 const pick = <Item>(items: Item[]): Item => items[Math.floor(random.uniform() * items.length)] as Item;
 
@@ -71,8 +82,12 @@ async function runOne(database: SoakServer): Promise<void> {
     rate: pick([50, 200]),
     driver: pick<Job['driver']>(['direct', 'direct', 'mysql2']),
   };
+  const setups = random.uniform() < 0.25 ? pick(SETUPS) : undefined;
+  const [target, before] = [setups ? `${database.name}-tuner` : database.name, await database.state()];
   let job: JobResult = await client.jobs.submit({
-    targets: [database.name],
+    targets: [target],
+    setups,
+    repeats: 1,
     workloads,
     ...load,
     duration: 1,
@@ -92,6 +107,10 @@ async function runOne(database: SoakServer): Promise<void> {
   endings.set(ending, (endings.get(ending) ?? 0) + 1);
   if (!job.finishedAt || job.error?.code === 'internal_error')
     problems.push(`Job ${job.id} is ${ending}: ${job.error?.message}`);
+  for (const untilMs = Date.now() + 30_000; job.unrestored.length && Date.now() < untilMs; await sleep(150))
+    job = await client.jobs.get(job.id);
+  if (setups && (await database.state()) !== before)
+    problems.push(`Job ${job.id} left its server changed. ${job.unrestored[0]?.message}`);
   for (const { events, errors, unfinished, unsent } of job.cells) {
     const accounted = [events, errors.total, unfinished, unsent].reduce(
       (sum: number, part) => sum + (part ?? 0),
@@ -107,6 +126,10 @@ try {
   await Promise.all(
     databases.map(async (database) => {
       await client.targets.add(database.name, { url: database.url });
+      await client.targets.add(`${database.name}-tuner`, {
+        url: database.tunerUrl,
+        allowServerChanges: true,
+      });
       while (started < count && Date.now() < deadlineMs) {
         if (++started % 20 === 0) console.log(`${started} jobs started`);
         await runOne(database);
@@ -133,5 +156,5 @@ rmSync(home, { recursive: true, force: true });
 
 if (started < count) problems.push(`Time ran out after ${started} of ${count} jobs.`);
 console.log([...endings].map(([ending, jobs]) => `${jobs} ${ending}`).join('\n'));
-console.log(problems.join('\n') || 'Every job ended, and no process, connection or lease is left.');
+console.log(problems.join('\n') || 'Every job ended, and no process, connection, lease or setup is left.');
 process.exitCode = problems.length ? 1 : 0;

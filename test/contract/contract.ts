@@ -6,6 +6,8 @@ import { connect } from '../../api/client/index.ts';
 import { sum } from '../../shared/stats/estimate.ts';
 import { listen } from '../support/aws/http.ts';
 import { type Database, PASSWORD } from '../support/database.ts';
+import type { Api } from '../support/service.ts';
+import { adminUrl, stateOf } from '../support/setups.ts';
 import type { ContractHost } from './contract-host.ts';
 
 const POINT_SELECT = { use: 'oltp_point_select', with: { tableSize: 1000 } };
@@ -250,6 +252,44 @@ export function contract(host: ContractHost, database: Database) {
       expect(cell).toMatchObject({ emptyReads: 0, errors: { total: 0 } });
       expect(cell.operations).toHaveLength(999);
     }
+  });
+
+  async function tunedJob(on: Api, apply: string[], more: object) {
+    const { name } = await database.account();
+    await database.sql(`CREATE TABLE ${name}.t (id INT PRIMARY KEY, n INT)`);
+    await on.ok('PUT', '/targets/tuned', { url: adminUrl(database, name), allowServerChanges: true });
+    const before = await stateOf(database, name);
+    const tuned = {
+      set: { innodb_io_capacity: 300 },
+      apply: ['CREATE INDEX k ON t (n)', ...apply],
+      revert: ['DROP INDEX k ON t'],
+    };
+    const workloads = [{ use: 'sql', with: { query: 'SELECT n FROM t' } }];
+    const { id } = await on.submit(
+      job({ targets: ['tuned'], workloads, setups: { tuned }, rate: 50, ...more }),
+    );
+    return { id, before, state: () => stateOf(database, name) };
+  }
+
+  it("waits for a setup's statement that outlasts a worker", async () => {
+    const short = await host.shortLived();
+    const { id, before, state } = await tunedJob(short, ['DO SLEEP(10)'], {});
+    const done = await short.finished(id);
+    expect(done).toMatchObject(SUCCEEDED);
+    expect(done.setups[0].apply[1].seconds).toBeGreaterThanOrEqual(10);
+    expect(await state()).toEqual(before);
+  });
+
+  it('puts a server back after lost workers have failed its job', async () => {
+    const { id, before, state } = await tunedJob(api, [], { duration: 300 });
+    await api.until(id, ({ progress }) => progress.phase === 'measuring');
+    expect(await state()).not.toEqual(before);
+    host.killVictim();
+    await api.until(id, ({ progress }) => progress.phase !== 'measuring');
+    await api.until(id, ({ progress }) => progress.phase === 'measuring');
+    host.killVictim();
+    expect(await api.finished(id)).toMatchObject({ error: { code: 'worker_lost' }, unrestored: [] });
+    expect(await state()).toEqual(before);
   });
 
   it('runs and counts a slice once when it is delivered twice', async () => {

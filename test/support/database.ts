@@ -8,8 +8,8 @@ const QUICK = ['--innodb-flush-log-at-trx-commit=0', '--loose-skip-log-bin', '--
 
 export const PASSWORD = 'pw-Zq8-planted';
 
-export async function startDatabase(name: ProgramName, settings: string[] = []) {
-  const server = await startThrowawayServer(program(name), [...QUICK, ...settings]);
+export async function startDatabase(name: ProgramName, settings: string[] = [], launcher: string[] = []) {
+  const server = await startThrowawayServer(program(name), [...QUICK, ...settings], launcher);
   const login = { host: '127.0.0.1', port: server.port, user: 'admin', password: server.password };
   const connect = (database?: string) =>
     mysql.createConnection({ ...login, database, allowPublicKeyRetrieval: true });
@@ -57,10 +57,14 @@ export type Database = Awaited<ReturnType<typeof startDatabase>>;
 export function useDatabase(
   name: ProgramName,
   settings: string[] | (() => Promise<string[]>) = [],
+  launcher = (_: ProgramName): string[] => [],
 ): Database {
   const database = {} as Database;
   beforeAll(async () => {
-    Object.assign(database, await startDatabase(name, Array.isArray(settings) ? settings : await settings()));
+    Object.assign(
+      database,
+      await startDatabase(name, Array.isArray(settings) ? settings : await settings(), launcher(name)),
+    );
   });
   afterAll(() => database.stop?.());
   return database;

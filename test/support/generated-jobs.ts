@@ -147,7 +147,7 @@ export function generateJob(body: object, { serverText }: Options = {}) {
       trialsDone: trials.length,
       trialsTotal: trials.length,
     },
-    ...{ ...judged, checks, notifications: [], estimatedCostUsd: 0 },
+    ...{ ...judged, checks, notifications: [], unrestored: [], estimatedCostUsd: 0 },
   } as JobResult;
 
   function seriesOf({ cell: id, repeat }: { cell: string; repeat: number }): SeriesPoint[] {

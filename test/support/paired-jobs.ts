@@ -75,6 +75,14 @@ export function trialOf(plan: JobPlan, cell: Cell, repeat: number, behave: Behav
   };
 }
 
+export function cellsOf(plan: JobPlan, trials: Map<string, TrialRecord[]>) {
+  const server = { version: null, tls: null, roundTripMs: null };
+  return completeCells(
+    plan.cells.map((cell) => cellResult(cell, trials.get(cell.id), server)),
+    plan,
+  );
+}
+
 /** Adds trials as the aggregator would. `stored` are the cells as the store would give them. */
 export function measureJob(
   body: object,
@@ -86,11 +94,7 @@ export function measureJob(
   const trials = new Map(plan.cells.map(({ id }) => [id, []]));
   for (let due = scheduleOf(plan, []); ; ) {
     for (const { cell, repeat } of due) trials.get(cell.id).push(trialOf(plan, cell, repeat, behave));
-    const server = { version: null, tls: null, roundTripMs: null };
-    const stored = completeCells(
-      plan.cells.map((cell) => cellResult(cell, trials.get(cell.id), server)),
-      plan,
-    );
+    const stored = cellsOf(plan, trials);
     const { trials: more, verdict } = nextRound(plan, stored, baseline);
     due = more.map(({ cell, repeat }) => ({ cell: cellNamed(plan, cell), repeat }));
     if (due.length) continue;

@@ -56,6 +56,7 @@ export const PROGRAMS = {
   'node-24': () => firstOf(() => fromConda('node', ['nodejs=24'])),
   // It needs Perl's modules in their usual places.
   'pt-query-digest': async () => onPath('pt-query-digest'),
+  strace: debian('strace'),
   openssl: debian('openssl'),
 } satisfies Record<string, () => Promise<Program | undefined>>;
 

@@ -105,6 +105,20 @@ it('puts the workers of a new VPC in the chosen zone, and grants the logins that
   expect(may('rds-db:connect', `arn:aws:rds-db:${REGION}:${ACCOUNT}:dbuser:db-ABC/admin`)).toBe(false);
 });
 
+it('lets workers change the listed parameter groups, and no others', () => {
+  const mayChange = (settings: object) => {
+    const { template } = deploy(settings);
+    return ['bench', 'prod'].map((name) =>
+      allows(policiesOf(template).worker, {
+        action: 'rds:ModifyDBParameterGroup',
+        resource: `arn:aws:rds:${REGION}:${ACCOUNT}:pg:${name}`,
+      }),
+    );
+  };
+  expect(mayChange({ parameterGroups: ['bench'] })).toEqual([true, false]);
+  expect(mayChange({})).toEqual([false, false]);
+});
+
 it('gets through the first pass, before the CDK has looked anything up', () => {
   const settings = { vpcId: 'vpc-01', subnetIds: ['subnet-a1'], availabilityZone: `${REGION}a` };
   expect(deploy(settings, {}).worker).toBeDefined();
