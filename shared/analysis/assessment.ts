@@ -8,7 +8,7 @@ import { countsDifferences } from '../contract/threshold.ts';
 import { pairsWithin } from '../planning/cell-pairs.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
-import { type AddedTrial, roundOrder } from '../planning/trial-order.ts';
+import { type AddedTrial, isContest, roundOrder } from '../planning/trial-order.ts';
 import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
 import { withDifferenceChecks } from './checks/difference-checks.ts';
@@ -120,14 +120,15 @@ export function nextRound(
     roundsLeft ? [pair.cell.id, pair.reference.id] : [],
   );
   const wanted = new Set(finalists.length ? finalists : evaluated.flatMap(({ wants }) => wants));
+  // The rounds of a confirmation are none of the other cells'.
+  const used = isContest(plan)
+    ? Math.min(...cells.flatMap(({ id, trials }) => (wanted.has(id) ? trials.length : [])))
+    : repeat;
   const verdict = verdictOf(
     spec,
     evaluated.map(({ check }) => check),
   );
-  if (
-    finalists.length === 0 &&
-    (verdict !== 'inconclusive' || repeat >= spec.maxRepeats || wanted.size === 0)
-  )
+  if (finalists.length === 0 && (verdict !== 'inconclusive' || used >= spec.maxRepeats || wanted.size === 0))
     return { trials: [], probes, verdict };
   const order = roundOrder(
     // Paired cells always run with the same others, or their trials would not be alike.

@@ -1,6 +1,6 @@
 // A job's differences: those that its diff found, and the errors that only one side had in the trials.
 
-import { formatCount, listed } from '../base/text/format.ts';
+import { listed } from '../base/text/format.ts';
 import {
   DIFFERENCE_KINDS,
   type DiffCoverage,
@@ -10,64 +10,7 @@ import {
 import type { OperationComparison } from '../contract/findings.ts';
 import type { CellResult } from '../contract/result.ts';
 import type { Warning } from '../contract/warning.ts';
-import { sum } from '../stats/estimate.ts';
-
-/** Deadlocks and waits for a lock come of the load, and not of the statement. */
-const CONTENTION = ['1213', '1205', '1020'];
-/** That all of an operation's errors fall on one of two equal sides. It is small, since there may be 1,000 operations. */
-const MOST_CHANCE = 1e-6;
-
-interface Attempts {
-  total: number;
-  byCode: Map<string, number>;
-}
-
-function attemptsOf(cells: CellResult[], ids: string[]): Map<string, Attempts> {
-  const byName = new Map<string, Attempts>();
-  for (const { name, events, errors } of cells.flatMap(({ id, operations }) =>
-    ids.includes(id) ? operations : [],
-  )) {
-    const { total = 0, byCode = new Map<string, number>() } = byName.get(name) ?? {};
-    for (const [code, count] of Object.entries(errors.byCode))
-      byCode.set(code, (byCode.get(code) ?? 0) + count);
-    byName.set(name, { total: total + events + (errors.total ?? 0), byCode });
-  }
-  return byName;
-}
-
-/** A write is only ever run in a trial. */
-function trialErrors(diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] {
-  const sides = ([0, 1] as const).map((side) =>
-    attemptsOf(
-      cells,
-      diff.cells.map((pair) => pair[side]),
-    ),
-  );
-  const known = new Set(diff.found.flatMap(({ kind, operation }) => (kind === 'error' ? operation : [])));
-  return [diff.names.cell, diff.names.reference].flatMap((name, side) =>
-    [...(sides[side] ?? [])].flatMap(([operation, ours]) => {
-      const theirs = sides[1 - side]?.get(operation);
-      if (!theirs || known.has(operation)) return [];
-      const share = ours.total / (ours.total + theirs.total);
-      const own = [...ours.byCode].filter(
-        ([code, count]) =>
-          /^\d+$/.test(code) &&
-          !CONTENTION.includes(code) &&
-          !theirs.byCode.has(code) &&
-          share ** count < MOST_CHANCE,
-      );
-      if (own.length === 0) return [];
-      const message = `Only ${name} failed it with error ${listed(own.map(([code]) => code))}, in ${formatCount(sum(own.map(([, count]) => count)))} of ${formatCount(ours.total)} events.`;
-      return {
-        kind: 'error' as const,
-        operation,
-        sql: diff.statements[operation] ?? '',
-        message,
-        plans: null,
-      };
-    }),
-  );
-}
+import { trialErrors } from './trial-errors.ts';
 
 export const foundIn = (diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] => [
   ...diff.found,

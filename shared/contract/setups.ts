@@ -56,8 +56,7 @@ const setupInput = closed({
   revert: statements.describe('Statements that undo those'),
 }).superRefine(({ apply, revert }, context) => {
   if (revert && !apply) refuse(context, 'has "revert" without "apply".');
-  if (!revert && apply?.some((sql) => !['ANALYZE', 'OPTIMIZE'].includes(verbOf(sql))))
-    refuse(context, 'needs "revert", with the statements that undo "apply".');
+  if (apply && !revert) refuse(context, 'needs "revert", with the statements that undo "apply".');
 });
 
 /** Keys that are numbers would lose their order, and with it the reference. */

@@ -12,15 +12,18 @@ export interface Applied {
   setup: string;
   apply: string[];
   revert: string[];
+  builtWith: string;
   schema: Schema;
   bytes: number | null;
   addedBytes?: number | null;
   /** How many of `apply` have begun, and are not known to have failed. */
   begun: number;
-  /** The same for `revert`, by index. */
+  /** The same for `revert`, by index, with those that must not run. */
   reverted: number[];
   /** A statement whose end nobody has seen, with the schema that it began on. */
   running?: { list: 'apply' | 'revert'; index: number; schema: Schema; sinceMs: number } | undefined;
+  /** A statement that may or may not have changed rows. */
+  unseen?: string;
   seconds: Record<'apply' | 'revert', number[]>;
 }
 
@@ -33,6 +36,8 @@ export interface GroupChange {
 export interface WayBack {
   jobId: string;
   target: SqlTarget;
+  /** The same for its server under any address. */
+  identity?: string | null | undefined;
   /** As they were. */
   globals: Variables;
   group?: GroupChange | undefined;

@@ -149,6 +149,8 @@ export interface Plan {
   unsetModes?: string[];
   /** Each trial's sequences may start over: a table is reset, and so is every table that it inserts into. */
   restartsSequences?: boolean;
+  /** Its values are real data, which no stored message may quote. */
+  hasSamples?: boolean;
   /** Set until a worker has read them. */
   files?: { inline: Record<string, string>; uploads: string[] };
   /** Its inserts get new values for their unique keys, once the tables' keys are known. */

@@ -106,7 +106,9 @@ describeWith(['mariadb'], 'diff', () => {
       second_row: 'error: b refuses it: Subquery returns more than 1 row (error 1242).',
       first: expect.stringMatching(/^error: b refuses it: Table .*only_a.* \(error 1146\)/),
       second: expect.stringMatching(/^error: a refuses it, and b does not/),
-      too_large: expect.stringMatching(/^error: Only b failed it with error 1264/),
+      too_large: expect.stringMatching(
+        /^error: b failed it with error 1264 in [\d,]+ of [\d,]+ events, and a in 0 of/,
+      ),
     });
     expect(job.warnings).toContainEqual({
       code: 'refused_by_both',

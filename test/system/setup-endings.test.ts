@@ -72,6 +72,23 @@ describeWith(['mariadb'], 'a server with a setup in force', () => {
     });
   });
 
+  it.each([
+    ['a revert fails', [], ['UPDATE kept SET missing = 1', 'DROP TABLE kept']],
+    [
+      'rows were changed only in part',
+      ['UPDATE kept SET id = 2', 'UPDATE kept SET missing = 1'],
+      ['UPDATE kept SET id = 1', 'DROP TABLE kept'],
+    ],
+  ])('drops nothing after %s, until it is told to forget', async (_, more, revert) => {
+    const changed = { apply: ['CREATE TABLE kept SELECT 1 AS id', ...more], revert };
+    const job = await api.run(jobOf(changed, { duration: '200ms' }));
+    expect(job).toMatchObject({ error: { code: 'not_restored' }, unrestored: [{ statements: revert }] });
+    expect((await api.call('POST', '/targets/db/restore')).body.code).toBe('not_restored');
+    await shop.sql('DROP TABLE kept');
+    expect((await api.ok('DELETE', '/targets/db/restore')).restored).toEqual(revert);
+    expect((await api.job(job.id)).unrestored).toEqual([]);
+  });
+
   it('gets its index again after each reset of its table', async () => {
     const own = await database.account();
     await api.ok('PUT', '/targets/own', { url: own.url, allowServerChanges: true });

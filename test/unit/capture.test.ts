@@ -154,6 +154,8 @@ describe('capture', () => {
     ['password', "SELECT id FROM users WHERE name = 'x' AND password = 'hunter2'"],
     ['password', "INSERT INTO users (name, passwd) VALUES ('x', 'hunter2')"],
     ['password', "SELECT AES_DECRYPT(card, 'hunter2') FROM cards"],
+    ['password', "SELECT id FROM users WHERE password = SHA2(CONCAT(salt, 'hunter2'), 256)"],
+    ['password', "SELECT id FROM users WHERE 'hunter2' = password"],
     ['ddl', 'DROP TABLE hunter2'],
     ['ddl', 'TRUNCATE hunter2'],
     ['administration', 'SET GLOBAL hunter2 = 1'],
@@ -226,6 +228,24 @@ describe('capture', () => {
       for (let hit = 0; hit < 5; hit++) bytes[random.uint32() % bytes.length] = random.uint32();
       expect((await capture(bytes, { writes: true })).used).toBeGreaterThan(20);
     }
+  });
+
+  it('keeps a rare statement before yet another order of the same ones', async () => {
+    const order = (n: number) => [
+      'BEGIN',
+      ...[...n.toString(2)].map((bit) => `SELECT a FROM t${bit}`),
+      'COMMIT',
+    ];
+    const { operations, warnings } = await capture(
+      slowLog([...times(1100, (n) => [...order(n), ...order(n)]).flat(), 'SELECT a FROM rare']),
+    );
+    expect([operations.length, operations.at(-1).name, warnings]).toEqual([1000, 'select_rare', []]);
+  });
+
+  it('has the server refuse a write that a SELECT hides', async () => {
+    const { all, skipped } = await capture(slowLog(['SELECT next_invoice()', 'SELECT NEXT VALUE FOR s']));
+    expect(skipped).toEqual({ write: 1 });
+    expect(all).toContain('"session":["SET SESSION TRANSACTION READ ONLY"]');
   });
 
   it('keeps the 1,000 most frequent operations', async () => {

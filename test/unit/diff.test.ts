@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { withoutValues } from '../../functions/worker/protocols/mysql/mysql-examiner.ts';
+import { withoutValues } from '../../functions/worker/protocols/mysql/explain.ts';
 import { planLines } from '../../functions/worker/protocols/mysql/query-plan.ts';
 import { withDifferenceChecks } from '../../shared/analysis/checks/difference-checks.ts';
 import { readOf } from '../../shared/base/sql/reads.ts';
@@ -69,7 +69,7 @@ it.each([
   [1525, "Incorrect DATE value: 'pri'vate'", "Incorrect DATE value: '?'"],
   [1054, "Unknown column 'a' in 'field list'", "Unknown column 'a' in 'field list'"],
 ])('keeps values out of error %i', (errno, message, kept) =>
-  expect(withoutValues({ errno, message })).toBe(`${kept} (error ${errno})`),
+  expect(withoutValues({ errno, message })).toBe(kept),
 );
 
 describe('a threshold on differences', () => {
@@ -94,6 +94,29 @@ describe('a threshold on differences', () => {
       ['plan', 'result', 'error'].flatMap((kind) => outcomes({ found: [{ kind, operation: 'x' }] })),
     ).toEqual(['pass', 'fail', 'fail']);
     expect(outcomes({ found: [{ kind: 'error', operation: 'x' }] }, 'differences <= 1')).toEqual(['pass']);
+  });
+
+  it.each([
+    [[15, 0], [0, 15], 'fail'],
+    [[999, 1], [0, 1000], 'fail'],
+    [[3, 0], [0, 3], 'inconclusive'],
+    [[1000, 0], [995, 5], 'pass'],
+    [[900, 100], [700, 300], 'pass'],
+  ])('takes %j and %j successes and errors in the trials for a %s', (a, b, outcome) => {
+    const cells = Object.entries({ a, b }).map(([id, [events, total]]) => ({
+      id,
+      operations: [{ name: 'x', events, errors: { total, byCode: total ? { 1062: total } : {} } }],
+    }));
+    const diff = {
+      names: { cell: 'b', reference: 'a' },
+      cells: [['b', 'a']],
+      found: [],
+      unchecked: [],
+      statements: {},
+    };
+    expect(withDifferenceChecks([], specOf('differences == 0'), [diff], cells)[0].check.outcome).toBe(
+      outcome,
+    );
   });
 
   it('does not pass while an operation is unchecked', () =>

@@ -1,4 +1,5 @@
 import { describe, expect, it } from 'vitest';
+import { dropsOriginal } from '../../functions/worker/setups/schema.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { nextRound } from '../../shared/analysis/assessment.ts';
 import { judge } from '../../shared/analysis/judge.ts';
@@ -103,6 +104,26 @@ it('writes values as SET takes them, and knows them again', () => {
     hasTaken('mrr=off', 'a=on,mrr=off'),
     hasTaken('100M', '134217728'),
   ]).toEqual([true, true, true, false]);
+});
+
+describe('a revert', () => {
+  const before = {
+    'table a': 'names cid:1 cday:2',
+    'table b': 'names cid:1 iday:3',
+    'table old': 'names cid:1',
+  };
+  const now = { ...before, 'table a': 'names cid:1 cday:2 iday:3', 'table new': 'names cid:1' };
+
+  it.each([
+    ['ALTER TABLE a DROP INDEX day', false],
+    ['DROP TABLE IF EXISTS new', false],
+    ['DROP INDEX `Day` ON b', true],
+    ['ALTER TABLE a DROP day', true],
+    ['DROP TABLE new, old', true],
+    ['DROP TABLE db.old', true],
+  ])("knows whether %s drops something of the user's", (sql, drops) =>
+    expect(dropsOriginal(sql, before, now, false)).toBe(drops),
+  );
 });
 
 describe('a grid', () => {

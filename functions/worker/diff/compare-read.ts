@@ -7,7 +7,7 @@ import type { Value } from '../values/value.ts';
 import { type Answer, askBoth, type Both, type Digest, type Examiner, mapBoth } from './examiner.ts';
 
 type Outcome =
-  | { outcome: 'same' | 'unrepeatable' | 'too slow' | 'writes' | 'not asked' | 'both refuse' }
+  | { outcome: 'same' | 'unrepeatable' | 'unchecked' | 'writes' | 'not asked' | 'both refuse' }
   | { outcome: 'different'; message: string }
   | { outcome: 'refused'; refusals: Both<string | undefined> };
 
@@ -63,13 +63,13 @@ async function readLater(
   return later;
 }
 
-/** Rows that tie under ORDER BY may come in any order, and a LIMIT may take any of them. */
+/** Rows that tie under ORDER BY may come in any order, and a LIMIT may take any of them. Undefined where there is no telling. */
 async function isDueToTies(
   reads: Both<Read>,
   examiners: Both<Examiner>,
   found: Both<Digest>,
   inOrder: boolean,
-): Promise<boolean> {
+): Promise<boolean | undefined> {
   const isLimited = reads.some((read) => read.isLimited);
   if (found[0].rows !== found[1].rows || !(isLimited || hasSameRows(...found))) return false;
   const sorted = (direction: 'ASC' | 'DESC'): Promise<Both<Digest> | undefined> =>
@@ -78,7 +78,8 @@ async function isDueToTies(
       mapBoth(reads, (read, side) => read.sorted(found[side].columns.length, direction)),
     );
   const [up, down] = [await sorted('ASC'), await sorted('DESC')];
-  if (!up || !down || agree(...up, inOrder) || agree(...down, inOrder)) return true;
+  if (!up || !down) return inOrder ? undefined : true;
+  if (agree(...up, inOrder) || agree(...down, inOrder)) return true;
   return !inOrder && !hasSameRows(up[1], down[1]);
 }
 
@@ -91,13 +92,15 @@ async function confirm(
   const [texts, inOrder] = [mapBoth(reads, ({ sql }) => sql), reads.every(({ isOrdered }) => isOrdered)];
   if (reads.some(({ mayVary }) => mayVary)) return { outcome: 'unrepeatable' };
   const again = await readBoth(examiners, texts);
-  if (!again) return { outcome: 'too slow' };
+  if (!again) return { outcome: 'unchecked' };
   if (agree(...again, inOrder)) return { outcome: 'same' };
   const later = await readLater(examiners, texts, clock);
-  if (!later) return { outcome: 'too slow' };
+  if (!later) return { outcome: 'unchecked' };
   const isSteady = mapBoth(again, (first, side) => agree(first, later[side], hasSameRows(...again)));
-  if (!isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder)))
-    return { outcome: 'unrepeatable' };
+  const areTies = !isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder));
+  if (areTies) return { outcome: 'unrepeatable' };
+  const mayBeInnerTies = again[0].rows === again[1].rows && reads.some(({ hasInnerOrder }) => hasInnerOrder);
+  if (areTies === undefined || mayBeInnerTies) return { outcome: 'unchecked' };
   return { outcome: 'different', message: mismatchText(again, names) };
 }
 
@@ -109,9 +112,7 @@ export async function compareRead(
 ): Promise<ReadComparison> {
   const answers = await askBoth(examiners, (examiner, side) => examiner.read(reads[side].sql, DIGITS));
   const [ours, theirs] = answers;
-  const first = [theirs, ours].filter(isDigest).find(({ firstRow }) => firstRow);
-  const row =
-    first && new Map(first.columns.map(({ name }, at) => [name.toLowerCase(), first.firstRow?.[at] ?? null]));
+  const [row] = [theirs, ours].filter(isDigest).flatMap(({ firstRow }) => firstRow ?? []);
   if (isDigest(ours) && isDigest(theirs)) {
     const inOrder = reads.every(({ isOrdered }) => isOrdered);
     return {
@@ -120,7 +121,7 @@ export async function compareRead(
     };
   }
   const obstacle = answers.find((answer) => typeof answer === 'string');
-  if (obstacle) return { row, outcome: obstacle };
+  if (obstacle) return { row, outcome: obstacle === 'too slow' ? 'unchecked' : obstacle };
   const refusals = mapBoth(answers, refusalIn);
   return refusals.every(Boolean) ? { row, outcome: 'both refuse' } : { row, outcome: 'refused', refusals };
 }

@@ -12,8 +12,8 @@ export interface Digest {
   inAnyOrder: number;
   /** Each sum is equal for the same values in any order. */
   columns: { name: string; sum: number }[];
-  /** For later steps to capture from. It is never stored. */
-  firstRow: Value[] | undefined;
+  /** By column in lower case, for later steps to capture from. It is never stored. */
+  firstRow: Map<string, Value> | undefined;
 }
 
 /** `refusal` is the server's message, with any values taken out. */

@@ -32,9 +32,9 @@ async function compareStep(name: string, step: SampledStep, sampling: Sampling):
     if (found.outcome === 'different') findings.add('result', name, step, found.message);
     if (found.outcome === 'refused') findings.addRefusal(name, step, found.refusals);
     if (found.outcome === 'unrepeatable') findings.unrepeatable.add(name);
-    if (found.outcome === 'too slow') findings.unchecked.add(name);
+    if (found.outcome === 'unchecked') findings.unchecked.add(name);
     // With other values, an unordered LIMIT may take all the rows that there are.
-    if (['different', 'refused', 'too slow', 'writes'].includes(found.outcome)) settled.add(key);
+    if (['different', 'refused', 'unchecked', 'writes'].includes(found.outcome)) settled.add(key);
   }
   const row = seen.get(id);
   step.capture((column): Value => row?.get(column.toLowerCase()) ?? null);

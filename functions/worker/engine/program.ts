@@ -49,6 +49,7 @@ export interface Program {
   operations: ProgramOperation[];
   session: string[];
   unsetModes: string[];
+  hasSamples: boolean;
   slots: Slots;
   /** Over the mix of operations. */
   meanThinkMs: number;
@@ -99,6 +100,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
     operations,
     session: plan.session ?? [],
     unsetModes: plan.unsetModes ?? [],
+    hasSamples: plan.hasSamples ?? false,
     slots,
     meanThinkMs:
       plan.operations.reduce((sum, { weight, thinkMs = 0 }) => sum + weight * thinkMs, 0) / totalWeight,

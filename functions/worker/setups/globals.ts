@@ -88,6 +88,15 @@ async function setInGroup(
     if (names.every(hasArrived) && !(await groups.isApplying(host))) break;
     if (Date.now() > deadlineMs) throw new OutOfTime();
   }
+  const shown = await db.globals(names);
+  const stuck = names.find(
+    (variable) => !(variable in wanted) && shown[variable] !== wayBack.globals[variable],
+  );
+  if (stuck)
+    throw failed(
+      'revert_failed',
+      `Parameter group ${name} is put back, but after 5 minutes ${stuck} is still ${shown[stuck]}, and was ${wayBack.globals[stuck]}.`,
+    );
   await db.awaitEffect(change);
 }
 

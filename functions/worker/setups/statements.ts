@@ -6,7 +6,7 @@ import type { SetupResult } from '../../../shared/contract/setups.ts';
 import type { Setup } from '../../../shared/planning/setups.ts';
 import type { Applied, Schema } from '../../../shared/store/way-back-store.ts';
 import { type Change, saveWayBack } from './change.ts';
-import { dropsOriginal, isDdl, schemaChanges } from './schema.ts';
+import { dropsOriginal, isDdl, mayChangeRows, schemaChanges } from './schema.ts';
 
 type List = 'apply' | 'revert';
 
@@ -61,9 +61,23 @@ async function settle(change: Change, applied: Applied): Promise<string | undefi
   const sql = applied[running.list][running.index] as string;
   const hasTakenEffect =
     !isDdl(sql) || schemaChanges(running.schema, await schemaNow(change, applied)).length > 0;
+  if (mayChangeRows(sql)) applied.unseen = sql;
   noteEnd(applied, hasTakenEffect);
   await saveWayBack(change);
   return hasTakenEffect ? undefined : sql;
+}
+
+/** The undoing of rows that were never changed would do harm, and so would going on without it. */
+function refuseToGuess({ setup, apply, revert, begun, unseen }: Applied): void {
+  const isPartial = begun < apply.length && apply.slice(0, begun).some(mayChangeRows);
+  if (!revert.some(mayChangeRows) || !(isPartial || unseen)) return;
+  const doubt = unseen
+    ? `Nobody saw how "${excerpt(unseen, 200)}" ended`
+    : `Only ${begun} of the ${apply.length} statements of its apply ran`;
+  throw failed(
+    'revert_failed',
+    `Setup ${setup} changes rows. ${doubt}, so check which of its revert is due, and then use --forget.`,
+  );
 }
 
 /** Gives what was applied, once the schema is as it was. */
@@ -71,34 +85,56 @@ export async function revert(change: Change): Promise<Applied | undefined> {
   const { applied } = change.wayBack;
   if (!applied) return undefined;
   await settle(change, applied);
-  const begun = applied.apply.slice(0, applied.begun);
-  const errors: { sql: string; message: string }[] = [];
+  refuseToGuess(applied);
+  const isWhole = applied.begun === applied.apply.length;
+  const changesLeft = async (): Promise<string[]> =>
+    schemaChanges(applied.schema, await schemaNow(change, applied));
+  let failure: { sql: string; message: string } | undefined;
   for (const [index, sql] of applied.revert.entries()) {
-    const now = await schemaNow(change, applied);
+    if (applied.reverted.includes(index)) continue;
     // After part of `apply`, only what there is a sign of is undone.
-    const isOwed =
-      begun.length === applied.apply.length ||
-      (isDdl(sql) ? schemaChanges(applied.schema, now).length > 0 : !begun.every(isDdl));
-    if (!isOwed || applied.reverted.includes(index) || dropsOriginal(sql, applied.schema, now)) continue;
-    await run(change, applied, 'revert', index).catch((error) => {
+    const isOwed = isWhole || (!mayChangeRows(sql) && (await changesLeft()).length > 0);
+    if (!isOwed || dropsOriginal(sql, applied.schema, await schemaNow(change, applied), isWhole)) {
+      applied.reverted.push(index);
+      await saveWayBack(change);
+      continue;
+    }
+    try {
+      await run(change, applied, 'revert', index);
+    } catch (error) {
       if (toFailure(error).code === 'connection_lost') throw error;
-      errors.push({ sql, message: toFailure(error).message });
-    });
+      failure = { sql, message: toFailure(error).message };
+      // A later statement may drop the only copy of what this one was to bring back.
+      if (!isDdl(sql) || (isWhole && (await changesLeft()).length > 0)) break;
+    }
   }
-  const left = schemaChanges(applied.schema, await schemaNow(change, applied));
-  const error = errors.find(({ sql }) => left.length > 0 || !isDdl(sql));
-  if (error || left.length > 0) {
+  const left = await changesLeft();
+  if (left.length > 0 || (failure && !isDdl(failure.sql))) {
     const schema = left.length > 0 && `After the revert of setup ${applied.setup}, ${listed(left, 5)}.`;
-    throw failed('revert_failed', [error?.message, schema].filter(Boolean).join(' '));
+    throw failed('revert_failed', [failure?.message, schema].filter(Boolean).join(' '));
   }
   change.wayBack.applied = undefined;
   await saveWayBack(change);
   return applied;
 }
 
+/** These shape what a statement builds, and changing them later does not. */
+const builtWith = ({ set }: Setup): string =>
+  JSON.stringify(
+    Object.entries(set).filter(([name]) =>
+      /^innodb_(fill_factor|default_row_format|compression_\w+|file_per_table)$/.test(name),
+    ),
+  );
+
 /** Whether these statements are in force, or on their way there in this very task. */
-export function isApplied({ wayBack: { applied } }: Change, { apply }: Setup, isResumed: boolean): boolean {
-  if (!applied || applied.reverted.length > 0 || JSON.stringify(applied.apply) !== JSON.stringify(apply))
+export function isApplied({ wayBack: { applied } }: Change, setup: Setup, isResumed: boolean): boolean {
+  const { apply } = setup;
+  if (
+    !applied ||
+    applied.reverted.length > 0 ||
+    applied.builtWith !== builtWith(setup) ||
+    JSON.stringify(applied.apply) !== JSON.stringify(apply)
+  )
     return false;
   return isResumed || (applied.begun === apply.length && !applied.running);
 }
@@ -111,6 +147,7 @@ export async function apply(
   const { db, wayBack } = change;
   wayBack.applied ??= {
     ...{ setup: setup.name, apply: setup.apply, revert: setup.revert, begun: 0, reverted: [] },
+    builtWith: builtWith(setup),
     schema: await schemaNow(change, setup),
     bytes: await db.bytesOf(setup.apply),
     seconds: { apply: [], revert: [] },

@@ -11,7 +11,6 @@ import {
   setupsOf,
   variablesOf,
 } from '../../../shared/planning/setups.ts';
-import { unrestoredOf } from '../../../shared/service/unrestored.ts';
 import type { JobRecord } from '../../../shared/store/job-record.ts';
 import type { Task, TaskOutcome } from '../../../shared/store/messages.ts';
 import type { Services } from '../../../shared/store/store.ts';
@@ -67,13 +66,15 @@ async function change(context: Context, held: Change, server: SqlServer): Promis
   // Setups that are in force together have the same statements.
   const [first] = setups;
   if (!first || !isApplied(held, first, Boolean(task.part))) await revertTimed(held);
-  const applied = first?.apply.length ? await apply(held, first) : {};
-  for (const setup of setups) {
-    const settings = await setVariables(context, held, server, setup);
-    await store.results.updateSetup(task.jobId, blankResult(server.target.name, setup.name), {
-      settings,
-      ...applied,
+  const { name: target } = server.target;
+  for (const setup of setups)
+    await store.results.updateSetup(task.jobId, blankResult(target, setup.name), {
+      settings: await setVariables(context, held, server, setup),
     });
+  if (first?.apply.length) {
+    const applied = await apply(held, first);
+    for (const { name } of setups)
+      await store.results.updateSetup(task.jobId, blankResult(target, name), applied);
   }
   // For every setup alike, or those that upset the cache would meet another one than the rest.
   if (first && all.some((setup) => setup.apply.length > 0 || 'innodb_buffer_pool_size' in setup.set))
@@ -89,8 +90,18 @@ export async function changeServer(context: Context): Promise<TaskOutcome> {
   const { target } = server;
   await server.withConnection(signal, (db) =>
     db.withLock(CHANGE_LOCK, context, async () => {
-      const wayBack = (await store.waysBack.get(target.name)) ?? { jobId: task.jobId, target, globals: {} };
-      if (wayBack.jobId !== task.jobId) throw failed('not_restored', unrestoredOf(wayBack).message);
+      const { identity } = context.runState.pairingFacts?.servers?.[target.name] ?? {};
+      const onServer = (await store.waysBack.pending()).filter(
+        (one) => one.target.name === target.name || (identity && one.identity === identity),
+      );
+      // Its changes would be taken for the server's own state, and put back in the end.
+      const other = onServer.find(({ jobId }) => jobId !== task.jobId);
+      if (other)
+        throw failed(
+          'target_in_use',
+          `Job ${other.jobId} has changed the server of ${target.name}, as target ${other.target.name}. Wait for it, or restore that target. Give both the same group, and their jobs take turns.`,
+        );
+      const wayBack = onServer[0] ?? { jobId: task.jobId, target, identity, globals: {} };
       await change(context, { ...context, db, wayBack }, server);
     }),
   );

@@ -93,7 +93,8 @@ async function followSlices(
       signal,
     );
     const slices = await slicesOf(context);
-    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) return {};
+    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done'))
+      return checkInForce(context).then(() => ({}));
     if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
     if (ranMs > 0 && leftMs > everyMs) for (const live of lives) await live.update();
   }

@@ -9,6 +9,7 @@ import type { CellResult } from '../../contract/result.ts';
 import { countsDifferences, parseCondition, satisfies, type Threshold } from '../../contract/threshold.ts';
 import { isChosen } from '../../planning/factors.ts';
 import { foundIn } from '../differences.ts';
+import { unprovenOperations } from '../trial-errors.ts';
 import type { EvaluatedCheck } from './checks.ts';
 
 const operationsText = (names: string[]): string =>
@@ -27,7 +28,7 @@ function findingOf(
     ? `${cell} has ${plural(observed, 'difference')} from ${reference} in errors or results, in ${operationsText(unique(found.map(({ operation }) => operation)))}.`
     : `No error${diff.results ? ' or sampled result' : ''} differs between ${cell} and ${reference}.`;
   if (!satisfies(observed, parseCondition(check))) return { observed, outcome: 'fail', reason: fact };
-  const unchecked = diff.unchecked.filter(isNamed);
+  const unchecked = unique([...diff.unchecked, ...unprovenOperations(diff, cells)]).filter(isNamed);
   return unchecked.length
     ? {
         observed,

@@ -32,6 +32,8 @@ export interface Read {
   sql: string;
   isOrdered: boolean;
   isLimited: boolean;
+  /** A subquery's LIMIT or a window goes by an order, whose ties cannot be broken from outside. */
+  hasInnerOrder: boolean;
   /** Two servers with the same rows may rightly give other results for it. */
   mayVary: boolean;
   /** The same read, with rows that it leaves in any order sorted by all of its columns. */
@@ -72,6 +74,7 @@ export function readOf(text: string): Read | undefined {
     sql,
     isOrdered,
     isLimited: limit >= 0,
+    hasInnerOrder: code.some(({ key }, at) => key === 'OVER' || (key === 'LIMIT' && !isOuter(at))),
     mayVary: code.some((_, index) => variesAt(code, index)),
     sorted(columns, direction) {
       const all = Array.from({ length: columns }, (_, column) => `${column + 1} ${direction}`).join(', ');

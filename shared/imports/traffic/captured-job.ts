@@ -80,8 +80,25 @@ function operationsIn(traffic: Traffic, database: string | undefined): SampledOp
     .sort(byCount);
 }
 
-function warningsOf({ fastestSeconds, isSampled, queries, unreadableLines }: Traffic): Warning[] {
+/** A loop in an application makes a transaction of each length, and those must not crowd out statements that nothing else has. */
+function coveringFirst(operations: SampledOperation[]): SampledOperation[] {
+  const covered = new Set<string>();
+  const first = operations.filter(({ queries }, rank) => {
+    const isWanted = rank < LIMITS.operations / 2 || queries.some(({ id }) => !covered.has(id));
+    for (const { id } of queries) covered.add(id);
+    return isWanted;
+  });
+  return [...new Set([...first, ...operations])];
+}
+
+function warningsOf(
+  { fastestSeconds, isSampled, queries, unreadableLines }: Traffic,
+  uncovered: number,
+): Warning[] {
   const messages = {
+    not_covered:
+      uncovered > 0 &&
+      `${plural(uncovered, 'rare fingerprint')} did not fit in the job, so a diff says nothing of them.`,
     biased_mix:
       fastestSeconds >= SLOW_SECONDS &&
       fastestSeconds < Infinity &&
@@ -105,17 +122,19 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
   const database = wanted ? Buffer.from(wanted).toString('latin1') : busiestDatabase(traffic.operations.all);
   const [operations, files]: [Record<string, object>, Capture['files']] = [{}, {}];
   const listed: CaptureSummary['operations'] = [];
-  const taken = new Set<string>();
+  const [taken, covered, uncovered] = [new Set<string>(), new Set<string>(), new Set<string>()];
   let [bytes, used] = [0, 0];
-  for (const operation of operationsIn(traffic, database)) {
+  for (const operation of coveringFirst(operationsIn(traffic, database))) {
     const { count, ending, statements } = operation;
     const { steps, columns } =
       listed.length < LIMITS.operations ? sampledValues(operation) : { steps: [], columns: [] };
     const size = Buffer.byteLength(JSON.stringify(steps)) + folder.length + 200;
     if (steps.length === 0 || bytes + size > OPERATIONS_BYTES) {
       traffic.skip('rare', statements);
+      for (const { id } of operation.queries) if (!covered.has(id)) uncovered.add(id);
       continue;
     }
+    for (const { id } of operation.queries) covered.add(id);
     const own = unusedName(operationName(operation), taken);
     const values = columns[0] && `${folder}/${own}.csv`;
     if (values) {
@@ -132,7 +151,11 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
     bytes += size;
     used += statements;
   }
-  const options = { dbPsMode: 'disable', ...(traffic.keepsWrites && { freshKeys: true }), operations };
+  // A SELECT can call a function that writes, which only the server knows.
+  const guard = traffic.keepsWrites
+    ? { freshKeys: true }
+    : { session: ['SET SESSION TRANSACTION READ ONLY'] };
+  const options = { dbPsMode: 'disable', ...guard, operations };
   return {
     summary: {
       statements: traffic.statements,
@@ -141,8 +164,8 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
       skipped: traffic.skipped,
       unreadableLines: traffic.unreadableLines,
       database: database === undefined ? null : decoded(database),
-      operations: listed,
-      warnings: warningsOf(traffic),
+      operations: listed.sort((a, b) => b.count - a.count),
+      warnings: warningsOf(traffic, [...uncovered].filter((id) => !covered.has(id)).length),
     },
     job: { name, dataset: 'existing', workloads: [{ use: 'sql', label: 'traffic', with: options }] },
     files,

@@ -34,6 +34,7 @@ const ABOUT_SERVER = [
 ];
 const NAMED_LOCKS = ['GET_LOCK', 'RELEASE_LOCK', 'RELEASE_ALL_LOCKS'];
 const SECRET_NAME = /passw(or)?d|passphrase|pwd|secret|(^|_)pass($|_)/i;
+const COMPARING = ['=', '<=>', '<>', '!=', 'LIKE', 'IN'];
 const SECRET_WORDS = /^(IDENTIFIED|(AES|DES)_(EN|DE)CRYPT|ENCRYPT|ENCODE|DECODE|OLD_PASSWORD)$/;
 
 export const isSystemDatabase = (name: string | undefined): boolean =>
@@ -43,12 +44,15 @@ export const isSystemDatabase = (name: string | undefined): boolean =>
 function carriesPassword(code: Code[], valueNames: string[]): boolean {
   if (valueNames.length === 0) return false;
   const isCall = keyAt(code, 0) === 'CALL';
+  const isCompared = (at: number): boolean =>
+    [at - 1, at + 1].some((beside) => COMPARING.includes(keyAt(code, beside)));
   return (
     [...valueNames, ...(readInsert(code)?.columns ?? [])].some((name) => SECRET_NAME.test(name)) ||
     code.some(
       (token, at) =>
         SECRET_WORDS.test(token.key) ||
         ((isCall ||
+          isCompared(at) ||
           keyAt(code, at + 1) === '(' ||
           keyAt(code, at + 1) === 'FOR' ||
           token.kind === 'variable') &&
@@ -91,5 +95,8 @@ export function kindOf(sql: string, valueNames: string[]): StatementKind {
   if (kind !== 'read' && kind !== 'write') return kind;
   if (isAboutServer(sql, code)) return 'administration';
   if (code.some(({ key, kind }) => key === ';' || kind === 'parameter')) return 'unknown';
-  return kind === 'read' && onlyReads(sql) ? 'read' : 'write';
+  const movesSequence = code.some(
+    ({ key }, at) => /^(NEXT|SET)VAL$/.test(key) || hasKeys(code, at, 'NEXT', 'VALUE'),
+  );
+  return kind === 'read' && onlyReads(sql) && !movesSequence ? 'read' : 'write';
 }

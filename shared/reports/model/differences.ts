@@ -62,7 +62,7 @@ export function coverageLines(job: Diffed): string[] {
     const notes: [string[], string][] = [
       [leftOut, 'Not measured, because a side refuses a statement'],
       [unrepeatable, 'Results that a statement does not fix were passed over in'],
-      [unchecked, 'Too slow or too unlike to compare'],
+      [unchecked, 'Could not be compared'],
     ];
     return [
       `Compared ${compared} on ${names.cell} and ${names.reference}${settingOf(pair, job)}${isSame ? ', and found no difference' : ''}.`,

@@ -167,7 +167,7 @@ export const sqlWorkload = defineWorkload({
       session,
       prepared: shared.dbPsMode === 'auto',
       freshKeys: shared.freshKeys,
-      ...(hasValues && { unsetModes: ['NO_BACKSLASH_ESCAPES'] }),
+      ...(hasValues && { hasSamples: true, unsetModes: ['NO_BACKSLASH_ESCAPES'] }),
       ...((hasValues || shared.uploads) && { files: { inline: shared.files ?? {}, uploads: files.uploads } }),
     };
   },

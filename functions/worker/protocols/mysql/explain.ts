@@ -21,6 +21,19 @@ const HANGING_UP = [1053, 1927, 4031];
 export const CANNOT_PREPARE = 1295;
 export const DENIED = [1044, 1142, 1143, 1227, 1370];
 
+const SYNTAX = 1064;
+/** Bad syntax, and an unknown column, table, database or routine. */
+export const MISTAKES = [SYNTAX, 1054, 1146, 1049, 1305, 1136];
+/** Their messages quote names only. The last are ONLY_FULL_GROUP_BY, an ambiguous column, an unknown index or variable, and a broken view. */
+const NAMING = [...MISTAKES, ...DENIED, 1055, 1140, 3065, 1052, 1176, 1193, 1356];
+
+/** Other messages may quote a value from a row or from the statement. */
+export function withoutValues({ errno = 0, message }: DriverError): string {
+  const near = / near '([A-Za-z_]\w*)/.exec(message)?.[1];
+  if (errno === SYNTAX) return `syntax error${near ? ` at "${near}"` : ''}`;
+  return NAMING.includes(errno) ? message : message.replace(/['"].*['"]|['"].*/s, "'?'");
+}
+
 const OTHER_DIALECTS = ['ORACLE', 'MSSQL', 'EMPTY_STRING_IS_NULL'];
 
 export const CONNECTION_LOST: Fault = {

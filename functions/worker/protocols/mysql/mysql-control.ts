@@ -22,7 +22,8 @@ const ONLY_GLOBAL = [1229, 1621];
 const SPOILER = "SESSION autocommit = 'dbswarm'";
 /** Some servers act on a size while they check it. */
 const CHECKED_BY_DOING = /^innodb_\w+_(size|capacity)$/;
-const RESIZING = /^(requested|resizing|disabl|withdraw|buffer pool \d|latching|will retry|also)/i;
+const RESIZING = /^(?!.*failed)(requested|resizing|disabl|withdraw|buffer pool \d|latching|will retry|also)/i;
+const RESIZING_MS = 600_000;
 const WARMING_MS = 60_000;
 
 async function showAll(admin: Admin, scope: 'GLOBAL' | 'SESSION'): Promise<[string, string][]> {
@@ -149,8 +150,14 @@ export const controlOf = (admin: Admin): ServerControl => ({
   },
   async awaitEffect({ signal, deadlineMs }) {
     const name = 'innodb_buffer_pool_resize_status';
+    const untilMs = Date.now() + RESIZING_MS;
     while (RESIZING.test((await admin.show('GLOBAL STATUS', [name])).get(name) ?? '')) {
       if (Date.now() > deadlineMs) throw new OutOfTime();
+      if (Date.now() > untilMs)
+        throw failed(
+          'bad_setting',
+          `Target ${admin.target.name} has not resized its buffer pool in 10 minutes. An open transaction can hold that up.`,
+        );
       await sleep(100, undefined, { signal });
     }
   },

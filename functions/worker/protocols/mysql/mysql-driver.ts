@@ -15,7 +15,13 @@ import {
 } from './admin.ts';
 import { type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
-import { CANNOT_PREPARE, CONNECTION_LOST, type DriverError, explainQueryError } from './explain.ts';
+import {
+  CANNOT_PREPARE,
+  CONNECTION_LOST,
+  type DriverError,
+  explainQueryError,
+  withoutValues,
+} from './explain.ts';
 import { withPlaceholders } from './literals.ts';
 import { PlainSession } from './plain-session.ts';
 
@@ -85,7 +91,13 @@ export function createMysqlDriver(
     const gate: Listener = {
       meters: listener.meters,
       replied: (replyKind, read, changed) => isOpen && listener.replied(replyKind, read, changed),
-      refused: (fault) => isOpen && listener.refused(fault),
+      refused: (fault) =>
+        isOpen &&
+        listener.refused(
+          program.hasSamples
+            ? { ...fault, message: withoutValues({ ...fault, errno: Number(fault.code) }) }
+            : fault,
+        ),
       lost: (fault) => isOpen && listener.lost(fault),
     };
     const sender: Sender = kind === 'direct' ? new DirectSession(gate, slowPaths) : new PlainSession(gate);

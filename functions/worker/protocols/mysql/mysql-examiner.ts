@@ -5,37 +5,26 @@ import { said } from '../network-errors.ts';
 import type { Admin } from './admin.ts';
 import {
   CANNOT_PREPARE,
-  DENIED,
   type DriverError,
   explainQueryError,
   faultOf,
   isServerError,
+  withoutValues,
 } from './explain.ts';
 import { render, withPlaceholders } from './literals.ts';
 import { setUpSession } from './mysql-driver.ts';
-import { checkCaptures, MISTAKES } from './preflight.ts';
+import { checkCaptures } from './preflight.ts';
 import { planLines } from './query-plan.ts';
 import { ResultDigest } from './result-digest.ts';
 
 const READ_SECONDS = 10;
-const [SYNTAX, WRITE_IN_READ_ONLY] = [1064, 1792];
+const WRITE_IN_READ_ONLY = 1792;
 /** The two servers' time limits, an interruption, an aborted sort, and waits for a lock. */
 const TOO_SLOW = [3024, 1969, 1317, 1028, 1205, 1213];
-/** Their messages quote names only. After the first two lists: ONLY_FULL_GROUP_BY, an ambiguous column, an unknown index or variable, and a broken view. */
-const NAMING = [...MISTAKES, ...DENIED, 1055, 1140, 3065, 1052, 1176, 1193, 1356];
 const EXPLAINABLE = ['SELECT', 'TABLE', 'UPDATE', 'DELETE'];
 
-/** Other messages may quote a value from a row or from the statement. */
-export function withoutValues({ errno, message }: DriverError & { errno: number }): string {
-  const near = / near '([A-Za-z_]\w*)/.exec(message)?.[1];
-  const text =
-    errno === SYNTAX
-      ? `syntax error${near ? ` at "${near}"` : ''}`
-      : NAMING.includes(errno)
-        ? message
-        : message.replace(/['"].*['"]|['"].*/s, "'?'");
-  return `${said({ message: text })} (error ${errno})`;
-}
+const refusalText = (error: DriverError & { errno: number }): string =>
+  `${said({ message: withoutValues(error) })} (error ${error.errno})`;
 
 export async function examinerOf(admin: Admin, program: Program): Promise<Examiner> {
   await setUpSession(admin, program);
@@ -72,7 +61,7 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
       const reply = await admin
         .prepare(statement.prepared ? withPlaceholders(statement) : textOf(drawn))
         .catch(refused);
-      if ('errno' in reply) return reply.errno === CANNOT_PREPARE ? undefined : withoutValues(reply);
+      if ('errno' in reply) return reply.errno === CANNOT_PREPARE ? undefined : refusalText(reply);
       reply.close();
       checkCaptures(statement, reply, `on target ${admin.target.name}`);
       return undefined;
@@ -96,7 +85,7 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
       } catch (thrown) {
         const error = refused(thrown);
         if (error.errno === WRITE_IN_READ_ONLY) return 'writes';
-        return TOO_SLOW.includes(error.errno) ? 'too slow' : { refusal: withoutValues(error) };
+        return TOO_SLOW.includes(error.errno) ? 'too slow' : { refusal: refusalText(error) };
       }
     },
   };

@@ -13,12 +13,17 @@ import { createScope } from '../../values/scope.ts';
 import type { Value } from '../../values/value.ts';
 import type { Admin, PreparedStatement } from './admin.ts';
 import { findColumn, isInsertId } from './capture.ts';
-import { CANNOT_PREPARE, DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
+import {
+  CANNOT_PREPARE,
+  DENIED,
+  type DriverError,
+  explainQueryError,
+  isServerError,
+  MISTAKES,
+  withoutValues,
+} from './explain.ts';
 import { render, withPlaceholders } from './literals.ts';
 import { setUpSession } from './mysql-driver.ts';
-
-/** Bad syntax, and an unknown column, table, database or routine. */
-export const MISTAKES = [1064, 1054, 1146, 1049, 1305, 1136];
 
 /** `connections` are those that this one server gets. */
 export function checkRoom(
@@ -66,6 +71,7 @@ async function checkStatement(
   statement: Statement,
   values: Value[],
   where: string,
+  hasSamples: boolean,
 ): Promise<void> {
   const shape = withPlaceholders(statement);
   let prepared: PreparedStatement;
@@ -79,6 +85,7 @@ async function checkStatement(
     if (!statement.prepared && isServerError(error) && ![...MISTAKES, ...DENIED].includes(error.errno))
       return;
     if (error.errno === CANNOT_PREPARE) return;
+    if (hasSamples) error.message = withoutValues(error);
     throw explainQueryError(error, admin.target, `run "${excerpt(shape, 200)}" (${where})`, admin.modes);
   }
   prepared.close();
@@ -113,7 +120,13 @@ export async function checkStatements(admin: Admin, { plan, label }: Variant): P
       drawStep(step, scope);
       for (const statement of step.statements.filter((candidate) => !checked.has(candidate))) {
         checked.add(statement);
-        await checkStatement(admin, statement, scope.values, `${label}, operation ${operation.name}`);
+        await checkStatement(
+          admin,
+          statement,
+          scope.values,
+          `${label}, operation ${operation.name}`,
+          program.hasSamples,
+        );
       }
       // A stand-in that is legal wherever a value is, LIMIT included.
       for (const { slot } of step.statements[0]?.captures ?? []) scope.values[slot] = 1;

@@ -7,6 +7,8 @@ import { columnValue } from './capture.ts';
 
 export interface ResultColumn {
   name: string;
+  /** Empty for an expression, whose name is its text, with any values in it. */
+  orgName?: string;
   columnType?: number;
   characterSet?: number;
 }
@@ -39,7 +41,10 @@ export class ResultDigest {
       rows: 0,
       inOrder: '',
       inAnyOrder: 0,
-      columns: columns.map(({ name }) => ({ name, sum: 0 })),
+      columns: columns.map(({ name, orgName }, at) => ({
+        name: orgName && /^\w+$/.test(name) ? name : `#${at + 1}`,
+        sum: 0,
+      })),
       firstRow: undefined,
     };
   }
@@ -55,8 +60,11 @@ export class ResultDigest {
     this.inOrder.update(hash);
     digest.inAnyOrder = (digest.inAnyOrder + hash.readUIntLE(0, SUM_BYTES)) % 256 ** SUM_BYTES;
     digest.rows++;
-    digest.firstRow ??= columns.map(({ columnType = 0, characterSet = 0 }, at) =>
-      row[at] ? columnValue(Buffer.from(row[at]), columnType, characterSet) : null,
+    digest.firstRow ??= new Map(
+      columns.map(({ name, columnType = 0, characterSet = 0 }, at) => [
+        name.toLowerCase(),
+        row[at] ? columnValue(Buffer.from(row[at]), columnType, characterSet) : null,
+      ]),
     );
   }
 

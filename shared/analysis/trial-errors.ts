@@ -1,0 +1,84 @@
+// A write is only ever run in a trial, so that is where one side's errors with it show.
+
+import { formatCount } from '../base/text/format.ts';
+import type { DiffRecord } from '../contract/differences.ts';
+import type { CellResult } from '../contract/result.ts';
+import { sum } from '../stats/estimate.ts';
+
+/** Deadlocks and waits for a lock come of the load, and not of the statement. */
+const CONTENTION = ['1213', '1205', '1020'];
+/** That two equal sides differ so much. It is small, since there may be 1,000 operations. */
+const MOST_CHANCE = 1e-6;
+/** A faster side meets more of its own rows, so only a far higher share of errors counts. */
+const LEAST_FACTOR = 10;
+
+interface Attempts {
+  events: number;
+  total: number;
+  byCode: Map<string, number>;
+}
+
+function attemptsOf(cells: CellResult[], ids: string[]): Map<string, Attempts> {
+  const byName = new Map<string, Attempts>();
+  for (const { name, events, errors } of cells.flatMap(({ id, operations }) =>
+    ids.includes(id) ? operations : [],
+  )) {
+    const own = byName.get(name) ?? { events: 0, total: 0, byCode: new Map<string, number>() };
+    for (const [code, count] of Object.entries(errors.byCode))
+      if (/^\d+$/.test(code) && !CONTENTION.includes(code))
+        own.byCode.set(code, (own.byCode.get(code) ?? 0) + count);
+    byName.set(name, {
+      ...own,
+      events: own.events + events,
+      total: own.total + events + (errors.total ?? 0),
+    });
+  }
+  return byName;
+}
+
+/** Each operation that both sides ran, once from each side. */
+function sidesOf({ names, cells: pairs }: DiffRecord, cells: CellResult[]) {
+  const sides = ([0, 1] as const).map((side) =>
+    attemptsOf(
+      cells,
+      pairs.map((pair) => pair[side]),
+    ),
+  );
+  return [names.cell, names.reference].flatMap((name, side) =>
+    [...(sides[side] ?? [])].flatMap(([operation, ours]) => {
+      const theirs = sides[1 - side]?.get(operation);
+      return theirs ? { operation, name, other: side ? names.cell : names.reference, ours, theirs } : [];
+    }),
+  );
+}
+
+const logLikelihood = (errors: number, total: number): number =>
+  sum([errors, total - errors].map((count) => (count ? count * Math.log(count / total) : 0)));
+
+/** By how much likelier the counts are with a rate for each side than with one for both. */
+function failsMore(code: string, ours: Attempts, theirs: Attempts): boolean {
+  const [our = 0, their = 0] = [ours.byCode.get(code), theirs.byCode.get(code)];
+  const gain =
+    logLikelihood(our, ours.total) +
+    logLikelihood(their, theirs.total) -
+    logLikelihood(our + their, ours.total + theirs.total);
+  return our / ours.total > (LEAST_FACTOR * their) / theirs.total && Math.exp(-gain) < MOST_CHANCE;
+}
+
+export function trialErrors(diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] {
+  const known = new Set(diff.found.flatMap(({ kind, operation }) => (kind === 'error' ? operation : [])));
+  return sidesOf(diff, cells).flatMap(({ operation, name, other, ours, theirs }) => {
+    const code = [...ours.byCode.keys()].find((some) => failsMore(some, ours, theirs));
+    if (!code || known.has(operation)) return [];
+    const share = ({ byCode, total }: Attempts): string =>
+      `${formatCount(byCode.get(code) ?? 0)} of ${formatCount(total)}`;
+    const message = `${name} failed it with error ${code} in ${share(ours)} events, and ${other} in ${share(theirs)}.`;
+    return { kind: 'error' as const, operation, sql: diff.statements[operation] ?? '', message, plans: null };
+  });
+}
+
+/** Those that one side has only ever failed, while the other has not. Too few tries prove nothing, either way. */
+export const unprovenOperations = (diff: DiffRecord, cells: CellResult[]): string[] =>
+  sidesOf(diff, cells).flatMap(({ operation, ours, theirs }) =>
+    ours.events === 0 && ours.byCode.size > 0 && theirs.byCode.size === 0 ? operation : [],
+  );
