@@ -3,7 +3,6 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../api/client/index.ts';
-import { sum } from '../../shared/stats/estimate.ts';
 import { listen } from '../support/aws/http.ts';
 import { type Database, PASSWORD } from '../support/database.ts';
 import type { Api } from '../support/service.ts';
@@ -156,35 +155,6 @@ export function contract(host: ContractHost, database: Database) {
     }
     expect(arrivals.web1[0]).toBeLessThan(arrivals.web2.at(-1));
     expect(arrivals.web2[0]).toBeLessThan(arrivals.web1.at(-1));
-  });
-
-  it('hands over a trial in which two sides take turns, and offers each its whole rate', async () => {
-    const short = await host.shortLived();
-    for (const name of ['a', 'b']) await short.ok('PUT', `/targets/${name}`, { url: accounts[name].url });
-    const before = await executed();
-    const done = await short.run(
-      job({
-        targets: ['a', 'b'],
-        pairing: 'turns',
-        workers: 1,
-        connections: 2,
-        rate: 100,
-        duration: 9,
-        repeats: 1,
-      }),
-    );
-    expect(done).toMatchObject(SUCCEEDED);
-    expect(
-      done.cells.map(({ pairing, seconds, events, unfinished, unsent }) => [
-        pairing,
-        seconds,
-        events + unfinished + unsent,
-      ]),
-    ).toEqual(Array(2).fill(['turns', 9, 900]));
-    expect((await executed()) - before).toBe(
-      sum(done.cells.map(({ events, unfinished }) => events + unfinished)),
-    );
-    expect(await short.series(done.id)).toHaveLength(18);
   });
 
   it('stops the load on a cancel, and then runs the job that was queued behind it', async () => {

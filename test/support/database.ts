@@ -34,7 +34,9 @@ export async function startDatabase(name: ProgramName, settings: string[] = [], 
     },
     async status(): Promise<Record<string, number>> {
       const rows = await sql('SHOW GLOBAL STATUS');
-      return Object.fromEntries(rows.map((row) => [row.Variable_name, Number(row.Value)]));
+      const status = Object.fromEntries(rows.map((row) => [row.Variable_name, Number(row.Value)]));
+      // A statement is prepared again once its table has been marked, and that execution counts twice.
+      return { ...status, Com_stmt_execute: status.Com_stmt_execute - status.Com_stmt_reprepare };
     },
     /** What the server ran while `action` did, in order for each connection. */
     async logged(action: () => Promise<unknown>) {

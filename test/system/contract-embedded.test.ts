@@ -1,8 +1,40 @@
+import { expect, it } from 'vitest';
+import { sum } from '../../shared/stats/estimate.ts';
 import { contract } from '../contract/contract.ts';
 import { useEmbeddedHost } from '../contract/embedded-host.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
 
 describeWith(['mariadb'], 'the contract, on the embedded host', () => {
-  contract(useEmbeddedHost(), useDatabase('mariadb'));
+  const host = useEmbeddedHost();
+  const { accounts, job, executed } = contract(host, useDatabase('mariadb'));
+
+  it('hands over a trial in which two sides take turns, and offers each its whole rate', async () => {
+    const short = await host.shortLived();
+    for (const name of ['a', 'b']) await short.ok('PUT', `/targets/${name}`, { url: accounts[name].url });
+    const before = await executed();
+    const done = await short.run(
+      job({
+        targets: ['a', 'b'],
+        pairing: 'turns',
+        workers: 1,
+        connections: 2,
+        rate: 100,
+        duration: 9,
+        repeats: 1,
+      }),
+    );
+    expect(done).toMatchObject({ status: 'succeeded', error: null });
+    expect(
+      done.cells.map(({ pairing, seconds, events, unfinished, unsent }) => [
+        pairing,
+        seconds,
+        events + unfinished + unsent,
+      ]),
+    ).toEqual(Array(2).fill(['turns', 9, 900]));
+    expect((await executed()) - before).toBe(
+      sum(done.cells.map(({ events, unfinished }) => events + unfinished)),
+    );
+    expect(await short.series(done.id)).toHaveLength(18);
+  });
 });

@@ -5,7 +5,8 @@ import { useDatabase } from '../support/database.ts';
 import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 
-const OLTP = ['oltp_read_write', 'oltp_read_only', 'oltp_write_only', 'oltp_point_select'];
+/** The first has every statement of sysbench's other OLTP tests, and the second runs outside a transaction. */
+const OLTP = ['oltp_read_write', 'oltp_point_select'];
 
 for (const server of ['mariadb', 'mysql-8.4'] as const) {
   describeWith([server, 'openssl'], `the two drivers on ${server}`, () => {

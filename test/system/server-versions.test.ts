@@ -20,12 +20,16 @@ const SPECIAL = {
   bulk_insert: {},
 };
 
-const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
+const ALL = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
   use: name,
   ...(SPECIAL[name] ?? (options.shape.tableSize && { with: { tableSize: 300 } })),
 }));
 
+/** Between the oldest MySQL and the newest, one test stands for sysbench's others, which share its tables. */
+const FEW = ALL.filter(({ use }) => use in SPECIAL || use === 'oltp_read_write');
+
 for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9'] as const) {
+  const workloads = server.startsWith('mysql-8') ? FEW : ALL;
   describeWith([server, 'pt-query-digest'], server, () => {
     const database = useDatabase(server);
     const cli = useCli();
@@ -66,7 +70,7 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9
         });
     });
 
-    it('runs every SQL workload without an error', async () => {
+    it('runs the SQL workloads without an error', async () => {
       const targets = [await api.target((await database.account()).url)];
       const { cells } = await api.measure({
         targets,

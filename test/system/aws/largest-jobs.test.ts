@@ -25,7 +25,6 @@ import { describeWith } from '../../support/needs.ts';
 const ITEM_BYTES = 400 * 1024;
 const PAYLOAD_BYTES = 256 * 1024;
 const UNITS_A_SECOND = { write: 1000, read: 3000 };
-const MOST_OPERATIONS = 40;
 
 const range = (length: number, from = 0): number[] => Array.from({ length }, (_, at) => from + at);
 const SELECT_1 = { use: 'sql', with: { query: 'SELECT 1' } };
@@ -192,11 +191,13 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     const { store } = services;
     const turn = await reachTrial({ ...spec, rate: 1000 });
     const empty = new Recorder({ operations, intervalMs: 1000, hasRate: true }).totals();
-    const tallies = empty.operations.map((tally) => ({
+    // Too many to repeat within what a compressor looks back on.
+    const wide = range(Math.min(2 * operations, 50)).map(() => wideHistogram(3, 10 * samples));
+    const tallies = empty.operations.map((tally, at) => ({
       ...tally,
       counts: { ...zeroCounts(), events: intervals },
-      latency: wideHistogram(3, 10 * samples),
-      service: wideHistogram(3, 10 * samples),
+      latency: wide[(2 * at) % wide.length],
+      service: wide[(2 * at + 1) % wide.length],
     }));
     const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, samples));
     const figures = {
@@ -261,10 +262,8 @@ describeWith(['mariadb'], 'the largest jobs', () => {
         operations: Object.fromEntries(range(count).map((n) => [`op${n}`, { steps: [`SELECT ${n}`] }])),
       },
     });
-    await expect(reachTrial({ workloads: [sql(MOST_OPERATIONS + 1)] })).rejects.toThrow(
-      `at most ${MOST_OPERATIONS}`,
-    );
-    const spec = { workloads: [sql(MOST_OPERATIONS)], workers: 2, duration: 600, reportInterval: '100ms' };
-    await mergeMadeUp(spec, { operations: MOST_OPERATIONS, intervals: 6000 });
+    await expect(reachTrial({ workloads: [sql(LIMITS.operations + 1)] })).rejects.toThrow('at most 1,000');
+    const spec = { workloads: [sql(LIMITS.operations)], workers: 2, duration: 600, reportInterval: '100ms' };
+    await mergeMadeUp(spec, { operations: LIMITS.operations, intervals: 6000 });
   });
 });
