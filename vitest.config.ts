@@ -17,6 +17,7 @@ export default defineConfig({
         test: {
           name: 'system',
           include: ['test/system/**/*.test.ts'],
+          tags: [{ name: 'long', description: 'Left to `npm run test:long`, to keep `npm test` short' }],
           globalSetup: 'test/support/fetch-programs.ts',
           env,
           testTimeout: 240_000,

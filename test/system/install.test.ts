@@ -55,10 +55,7 @@ describeWith(['mariadb'], 'installed outside the checkout', () => {
   const projectWith = (source: () => Promise<string>) =>
     projects.get(source) ?? projects.set(source, install(source)).get(source);
 
-  it.each([
-    ['a packed file', fromPack],
-    ['a git URL', fromGit],
-  ])('runs a job from %s, with no CDK', { timeout: 600_000 }, async (_, source) => {
+  async function runsAJob(source: () => Promise<string>) {
     const project = await projectWith(source);
 
     const args = [
@@ -73,7 +70,10 @@ describeWith(['mariadb'], 'installed outside the checkout', () => {
       [],
     );
     expect(existsSync(join(project, 'node_modules/dbswarm/node_modules/aws-cdk-lib'))).toBe(false);
-  });
+  }
+
+  it('runs a job from a packed file, with no CDK', { timeout: 600_000 }, () => runsAJob(fromPack));
+  it('runs a job from a git URL, with no CDK', { timeout: 600_000, tags: ['long'] }, () => runsAJob(fromGit));
 
   it('gives a plain TypeScript project a typed client', { timeout: 600_000 }, async ({ onTestFinished }) => {
     const project = await projectWith(fromPack);

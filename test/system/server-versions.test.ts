@@ -20,16 +20,14 @@ const SPECIAL = {
   bulk_insert: {},
 };
 
-const ALL = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
+const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
   use: name,
   ...(SPECIAL[name] ?? (options.shape.tableSize && { with: { tableSize: 300 } })),
 }));
 
-/** Between the oldest MySQL and the newest, one test stands for sysbench's others, which share its tables. */
-const FEW = ALL.filter(({ use }) => use in SPECIAL || use === 'oltp_read_write');
-
 for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9'] as const) {
-  const workloads = server.startsWith('mysql-8') ? FEW : ALL;
+  // The oldest MySQL and the newest stand for those between.
+  const tags = server.startsWith('mysql-8') ? ['long'] : [];
   describeWith([server, 'pt-query-digest'], server, () => {
     const database = useDatabase(server);
     const cli = useCli();
@@ -70,7 +68,7 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9
         });
     });
 
-    it('runs the SQL workloads without an error', async () => {
+    it('runs every SQL workload without an error', { tags }, async () => {
       const targets = [await api.target((await database.account()).url)];
       const { cells } = await api.measure({
         targets,

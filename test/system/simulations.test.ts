@@ -119,14 +119,16 @@ describe('simulated jobs', () => {
     expect([pass, fail > 0.9]).toEqual([0, true]);
   });
 
-  it.each([
-    ['one machine', oneMachine],
-    ['a machine each', ownMachines],
-    ['a drift of 10 s', drifting(10)],
-  ])('keep the error rate right at the limit, however often they look: %s', async (title, noise) => {
-    const { pass, fail } = await gate(`5% regression, ${title}`, 0.95, noise);
-    expect(Math.max(pass, fail)).toBeLessThan(0.05 + slack(FEWER));
-  });
+  for (const [title, noise, tags] of [
+    ['one machine', oneMachine, []],
+    ['a machine each', ownMachines, ['long']],
+    ['a drift of 10 s', drifting(10), ['long']],
+  ]) {
+    it(`keep the error rate right at the limit, however often they look: ${title}`, { tags }, async () => {
+      const { pass, fail } = await gate(`5% regression, ${title}`, 0.95, noise);
+      expect(Math.max(pass, fail)).toBeLessThan(0.05 + slack(FEWER));
+    });
+  }
 
   it('seldom blame one of 20 operations that have not changed', async () => {
     const names = counting(20).map((number) => `q${number}`);

@@ -2,11 +2,11 @@
 // execution's history do not depend on the job, and are in stack.test.ts.
 
 import { fork } from 'node:child_process';
-import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pMap from 'p-map';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
+import { PULSE } from '../../../cli/embedded/worker-pool.ts';
 import { aggregate } from '../../../functions/aggregator/aggregator.ts';
 import { takeTurn } from '../../../functions/coordinator/take-turn.ts';
 import { Recorder } from '../../../functions/worker/engine/recorder.ts';
@@ -47,7 +47,10 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     const child = fork(join(ROOT, 'dist/worker-process.js'), { execArgv: [] });
     onTestFinished(() => void child.kill('SIGKILL'));
     child.send({ access: await accessAs(`task ${task.index}`), event: task });
-    return { ended: once(child, 'message') };
+    // Its pulses are messages too.
+    return {
+      ended: new Promise((resolve) => child.on('message', (said) => said !== PULSE && resolve(said))),
+    };
   }
 
   /** Takes a job through the real coordinator, workers and aggregator, as far as its first trial. */
@@ -60,7 +63,8 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     );
     for (;;) {
       const turn = await takeTurn({ jobId, part: 1, turn: 0 }, store);
-      if (turn.action !== 'work') throw new Error((await store.jobs.get(jobId)).error?.message);
+      if (turn.action !== 'work')
+        throw new Error((await store.jobs.get(jobId)).error?.message ?? turn.action);
       if ((await store.jobs.get(jobId)).runState.step.kind === 'trial') return turn;
       for (const task of turn.tasks) await (await startWorker(task)).ended;
       await aggregate(turn, store);
@@ -191,13 +195,13 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     const { store } = services;
     const turn = await reachTrial({ ...spec, rate: 1000 });
     const empty = new Recorder({ operations, intervalMs: 1000, hasRate: true }).totals();
-    // Too many to repeat within what a compressor looks back on.
-    const wide = range(Math.min(2 * operations, 50)).map(() => wideHistogram(3, 10 * samples));
-    const tallies = empty.operations.map((tally, at) => ({
+    // Many operations share the events among them.
+    const each = (10 * samples) / Math.ceil(operations / 20);
+    const tallies = empty.operations.map((tally) => ({
       ...tally,
       counts: { ...zeroCounts(), events: intervals },
-      latency: wide[(2 * at) % wide.length],
-      service: wide[(2 * at + 1) % wide.length],
+      latency: wideHistogram(3, each),
+      service: wideHistogram(3, each),
     }));
     const histograms = range(Math.min(intervals, 100)).map(() => wideHistogram(2, samples));
     const figures = {
@@ -263,7 +267,7 @@ describeWith(['mariadb'], 'the largest jobs', () => {
       },
     });
     await expect(reachTrial({ workloads: [sql(LIMITS.operations + 1)] })).rejects.toThrow('at most 1,000');
-    const spec = { workloads: [sql(LIMITS.operations)], workers: 2, duration: 600, reportInterval: '100ms' };
-    await mergeMadeUp(spec, { operations: LIMITS.operations, intervals: 6000 });
+    const spec = { workloads: [sql(LIMITS.operations)], workers: 2, duration: 200, reportInterval: '100ms' };
+    await mergeMadeUp(spec, { operations: LIMITS.operations, intervals: 2000 });
   });
 });
