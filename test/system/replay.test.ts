@@ -8,6 +8,7 @@ import { describeWith } from '../support/needs.ts';
 import { CHECKOUTS, logsOf, openShop, READS, type Shop, visit } from '../support/shop.ts';
 
 const SHORT = '--duration 1s --warmup 0 --repeats 2 --connections 2 --seed 1'.split(' ');
+const COUNTED = ['--events', '3000', '--warmup', '0', '--connections', '2'];
 
 describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traffic', () => {
   const [old, next] = [useDatabase('mysql-8.0', ['--performance-schema=1']), useDatabase('mysql-8.4')];
@@ -115,20 +116,7 @@ describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traff
 
     const path = join(folder, 'again.yaml');
     const first = await json(['capture', logs.plain, '--out', path]);
-    const run = [
-      'run',
-      path,
-      '--target',
-      'same',
-      '--events',
-      '3000',
-      '--warmup',
-      '0',
-      '--connections',
-      '2',
-      '--seed',
-      '1',
-    ];
+    const run = ['run', path, '--target', 'same', ...COUNTED, '--seed', '1'];
     const second = await json(['capture', (await logsOf(next, () => json(run))).slow]);
     const shares = ({ operations }) =>
       new Map<string, number>(
@@ -153,19 +141,7 @@ describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traff
   it('replays writes onto the rows that they once made, and none collides', async () => {
     const live = await openShop(old);
     const { slow } = await logsOf(old, () => visit(live));
-    const job = await json([
-      'replay',
-      slow,
-      '--writes',
-      '--target',
-      `live=${live.url}`,
-      '--events',
-      '3000',
-      '--warmup',
-      '0',
-      '--connections',
-      '2',
-    ]);
+    const job = await json(['replay', slow, '--writes', '--target', `live=${live.url}`, ...COUNTED]);
     const checkout = job.cells[0].operations.find(({ name }) => name.includes('insert_orders'));
     expect(job.cells[0].errors).toEqual({ total: 0, byCode: {} });
     expect(checkout.events).toBeGreaterThan(CHECKOUTS);
