@@ -1,5 +1,5 @@
 import { formatFigure, printable } from '../shared/base/text/format.ts';
-import type { Progress } from '../shared/contract/result.ts';
+import type { Progress } from '../shared/contract/progress.ts';
 
 const BAR_WIDTH = 20;
 /** In a log, a line this often is enough while nothing but the figures changes. */

@@ -6,12 +6,12 @@ export type { Check, Comparison } from '../../shared/contract/findings.ts';
 export type { History, HistorySeries } from '../../shared/contract/history.ts';
 export type { JobSpec } from '../../shared/contract/job.ts';
 export type { KeyInfo } from '../../shared/contract/keys.ts';
+export type { Progress } from '../../shared/contract/progress.ts';
 export type {
   CellResult,
   JobComparison,
   JobResult,
   JobSummary,
-  Progress,
   SeriesPoint,
   TrialResult,
 } from '../../shared/contract/result.ts';

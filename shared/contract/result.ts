@@ -19,6 +19,7 @@ import { type ImportSpec, STATUSES } from './job-status.ts';
 import { METRICS } from './metrics.ts';
 import type { CellPairing } from './pairings.ts';
 import { cellPairing } from './pairings.ts';
+import { progress } from './progress.ts';
 import { setupResult, unrestored, winner } from './setups.ts';
 import { failure, serverInfo } from './targets/target.ts';
 import { warning } from './warning.ts';
@@ -194,29 +195,6 @@ export const seriesPoint = z.object({
   server: intervalEvidence.nullable().describe('Added when the trial ends'),
 });
 export type SeriesPoint = z.output<typeof seriesPoint>;
-
-const progress = z.object({
-  phase: z.enum([
-    'queued',
-    'checking',
-    'loading',
-    'indexing',
-    'connecting',
-    'warmup',
-    'measuring',
-    'cooldown',
-    'cancelling',
-    'done',
-  ]),
-  message: z.string(),
-  fraction: z.number().describe('Of the load while loading, else of all trials'),
-  trialsDone: count,
-  trialsTotal: count,
-  cell: z.string().nullable(),
-  tps: known.describe('In the latest interval'),
-  p95Ms: known,
-});
-export type Progress = z.output<typeof progress>;
 
 export const jobSummary = z.object({
   id: z.string(),

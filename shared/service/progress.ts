@@ -1,7 +1,7 @@
 import { formatCount, listed } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
-import type { Progress } from '../contract/result.ts';
+import type { Progress } from '../contract/progress.ts';
 import { ALONE, wallTimesOf } from '../planning/trial-timing.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Live } from '../store/signal-store.ts';
@@ -30,6 +30,7 @@ export function progressOf(
     cell: step && 'cell' in step && phase !== 'done' ? step.cell : null,
     tps: null,
     p95Ms: null,
+    notAnsweringMs: null,
     ...more,
   });
 
@@ -66,5 +67,10 @@ export function progressOf(
   const fraction = (trialsDone + sides * Math.min(Math.max(share, 0), 1)) / trialsTotal;
   if (share < 0) return at('connecting', message);
   if (nowMs < live.windowStartMs) return at('warmup', message, { fraction });
-  return at('measuring', message, { fraction, tps: live.tps ?? null, p95Ms: live.p95Ms ?? null });
+  const { tps = null, p95Ms = null, silence } = live;
+  if (!silence) return at('measuring', message, { fraction, tps, p95Ms });
+  const notAnsweringMs = Math.round(nowMs - silence.sinceMs);
+  const what = silence.of === 'writes' ? 'is not taking writes' : 'is not answering';
+  const said = `${silence.target} ${what} (${Math.round(notAnsweringMs / 1000)} s so far), ${message}`;
+  return at('measuring', said, { fraction, tps, p95Ms, notAnsweringMs });
 }

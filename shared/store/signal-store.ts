@@ -17,6 +17,8 @@ export interface Signals {
 
 /** The state of the current step, for polling clients. Its size does not depend on the fleet's. */
 export interface Live {
+  /** Set while an outage lasts. `sinceMs` is wall time. */
+  silence?: { target: string; of: 'all' | 'writes'; sinceMs: number } | undefined;
   step: number;
   windowStartMs?: number;
   tps?: number;

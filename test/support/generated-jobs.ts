@@ -143,7 +143,15 @@ export function generateJob(body: object, { serverText }: Options = {}) {
       acceptedAt: null,
     },
     progress: {
-      ...{ phase: 'done', message: '', fraction: 1, cell: null, tps: null, p95Ms: null },
+      ...{
+        phase: 'done',
+        message: '',
+        fraction: 1,
+        cell: null,
+        tps: null,
+        p95Ms: null,
+        notAnsweringMs: null,
+      },
       trialsDone: trials.length,
       trialsTotal: trials.length,
     },
