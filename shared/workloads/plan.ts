@@ -96,9 +96,17 @@ export interface HttpRequest {
   timeoutMs: number;
 }
 
+/** Loops and conditions are jumps, so that an operation stays one list of steps. */
+export interface Jump {
+  /** From this step. 1 is the next, and past the last the event is over. */
+  by: number;
+  unless?: Generator;
+}
+
+/** It draws, and then either sends something, or counts and jumps. */
 export interface PlanStep {
   draw?: Variables;
-  /** With `:name` for a variable. One text, or one per table to `pick` from. Empty for HTTP. */
+  /** With `:name` for a variable. One text, or one per table to `pick` from. Empty where it sends no SQL. */
   sql: string[];
   /** The variable whose value, from 1, chooses among `sql`. */
   pick?: string;
@@ -107,6 +115,9 @@ export interface PlanStep {
   /** Variables to set, from columns of the first row or from `insertId`. */
   capture?: Record<string, string>;
   request?: HttpRequest;
+  /** Amounts to add to the event's counters. */
+  count?: Variables;
+  jump?: Jump;
 }
 
 export interface Operation {
@@ -115,7 +126,12 @@ export interface Operation {
   steps: PlanStep[];
   /** It goes to a replica, where the target has any. */
   readOnly: boolean;
+  /** The mean pause after an event. */
   thinkMs?: number;
+  /** This much of it is the mean of an exponential draw. */
+  randomThinkMs?: number;
+  /** Its first step only draws, and a retry begins after it. */
+  keepsInputs?: boolean;
   /** One run of its steps counts as up to this many events. */
   batch?: number;
 }
@@ -137,6 +153,31 @@ export interface TablePlan {
   resetPolicy?: 'trim' | 'reload';
 }
 
+/** A query that must find no rows after each trial. */
+export interface Invariant {
+  name: string;
+  sql: string;
+}
+
+/** A ratio that should lie in a band. `count` and `among` each name a counter or an operation, or are `ALL_EVENTS`. */
+export interface Share {
+  name: string;
+  count: string;
+  among: string;
+  min: number;
+  max: number;
+}
+
+export const ALL_EVENTS = 'events';
+
+/** What a workload can tell from its options alone. */
+export interface PlanWarning {
+  code: string;
+  message: string;
+  /** It is only for cells with more connections than this. */
+  aboveConnections?: number;
+}
+
 export interface Plan {
   protocol: 'mysql' | 'http';
   tables: TablePlan[];
@@ -155,6 +196,11 @@ export interface Plan {
   files?: { inline: Record<string, string>; uploads: string[] };
   /** Its inserts get new values for their unique keys, once the tables' keys are known. */
   freshKeys?: boolean;
+  invariants?: Invariant[];
+  shares?: Share[];
+  warnings?: PlanWarning[];
+  /** The operation whose successes are a cell's `newOrdersPerMinute`. */
+  newOrderOperation?: string;
 }
 
 export const INSERT_ID = 'insertId';
@@ -203,3 +249,11 @@ export type Workload = Definition<z.ZodObject, Options>;
 export const defineWorkload = <Schema extends z.ZodObject>(
   workload: Definition<Schema, z.output<Schema>>,
 ): Workload => workload as Workload;
+
+/** The counters that a plan's steps add to, in the order of `Scope.counted`. */
+export const counterNamesOf = ({ operations }: Plan): string[] => [
+  ...new Set(operations.flatMap(({ steps }) => steps.flatMap(({ count = {} }) => Object.keys(count)))),
+];
+
+/** Over all the loops of one event. */
+export const MAX_LOOP_TURNS = 100_000;

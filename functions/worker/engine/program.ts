@@ -1,9 +1,15 @@
 // A plan made ready for the timed loop: names become numbers, and generators become functions.
 
 import { verbOf } from '../../../shared/base/sql/code.ts';
-import type { HttpRequest, Operation, Plan, PlanStep } from '../../../shared/workloads/plan.ts';
+import {
+  counterNamesOf,
+  type HttpRequest,
+  type Operation,
+  type Plan,
+  type PlanStep,
+} from '../../../shared/workloads/plan.ts';
 import { toTemplate } from '../../../shared/workloads/sql-text.ts';
-import { compileDraws, type Draw, drawAll, weighted } from '../values/generators.ts';
+import { compileDraws, compileValue, type Draw, drawAll, type Make, weighted } from '../values/generators.ts';
 import { type Scope, Slots } from '../values/scope.ts';
 
 export interface Capture {
@@ -32,6 +38,15 @@ export interface ProgramStep {
   statements: Statement[];
   /** The slot that chooses among `statements`, or -1. */
   pick: number;
+  /** Set where it has no statement. */
+  control: Control | undefined;
+}
+
+export interface Control {
+  counts: { counter: number; amount: Make }[];
+  /** The step that comes next, unless the condition holds. */
+  to: number;
+  unless: Make | undefined;
 }
 
 export interface ProgramOperation {
@@ -40,7 +55,13 @@ export interface ProgramOperation {
   steps: ProgramStep[];
   /** Sent after any of its statements has failed. */
   undo: Statement[];
+  /** A mean. `pauseAfter` gives each event's own. */
   thinkMs: number;
+  randomThinkMs: number;
+  /** The step at which a retry begins. */
+  retryFrom: number;
+  /** The length of `Program.counterNames`. */
+  counterCount: number;
   batch: number;
 }
 
@@ -51,6 +72,7 @@ export interface Program {
   unsetModes: string[];
   hasSamples: boolean;
   slots: Slots;
+  counterNames: string[];
   /** Over the mix of operations. */
   meanThinkMs: number;
   choose(scope: Scope): ProgramOperation;
@@ -80,16 +102,30 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
     return statement;
   };
 
+  const counterNames = counterNamesOf(plan);
+  const controlOf = ({ count = {}, jump = { by: 1 } }: PlanStep, at: number): Control => ({
+    counts: Object.entries(count).map(([name, amount]) => ({
+      counter: counterNames.indexOf(name),
+      amount: compileValue(amount, slots),
+    })),
+    to: at + jump.by,
+    unless: jump.unless && compileValue(jump.unless, slots),
+  });
+
   const operations = plan.operations.map((operation, index) => ({
     index,
     name: operation.name,
     thinkMs: operation.thinkMs ?? 0,
+    randomThinkMs: operation.randomThinkMs ?? 0,
+    retryFrom: operation.keepsInputs ? 1 : 0,
+    counterCount: counterNames.length,
     batch: operation.batch ?? 1,
     undo: undoOf(operation).map((sql) => undoStatement(sql, operation)),
-    steps: operation.steps.map((step) => ({
+    steps: operation.steps.map((step, at) => ({
       draws: compileDraws(step.draw ?? {}, slots),
       statements: (step.request ? [''] : step.sql).map((sql) => statementFor(sql, step, operation)),
       pick: step.pick === undefined ? -1 : slots.of(step.pick),
+      control: step.request || step.sql.length ? undefined : controlOf(step, at),
     })),
   }));
   const drawIndex = operations.length > 1 ? weighted(plan.operations.map(({ weight }) => weight)) : () => 0;
@@ -102,6 +138,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
     unsetModes: plan.unsetModes ?? [],
     hasSamples: plan.hasSamples ?? false,
     slots,
+    counterNames,
     meanThinkMs:
       plan.operations.reduce((sum, { weight, thinkMs = 0 }) => sum + weight * thinkMs, 0) / totalWeight,
     choose,

@@ -52,7 +52,7 @@ export interface Draw {
   make: Make;
 }
 
-type Make<Result = Value> = (scope: Scope) => Result;
+export type Make<Result = Value> = (scope: Scope) => Result;
 type Of<Type> = Generator & { type: Type };
 
 export function compileDraws(variables: Variables, slots: Slots): Draw[] {
@@ -61,6 +61,9 @@ export function compileDraws(variables: Variables, slots: Slots): Draw[] {
     return { slot, make: compile(generator, slot, slots) };
   });
 }
+
+/** For a value that no variable holds. */
+export const compileValue = (generator: Generator, slots: Slots): Make => compile(generator, -1, slots);
 
 export function drawAll(draws: Draw[], scope: Scope): void {
   for (let at = 0; at < draws.length; at++) {

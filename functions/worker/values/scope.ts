@@ -20,11 +20,34 @@ export interface Scope extends Place {
   counters: number[];
   /** How many events the running operation stands for. */
   batch: number;
+  /** The running event's next step, and how often its loops have gone round. */
+  step: number;
+  turns: number;
+  /** What the running event has added to each of `Program.counterNames`. */
+  counted: Float64Array;
+  /** Why the running event could not go on. */
+  failure: string | undefined;
 }
+
+const NO_COUNTERS = new Float64Array(0);
 
 export function createScope(random: Random, place: Partial<Place> = {}): Scope {
   const { connection = 0, connections = 1, first = 0, stride = 1, sides = 1 } = place;
-  return { random, values: [], counters: [], batch: 1, connection, connections, first, stride, sides };
+  return {
+    random,
+    values: [],
+    counters: [],
+    batch: 1,
+    step: 0,
+    turns: 0,
+    counted: NO_COUNTERS,
+    failure: undefined,
+    connection,
+    connections,
+    first,
+    stride,
+    sides,
+  };
 }
 
 /** Gives each variable a place in `Scope.values`. */

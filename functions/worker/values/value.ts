@@ -20,3 +20,6 @@ export function exactNumber(text: string): Value {
   if (!/^-?\d+(\.\d+)?$/.test(text)) return text;
   return !text.includes('.') && Number.isSafeInteger(Number(text)) ? Number(text) : new Exact(text);
 }
+
+/** An expression met a value that it cannot work with. It fails one event, and is no bug. */
+export class BadValue extends Error {}
