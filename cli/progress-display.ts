@@ -1,5 +1,6 @@
 import { formatFigure, printable } from '../shared/base/text/format.ts';
 import type { Progress } from '../shared/contract/progress.ts';
+import { isLoading, timeLeftText, trialShare } from '../shared/reports/progress-text.ts';
 
 const BAR_WIDTH = 20;
 /** In a log, a line this often is enough while nothing but the figures changes. */
@@ -14,10 +15,13 @@ export class ProgressDisplay {
   private isDrawn = false;
   private lastTopic = '';
   private lastPlainMs = 0;
+  private share = 0;
 
   constructor(private readonly stream: NodeJS.WriteStream = process.stderr) {}
 
-  show(progress: Progress): void {
+  show(given: Progress): void {
+    this.share = trialShare(given, this.share);
+    const progress = isLoading(given) ? given : { ...given, fraction: this.share };
     const percent = `${Math.floor(progress.fraction * 100)}%`.padStart(4);
     if (this.stream.isTTY && process.env.TERM !== 'dumb') this.draw(progress, percent);
     else this.append(progress, percent);
@@ -32,7 +36,7 @@ export class ProgressDisplay {
     const filled = Math.round(progress.fraction * BAR_WIDTH);
     const bar = '█'.repeat(filled) + '░'.repeat(BAR_WIDTH - filled);
     const lines = [
-      `${progress.phase.padEnd(10)} ${bar} ${percent}  ${figuresOf(progress)}`,
+      `${progress.phase.padEnd(10)} ${bar} ${percent}  ${[timeLeftText(progress), figuresOf(progress)].filter(Boolean).join('; ')}`,
       printable(progress.message),
     ];
     this.clear();

@@ -1,7 +1,9 @@
+import { toMs } from '../base/input/quantities.ts';
 import { formatCount, listed } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { Progress } from '../contract/progress.ts';
+import type { Outlook } from '../planning/outlook.ts';
 import { ALONE, wallTimesOf } from '../planning/trial-timing.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Live } from '../store/signal-store.ts';
@@ -12,6 +14,20 @@ export interface Moment {
   live: Live | undefined;
 }
 
+/** `share` is how much of the running trial is over. A trial that ends by events has no known length. */
+function secondsLeftOf(job: JobRecord, spec: JobSpec | undefined, nowMs: number, share = 0): number | null {
+  const { trialsDone, notBeforeMs } = job.runState;
+  const outlook = outlookIn(job);
+  if (!outlook || !spec || spec.events || spec.loadOnly || isFinal(job.status)) return null;
+  const { trialMs, laterMs } = outlook;
+  if (trialsDone === outlook.trialsDone) return Math.ceil((laterMs + (1 - share) * trialMs) / 1000);
+  // The trial is over, and the cooldown after it has begun.
+  if (laterMs === 0) return trialsDone < job.trialsTotal ? null : 0;
+  return Math.ceil((laterMs - toMs(spec.cooldown) + Math.max(notBeforeMs - nowMs, 0)) / 1000);
+}
+
+const outlookIn = ({ runState }: JobRecord) => (runState as { outlook?: Outlook }).outlook;
+
 export function progressOf(
   job: JobRecord,
   /** An imported job has none, and has ended. */
@@ -19,7 +35,7 @@ export function progressOf(
   { nowMs, cancelled, live: latest }: Moment,
 ): Progress {
   const { runState, trialsTotal } = job;
-  const { step, trialsDone, loading } = runState;
+  const { step, trialsDone, loading, voidedBy } = runState;
   const live = latest?.step === step?.number ? latest : undefined;
   const at = (phase: Progress['phase'], message: string, more: Partial<Progress> = {}): Progress => ({
     phase,
@@ -31,6 +47,9 @@ export function progressOf(
     tps: null,
     p95Ms: null,
     notAnsweringMs: null,
+    retryingAfter: voidedBy && phase !== 'done' ? voidedBy.message : null,
+    secondsLeft: secondsLeftOf(job, spec, nowMs),
+    sides: step?.kind === 'trial' && phase !== 'done' ? (outlookIn(job)?.sides ?? []) : [],
     ...more,
   });
 
@@ -39,6 +58,9 @@ export function progressOf(
     return at(cancelled ? 'cancelling' : 'cooldown', `putting back ${step.about}`);
   if (cancelled) return at('cancelling', 'stopping the workers');
   if (job.status === 'queued') return at('queued', 'waiting for the jobs ahead of it');
+  const waitSeconds = step ? 0 : Math.ceil((runState.notBeforeMs - nowMs) / 1000);
+  if (voidedBy && waitSeconds > 0)
+    return at('connecting', `trying again in ${waitSeconds} s. ${voidedBy.message}`);
   if (!runState.servers) return at('checking', job.targets.join(', '));
   if (loading?.next === 'finish') return at('indexing', step?.about ?? '', { fraction: 1 });
   if (loading) {
@@ -51,8 +73,7 @@ export function progressOf(
   if (step?.kind === 'diff') return at('checking', `${listed(spec.diff ?? [])} of ${step.about}`);
   if (spec.loadOnly) return at('loading', '');
   if (trialsDone === trialsTotal) return at('cooldown', 'gathering the last figures');
-  if (!step && runState.notBeforeMs > nowMs)
-    return at('cooldown', `${Math.ceil((runState.notBeforeMs - nowMs) / 1000)} s left`);
+  if (waitSeconds > 0) return at('cooldown', `${waitSeconds} s left`);
 
   const paired = step?.kind === 'trial' ? step.paired : undefined;
   const sides = paired?.cells.length ?? 1;
@@ -60,17 +81,20 @@ export function progressOf(
     sides > 1
       ? `trials ${trialsDone + 1}-${trialsDone + sides}`
       : `trial ${Math.min(trialsDone + 1, trialsTotal)}`;
-  const message = `${which}/${trialsTotal}${step ? `: ${step.about}` : ''}`;
+  const message = `${which}/${trialsTotal}${voidedBy ? ', second try' : ''}${step ? `: ${step.about}` : ''}`;
   if (live?.windowStartMs === undefined) return at('connecting', message);
   const { warmupMs, durationMs } = paired ?? wallTimesOf(spec, ALONE);
   const share = (nowMs - live.windowStartMs + warmupMs) / (warmupMs + durationMs);
-  const fraction = (trialsDone + sides * Math.min(Math.max(share, 0), 1)) / trialsTotal;
   if (share < 0) return at('connecting', message);
-  if (nowMs < live.windowStartMs) return at('warmup', message, { fraction });
+  const sofar = {
+    fraction: (trialsDone + sides * Math.min(share, 1)) / trialsTotal,
+    secondsLeft: secondsLeftOf(job, spec, nowMs, Math.min(share, 1)),
+  };
+  if (nowMs < live.windowStartMs) return at('warmup', message, sofar);
   const { tps = null, p95Ms = null, silence } = live;
-  if (!silence) return at('measuring', message, { fraction, tps, p95Ms });
+  if (!silence) return at('measuring', message, { ...sofar, tps, p95Ms });
   const notAnsweringMs = Math.round(nowMs - silence.sinceMs);
   const what = silence.of === 'writes' ? 'is not taking writes' : 'is not answering';
   const said = `${silence.target} ${what} (${Math.round(notAnsweringMs / 1000)} s so far), ${message}`;
-  return at('measuring', said, { fraction, tps, p95Ms, notAnsweringMs });
+  return at('measuring', said, { ...sofar, tps, p95Ms, notAnsweringMs });
 }

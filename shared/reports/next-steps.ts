@@ -1,0 +1,49 @@
+// What the reader of a report can do about a job that did not end as hoped.
+
+import { listed } from '../base/text/format.ts';
+import type { CapacityResult } from '../contract/findings.ts';
+import type { JobResult } from '../contract/result.ts';
+import { parseCondition } from '../contract/threshold.ts';
+
+function afterFailedChecks({ checks }: JobResult): string[] {
+  const failed = checks.filter(({ outcome }) => outcome === 'fail').map(({ check }) => parseCondition(check));
+  const limits = failed.filter(({ isRelative, countsDifferences }) => !isRelative && !countsDifferences);
+  return [
+    failed.some(({ countsDifferences }) => countsDifferences) &&
+      'Run each statement that differs on both sides by hand. Rewrite it, or take it out of the job if the difference is meant.',
+    failed.some(({ isRelative }) => isRelative) &&
+      "Find what changed from the baseline: start with the operations that are worse, the settings that differ and the servers' evidence.",
+    limits.some(({ metric }) => /^error/.test(metric)) &&
+      'Find the cause of the errors, which the warnings give by code. If they are expected, raise the limit.',
+    limits.some(({ metric }) => !/^error/.test(metric)) &&
+      'See in the HTML report whether the limit was missed throughout or in one spell. Then tune the target, change the load or loosen the threshold.',
+  ].flatMap((step) => step || []);
+}
+
+function afterEmptySearch(searches: CapacityResult[]): string[] {
+  const empty = searches.find(({ rate, steps }) => rate === null && steps.length > 0);
+  return empty
+    ? [
+        `Even the lowest rate missed ${empty.slo}. Run the workload on one connection to see the best that the target can do, and set capacity.slo above that.`,
+      ]
+    : [];
+}
+
+/** In place of figures, for a job that was never meant to have any. */
+export const loadedLines = ({ spec, status, targets }: JobResult): string[] =>
+  spec.loadOnly && status === 'succeeded'
+    ? [`The data is loaded on ${listed(targets, 5)}. This job ran no trials, as loadOnly asks.`]
+    : [];
+
+export function nextSteps(job: JobResult): string[] {
+  if (job.status === 'cancelled')
+    return [
+      job.spec.loadOnly
+        ? 'Run the job again to finish loading.'
+        : 'Run the job again for a whole result. If it took too long, lower duration or repeats.',
+    ];
+  if (job.status !== 'succeeded') return [];
+  if (job.spec.loadOnly)
+    return ['Run the same workload without loadOnly. With dataset: reuse, the default, it uses this data.'];
+  return [...afterFailedChecks(job), ...afterEmptySearch(job.capacity)];
+}

@@ -1,0 +1,69 @@
+import { describe, expect, it } from 'vitest';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
+import { planJob } from '../../shared/planning/job-plan.ts';
+import { parseJobSpec } from '../../shared/planning/job-spec.ts';
+import { outlookOf } from '../../shared/planning/outlook.ts';
+import { scheduleOf } from '../../shared/planning/trial-order.ts';
+import { timeLeftText, trialShare } from '../../shared/reports/progress-text.ts';
+import { progressOf } from '../../shared/service/progress.ts';
+import { NEW_RUN_STATE } from '../../shared/store/job-record.ts';
+import { HOST } from '../support/host.ts';
+
+const JOB = { workloads: 'oltp_read_only', targets: ['a', 'b'], repeats: 3, duration: '8s', warmup: '2s' };
+const LOST = { kind: 'trial', code: 'connection_lost', message: 'Target a lost its connection.' };
+
+/** The time is 100 s. `planned` is how many trials were done when the latest step began. */
+function progressAt(body: object, state: object, { planned = 0, live = undefined } = {}) {
+  const spec = parseJobSpec({ ...JOB, ...body });
+  const targets = spec.targets.map((name) => parseTarget(name, { url: `mysql://u@${name}.test/d` }).target);
+  const plan = planJob({ spec, targets, host: HOST });
+  const schedule = scheduleOf(plan, []);
+  const runState = { ...NEW_RUN_STATE, servers: {}, outlook: outlookOf(plan, schedule, planned), ...state };
+  const job = { status: 'running', targets: plan.spec.targets, trialsTotal: schedule.length, runState };
+  return progressOf(job, plan.spec, { nowMs: 100_000, cancelled: false, live });
+}
+const step = { kind: 'trial', number: 1, cell: 'c', about: 'a' };
+
+describe("a job's progress", () => {
+  it.each([
+    ['sequential', 60, ['a oltp_read_only 16 conn']],
+    ['turns', 60, ['a', 'b']],
+    ['together', 30, ['a', 'b']],
+  ])('gives the time left and the sides when paired %s', (pairing, seconds, names) => {
+    const { secondsLeft, sides } = progressAt({ pairing }, { step });
+    expect(secondsLeft).toBe(seconds);
+    expect(sides.map(({ name }) => name.replaceAll(',', ''))).toEqual(names);
+  });
+
+  it('counts down within a trial, and through the cooldown after it', () => {
+    const body = { pairing: 'sequential', cooldown: '4s' };
+    const live = { step: 1, windowStartMs: 97_000 };
+    expect(progressAt(body, { step }, { live }).secondsLeft).toBe(6 * 10 + 5 * 4 - 5);
+    expect(progressAt(body, { trialsDone: 1, notBeforeMs: 101_000 })).toMatchObject({
+      phase: 'cooldown',
+      secondsLeft: 5 * 10 + 4 * 4 + 1,
+    });
+  });
+
+  it('knows no time left for trials that end by events', () => {
+    const progress = progressAt({ duration: undefined, events: 1000 }, { step });
+    expect([progress.secondsLeft, timeLeftText(progress)]).toEqual([null, '']);
+  });
+
+  it('calls the wait after a failure no cooldown, also in a load, and gives the cause', () => {
+    for (const loading of [null, { next: 'load', rowsLoaded: 1, rowsTotal: 2 }])
+      expect(progressAt({}, { voidedBy: LOST, notBeforeMs: 103_000, loading })).toMatchObject({
+        phase: 'connecting',
+        message: `trying again in 3 s. ${LOST.message}`,
+        retryingAfter: LOST.message,
+      });
+    expect(progressAt({}, { voidedBy: LOST, step }).message).toContain('second try');
+  });
+
+  it('has a share of the trials that a load does not raise, and a second try does not lower', () => {
+    const at = (phase, fraction) => ({ phase, fraction, trialsDone: 1, trialsTotal: 4 });
+    expect(trialShare(at('loading', 0.9), 0)).toBe(0.25);
+    expect(trialShare(at('connecting', 0.25), 0.4)).toBe(0.4);
+    expect(trialShare(at('measuring', 0.45), 0.4)).toBe(0.45);
+  });
+});
