@@ -4,6 +4,8 @@ import { isFinal } from '../../shared/contract/job-status.ts';
 import { diffPairs } from '../../shared/planning/diff-pairs.ts';
 import { allBut, cellName, differing, nameBy } from '../../shared/planning/factors.ts';
 import { cellNamed, headingOf, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
+import { outlookOf } from '../../shared/planning/outlook.ts';
+import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { closeJob, LEASE_MS } from '../../shared/service/close-job.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
 import { blockerOf } from '../../shared/service/queue.ts';
@@ -76,6 +78,11 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
       ...job.runState,
       step,
       stepsTaken: step.number,
+      outlook: outlookOf(
+        plan,
+        scheduleOf(plan, job.runState.added, job.runState.dropped),
+        job.runState.trialsDone,
+      ),
       ...(step.kind === 'change' && { restoresLeft: RESTORE_TRIES }),
     },
   });

@@ -93,7 +93,7 @@ export function markdownReport(job: JobResult): string {
   ].filter(Boolean);
   return [
     `## ${markdownText(model.name)}: ${markdownText(model.outcome)}`,
-    ...[...model.notices, ...model.acceptance].map(line),
+    ...[...model.notices, ...model.nextSteps.map((step) => `Next: ${step}`), ...model.acceptance].map(line),
     ...part('Differences', [
       ...statementList(model.differences, MOST_DIFFERENCES),
       ...model.coverage.slice(0, MOST_DIFFERENCES).map(line),

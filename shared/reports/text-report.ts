@@ -15,6 +15,7 @@ import type { Section } from './model/sections.ts';
 import { settingLines } from './model/settings.ts';
 import type { Statement } from './model/statement.ts';
 import type { Table } from './model/table.ts';
+import { loadedLines } from './next-steps.ts';
 
 /** Beyond this many, checks that passed are only counted. */
 const MAX_PASSES = 12;
@@ -77,7 +78,7 @@ export function textReport(job: JobResult): string {
   return paragraphs([
     wrap(`${model.name}: ${state} (job ${model.id})`),
     job.error && wrap(job.error.message, ''),
-    wrapped(unrestoredLines(job)),
+    wrapped([...unrestoredLines(job), ...loadedLines(job)]),
     lines([...differences.items.map(statementLines), wrapped([rest(differences), ...model.coverage])]),
     ...sections.flatMap(sectionParts),
     model.setups && fitted(model.setups),
@@ -89,6 +90,7 @@ export function textReport(job: JobResult): string {
     ]),
     lines(model.winners.items.map(statementLines)),
     wrapped([
+      ...model.nextSteps.map((step) => `Next: ${step}`),
       ...model.acceptance,
       ...shownChecks.map(({ tag, text }) => `${tag?.toUpperCase()} ${text}`),
       shownChecks.length === checks.items.length && rest(checks),

@@ -8,6 +8,7 @@ import type { ServerInfo } from '../contract/targets/target.ts';
 import type { LeftOut } from '../planning/diff-pairs.ts';
 import type { Usage } from '../planning/fleet.ts';
 import type { Probe } from '../planning/job-plan.ts';
+import type { Outlook } from '../planning/outlook.ts';
 import type { PairingFacts } from '../planning/pairing-rules.ts';
 import type { SetupsInForce } from '../planning/server-changes.ts';
 import type { AddedTrial } from '../planning/trial-order.ts';
@@ -70,6 +71,7 @@ export interface RunState {
   /** By cell, the first round that it sits out, as a clear loser. */
   dropped?: Record<string, number>;
   trialsDone: number;
+  outlook?: Outlook;
   /** Trials beyond the plan: for an undecided threshold or a capacity search, or in place of discarded ones. */
   added: AddedTrial[];
   probes: Probe[];

@@ -151,6 +151,7 @@ export function generateJob(body: object, { serverText }: Options = {}) {
         tps: null,
         p95Ms: null,
         notAnsweringMs: null,
+        ...{ retryingAfter: null, secondsLeft: null, sides: [] },
       },
       trialsDone: trials.length,
       trialsTotal: trials.length,

@@ -17,6 +17,7 @@ import {
   warningLines,
   worseOperations,
 } from '../highlights.ts';
+import { loadedLines, nextSteps } from '../next-steps.ts';
 import { basisLines, outcomeTag } from './changes.ts';
 import { coverageLines, differenceStatements } from './differences.ts';
 import { type Section, sectionsOf } from './sections.ts';
@@ -42,6 +43,7 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   notices: string[];
   /** What becomes of it in later baselines, where that is not the usual. */
   acceptance: string[];
+  nextSteps: string[];
   differences: Statements;
   /** How much the diff compared. */
   coverage: string[];
@@ -127,13 +129,13 @@ function findingsOf(job: JobResult): Statement[] {
   return [...searches, ...comparisons];
 }
 
-function noticesOf({ status, error, cells, progress }: JobResult): string[] {
+function noticesOf({ status, error, cells, progress, spec }: JobResult): string[] {
   const done = `${formatCount(progress.trialsDone)} of ${plural(progress.trialsTotal, 'trial')}`;
   const isPartial = cells.length > 0 && status !== 'succeeded';
   return [
     error?.message,
     isPartial && `The job ${isFinal(status) ? 'ended' : 'is still running,'} with ${done} done.`,
-    isFinal(status) && cells.length === 0 && 'No trial finished, so there are no figures.',
+    isFinal(status) && cells.length === 0 && !spec.loadOnly && 'No trial finished, so there are no figures.',
   ].flatMap((notice) => notice || []);
 }
 
@@ -155,8 +157,9 @@ export function reportModel(job: JobResult, medium: Medium = 'page'): ReportMode
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
     tone: job.verdict ?? job.status,
-    notices: [...unrestoredLines(job), ...noticesOf(job)],
+    notices: [...unrestoredLines(job), ...noticesOf(job), ...loadedLines(job)],
     acceptance: acceptanceLines(job),
+    nextSteps: nextSteps(job),
     differences: statements(differenceStatements(job)),
     coverage: coverageLines(job),
     winners: statements(winnerStatements(job)),
