@@ -2,7 +2,8 @@ import type { Scope } from '../values/scope.ts';
 import type { Driver, Fault, Listener, ReplyKind, Session } from './driver.ts';
 import { EMPTY_WRITE, METER_COUNT, OTHER, ROWS_CHANGED, ROWS_READ } from './driver.ts';
 import { OutageClock } from './gauges.ts';
-import { drawStep, type Program, type ProgramOperation, type ProgramStep } from './program.ts';
+import type { Program, ProgramOperation } from './program.ts';
+import { beginEvent, faultIn, nextStatement } from './walk.ts';
 
 const FIRST_BACKOFF_MS = 20;
 const MAX_BACKOFF_MS = 1000;
@@ -86,7 +87,7 @@ export class Client implements Listener {
     this.operation = operation;
     this.scope.batch = batch;
     this.isBusy = true;
-    this.step = 0;
+    beginEvent(operation, this.scope, false);
     this.send();
   }
 
@@ -105,11 +106,7 @@ export class Client implements Listener {
     (this.meters[ROWS_READ] as number) += rowsRead;
     (this.meters[ROWS_CHANGED] as number) += rowsChanged;
     if (kind === OTHER && this.isWriting) (this.meters[EMPTY_WRITE] as number)++;
-    if (++this.step < this.operation.steps.length) this.send();
-    else {
-      this.backoffMs = FIRST_BACKOFF_MS;
-      this.end(undefined);
-    }
+    this.send();
   }
 
   refused(fault: Fault): void {
@@ -130,10 +127,20 @@ export class Client implements Listener {
     else this.backOff();
   }
 
+  /** Sends the event's next statement, or ends it. */
   private send(): void {
-    const statement = drawStep(this.operation.steps[this.step] as ProgramStep, this.scope);
-    this.isWriting = statement.isWrite;
-    (this.session as Session).send(statement, this.scope.values);
+    const statement = nextStatement(this.operation, this.scope);
+    if (statement) {
+      this.isWriting = statement.isWrite;
+      (this.session as Session).send(statement, this.scope.values);
+      return;
+    }
+    const fault = faultIn(this.scope);
+    if (fault) this.undo(fault, 0);
+    else {
+      this.backoffMs = FIRST_BACKOFF_MS;
+      this.end(undefined);
+    }
   }
 
   /** Sends this step of the undo. After the last, it starts the event again or gives it up. */
@@ -143,7 +150,7 @@ export class Client implements Listener {
     this.step = step;
     if (statement) (this.session as Session).send(statement, this.scope.values);
     else if (fault.remedy === 'retry' && this.owner.mayRetry(this, fault)) {
-      this.step = 0;
+      beginEvent(this.operation, this.scope, true);
       this.send();
     } else this.end(fault);
   }

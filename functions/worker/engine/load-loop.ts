@@ -13,6 +13,7 @@ import type { Program } from './program.ts';
 import * as Sample from './samples.ts';
 import type { SideClock } from './side-clock.ts';
 import { sideClock } from './side-clock.ts';
+import { pauseAfter } from './walk.ts';
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
 const GRACE_MS = 2000;
@@ -194,7 +195,7 @@ export class LoadLoop implements ClientOwner {
     client.clearMeters();
     if (this.inFlight === 0 && this.clock.sideMs(wallMs) >= this.sendUntilMs) this.onDrained();
 
-    const waitMs = this.clock.wallMs(nowMs + client.operation.thinkMs) - wallMs;
+    const waitMs = this.clock.wallMs(nowMs + pauseAfter(client.operation, client.scope)) - wallMs;
     if (waitMs > ROUNDING_MS) return waitMs;
     if (isConnected) this.lastEndMs = wallMs;
     return 0;
