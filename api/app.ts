@@ -84,11 +84,13 @@ export function createApp(host: Host): Hono {
   for (const [key, route] of Object.entries<Route>(ROUTES)) {
     const [method = '', path = ''] = key.split(' ');
     app.on(method, path, async (context) => {
-      takeTurn(await authorize(host, context.req.header('Authorization'), route.role));
+      const caller = await authorize(host, context.req.header('Authorization'), route.role);
+      takeTurn(caller.id);
       const text = () => textOf(context, limits.bodyBytes);
       const call: Record<keyof Call<RouteKey>, unknown> = {
         host,
         store: host.store,
+        caller,
         params: context.req.param(),
         query: queryOf(context, route),
         header: (name: string) => context.req.header(name),

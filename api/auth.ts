@@ -1,32 +1,33 @@
 import { DbswarmError } from '../shared/base/errors.ts';
-import { ROLES, type Role } from '../shared/contract/keys.ts';
+import { type Caller, ROLES, type Role } from '../shared/contract/keys.ts';
 import type { Host } from '../shared/service/host.ts';
 import { hashKey, keyIdOf } from '../shared/service/keys.ts';
 
 /** Only hashes are compared, so the time taken tells nothing about a key. */
-async function roleOf(host: Host, key: string): Promise<Role | undefined> {
+async function callerOf(host: Host, key: string): Promise<Caller | undefined> {
   const hash = hashKey(key);
-  if ((await host.adminKeys()).some((adminKey) => hashKey(adminKey) === hash)) return 'admin';
-  const stored = await host.store.keys.get(keyIdOf(hash));
-  return stored?.hash === hash ? stored.role : undefined;
+  const id = keyIdOf(hash);
+  if ((await host.adminKeys()).some((adminKey) => hashKey(adminKey) === hash))
+    return { id, name: "the service's own", role: 'admin' };
+  const stored = await host.store.keys.get(id);
+  return stored?.hash === hash ? { id, name: stored.name, role: stored.role } : undefined;
 }
 
-/** Gives the key's id. */
-export async function authorize(host: Host, header: string | undefined, needed: Role): Promise<string> {
+export async function authorize(host: Host, header: string | undefined, needed: Role): Promise<Caller> {
   const key = /^Bearer +(\S+) *$/i.exec(header ?? '')?.[1];
   if (!key)
     throw new DbswarmError('unauthorized', 'no_key', 'Send an API key, as "Authorization: Bearer KEY".');
-  const role = await roleOf(host, key);
-  if (!role)
+  const caller = await callerOf(host, key);
+  if (!caller)
     throw new DbswarmError('unauthorized', 'unknown_key', 'The API key is wrong, or has been revoked.');
-  if (ROLES.indexOf(role) < ROLES.indexOf(needed)) {
+  if (ROLES.indexOf(caller.role) < ROLES.indexOf(needed)) {
     throw new DbswarmError(
       'forbidden',
       'role_too_low',
-      `This needs a key with the role ${needed}, and this one has ${role}.`,
+      `This needs a key with the role ${needed}, and this one has ${caller.role}.`,
     );
   }
-  return keyIdOf(hashKey(key));
+  return caller;
 }
 
 const BURST_SECONDS = 2;

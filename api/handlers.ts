@@ -1,16 +1,25 @@
 import { inStages } from '../shared/base/stages.ts';
 import { isFinal } from '../shared/contract/job-status.ts';
-import { keyInfo } from '../shared/contract/keys.ts';
+import { type Caller, keyInfo } from '../shared/contract/keys.ts';
 import type { ParamsOf, ParsedQueryOf, ReplyOf, RouteKey, StatusOf } from '../shared/contract/routes.ts';
 import { describing } from '../shared/planning/dry-run.ts';
 import { REPORT_FORMATS } from '../shared/reports/formats.ts';
 import { compareJobs } from '../shared/service/baselines.ts';
 import { registerChannel, removeChannel } from '../shared/service/channels.ts';
 import { diagnose, startDoctorJob } from '../shared/service/doctor.ts';
+import { historyOf } from '../shared/service/history.ts';
 import type { Host } from '../shared/service/host.ts';
 import { findJob, readView, viewOf } from '../shared/service/job-view.ts';
-import { cancelJob, deleteJob, historyOf, listJobs, setAccepted } from '../shared/service/jobs.ts';
+import { cancelJob, deleteJob, listJobs, setAccepted } from '../shared/service/jobs.ts';
 import { createKey, revokeKey } from '../shared/service/keys.ts';
+import { prune } from '../shared/service/prune.ts';
+import {
+  fireSchedule,
+  listSchedules,
+  putSchedule,
+  readSchedule,
+  removeSchedule,
+} from '../shared/service/schedules.ts';
 import { importJob, planSubmission, submit } from '../shared/service/submit.ts';
 import {
   checkTarget,
@@ -29,6 +38,7 @@ import { describeWorkload, WORKLOADS } from '../shared/workloads/catalog.ts';
 export interface Call<Key extends RouteKey> {
   host: Host;
   store: Store;
+  caller: Caller;
   params: ParamsOf<Key>;
   query: ParsedQueryOf<Key>;
   header(name: string): string | undefined;
@@ -67,6 +77,19 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
   'POST /jobs/:id/accept': async ({ store, params }) => [200, await setAccepted(store, params.id, true)],
   'DELETE /jobs/:id/accept': async ({ store, params }) => [200, await setAccepted(store, params.id, false)],
   'DELETE /jobs/:id': async ({ store, params }) => [204, await deleteJob(store, params.id)],
+  'POST /jobs/prune': async ({ store, query }) => [200, await prune(store, query)],
+
+  async 'PUT /schedules/:name'({ host, params, body }) {
+    const { name, isNew } = await putSchedule(host, params.name, await body());
+    return [isNew ? 201 : 200, await readSchedule(host, name)];
+  },
+  'GET /schedules': async ({ host, query }) => [200, await listSchedules(host, query)],
+  'GET /schedules/:name': async ({ host, params }) => [200, await readSchedule(host, params.name)],
+  async 'POST /schedules/:name/run'({ host, params }) {
+    await fireSchedule(host, params.name, new Date());
+    return [200, await readSchedule(host, params.name)];
+  },
+  'DELETE /schedules/:name': async ({ host, params }) => [204, await removeSchedule(host, params.name)],
 
   'GET /comparisons': async ({ store, query }) => [200, await compareJobs(store, query)],
   'GET /history': async ({ store, query }) => [200, await historyOf(store, query)],
@@ -77,8 +100,8 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
 
   'POST /uploads': async ({ store, text }) => [201, await storeUpload(store, await text())],
 
-  async 'PUT /targets/:name'({ host, params, body }) {
-    const { target, isNew } = await registerTarget(host, params.name, await body());
+  async 'PUT /targets/:name'({ host, params, query, body }) {
+    const { target, isNew } = await registerTarget(host, params.name, await body(), query.keepSecrets);
     return [isNew ? 201 : 200, target];
   },
   'GET /targets': async ({ store, query }) => [200, await store.targets.page(query.limit, query.cursor)],
@@ -117,6 +140,7 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     // Parsing leaves out the hash.
     return [200, { ...page, items: page.items.map((key) => keyInfo.parse(key)) }];
   },
+  'GET /keys/self': async ({ caller }) => [200, caller],
   'DELETE /keys/:id': async ({ store, params }) => [204, await revokeKey(store, params.id)],
 
   'POST /doctor/checks': async ({ host }) => [200, { items: await diagnose(host) }],

@@ -24,7 +24,7 @@ const COMMANDS: [synopsis: string, description: string, file: keyof typeof FILES
   ['run [options] [file]', 'run a job and print its results; flags override the file', 'run'],
   ['capture [options] [log...]', "turn a server's log into a job file", 'traffic'],
   ['replay [options] <log...>', "run a log's traffic on targets, and say what differs", 'traffic'],
-  ['list [options]', 'list jobs, newest first', 'jobs'],
+  ['list [options] [words...]', 'list or find jobs, newest first', 'jobs'],
   ['wait [options] <id>', 'follow a job to its end, and exit as run would', 'jobs'],
   ['show [options] <id>', 'print a job and its results so far', 'jobs'],
   ['cancel [options] <id>', 'cancel a job, keeping its finished trials', 'jobs'],

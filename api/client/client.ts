@@ -5,7 +5,8 @@ import type { Diagnosis } from '../../shared/contract/doctor.ts';
 import type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 import type { History } from '../../shared/contract/history.ts';
 import { isFinal, liveEveryMs } from '../../shared/contract/job-status.ts';
-import type { KeyInfo } from '../../shared/contract/keys.ts';
+import type { Caller, KeyInfo } from '../../shared/contract/keys.ts';
+import type { Pruning } from '../../shared/contract/pruning.ts';
 import type {
   JobComparison,
   JobResult,
@@ -14,6 +15,7 @@ import type {
   SeriesPoint,
 } from '../../shared/contract/result.ts';
 import type { BodyOf, QueryOf, ReplyOf } from '../../shared/contract/routes.ts';
+import type { Schedule } from '../../shared/contract/schedules.ts';
 import type { TargetRestore } from '../../shared/contract/setups.ts';
 import type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 import { ApiError } from './api-error.ts';
@@ -50,7 +52,7 @@ export interface Client {
   wait(job: string | JobResult, options?: WaitOptions): Promise<JobResult>;
   /** Compares a stored job with another, or with the earlier jobs that have some labels. */
   compare(query: QueryOf<'GET /comparisons'>, options?: CallOptions): Promise<JobComparison>;
-  /** The figures of the newest jobs of one name that succeeded, oldest first. */
+  /** The figures of the newest jobs of one name that succeeded, oldest first, and where they changed. */
   history(query: QueryOf<'GET /history'>, options?: CallOptions): Promise<History>;
   /** Checks the service, runs a tiny job through it, and checks each target. It loads none of them. */
   doctor(options?: DoctorOptions): Promise<Diagnosis[]>;
@@ -76,10 +78,23 @@ export interface Client {
     accept(id: string, options?: CallOptions): Promise<JobResult>;
     unaccept(id: string, options?: CallOptions): Promise<JobResult>;
     remove(id: string, options?: CallOptions): Promise<void>;
+    /** Deletes old jobs, but for those that a baseline still needs. */
+    prune(filter: QueryOf<'POST /jobs/prune'>, options?: CallOptions): Promise<Pruning>;
+  };
+  schedules: {
+    /** Makes a schedule, or replaces it. */
+    add(name: string, schedule: BodyOf<'PUT /schedules/:name'>, options?: CallOptions): Promise<Schedule>;
+    list(options?: CallOptions): Promise<Schedule[]>;
+    get(name: string, options?: CallOptions): Promise<Schedule>;
+    /** Fires it now. `lastFiring` says what came of that. */
+    run(name: string, options?: CallOptions): Promise<Schedule>;
+    remove(name: string, options?: CallOptions): Promise<void>;
   };
   targets: {
     /** Registers a target, or replaces it. */
     add(name: string, target: TargetInput, options?: CallOptions): Promise<Target>;
+    /** Replaces it, but keeps the stored passwords, headers and query that are not given anew. */
+    edit(name: string, target: TargetInput, options?: CallOptions): Promise<Target>;
     list(options?: CallOptions): Promise<Target[]>;
     get(name: string, options?: CallOptions): Promise<Target>;
     /** Has a worker log in. A target that is down is a result, with `reachable` false. */
@@ -112,6 +127,8 @@ export interface Client {
     /** Only this reply holds the key. */
     add(key: BodyOf<'POST /keys'>, options?: CallOptions): Promise<ReplyOf<'POST /keys'>>;
     list(options?: CallOptions): Promise<KeyInfo[]>;
+    /** The key that this client calls with. */
+    self(options?: CallOptions): Promise<Caller>;
     remove(id: string, options?: CallOptions): Promise<void>;
   };
   workloads: { list(options?: CallOptions): Promise<WorkloadInfo[]> };
@@ -215,8 +232,28 @@ export function connect(options: ClientOptions): Client {
       accept: (id, more) => request('POST /jobs/:id/accept', byId(id, more)),
       unaccept: (id, more) => request('DELETE /jobs/:id/accept', byId(id, more)),
       remove: (id, more) => request('DELETE /jobs/:id', byId(id, more)),
+      async prune(query, more) {
+        const deleted: JobSummary[] = [];
+        for (;;) {
+          const part = await request('POST /jobs/prune', { ...more, query });
+          deleted.push(...part.deleted);
+          if (!part.hasMore) return { ...part, deleted };
+        }
+      },
+    },
+    schedules: {
+      async add(name, schedule, more) {
+        const body = { ...schedule, job: await withUploads(schedule.job, request, more?.signal) };
+        return request('PUT /schedules/:name', { ...byName(name, more), body });
+      },
+      list: (more) => allPages((cursor) => request('GET /schedules', { ...more, query: { cursor } })),
+      get: (name, more) => request('GET /schedules/:name', byName(name, more)),
+      run: (name, more) => request('POST /schedules/:name/run', byName(name, more)),
+      remove: (name, more) => request('DELETE /schedules/:name', byName(name, more)),
     },
     targets: {
+      edit: (name, body, more) =>
+        request('PUT /targets/:name', { ...byName(name, more), body, query: { keepSecrets: true } }),
       add: (name, body, more) => request('PUT /targets/:name', { ...byName(name, more), body }),
       list: (more) => allPages((cursor) => request('GET /targets', { ...more, query: { cursor } })),
       get: (name, more) => request('GET /targets/:name', byName(name, more)),
@@ -241,6 +278,7 @@ export function connect(options: ClientOptions): Client {
     keys: {
       add: (body, more) => request('POST /keys', { ...more, body }),
       list: (more) => allPages((cursor) => request('GET /keys', { ...more, query: { cursor } })),
+      self: (more) => request('GET /keys/self', { ...more }),
       remove: (id, more) => request('DELETE /keys/:id', byId(id, more)),
     },
     workloads: { list: async (more) => (await request('GET /workloads', { ...more })).items },

@@ -3,10 +3,16 @@ export type { Channel } from '../../shared/contract/channels.ts';
 export type { Diagnosis } from '../../shared/contract/doctor.ts';
 export type { DryRun, WorkloadInfo } from '../../shared/contract/dry-run.ts';
 export type { Check, Comparison } from '../../shared/contract/findings.ts';
-export type { History, HistorySeries } from '../../shared/contract/history.ts';
+export type {
+  History,
+  HistoryChange,
+  HistorySeries,
+  OperationSeries,
+} from '../../shared/contract/history.ts';
 export type { JobSpec } from '../../shared/contract/job.ts';
-export type { KeyInfo } from '../../shared/contract/keys.ts';
+export type { Caller, KeyInfo } from '../../shared/contract/keys.ts';
 export type { Progress } from '../../shared/contract/progress.ts';
+export type { Pruning } from '../../shared/contract/pruning.ts';
 export type {
   CellResult,
   JobComparison,
@@ -15,6 +21,7 @@ export type {
   SeriesPoint,
   TrialResult,
 } from '../../shared/contract/result.ts';
+export type { Schedule } from '../../shared/contract/schedules.ts';
 export type { Target, TargetCheck, TargetClean } from '../../shared/contract/targets/target.ts';
 export type { Warning } from '../../shared/contract/warning.ts';
 export { ApiError } from './api-error.ts';

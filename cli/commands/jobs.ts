@@ -3,6 +3,7 @@ import { failed } from '../../shared/base/errors.ts';
 import { validate, whole } from '../../shared/base/input/fields.ts';
 import { excerpt, minuteText } from '../../shared/base/text/format.ts';
 import { textTable } from '../../shared/base/text/text-table.ts';
+import type { Verdict } from '../../shared/contract/findings.ts';
 import type { Status } from '../../shared/contract/job-status.ts';
 import { textReport } from '../../shared/reports/text-report.ts';
 import { type EndFlags, follow, mayGoOn, seeThrough } from '../follow.ts';
@@ -13,18 +14,22 @@ import { ALLOW_FLAG, exitingWith, type Flags, LABEL_FILTER, REPORT_FLAG, withJso
 
 export const listCommand = (command: Command) =>
   withJson(command)
+    .argument('[words...]', 'to find in any letter case: part of a name, an id, a commit, or key=value')
     .option('--status <status>', 'only jobs in this status')
+    .option('--verdict <verdict>', 'only jobs with this verdict: pass, fail or inconclusive')
     .option('--name <name>', 'only jobs of this name')
     .option(...LABEL_FILTER)
     .option('--limit <n>', 'how many to show', '20')
     .action(list);
 
 async function list(
-  flags: Flags & { status?: Status; name?: string; label?: string[]; limit: string },
+  words: string[],
+  flags: Flags & { status?: Status; verdict?: Verdict; name?: string; label?: string[]; limit: string },
 ): Promise<void> {
-  const { status, name, label } = flags;
+  const { status, verdict, name, label } = flags;
+  const filter = { status, verdict, name, label, search: words.join(' ') || undefined };
   const limit = validate(whole(1, 1_000_000), flags.limit, '--limit');
-  const jobs = await withClient((client) => client.jobs.list({ status, name, label, limit }));
+  const jobs = await withClient((client) => client.jobs.list({ ...filter, limit }));
   const rows = jobs.map((job) => [
     job.id,
     minuteText(job.createdAt),
@@ -34,7 +39,10 @@ async function list(
   ]);
   if (flags.json) printJson(jobs);
   else if (jobs.length) print(textTable(['id', 'created (UTC)', 'status', 'name', 'targets'], rows));
-  else note(status || name || label ? 'No job matches.' : 'No jobs yet. Start one with "dbswarm run".');
+  else
+    note(
+      Object.values(filter).some(Boolean) ? 'No job matches.' : 'No jobs yet. Start one with "dbswarm run".',
+    );
 }
 
 export const showCommand = (command: Command) => withJson(command).argument('<id>').action(show);

@@ -1,65 +1,145 @@
 // How each cell's figures have moved from job to job.
 
+import { digest } from '../base/digest.ts';
 import { must } from '../base/errors.ts';
 import { groupBy } from '../base/group-by.ts';
 import { COMPARED_METRICS } from '../contract/findings.ts';
-import type { HistorySeries } from '../contract/history.ts';
-import type { Capacity } from '../contract/job.ts';
-import { pairingEffectOf } from '../contract/pairings.ts';
-import type { CellResult } from '../contract/result.ts';
-import { ALL_FACTORS, allBut, keyBy, nameBy } from '../planning/factors.ts';
+import type { HistoryChange, HistoryQuery, HistorySeries } from '../contract/history.ts';
+import { isMoreBetter } from '../contract/metrics.ts';
+import type { JobSummary } from '../contract/result.ts';
+import { allBut, keyBy, nameBy } from '../planning/factors.ts';
 import { eventsCalled, withOptionLabels } from '../planning/option-labels.ts';
-import { meanInterval } from '../stats/estimate.ts';
-import { figureOf } from './cells/figures.ts';
-import { searchesOf } from './checks/capacity-search.ts';
+import { changePoints } from '../stats/change-points.ts';
+import type { HistoryEntry, PastJob, TrendFigures, TrendMetric } from './history-entries.ts';
 
-export interface PastJob {
-  id: string;
-  cells: CellResult[];
-  search: Capacity | null | undefined;
+/** A cell in one job. */
+export interface Run {
+  job: JobSummary;
+  entry: HistoryEntry;
 }
 
-type Entry = CellResult & { job: string; objective: string | null };
+/** A change before its jobs have been read. `around` is the two runs before it and the two after it. */
+export type Shift = Omit<HistoryChange, 'changedWith' | 'sentence'> & { around: Run[] };
+export type Trend = Omit<HistorySeries, 'changes'> & { operation?: string; shifts: Shift[] };
 
-/** A search stands as the cell at the rate that it found. */
-function entriesOf({ id: job, cells, search }: PastJob): Entry[] {
-  if (!search) return cells.map((cell) => ({ ...cell, job, objective: null }));
-  return searchesOf(cells, search).flatMap(({ from, best }) =>
-    best
-      ? { ...best, id: from.id, tps: best.rate ?? 0, rate: null, trials: [], job, objective: search.slo }
-      : [],
+export type Wanted = Pick<HistoryQuery, 'metric' | 'operation' | 'operations'>;
+
+type Measured = Run & { value: number };
+
+/** Each branch has a level of its own, so a few jobs on a slow branch are no change of another. */
+function shiftsOf(all: Measured[], metric: TrendMetric): Shift[] {
+  const branches = groupBy(
+    all.filter(({ value }) => value > 0),
+    ({ job }) => job.labels.branch ?? '',
   );
+  const shifts = branches.flatMap((runs) => {
+    // A search's answers fall on steps as wide as its precision.
+    const { search } = runs[0].entry;
+    const values = runs.map(({ value }) => value);
+    return changePoints(values, search ? search.precision / 2 : undefined).map(
+      ({ index, before, after }): Shift => {
+        const [previous, first] = [must(runs[index - 1], 'a run').job, must(runs[index], 'a run').job];
+        return {
+          ...{ job: first.id, ratio: after / before, before, after },
+          outcome: after > before === isMoreBetter(metric) ? 'better' : 'worse',
+          previousJob: previous.id,
+          commit: first.labels.commit ?? null,
+          previousCommit: previous.labels.commit ?? null,
+          branch: first.labels.branch ?? null,
+          around: runs.slice(index - 2, index + 2),
+        };
+      },
+    );
+  });
+  return shifts.sort((a, b) => (a.job < b.job ? -1 : 1));
 }
 
-/** Takes the jobs newest first. Cells share a series only if every option agrees: another data size is no change of speed. */
-export function seriesOver(jobs: PastJob[]): HistorySeries[] {
-  const groups = groupBy(
-    jobs.flatMap(entriesOf),
-    (entry) => keyBy(entry, ALL_FACTORS) + entry.objective + pairingEffectOf(entry),
-  );
+const loadKeyOf = ({ heading, search, pairingEffect }: HistoryEntry): string =>
+  keyBy(heading, allBut('target')) + (search?.slo ?? null) + pairingEffect;
+
+/** A name for each load. No two are the same. */
+function namesOf(loads: HistoryEntry[]): string[] {
   // Across jobs, variants can differ in options that no job varied.
-  const newest = withOptionLabels(groups.map(([entry]) => entry));
-  return groups.flatMap((entries, index) => {
-    const cell = must(newest[index], 'the newest cell');
-    const { id, target, objective, rate } = cell;
-    const load = [
-      nameBy(cell, allBut('target'), 'sentence'),
-      objective && `highest rate with ${objective}`,
-      pairingEffectOf(cell),
-    ]
-      .filter(Boolean)
-      .join(', ');
-    return COMPARED_METRICS.flatMap((metric) => {
-      const points = entries.toReversed().flatMap((entry) => {
-        const value = figureOf(entry, metric);
-        const interval = metric === 'tps' ? meanInterval(entry.trials.map(({ tps }) => tps)) : null;
-        return value === null
-          ? []
-          : { job: entry.job, value, interval, warnings: entry.warnings.map(({ code }) => code) };
-      });
-      const unit = metric === 'tps' ? `${eventsCalled(cell)}/s` : `${metric} latency, ms`;
-      const headline = metric === (rate === null ? 'tps' : 'p99');
-      return points.length ? { cell: id, target, load, metric, objective, unit, headline, points } : [];
-    });
+  const names = withOptionLabels(loads.map(({ heading }) => heading)).map((cell, index) => {
+    const { search, pairingEffect } = must(loads[index], 'a load');
+    const parts = [nameBy(cell, allBut('target'), 'sentence'), search && `highest rate with ${search.slo}`];
+    return [...parts, pairingEffect].filter(Boolean).join(', ');
+  });
+  const seen = new Map<string, number>();
+  return names.map((name) => {
+    const count = (seen.get(name) ?? 0) + 1;
+    seen.set(name, count);
+    return count > 1 ? `${name} #${count}` : name;
   });
 }
+
+type Line = Pick<Trend, 'load' | 'loadId'> & { runs: [Run, ...Run[]] };
+
+/** Cells share a line only if every option agrees: another data size is no change of speed. Runs are newest first. */
+function linesOf(jobs: PastJob[]): Line[] {
+  const runs = jobs.flatMap(({ summary: job, entries }) =>
+    entries.map((entry) => ({ job, entry, key: loadKeyOf(entry) })),
+  );
+  const lines = groupBy(runs, ({ entry, key }) => `${entry.heading.target} ${key}`);
+  const loads = groupBy(lines, ([{ key }]) => key).map(([[newest]]) => newest);
+  const names = namesOf(loads.map(({ entry }) => entry));
+  const nameOf = new Map(loads.map(({ key }, index) => [key, names[index] ?? '']));
+  return lines.map((line) => ({
+    load: nameOf.get(line[0].key) ?? '',
+    loadId: digest(line[0].key, 12),
+    runs: line,
+  }));
+}
+
+/**
+ * Takes the jobs newest first. Only the first `shown` give points and changes. The others tell what the level
+ * was before those, so that a change is found wherever the list is cut.
+ */
+export function trendsOver(jobs: PastJob[], wanted: Wanted = {}, shown = jobs.length): Trend[] {
+  const shownIds = new Set(jobs.slice(0, shown).map(({ summary }) => summary.id));
+  const metrics = COMPARED_METRICS.filter((metric) => wanted.metric?.includes(metric) ?? true);
+  const older = new Map(
+    linesOf(jobs).map(({ loadId, runs }) => [loadId + runs[0].entry.heading.target, runs]),
+  );
+
+  return linesOf(jobs.slice(0, shown)).flatMap(({ load, loadId, runs: [{ entry: newest }] }) => {
+    const { heading, search } = newest;
+    const runs = must(older.get(loadId + heading.target), 'a line').toReversed();
+    const trendsOf = (parts: (Run & { figures: TrendFigures })[], operation?: string): Trend[] =>
+      metrics.flatMap((metric) => {
+        const measured = parts
+          .map(({ job, entry, figures }) => ({ job, entry, value: figures[metric] }))
+          .filter((run): run is Measured => typeof run.value === 'number');
+        const points = measured
+          .filter(({ job }) => shownIds.has(job.id))
+          .map(({ job, entry: { interval, warnings }, value }) => ({
+            job: job.id,
+            value,
+            interval: metric === 'tps' ? interval : null,
+            warnings,
+          }));
+        if (points.length === 0) return [];
+        const summary = heading.rate === null ? 'tps' : 'p99';
+        return {
+          ...{ cell: heading.id, target: heading.target, load, loadId, operation, metric },
+          objective: search?.slo ?? null,
+          unit: metric === 'tps' ? `${eventsCalled(heading)}/s` : `${metric} latency, ms`,
+          headline: metric === (operation === undefined ? summary : 'p50'),
+          points,
+          shifts: shiftsOf(measured, metric).filter(({ job }) => shownIds.has(job)),
+        };
+      });
+    const parts = runs.flatMap(({ job, entry }) =>
+      entry.operations
+        .filter(({ name }) => isWanted(name, wanted))
+        .map(({ name, figures }) => ({ job, entry, name, figures })),
+    );
+    return [
+      ...trendsOf(runs.map(({ job, entry }) => ({ job, entry, figures: entry.figures }))),
+      ...groupBy(parts, ({ name }) => name).flatMap((ofOne) => trendsOf(ofOne, ofOne[0].name)),
+    ];
+  });
+}
+
+export const isWanted = (name: string, { operation = name, operations = true }: Wanted): boolean =>
+  operations && operation === name;

@@ -1,7 +1,10 @@
 import { z } from 'zod';
-import { closed, listOf, text, whole } from '../base/input/fields.ts';
+import { closed, commaListOf, listOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
 import { COMPARED_METRICS } from './findings.ts';
 import { jobSummary } from './result.ts';
+
+export const MOST_HISTORY_JOBS = 5000;
+export const USUAL_HISTORY_JOBS = 30;
 
 export const labelFilters = listOf(
   text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.')),
@@ -10,12 +13,47 @@ export const labelFilters = listOf(
   .optional()
   .describe('key=value. All must match');
 
+/** No key holds a space, so in "branch = main" the spaces belong to neither side. */
+export const labelsFrom = (filters: string[] = []): Record<string, string> =>
+  Object.fromEntries(filters.map((pair) => pair.trimStart().split(/(?:\s+=\s*|=)(.*)/s)));
+
 export const historyQuery = closed({
   name: text(200).describe('Of the jobs'),
   label: labelFilters,
-  limit: whole(1, 100).default(30).describe('How many of the newest jobs that succeeded'),
+  limit: whole(1, MOST_HISTORY_JOBS)
+    .default(USUAL_HISTORY_JOBS)
+    .describe('How many of the newest jobs that succeeded'),
+  metric: commaListOf(oneOf(COMPARED_METRICS), COMPARED_METRICS.length).optional().describe('Only these'),
+  operation: text(200).optional().describe('Of the operations, only this one'),
+  operations: toggle.optional().describe('false leaves operationSeries empty'),
 });
 export type HistoryQuery = z.output<typeof historyQuery>;
+
+const changedSetting = z.object({
+  name: z.string().describe('A server variable, "version", or a part of the method, such as "duration"'),
+  before: z.string(),
+  after: z.string(),
+  job: z.string().describe('The first job with the new value. It is at most one job from the change'),
+});
+export type ChangedSetting = z.output<typeof changedSetting>;
+
+const change = z.object({
+  job: z.string().describe('The first job after the change'),
+  ratio: z.number().describe('after / before'),
+  before: z.number().describe('The level since the change before: a geometric mean, without freak jobs'),
+  after: z.number().describe('The level up to the next change'),
+  outcome: z.enum(['better', 'worse']),
+  previousJob: z.string().describe('The last job before the change'),
+  commit: z.string().nullable().describe('The commit label of `job`'),
+  previousCommit: z.string().nullable().describe('That of `previousJob`'),
+  branch: z.string().nullable().describe('The branch label. Each branch is searched by itself'),
+  changedWith: z
+    .array(changedSetting)
+    .nullable()
+    .describe('The settings and versions that changed with it. Null if they were not looked up'),
+  sentence: z.string(),
+});
+export type HistoryChange = z.output<typeof change>;
 
 const series = z.object({
   cell: z.string().describe("Its id. For a capacity search, that of the search's first cell"),
@@ -25,6 +63,7 @@ const series = z.object({
     .describe(
       'Its workload, options, connections and rate. Equal for cells that differ only in their target',
     ),
+  loadId: z.string().describe('Stands for the load, and is the same whichever jobs are asked for'),
   metric: z.enum(COMPARED_METRICS),
   objective: z
     .string()
@@ -43,11 +82,23 @@ const series = z.object({
       warnings: z.array(z.string()).describe("The codes of the cell's warnings"),
     }),
   ),
+  changes: z.array(change).describe('Where its level moved and stayed, oldest first'),
 });
 export type HistorySeries = z.output<typeof series>;
+
+const operationSeries = series.extend({
+  operation: z.string(),
+  headline: z.boolean().describe('Its metric is the one that sums up the operation: p50'),
+});
+export type OperationSeries = z.output<typeof operationSeries>;
 
 export const history = z.object({
   jobs: z.array(jobSummary).describe('Oldest first, as the points are'),
   series: z.array(series).describe('Those of the newest job come first'),
+  operationSeries: z
+    .array(operationSeries)
+    .optional()
+    .describe('The latencies of each operation, for workloads that have several'),
+  hasOlder: z.boolean().optional().describe('There are, or may be, older jobs than these'),
 });
 export type History = z.output<typeof history>;

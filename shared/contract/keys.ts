@@ -21,3 +21,6 @@ export type KeyInfo = z.output<typeof keyInfo>;
 export interface StoredKey extends KeyInfo {
   hash: string;
 }
+
+export const caller = keyInfo.omit({ createdAt: true });
+export type Caller = z.output<typeof caller>;

@@ -6,11 +6,14 @@ import { channel, channelInput } from './channels.ts';
 import { targetDigests } from './digests.ts';
 import { diagnosis } from './doctor.ts';
 import { dryRun, workloadInfo } from './dry-run.ts';
+import { VERDICTS } from './findings.ts';
 import { history, historyQuery, labelFilters } from './history.ts';
 import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
 import { STATUSES } from './job-status.ts';
-import { keyInfo, keyInput, type Role } from './keys.ts';
+import { caller, keyInfo, keyInput, type Role } from './keys.ts';
+import { pruneQuery, pruning } from './pruning.ts';
 import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
+import { schedule, scheduleInput } from './schedules.ts';
 import { targetRestore } from './setups.ts';
 import { target, targetCheck, targetClean } from './targets/target.ts';
 import { targetInput } from './targets/target-input.ts';
@@ -62,6 +65,12 @@ export const ROUTES = {
       status: oneOf(STATUSES).optional(),
       name: text(200).optional(),
       label: labelFilters,
+      verdict: oneOf(VERDICTS).optional(),
+      search: text(400)
+        .optional()
+        .describe(
+          'Words that must all be found, in any letter case: a part of the name, id, a target or a label, or key=value',
+        ),
       ...paging,
     }),
     replies: { 200: pageOf(jobSummary) },
@@ -106,6 +115,31 @@ export const ROUTES = {
     summary: 'Delete a finished job and its results',
     replies: { 204: null },
   },
+  'POST /jobs/prune': {
+    role: 'admin',
+    summary: 'Delete old jobs, but for those that a baseline still needs',
+    query: pruneQuery,
+    replies: { 200: pruning },
+  },
+
+  'PUT /schedules/:name': {
+    role: 'admin',
+    summary: 'Run a job at set times, or replace that schedule',
+    body: scheduleInput,
+    replies: { 200: schedule, 201: schedule },
+  },
+  'GET /schedules': listing('read', 'List schedules, each with its last outcome', schedule),
+  'GET /schedules/:name': { role: 'read', summary: 'Get a schedule', replies: { 200: schedule } },
+  'POST /schedules/:name/run': {
+    role: 'run',
+    summary: 'Fire a schedule now, as if it were due',
+    replies: { 200: schedule },
+  },
+  'DELETE /schedules/:name': {
+    role: 'admin',
+    summary: 'Remove a schedule. Its jobs stay',
+    replies: { 204: null },
+  },
 
   'GET /comparisons': {
     role: 'read',
@@ -119,7 +153,7 @@ export const ROUTES = {
   },
   'GET /history': {
     role: 'read',
-    summary: 'Get the figures of the jobs of one name, over time',
+    summary: 'Get the figures of the jobs of one name over time, and where they changed',
     query: historyQuery,
     replies: { 200: history },
   },
@@ -140,6 +174,11 @@ export const ROUTES = {
   'PUT /targets/:name': {
     role: 'admin',
     summary: 'Register a target, or replace it',
+    query: closed({
+      keepSecrets: toggle
+        .default(false)
+        .describe('Keep the stored passwords, headers and query that the body does not give anew'),
+    }),
     body: targetInput,
     replies: { 200: target, 201: target },
   },
@@ -200,6 +239,11 @@ export const ROUTES = {
     replies: { 201: keyInfo.extend({ key: z.string() }) },
   },
   'GET /keys': listing('admin', 'List keys', keyInfo),
+  'GET /keys/self': {
+    role: 'read',
+    summary: 'Get the name and role of the calling key',
+    replies: { 200: caller },
+  },
   'DELETE /keys/:id': { role: 'admin', summary: 'Revoke a key', replies: { 204: null } },
 
   'POST /doctor/checks': {

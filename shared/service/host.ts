@@ -1,9 +1,16 @@
 import { parseDocument } from '../base/input/document.ts';
 import type { Diagnosis } from '../contract/doctor.ts';
 import { type OperatorLimits, parseOperatorLimits } from '../contract/operator-limits.ts';
+import type { Timing } from '../contract/schedules.ts';
 import type { HostProfile } from '../planning/fleet.ts';
 import type { AdminTask, AdminTaskReply } from '../store/messages.ts';
 import type { Services } from '../store/store.ts';
+
+/** Has `fireSchedule` called when a schedule is due. */
+export interface Timers {
+  set(timing: Timing): Promise<void>;
+  clear(name: string): Promise<void>;
+}
 
 /** What the API needs from the host that it runs on. */
 export interface Host extends Services {
@@ -16,6 +23,8 @@ export interface Host extends Services {
   launch(jobId: string): Promise<void>;
   /** Has a worker do it, since only workers can reach targets. */
   runAdminTask(adminTask: AdminTask): Promise<AdminTaskReply>;
+  /** Absent on a host that ends with its last command. */
+  timers?: Timers | undefined;
   /** Where requests share a process, it parses a body without holding up the others. */
   readLargeBody?(text: string, limits: OperatorLimits): Promise<unknown>;
   /** Where the host is one machine, what it has that may limit a job. */

@@ -12,6 +12,7 @@ import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { readJob } from './close-job.ts';
 import { progressOf } from './progress.ts';
+import { jobAheadOf } from './queue.ts';
 import { unrestoredOf } from './unrestored.ts';
 
 export function summaryOf(job: JobRecord): JobSummary {
@@ -59,11 +60,13 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,
   ]);
-  const progress = progressOf(job, own, {
+  const moment = {
+    ahead: job.status === 'queued' ? await jobAheadOf(store, job.id) : null,
     nowMs: Date.now(),
     cancelled: signals?.cancelled ?? false,
     live: signals?.live,
-  });
+  };
+  const progress = progressOf(job, own, moment);
   const { evaluated, winners, ...judged } = judge(spec, cells, baseline, diffs, setups);
   const checks = settled(
     evaluated.map(({ check }) => check),

@@ -1,8 +1,7 @@
 // What can be done with a stored job.
 
-import { seriesOver } from '../analysis/history.ts';
 import { conflict, invalid } from '../base/errors.ts';
-import type { History, HistoryQuery } from '../contract/history.ts';
+import { labelsFrom } from '../contract/history.ts';
 import { isFinal, isImported } from '../contract/job-status.ts';
 import type { JobResult, JobSummary, Page } from '../contract/result.ts';
 import type { ParsedQueryOf } from '../contract/routes.ts';
@@ -10,13 +9,16 @@ import { uploadsOf } from '../planning/job-spec.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Store } from '../store/store.ts';
 import { CLEAR_UP_MS, closeJob, readJob } from './close-job.ts';
+import { searchFor } from './job-search.ts';
 import { findJob, summaryOf, viewOf } from './job-view.ts';
 
 export async function listJobs(
   store: Store,
-  { status, name, label, limit, cursor }: ParsedQueryOf<'GET /jobs'>,
+  { status, name, label, verdict, search = '', limit, cursor }: ParsedQueryOf<'GET /jobs'>,
 ): Promise<Page<JobSummary>> {
-  const page = await store.jobs.list({ status, name, labels: labelsFrom(label) }, limit, cursor);
+  const isFound = searchFor(search);
+  const where = (job: JobRecord): boolean => isFound(job) && (!verdict || summaryOf(job).verdict === verdict);
+  const page = await store.jobs.list({ status, name, labels: labelsFrom(label), where }, limit, cursor);
   const jobs = await Promise.all(
     page.items.map((job) => (isFinal(job.status) ? job : readJob(store, job.id))),
   );
@@ -59,19 +61,4 @@ export async function deleteJob(store: Store, id: string): Promise<undefined> {
     await store.leftovers.clear({ upload }, CLEAR_UP_MS);
   }
   await store.leftovers.clear({ jobId: job.id }, 3 * CLEAR_UP_MS);
-}
-
-export const labelsFrom = (filters: string[] = []): Record<string, string> =>
-  Object.fromEntries(filters.map((pair) => pair.split(/=(.*)/s)));
-
-export async function historyOf(store: Store, { name, label, limit }: HistoryQuery): Promise<History> {
-  const { items } = await store.jobs.list({ name, labels: labelsFrom(label), status: 'succeeded' }, limit);
-  const past = await Promise.all(
-    items.map(async (job) => ({
-      id: job.id,
-      cells: await store.results.cells(job),
-      search: (await store.jobs.spec(job.id)).capacity,
-    })),
-  );
-  return { jobs: items.map(summaryOf).reverse(), series: seriesOver(past) };
 }

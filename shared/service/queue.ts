@@ -93,3 +93,27 @@ export async function blockerOf(store: Store, jobId: string, plan: JobPlan): Pro
     ? { jobId: largest.jobId, holds: "Lambda's concurrency" }
     : blockerOf(store, jobId, plan);
 }
+
+export interface JobAhead {
+  id: string;
+  name: string;
+  /** How many jobs it waits for, that one included. */
+  count: number;
+}
+
+/** The first of the jobs that a queued one waits for. Null if its turn has come. */
+export async function jobAheadOf(store: Store, jobId: string): Promise<JobAhead | null> {
+  const tickets = await store.queue.tickets();
+  const place = tickets.findIndex((ticket) => ticket.jobId === jobId);
+  if (place <= 0) return null;
+  const { targets, host } = await store.jobs.definition(jobId);
+  const wanted = new Set(locksOf(targets));
+  const earlier = tickets.slice(0, place);
+  const holders: Ticket[] = [];
+  for (const ticket of earlier) if (await holdsAny(store, ticket, wanted)) holders.push(ticket);
+  const isCrowded =
+    invocationsOf(earlier) + (tickets[place]?.invocations ?? 0) > (host.maxConcurrency ?? Infinity);
+  const inTheWay = holders.length || !isCrowded ? holders : earlier;
+  const first = inTheWay[0] && (await store.jobs.get(inTheWay[0].jobId));
+  return first ? { id: first.id, name: first.name, count: inTheWay.length } : null;
+}

@@ -16,6 +16,7 @@ import { parseJobSpec, uploadsOf } from '../planning/job-spec.ts';
 import { scheduleOf } from '../planning/trial-order.ts';
 import { compileAhead } from '../planning/variants.ts';
 import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
+import type { ListedJob } from '../store/job-store.ts';
 import type { Registry, Store } from '../store/store.ts';
 import { failJob, LEASE_MS } from './close-job.ts';
 import { type Host, limitsOf, readBody } from './host.ts';
@@ -84,12 +85,13 @@ const newRecord = (
   spec: JobSpec | ImportSpec,
   cells: { id: string }[],
   trialsTotal: number,
-): JobRecord => ({
+): ListedJob => ({
   id,
   revision: 1,
   name: spec.name,
   labels: spec.labels,
   targets: spec.targets,
+  hasBaseline: Boolean(spec.baseline),
   status: 'queued',
   verdict: null,
   error: null,

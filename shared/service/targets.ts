@@ -14,6 +14,7 @@ import { type Store, secretOf } from '../store/store.ts';
 import { readJob } from './close-job.ts';
 import type { Host } from './host.ts';
 import { holderOf } from './queue.ts';
+import { withStoredSecrets } from './stored-secrets.ts';
 import { statementsOf, unrestoredOf } from './unrestored.ts';
 
 export async function findTarget(store: Store, name: string): Promise<Target> {
@@ -45,9 +46,11 @@ export async function registerTarget(
   { store, secrets }: Host,
   name: string,
   body: unknown,
+  keepSecrets = false,
 ): Promise<{ target: Target; isNew: boolean }> {
-  const { target, secret } = parseTarget(name, body);
-  const before = await store.targets.get(target.name);
+  const given = parseTarget(name, body);
+  const before = await store.targets.get(given.target.name);
+  const { target, secret } = keepSecrets && before ? await withStoredSecrets(given, before, secrets) : given;
   // A job keeps the address that it was submitted with, but reads the secret anew for each step.
   if (before) {
     const old = await secretOf(secrets, before).catch((error) => {

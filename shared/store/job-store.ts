@@ -6,13 +6,17 @@ import type { JobDefinition } from '../planning/fleet.ts';
 import type { StoredDefinition } from '../planning/job-plan.ts';
 import type { JobRecord, RunState } from './job-record.ts';
 import { deleteLater } from './leftover-notes.ts';
-import { type Item, isAbsent, type Key, pack, padded, type Table, unpack } from './table.ts';
+import { type Item, isAbsent, isPresent, type Key, pack, padded, type Table, unpack } from './table.ts';
 
 export interface JobFilter {
   status?: Status | undefined;
   name?: string | undefined;
   labels?: Record<string, string> | undefined;
+  where?: (job: JobRecord) => boolean;
 }
+
+/** `hasBaseline` spares pruning a look at each definition. An earlier release did not write it. */
+export type ListedJob = JobRecord & { hasBaseline?: boolean };
 
 export interface Submission {
   jobId: string;
@@ -46,18 +50,21 @@ const withStepRenamed = (runState: RunState, from: string, to: string): RunState
 
 const recordKey = (id: string): Key => ({ pk: 'jobs', sk: id });
 
+export const nameList = (name: string): string => `name#${name}`;
+
 /** Partitions of pointers that keep filtered lists short. A pointer is a hint: the record decides. */
 function listsOf({ name, labels = {}, status }: JobFilter): string[] {
   return [
-    ...(name === undefined ? [] : [`name#${name}`]),
+    ...(name === undefined ? [] : [nameList(name)]),
     ...Object.entries(labels).map(([key, value]) => `label#${key}=${value}`),
     ...(status === undefined ? [] : [`status#${isFinal(status) ? status : 'active'}`]),
   ];
 }
 
-function matches(job: JobRecord, { name = job.name, status = job.status, labels = {} }: JobFilter): boolean {
+export function matches(job: JobRecord, filter: JobFilter): boolean {
+  const { name = job.name, status = job.status, labels = {}, where = () => true } = filter;
   const hasLabels = Object.entries(labels).every(([key, value]) => job.labels[key] === value);
-  return job.name === name && job.status === status && hasLabels;
+  return job.name === name && job.status === status && hasLabels && where(job);
 }
 
 export class JobStore {
@@ -115,7 +122,10 @@ export class JobStore {
     if (isFinal(job.status)) await this.table.put({ pk: `status#${job.status}`, sk: job.id });
     const item = { ...recordKey(job.id), revision: next.revision, writer, body: packRecord(next) };
     if (!(await this.table.put(item, unchangedOrOurs))) return undefined;
-    if (isFinal(job.status)) await this.table.delete({ pk: 'status#active', sk: job.id });
+    if (!isFinal(job.status)) return next;
+    await this.table.delete({ pk: 'status#active', sk: job.id });
+    // That drops the history's copy of the job, which is now out of date.
+    await this.table.put({ pk: nameList(job.name), sk: job.id }, isPresent);
     return next;
   }
 
@@ -125,18 +135,25 @@ export class JobStore {
     const items: JobRecord[] = [];
     let after = cursor;
     for (let scanned = 0; items.length < limit && scanned < SCAN_LIMIT; ) {
-      const page = await this.table.page(pk, { after, limit: limit - items.length, newestFirst: true });
+      // Where most jobs are passed over, the pages grow.
+      const size = Math.max(limit - items.length, Math.min(scanned, SCAN_LIMIT - scanned));
+      const page = await this.table.page(pk, {
+        after,
+        limit: size,
+        newestFirst: true,
+        keysOnly: pk !== 'jobs',
+      });
       const jobs = await Promise.all(
         page.items.map((item) => (pk === 'jobs' ? unpackRecord(item) : this.get(item.sk))),
       );
       for (const job of jobs) if (job && matches(job, filter)) items.push(job);
       scanned += page.items.length || 1;
-      after = page.last;
+      after = items.length > limit ? items[limit - 1]?.id : page.last;
       if (!after) break;
     }
     const hasMore =
       after && (await this.table.page(pk, { after, limit: 1, newestFirst: true })).items.length > 0;
-    return { items, nextCursor: hasMore ? (after ?? null) : null };
+    return { items: items.slice(0, limit), nextCursor: hasMore ? (after ?? null) : null };
   }
 
   /** Of lists that all hold the wanted jobs, the one whose next pointers reach furthest back. */
@@ -148,6 +165,11 @@ export class JobStore {
     );
     const reachOf = ({ last, items }: (typeof probes)[number]): string => last ?? ` ${padded(items.length)}`;
     return probes.reduce((best, probe) => (reachOf(probe) < reachOf(best) ? probe : best)).pk;
+  }
+
+  /** Oldest first. */
+  async all(): Promise<JobRecord[]> {
+    return (await this.table.all('jobs')).map(unpackRecord);
   }
 
   /** Oldest first. */

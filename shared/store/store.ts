@@ -4,10 +4,12 @@ import type { Page } from '../contract/result.ts';
 import type { Target, TargetSecret } from '../contract/targets/target.ts';
 import { Bell } from './bell.ts';
 import { DeliveryStore } from './delivery-store.ts';
+import { HistoryStore } from './history-store.ts';
 import { JobStore } from './job-store.ts';
 import { LeftoverStore } from './leftover-store.ts';
 import { QueueStore } from './queue-store.ts';
 import { ResultStore } from './result-store.ts';
+import { ScheduleStore } from './schedule-store.ts';
 import { SignalStore } from './signal-store.ts';
 import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
@@ -25,6 +27,8 @@ export interface Store {
   uploads: UploadStore;
   waysBack: WayBackStore;
   deliveries: DeliveryStore;
+  history: HistoryStore;
+  schedules: ScheduleStore;
   targets: Registry<Target>;
   channels: Registry<Channel>;
   keys: Registry<StoredKey>;
@@ -43,6 +47,8 @@ export function createStore(table: Table, bell = new Bell()): Store {
     waysBack: new WayBackStore(table),
     results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),
+    history: new HistoryStore(table, jobs),
+    schedules: new ScheduleStore(table),
     targets: new Registry(table, 'targets'),
     channels: new Registry(table, 'channels'),
     keys: new Registry(table, 'keys'),

@@ -9,7 +9,7 @@ import { headingOf, planJob } from '../../../shared/planning/job-plan.ts';
 import { settingLines } from '../../../shared/reports/model/settings.ts';
 import { comparisonReport, historyReport, textReport } from '../../../shared/reports/text-report.ts';
 import { findBaseline } from '../../../shared/service/baselines.ts';
-import { historyOf } from '../../../shared/service/jobs.ts';
+import { historyOf } from '../../../shared/service/history.ts';
 import { newJobId } from '../../../shared/service/submit.ts';
 import { NEW_RUN_STATE } from '../../../shared/store/job-record.ts';
 import { ROOT } from '../../support/cli.ts';

@@ -5,7 +5,8 @@ import { explainMissing } from '../../../shared/analysis/baselines/mismatches.ts
 import { cellResult } from '../../../shared/analysis/cells/cell-result.ts';
 import { sideOf } from '../../../shared/analysis/comparisons/side.ts';
 import { activityOf, flushingOf, withoutRests } from '../../../shared/analysis/evidence/readings.ts';
-import { seriesOver } from '../../../shared/analysis/history.ts';
+import { trendsOver } from '../../../shared/analysis/history.ts';
+import { entriesOf } from '../../../shared/analysis/history-entries.ts';
 import { judge } from '../../../shared/analysis/judge.ts';
 import { pairingFlawOf } from '../../../shared/analysis/warnings/pairing-warnings.ts';
 import { markdownReport } from '../../../shared/reports/markdown-report.ts';
@@ -179,11 +180,10 @@ describe('a stored baseline', () => {
 
   it('is in another series of a trend where they do not', () => {
     const jobs = ['auto', 'sequential'].map((pairing) => ({
-      id: pairing,
-      cells: measureJob({ pairing }, noisy(1)).cells,
-      search: null,
+      summary: { id: pairing, labels: {} } as never,
+      entries: entriesOf(measureJob({ pairing }, noisy(1)).cells, null),
     }));
-    const loads = seriesOver(jobs)
+    const loads = trendsOver(jobs)
       .filter(({ headline, target }) => headline && target === 'a')
       .map(({ load }) => load);
     expect(loads).toEqual([

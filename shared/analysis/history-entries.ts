@@ -1,0 +1,66 @@
+// The little of a job that a history reads, so that thousands of jobs can be read at once.
+
+import { COMPARED_LATENCIES, COMPARED_METRICS } from '../contract/findings.ts';
+import type { HistorySeries } from '../contract/history.ts';
+import type { Capacity } from '../contract/job.ts';
+import { pairingEffectOf } from '../contract/pairings.ts';
+import {
+  type CellHeading,
+  type CellResult,
+  cellHeading,
+  type Figures,
+  type JobSummary,
+} from '../contract/result.ts';
+import { meanInterval } from '../stats/estimate.ts';
+import { figureOf } from './cells/figures.ts';
+import { searchesOf } from './checks/capacity-search.ts';
+
+export type TrendMetric = HistorySeries['metric'];
+export type TrendFigures = Partial<Record<TrendMetric, number | null>>;
+
+export interface HistoryEntry {
+  heading: CellHeading;
+  pairingEffect: string | null;
+  search: Capacity | null;
+  figures: TrendFigures;
+  interval: [number, number] | null;
+  warnings: string[];
+  /** Empty where one operation is all that the cell runs. */
+  operations: { name: string; figures: TrendFigures }[];
+}
+
+export interface PastJob {
+  summary: JobSummary;
+  entries: HistoryEntry[];
+}
+
+/** The store keeps entries. Raise this when they are worked out differently, and it makes them again. */
+export const ENTRIES_VERSION = 1;
+
+const figuresOf = (part: Figures, metrics: readonly TrendMetric[]): TrendFigures =>
+  Object.fromEntries(metrics.map((metric) => [metric, figureOf(part, metric)]));
+
+function entryOf(cell: CellResult, search: Capacity | null): HistoryEntry {
+  return {
+    heading: cellHeading.parse(cell),
+    pairingEffect: pairingEffectOf(cell),
+    search,
+    figures: figuresOf(cell, COMPARED_METRICS),
+    interval: meanInterval(cell.trials.map(({ tps }) => tps)),
+    warnings: cell.warnings.map(({ code }) => code),
+    operations:
+      cell.operations.length > 1
+        ? cell.operations.map((part) => ({ name: part.name, figures: figuresOf(part, COMPARED_LATENCIES) }))
+        : [],
+  };
+}
+
+/** A search stands as the cell at the rate that it found. */
+export function entriesOf(cells: CellResult[], search: Capacity | null | undefined): HistoryEntry[] {
+  if (!search) return cells.map((cell) => entryOf(cell, null));
+  return searchesOf(cells, search).flatMap(({ from, best }) =>
+    best
+      ? entryOf({ ...best, id: from.id, tps: best.rate ?? 0, rate: null, trials: [], operations: [] }, search)
+      : [],
+  );
+}

@@ -1,0 +1,133 @@
+// Deleting old jobs, and which of them must stay.
+
+import pMap from 'p-map';
+import { sidesOf } from '../analysis/comparisons/side.ts';
+import { groupBy } from '../base/group-by.ts';
+import { toMs } from '../base/input/quantities.ts';
+import { labelsFrom } from '../contract/history.ts';
+import type { BaselineChoice } from '../contract/job.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { PruneQuery, Pruning } from '../contract/pruning.ts';
+import { parseJobSpec } from '../planning/job-spec.ts';
+import type { JobRecord } from '../store/job-record.ts';
+import { type ListedJob, matches } from '../store/job-store.ts';
+import type { Store } from '../store/store.ts';
+import { findBaseline } from './baselines.ts';
+import { summaryOf } from './job-view.ts';
+import { deleteJob } from './jobs.ts';
+import { newJobId } from './submit.ts';
+
+/** An API call ends at 30 s. */
+const PRUNING_MS = 10_000;
+const AT_ONCE = 8;
+
+type ByLabels = Extract<BaselineChoice, { last: number }>;
+
+const labelText = ({ labels }: ByLabels): string =>
+  Object.entries(labels)
+    .map((pair) => pair.join('='))
+    .join(',');
+
+/** The jobs that `job` would be held against if it ran again now. */
+async function baselineJobsOf(store: Store, job: JobRecord, choice: ByLabels): Promise<string[]> {
+  const own = sidesOf(await store.results.cells(job), null);
+  const { matches: found } = await findBaseline(
+    store,
+    newJobId(),
+    own,
+    choice,
+    await store.jobs.spec(job.id),
+  );
+  return Object.values(found).flatMap((sides) => sides.map((side) => side.job));
+}
+
+/** By id, why a job must stay however old it is. `jobs` is all of them, oldest first. */
+async function neededJobs(
+  store: Store,
+  jobs: JobRecord[],
+  goes: Set<JobRecord>,
+): Promise<Map<string, string>> {
+  const reasons = new Map<string, string>();
+  const keep = (ids: string[], reason: string): void => {
+    for (const id of ids) if (!reasons.has(id)) reasons.set(id, reason);
+  };
+  const newest = (choice: ByLabels, targets: string[]): string[] =>
+    jobs
+      .filter((job) => matches(job, { labels: choice.labels, status: 'succeeded' }) && job.verdict !== 'fail')
+      .filter((job) => job.targets.some((target) => targets.includes(target)))
+      .slice(-choice.last)
+      .map(({ id }) => id);
+
+  keep(
+    jobs.filter((job) => job.acceptedAt).map(({ id }) => id),
+    'it is accepted',
+  );
+  keep(
+    (await store.waysBack.pending()).map(({ jobId }) => jobId),
+    'its changes to a server are not undone',
+  );
+  for (const { name, job } of await store.schedules.all()) {
+    const { baseline, targets } = parseJobSpec(job);
+    if (baseline)
+      keep(
+        'job' in baseline ? [baseline.job] : newest(baseline, targets),
+        `it is in the baseline of schedule ${name}`,
+      );
+  }
+
+  const choiceOf = async (job: JobRecord) => ({ job, choice: (await store.jobs.spec(job.id)).baseline });
+  const gates = await pMap(
+    jobs.filter((job) => (job as ListedJob).hasBaseline !== false),
+    choiceOf,
+    { concurrency: AT_ONCE },
+  );
+  const byLabels: { job: JobRecord; choice: ByLabels }[] = [];
+  for (const { job, choice } of gates.toReversed()) {
+    if (!choice) continue;
+    // One job or one commit stops being a baseline when jobs stop naming it. A branch stays one through a quiet month.
+    if ('job' in choice) keep(goes.has(job) ? [] : [choice.job], `it is the baseline of job ${job.id}`);
+    else if (!goes.has(job) || !choice.labels.commit) byLabels.push({ job, choice });
+  }
+  for (const alike of groupBy(byLabels, ({ job, choice }) =>
+    JSON.stringify([choice, job.name, job.targets]),
+  )) {
+    const measured = alike.find(({ job }) => job.status === 'succeeded');
+    const { job, choice } = measured ?? alike[0];
+    const reason = `it is in the baseline ${labelText(choice)}`;
+    const others = alike.filter((gate) => !goes.has(gate.job) && gate.job.status === 'succeeded');
+    for (const [gate] of groupBy([...(measured ? [measured] : []), ...others], (gate) =>
+      gate.job.cells.join(),
+    ))
+      keep(await baselineJobsOf(store, gate.job, choice), reason);
+    if (alike[0] !== measured) keep(newest(choice, job.targets), reason);
+    // Without it, the next pruning would not know of the baseline.
+    keep([job.id], `it is the newest job that uses the baseline ${labelText(choice)}`);
+  }
+  return reasons;
+}
+
+export async function prune(store: Store, query: PruneQuery, withinMs = PRUNING_MS): Promise<Pruning> {
+  const { olderThan, name, label, dryRun } = query;
+  const startMs = Date.now();
+  const filter = { name, labels: labelsFrom(label) };
+  const jobs = await store.jobs.all();
+  const isOld = ({ status, finishedAt, createdAt }: JobRecord): boolean =>
+    isFinal(status) && Date.parse(finishedAt ?? createdAt) <= startMs - toMs(olderThan);
+  const old = jobs.filter((job) => isOld(job) && matches(job, filter));
+  const reasons = old.length ? await neededJobs(store, jobs, new Set(old)) : new Map<string, string>();
+  const kept = old.flatMap((job) => {
+    const reason = reasons.get(job.id);
+    return reason ? { ...summaryOf(job), reason } : [];
+  });
+  const going = old.filter(({ id }) => !reasons.has(id));
+  let count = dryRun ? going.length : 0;
+  // One at a time, since each deletion uses all the writes that it may.
+  for (const job of going.slice(count)) {
+    if (count > 0 && Date.now() > startMs + withinMs) break;
+    await deleteJob(store, job.id).catch((error) =>
+      error.code === 'unknown_job' ? undefined : Promise.reject(error),
+    );
+    count++;
+  }
+  return { dryRun, deleted: going.slice(0, count).map(summaryOf), kept, hasMore: count < going.length };
+}

@@ -1,0 +1,133 @@
+// Jobs that start at set times. Each host has its own timers, and all else is here.
+
+import { DbswarmError, messageOf, notFound } from '../base/errors.ts';
+import {
+  InputError,
+  inputError,
+  NAME_PATTERN,
+  name as nameField,
+  shown,
+  validate,
+} from '../base/input/fields.ts';
+import { log } from '../base/log.ts';
+import { isFinal } from '../contract/job-status.ts';
+import type { Page } from '../contract/result.ts';
+import { type Firing, type Schedule, type StoredSchedule, scheduleInput } from '../contract/schedules.ts';
+import { parseJobSpec, uploadsOf } from '../planning/job-spec.ts';
+import type { ScheduleState } from '../store/schedule-store.ts';
+import type { Store } from '../store/store.ts';
+import { CLEAR_UP_MS, readJob } from './close-job.ts';
+import { checkTimes, nextTimeOf } from './cron.ts';
+import { type Host, readBody } from './host.ts';
+import { summaryOf } from './job-view.ts';
+import { planSubmission, submit } from './submit.ts';
+
+/** Longer than a submission can take. */
+const CLAIM_MS = 60_000;
+
+async function findSchedule(store: Store, name: string): Promise<ScheduleState> {
+  const found = NAME_PATTERN.test(name) ? await store.schedules.get(name) : undefined;
+  if (!found) throw notFound('unknown_schedule', `There is no schedule ${shown(name)}.`);
+  return found;
+}
+
+async function viewOf({ store, timers }: Host, { lastJobId, ...schedule }: ScheduleState): Promise<Schedule> {
+  const job = lastJobId ? await readJob(store, lastJobId) : undefined;
+  const next = timers && !schedule.paused ? nextTimeOf(schedule) : null;
+  return { ...schedule, nextAt: next?.toISOString() ?? null, lastJob: job ? summaryOf(job) : null };
+}
+
+export const readSchedule = async (host: Host, name: string): Promise<Schedule> =>
+  viewOf(host, await findSchedule(host.store, name));
+
+export async function listSchedules(
+  host: Host,
+  { limit, cursor }: { limit: number; cursor?: string | undefined },
+): Promise<Page<Schedule>> {
+  const page = await host.store.schedules.page(limit, cursor);
+  return { ...page, items: await Promise.all(page.items.map((schedule) => viewOf(host, schedule))) };
+}
+
+/** Its jobs share a name, and so a history, and can be found by a label. */
+const submissionOf = ({ name, job }: Pick<StoredSchedule, 'name' | 'job'>): object => ({
+  ...job,
+  name: job.name ?? name,
+  labels: { ...job.labels, schedule: name },
+});
+
+/** An upload lasts as long as something holds it. */
+const holderOf = (name: string): string => `schedule:${name}`;
+
+async function releaseUploads(
+  store: Store,
+  { name, job }: StoredSchedule,
+  except: string[] = [],
+): Promise<void> {
+  for (const upload of uploadsOf(parseJobSpec(job)).filter((id) => !except.includes(id))) {
+    await store.uploads.release(upload, holderOf(name));
+    await store.leftovers.clear({ upload }, CLEAR_UP_MS);
+  }
+}
+
+export async function putSchedule(
+  host: Host,
+  given: string,
+  body: unknown,
+): Promise<{ name: string; isNew: boolean }> {
+  const { store, timers } = host;
+  const name = validate(nameField, given, "A schedule's name");
+  const input = validate(scheduleInput, body, 'The schedule');
+  const timing = { name, ...checkTimes(input), paused: input.paused };
+  if (input.job === undefined) throw inputError(['job'], 'is required.');
+  const job = (
+    typeof input.job === 'string' ? await readBody(host, input.job) : input.job
+  ) as StoredSchedule['job'];
+  let uploads: string[];
+  try {
+    uploads = uploadsOf(parseJobSpec(job));
+    await planSubmission(host, submissionOf({ name, job }));
+  } catch (error) {
+    throw error instanceof InputError ? new InputError(error.message, ['job', ...error.path]) : error;
+  }
+
+  const before = await store.schedules.get(name);
+  // The timer goes first, since a host may refuse it. One that has no schedule does nothing.
+  await (timing.paused ? timers?.clear(name) : timers?.set(timing));
+  for (const upload of uploads) await store.uploads.hold(upload, holderOf(name));
+  await store.schedules.put({ ...timing, job });
+  if (before) await releaseUploads(store, before, uploads);
+  return { name, isNew: !before };
+}
+
+export async function removeSchedule({ store, timers }: Host, name: string): Promise<undefined> {
+  const schedule = await findSchedule(store, name);
+  await timers?.clear(name);
+  await store.schedules.delete(name);
+  await releaseUploads(store, schedule);
+}
+
+/** Starts the schedule's job, unless the one before has not ended. A firing that is delivered twice starts one job. */
+export async function fireSchedule(host: Host, name: string, dueAt: Date): Promise<void> {
+  const { store } = host;
+  const at = dueAt.toISOString();
+  await findSchedule(store, name);
+  if (!(await store.schedules.claim(name, at, CLAIM_MS))) return;
+  const schedule = await findSchedule(store, name);
+  const record = (outcome: Firing['outcome'], message: string | null, jobId?: string): Promise<void> =>
+    store.schedules.record(name, { at, outcome, message }, jobId);
+  const { lastFiring, lastJobId } = schedule;
+  if (lastFiring && lastFiring.at >= at && lastFiring.outcome !== 'refused')
+    return store.schedules.record(name, lastFiring);
+
+  const last = lastJobId ? await readJob(store, lastJobId) : undefined;
+  if (last && !isFinal(last.status)) return record('skipped', `Job ${last.id} was still ${last.status}.`);
+  try {
+    const job = await submit(host, submissionOf(schedule), `${holderOf(name)}:${at}`);
+    await record('started', null, job.id);
+  } catch (error) {
+    log('warn', 'scheduled job refused', { schedule: name, cause: messageOf(error) });
+    const isKnown = error instanceof DbswarmError;
+    await record('refused', isKnown ? error.message : 'The service failed. Its log has the cause.');
+    if (!isKnown) throw error;
+  }
+}

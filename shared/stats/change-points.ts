@@ -1,0 +1,116 @@
+// Where the level of a series moved and stayed. It works on logarithms, in three steps:
+// Hampel's filter takes out freaks, PELT (Killick, Fearnhead and Eckley, 2012) proposes the places, and
+// Student's test drops those that the noise could explain.
+
+import { mean, pValueOf, quantileOf, sum } from './estimate.ts';
+
+export interface ChangePoint {
+  /** Of the first value after it. */
+  index: number;
+  before: number;
+  after: number;
+}
+
+/** A level lasts for at least this many values. */
+const SHORTEST_LEVEL = 3;
+/** How many deviations from its neighbours' median make a value a freak. */
+const FREAK = 3.5;
+/** The chance that a flat series shows a change. It is low because a history has many series, and is looked at after every job. */
+const FALSE_ALARM = 0.002;
+/** A smaller change is real on a quiet machine, and matters to nobody. */
+const SMALLEST = Math.log(1.02);
+
+const median = (values: number[]): number => quantileOf(values, 0.5);
+
+/** From the steps between neighbours, of which a change or a freak spoils only one or two. */
+function deviationOf(logs: number[]): number {
+  const steps = logs.slice(1).map((value, index) => Math.abs(value - (logs[index] as number)));
+  return median(steps) / (0.6745 * Math.SQRT2);
+}
+
+/** A running median keeps the edge of a step where it is. */
+function withoutFreaks(logs: number[], deviation: number): number[] {
+  const width = 2 * SHORTEST_LEVEL - 1;
+  return logs.map((value, index) => {
+    const from = Math.max(Math.min(index - SHORTEST_LEVEL + 1, logs.length - width), 0);
+    const usual = median(logs.slice(from, from + width));
+    return Math.abs(value - usual) > FREAK * deviation ? usual : value;
+  });
+}
+
+/** The cuts that leave the least sum of squares, when each costs `penalty`. */
+function bestCuts(logs: number[], penalty: number): number[] {
+  const count = logs.length;
+  const sums = new Float64Array(count + 1);
+  for (const [index, value] of logs.entries()) sums[index + 1] = (sums[index] as number) + value;
+  // The squares of the values are the same for any cuts, so costs leave them out.
+  const costs = new Float64Array(count + 1);
+  const lastCuts = new Int32Array(count + 1);
+  const costOf = (start: number, end: number): number => {
+    const total = (sums[end] as number) - (sums[start] as number);
+    return (costs[start] as number) - (total * total) / (end - start);
+  };
+  let starts = [0];
+  for (let end = SHORTEST_LEVEL; end <= count; end++) {
+    const newest = end - SHORTEST_LEVEL;
+    if (newest >= SHORTEST_LEVEL) {
+      // PELT's pruning: a start that had already lost to a cut at `newest` cannot win later.
+      if (newest % 16 === 0)
+        starts = starts.filter((start) => costOf(start, newest) <= (costs[newest] as number));
+      starts.push(newest);
+    }
+    let least = Infinity;
+    for (const start of starts) {
+      const cost = costOf(start, end);
+      if (cost >= least) continue;
+      least = cost;
+      lastCuts[end] = start;
+    }
+    costs[end] = least + penalty;
+  }
+  const cuts: number[] = [];
+  for (let cut = lastCuts[count]; cut; cut = lastCuts[cut]) cuts.unshift(cut);
+  return cuts;
+}
+
+/** The chance that noise alone parts two neighbouring levels so far, at any one place. */
+function chanceOf(earlier: number[], later: number[], grain: number): number {
+  const [before, after] = [mean(earlier), mean(later)];
+  if (Math.abs(after - before) < SMALLEST) return 1;
+  const rests = [...earlier.map((value) => value - before), ...later.map((value) => value - after)];
+  const degrees = rests.length - 2;
+  const squares = sum(rests.map((rest) => rest ** 2));
+  // Where a slow day tends to follow a slow day, a run of them says less.
+  const alike = sum(rests.map((rest, index) => rest * (rests[index - 1] ?? 0))) / (squares || 1);
+  const carryOver = Math.min(Math.max(alike, 0), 0.9);
+  const variance = (Math.max(squares / degrees, grain ** 2) * (1 + carryOver)) / (1 - carryOver);
+  const standardError = Math.sqrt(variance * (1 / earlier.length + 1 / later.length));
+  return pValueOf(after - before, { standardError, degrees });
+}
+
+/** `values` are above zero. `grain` is the least noise that they are taken to have, as a share. */
+export function changePoints(values: number[], grain = 0.01): ChangePoint[] {
+  if (values.length < 2 * SHORTEST_LEVEL) return [];
+  const raw = values.map(Math.log);
+  const deviation = Math.max(deviationOf(raw), grain);
+  const logs = withoutFreaks(raw, deviation);
+  const cuts = bestCuts(logs, 3 * Math.log(logs.length) * deviation ** 2);
+  const levelsAt = (place: number): [number[], number[]] => [
+    logs.slice(cuts[place - 1] ?? 0, cuts[place]),
+    logs.slice(cuts[place], cuts[place + 1]),
+  ];
+  const chanceAt = (place: number): number => chanceOf(...levelsAt(place), grain);
+  const chances = cuts.map((_, place) => chanceAt(place));
+  // The cuts were chosen from all the places, hence Bonferroni's correction.
+  const limit = FALSE_ALARM / (logs.length - 2 * SHORTEST_LEVEL + 1);
+  while (Math.max(...chances) > limit) {
+    const weakest = chances.indexOf(Math.max(...chances));
+    cuts.splice(weakest, 1);
+    chances.splice(weakest, 1);
+    for (const place of [weakest - 1, weakest]) if (place in cuts) chances[place] = chanceAt(place);
+  }
+  return cuts.map((index, place) => {
+    const [earlier, later] = levelsAt(place);
+    return { index, before: Math.exp(mean(earlier)), after: Math.exp(mean(later)) };
+  });
+}
