@@ -1,4 +1,4 @@
-// A job in Block Kit. It has at most 17 blocks, whatever the job's size.
+// A job in Block Kit. It has at most 21 blocks, whatever the job's size.
 
 import { unique } from '../../shared/base/group-by.ts';
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
@@ -15,6 +15,7 @@ import {
 } from '../../shared/reports/highlights.ts';
 import { coverageLines, differenceStatements } from '../../shared/reports/model/differences.ts';
 import { winnerStatements } from '../../shared/reports/model/setups.ts';
+import { loadedLines, nextSteps } from '../../shared/reports/next-steps.ts';
 
 const HEADER_LENGTH = 150;
 const SECTION_LENGTH = 3000;
@@ -93,6 +94,7 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
       worse.map(({ sentence }) => sentence),
     ),
     ...list('Warnings', warningLines(job, 1)),
+    ...list('Next', [...loadedLines(job), ...nextSteps(job)]),
     {
       type: 'context',
       elements: [
