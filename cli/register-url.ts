@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { TargetInput } from '../api/client/index.ts';
 import { digest } from '../shared/base/digest.ts';
 import { invalid } from '../shared/base/errors.ts';
+import { addressOf } from '../shared/contract/targets/address.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
 import {
   allowsServerChanges,
@@ -24,9 +25,13 @@ interface UrlNames {
 
 /** Baselines go by name, so a bare URL must keep its name from job to job. */
 function namesOf(url: string, prefix = ''): UrlNames {
-  const { host, port, place, identity, hasSecretPart } = protocolForUrl(url).describeUrl(url);
+  const { host, port, socket, place, identity, hasSecretPart } = protocolForUrl(url).describeUrl(url);
   const cut = (name: string, length: number): string => name.slice(-length).replace(/^[_.-]+/, '');
-  const words = [host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, ''), port, place].filter(Boolean);
+  const words = [
+    host.replace(/\.[\w-]+\.[\w-]+\.rds\.amazonaws\.com$/, ''),
+    socket ? 'socket' : port,
+    place,
+  ].filter(Boolean);
   const plain = cut(words.join('-').replace(/[^\w.-]/g, '_'), 64);
   return {
     short: prefix + plain.slice(prefix.length - 64),
@@ -57,7 +62,7 @@ function keptFrom(before: Target, url: string, more: Settings): Settings {
   const parsed = protocolForUrl(url).describeUrl(url);
   const guards = guardsOf(before, url);
   const { short, unique } = namesOf(url);
-  if (before.host !== parsed.host || before.port !== parsed.port) return guards;
+  if (addressOf(before) !== addressOf(parsed)) return guards;
   const isSameKind = protocolOf(before) === protocolForUrl(url);
   // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
   const wasChosen =
@@ -100,6 +105,10 @@ function hasSameUrl(stored: Target, given: Target): boolean {
   return stored.url === given.url && (queryHash === null || queryHash === factsOf(given).queryHash);
 }
 
+export function warnOf({ warnings = [] }: Target): void {
+  for (const { message } of warnings) note(`Warning: ${message}`);
+}
+
 interface Registration {
   more?: Settings;
   /** It registers a target that is new, and replaces none. */
@@ -114,7 +123,7 @@ export async function registerUrl(
 ): Promise<void> {
   const before = await findTarget(client, name);
   const body = { url, ...(before && keptFrom(before, url, more)), ...more };
-  if (!before || !isDryRun) return void (await client.targets.add(name, body));
+  if (!before || !isDryRun) return warnOf(await client.targets.add(name, body));
   const { target } = parseTarget(name, body);
   const isSame = hasSameUrl(before, target) && isDeepStrictEqual(before.shards, target.shards);
   // Without it, there would be no plan to show.

@@ -1,12 +1,14 @@
 import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
+import { outcomeOf } from '../../shared/contract/targets/check-outcome.ts';
 import { allowsServerChanges, factsOf } from '../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
 import { isPooled } from '../../shared/planning/pinning.ts';
 import { parseHeaders } from '../job-from-flags.ts';
 import { EXIT, note, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
+import { warnOf } from '../register-url.ts';
 import { withClient } from '../service.ts';
 import { collect, exitingWith, type Flags, JSON_FLAG, subcommand } from './define.ts';
 
@@ -75,6 +77,7 @@ async function add(name: string, url: string, flags: AddFlags): Promise<void> {
     allowCustomSql: allowCustomSql ? undefined : false,
   };
   const target = await withClient((client) => client.targets.add(name, body));
+  warnOf(target);
   if (json) printJson(target);
   else print(`Target ${target.name} is ${target.url}. Try it with "dbswarm target check ${target.name}".`);
 }
@@ -103,7 +106,7 @@ async function list(flags: Flags): Promise<void> {
 }
 
 function describeCheck(found: TargetCheck): string {
-  const { target, version, tls, roundTripMs, databaseExists, rights, limits } = found;
+  const { version, tls, roundTripMs, databaseExists, rights, limits } = found;
   const use = (inUse: number | null, most: number | null): string =>
     most === null ? 'unknown' : `${formatFigure(inUse).replace(/\.0+$/, '')} of ${formatCount(most)} in use`;
   const rows = [
@@ -128,13 +131,19 @@ function describeCheck(found: TargetCheck): string {
     if (limits.readOnly) rows.push(['read-only', 'yes']);
   }
   const warnings = (found.warnings ?? []).map(({ message }) => wrap(`! ${message}`));
-  return [`Target ${target} is reachable.`, textTable([], rows), ...warnings].join('\n');
+  return [textTable([], rows), ...warnings].join('\n');
 }
 
 async function check(name: string, flags: Flags): Promise<number> {
-  const found = await withClient((client) => client.targets.check(name));
+  const [found, target] = await withClient(({ targets }) =>
+    Promise.all([targets.check(name), targets.get(name)]),
+  );
   if (flags.json) printJson(found);
-  else if (found.reachable) print(describeCheck(found));
+  else {
+    print(wrap(outcomeOf(found, target).sentence));
+    if (found.reachable) print(describeCheck(found));
+  }
+  warnOf(target);
   if (found.error) note(`dbswarm: ${found.error.message}`);
   const unrestored = (found.warnings ?? []).filter(({ code }) => code === 'not_restored');
   if (!found.reachable) for (const { message } of unrestored) note(`dbswarm: ${message}`);

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compile, drawStep } from '../../functions/worker/engine/program.ts';
-import { requestBuilder } from '../../functions/worker/protocols/http/request-builder.ts';
+import { asksToClose, requestBuilder } from '../../functions/worker/protocols/http/request-builder.ts';
 import { ResponseFramer } from '../../functions/worker/protocols/http/response-framer.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
@@ -92,6 +92,27 @@ describe('the HTTP response framer', () => {
   });
 
   it.each([
+    ['1.1', 'Content-Length: 2, 2', 'ok', true],
+    ['1.1', 'Content-Length: 2\r\nContent-Length: 2', 'ok', true],
+    ['1.1', 'Content-Length:\r\n 2', 'ok', true],
+    ['1.1', 'X-Long: a\r\n \r\n\tContent-Length: 9\r\nContent-Length: 2', 'ok', true],
+    ['1.1', 'Content-Length: 2\r\nConnection: keep-alive, close', 'ok', false],
+    ['1.1', 'Content-Length: 2\r\nConnection: close\r\nConnection: keep-alive', 'ok', false],
+    ['1.1', 'Content-Length: 2\r\nConnection: TE,\r\n close', 'ok', false],
+    ['1.1', 'Content-Length: 2\r\nConnection: x-closed', 'ok', true],
+    ['1.1', 'Transfer-Encoding: gzip,\r\n chunked\r\nContent-Length: x', '0\r\n\r\n', true],
+    ['1.0', 'Content-Length: 2\r\nConnection: Keep-Alive', 'ok', true],
+    ['1.0', 'Transfer-Encoding: chunked\r\nConnection: keep-alive', '0\r\n\r\n', false],
+    ['1.2', 'Content-Length: 2', 'ok', true],
+  ])('reads HTTP/%s with %j as RFC 9112 says', (version, headers, rest, keepsAlive) => {
+    const text = `HTTP/${version} 200 OK\r\n${headers}\r\n\r\n${rest}`;
+    const { reply } = framing();
+    for (const cuts of [[], [], [...text].map((_, at) => at)])
+      expect(reply(text, cuts)).toEqual([[200, keepsAlive]]);
+  });
+
+  it.each([
+    'HTTP/1.1 200 OK\r\nContent-Length: 2, 22\r\n\r\n',
     'SSH-2.0-OpenSSH\r\n',
     'HTTP/1.1 200 OK\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n',
     'HTTP/1.1 200 OK\r\nContent-Length: -1\r\n\r\n',
@@ -101,12 +122,12 @@ describe('the HTTP response framer', () => {
 });
 
 describe('an HTTP request', () => {
-  function requestFor(options: object) {
+  function requestFor(options: object, headers: object = { 'X-Tenant': 'ours' }) {
     const program = compile(planOf('http', options));
-    const { target } = parseTarget('app', { url: 'http://127.0.0.1:8080/base' });
+    const { target, secret } = parseTarget('app', { url: 'http://127.0.0.1:8080/base', headers });
     const scope = createScope(new Random(1));
     const { request } = drawStep(program.operations[0].steps[0], scope);
-    const access = { protocol: 'http', target, headers: { 'X-Tenant': 'ours' }, query: '' };
+    const access = { protocol: 'http', target, ...secret };
     const [head, ...rest] = requestBuilder(
       request,
       access,
@@ -114,7 +135,7 @@ describe('an HTTP request', () => {
     )(scope.values)
       .toString()
       .split('\r\n\r\n');
-    return { lines: head.split('\r\n'), body: rest.join('\r\n\r\n') };
+    return { lines: head.split('\r\n'), body: rest.join('\r\n\r\n'), closes: asksToClose(request, access) };
   }
 
   it('keeps its shape whatever a value holds', () => {
@@ -148,6 +169,18 @@ describe('an HTTP request', () => {
       expect.stringMatching(/^User-Agent/),
       'X-Tenant: ours',
     ]);
+  });
+
+  it('sends an empty header, and a length of 0 unless there is a body', () => {
+    const headers = { 'X-Empty': '', 'content-length': '0' };
+    expect(requestFor({}, headers).lines.slice(3)).toEqual(['X-Empty: ', 'Content-Length: 0']);
+    expect(requestFor({ body: 'abc' }, headers).lines.slice(3)).toEqual(['X-Empty: ', 'Content-Length: 3']);
+    expect(() => requestFor({}, { 'Content-Length': '5' })).toThrow('set by dbswarm');
+  });
+
+  it('is the last on its connection if it says so', () => {
+    const closes = [[{ headers: { connection: 'Close' } }], [{}, { Connection: 'TE, close' }], [{}]];
+    expect(closes.map((given) => requestFor(...given).closes)).toEqual([true, true, false]);
   });
 
   it.each([

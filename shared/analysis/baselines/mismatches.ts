@@ -4,6 +4,7 @@ import { groupBy, unique } from '../../base/group-by.ts';
 import { formatCount, listed, plural } from '../../base/text/format.ts';
 import { pairingEffectOf } from '../../contract/pairings.ts';
 import type { CellHeading, PairedHeading } from '../../contract/result.ts';
+import { requestTargetOf } from '../../contract/targets/protocols/http.ts';
 import { parseCondition } from '../../contract/threshold.ts';
 import { FACTORS } from '../../planning/factors.ts';
 import { optionTexts, rateText } from '../../planning/option-labels.ts';
@@ -42,7 +43,7 @@ function codeFor(option: string): string {
 
 /** A request with no path of its own takes that of its target's URL, which a log gives as the option. */
 const optionOf = ({ options, measuredWith }: Side, name: string): unknown =>
-  options[name] ?? (name === 'path' && measuredWith?.url ? new URL(measuredWith.url).pathname : null);
+  options[name] ?? (name === 'path' && measuredWith?.url ? requestTargetOf(measuredWith.url).path : null);
 
 function optionMismatches({ cell, reference }: StoredPair, wantsSetUp: boolean): Mismatch[] {
   return differingOptions(cell, reference).flatMap((name) => {

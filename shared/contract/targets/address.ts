@@ -1,7 +1,7 @@
 import type { Address, MysqlNode } from './target.ts';
 
-export const addressOf = ({ host, port }: Address): string =>
-  `${host.includes(':') ? `[${host}]` : host}:${port}`;
+export const addressOf = ({ host, port, socket }: Address): string =>
+  socket ?? `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
 export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.database}`;
 

@@ -20,6 +20,8 @@ function loadOf(target: Target, { query = '', headers = {} }: TargetSecret): obj
     secretRef: null,
     queryHash: null,
     pooled: null,
+    warnings: null,
+    passwordWasDecoded: null,
     query,
     headers: Object.fromEntries(values),
   };

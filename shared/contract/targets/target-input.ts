@@ -6,6 +6,7 @@ import {
   listOf,
   name,
   oneOf,
+  refuse,
   text,
   textOr,
   toggle,
@@ -29,13 +30,27 @@ function isPlainHttpUrl(url: string): boolean {
   return [...parsed.searchParams.keys()].every((key) => key === 'collect[]');
 }
 
-export const headerName = z
+const anyHeaderName = z
   .string()
-  .regex(/^[\w!#$%&'*+.^`|~-]{1,200}$/, 'must be a header name, with no spaces or colons.')
-  // A wrong length would let one request pass for two.
-  .refine((name) => !/^(content-length|transfer-encoding)$/i.test(name), 'is set by dbswarm, from the body.');
+  .regex(/^[\w!#$%&'*+.^`|~-]{1,200}$/, 'must be a header name, with no spaces or colons.');
 
-export const headerValue = text(16_000).refine((value) => !/[^\t\P{Cc}]/u.test(value), 'must be one line.');
+/** A wrong length would let one request pass for two. */
+const FRAMING_HEADER = /^(content-length|transfer-encoding)$/i;
+const FRAMING_PROBLEM = 'is set by dbswarm, from the body.';
+
+export const headerName = anyHeaderName.refine((name) => !FRAMING_HEADER.test(name), FRAMING_PROBLEM);
+
+export const headerValue = z
+  .literal('')
+  .or(text(16_000))
+  .refine((value) => !/[^\t\P{Cc}]/u.test(value), 'must be one line.');
+
+/** Some servers want a length of 0 on a request with no body. A request that has one sends its own. */
+export const targetHeaders = z.record(anyHeaderName, headerValue).superRefine((headers, context) => {
+  for (const [name, value] of Object.entries(headers))
+    if (FRAMING_HEADER.test(name) && !/^content-length:0$/i.test(`${name}:${value}`))
+      refuse(context, FRAMING_PROBLEM, [name]);
+});
 
 const tls = closed({
   mode: oneOf(TLS_MODES).optional(),
@@ -60,10 +75,7 @@ export const targetInput = closed({
     .optional()
     .describe('An RDS secret to take the user and password from, at each login'),
   iamAuth: toggle.optional().describe('Log in with an IAM token'),
-  headers: z
-    .record(headerName, headerValue)
-    .optional()
-    .describe('Sent with every HTTP request, and kept secret'),
+  headers: targetHeaders.optional().describe('Sent with every HTTP request, and kept secret'),
   tls: textOr((mode) => ({ mode }), tls).optional(),
   shards: servers.describe('More servers, as host:port or URLs. Connections are spread over all'),
   replicas: servers.describe('Servers, as host:port or URLs, that take the read-only operations'),

@@ -4,7 +4,7 @@ import { warning } from '../warning.ts';
 export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'] as const;
 
 const address = z.object({ host: z.string(), port: z.number() });
-export type Address = z.output<typeof address>;
+export type Address = z.output<typeof address> & { socket?: string | undefined };
 
 /** One server of a MySQL target. */
 const mysqlNode = address.extend({ user: z.string(), database: z.string() });
@@ -20,11 +20,14 @@ const common = {
   maxConnections: z.number().nullable(),
   pricePerHour: z.number().nullable(),
   metricsUrl: z.string().nullable(),
+  warnings: z.array(warning).optional().describe('Where its URL means less here than to its own driver'),
 };
 
 const mysqlTarget = mysqlNode.extend({
   protocol: z.literal('mysql'),
   ...common,
+  socket: z.string().optional().describe("A Unix socket on the workers' machine, in place of host and port"),
+  passwordWasDecoded: z.boolean().optional().describe('The password in its URL had percent escapes'),
   allowCustomSql: z.boolean(),
   allowServerChanges: z.boolean().optional().describe('Jobs may have setups. Absent in older targets'),
   secretArn: z.string().nullable(),

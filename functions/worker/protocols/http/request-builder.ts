@@ -7,6 +7,7 @@ import type { HttpRequest, Template } from '../../../../shared/workloads/plan.ts
 import type { Slots } from '../../values/scope.ts';
 import { Exact, type Value } from '../../values/value.ts';
 import type { Access } from '../protocol.ts';
+import { CLOSE_OPTION } from './response-head.ts';
 
 type Escape = (value: Value) => string;
 type Fill = (values: Value[]) => string;
@@ -47,13 +48,12 @@ function bodyFiller(body: NonNullable<HttpRequest['body']>, slots: Slots): Fill 
   });
 }
 
-/** Gives a function that makes the request's bytes. A request with no variables is made once. */
-export function requestBuilder(
+const fixed = (text: string): Template => ({ parts: [text], names: [] });
+
+function headersOf(
   request: HttpRequest,
-  { target, headers: targetHeaders = {}, query: targetQuery = '' }: Access<HttpTarget>,
-  slots: Slots,
-): (values: Value[]) => Buffer {
-  const fixed = (text: string): Template => ({ parts: [text], names: [] });
+  { target, headers: targetHeaders = {} }: Access<HttpTarget>,
+): [name: string, value: Template][] {
   const usualPort = target.tls.mode === 'disabled' ? ':80' : ':443';
   // Later ones win, so a job cannot replace a header that the target sets.
   const named: [string, Template][] = [
@@ -62,14 +62,32 @@ export function requestBuilder(
     ...request.headers,
     ...Object.entries(targetHeaders).map(([name, value]): [string, Template] => [name, fixed(value)]),
   ];
-  const headers = [...new Map(named.map((header) => [header[0].toLowerCase(), header])).values()];
+  return [...new Map(named.map((header) => [header[0].toLowerCase(), header])).values()];
+}
+
+/** Such a request is the last on its connection, whatever the reply says (RFC 9112, 9.6). */
+export const asksToClose = (request: HttpRequest, access: Access<HttpTarget>): boolean =>
+  headersOf(request, access).some(
+    ([name, { parts }]) => /^connection$/i.test(name) && CLOSE_OPTION.test(parts.join()),
+  );
+
+/** Gives a function that makes the request's bytes. A request with no variables is made once. */
+export function requestBuilder(
+  request: HttpRequest,
+  access: Access<HttpTarget>,
+  slots: Slots,
+): (values: Value[]) => Buffer {
+  const { target, query: targetQuery = '' } = access;
+  const given = headersOf(request, access);
+  const headers = given.filter(([name]) => !/^content-length$/i.test(name));
   const fillHeaders = headers.map(([name, value]) => ({ name, fill: filler(value, slots, () => forHeader) }));
 
   const path = request.path ?? fixed(target.path);
   const fillPath = filler(path, slots, () => forUrl);
   const query = path.parts.join('').includes('?') ? targetQuery.replace('?', '&') : targetQuery;
   const fillBody = request.body && bodyFiller(request.body, slots);
-  const hasLength = fillBody || ['POST', 'PUT', 'PATCH'].includes(request.method);
+  const hasLength =
+    fillBody || given.length > headers.length || ['POST', 'PUT', 'PATCH'].includes(request.method);
 
   const build = (values: Value[]): Buffer => {
     const body = fillBody?.(values) ?? '';

@@ -20,6 +20,7 @@ const COMPLETE = 9;
 const BROKEN = 10;
 
 const LF = 0x0a;
+const TAB = 0x09;
 const SPACE = 0x20;
 const MAX_HEAD_BYTES = 256 * 1024;
 const NOT_HTTP = 'its reply is not HTTP/1.1';
@@ -117,8 +118,12 @@ export class ResponseFramer {
       if (head.begin(bytes, from, to)) this.state = HEADERS;
       else this.garble(NOT_HTTP);
     } else if (state === HEADERS) {
-      if (to === from) this.endHead();
-      else if (!head.header(bytes, from, to)) this.garble('it sent a Content-Length that cannot be read');
+      // A line of blanks is a folded one, and not the end.
+      if (to > from || bytes[from] === SPACE || bytes[from] === TAB) head.header(bytes, from, to);
+      else {
+        head.end();
+        this.endHead();
+      }
     } else if (state === TRAILERS) this.state = to === from ? COMPLETE : TRAILERS;
     else if (state === CHUNK_END && to === from) this.state = CHUNK_SIZE;
     else this.beginChunk(bytes.toString('latin1', from, to));
@@ -132,6 +137,7 @@ export class ResponseFramer {
     else if (status < 200) this.state = STATUS;
     else if (this.hasNoBody || status === 204 || status === 304) this.state = COMPLETE;
     else if (encoding !== 'none') this.state = encoding === 'chunked' ? CHUNK_SIZE : UNTIL_CLOSE;
+    else if (Number.isNaN(length)) this.garble('it sent a Content-Length that cannot be read');
     else this.state = length < 0 ? UNTIL_CLOSE : length ? BODY : COMPLETE;
   }
 

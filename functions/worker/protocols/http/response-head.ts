@@ -1,9 +1,9 @@
-// Reads what a response's head says of its framing. It works on the bytes, and makes no strings.
+// Reads what a response's head says of its framing. Only the three fields that bear on it become strings.
 
 const SPACE = 0x20;
 const TAB = 0x09;
 const ZERO = 0x30;
-const MAX_LENGTH_DIGITS = 15;
+const COLON = 0x3a;
 export const PROTOCOL = 'HTTP/1.';
 
 /** Unless `fold` is 0, `word` is in lower case and the bytes in any. */
@@ -14,56 +14,71 @@ function hasAt(bytes: Buffer, at: number, to: number, word: string, fold = 0x20)
   return true;
 }
 
-function hasAnywhere(bytes: Buffer, from: number, to: number, word: string): boolean {
-  for (let at = from; at < to; at++) if (hasAt(bytes, at, to, word)) return true;
-  return false;
-}
+export const CLOSE_OPTION = /(^|,)\s*close\s*(,|$)/i;
+const KEEP_ALIVE_OPTION = /(^|,)\s*keep-alive\s*(,|$)/i;
+/** A proxy may have repeated it. */
+const LENGTH = /^,\s*(\d{1,15})\s*(?:,\s*\1\s*)*$/;
+const ENDS_IN_CHUNKED = /,\s*chunked[\s,]*$/i;
 
-/** -1 unless it is all digits. */
-function decimalOf(bytes: Buffer, from: number, to: number): number {
-  let value = from < to && to - from <= MAX_LENGTH_DIGITS ? 0 : -1;
-  for (let at = from; at < to && value >= 0; at++) {
-    const digit = (bytes[at] as number) - ZERO;
-    value = digit >= 0 && digit <= 9 ? 10 * value + digit : -1;
-  }
-  return value;
-}
+const FIELDS = ['content-length', 'transfer-encoding', 'connection'];
+const [CONTENT_LENGTH, TRANSFER_ENCODING, CONNECTION] = [0, 1, 2];
 
-/** Takes lines with no white space at their end. Its methods give false for one that cannot be read. */
+const isBlank = (byte: number | undefined): boolean => byte === SPACE || byte === TAB;
+
+/** Takes lines with no white space at their end. */
 export class ResponseHead {
   status = 0;
   keepsAlive = true;
-  /** -1 if it gives none. */
+  /** -1 if it gives none, and NaN if it cannot be read. */
   length = -1;
   encoding: 'none' | 'chunked' | 'other' = 'none';
 
+  private isHttp10 = false;
+  /** Of `FIELDS`, with a comma before the value of each line. */
+  private readonly values = ['', '', ''];
+  /** Which of them the last line had, or -1. */
+  private field = -1;
+
+  /** False unless it is a status line. */
   begin(bytes: Buffer, from: number, to: number): boolean {
-    const minor = (bytes[from + 7] as number) - ZERO;
-    const isHttp1 =
-      hasAt(bytes, from, to, PROTOCOL, 0) && (minor === 0 || minor === 1) && bytes[from + 8] === SPACE;
+    const digit = (offset: number): number => {
+      const value = (bytes[from + offset] as number) - ZERO;
+      return value >= 0 && value <= 9 ? value : Number.NaN;
+    };
+    const isHttp1 = hasAt(bytes, from, to, PROTOCOL, 0) && digit(7) >= 0 && bytes[from + 8] === SPACE;
     const isWhole = to === from + 12 || (to > from + 12 && bytes[from + 12] === SPACE);
-    this.status = isHttp1 && isWhole ? decimalOf(bytes, from + 9, from + 12) : -1;
-    this.keepsAlive = minor === 1;
-    this.length = -1;
-    this.encoding = 'none';
+    this.status = isHttp1 && isWhole ? 100 * digit(9) + 10 * digit(10) + digit(11) : -1;
+    this.isHttp10 = digit(7) === 0;
+    this.values.fill('');
+    this.field = -1;
     return this.status >= 100;
   }
 
-  header(bytes: Buffer, from: number, to: number): boolean {
-    if (hasAt(bytes, from, to, 'content-length:')) {
-      let at = from + 'content-length:'.length;
-      while (bytes[at] === SPACE || bytes[at] === TAB) at++;
-      const before = this.length;
-      this.length = decimalOf(bytes, at, to);
-      return this.length >= 0 && (before < 0 || before === this.length);
+  header(bytes: Buffer, from: number, to: number): void {
+    // A folded line goes on with the one before.
+    if (isBlank(bytes[from])) {
+      if (this.field >= 0) this.values[this.field] += bytes.toString('latin1', from, to);
+      return;
     }
-    if (hasAt(bytes, from, to, 'transfer-encoding:'))
-      this.encoding = hasAt(bytes, to - 'chunked'.length, to, 'chunked') ? 'chunked' : 'other';
-    else if (hasAt(bytes, from, to, 'connection:')) {
-      const at = from + 'connection:'.length;
-      this.keepsAlive =
-        hasAnywhere(bytes, at, to, 'keep-alive') || (this.keepsAlive && !hasAnywhere(bytes, at, to, 'close'));
+    this.field = -1;
+    for (let field = 0; field < FIELDS.length; field++) {
+      const name = FIELDS[field] as string;
+      if (!hasAt(bytes, from, to, name)) continue;
+      let at = from + name.length;
+      while (at < to && isBlank(bytes[at])) at++;
+      if (at === to || bytes[at] !== COLON) return;
+      this.values[field] += `,${bytes.toString('latin1', at + 1, to)}`;
+      this.field = field;
     }
-    return true;
+  }
+
+  end(): void {
+    const length = this.values[CONTENT_LENGTH] as string;
+    const codings = this.values[TRANSFER_ENCODING] as string;
+    const options = this.values[CONNECTION] as string;
+    this.length = length ? Number(LENGTH.exec(length)?.[1]) : -1;
+    this.encoding = codings ? (ENDS_IN_CHUNKED.test(codings) ? 'chunked' : 'other') : 'none';
+    this.keepsAlive =
+      !CLOSE_OPTION.test(options) && (!this.isHttp10 || (KEEP_ALIVE_OPTION.test(options) && !codings));
   }
 }

@@ -10,7 +10,7 @@ export type Endpoint = AnyEndpoint<MysqlTarget>;
 
 export interface Link {
   connection: Connection;
-  /** The TCP socket, under any TLS. */
+  /** The TCP or Unix socket, under any TLS. */
   socket: Socket;
   hasAskedToSkipColumns: boolean;
 }
@@ -100,11 +100,9 @@ export async function connect(
   const password = target.iamAuth ? await (await import('./iam-token.ts')).iamToken(target) : fixed;
   const ssl = await sslOf(target);
   const socket = tcpConnect({
-    host,
-    port,
-    noDelay: true,
-    keepAlive: true,
-    keepAliveInitialDelay: 15_000,
+    ...(target.socket
+      ? { path: target.socket }
+      : { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 15_000 }),
     onread: options.onread,
   });
   // mysql2 tells TLS no host when it is an address, and Node would then check the certificate for "localhost".
@@ -138,10 +136,10 @@ export async function connect(
     // It stays on, because an error with no listener would end the process.
     connection.on('error', (error) => {
       socket.destroy();
-      reject(explainLoginError(error, target));
+      reject(explainLoginError(error, target, Boolean(password)));
     });
     socket.once('close', () =>
-      reject(explainLoginError({ code: 'PROTOCOL_CONNECTION_LOST', message: '' }, target)),
+      reject(explainLoginError({ code: 'PROTOCOL_CONNECTION_LOST', message: '' }, target, Boolean(password))),
     );
   });
 }

@@ -52,23 +52,45 @@ export function faultOf(errno: number, message: string): Fault {
 export const isServerError = (error: DriverError): error is DriverError & { errno: number } =>
   (error.errno ?? 0) > 0;
 
-export function explainLoginError(error: DriverError, target: MysqlTarget): DbswarmError {
+function whyDenied(target: MysqlTarget, hasPassword: boolean): string {
+  if (target.iamAuth)
+    return 'Check that it uses AWSAuthenticationPlugin, and that workers may rds-db:connect as it.';
+  if (!hasPassword)
+    return 'No password was given, and MYSQL_PWD and ~/.my.cnf are not read. Put it in the URL, or use "dbswarm target add --password-stdin".';
+  // MariaDB gives this same error to an account that must use TLS.
+  const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
+  const decoded = target.passwordWasDecoded
+    ? ' The password in the URL was percent-decoded. If its % is meant as it is, write %25, or use "dbswarm target add --password-stdin".'
+    : '';
+  return `Check the user name and password${orTls}.${decoded}`;
+}
+
+/** The login plugin that the server asked for, if that is why mysql2 gave up. */
+const lackedPlugin = ({ message }: DriverError): string | undefined =>
+  /authentication using (?:unknown plugin )?(\w{1,64})/.exec(message)?.[1];
+
+export function explainLoginError(
+  error: DriverError,
+  target: MysqlTarget,
+  hasPassword: boolean,
+): DbswarmError {
   const { user, database } = target;
   const refuse = (code: string, problem: string): DbswarmError => targetError(target, code, problem);
 
   if (error.errno === 3159) return refuse('tls_required', 'requires TLS. Add ?ssl-mode=required to its URL.');
-  if (error.errno === 1045 || error.errno === 1698) {
-    // MariaDB gives this same error to an account that must use TLS.
-    const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
-    if (target.iamAuth) {
-      return refuse(
-        'access_denied',
-        `denied access to user ${user}. Check that it uses AWSAuthenticationPlugin, and that workers may rds-db:connect as it.`,
-      );
-    }
+  if (error.errno === 1045 || error.errno === 1698)
+    return refuse('access_denied', `denied access to user ${user}. ${whyDenied(target, hasPassword)}`);
+  const plugin = lackedPlugin(error);
+  if (plugin) {
     return refuse(
-      'access_denied',
-      `denied access to user ${user}. Check the user name and password${orTls}.`,
+      'login_refused',
+      `wants user ${user} to log in with the plugin ${plugin}, which dbswarm does not have. Use an account with mysql_native_password, caching_sha2_password or ed25519, or on RDS, --iam-auth.`,
+    );
+  }
+  if (target.socket && ['ENOENT', 'ECONNREFUSED', 'EACCES', 'ENOTSOCK'].includes(error.code ?? '')) {
+    return refuse(
+      'unreachable',
+      "has no socket there that workers can open. Check the path, and that the server is running. On AWS, give the server's host and port.",
     );
   }
   if (error.errno === 1049) return refuse('unknown_database', `has no database ${database}.`);
