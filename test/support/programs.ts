@@ -43,6 +43,8 @@ export const PROGRAMS = {
     const scripts = found && join(found.path, '../../share/sysbench/?.lua');
     return found && { ...found, env: { ...found.env, LUA_PATH: `./?;./?.lua;${scripts}` } };
   },
+  // The package that holds MariaDB's plugins, found by one of its programs.
+  'mariadb-plugins': debian('mariadbd-safe', ['mariadb-server']),
   wrk: debian('wrk'),
   haproxy: debian('haproxy'),
   nginx: debian('nginx', ['nginx-light', 'nginx']),

@@ -12,10 +12,13 @@ import type { Value } from '../../values/value.ts';
 import type { Access, Protocol } from '../protocol.ts';
 import { socketWriter } from '../sockets.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
-import { requestBuilder } from './request-builder.ts';
+import { asksToClose, requestBuilder } from './request-builder.ts';
 import { ResponseFramer, type ResponseSink } from './response-framer.ts';
 
-type Builder = (values: Value[]) => Buffer;
+interface Builder {
+  build(values: Value[]): Buffer;
+  closes: boolean;
+}
 
 const TIMEOUT: Fault = {
   code: 'timeout',
@@ -31,6 +34,7 @@ class HttpSession implements Session, ResponseSink {
   private transmit!: (request: Buffer) => void;
   private isConnected = false;
   private hasWritten = false;
+  private isLastRequest = false;
   /** Infinity with no request in flight. */
   private deadlineMs = Infinity;
 
@@ -50,7 +54,9 @@ class HttpSession implements Session, ResponseSink {
 
   send(statement: Statement, values: Value[]): void {
     const { method, timeoutMs } = statement.request as HttpRequest;
-    const bytes = (this.builders[statement.index] as Builder)(values);
+    const { build, closes } = this.builders[statement.index] as Builder;
+    const bytes = build(values);
+    this.isLastRequest = closes;
     const socket = this.socket ?? this.open();
     this.deadlineMs = performance.now() + timeoutMs;
     this.listener.meters[BYTES_WRITTEN] = bytes.length;
@@ -67,7 +73,7 @@ class HttpSession implements Session, ResponseSink {
 
   responded(status: number, keepsAlive: boolean): void {
     // A reply that overtakes its own request leaves the rest of that request in the pipe.
-    if (!keepsAlive || this.socket?.writableLength) this.dropSocket();
+    if (!keepsAlive || this.isLastRequest || this.socket?.writableLength) this.dropSocket();
     this.deadlineMs = Infinity;
     this.listener.meters[HTTP_STATUS] = status;
     if (status < 400) this.listener.replied(READ, 0, 0);
@@ -134,7 +140,10 @@ class HttpSession implements Session, ResponseSink {
 function createDriver(access: Access<HttpTarget>, { statements, slots }: Program): Driver {
   const { target } = access;
   const requests = statements.map(({ request }) => must(request, 'an HTTP request'));
-  const builders = requests.map((request) => requestBuilder(request, access, slots));
+  const builders = requests.map((request) => ({
+    build: requestBuilder(request, access, slots),
+    closes: asksToClose(request, access),
+  }));
   const addresses = [target, ...target.shards];
   const sessions = new Set<HttpSession>();
   const slowPaths = new Set<string>();
