@@ -13,9 +13,9 @@ import { atOnce } from './trial-order.ts';
 /** Reloading gives a more equal start than deleting does, and up to here it is about as quick. */
 const MAX_ROWS_TO_RELOAD = 100_000;
 
-/** Whether a table that has only grown is reset by deleting the added rows. */
-export const mayTrim = ({ added, rows }: DatasetTable): boolean =>
-  Boolean(added) && rows > MAX_ROWS_TO_RELOAD;
+/** Whether a table is reset by deleting the added rows and undoing the updates, in place of a load. */
+export const mayTrim = ({ added, restore, rows }: DatasetTable): boolean =>
+  Boolean(restore) || (Boolean(added) && rows > MAX_ROWS_TO_RELOAD);
 
 export function* plannedLoads({ spec }: JobPlan, trials: PlannedTrial[]): Stages<PlannedLoad[]> {
   type States = Map<string, 'whole' | 'trim' | 'reload'>;

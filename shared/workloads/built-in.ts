@@ -2,3 +2,4 @@
 
 export { contentionWorkload } from './shop/contention.ts';
 export { ordersWorkload } from './shop/orders.ts';
+export { tpccWorkload } from './tpcc/tpcc.ts';

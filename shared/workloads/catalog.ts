@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { invalid } from '../base/errors.ts';
-import { shown } from '../base/input/fields.ts';
+import { InputError, type Path, shown } from '../base/input/fields.ts';
 import { suggest } from '../base/input/suggest.ts';
 import type { WorkloadInfo } from '../contract/dry-run.ts';
 import type { Options } from '../contract/job.ts';
 import * as builtIn from './built-in.ts';
 import { httpWorkload } from './custom/http.ts';
 import { sqlWorkload } from './custom/sql.ts';
-import type { Workload } from './plan.ts';
+import type { Plan, Setting, Workload } from './plan.ts';
 import { legacyWorkloads } from './sysbench/legacy.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
 import { singleStatementWorkloads } from './sysbench/single-statements.ts';
@@ -45,4 +45,20 @@ export function describeWorkload(workload: Workload): WorkloadInfo {
     description: (option as z.ZodType).description ?? '',
   }));
   return { name: workload.name, summary: workload.summary, options };
+}
+
+/** `pathOf` says where an option stands in the job, so that a mistake in it finds its line. */
+export function compileWorkload(
+  use: string,
+  options: Options,
+  setting: Setting,
+  pathOf: (option: string) => Path,
+): Plan {
+  try {
+    return workloadNamed(use).plan(options, setting);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    const [option = '', ...below] = error.path;
+    throw new InputError(error.message, [...pathOf(String(option)), ...below]);
+  }
 }

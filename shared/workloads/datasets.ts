@@ -1,12 +1,15 @@
 import { digest } from '../base/digest.ts';
-import { foldName, nameOf } from '../base/sql/code.ts';
+import { codeOf, foldName, nameOf } from '../base/sql/code.ts';
+import { calledNames, readRoutine } from '../base/sql/compound.ts';
 import { constraintNames } from '../base/sql/create-table.ts';
 import { rowChanges } from '../base/sql/effects.ts';
 import { renameTables, replaceNames } from '../base/sql/rename.ts';
 import type { TableReference } from '../base/sql/scope.ts';
 import { tableReferences } from '../base/sql/table-references.ts';
+import type { Token } from '../base/sql/tokens.ts';
 import type { Stages } from '../base/stages.ts';
-import type { Plan, TablePlan } from './plan.ts';
+import type { Plan, Routine, TablePlan } from './plan.ts';
+import { rewritten } from './rewritten.ts';
 
 export interface DatasetTable extends TablePlan {
   /** Names the table's structure and content. Equal definitions load equal rows, on any target. */
@@ -19,8 +22,16 @@ export interface PlacedPlan extends Plan {
   preparedCount: number;
 }
 
-const definitionOf = ({ create, rows, draw, columns, indexes }: TablePlan): string =>
-  digest([create, rows, draw, columns, indexes]);
+/** What a table lacks adds nothing, so the definitions in released marks stay. */
+function definitionOf({ create, rows, draw, columns, indexes, triggers, calls, restore }: TablePlan): string {
+  // Another workload's `restore` would not undo what this one's trials did.
+  const more = triggers || restore ? [triggers, calls, restore] : [];
+  return digest([create, rows, draw, columns, indexes, ...more]);
+}
+
+/** Names all that a plan needs to find on a server. */
+export const datasetOf = ({ tables, procedures = [] }: PlacedPlan): string =>
+  digest([...tables.map(({ name, definition }) => [name, definition]), ...procedures]);
 
 type FindTable = (reference: TableReference) => DatasetTable | undefined;
 
@@ -47,20 +58,29 @@ export const statementsOf = (plan: Plan): string[] =>
 
 function restartsSequences(plan: PlacedPlan, find: FindTable): boolean {
   if (!plan.tables.some(({ resetPolicy }) => resetPolicy)) return false;
+  const triggers = plan.tables.flatMap(({ triggers = [] }) => triggers.map(({ create }) => create));
   return (
-    rowChanges(statementsOf(plan))?.every((change) => !change.inserts || find(change)?.resetPolicy) ?? false
+    rowChanges([...statementsOf(plan), ...triggers], plan.procedures)?.every(
+      (change) => !change.inserts || find(change)?.resetPolicy,
+    ) ?? false
   );
 }
 
 /**
- * For each table, itself and those that it cannot be shared without: the ones that its foreign keys point at and,
+ * For each table, itself and those that it cannot be shared without: the ones that its foreign keys and triggers point at and,
  * if it is reset, the ones that point at it, since its deletes would reach another variant's rows.
  */
 function linkedTables(tables: DatasetTable[], { find, referencesIn }: Placing): DatasetTable[][] {
   const links = new Map(tables.map((table) => [table, [] as DatasetTable[]]));
   for (const table of tables) {
-    if (!/REFERENCES/i.test(table.create)) continue;
-    for (const parent of referencesIn(table.create).flatMap((reference) => find(reference) ?? [])) {
+    const texts = [
+      ...(/REFERENCES/i.test(table.create) ? [table] : []),
+      ...(table.triggers ?? []),
+      ...(table.calls ?? []),
+    ];
+    for (const parent of texts
+      .flatMap(({ create }) => referencesIn(create))
+      .flatMap((reference) => find(reference) ?? [])) {
       links.get(table)?.push(parent);
       if (parent.resetPolicy) links.get(parent)?.push(table);
     }
@@ -109,33 +129,49 @@ function withOwnTables(plan: PlacedPlan, placing: Placing): PlacedPlan {
       },
       referencesIn(sql),
     );
-  return {
-    ...plan,
-    session: plan.session?.map(rename),
-    tables: [...placed].map(([original, table]) => {
-      const constraints =
-        copied.has(original) && /CONSTRAINT|FOREIGN/i.test(table.create) ? constraintNames(table.create) : [];
-      const create = replaceNames(
-        table.create,
-        constraints.map((token) => [token, suffixed(nameOf(token) ?? '', digest([table.name, token.text]))]),
-      );
-      return { ...table, create: rename(create) };
-    }),
-    operations: plan.operations.map((operation) => ({
-      ...operation,
-      steps: operation.steps.map((step) => {
-        let sql: string[] | undefined;
-        // On demand, since a worker runs one variant, and a dry run none.
-        return {
-          ...step,
-          get sql() {
-            sql ??= step.sql.map(rename);
-            return sql;
-          },
-        };
+  const tables = [...placed].map(([original, table]) => {
+    if (!copied.has(original)) return table;
+    const constraints = /CONSTRAINT|FOREIGN/i.test(table.create) ? constraintNames(table.create) : [];
+    const create = replaceNames(
+      table.create,
+      constraints.map((token) => [token, suffixed(nameOf(token) ?? '', digest([table.name, token.text]))]),
+    );
+    const triggers = table.triggers?.map((trigger) =>
+      renamed(trigger, suffixed(trigger.name, table.definition)),
+    );
+    return { ...table, create, ...(triggers && { triggers }) };
+  });
+  return rewritten({ ...plan, tables }, rename);
+}
+
+function renamed({ create }: Routine, name: string): Routine {
+  const head = readRoutine(codeOf(create));
+  return { name, create: replaceNames(create, head ? [[head.name, name]] : []) };
+}
+
+/** If an earlier variant has another procedure under one of its names, all of them get a suffix. */
+function withOwnProcedures(plan: PlacedPlan, owners: Map<string, string>): PlacedPlan {
+  const { procedures } = plan;
+  if (!procedures) return plan;
+  const identity = digest(procedures);
+  const keys = procedures.map(({ name }) => `procedure ${foldName(name)}`);
+  if (keys.every((key) => (owners.get(key) ?? identity) === identity)) {
+    for (const key of keys) owners.set(key, identity);
+    return plan;
+  }
+  const names = new Map(procedures.map(({ name }) => [foldName(name), suffixed(name, identity)]));
+  const rename = (sql: string): string =>
+    replaceNames(
+      sql,
+      calledNames(sql).flatMap((token): [Token, string][] => {
+        const name = names.get(foldName(nameOf(token)));
+        return name ? [[token, name]] : [];
       }),
-    })),
-  };
+    );
+  return rewritten(
+    { ...plan, procedures: procedures.map((own) => renamed(own, suffixed(own.name, identity))) },
+    rename,
+  );
 }
 
 function preparedCountOf({ prepared, operations }: Plan): number {
@@ -178,7 +214,8 @@ export function* placeTables(
     const plan = { ...one, tables: defined.get(one.tables) ?? [], preparedCount: preparedCountOf(one) };
     const find = tableFinder(plan.tables, databases);
     const placed = mayRename && hasClash ? withOwnTables(plan, { find, referencesIn, owners }) : plan;
-    plans.push({ ...placed, restartsSequences: restartsSequences(plan, find) });
+    const own = mayRename ? withOwnProcedures(placed, owners) : placed;
+    plans.push({ ...own, restartsSequences: restartsSequences(plan, find) });
     yield;
   }
   return plans;

@@ -2,83 +2,9 @@
 
 import type * as z from 'zod';
 import type { Options } from '../contract/job.ts';
+import type { Generator, Variables } from './generator.ts';
 
-export type Distribution =
-  | { type: 'uniform' }
-  | { type: 'gaussian'; iterations: number }
-  | { type: 'pareto'; h: number }
-  | { type: 'zipfian'; exponent: number }
-  | { type: 'special'; iterations: number; bandPercent: number; hotPercent: number };
-
-/** `digits` is a number that is sent as it was written, such as 1.50. */
-export type Constant = string | number | { digits: string } | null;
-
-/** A row's time, as a function of its number. Without it, the time is now. */
-export interface Timeline {
-  fromMs: number;
-  stepMs: number;
-}
-
-/** What a file's cells hold: text, SQL literals, or the rows of an insert. */
-export type CellForm = 'text' | 'sql' | 'rows';
-
-/** The cells of a column, end to end in UTF-8. Threads share it, and the garbage collector never walks it. */
-export interface PackedColumn {
-  bytes: Uint8Array;
-  ends: Uint32Array;
-}
-
-/** In a packed cell, these part the rows of an insert and the values of a row. No literal is written with them. */
-export const [ROW_BREAK, VALUE_BREAK] = ['\n', '\r'];
-
-export type Generator =
-  | { type: 'constant'; value: Constant }
-  /** The value of a variable that was drawn or captured before. */
-  | { type: 'variable'; name: string }
-  /** With `perConnection`, each connection draws from its own band of the range. */
-  | { type: 'int'; min: number; max: number; distribution: Distribution; perConnection?: boolean }
-  /** Counts up by row while loading. In a trial no value repeats, across the fleet or within a connection. */
-  | { type: 'sequence'; start: number; perConnection?: boolean; counter?: string }
-  /** The connection's index over the fleet, from 1. */
-  | { type: 'connection' }
-  /** floor((of + add) / divide) mod modulo, times `times`, plus `plus`. */
-  | {
-      type: 'formula';
-      of: Generator;
-      add?: number;
-      divide?: number;
-      modulo?: number;
-      times?: number;
-      plus?: number;
-    }
-  /** Maps 0..size-1 onto 1..size in a scattered order. */
-  | { type: 'shuffle'; of: Generator; size: number }
-  /** `of` / 10^scale, exactly. */
-  | { type: 'decimal'; of: Generator; scale: number }
-  /** `of` is in milliseconds since 1970, UTC. */
-  | { type: 'date'; of: Generator; hasTime: boolean }
-  /** Each `#` becomes a random digit. */
-  | { type: 'digits'; pattern: string }
-  | { type: 'string'; length: Generator; alphabet: string }
-  /** The value at index `of`. */
-  | { type: 'lookup'; of: Generator; values: Constant[] }
-  /** These two stand for a file that only workers read. `uploads` makes other content another definition. */
-  | { type: 'fileRow'; file: string; uploads: string[]; order: Distribution | 'sequential' }
-  | { type: 'fileCell'; of: Generator; file: string; column: string | undefined; form: CellForm }
-  /** The cell at index `of`. In each of an insert's rows, `changes` replace the values at their places. */
-  | { type: 'cell'; of: Generator; column: PackedColumn; form: CellForm; changes?: [number, Generator][] }
-  /** An index into `weights`. */
-  | { type: 'weighted'; weights: number[] }
-  | { type: 'uuid'; version: 4 | 7 }
-  /** The key of row number `of`, so that any worker can name any row without holding the keys. */
-  | { type: 'key'; kind: 'decimal' | 'uuid' | 'uuid7'; of: Generator; timeline?: Timeline }
-  /** The end of that row's UUID, for a column of this length. */
-  | { type: 'textKey'; of: Generator; length: number }
-  /** "(n,n),(n,n),...": one pair for each event of a batch. */
-  | { type: 'pairs'; of: Generator };
-
-/** Drawn in order, so a generator may refer to a variable before it. */
-export type Variables = Record<string, Generator>;
+export * from './generator.ts';
 
 /** Text around variables. `parts` has one more item than `names`. */
 export interface Template {
@@ -114,6 +40,10 @@ export interface PlanStep {
   asText?: boolean;
   /** Variables to set, from columns of the first row or from `insertId`. */
   capture?: Record<string, string>;
+  /** A variable that gets a list: the captured values of every row. */
+  list?: string;
+  /** It uses a table that another step makes, so no server can check it ahead. */
+  needsEarlierStep?: boolean;
   request?: HttpRequest;
   /** Amounts to add to the event's counters. */
   count?: Variables;
@@ -136,6 +66,12 @@ export interface Operation {
   batch?: number;
 }
 
+/** A stored procedure or a trigger. */
+export interface Routine {
+  name: string;
+  create: string;
+}
+
 export interface TablePlan {
   name: string;
   create: string;
@@ -149,6 +85,12 @@ export interface TablePlan {
   key?: string;
   /** A condition that holds for the rows that trials have added, and no others. */
   added?: string;
+  /** Undoes a trial's updates when the table is trimmed: the two clauses of an UPDATE. */
+  restore?: { set: string; where: string };
+  /** Made after the load, so that it fires none. */
+  triggers?: Routine[];
+  /** The procedures that its triggers may call. */
+  calls?: Routine[];
   /** How what a trial does to the table is undone before the next: by deleting the added rows, or loading it again. */
   resetPolicy?: 'trim' | 'reload';
 }
@@ -196,6 +138,7 @@ export interface Plan {
   files?: { inline: Record<string, string>; uploads: string[] };
   /** Its inserts get new values for their unique keys, once the tables' keys are known. */
   freshKeys?: boolean;
+  procedures?: Routine[];
   invariants?: Invariant[];
   shares?: Share[];
   warnings?: PlanWarning[];
@@ -204,21 +147,6 @@ export interface Plan {
 }
 
 export const INSERT_ID = 'insertId';
-
-export const uniformInt = (min: number, max: number): Generator => ({
-  type: 'int',
-  min,
-  max,
-  distribution: { type: 'uniform' },
-});
-export const variable = (name: string): Generator => ({ type: 'variable', name });
-export const constant = (value: Constant): Generator => ({ type: 'constant', value });
-export const plus = (name: string, amount: number): Generator => ({
-  type: 'formula',
-  of: variable(name),
-  plus: amount,
-});
-export const ROW_NUMBER: Generator = { type: 'sequence', start: 1 };
 
 export const inTransaction = (steps: PlanStep[]): PlanStep[] => [
   { sql: ['BEGIN'] },

@@ -1,5 +1,7 @@
 // What workloads and workers ask of a statement's text.
+
 import { type Code, codeOf, hasKeys, keyAt, nameOf, verbIndex } from '../base/sql/code.ts';
+import { isBlock } from '../base/sql/compound.ts';
 import { setsOnlySession } from '../base/sql/effects.ts';
 import { type Token, tokenize } from '../base/sql/tokens.ts';
 import type { Template } from './plan.ts';
@@ -71,6 +73,7 @@ function judge(sql: string, isCallAllowed: boolean): boolean {
   const at = verbIndex(code);
   const verb = keyAt(code, at);
 
+  if (isBlock(code)) return false;
   if (dependsOnVersion(tokens, code) || (keyAt(code, 0) === 'SET' && code.some(namesReadOnlyMode)))
     return false;
   if (verb === 'SHOW' || (verb === 'CALL' && isCallAllowed)) return true;

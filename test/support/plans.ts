@@ -1,4 +1,6 @@
-import { compile, drawStep } from '../../functions/worker/engine/program.ts';
+import { compile } from '../../functions/worker/engine/program.ts';
+import { beginEvent, nextStatement } from '../../functions/worker/engine/walk.ts';
+import { capture } from '../../functions/worker/protocols/mysql/capture.ts';
 import { render } from '../../functions/worker/protocols/mysql/literals.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
@@ -49,11 +51,26 @@ export const ONE_SERVER = { a: 'mysql://u@a.test/d', b: 'mysql://u@a.test/e' };
 export const planOf = (use: string, options: object) =>
   jobPlanOf({ workloads: [{ use, with: options }] }).variants[0].plan;
 
+/** One event with no server. `answer` gives the rows that a statement's text finds. */
+export function walk(operation, scope, answer = (_sql: string): object[] => [], isRetry = false): string[] {
+  const sent = [];
+  beginEvent(operation, scope, isRetry);
+  for (let next = nextStatement(operation, scope); next; next = nextStatement(operation, scope)) {
+    const { captures } = next;
+    sent.push(render(next, scope.values, true));
+    if (captures.length)
+      capture(
+        next,
+        answer(sent.at(-1)).map((row) => captures.map(({ column }) => row[column])),
+        scope.values,
+      );
+  }
+  return sent;
+}
+
 /** The text of the statements of a workload's first events, on one connection. */
 export function statementsOf(use: string, options: object, events = 1, place = {}) {
   const program = compile(planOf(use, options));
   const scope = createScope(new Random(1), place);
-  return Array.from({ length: events }).flatMap(() =>
-    program.choose(scope).steps.map((step) => render(drawStep(step, scope), scope.values, true)),
-  );
+  return Array.from({ length: events }).flatMap(() => walk(program.choose(scope), scope));
 }

@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { sampler } from '../../functions/worker/values/distributions.ts';
-import { shuffler, uuidOfRow } from '../../functions/worker/values/generators.ts';
+import {} from '../../functions/worker/values/generators.ts';
 import { Random } from '../../functions/worker/values/random.ts';
+import { shuffler, uuidOfRow } from '../../functions/worker/values/row-keys.ts';
 import { distributionOptions, toDistribution } from '../../shared/workloads/distribution-options.ts';
 import { planOf, statementsOf } from '../support/plans.ts';
 

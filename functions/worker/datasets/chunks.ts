@@ -1,11 +1,13 @@
 // While a table loads, a small table beside it lists the chunks that are in. A chunk and its entry
 // commit together, so a load can stop anywhere and go on from there.
+
 import { digest } from '../../../shared/base/digest.ts';
+import { failed } from '../../../shared/base/errors.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { compileDraws, drawAll } from '../values/generators.ts';
 import { Random } from '../values/random.ts';
 import { createScope, Slots } from '../values/scope.ts';
-import type { Value } from '../values/value.ts';
+import { BadValue, type Value } from '../values/value.ts';
 
 const CHUNK_ROWS = 25_000;
 /** No number takes more characters. */
@@ -48,7 +50,15 @@ export function* batchesOf(
     return value;
   };
   for (let row = 1; row <= chunk.rows; row++) {
-    drawAll(draws, scope);
+    try {
+      drawAll(draws, scope);
+    } catch (error) {
+      if (!(error instanceof BadValue)) throw error;
+      throw failed(
+        'expression_failed',
+        `Row ${chunk.from + row} of table ${table.name} could not be made. ${error.message}.`,
+      );
+    }
     for (const slot of columns) batch.push(keep(slot));
     if (batch.length < maxRows * columns.length && length < maxLength && row < chunk.rows) continue;
     yield batch;

@@ -1,9 +1,11 @@
 // The steps of a load on one server, in their order. Each can be cut short and run again.
+
 import { failed } from '../../../shared/base/errors.ts';
 import { formatCount } from '../../../shared/base/text/format.ts';
 import type { LoadOrder } from '../../../shared/store/job-record.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
 import { type Chunk, chunkListName, chunksOf } from './chunks.ts';
+import { addTriggers, suspendTriggers } from './routines.ts';
 import { needsOf, type Situation } from './table-needs.ts';
 import type { FoundTable, Mark, Tables } from './tables.ts';
 import { countRows, dropOwn, LONG, missingIndexes, takeInventory } from './tables.ts';
@@ -48,6 +50,9 @@ export async function createTables(
     order.chunks += missing.length;
     order.rowsLoaded -= missing.reduce((sum, { rows }) => sum + rows, 0);
   }
+  // Only now, since a trigger's name may have been in use on a table that has just been dropped.
+  for (const [index, table] of tables.entries())
+    if (needs[index] !== 'nothing') await suspendTriggers(db, table);
   const recreated = tables.filter(({ name }, index) => needs[index] === 'load' && inventory.find(name));
   return { order, recreated: recreated.map(({ name }) => name) };
 }
@@ -86,6 +91,16 @@ async function verify(db: Tables, table: DatasetTable, chunkList: FoundTable | u
   );
 }
 
+async function trim(db: Tables, { name, added, restore }: DatasetTable): Promise<void> {
+  if (added) await db.query(`trim ${name}`, `DELETE FROM ${db.quote(name)} WHERE ${added}`, LONG);
+  if (restore)
+    await db.query(
+      `restore ${name}`,
+      `UPDATE ${db.quote(name)} SET ${restore.set}\nWHERE ${restore.where}`,
+      LONG,
+    );
+}
+
 /** Indexes a loaded table or trims a grown one, and only then marks it whole. */
 export async function finishLoad(db: Tables, table: DatasetTable): Promise<void> {
   const inventory = await takeInventory(db);
@@ -94,13 +109,13 @@ export async function finishLoad(db: Tables, table: DatasetTable): Promise<void>
   const chunkList = inventory.find(chunkListName(table));
   await db.beginChanges();
 
-  if (mark.state === 'grown')
-    await db.query(`trim ${table.name}`, `DELETE FROM ${db.quote(table.name)} WHERE ${table.added}`, LONG);
+  if (mark.state === 'grown') await trim(db, table);
   else {
     const indexes = await missingIndexes(db, table);
     if (indexes.length) await db.addIndexes(table, indexes);
     await verify(db, table, chunkList);
   }
+  await addTriggers(db, table);
   await db.markWhole(table, mark);
   await dropOwn(db, chunkList);
 }

@@ -14,6 +14,7 @@ import {
   statementsOf,
 } from '../../../shared/workloads/datasets.ts';
 import { chunkListName } from './chunks.ts';
+import { missingTriggers } from './routines.ts';
 import { countRows, type Inventory, missingIndexes, type Tables } from './tables.ts';
 
 export type Need = 'nothing' | 'resume' | 'trim' | 'load';
@@ -37,8 +38,12 @@ async function isIntact(db: Tables, table: DatasetTable, shouldCount: boolean): 
     if (Number(row?.low) !== 1 || Number(row?.high) !== table.rows) return false;
   }
   if (shouldCount && (await countRows(db, table)) !== table.rows) return false;
-  return (await missingIndexes(db, table)).length === 0;
+  return (await missingIndexes(db, table)).length + (await missingTriggers(db, table)).length === 0;
 }
+
+/** A trim brings back no row that was deleted. */
+const hasLoadedRows = async (db: Tables, table: DatasetTable): Promise<boolean> =>
+  (await countRows(db, table, table.added)) === table.rows;
 
 function checkExisting({ db, inventory }: Situation, table: DatasetTable): void {
   const { name: target, database } = db.target;
@@ -70,7 +75,8 @@ async function needOf(situation: Situation, table: DatasetTable, shouldCount: bo
   const mark = found?.mark;
   if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
   if (mark.state === 'loading') return chunkList ? 'resume' : 'load';
-  if (mark.state === 'grown') return mayTrim(table) ? 'trim' : 'load';
+  if (mark.state === 'grown')
+    return mayTrim(table) && (!shouldCount || (await hasLoadedRows(db, table))) ? 'trim' : 'load';
   if (mark.state === 'changed') return 'load';
   return (await isIntact(db, table, shouldCount)) ? 'nothing' : 'load';
 }

@@ -1,6 +1,8 @@
 // What loading needs from a SQL server, and the statements that all of them share.
+
 import type { SqlTarget } from '../../../shared/contract/targets/target.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
+import type { Routine } from '../../../shared/workloads/plan.ts';
 import type { Chunk } from './chunks.ts';
 
 export interface Tables {
@@ -23,6 +25,10 @@ export interface Tables {
   ): Promise<{ load(chunk: Chunk): Promise<void>; close(): void }>;
   indexNames(table: DatasetTable): Promise<unknown[]>;
   addIndexes(table: DatasetTable, indexes: DatasetTable['indexes']): Promise<void>;
+  triggerNames(table: DatasetTable): Promise<string[]>;
+  dropTrigger(table: DatasetTable, name: string): Promise<void>;
+  listProcedures(): Promise<{ name: string; comment: string }[]>;
+  createProcedure(procedure: Routine, mark: Mark): Promise<void>;
   /** Whether its rows are counted at once, however many. */
   countsAtOnce(table: DatasetTable): boolean;
   /** Refreshes the statistics of a table that was loaded or trimmed, and turns its mark to `whole`. */
@@ -73,10 +79,10 @@ export async function dropOwn(db: Tables, found: FoundTable | undefined): Promis
   await db.query(`drop table ${found.name}`, `DROP TABLE ${db.quote(found.name)}`, { timeoutMs: 600_000 });
 }
 
-export async function countRows(db: Tables, { name }: DatasetTable): Promise<number> {
+export async function countRows(db: Tables, { name }: DatasetTable, except?: string): Promise<number> {
   const [row] = await db.query(
     `count the rows of ${name}`,
-    `SELECT COUNT(*) AS count FROM ${db.quote(name)}`,
+    `SELECT COUNT(*) AS count FROM ${db.quote(name)}${except ? ` WHERE (${except}\n) IS NOT TRUE` : ''}`,
     LONG,
   );
   return Number(row?.count);

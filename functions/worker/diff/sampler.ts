@@ -1,7 +1,8 @@
 // Draws an operation's statements for two sides, with the same values for both.
 
 import type { Plan } from '../../../shared/workloads/plan.ts';
-import { compile, drawStep, type Program, type ProgramOperation, type Statement } from '../engine/program.ts';
+import { compile, type Program, type ProgramOperation, type Statement } from '../engine/program.ts';
+import { captureRow, STAND_IN, surveyStep } from '../engine/survey.ts';
 import { Random } from '../values/random.ts';
 import { createScope, type Scope } from '../values/scope.ts';
 import type { Value } from '../values/value.ts';
@@ -45,14 +46,15 @@ function* stepsOf(sides: Both<Side>, operations: Both<ProgramOperation | undefin
   const count = Math.max(...mapBoth(operations, (operation) => operation?.steps.length ?? 0));
   for (let index = 0; index < count; index++) {
     const steps = mapBoth(operations, (operation) => operation?.steps[index]);
-    const statements = mapBoth(steps, (step, side) => step && drawStep(step, sides[side].scope));
+    const statements = mapBoth(steps, (step, side) => step && surveyStep(step, sides[side].scope));
     const theirs = statements[1];
     // Of a step that has a statement for each table, both take the same one.
     if (theirs)
       statements[0] = steps[0]?.statements[steps[1]?.statements.indexOf(theirs) ?? 0] ?? statements[0];
     const [ours] = statements;
+    if (!ours && !theirs) continue;
     if (ours && theirs) shareValues(sides, ours, theirs);
-    let valueIn = (_column: string): Value => 1;
+    let valueIn = (_column: string): Value => STAND_IN;
     yield {
       index,
       drawn: mapBoth(
@@ -66,10 +68,7 @@ function* stepsOf(sides: Both<Side>, operations: Both<ProgramOperation | undefin
         valueIn = given;
       },
     };
-    mapBoth(statements, (statement, side) => {
-      for (const { slot, column } of statement?.captures ?? [])
-        sides[side].scope.values[slot] = valueIn(column);
-    });
+    mapBoth(statements, (statement, side) => statement && captureRow(statement, sides[side].scope, valueIn));
   }
 }
 

@@ -9,8 +9,8 @@ import {
   type PlanStep,
 } from '../../../shared/workloads/plan.ts';
 import { toTemplate } from '../../../shared/workloads/sql-text.ts';
-import { compileDraws, compileValue, type Draw, drawAll, type Make, weighted } from '../values/generators.ts';
-import { type Scope, Slots } from '../values/scope.ts';
+import { compileDraws, compileValue, drawAll, weighted } from '../values/generators.ts';
+import { type Draw, type Make, type Scope, Slots } from '../values/scope.ts';
 
 export interface Capture {
   slot: number;
@@ -30,6 +30,8 @@ export interface Statement {
   /** It belongs to a read-only operation. */
   readOnly: boolean;
   captures: Capture[];
+  /** The slot that gets the captured values of every row, or -1. */
+  list: number;
   request: HttpRequest | undefined;
 }
 
@@ -38,6 +40,7 @@ export interface ProgramStep {
   statements: Statement[];
   /** The slot that chooses among `statements`, or -1. */
   pick: number;
+  needsEarlierStep: boolean;
   /** Set where it has no statement. */
   control: Control | undefined;
 }
@@ -83,10 +86,10 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
   const statements = new Map<string, Statement>();
   const statementFor = (
     sql: string,
-    { asText, capture = {}, request }: PlanStep,
+    { asText, capture = {}, list, request }: PlanStep,
     { readOnly }: Operation,
   ): Statement => {
-    const identity = JSON.stringify([sql, asText, capture, request, readOnly]);
+    const identity = JSON.stringify([sql, asText, capture, list, request, readOnly]);
     const { parts, names } = toTemplate(sql);
     const statement = statements.get(identity) ?? {
       index: statements.size,
@@ -96,6 +99,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
       isWrite: ['INSERT', 'REPLACE', 'UPDATE', 'DELETE'].includes(verbOf(sql)),
       readOnly,
       captures: Object.entries(capture).map(([name, column]) => ({ slot: slots.of(name), column })),
+      list: list === undefined ? -1 : slots.of(list),
       request,
     };
     statements.set(identity, statement);
@@ -125,6 +129,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
       draws: compileDraws(step.draw ?? {}, slots),
       statements: (step.request ? [''] : step.sql).map((sql) => statementFor(sql, step, operation)),
       pick: step.pick === undefined ? -1 : slots.of(step.pick),
+      needsEarlierStep: step.needsEarlierStep ?? false,
       control: step.request || step.sql.length ? undefined : controlOf(step, at),
     })),
   }));
@@ -159,5 +164,6 @@ const undoStatement = (sql: string, { readOnly }: Operation): Statement => ({
   isWrite: false,
   readOnly,
   captures: [],
+  list: -1,
   request: undefined,
 });

@@ -11,6 +11,7 @@ import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import { sqlServersOf } from '../access.ts';
 import { createTables, finishLoad, loadShare } from '../datasets/load.ts';
 import { awaitReplicas } from '../datasets/replicas.ts';
+import { createProcedures } from '../datasets/routines.ts';
 import { LONG, OutOfTime, takeInventory } from '../datasets/tables.ts';
 import type { Servers, SqlServer } from '../protocols/protocol.ts';
 import type { TaskContext } from './task-context.ts';
@@ -28,19 +29,23 @@ async function catchUp(context: Context, servers: Servers<SqlServer>, tables: Da
 async function createAll(
   context: Context,
   servers: Servers<SqlServer>,
-  { dataset, plan: { tables } }: Variant,
+  { dataset, plan: { tables, procedures } }: Variant,
 ): Promise<TaskOutcome> {
   const { plan, task, signal } = context;
   const total: LoadOrder = { tables: 0, chunks: 0, rowsTotal: 0, rowsLoaded: 0 };
   // A table that one shard keeps may still hold what was altered in it.
   let everywhere = tables.map(({ name }) => name);
   for (const shard of servers.shards) {
-    const { order, recreated } = await shard.withConnection(signal, async (db) =>
-      createTables(
-        { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset },
-        tables,
-      ),
-    );
+    const { order, recreated } = await shard.withConnection(signal, async (db) => {
+      const situation = {
+        db,
+        inventory: await takeInventory(db),
+        jobId: task.jobId,
+        mode: plan.spec.dataset,
+      };
+      await createProcedures(situation, procedures);
+      return createTables(situation, tables);
+    });
     everywhere = everywhere.filter((name) => recreated.includes(name));
     total.tables = Math.max(total.tables, order.tables);
     total.chunks = Math.max(total.chunks, order.chunks);

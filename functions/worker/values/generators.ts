@@ -1,58 +1,15 @@
-// Keys and orders that are worked out from a row's number.
+// Turns a plan's generators into functions of a scope.
 
 import type { Constant, Generator, Variables } from '../../../shared/workloads/plan.ts';
 import { cell } from './cells.ts';
 import { type Sampler, sampler } from './distributions.ts';
-import type { Scope, Slots } from './scope.ts';
+import { familyPart, permute } from './families.ts';
+import { compileCall, expression } from './functions.ts';
+import { drawList, listCell, listLength, listSum } from './lists.ts';
+import { decimalOfRow, formatUuid, scramble, shuffler, uuidOfRow } from './row-keys.ts';
+import type { Draw, Make, Scope, Slots } from './scope.ts';
 import { Exact, type Value } from './value.ts';
 
-/** The finaliser of MurmurHash3. It is one-to-one on 32 bits, so different rows get different words. */
-function scramble(word: number): number {
-  let mixed = Math.imul(word ^ (word >>> 16), 0x85eb_ca6b);
-  mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2_ae35);
-  return (mixed ^ (mixed >>> 16)) >>> 0;
-}
-
-const bytes = Buffer.alloc(16);
-
-/** Version 7 puts the time in the first 48 bits. `last` survives whole in both versions. */
-export function formatUuid(words: [number, number, number, last: number], timeMs?: number): string {
-  for (let word = 0; word < 4; word++) bytes.writeUInt32BE(words[word] as number, 4 * word);
-  if (timeMs !== undefined) bytes.writeUIntBE(timeMs, 0, 6);
-  bytes[6] = ((bytes[6] as number) & 0x0f) | (timeMs === undefined ? 0x40 : 0x70);
-  bytes[8] = ((bytes[8] as number) & 0x3f) | 0x80;
-  const hex = bytes.toString('hex');
-  return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-${hex.slice(12, 16)}-${hex.slice(16, 20)}-${hex.slice(20)}`;
-}
-
-export function uuidOfRow(row: number, timeMs?: number): string {
-  const last = scramble(row);
-  const first = scramble(last ^ 0x9e37_79b9 ^ Math.floor(row / 2 ** 32));
-  return formatUuid([first, scramble(first + 1), scramble(first + 2), last], timeMs);
-}
-
-/** 13 digits of time and 7 of the row's number: ordered by time, and far above 2^53. */
-export const decimalOfRow = (row: number, timeMs: number): Exact =>
-  new Exact(`${timeMs}${String(row % 1e7).padStart(7, '0')}`);
-
-const gcd = (a: number, b: number): number => (b === 0 ? a : gcd(b, a % b));
-
-/** Steps of about 0.618 of the range, coprime to it, visit every value once and spread evenly. */
-export function shuffler(size: number): (index: number) => number {
-  let step = Math.ceil(size * 0.618);
-  while (gcd(step, size) !== 1) step++;
-  const [high, low] = [Math.floor(step / 65_536), step % 65_536];
-  // In two halves, since the whole product can pass 2^53.
-  return (index) => 1 + (((((index % size) * high) % size) * 65_536 + (index % size) * low) % size);
-}
-
-/** Sets one variable of a scope. */
-export interface Draw {
-  slot: number;
-  make: Make;
-}
-
-export type Make<Result = Value> = (scope: Scope) => Result;
 type Of<Type> = Generator & { type: Type };
 
 export function compileDraws(variables: Variables, slots: Slots): Draw[] {
@@ -103,6 +60,10 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
       const [of, shuffle] = [numberFrom(generator.of), shuffler(generator.size)];
       return (scope) => shuffle(of(scope));
     }
+    case 'scatter': {
+      const of = numberFrom(generator.of);
+      return (scope) => scramble(of(scope) + scope.random.seedWord);
+    }
     case 'decimal': {
       const [of, { scale }] = [numberFrom(generator.of), generator];
       return (scope) => toDecimal(of(scope), scale);
@@ -146,6 +107,37 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
       return key(generator, numberFrom(generator.of));
     case 'pairs':
       return pairs(numberFrom(generator.of));
+    case 'expression':
+      return expression(generator.source, compile(generator.of, slot, slots));
+    case 'call':
+      return compileCall(
+        generator.name,
+        generator.of.map((argument) => compile(argument, slot, slots)),
+      );
+    case 'list':
+      return drawList(
+        numberFrom(generator.count),
+        slots.of(generator.index),
+        compileDraws(generator.columns, slots),
+      );
+    case 'listLength':
+      return listLength(slots.of(generator.list));
+    case 'listSum':
+      return listSum(slots.of(generator.list), generator.column);
+    case 'listCell':
+      return listCell(slots.of(generator.list), generator.column, compile(generator.row, slot, slots));
+    case 'family': {
+      const [of, part] = [numberFrom(generator.of), familyPart(generator.family, generator.part)];
+      return (scope) => part(of(scope));
+    }
+    case 'permutation': {
+      const [of, size, key] = [
+        numberFrom(generator.of),
+        numberFrom(generator.size),
+        numberFrom(generator.key),
+      ];
+      return (scope) => permute(of(scope), size(scope), key(scope));
+    }
   }
 }
 
@@ -211,7 +203,23 @@ function digits(pattern: string, slot: number): Make {
   };
 }
 
+/** Shared, since a text is copied out of it at once. */
+let scratch = Buffer.alloc(1024);
+
+function asciiString(length: Make<number>, alphabet: Buffer): Make {
+  const size = alphabet.length;
+  return (scope) => {
+    const [count, { random }] = [length(scope), scope];
+    if (count > scratch.length) scratch = Buffer.alloc(count);
+    const bytes = scratch;
+    for (let at = 0; at < count; at++) bytes[at] = alphabet[(random.uint32() % (size >>> 0)) >>> 0] as number;
+    return bytes.toString('latin1', 0, count);
+  };
+}
+
 function string(length: Make<number>, alphabet: string[]): Make {
+  const bytes = Buffer.from(alphabet.join(''));
+  if (bytes.length === alphabet.length) return asciiString(length, bytes);
   return (scope) => {
     let text = '';
     for (let left = length(scope); left > 0; left--)

@@ -29,6 +29,14 @@ export interface Scope extends Place {
   failure: string | undefined;
 }
 
+/** Sets one variable of a scope. */
+export interface Draw {
+  slot: number;
+  make: Make;
+}
+
+export type Make<Result = Value> = (scope: Scope) => Result;
+
 const NO_COUNTERS = new Float64Array(0);
 
 export function createScope(random: Random, place: Partial<Place> = {}): Scope {

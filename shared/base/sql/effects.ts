@@ -1,14 +1,37 @@
 // What running a statement changes.
-import { codeOf, keyAt, splitList, verbOf } from './code.ts';
+import { codeOf, foldName, keyAt, nameOf, splitList, verbOf } from './code.ts';
+import { calledNames, statementsIn } from './compound.ts';
 import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
 
 /** MariaDB's ANALYZE runs the statement that follows it. */
 const ROW_CHANGING = ['INSERT', 'REPLACE', 'DELETE', 'TRUNCATE', 'LOAD', 'ALTER', 'ANALYZE'];
 
-/** The tables that gain or lose rows. Undefined where there is no telling, as in a procedure. */
-export function rowChanges(statements: string[]): TableReference[] | undefined {
-  const verbs = [...new Set(statements)].map((sql) => ({ sql, verb: verbOf(sql) }));
+/** The plain statements that these run. A call of one of `procedures` is replaced by its body. */
+export function statementsRunBy(
+  statements: string[],
+  procedures: { name: string; create: string }[] = [],
+): string[] {
+  const bodies = new Map(procedures.map(({ name, create }) => [foldName(name), create]));
+  const reached = new Set(statements);
+  const plain: string[] = [];
+  // The loop also visits what it adds.
+  for (const text of reached) {
+    for (const sql of statementsIn(text)) {
+      const body = bodies.size && verbOf(sql) === 'CALL' && bodies.get(foldName(nameOf(calledNames(sql)[0])));
+      if (body) reached.add(body);
+      else plain.push(sql);
+    }
+  }
+  return plain;
+}
+
+/** The tables that gain or lose rows. Undefined where there is no telling, as in a procedure that is not given. */
+export function rowChanges(
+  statements: string[],
+  procedures: { name: string; create: string }[] = [],
+): TableReference[] | undefined {
+  const verbs = statementsRunBy(statements, procedures).map((sql) => ({ sql, verb: verbOf(sql) }));
   if (verbs.some(({ verb }) => verb === 'CALL' || verb === 'EXECUTE')) return undefined;
   return verbs
     .flatMap(({ sql, verb }) => (ROW_CHANGING.includes(verb) ? tableReferences(sql) : []))

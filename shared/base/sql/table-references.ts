@@ -1,6 +1,8 @@
 // Which tables a statement names, and where. Columns, aliases and indexes can have the same names.
+
 import type { Code } from './code.ts';
 import { codeOf, findKey, hasKeys, indexAfter, keyAt, nameOf, readWith, verbIndex } from './code.ts';
+import { piecesIn, readRoutine } from './compound.ts';
 import { type Qualifier, Scope, type Source, type TableReference } from './scope.ts';
 import { type Token, tokenize } from './tokens.ts';
 
@@ -224,12 +226,22 @@ class Reader {
   }
 }
 
-export function tableReferences(sql: string): TableReference[] {
-  const tokens = tokenize(sql);
-  return new Reader(
-    codeOf(tokens),
+const referencesOf = (tokens: Token[], code = codeOf(tokens)): TableReference[] =>
+  new Reader(
+    code,
     tokens.filter(({ kind }) => kind === 'hint'),
   ).references;
+
+export function tableReferences(sql: string): TableReference[] {
+  const tokens = tokenize(sql);
+  const code = codeOf(tokens);
+  const pieces = piecesIn(tokens, code);
+  if (!pieces) return referencesOf(tokens, code);
+  const table = readRoutine(code)?.table;
+  const own = table
+    ? [{ name: nameOf(table) ?? '', database: undefined, inserts: false, deletes: false, tokens: [table] }]
+    : [];
+  return [...own, ...pieces.flatMap((piece) => referencesOf(piece))];
 }
 
 const WITHOUT_TABLES = /^(QB_NAME|SET_VAR|RESOURCE_GROUP|(NO_)?SEMIJOIN|SUBQUERY)$/;

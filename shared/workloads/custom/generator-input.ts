@@ -71,16 +71,18 @@ const KINDS = {
 };
 
 /** The keys that refine a generator, and the kinds that take each. */
-const MODIFIERS = {
+const MODIFIERS: Record<string, string[]> = {
   distribution: ['int', 'decimal', 'date', 'datetime', 'choice', 'csv'],
   scale: ['decimal'],
   alphabet: ['string'],
   weights: ['choice'],
   column: ['csv'],
-  order: ['csv'],
+  order: ['csv', 'position'],
+  of: ['rows'],
+  as: ['rows'],
 };
 
-export const generatorInput = closed({
+export const generatorShape = {
   ...z.object(KINDS).partial().shape,
   distribution: oneOf(DISTRIBUTIONS).optional(),
   scale: whole(0, 12).optional(),
@@ -88,10 +90,14 @@ export const generatorInput = closed({
   weights: z.array(decimal(0, 1e9)).optional(),
   column: text(200).optional(),
   order: oneOf(['random', 'sequential']).optional(),
-}).superRefine((input, context) => {
-  const kinds = Object.keys(KINDS).filter((kind) => kind in input);
-  if (kinds.length !== 1)
-    return refuse(context, `must have exactly one of: ${Object.keys(KINDS).join(', ')}.`);
+};
+export type GeneratorInput = z.output<z.ZodObject<typeof generatorShape>>;
+
+/** `more` are the kinds that a workload adds. */
+export function checkGenerator(input: GeneratorInput, context: z.RefinementCtx, more: string[] = []): void {
+  const all = [...Object.keys(KINDS), ...more];
+  const kinds = all.filter((kind) => kind in input);
+  if (kinds.length !== 1) return void refuse(context, `must have exactly one of: ${all.join(', ')}.`);
   const stray = Object.entries(MODIFIERS).find(
     ([key, takers]) => key in input && !takers.includes(kinds[0] ?? ''),
   );
@@ -108,8 +114,11 @@ export const generatorInput = closed({
       'decimal',
     ]);
   }
-});
-export type GeneratorInput = z.output<typeof generatorInput>;
+}
+
+export const generatorInput = closed(generatorShape).superRefine((input, context) =>
+  checkGenerator(input, context),
+);
 
 export const variableName = z
   .string()
@@ -178,11 +187,16 @@ function toGenerator(input: GeneratorInput, variables: Variables, files: CsvFile
   return constant(toConstant(input.value ?? null));
 }
 
-export function toVariables(inputs: Record<string, GeneratorInput>, files: CsvFiles): Variables {
+/** `own` makes the kinds that a workload adds. */
+export function toVariables<Input extends GeneratorInput>(
+  inputs: Record<string, Input>,
+  files: CsvFiles,
+  own?: (input: Input, name: string, variables: Variables) => Generator | undefined,
+): Variables {
   const variables: Variables = {};
   for (const [name, input] of Object.entries(inputs)) {
-    // Worked out first, since it may add the row that it reads.
-    const generator = toGenerator(input, variables, files);
+    // Worked out first, since it may add variables that it reads.
+    const generator = own?.(input, name, variables) ?? toGenerator(input, variables, files);
     variables[name] = generator;
   }
   return variables;
@@ -207,10 +221,10 @@ export const operationsOf = <Operation extends z.ZodType<{ weight: number }>>(op
     )
     .refine((all) => Object.values(all).some(({ weight }) => weight > 0), 'needs one with a weight above 0.');
 
+export const unknownVariable = (name: string, known: string[]): string =>
+  `uses the unknown variable ${shown(name)}. ${suggest(name, known) || 'Declare it under vars.'}`;
+
 export function checkVariables(used: string[], known: string[], where: string): void {
   const unknown = used.find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  throw invalid(
-    `${where} uses the unknown variable ${shown(unknown)}. ${suggest(unknown, known) || 'Declare it under vars.'}`,
-  );
+  if (unknown !== undefined) throw invalid(`${where} ${unknownVariable(unknown, known)}`);
 }

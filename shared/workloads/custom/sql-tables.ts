@@ -1,29 +1,77 @@
 import * as z from 'zod';
-import { invalid } from '../../base/errors.ts';
-import { closed, oneOf, text, whole } from '../../base/input/fields.ts';
-import { foldName, nameOf } from '../../base/sql/code.ts';
+import { closed, oneOf, refuse, text, whole } from '../../base/input/fields.ts';
+import { codeOf, foldName, keyAt, nameOf } from '../../base/sql/code.ts';
+import { calledNames } from '../../base/sql/compound.ts';
 import { cascadingParents, readCreateTable } from '../../base/sql/create-table.ts';
-import { rowChanges } from '../../base/sql/effects.ts';
+import { rowChanges, statementsRunBy } from '../../base/sql/effects.ts';
 import { quoteName } from '../../base/sql/rename.ts';
-import type { TablePlan } from '../plan.ts';
+import { tableReferences } from '../../base/sql/table-references.ts';
+import type { Routine, TablePlan } from '../plan.ts';
+import { onlyReads } from '../sql-text.ts';
 import type { CsvFiles } from './csv-files.ts';
-import { generatorInput, toVariables } from './generator-input.ts';
+import { variableName } from './generator-input.ts';
+import { columnInput, MAX_TABLE_ROWS, placeOfTable, rowCount, toColumns } from './sql-columns.ts';
+import { routinesInput, toRoutines } from './sql-routines.ts';
+import { withoutVariables } from './sql-statement.ts';
+
+/** Picks the schema by the input's shape, so that the message is that schema's own. */
+const either = <Plain extends z.ZodType, Other extends z.ZodType>(plain: Plain, other: Other) =>
+  z.union([plain, other], {
+    error: ({ input, errors }) => {
+      const [issue] =
+        (errors as z.core.$ZodIssue[][] | undefined)?.[typeof input === 'object' && input ? 1 : 0] ?? [];
+      return issue && `${issue.path.length ? `has ${issue.path.join('.')}, which ` : ''}${issue.message}`;
+    },
+  });
+
+const childCount = whole(0, 1_000_000);
+const rowRange = z
+  .tuple([childCount, childCount], { error: 'must be a number, or a list of the fewest and the most.' })
+  .refine(([fewest, most]) => fewest <= most, 'must give its lowest value first.');
+
+const undoInput = closed({
+  added: text(10_000).optional(),
+  changed: text(10_000).optional(),
+  set: text(10_000).optional(),
+}).superRefine(({ added, changed, set }, context) => {
+  if (!changed !== !set || !(added ?? set)) refuse(context, 'needs "added", or both "changed" and "set".');
+});
+
+const identifier = z.string().regex(/^[A-Za-z_]\w{0,63}$/, 'must be letters, digits and underscores.');
 
 const tableInput = closed({
   create: text(100_000),
-  rows: whole(0, 10_000_000_000).default(0),
-  columns: z.record(z.string().min(1).max(64), generatorInput).default({}),
-  reset: oneOf(['auto', 'always', 'never']).default('auto'),
+  per: text(64).optional(),
+  rows: either(whole(0, MAX_TABLE_ROWS), rowRange).default(0),
+  vars: z.record(variableName, columnInput).optional(),
+  columns: z.record(z.string().min(1).max(64), columnInput).default({}),
+  indexes: z.record(identifier, text(1000)).optional(),
+  triggers: routinesInput.optional(),
+  reset: either(oneOf(['auto', 'always', 'never']), undoInput).default('auto'),
 });
 
-export const tablesInput = z.record(
-  z.string().regex(/^[A-Za-z_]\w{0,63}$/, 'must be letters, digits and underscores.'),
-  tableInput,
-);
+export const tablesInput = z.record(identifier, tableInput);
+type Inputs = z.output<typeof tablesInput>;
+
+/** Without the SET and DROP lines that a dump puts around a table. */
+function onlyCreate(name: string, written: string): string {
+  const code = codeOf(written);
+  const starts = code
+    .filter((_, at) => at === 0 || keyAt(code, at - 1) === ';')
+    .filter(({ key }) => key !== ';');
+  const [create, another] = starts.filter(({ key }) => key !== 'SET' && key !== 'DROP');
+  if (another)
+    placeOfTable(name)
+      .at('create')
+      .refuse('has more than one statement under create. Give indexes and triggers under their own keys.');
+  const end = code.find(({ key, start }) => key === ';' && start > (create?.start ?? 0));
+  return written.slice(create === code[0] ? 0 : create?.start, end?.start);
+}
 
 /** The mark goes into this statement, so it must make exactly this table, in this database, and anew. */
 function checkedCreate(name: string, create: string): string {
-  const sql = create.replace(/;\s*$/, '');
+  const sql = onlyCreate(name, create);
+  const place = placeOfTable(name).at('create');
   const { head, tail, listStart } = readCreateTable(sql);
   const words = head
     .slice(0, -1)
@@ -33,22 +81,31 @@ function checkedCreate(name: string, create: string): string {
     listStart === undefined ||
     !['CREATE TABLE', 'CREATE TABLE IF NOT EXISTS'].includes(words) ||
     nameOf(head.at(-1)) !== name
-  ) {
-    throw invalid(`The create statement of table ${name} must begin "CREATE TABLE ${name} (".`);
-  }
-  if (tail.some(({ key, depth }) => key === 'COMMENT' && depth === 0)) {
-    throw invalid(
-      `Table ${name} cannot have a COMMENT of its own, because dbswarm marks its tables there. Columns can.`,
-    );
-  }
+  )
+    place.refuse(`has a create statement that must begin "CREATE TABLE ${name} (".`);
+  if (tail.some(({ key, depth }) => key === 'COMMENT' && depth === 0))
+    place.refuse('cannot have a COMMENT of its own, because dbswarm marks its tables there. Columns can.');
   return `CREATE TABLE ${quoteName(name)} ${sql.slice(listStart)}`;
 }
 
+/** Adds the triggers of each table that they may write to. */
+function withTriggers(statements: string[], tables: TablePlan[], procedures: Routine[]): string[] {
+  const all = [...statements];
+  for (let idle = tables.filter(({ triggers }) => triggers); idle.length; ) {
+    const writes = statementsRunBy(all, procedures).filter((sql) => !onlyReads(sql));
+    const written = new Set(writes.flatMap(tableReferences).map(({ name }) => foldName(name)));
+    const fired = idle.filter(({ name }) => written.has(foldName(name)));
+    all.push(...fired.flatMap(({ triggers = [] }) => triggers.map(({ create }) => create)));
+    idle = fired.length ? idle.filter((table) => !fired.includes(table)) : [];
+  }
+  return all;
+}
+
 /** A table is reset when its row count can change. Updates alone leave it, as they do sysbench's. */
-function changedTables(inputs: z.output<typeof tablesInput>, statements: string[]): Set<string> {
-  const changes = rowChanges(statements);
-  if (!changes) return new Set(Object.keys(inputs).map(foldName));
-  const children = Object.entries(inputs).map(([name, { create }]) => ({
+function changedTables(tables: TablePlan[], statements: string[], procedures: Routine[]): Set<string> {
+  const changes = rowChanges(withTriggers(statements, tables, procedures), procedures);
+  if (!changes) return new Set(tables.map(({ name }) => foldName(name)));
+  const children = tables.map(({ name, create }) => ({
     name: foldName(name),
     parents: cascadingParents(create).map(foldName),
   }));
@@ -59,22 +116,48 @@ function changedTables(inputs: z.output<typeof tablesInput>, statements: string[
   return new Set([...shrinking, ...changes.map(({ name }) => foldName(name))]);
 }
 
+function undoOf(name: string, reset: z.output<typeof undoInput>): Partial<TablePlan> {
+  const clause = (key: keyof typeof reset): string =>
+    withoutVariables(reset[key] ?? '', placeOfTable(name).at('reset', key));
+  return {
+    resetPolicy: 'trim',
+    ...(reset.added && { added: clause('added') }),
+    ...(reset.set && { restore: { set: clause('set'), where: clause('changed') } }),
+  };
+}
+
+function toTable(inputs: Inputs, name: string, procedures: Routine[], files: CsvFiles): TablePlan {
+  const { create, columns, indexes = {}, triggers: written } = inputs[name] as Inputs[string];
+  const place = placeOfTable(name);
+  const triggers =
+    written && toRoutines(written, (index) => place.part(`trigger ${index + 1}`, 'triggers', index), name);
+  return {
+    name,
+    create: checkedCreate(name, create),
+    rows: rowCount(inputs, name),
+    draw: toColumns(inputs, name, files),
+    columns: Object.keys(columns),
+    indexes: Object.entries(indexes).map(([index, keys]) => ({
+      name: index,
+      columns: withoutVariables(keys, place.at('indexes', index)),
+    })),
+    ...(triggers && { triggers }),
+    ...(triggers?.some((trigger) => calledNames(trigger.create).length) && { calls: procedures }),
+  };
+}
+
 export function toTables(
-  inputs: z.output<typeof tablesInput>,
+  inputs: Inputs,
   statements: string[],
+  procedures: Routine[],
   files: CsvFiles,
 ): TablePlan[] {
-  const changed = changedTables(inputs, statements);
-  return Object.entries(inputs).map(([name, { create, rows, columns, reset }]) => {
-    const isReset = reset === 'always' || (reset === 'auto' && changed.has(foldName(name)));
-    return {
-      name,
-      create: checkedCreate(name, create),
-      rows,
-      draw: toVariables(columns, files),
-      columns: Object.keys(columns),
-      indexes: [],
-      resetPolicy: isReset ? 'reload' : undefined,
-    };
+  const tables = Object.keys(inputs).map((name) => toTable(inputs, name, procedures, files));
+  const changed = tables.length ? changedTables(tables, statements, procedures) : new Set();
+  return tables.map((table) => {
+    const { reset } = inputs[table.name] as Inputs[string];
+    if (typeof reset === 'object') return { ...table, ...undoOf(table.name, reset) };
+    const isReset = reset === 'always' || (reset === 'auto' && changed.has(foldName(table.name)));
+    return { ...table, resetPolicy: isReset ? 'reload' : undefined };
   });
 }

@@ -1,65 +1,39 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
-import { closed, listOf, text, toggle } from '../../base/input/fields.ts';
-import { toMs } from '../../base/input/quantities.ts';
-import { codeOf } from '../../base/sql/code.ts';
-import { readInsert } from '../../base/sql/insert.ts';
-import { tokenize } from '../../base/sql/tokens.ts';
-import { excerpt } from '../../base/text/format.ts';
+import { closed, listOf, toggle } from '../../base/input/fields.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { uploadId } from '../../contract/uploads.ts';
-import {
-  defineWorkload,
-  type Generator,
-  inTransaction,
-  type Operation,
-  type PlanStep,
-  type Variables,
-  variable,
-} from '../plan.ts';
-import { onlyReads, toTemplate } from '../sql-text.ts';
+import { defineWorkload, type Plan } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
+import { operationsOf, thinkTime } from './generator-input.ts';
+import { Place } from './place.ts';
+import { invariantsInput, sharesInput, toInvariants, toShares } from './sql-checks.ts';
+import { neverCommits, quotedVariables, withOwnTablesAsText } from './sql-hints.ts';
 import {
-  checkVariables,
-  operationFields,
-  operationsOf,
-  thinkTime,
-  toVariables,
-  variableName,
-  variablesInput,
-} from './generator-input.ts';
+  isolationClause,
+  isolationInput,
+  type OperationInput,
+  operationInput,
+  toOperation,
+} from './sql-operation.ts';
+import { routinesInput, toRoutines } from './sql-routines.ts';
+import { statementInput, withoutVariables } from './sql-statement.ts';
 import { tablesInput, toTables } from './sql-tables.ts';
+import { sqlVariablesInput } from './sql-variables.ts';
 
-const statement = text(500_000).transform((sql) => {
-  const trimmed = sql.trim();
-  return trimmed.endsWith(';') ? trimmed.slice(0, -1).trimEnd() : trimmed;
-});
-
-const stepInput = z
-  .preprocess(
-    (input) => (typeof input === 'string' ? { sql: input } : input),
-    closed({ sql: statement, capture: z.record(variableName, text(256)).optional() }),
-  )
-  .meta({ takesText: true });
-
-const operationInput = closed({
-  ...operationFields,
-  transaction: toggle.default(false),
-  readOnly: toggle.optional(),
-  values: text(500).optional(),
-  steps: listOf(stepInput, 1000),
-});
-type OperationInput = z.output<typeof operationInput>;
-
-const options = closed({
-  query: statement.optional().describe('One statement, in place of operations'),
+export const sqlOptions = closed({
+  query: statementInput.optional().describe('One statement, in place of operations'),
   operations: operationsOf(operationInput)
     .optional()
     .describe('Weighted operations of one or more statements, by name'),
-  vars: variablesInput.optional().describe('Variables that every operation can use'),
+  vars: sqlVariablesInput.optional().describe('Variables that every operation can use'),
   tables: tablesInput.optional().describe('Tables to create and fill, by name'),
-  session: listOf(statement, 100).optional().describe('Statements to run once on each connection'),
+  procedures: routinesInput.optional().describe('Stored procedures to create with the tables'),
+  session: listOf(statementInput, 100).optional().describe('Statements to run once on each connection'),
+  isolation: isolationInput.optional().describe("The isolation level. Default: the server's"),
+  invariants: invariantsInput.optional().describe('Queries that must find no rows after each trial, by name'),
+  shares: sharesInput.optional().describe('Ratios of counters and operations, with their bands, by name'),
   thinkTime: thinkTime.describe('A pause after each event'),
   dbPsMode: sbtestOptions.shape.dbPsMode,
   freshKeys: toggle.optional().describe("Give inserted rows new values for their tables' unique keys"),
@@ -68,107 +42,70 @@ const options = closed({
     .optional()
     .describe('Uploads that hold its files. The CLI fills it in'),
 });
-type SqlOptions = z.output<typeof options>;
 
-function checkStatement(sql: string, where: string): void {
-  const tokens = tokenize(sql).map((token) => token.text);
-  if (tokens.includes(';'))
-    throw invalid(`${where} holds more than one statement. Make each a step of its own.`);
-  if (tokens.includes('?'))
-    throw invalid(`${where} has a "?". Name its value, as in ":id", and declare that under vars.`);
-}
-
-/** One row of the file gives every variable that is neither declared nor captured. */
-function fileVariables(file: string, input: OperationInput, declared: string[]): Variables {
-  const known = new Set(declared);
-  const row = `values in ${file}`;
-  const cells: Variables = {};
-  for (const { sql, capture = {} } of input.steps) {
-    const rows = readInsert(codeOf(sql))?.rowsVariable;
-    for (const column of toTemplate(sql).names.filter((name) => !known.has(name)))
-      cells[column] ??= {
-        type: 'fileCell',
-        of: variable(row),
-        file,
-        column,
-        form: column === rows ? 'rows' : 'sql',
-      };
-    for (const name of Object.keys(capture)) known.add(name);
-  }
-  const choice: Generator = { type: 'fileRow', file, uploads: [], order: { type: 'uniform' } };
-  return Object.keys(cells).length ? { [row]: choice, ...cells } : {};
-}
-
-function toOperation(name: string, input: OperationInput, shared: SqlOptions, files: CsvFiles): Operation {
-  const templates = input.steps.map(({ sql }) => toTemplate(sql));
-  // A shared sequence moves on only for operations that use it.
-  const usedShared = Object.entries(shared.vars ?? {}).filter(([variable]) =>
-    templates.some(({ names }) => names.includes(variable)),
+export function sqlPlan(options: z.output<typeof sqlOptions>): Plan {
+  const { query, isolation } = options;
+  if ((query === undefined) === (options.operations === undefined))
+    throw invalid('The sql workload takes either query or operations.');
+  const inputs: Record<string, OperationInput> = options.operations ?? {
+    query: { weight: 1, transaction: false, steps: [{ sql: query ?? '' }] },
+  };
+  const files = new CsvFiles(options.files, options.uploads);
+  const hasValues = Object.values(inputs).some(({ values }) => values);
+  const procedures = toRoutines(
+    options.procedures ?? [],
+    (index) => new Place(`Procedure ${index + 1}`, ['procedures', index]),
   );
-  const known = Object.keys({ ...shared.vars, ...input.vars });
-  const sampled = input.values ? fileVariables(input.values, input, known) : {};
-  known.push(...Object.keys(sampled));
-  const steps = input.steps.map(({ sql, capture }, index): PlanStep => {
-    const where = `Operation ${name}, statement ${index + 1} ("${excerpt(sql)}")`;
-    checkStatement(sql, where);
-    checkVariables(templates[index]?.names ?? [], known, where);
-    known.push(...Object.keys(capture ?? {}));
-    return {
-      sql: [sql],
-      capture,
-      draw: index
-        ? undefined
-        : { ...toVariables({ ...Object.fromEntries(usedShared), ...input.vars }, files), ...sampled },
-      // A list of any length cannot be a parameter.
-      ...(input.values && { asText: true }),
-    };
-  });
+  const written = Object.entries(inputs).map(([name, input]) =>
+    toOperation(
+      name,
+      input,
+      options,
+      files,
+      new Place(`Operation ${name}`, query === undefined ? ['operations', name] : ['query']),
+    ),
+  );
+  const operations = withOwnTablesAsText(
+    written.filter(({ weight }) => weight > 0),
+    procedures,
+  );
+  const session = (options.session ?? []).map((sql, index) =>
+    withoutVariables(sql, new Place('The session statement', ['session', index])),
+  );
+  const writes = operations
+    .filter(({ readOnly }) => !readOnly)
+    .flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
+  const plan: Plan = {
+    protocol: 'mysql',
+    tables: toTables(options.tables ?? {}, writes, procedures, files),
+    operations,
+    session: isolation ? [`SET SESSION ${isolationClause(isolation)}`, ...session] : session,
+    prepared: options.dbPsMode === 'auto',
+    freshKeys: options.freshKeys,
+    ...(procedures.length > 0 && { procedures }),
+    ...(options.invariants && { invariants: toInvariants(options.invariants) }),
+    ...(hasValues && { hasSamples: true, unsetModes: ['NO_BACKSLASH_ESCAPES'] }),
+    ...((hasValues || options.uploads) && { files: { inline: options.files ?? {}, uploads: files.uploads } }),
+  };
+  const warnings = [
+    ...operations
+      .flatMap((operation) =>
+        quotedVariables(operation, Object.keys({ ...options.vars, ...inputs[operation.name]?.vars })),
+      )
+      .slice(0, 1),
+    ...neverCommits(plan),
+  ];
   return {
-    name,
-    weight: input.weight,
-    steps: input.transaction ? inTransaction(steps) : steps,
-    readOnly: input.readOnly ?? input.steps.every(({ sql }) => onlyReads(sql)),
-    thinkMs: toMs(input.thinkTime ?? shared.thinkTime ?? '0s'),
+    ...plan,
+    ...(options.shares && { shares: toShares(options.shares, plan) }),
+    ...(warnings.length > 0 && { warnings }),
   };
 }
 
 export const sqlWorkload = defineWorkload({
   name: 'sql',
   summary: 'Your own statements, on your own or generated tables',
-  options,
+  options: sqlOptions,
   hasCustomSql: true,
-  plan(shared) {
-    const { query, session = [] } = shared;
-    if ((query === undefined) === (shared.operations === undefined))
-      throw invalid('The sql workload takes either query or operations.');
-    const inputs: Record<string, OperationInput> = shared.operations ?? {
-      query: { weight: 1, transaction: false, steps: [{ sql: query ?? '' }] },
-    };
-    const files = new CsvFiles(shared.files, shared.uploads);
-    const hasValues = Object.values(inputs).some(({ values }) => values);
-    const operations = Object.entries(inputs)
-      .map(([name, input]) => toOperation(name, input, shared, files))
-      .filter(({ weight }) => weight > 0);
-    for (const sql of session) {
-      checkStatement(sql, `The session statement "${excerpt(sql)}"`);
-      checkVariables(
-        toTemplate(sql).names,
-        [],
-        `The session statement "${excerpt(sql)}", which can have none,`,
-      );
-    }
-    const writes = operations
-      .filter(({ readOnly }) => !readOnly)
-      .flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
-    return {
-      protocol: 'mysql',
-      tables: toTables(shared.tables ?? {}, writes, files),
-      operations,
-      session,
-      prepared: shared.dbPsMode === 'auto',
-      freshKeys: shared.freshKeys,
-      ...(hasValues && { hasSamples: true, unsetModes: ['NO_BACKSLASH_ESCAPES'] }),
-      ...((hasValues || shared.uploads) && { files: { inline: shared.files ?? {}, uploads: files.uploads } }),
-    };
-  },
+  plan: sqlPlan,
 });

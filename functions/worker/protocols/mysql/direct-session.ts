@@ -10,7 +10,7 @@ import { capture, captureFault } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { faultOf } from './explain.ts';
 import { render } from './literals.ts';
-import { decodeReply, noteColumns } from './reply-decoder.ts';
+import { ReplyDecoder } from './reply-decoder.ts';
 import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { packetsIn, RequestWriter } from './request-writer.ts';
 
@@ -23,8 +23,15 @@ export class DirectSession implements Sender, ReplySink {
   private hasBackslashEscapes = true;
   private isAwaiting = false;
   private hasTakenOver = false;
+  /** By statement, for those that capture. */
+  private readonly decoders: ReplyDecoder[] = [];
   /** Set while a reply has to be kept, because its statement captures from it. */
-  private capturing: { statement: Statement; values: Value[]; pieces: Buffer[] } | undefined;
+  private capturing: Statement | undefined;
+  private values: Value[] = [];
+  /** The bytes that are being framed. Most replies come whole, and are decoded where they lie. */
+  private piece: Buffer | undefined;
+  private pieceLength = 0;
+  private earlierPieces: Buffer[] = [];
 
   constructor(
     private readonly listener: Listener,
@@ -65,22 +72,21 @@ export class DirectSession implements Sender, ReplySink {
   }
 
   send(statement: Statement, values: Value[]): void {
-    if (statement.captures.length) this.capturing = { statement, values, pieces: [] };
+    if (statement.captures.length) this.capturing = statement;
+    this.values = values;
     const prepared = this.prepared[statement.index];
     if (prepared) this.write(this.writer.execute(prepared.id, statement.slots, values));
     else this.write(this.writer.query(render(statement, values, this.hasBackslashEscapes)));
   }
 
   replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void {
-    const { capturing } = this;
-    this.isAwaiting = false;
-    this.capturing = undefined;
+    const capturing = this.endReply();
     try {
       if (capturing)
         capture(
-          capturing.statement,
-          decodeReply(Buffer.concat(capturing.pieces), this.prepared[capturing.statement.index]),
-          capturing.values,
+          capturing,
+          this.decoderOf(capturing).rowsIn(this.wholeReply(), this.pieceLength),
+          this.values,
         );
     } catch (error) {
       this.listener.refused(captureFault(error));
@@ -91,11 +97,9 @@ export class DirectSession implements Sender, ReplySink {
 
   errored(errno: number, message: string): void {
     const fault = faultOf(errno, message);
-    const { isAwaiting: wasAwaiting, capturing } = this;
-    const prepared = capturing && this.prepared[capturing.statement.index];
-    if (prepared) noteColumns(Buffer.concat(capturing.pieces), prepared);
-    this.isAwaiting = false;
-    this.capturing = undefined;
+    const wasAwaiting = this.isAwaiting;
+    const capturing = this.endReply();
+    if (capturing) this.decoderOf(capturing).noteColumns(this.wholeReply(), this.pieceLength);
     this.writer.forgetTypes();
     if (wasAwaiting) this.listener.refused(fault);
     else this.listener.lost(fault);
@@ -111,9 +115,36 @@ export class DirectSession implements Sender, ReplySink {
   }
 
   private receive(bytes: Buffer, length: number): void {
-    this.capturing?.pieces.push(Buffer.from(bytes.subarray(0, length)));
     (this.listener.meters[BYTES_READ] as number) += length;
+    this.piece = this.capturing && bytes;
+    this.pieceLength = length;
     this.framer.feed(bytes, length);
+    if (this.piece) this.earlierPieces.push(Buffer.from(bytes.subarray(0, length)));
+  }
+
+  /** Gives the statement, if it captures. */
+  private endReply(): Statement | undefined {
+    const { capturing } = this;
+    this.isAwaiting = false;
+    this.capturing = undefined;
+    return capturing;
+  }
+
+  /** Its length is then `pieceLength`. */
+  private wholeReply(): Buffer {
+    const last = this.piece as Buffer;
+    this.piece = undefined;
+    if (this.earlierPieces.length === 0) return last;
+    const whole = Buffer.concat([...this.earlierPieces, last.subarray(0, this.pieceLength)]);
+    this.earlierPieces = [];
+    this.pieceLength = whole.length;
+    return whole;
+  }
+
+  private decoderOf(statement: Statement): ReplyDecoder {
+    const prepared = this.prepared[statement.index];
+    this.decoders[statement.index] ??= new ReplyDecoder(statement, prepared !== undefined, prepared?.columns);
+    return this.decoders[statement.index] as ReplyDecoder;
   }
 
   private write(request: Buffer): void {

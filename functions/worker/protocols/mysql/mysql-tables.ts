@@ -1,6 +1,9 @@
 // MySQL's statements for making, marking and indexing a dataset's tables.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { digest } from '../../../../shared/base/digest.ts';
+import { codeOf } from '../../../../shared/base/sql/code.ts';
+import { readRoutine } from '../../../../shared/base/sql/compound.ts';
 import { addTableOption, engineOf, hasAutoIncrement } from '../../../../shared/base/sql/create-table.ts';
 import { quoteName } from '../../../../shared/base/sql/rename.ts';
 import {
@@ -52,8 +55,33 @@ export const tablesOf = (admin: Admin): Tables => ({
     return rows.map((row) => row.Key_name);
   },
   async addIndexes({ name }, indexes) {
-    const added = indexes.map((index) => `ADD INDEX ${index.name} (${index.columns})`);
+    const added = indexes.map((index) => `ADD INDEX ${quoteName(index.name)} (${index.columns})`);
     await admin.query(`index ${name}`, `ALTER TABLE ${quoteName(name)} ${added.join(', ')}`, LONG);
+  },
+  async triggerNames({ name }) {
+    const rows = await admin.query(
+      `list the triggers of ${name}`,
+      'SELECT trigger_name AS name FROM information_schema.triggers WHERE trigger_schema = DATABASE() AND event_object_table = ?',
+      { values: [name] },
+    );
+    return rows.map((row) => String(row.name));
+  },
+  async dropTrigger(_, name) {
+    await admin.query(`drop trigger ${name}`, `DROP TRIGGER ${quoteName(name)}`);
+  },
+  async listProcedures() {
+    // A proxy may not offer the list. Creating a procedure then fails if its name is taken.
+    const rows = await admin.tryQuery(
+      "SELECT routine_name AS name, routine_comment AS comment FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'PROCEDURE'",
+    );
+    return (rows ?? []).map(({ name, comment }) => ({ name: String(name), comment: String(comment) }));
+  },
+  async createProcedure({ name, create }, mark) {
+    const at = readRoutine(codeOf(create))?.end;
+    await admin.query(
+      `create procedure ${name}`,
+      `${create.slice(0, at)} COMMENT ${markLiteral(mark)} ${create.slice(at)}`,
+    );
   },
   // These engines also need a count most: their chunks do not commit with the chunk list.
   countsAtOnce: ({ create }) => ['MYISAM', 'ARIA', 'MEMORY', 'HEAP'].includes(engineOf(create) ?? ''),

@@ -1,11 +1,13 @@
 // Everything through mysql2: the oracle for the direct path, and the way out for an odd server.
+
 import type { Socket } from 'node:net';
 import mysql, { type Connection, type FieldPacket, type ResultSetHeader } from 'mysql2';
 import { BYTES_READ, BYTES_WRITTEN, type Listener, replyKind } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
+import type { List } from '../../values/lists.ts';
 import { Binary, Exact, exactNumber, type Value } from '../../values/value.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
-import { type Captured, capture, captureFault, columnValue } from './capture.ts';
+import { capture, captureFault, columnValue, placesOf, rowsWanted, statusRows } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
 import { render } from './literals.ts';
@@ -22,20 +24,28 @@ function toParameter(value: Value): unknown {
     : mysql.TypedParameter.DOUBLE(value);
 }
 
-function capturedOf(result: Result | undefined, fields: FieldPacket[]): Captured {
-  if (!Array.isArray(result))
-    return { columns: [], row: undefined, insertId: exactNumber(String(result?.insertId)) };
-  const [first] = result;
-  const read = ({ name, columnType = 0, characterSet = 0 }: FieldPacket): Value => {
-    const found = first?.[name] ?? null;
-    if (found === null || typeof found === 'number') return found;
-    return columnValue(
-      found instanceof Buffer ? found : Buffer.from(String(found)),
-      columnType,
-      typeof found === 'string' ? 0 : characterSet,
-    );
-  };
-  return { columns: fields.map(({ name }) => name), row: first && fields.map(read), insertId: null };
+function valueIn(
+  row: Record<string, unknown>,
+  { name, columnType = 0, characterSet = 0 }: FieldPacket,
+): Value {
+  const found = row[name] ?? null;
+  if (found === null || typeof found === 'number') return found;
+  return columnValue(
+    found instanceof Buffer ? found : Buffer.from(String(found)),
+    columnType,
+    typeof found === 'string' ? 0 : characterSet,
+  );
+}
+
+function capturedRows(statement: Statement, result: Result | undefined, fields: FieldPacket[]): List {
+  if (!Array.isArray(result)) return statusRows(statement, exactNumber(String(result?.insertId)));
+  const wanted = placesOf(
+    statement,
+    fields.map(({ name }) => name),
+  ).map((place) => fields[place]);
+  return result
+    .slice(0, rowsWanted(statement))
+    .map((row) => wanted.map((field) => (field ? valueIn(row, field) : null)));
 }
 
 export class PlainSession implements Sender {
@@ -94,7 +104,7 @@ export class PlainSession implements Sender {
       if (capturing)
         capture(
           capturing.statement,
-          capturedOf(results[0], (isSeveral ? fields[0] : fields) as FieldPacket[]),
+          capturedRows(capturing.statement, results[0], (isSeveral ? fields[0] : fields) as FieldPacket[]),
           capturing.values,
         );
     } catch (thrown) {

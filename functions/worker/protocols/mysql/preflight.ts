@@ -7,7 +7,8 @@ import type { MysqlTarget, ServerLimits } from '../../../../shared/contract/targ
 import type { Variant } from '../../../../shared/planning/factors.ts';
 import { isPinned, isPooled } from '../../../../shared/planning/pinning.ts';
 import { INSERT_ID } from '../../../../shared/workloads/plan.ts';
-import { compile, drawStep, type Statement } from '../../engine/program.ts';
+import { compile, type Statement } from '../../engine/program.ts';
+import { captureRow, STAND_IN, surveyStep } from '../../engine/survey.ts';
 import { Random } from '../../values/random.ts';
 import { createScope } from '../../values/scope.ts';
 import type { Value } from '../../values/value.ts';
@@ -117,19 +118,20 @@ export async function checkStatements(admin: Admin, { plan, label }: Variant): P
   const checked = new Set<Statement>();
   for (const operation of program.operations) {
     for (const step of operation.steps) {
-      drawStep(step, scope);
+      const drawn = surveyStep(step, scope);
+      if (!drawn) continue;
       for (const statement of step.statements.filter((candidate) => !checked.has(candidate))) {
         checked.add(statement);
         await checkStatement(
           admin,
           statement,
-          scope.values,
+          // A variable that only a condition sets is still NULL, which LIMIT does not take.
+          scope.values.map((value) => value ?? STAND_IN),
           `${label}, operation ${operation.name}`,
           program.hasSamples,
         );
       }
-      // A stand-in that is legal wherever a value is, LIMIT included.
-      for (const { slot } of step.statements[0]?.captures ?? []) scope.values[slot] = 1;
+      captureRow(drawn, scope, () => STAND_IN);
     }
   }
 }

@@ -1,13 +1,19 @@
-// Decodes the first row of a whole, framed reply. Only statements that capture pay for this.
+// Decodes what a statement captures from a whole, framed reply, and steps over the rest.
+import type { Statement } from '../../engine/program.ts';
+import type { List } from '../../values/lists.ts';
 import { exactNumber, type Value } from '../../values/value.ts';
-import { type Captured, columnValue } from './capture.ts';
+import { columnValue, placesOf, rowsWanted, statusRows } from './capture.ts';
 
 const MAX_PAYLOAD = 0xff_ffff;
 const UNSIGNED = 0x20;
 const NULL_TEXT = 0xfb;
 const ERROR = 0xff;
-/** Bytes of each integer type in the binary protocol. */
-const INTEGER_BYTES: Record<number, number> = { 1: 1, 2: 2, 13: 2, 3: 4, 9: 4 };
+const END = 0xfe;
+/** Bytes of each number type in the binary protocol. All other types begin with their length. */
+const NUMBER_BYTES = Uint8Array.from(
+  { length: 256 },
+  (_, type) => ({ 1: 1, 2: 2, 13: 2, 3: 4, 9: 4, 4: 4, 5: 8, 8: 8 })[type] ?? 0,
+);
 const [FLOAT, DOUBLE, TIMESTAMP, LONGLONG, DATE, TIME, DATETIME] = [4, 5, 7, 8, 10, 11, 12];
 
 /** Under mysql2's names, since the first list comes from its prepare. */
@@ -18,49 +24,67 @@ export interface Column {
   flags: number;
 }
 
-/** MariaDB lists a prepared statement's columns only when they differ from those that it last listed. */
-interface KnownColumns {
-  columns: Column[];
-}
-
+/** A packet's payload, or a whole reply. */
 class Reader {
+  bytes: Buffer = Buffer.alloc(0);
   at = 0;
+  end = 0;
 
-  constructor(readonly bytes: Buffer) {}
+  over(bytes: Buffer, from: number, end: number): this {
+    this.bytes = bytes;
+    this.at = from;
+    this.end = end;
+    return this;
+  }
 
-  take(length: number): Buffer {
-    if (this.at + length > this.bytes.length) throw new Error('The reply is cut short');
+  /** Gives where the bytes began. */
+  skip(length: number): number {
+    if (this.at + length > this.end) throw new Error('The reply is cut short');
     this.at += length;
-    return this.bytes.subarray(this.at - length, this.at);
+    return this.at - length;
   }
 
   /** A length-encoded integer. */
-  integer(): bigint {
-    const first = this.take(1).readUInt8();
-    if (first < 0xfb) return BigInt(first);
-    if (first === 0xfe) return this.take(8).readBigUInt64LE();
+  integer(): number {
+    const first = this.bytes[this.skip(1)] as number;
+    if (first < 0xfb) return first;
+    if (first === 0xfe) return Number(this.bytes.readBigUInt64LE(this.skip(8)));
     const size = first === 0xfc ? 2 : 3;
-    return BigInt(this.take(size).readUIntLE(0, size));
+    return this.bytes.readUIntLE(this.skip(size), size);
   }
 
   field(): Buffer {
-    return this.take(Number(this.integer()));
+    return this.bytes.subarray(this.skip(this.integer()), this.at);
   }
 
-  packet(): Reader {
-    const pieces: Buffer[] = [];
-    do pieces.push(this.take(this.take(4).readUIntLE(0, 3)));
-    while (pieces.at(-1)?.length === MAX_PAYLOAD);
-    return new Reader(pieces.length > 1 ? Buffer.concat(pieces) : (pieces[0] as Buffer));
+  /** Points `payload` at the next packet. */
+  packet(payload: Reader): Reader {
+    const { bytes } = this;
+    const header = this.skip(4);
+    const length =
+      (bytes[header] as number) |
+      ((bytes[header + 1] as number) << 8) |
+      ((bytes[header + 2] as number) << 16);
+    const from = this.skip(length);
+    if (length < MAX_PAYLOAD) return payload.over(bytes, from, this.at);
+    const rest = this.packet(payload);
+    const whole = Buffer.concat([
+      bytes.subarray(from, from + length),
+      rest.bytes.subarray(rest.at, rest.end),
+    ]);
+    return payload.over(whole, 0, whole.length);
   }
 }
 
-function readColumn(packet: Reader): Column {
+// Decoding never pauses, so two readers serve every connection.
+const [reply, packet] = [new Reader(), new Reader()];
+
+function readColumn(column: Reader): Column {
   // The catalog, the schema, and the table under both its names.
-  for (let skipped = 0; skipped < 4; skipped++) packet.field();
-  const name = packet.field().toString();
+  for (let skipped = 0; skipped < 4; skipped++) column.field();
+  const name = column.field().toString();
   // The fixed part comes last, after whatever MariaDB adds.
-  const fixed = packet.bytes.subarray(-12);
+  const fixed = column.bytes.subarray(column.end - 12, column.end);
   return {
     name,
     characterSet: fixed.readUInt16LE(0),
@@ -85,69 +109,121 @@ function readTemporal(row: Reader, type: number): string {
   return type === DATE ? day : `${day} ${clock(bytes.readUInt8(4), bytes.subarray(5))}`;
 }
 
-function readBinary(row: Reader, { columnType: type, characterSet, flags }: Column): Value {
-  const isUnsigned = flags & UNSIGNED;
-  const size = INTEGER_BYTES[type];
-  if (size) return isUnsigned ? row.take(size).readUIntLE(0, size) : row.take(size).readIntLE(0, size);
+function readText(row: Reader, { columnType, characterSet }: Column): Value {
+  const from = row.skip(row.integer());
+  return columnValue(row.bytes, columnType, characterSet, from, row.at);
+}
+
+function readBinary(row: Reader, column: Column): Value {
+  const { columnType: type, flags } = column;
+  const size = NUMBER_BYTES[type] as number;
+  if (!size) {
+    const isTemporal = type === TIMESTAMP || type === DATE || type === TIME || type === DATETIME;
+    return isTemporal ? readTemporal(row, type) : readText(row, column);
+  }
+  const [{ bytes }, at] = [row, row.skip(size)];
+  if (type === FLOAT) return bytes.readFloatLE(at);
+  if (type === DOUBLE) return bytes.readDoubleLE(at);
   if (type === LONGLONG)
-    return exactNumber(String(isUnsigned ? row.take(8).readBigUInt64LE() : row.take(8).readBigInt64LE()));
-  if (type === FLOAT) return row.take(4).readFloatLE();
-  if (type === DOUBLE) return row.take(8).readDoubleLE();
-  if ([TIMESTAMP, DATE, TIME, DATETIME].includes(type)) return readTemporal(row, type);
-  return columnValue(row.field(), type, characterSet);
+    return exactNumber(String(flags & UNSIGNED ? bytes.readBigUInt64LE(at) : bytes.readBigInt64LE(at)));
+  return flags & UNSIGNED ? bytes.readUIntLE(at, size) : bytes.readIntLE(at, size);
 }
 
-function binaryRow(row: Reader, columns: Column[]): Value[] {
-  // The bitmap of NULLs follows a header byte, and starts at its third bit.
-  const nulls = row.take(1 + ((columns.length + 9) >> 3)).subarray(1);
-  return columns.map((column, index) =>
-    nulls.readUInt8((index + 2) >> 3) & (1 << ((index + 2) & 7)) ? null : readBinary(row, column),
-  );
-}
+/** For one statement on one connection. */
+export class ReplyDecoder {
+  /** The packets of the last list of columns. MySQL sends them each time, and they seldom change. */
+  private listed: Buffer | undefined;
+  private places: number[] | undefined;
+  /** By column, up to the last that is captured: its value in the row at hand, or undefined if nothing captures it. */
+  private wanted: (Value | undefined)[] = [];
 
-function textRow(row: Reader, columns: Column[]): Value[] {
-  return columns.map(({ columnType, characterSet }) => {
-    if (row.bytes[row.at] !== NULL_TEXT) return columnValue(row.field(), columnType, characterSet);
-    row.take(1);
-    return null;
-  });
-}
+  /** `columns` are those of a prepared statement, which MariaDB lists again only when they change. */
+  constructor(
+    private readonly statement: Statement,
+    private readonly isPrepared: boolean,
+    private columns: Column[] = [],
+  ) {}
 
-/** `first` has been read up to the end of `count`. */
-function readColumns(reply: Reader, first: Reader, count: number, known: KnownColumns): Column[] {
-  const isLeftOut = first.bytes[first.at] === 0;
-  if (!isLeftOut) known.columns = Array.from({ length: count }, () => readColumn(reply.packet()));
-  if (known.columns.length !== count) throw new Error('The reply leaves out columns that were never listed');
-  return known.columns;
-}
+  rowsIn(bytes: Buffer, length: number): List {
+    const count = reply.over(bytes, 0, length).packet(packet).integer();
+    if (count === 0) return statusRows(this.statement, readInsertId(packet));
+    this.readColumns(count);
+    const places = this.places ?? this.findPlaces();
+    reply.packet(packet); // The end of the columns.
+    const rows: List = [];
+    for (const most = rowsWanted(this.statement); rows.length < most; ) {
+      reply.packet(packet);
+      if (packet.bytes[packet.at] === END && packet.end - packet.at < 9) break;
+      if (this.isPrepared) this.readBinaryRow(packet);
+      else this.readTextRow(packet);
+      rows.push(places.map((place) => this.wanted[place] ?? null));
+    }
+    return rows;
+  }
 
-/** For a reply that ends in an error. It may list new columns first, and the next one will not. */
-export function noteColumns(bytes: Buffer, prepared: KnownColumns): void {
-  try {
-    const reply = new Reader(bytes);
-    const first = reply.packet();
-    if (first.bytes[0] !== ERROR) readColumns(reply, first, Number(first.integer()), prepared);
-  } catch {
-    // The error came before the list was whole.
+  /** For a reply that ends in an error. It may list new columns first, and the next one will not. */
+  noteColumns(bytes: Buffer, length: number): void {
+    try {
+      reply.over(bytes, 0, length).packet(packet);
+      if (packet.bytes[packet.at] !== ERROR) this.readColumns(packet.integer());
+    } catch {
+      // The error came before the list was whole.
+    }
+  }
+
+  /** The first packet has been read up to the end of `count`. */
+  private readColumns(count: number): void {
+    if (packet.at < packet.end && packet.bytes[packet.at] === 0) {
+      if (this.columns.length !== count)
+        throw new Error('The reply leaves out columns that were never listed');
+      return;
+    }
+    const { bytes, at: from } = reply;
+    for (let column = 0; column < count; column++) reply.packet(packet);
+    if (this.listed?.compare(bytes, from, reply.at) === 0) return;
+    reply.at = from;
+    this.columns = Array.from({ length: count }, () => readColumn(reply.packet(packet)));
+    this.listed = Buffer.from(bytes.subarray(from, reply.at));
+    this.places = undefined;
+  }
+
+  private findPlaces(): number[] {
+    const places = placesOf(
+      this.statement,
+      this.columns.map(({ name }) => name),
+    );
+    this.wanted = Array.from({ length: Math.max(...places) + 1 }, (_, place) =>
+      places.includes(place) ? null : undefined,
+    );
+    this.places = places;
+    return places;
+  }
+
+  private readBinaryRow(row: Reader): void {
+    const { columns, wanted } = this;
+    // The bitmap of NULLs follows a header byte, and starts at its third bit.
+    const nulls = row.skip(1 + ((columns.length + 9) >> 3)) + 1;
+    for (let at = 0; at < wanted.length; at++) {
+      const column = columns[at] as Column;
+      const isNull = (row.bytes[nulls + ((at + 2) >> 3)] as number) & (1 << ((at + 2) & 7));
+      if (wanted[at] !== undefined) wanted[at] = isNull ? null : readBinary(row, column);
+      else if (!isNull) row.skip(NUMBER_BYTES[column.columnType] || row.integer());
+    }
+  }
+
+  private readTextRow(row: Reader): void {
+    const { columns, wanted } = this;
+    for (let at = 0; at < wanted.length; at++) {
+      const isNull = row.bytes[row.at] === NULL_TEXT;
+      if (isNull) row.skip(1);
+      if (wanted[at] !== undefined) wanted[at] = isNull ? null : readText(row, columns[at] as Column);
+      else if (!isNull) row.skip(row.integer());
+    }
   }
 }
 
-/** Keeps the columns of `prepared` current. Without it, the reply is to a text statement. */
-export function decodeReply(bytes: Buffer, prepared: KnownColumns | undefined): Captured {
-  const reply = new Reader(bytes);
-  const first = reply.packet();
-  const count = Number(first.integer());
-  if (count === 0) {
-    first.integer(); // The rows affected.
-    return { columns: [], row: undefined, insertId: exactNumber(String(first.integer())) };
-  }
-  const columns = readColumns(reply, first, count, prepared ?? { columns: [] });
-  reply.packet(); // The end of the columns.
-  const row = reply.packet();
-  const isEnd = row.bytes[0] === 0xfe && row.bytes.length < 9;
-  return {
-    columns: columns.map(({ name }) => name),
-    row: isEnd ? undefined : (prepared ? binaryRow : textRow)(row, columns),
-    insertId: null,
-  };
+function readInsertId(status: Reader): Value {
+  status.integer(); // The rows affected.
+  if (status.bytes[status.at] !== 0xfe) return status.integer();
+  return exactNumber(String(status.bytes.readBigUInt64LE(status.skip(9) + 1)));
 }

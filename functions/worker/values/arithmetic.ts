@@ -1,0 +1,141 @@
+// Arithmetic as SQL does it: whole numbers and decimals are exact, a float makes the result a float, and NULL spreads.
+
+import Big from 'big.js';
+import { BadValue, Binary, Exact, exactNumber, type Value } from './value.ts';
+
+/** MySQL's own limits for a DECIMAL. */
+const [MAX_DIGITS, MAX_SCALE] = [65, 30];
+/** As in MySQL, a quotient has this many more decimals than the dividend. */
+const QUOTIENT_DECIMALS = 4;
+
+const Decimal = Big();
+// Cut, not rounded, so that a quotient is rounded only once.
+Decimal.DP = MAX_SCALE + 1;
+Decimal.RM = Big.roundDown;
+
+export type Numeric = number | Exact;
+
+export function textOf(value: Exclude<Value, null>): string {
+  if (value instanceof Binary) throw new BadValue('A binary value was used as text or a number');
+  return typeof value === 'string' ? value : value.toString();
+}
+
+/** Text that is a number counts as one, since that is how a CSV file gives it. */
+export function numeric(value: Exclude<Value, null>): Numeric {
+  if (typeof value === 'number' || value instanceof Exact) return value;
+  const read = exactNumber(textOf(value));
+  if (typeof read === 'string') throw new BadValue('Text that is no number was used as one');
+  return read as Numeric;
+}
+
+export function wholeNumber(value: Exclude<Value, null>): number {
+  const number = typeof value === 'number' ? value : Number(String(numeric(value)));
+  if (!Number.isSafeInteger(number)) throw new BadValue('A whole number of up to 15 digits was needed');
+  return number;
+}
+
+const isFloat = (value: Numeric): boolean => typeof value === 'number' && !Number.isSafeInteger(value);
+const floatOf = (value: Numeric): number => (typeof value === 'number' ? value : Number(value.digits));
+const decimalOf = (value: Numeric): Big => new Decimal(typeof value === 'number' ? value : value.digits);
+
+function scaleOf(value: Numeric): number {
+  const point = typeof value === 'number' ? -1 : value.digits.indexOf('.');
+  return point < 0 ? 0 : (value as Exact).digits.length - point - 1;
+}
+
+function toValue(result: Big, scale: number): Value {
+  if (result.e >= MAX_DIGITS) throw new BadValue(`A result has more than ${MAX_DIGITS} digits`);
+  const decimals = Math.min(scale, MAX_SCALE);
+  const digits = result.round(decimals, Big.roundHalfUp).toFixed(decimals);
+  return decimals ? new Exact(digits) : exactNumber(digits);
+}
+
+interface Operator {
+  plain(a: number, b: number): number;
+  exact(a: Big, b: Big): Big;
+  scale(a: number, b: number): number;
+  /** By 0, it gives NULL. */
+  divides?: boolean;
+}
+
+export type Apply = (a: Value, b: Value) => Value;
+
+const applying =
+  ({ plain, exact, scale, divides }: Operator): Apply =>
+  (left, right) => {
+    if (left === null || right === null) return null;
+    const [a, b] = [numeric(left), numeric(right)];
+    if (divides && floatOf(b) === 0) return null;
+    if (isFloat(a) || isFloat(b)) {
+      const result = plain(floatOf(a), floatOf(b));
+      if (!Number.isFinite(result)) throw new BadValue('A result is too large for a float');
+      return result;
+    }
+    return toValue(exact(decimalOf(a), decimalOf(b)), scale(scaleOf(a), scaleOf(b)));
+  };
+
+/** Most values are small whole numbers, which need no decimal. */
+function quickly(operator: Operator): Apply {
+  const [{ plain }, slowly] = [operator, applying(operator)];
+  return (a, b) => {
+    const result = typeof a === 'number' && typeof b === 'number' ? plain(a, b) : Number.NaN;
+    // Adding 0 turns -0 into 0.
+    return Number.isSafeInteger(result) ? result + 0 : slowly(a, b);
+  };
+}
+
+const bitwise =
+  (small: (a: number, b: number) => number, large: (a: bigint, b: bigint) => bigint): Apply =>
+  (left, right) => {
+    if (left === null || right === null) return null;
+    const [a, b] = [wholeNumber(left), wholeNumber(right)];
+    return (a | 0) === a && (b | 0) === b ? small(a, b) : Number(large(BigInt(a), BigInt(b)));
+  };
+
+export const ARITHMETIC = {
+  '+': quickly({ plain: (a, b) => a + b, exact: (a, b) => a.plus(b), scale: Math.max }),
+  '-': quickly({ plain: (a, b) => a - b, exact: (a, b) => a.minus(b), scale: Math.max }),
+  '*': quickly({ plain: (a, b) => a * b, exact: (a, b) => a.times(b), scale: (a, b) => a + b }),
+  '/': applying({
+    plain: (a, b) => a / b,
+    exact: (a, b) => a.div(b),
+    scale: (a) => a + QUOTIENT_DECIMALS,
+    divides: true,
+  }),
+  div: quickly({
+    plain: (a, b) => Math.round((a - (a % b)) / b),
+    exact: (a, b) => a.div(b).round(0, Big.roundDown),
+    scale: () => 0,
+    divides: true,
+  }),
+  '%': quickly({ plain: (a, b) => a % b, exact: (a, b) => a.mod(b), scale: Math.max, divides: true }),
+  '|': bitwise(
+    (a, b) => a | b,
+    (a, b) => a | b,
+  ),
+  '&': bitwise(
+    (a, b) => a & b,
+    (a, b) => a & b,
+  ),
+};
+
+const isText = (value: Value): boolean => typeof value === 'string' || value instanceof Buffer;
+
+/** Below 0 if `left` comes first. Two texts are compared exactly, with their case. */
+export function compare(left: Exclude<Value, null>, right: Exclude<Value, null>): number {
+  if (typeof left === 'number' && typeof right === 'number') return left - right;
+  if (left instanceof Binary && right instanceof Binary) return left.bytes.compare(right.bytes);
+  if (isText(left) && isText(right))
+    return textOf(left) === textOf(right) ? 0 : textOf(left) < textOf(right) ? -1 : 1;
+  const [a, b] = [numeric(left), numeric(right)];
+  return isFloat(a) || isFloat(b) ? floatOf(a) - floatOf(b) : decimalOf(a).cmp(decimalOf(b));
+}
+
+/** Halves go away from 0. */
+export function round(value: Numeric, decimals: number, way?: 'floor' | 'ceil'): Value {
+  const number = decimalOf(value);
+  const awayFromZero = way === (number.s < 0 ? 'floor' : 'ceil');
+  const mode = way ? (awayFromZero ? Big.roundUp : Big.roundDown) : Big.roundHalfUp;
+  const kept = Math.max(Math.min(decimals, MAX_SCALE), -MAX_DIGITS);
+  return toValue(number.round(kept, mode), Math.max(kept, 0));
+}

@@ -1,0 +1,98 @@
+// Text that holds several statements: a procedure, a trigger, or one of MariaDB's blocks.
+import { type Code, codeOf, hasKeys, keyAt, nameOf } from './code.ts';
+import { endOf, type Token, tokenize } from './tokens.ts';
+
+const BLOCK_STARTS = ['IF', 'CASE', 'LOOP', 'WHILE', 'REPEAT', 'FOR'];
+
+/** One statement to the server, though it has others inside. */
+export const isBlock = (code: Code[]): boolean =>
+  (hasKeys(code, 0, 'BEGIN', 'NOT', 'ATOMIC') || BLOCK_STARTS.includes(keyAt(code, 0))) &&
+  code.slice(-2).some(({ key }) => key === 'END');
+
+export interface RoutineHead {
+  kind: 'PROCEDURE' | 'TRIGGER';
+  name: Code;
+  /** Of a trigger. */
+  table: Code | undefined;
+  /** The offset after a procedure's parameters, or a trigger's FOR EACH ROW. */
+  end: number;
+}
+
+/** Undefined for any other statement, and for a name with a database before it. */
+export function readRoutine(code: Code[]): RoutineHead | undefined {
+  if (keyAt(code, 0) !== 'CREATE') return undefined;
+  const hasDefiner = keyAt(code, 1) === 'DEFINER' || hasKeys(code, 1, 'OR', 'REPLACE');
+  const kindAt = hasDefiner
+    ? code.findIndex(({ key }) => ['PROCEDURE', 'TRIGGER', 'VIEW', 'TABLE'].includes(key))
+    : 1;
+  const kind = keyAt(code, kindAt);
+  const at = kindAt + (hasKeys(code, kindAt + 1, 'IF', 'NOT', 'EXISTS') ? 4 : 1);
+  const name = code[at];
+  if (!name || nameOf(name) === undefined) return undefined;
+  if (kind === 'PROCEDURE' && keyAt(code, at + 1) === '(') {
+    const closing = code[at + (code[at + 1] as Code).span] as Code;
+    return { kind, name, table: undefined, end: endOf(closing) };
+  }
+  if (kind === 'TRIGGER' && keyAt(code, at + 3) === 'ON' && hasKeys(code, at + 5, 'FOR', 'EACH', 'ROW'))
+    return { kind, name, table: code[at + 4], end: endOf(code[at + 7] as Code) };
+  return undefined;
+}
+
+const VERBS = [
+  'SELECT',
+  'WITH',
+  'INSERT',
+  'REPLACE',
+  'UPDATE',
+  'DELETE',
+  'TRUNCATE',
+  'CALL',
+  'EXECUTE',
+  'CREATE',
+  'DROP',
+  'ALTER',
+];
+const ALSO_FUNCTIONS = ['INSERT', 'REPLACE', 'TRUNCATE'];
+
+/** Cuts a body before and after each statement, so that what steers them, such as "IF a THEN", stands apart. */
+function piecesOf(tokens: Token[]): Token[][] {
+  const cuts = new Set<number>();
+  let isInStatement = false;
+  const code = codeOf(tokens);
+  for (const [at, { key, depth, start }] of code.entries()) {
+    const isFunction = ALSO_FUNCTIONS.includes(key) && keyAt(code, at + 1) === '(';
+    const begins: boolean = !isInStatement && depth === 0 && VERBS.includes(key) && !isFunction;
+    if (begins || key === ';' || at === 0) cuts.add(start);
+    isInStatement = begins || (isInStatement && key !== ';');
+  }
+  const pieces: Token[][] = [];
+  for (const token of tokens) {
+    if (cuts.has(token.start)) pieces.push([]);
+    if (token.text !== ';') pieces.at(-1)?.push(token);
+  }
+  return pieces;
+}
+
+/** Undefined for a plain statement. */
+export function piecesIn(tokens: Token[], code: Code[]): Token[][] | undefined {
+  const head = readRoutine(code);
+  if (head) return piecesOf(tokens.filter(({ start }) => start >= head.end));
+  return isBlock(code) ? piecesOf(tokens) : undefined;
+}
+
+/** Itself, if it is a plain one. */
+export function statementsIn(sql: string): string[] {
+  const tokens = tokenize(sql);
+  return piecesIn(tokens, codeOf(tokens))?.map((piece) => piece.map(({ text }) => text).join('')) ?? [sql];
+}
+
+/** The names after CALL, unless they have a database. */
+export const calledNames = (sql: string): Code[] =>
+  codeOf(sql).filter((_, at, code) => keyAt(code, at - 1) === 'CALL' && keyAt(code, at + 1) !== '.');
+
+/** Without a closing semicolon, and the comments after it. */
+export function withoutTerminator(sql: string): string {
+  const code = codeOf(sql);
+  const first = code[code.findLastIndex(({ key }) => key !== ';') + 1];
+  return first ? sql.slice(0, first.start).trimEnd() : sql;
+}

@@ -1,0 +1,31 @@
+// One statement, as users write it.
+
+import { text } from '../../base/input/fields.ts';
+import { codeOf } from '../../base/sql/code.ts';
+import { isBlock, withoutTerminator } from '../../base/sql/compound.ts';
+import { toTemplate } from '../sql-text.ts';
+import type { Place } from './place.ts';
+
+export const statementInput = text(500_000).transform((sql) => {
+  const trimmed = sql.trim();
+  return trimmed.endsWith(';') ? trimmed.slice(0, -1).trimEnd() : trimmed;
+});
+
+/** Gives it as it is sent. */
+export function checkedStatement(written: string, place: Place): string {
+  const sql = written.includes(';') ? withoutTerminator(written) : written;
+  const code = codeOf(sql);
+  if (code.some(({ key }) => key === ';') && !isBlock(code))
+    place.quoting(sql).refuse('holds more than one statement. Make each a step of its own.');
+  if (code.some(({ key }) => key === '?'))
+    place.quoting(sql).refuse('has a "?". Name its value, as in ":id", and declare that under vars.');
+  return sql;
+}
+
+/** For SQL that runs outside any event. */
+export function withoutVariables(written: string, place: Place): string {
+  const sql = checkedStatement(written, place);
+  const [name] = toTemplate(sql).names;
+  if (name) place.quoting(sql).refuse(`uses the variable "${name}", and can have none.`);
+  return sql;
+}
