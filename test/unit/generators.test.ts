@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
 import { sampler } from '../../functions/worker/values/distributions.ts';
-import {} from '../../functions/worker/values/generators.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { shuffler, uuidOfRow } from '../../functions/worker/values/row-keys.ts';
 import { distributionOptions, toDistribution } from '../../shared/workloads/distribution-options.ts';
