@@ -24,16 +24,17 @@ export const progress = z.object({
   retryingAfter: z
     .string()
     .nullable()
-    .optional()
+
     .describe('The failure that a step is being tried again after'),
   secondsLeft: z
     .number()
     .nullable()
-    .optional()
+
     .describe('Of the trials that are planned so far, without loading or queueing. Null where it is unknown'),
+  jobAhead: z.string().optional().describe('Only while it waits for other jobs: the id of the first'),
   sides: z
     .array(z.object({ cell: z.string(), repeat: z.number(), target: z.string(), name: z.string() }))
-    .optional()
+
     .describe('What the running trial loads: one cell, or all that are paired'),
 });
 export type Progress = z.output<typeof progress>;

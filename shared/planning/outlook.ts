@@ -10,7 +10,7 @@ import { wallTimesOf } from './trial-timing.ts';
 
 export interface Outlook {
   /** Of the trial that is next, or running. */
-  sides: NonNullable<Progress['sides']>;
+  sides: Progress['sides'];
   /** How long that trial takes, and those after it. */
   trialMs: number;
   laterMs: number;

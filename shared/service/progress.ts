@@ -1,23 +1,23 @@
 import { toMs } from '../base/input/quantities.ts';
-import { formatCount, listed } from '../base/text/format.ts';
+import { excerpt, formatCount, listed } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { Progress } from '../contract/progress.ts';
-import type { Outlook } from '../planning/outlook.ts';
 import { ALONE, wallTimesOf } from '../planning/trial-timing.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import type { Live } from '../store/signal-store.ts';
+import type { JobAhead } from './queue.ts';
 
 export interface Moment {
   nowMs: number;
   cancelled: boolean;
   live: Live | undefined;
+  ahead: JobAhead | null;
 }
 
 /** `share` is how much of the running trial is over. A trial that ends by events has no known length. */
 function secondsLeftOf(job: JobRecord, spec: JobSpec | undefined, nowMs: number, share = 0): number | null {
-  const { trialsDone, notBeforeMs } = job.runState;
-  const outlook = outlookIn(job);
+  const { trialsDone, notBeforeMs, outlook } = job.runState;
   if (!outlook || !spec || spec.events || spec.loadOnly || isFinal(job.status)) return null;
   const { trialMs, laterMs } = outlook;
   if (trialsDone === outlook.trialsDone) return Math.ceil((laterMs + (1 - share) * trialMs) / 1000);
@@ -26,13 +26,11 @@ function secondsLeftOf(job: JobRecord, spec: JobSpec | undefined, nowMs: number,
   return Math.ceil((laterMs - toMs(spec.cooldown) + Math.max(notBeforeMs - nowMs, 0)) / 1000);
 }
 
-const outlookIn = ({ runState }: JobRecord) => (runState as { outlook?: Outlook }).outlook;
-
 export function progressOf(
   job: JobRecord,
   /** An imported job has none, and has ended. */
   spec: JobSpec | undefined,
-  { nowMs, cancelled, live: latest }: Moment,
+  { nowMs, cancelled, live: latest, ahead }: Moment,
 ): Progress {
   const { runState, trialsTotal } = job;
   const { step, trialsDone, loading, voidedBy } = runState;
@@ -49,7 +47,7 @@ export function progressOf(
     notAnsweringMs: null,
     retryingAfter: voidedBy && phase !== 'done' ? voidedBy.message : null,
     secondsLeft: secondsLeftOf(job, spec, nowMs),
-    sides: step?.kind === 'trial' && phase !== 'done' ? (outlookIn(job)?.sides ?? []) : [],
+    sides: step?.kind === 'trial' && phase !== 'done' ? (runState.outlook?.sides ?? []) : [],
     ...more,
   });
 
@@ -57,7 +55,13 @@ export function progressOf(
   if (step?.kind === 'restore')
     return at(cancelled ? 'cancelling' : 'cooldown', `putting back ${step.about}`);
   if (cancelled) return at('cancelling', 'stopping the workers');
-  if (job.status === 'queued') return at('queued', 'waiting for the jobs ahead of it');
+  if (job.status === 'queued') {
+    if (!ahead) return at('queued', 'about to start');
+    const others = ahead.count > 1 ? ` and ${formatCount(ahead.count - 1)} more` : '';
+    return at('queued', `waiting for ${excerpt(ahead.name, 40)} (job ${ahead.id})${others}`, {
+      jobAhead: ahead.id,
+    });
+  }
   const waitSeconds = step ? 0 : Math.ceil((runState.notBeforeMs - nowMs) / 1000);
   if (voidedBy && waitSeconds > 0)
     return at('connecting', `trying again in ${waitSeconds} s. ${voidedBy.message}`);

@@ -60,6 +60,15 @@ describe("a job's progress", () => {
     expect(progressAt({}, { voidedBy: LOST, step }).message).toContain('second try');
   });
 
+  it('names the job that it waits for', () => {
+    const ahead = { id: '01A', name: 'nightly', count: 3 };
+    const job = { status: 'queued', trialsTotal: 1, runState: NEW_RUN_STATE };
+    expect(progressOf(job, {}, { nowMs: 0, ahead })).toMatchObject({
+      message: 'waiting for nightly (job 01A) and 2 more',
+      jobAhead: '01A',
+    });
+  });
+
   it('has a share of the trials that a load does not raise, and a second try does not lower', () => {
     const at = (phase, fraction) => ({ phase, fraction, trialsDone: 1, trialsTotal: 4 });
     expect(trialShare(at('loading', 0.9), 0)).toBe(0.25);

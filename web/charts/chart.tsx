@@ -8,9 +8,24 @@ function drawNext(): void {
   next?.();
 }
 
-addEventListener('beforeprint', () => {
-  for (const draw of waiting) draw();
-});
+/** A4 within page.css's margins. A chart that was drawn for the screen would shrink to this, and its text with it. */
+const PAPER_WIDTH = 688;
+const NARROWEST = 260;
+const LABEL_GAP = 5;
+
+/** Leaves out each label of a level axis that would touch the one before it. */
+function thinTickLabels(chart: Element, axis: string): void {
+  const labels = [...chart.querySelectorAll(`[aria-label="${axis}-axis tick label"] text`)]
+    .filter((label) => !label.getAttribute('transform')?.includes('rotate'))
+    .map((label) => ({ label, box: label.getBoundingClientRect() }))
+    .filter(({ box }) => box.width > 0)
+    .sort((a, b) => a.box.left - b.box.left);
+  let taken = -Infinity;
+  for (const { label, box } of labels) {
+    if (box.left < taken) label.remove();
+    else taken = box.right + LABEL_GAP;
+  }
+}
 
 interface Props {
   label: string;
@@ -26,22 +41,35 @@ export function Chart({ label, draw, data }: Props) {
   useLayoutEffect(() => {
     const element = box.current as HTMLDivElement;
     let width = -1;
+    let isPrinting = false;
     const drawNow = (): void => {
       waiting.delete(drawNow);
-      element.replaceChildren(draw(Math.max(width, 320)));
+      element.replaceChildren(draw(Math.max(width, NARROWEST)));
+      for (const axis of ['x', 'fx']) thinTickLabels(element, axis);
       element.ariaBusy = 'false';
     };
     const queue = (): void => {
-      if (element.clientWidth === width) return;
+      if (isPrinting || element.clientWidth === width) return;
       width = element.clientWidth;
       element.ariaBusy = 'true';
       waiting.add(drawNow);
       setTimeout(drawNext);
     };
+    const listeners = Object.entries({
+      resize: queue,
+      beforeprint() {
+        [isPrinting, width] = [true, PAPER_WIDTH];
+        drawNow();
+      },
+      afterprint() {
+        isPrinting = false;
+        queue();
+      },
+    });
     queue();
-    addEventListener('resize', queue);
+    for (const [event, listener] of listeners) addEventListener(event, listener);
     return () => {
-      removeEventListener('resize', queue);
+      for (const [event, listener] of listeners) removeEventListener(event, listener);
       waiting.delete(drawNow);
     };
   }, [fingerprint]);

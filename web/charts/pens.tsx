@@ -52,13 +52,13 @@ export function Legend({ pens, hasSymbols }: { pens: Pen[]; hasSymbols?: boolean
 // Lines through a few measured points, each with its symbol and perhaps an interval.
 
 export interface PointLine extends Pen {
-  spots: (Spot & { interval: [number, number] | null })[];
+  spots: (Spot & { interval: [number, number] | null; href?: string })[];
 }
 
 export const heightsOf = (lines: PointLine[]): (number | null)[] =>
   lines.flatMap(({ spots }) => spots.flatMap(({ y, interval }) => [y, interval?.[1] ?? null]));
 
-export const pointLineMarks = (lines: PointLine[]): Plot.Markish[] => [
+export const pointLineMarks = (lines: PointLine[], radius = 4): Plot.Markish[] => [
   ...lines.flatMap(({ spots, ...pen }) => [
     Plot.ruleX(
       spots.filter(({ interval }) => interval),
@@ -70,7 +70,14 @@ export const pointLineMarks = (lines: PointLine[]): Plot.Markish[] => [
       },
     ),
     Plot.line(spots, { x: 'x', y: 'y', ...strokeOf(pen), strokeWidth: 2 }),
-    Plot.dot(spots, { x: 'x', y: 'y', r: 4, fill: colourOf(pen.target), symbol: symbolOf(pen.target)[0] }),
+    Plot.dot(spots, {
+      x: 'x',
+      y: 'y',
+      r: radius,
+      fill: colourOf(pen.target),
+      symbol: symbolOf(pen.target)[0],
+      href: 'href',
+    }),
   ]),
   tooltip(lines.flatMap(({ spots }) => spots)),
 ];

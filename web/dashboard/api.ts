@@ -16,15 +16,18 @@ export function signOut(reason = ''): void {
   dispatchEvent(new CustomEvent('signout', { detail: reason }));
 }
 
+/** The service may sit under a prefix. */
+export const serviceUrl = (): string => location.origin + location.pathname.replace(/\/[^/]*$/, '');
+
 /** Pages poll and buttons can be pressed again, so a failure shows at once. */
 export function api(apiKey = savedKey() ?? ''): Client {
   return connect({
-    // The service may sit under a prefix.
-    url: location.origin + location.pathname.replace(/[^/]*$/, ''),
+    url: serviceUrl(),
     apiKey,
     retryForMs: 0,
     async fetch(url, init) {
       const response = await fetch(url, { ...init, cache: 'no-store' });
+      if (response.ok) dispatchEvent(new Event('answered'));
       if (response.status === 401 && apiKey === savedKey())
         signOut(
           (

@@ -1,76 +1,120 @@
+import { useRef } from 'preact/hooks';
+import { ApiError } from '../../api/client/api-error.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import { formatFigure, printable } from '../../shared/base/text/format.ts';
 import { isImported } from '../../shared/contract/job-status.ts';
+import type { Progress } from '../../shared/contract/progress.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
-import { timelinesOf } from '../../shared/reports/model/timeline.ts';
+import { isLoading, secondsText, timeLeftText, trialShare } from '../../shared/reports/progress-text.ts';
+import { Legend } from '../charts/pens.tsx';
 import { TimeCharts } from '../charts/time-charts.tsx';
 import { Problem, useAction, useLoad } from '../parts/loading.tsx';
-import type { TimelineSource } from '../report/over-time.tsx';
+import { Tag } from '../parts/statement-list.tsx';
 import { api } from './api.ts';
+import { jobLink } from './navigation.ts';
+import { Needs } from './role.tsx';
+import { timelineOf } from './timelines.ts';
 
-export async function timelineOf(jobId: string, cell: string, repeat: number) {
-  return timelinesOf(await api().jobs.series(jobId, { cell, repeat }));
-}
+const CANCEL_TIMEOUT_MS = 10_000;
 
-/** A page can have hundreds of trials in view. One request at a time leaves room for its other calls. */
-let lastRead: Promise<unknown> = Promise.resolve();
-
-export const sourceFor = ({ id, spec }: JobResult): TimelineSource => ({
-  async load(trials) {
-    const reads = trials.map(({ cell, repeat }) => {
-      // Nothing is read for a page that has been left.
-      const read = lastRead.then(() =>
-        location.hash.toUpperCase().includes(id) ? timelineOf(id, cell, repeat) : [],
-      );
-      lastRead = read.catch(() => {});
-      return read;
-    });
-    return (await Promise.all(reads)).flat();
-  },
-  whyMissing: isImported(spec)
-    ? 'A log holds a series only if its run printed figures at intervals.'
-    : 'The service holds no series for them.',
-});
-
-function LiveCharts({ job, cell }: { job: JobResult; cell: string }) {
-  const repeat = job.cells.find(({ id }) => id === cell)?.trials.length ?? 0;
-  const { value = [] } = useLoad(
-    `${cell} ${repeat}`,
-    () => timelineOf(job.id, cell, repeat),
+function LiveCharts({ job: { id, spec, targets, progress } }: { job: JobResult }) {
+  const { sides } = progress;
+  const { value = [], error } = useLoad(
+    JSON.stringify(sides),
+    async () => (await Promise.all(sides.map(({ cell, repeat }) => timelineOf(id, cell, repeat)))).flat(),
     () => true,
   );
-  if (value.length === 0 || isImported(job.spec)) return <p class="quiet">Waiting for the first interval…</p>;
-  // Progress does not say which target a cell has, so the line takes no target's colour.
-  const pen = { name: 'This trial', target: -1, dash: 0, cell, cpuScope: null };
-  const seconds = job.spec.events ? 0 : toMs(job.spec.duration) / 1000;
-  return <TimeCharts pens={[pen]} timelines={value} unit="events/s" seconds={seconds} />;
+  const note = error
+    ? 'The charts are behind. Trying again…'
+    : value.length === 0 && 'Waiting for the first interval…';
+  const pens = sides.map(({ cell, name, target }, index) => ({
+    ...{ name: printable(name), cell, cpuScope: null },
+    target: targets.indexOf(target),
+    dash: sides.slice(0, index).filter((other) => other.target === target).length,
+  }));
+  const seconds = isImported(spec) || spec.events ? 0 : toMs(spec.duration) / 1000;
+  return (
+    <>
+      {note && <p class="quiet">{note}</p>}
+      {value.length > 0 && (
+        <>
+          <Legend pens={pens} />
+          <TimeCharts pens={pens} timelines={value} unit="events/s" seconds={seconds} />
+        </>
+      )}
+    </>
+  );
+}
+
+/** What is wrong, if the phase alone would make all look well. */
+export function troubleOf({ phase, tps, notAnsweringMs, retryingAfter }: Progress): string | undefined {
+  if (typeof notAnsweringMs === 'number') return 'target not answering';
+  if (tps === 0) return 'nothing is succeeding';
+  return retryingAfter && phase !== 'cancelling' ? 'trying again' : undefined;
+}
+
+function Bars({ job: { progress, spec, createdAt, startedAt } }: { job: JobResult }) {
+  const share = useRef(0);
+  share.current = trialShare(progress, share.current);
+  const elapsed = secondsText((Date.now() - Date.parse(startedAt ?? createdAt)) / 1000);
+  return (
+    <>
+      {isLoading(progress) && (
+        <label class="bar">
+          Rows of this load <progress value={progress.fraction} />
+        </label>
+      )}
+      {!spec.loadOnly && (
+        <label class="bar">
+          Trials <progress value={share.current} />
+        </label>
+      )}
+      <p class="quiet" role="timer">
+        {[`${elapsed} ${startedAt ? 'elapsed' : 'in the queue'}`, timeLeftText(progress)]
+          .filter(Boolean)
+          .join(', ')}
+      </p>
+    </>
+  );
 }
 
 export function LivePanel({ job, onChange }: { job: JobResult; onChange(): void }) {
-  const { phase, message, fraction, cell, tps, p95Ms } = job.progress;
+  const { phase, message, tps, p95Ms, retryingAfter, jobAhead } = job.progress;
+  const trouble = troubleOf(job.progress);
   const cancel = useAction(async () => {
     if (!confirm('Cancel this job? Its finished trials are kept.')) return;
-    await api().jobs.cancel(job.id);
+    const signal = AbortSignal.timeout(CANCEL_TIMEOUT_MS);
+    await api()
+      .jobs.cancel(job.id, { signal })
+      .catch((error) => {
+        throw signal.aborted ? new ApiError('service_unreachable', 'The service did not answer.') : error;
+      });
     onChange();
-  });
+  }, 'The cancel failed, and the job goes on.');
   return (
     <section class="panel live" aria-label="Progress">
       <p role="status">
-        <b>{phase}</b> {printable(message)}
+        {trouble ? <Tag tone="fail" text={trouble} /> : <b>{phase}</b>} {printable(message)}{' '}
+        {jobAhead && <a href={jobLink(jobAhead)}>Open that job</a>}
       </p>
-      <progress value={fraction} aria-label={phase === 'loading' ? 'Rows loaded' : 'Trials done'} />
+      {retryingAfter && !message.includes(retryingAfter) && (
+        <p>The first try failed: {printable(retryingAfter)}</p>
+      )}
+      <Bars job={job} />
       <div class="controls">
-        <button type="button" disabled={phase === 'cancelling'} onClick={cancel.run}>
-          Cancel job
-        </button>
+        <Needs a="run">
+          <button type="button" disabled={phase === 'cancelling'} onClick={cancel.run}>
+            {cancel.isBusy ? 'Cancelling…' : 'Cancel job'}
+          </button>
+        </Needs>
         {tps !== null && (
           <p>
             Latest interval: {formatFigure(tps)} events/s, p95 {formatFigure(p95Ms)} ms
           </p>
         )}
       </div>
-      <Problem error={cancel.error} />
-      {phase === 'measuring' && cell && <LiveCharts job={job} cell={cell} />}
+      {phase !== 'cancelling' && <Problem error={cancel.error} />}
+      {phase === 'measuring' && <LiveCharts job={job} />}
     </section>
   );
 }

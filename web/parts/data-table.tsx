@@ -10,6 +10,22 @@ export const Scroller = ({ label, children }: { label: string; children: Compone
   </section>
 );
 
+interface RecordsProps {
+  label: string;
+  heads: string[];
+  children: ComponentChildren;
+}
+
+/** A table of things that can be opened or changed. On a phone, each row wraps. */
+export const Records = ({ label, heads, children }: RecordsProps) => (
+  <Scroller label={label}>
+    <table class="records">
+      <Heads names={heads} />
+      <tbody>{children}</tbody>
+    </table>
+  </Scroller>
+);
+
 export const Heads = ({ names }: { names: string[] }) => (
   <thead>
     <tr>

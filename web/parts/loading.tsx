@@ -1,49 +1,61 @@
 import type { ComponentChildren } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 
 export interface Loaded<Value> {
   /** The last that arrived. It stays when a later try fails. */
   value?: Value;
   error?: Error;
+  isBusy: boolean;
   reload(): void;
 }
 
 const POLL_MS = 1000;
 /** A slow reply is asked for less often, so that an open page is no load worth measuring. */
 const IDLE_SHARE = 5;
+const PATIENCE_MS = 5000;
 
-/** Loads when `key` changes, and again for as long as `isLive` holds. What another key gave is never shown. */
+/**
+ * Loads when `key` changes, and again for as long as `isLive` holds. What another key gave is never shown.
+ * `isLive` is also asked, with nothing, when the first try has failed.
+ */
 export function useLoad<Value>(
   key: string,
-  load: () => Promise<Value>,
-  isLive: (value: Value) => boolean = () => false,
+  load: (signal: AbortSignal) => Promise<Value>,
+  isLive: (value: Value | undefined, error?: Error) => boolean = () => false,
 ): Loaded<Value> {
-  const [state, setState] = useState<{ key?: string; value?: Value; error?: Error }>({});
+  const [state, setState] = useState<{ key?: string; tries?: number; value?: Value; error?: Error }>({});
   const [tries, setTries] = useState(0);
   useEffect(() => {
-    let isCurrent = true;
+    const left = new AbortController();
     let timer: ReturnType<typeof setTimeout>;
     let value = state.key === key ? state.value : undefined;
+    let error: Error | undefined;
     const turn = async (): Promise<void> => {
       const startMs = Date.now();
-      let error: Error | undefined;
+      // A service that hangs must not pass for one with nothing new to say.
+      timer = setTimeout(() => {
+        const silence = new Error('The service is not answering. What this page shows may be out of date.');
+        if (value !== undefined) setState({ key, tries, value, error: silence });
+      }, PATIENCE_MS);
       try {
-        if (!document.hidden || value === undefined) value = await load();
+        if (!document.hidden || value === undefined) [value, error] = [await load(left.signal), undefined];
       } catch (thrown) {
         error = thrown as Error;
       }
-      if (!isCurrent) return;
-      setState({ key, value, error });
-      const waitMs = Math.min(Math.max(POLL_MS, IDLE_SHARE * (Date.now() - startMs)), 10 * POLL_MS);
-      if (value !== undefined && isLive(value)) timer = setTimeout(turn, waitMs);
+      clearTimeout(timer);
+      if (left.signal.aborted) return;
+      setState({ key, tries, value, error });
+      const waitMs = Math.min(Math.max(POLL_MS, IDLE_SHARE * (Date.now() - startMs)), 5 * POLL_MS);
+      if (isLive(value, error)) timer = setTimeout(turn, waitMs);
     };
     turn();
     return () => {
-      isCurrent = false;
+      left.abort();
       clearTimeout(timer);
     };
   }, [key, tries]);
-  return { ...(state.key === key ? state : {}), reload: () => setTries((count) => count + 1) };
+  const { value, error, tries: answered } = state.key === key ? state : ({} as typeof state);
+  return { value, error, isBusy: answered !== tries, reload: () => setTries((count) => count + 1) };
 }
 
 export function Problem({ error, retry }: { error: Error | undefined; retry?(): void }) {
@@ -80,16 +92,37 @@ export function Loading<Value>({ what, loaded: { value, error, reload }, childre
   );
 }
 
-/** What a button sets off. A press while it is under way does nothing. */
-export function useAction<Args extends unknown[]>(action: (...args: Args) => Promise<unknown>) {
-  const [state, setState] = useState<{ isBusy?: boolean; error?: Error }>({});
+export const isUnreachable = (error: unknown): boolean =>
+  (error as { code?: string } | undefined)?.code === 'service_unreachable';
+
+/** What a button sets off. A press while it is under way does nothing. `failure` opens the message if it fails. */
+export function useAction<Args extends unknown[]>(action: (...args: Args) => Promise<unknown>, failure = '') {
+  const [state, setState] = useState<{ isBusy?: boolean; error?: Error; isStale?: boolean }>({});
+  const isBusy = useRef(false);
+  useEffect(() => {
+    if (!isUnreachable(state.error)) return;
+    const onAnswer = (): void => setState({ ...state, isStale: true });
+    addEventListener('answered', onAnswer, { once: true });
+    return () => removeEventListener('answered', onAnswer);
+  }, [state.error]);
   const run = (...args: Args): void => {
-    if (state.isBusy) return;
+    if (isBusy.current) return;
+    isBusy.current = true;
     setState({ isBusy: true });
-    action(...args).then(
-      () => setState({}),
-      (error) => setState({ error }),
-    );
+    action(...args)
+      .then(
+        () => setState({}),
+        (error) => setState({ error }),
+      )
+      .finally(() => {
+        isBusy.current = false;
+      });
   };
-  return { ...state, run };
+  /** For a form, which must not be sent the browser's way. */
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    (run as () => void)();
+  };
+  const cause = state.isStale ? 'The service is back, so try again.' : state.error?.message;
+  return { isBusy: state.isBusy, error: state.error && new Error(`${failure} ${cause}`.trim()), run, submit };
 }

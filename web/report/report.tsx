@@ -27,6 +27,11 @@ export function Report({ model, source, children }: Props) {
       {model.notices.length > 0 && (
         <p class={model.tone === 'failed' ? 'notice problem' : 'notice'}>{model.notices.join(' ')}</p>
       )}
+      {model.nextSteps.map((step) => (
+        <p key={step} class="notice">
+          <b>Next:</b> {step}
+        </p>
+      ))}
       {model.acceptance.length > 0 && <p class="notice">{model.acceptance}</p>}
       <StatementList title="Differences" statements={model.differences} notes={model.coverage} />
       <StatementList title="Setups" statements={model.winners} notes={model.dropped} />

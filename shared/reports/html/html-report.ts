@@ -26,6 +26,7 @@ export async function htmlReport(job: JobResult, loadSeries: LoadSeries): Promis
     style,
     fallback: [
       ...model.notices,
+      ...model.nextSteps,
       ...model.acceptance,
       ...sentences,
       ...model.warnings,

@@ -1,5 +1,4 @@
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -7,16 +6,15 @@ import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
 import { drawn } from '../../support/browser.ts';
-import { ROOT, useFolder } from '../../support/cli.ts';
+import { useFolder } from '../../support/cli.ts';
+import { paste, signIn, useDashboard } from '../../support/dashboard.ts';
 import { MARKUP } from '../../support/generated-jobs.ts';
 import { describeInBrowser } from '../../support/needs-browser.ts';
-import { useService } from '../../support/service.ts';
 
-const LOG = readFileSync(join(ROOT, 'test/fixtures/logs/sysbench-1.0.txt'), 'utf8');
 const GENTLE = { workloads: 'http', rate: 20, workers: 1 };
 
 describeInBrowser('the dashboard', (open) => {
-  const service = useService();
+  const { service, visit, importLog } = useDashboard(open);
   const folder = useFolder();
   const site = createServer((_, response) => response.end('ok'));
   beforeAll(() => once(site.listen(0, '127.0.0.1'), 'listening').then(() => {}));
@@ -24,20 +22,6 @@ describeInBrowser('the dashboard', (open) => {
 
   const addSite = () =>
     service.ok('PUT', '/targets/site', { url: `http://127.0.0.1:${site.address().port}` });
-  const importLog = (name: string, labels = {}) =>
-    service.ok('POST', '/imports', { name, labels, files: [{ name: 'db', text: LOG }] });
-
-  async function signIn(page: Page, key: string) {
-    await page.getByLabel('API key').fill(key);
-    await page.keyboard.press('Enter');
-  }
-
-  async function visit(hash: string, key = service.key) {
-    const opened = await open();
-    await opened.page.goto(`${service.url}/${hash}`);
-    await signIn(opened.page, key);
-    return opened;
-  }
 
   /** Presses Tab until the focus is on the thing, so it fails for one that the keyboard cannot reach. */
   async function tabTo(page: Page, locator: ReturnType<Page['locator']>) {
@@ -50,11 +34,11 @@ describeInBrowser('the dashboard', (open) => {
   }
 
   it('refuses a wrong key, and says what to do in a service that is empty', async () => {
-    const { page } = await visit('', 'wrong');
+    const { page } = await visit('', { key: 'wrong' });
     expect(await page.getByRole('alert').textContent()).toContain('The API key is wrong');
     await signIn(page, service.key);
     await page.getByRole('link', { name: 'Start a study' }).click();
-    await page.getByText('dbswarm target add NAME').waitFor();
+    await page.getByRole('link', { name: 'Add a target' }).waitFor();
     await page.getByRole('button', { name: 'Sign out' }).click();
     await page.reload();
     await page.getByLabel('API key').waitFor();
@@ -73,6 +57,7 @@ describeInBrowser('the dashboard', (open) => {
     await page.keyboard.press('Space');
     await page.getByText(/Time: about 5m\d+s for 1 trial of 1 cell/).waitFor();
     await page.getByText('Cost: nothing').waitFor();
+    errors.length = 0; // The text may have been checked, and refused, before it had a target.
     expect((await service.ok('GET', '/jobs?name=watched')).items).toEqual([]);
     await tabTo(page, page.getByRole('button', { name: 'Start job' }));
     await page.keyboard.press('Enter');
@@ -83,8 +68,15 @@ describeInBrowser('the dashboard', (open) => {
     const [pointsBefore, fractionBefore] = [await points(), await fraction()];
     await expect.poll(points).toBeGreaterThan(pointsBefore);
     await expect.poll(fraction).toBeGreaterThan(fractionBefore);
+    expect(await page.getByRole('timer').textContent()).toMatch(/^\d+s elapsed, about \dm\d*s? left$/);
 
-    page.once('dialog', (dialog) => dialog.accept());
+    const queued = await service.submit({ ...GENTLE, targets: 'site' });
+    await page.goto(`${service.url}/#/jobs/${queued.id}`);
+    await page.getByText('waiting for watched').waitFor();
+    await service.ok('POST', `/jobs/${queued.id}/cancel`);
+    await page.getByText('Next: Run the job again').waitFor();
+    await page.goBack();
+
     await tabTo(page, page.getByRole('button', { name: 'Cancel job' }));
     await page.keyboard.press('Enter');
     await page.getByRole('heading', { name: 'watched cancelled' }).waitFor();
@@ -127,7 +119,7 @@ describeInBrowser('the dashboard', (open) => {
     const newer = await importLog('nightly', { commit: 'v2.0', branch: 'main' });
     await importLog('other', { branch: 'side' });
     const { page, errors } = await visit('#/jobs');
-    await page.getByLabel('Labels').fill('branch=main');
+    await page.getByLabel('Search').fill('branch=main');
     await page.keyboard.press('Enter');
     await expect
       .poll(() => page.locator('tbody td:nth-child(2)').allTextContents())
@@ -159,6 +151,7 @@ describeInBrowser('the dashboard', (open) => {
       thresholds: ['tps > 1M'],
     });
     const { page, errors } = await visit(`#/jobs/${id}`);
+    await page.getByText('Next: See in the HTML report').waitFor();
     await page.getByRole('button', { name: 'Accept as the new baseline' }).click();
     await page.getByText('This job was accepted').waitFor();
     await page.getByRole('button', { name: 'Take back the acceptance' }).click();
@@ -225,20 +218,21 @@ describeInBrowser('the dashboard', (open) => {
     );
     for (const name of names) {
       await study.selectOption({ label: name });
+      await page.getByLabel('Job file').getByText(`name: ${name}`).first().waitFor();
       await page.getByRole('checkbox', { name: 'site' }).setChecked(name === 'http-ladder');
       await page.getByRole('checkbox', { name: 'planned' }).setChecked(name !== 'http-ladder');
       const comparesTwo = ['before-and-after', 'each-query'].includes(name);
       await page.getByRole('checkbox', { name: 'second' }).setChecked(comparesTwo);
       await expect.poll(() => [...planned]).toContain(name);
     }
-    await page.getByLabel('Job file').fill('workloads: http\nduraton: 5s');
+    await paste(page, 'Job file', 'workloads: http\nduraton: 5s');
     await page.getByRole('alert').filter({ hasText: 'duration' }).waitFor();
     expect(await page.getByRole('button', { name: 'Start job' }).count()).toBe(0);
   });
 
   it('recovers when the service is back, and asks for a new key when its own is revoked', async () => {
     const { id, key } = await service.ok('POST', '/keys', { role: 'read' });
-    const { page } = await visit('#/jobs', key);
+    const { page } = await visit('#/jobs', { key });
     await page.getByRole('heading', { name: 'Jobs' }).waitFor();
     await page.context().setOffline(true);
     await page.getByRole('link', { name: 'Targets' }).click();
@@ -248,7 +242,7 @@ describeInBrowser('the dashboard', (open) => {
     await page.getByRole('button', { name: 'Try again' }).click();
     await page.getByRole('alert').waitFor({ state: 'detached' });
     await service.ok('DELETE', `/keys/${id}`);
-    await page.getByRole('link', { name: 'Jobs' }).click();
+    await page.getByRole('link', { name: 'Jobs', exact: true }).click();
     await page.getByText(/revoked\. Sign in again/).waitFor();
   });
 });

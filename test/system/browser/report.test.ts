@@ -8,6 +8,7 @@ import { REPORT_FORMATS } from '../../../shared/reports/formats.ts';
 import { htmlReport } from '../../../shared/reports/html/html-report.ts';
 import { drawn } from '../../support/browser.ts';
 import { useFolder } from '../../support/cli.ts';
+import { PHONE } from '../../support/dashboard.ts';
 import { generateJob, JOB_OF_72, LARGEST_JOB, MARKUP } from '../../support/generated-jobs.ts';
 import { describeInBrowser } from '../../support/needs-browser.ts';
 import { measureJob, SHOP, shop } from '../../support/paired-jobs.ts';
@@ -121,6 +122,42 @@ describeInBrowser('the HTML report, with the network off', (open) => {
     expect(await paper()).toBe('rgb(20, 23, 27)');
     await page.emulateMedia({ media: 'print' });
     expect(await paper()).toBe('rgb(255, 255, 255)');
+  });
+
+  it('prints the text of its charts at 8 points or more, from however wide a screen', async () => {
+    const { page } = await show(generateJob({ targets: ['a', 'b'], connections: [4, 16] }));
+    await drawn(page);
+    await page.evaluate("dispatchEvent(new Event('beforeprint'))");
+    await page.emulateMedia({ media: 'print' });
+    await page.setViewportSize({ width: 688, height: 900 });
+    const points = await page
+      .locator('.chart > svg')
+      .evaluateAll((charts) =>
+        charts.map((chart) => 0.75 * chart.getScreenCTM().a * Number.parseFloat(chart.style.fontSize)),
+      );
+    expect(points.length).toBeGreaterThan(5);
+    expect(Math.min(...points)).toBeGreaterThanOrEqual(8);
+  });
+
+  it('fits a phone, where no label of an axis touches the next', async () => {
+    const { page } = await show(
+      generateJob({ targets: ['a', 'b'], connections: [4, 16], repeats: 5, duration: '1000s' }),
+      PHONE,
+    );
+    await drawn(page);
+    const gaps = await page.locator('.chart').evaluateAll((charts) =>
+      charts.flatMap((chart) =>
+        ['x', 'fx'].flatMap((axis) => {
+          const boxes = [...chart.querySelectorAll(`[aria-label="${axis}-axis tick label"] text`)]
+            .map((label) => label.getBoundingClientRect())
+            .sort((a, b) => a.left - b.left);
+          return boxes.slice(1).map(({ left }, index) => left - boxes[index].right);
+        }),
+      ),
+    );
+    expect(gaps.length).toBeGreaterThan(5);
+    expect(Math.min(...gaps)).toBeGreaterThan(3);
+    expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(PHONE.viewport.width);
   });
 
   it('gives its sentences to a reader that runs no scripts', async () => {

@@ -1,3 +1,4 @@
+import { useState } from 'preact/hooks';
 import { groupBy } from '../../../shared/base/group-by.ts';
 import type { Comparison } from '../../../shared/contract/findings.ts';
 import type { JobComparison, JobResult } from '../../../shared/contract/result.ts';
@@ -11,14 +12,18 @@ import { settingTable } from '../../../shared/reports/model/settings.ts';
 import { tableOf } from '../../../shared/reports/model/table.ts';
 import { Bars } from '../../charts/bar-chart.tsx';
 import { ForestPlot } from '../../charts/forest-plot.tsx';
+import { TextField } from '../../parts/controls.tsx';
 import { DataTable } from '../../parts/data-table.tsx';
 import { Loading, useLoad } from '../../parts/loading.tsx';
 import { StatementList, Warnings } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
 import { api } from '../api.ts';
-import { compareLink, jobLink, useTitle } from '../navigation.ts';
+import { BaselineJobs } from '../baseline-jobs.tsx';
+import { labelsIn } from '../labels.ts';
+import { compareLink, jobLink, queryText, useTitle } from '../navigation.ts';
 
-type Sides = [JobResult, JobResult, JobComparison];
+/** A baseline that is chosen by labels is no one job. */
+type Sides = [JobResult, JobResult | null, JobComparison];
 
 /** Each change stands beside the two figures that it was worked out from. */
 function changeTable([job, , { comparisons }]: Sides) {
@@ -67,13 +72,21 @@ function Differences({ sides }: { sides: Sides }) {
   const warnings = [
     ...comparison.warnings.map(({ message }) => message),
     ...warningLines({ ...job, warnings: [] }, 1).map((line) => `In the job: ${line}`),
-    ...warningLines({ ...baseline, warnings: [] }, 1).map((line) => `In the baseline: ${line}`),
+    ...(baseline ? warningLines({ ...baseline, warnings: [] }, 1) : []).map(
+      (line) => `In the baseline: ${line}`,
+    ),
   ];
   return (
     <>
       <Side side="Job" job={job} />
-      <Side side="Baseline" job={baseline} />
-      <a href={compareLink(baseline.id, job.id)}>Swap sides</a>
+      {baseline ? (
+        <>
+          <Side side="Baseline" job={baseline} />
+          <a href={compareLink(baseline.id, job.id)}>Swap sides</a>
+        </>
+      ) : (
+        <BaselineJobs ids={comparison.baselineJobs} job={job.id} />
+      )}
       {items.length === 0 && (
         <p class="notice">
           Nothing in these jobs can be compared. <a href="#/jobs">Pick two</a> that ran the same workload with
@@ -107,20 +120,61 @@ function Differences({ sides }: { sides: Sides }) {
   );
 }
 
-export function ComparePage({ job, baseline }: { job: string; baseline: string }) {
+type Choices = Record<'job' | 'baseline' | 'last', string>;
+
+function BaselineForm(given: Choices) {
+  const [{ baseline, last }, setDraft] = useState(given);
+  const apply = (event: Event): void => {
+    event.preventDefault();
+    const labels = baseline.includes('=') ? labelsIn(baseline).join(',') : '';
+    location.hash = `#/compare${queryText({ ...given, baseline: labels || baseline.trim(), last: labels && last.trim() })}`;
+  };
+  return (
+    <form class="controls" onSubmit={apply}>
+      <TextField
+        label="Baseline: labels, or a job's id"
+        placeholder="branch=main"
+        value={baseline}
+        onInput={(typed) => setDraft({ ...given, last, baseline: typed })}
+      />
+      {baseline.includes('=') && (
+        <TextField
+          label="How many earlier jobs"
+          placeholder="10"
+          value={last}
+          onInput={(typed) => setDraft({ ...given, baseline, last: typed })}
+        />
+      )}
+      <button type="submit">Compare</button>
+    </form>
+  );
+}
+
+export function ComparePage({ job, baseline, last }: Choices) {
   useTitle('Comparison');
-  const loaded = useLoad(`${job} ${baseline}`, async (): Promise<Sides> => {
-    const comparison = await api().compare({ job, baseline });
-    const sides = await Promise.all([api().jobs.get(job), api().jobs.get(baseline)]);
+  const key = JSON.stringify([job, baseline, last]);
+  const loaded = useLoad(key, async (): Promise<Sides | null> => {
+    if (!job || !baseline) return null;
+    const comparison = await api().compare({ job, baseline, last: last || undefined });
+    const sides = await Promise.all([
+      api().jobs.get(job),
+      baseline.includes('=') ? null : api().jobs.get(baseline),
+    ]);
     return allPrintable([...sides, comparison]);
   });
   return (
     <>
       <h1>Comparison</h1>
-      <Loading what="both jobs" loaded={loaded}>
-        {(sides) => <Differences sides={sides} />}
+      {job && <BaselineForm key={key} {...{ job, baseline, last }} />}
+      <Loading what="both sides" loaded={loaded}>
+        {(sides) => sides && <Differences sides={sides} />}
       </Loading>
-      {loaded.error && <a href="#/jobs">Pick two other jobs</a>}
+      {job && !baseline && (
+        <p>
+          Give the labels of the earlier jobs to hold <a href={jobLink(job)}>this job</a> against.
+        </p>
+      )}
+      {(loaded.error || !job || !baseline) && <a href="#/jobs">Pick two jobs from the list</a>}
     </>
   );
 }

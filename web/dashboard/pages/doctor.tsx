@@ -5,8 +5,7 @@ import { Problem, useAction } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
 import { api } from '../api.ts';
 import { useTitle } from '../navigation.ts';
-
-const TONES = { pass: 'pass', warn: 'inconclusive', fail: 'fail' };
+import { Needs } from '../role.tsx';
 
 export function DoctorPage() {
   useTitle('Doctor');
@@ -21,15 +20,17 @@ export function DoctorPage() {
       <p class="quiet">
         Checks the service, runs a tiny job through it, and logs in to each target. It loads none of them.
       </p>
-      <p>
-        <button type="button" onClick={check.run}>
-          {check.isBusy ? 'Checking…' : 'Run the checks'}
-        </button>
-      </p>
+      <Needs a="run" to="run the checks">
+        <p>
+          <button type="button" onClick={check.run}>
+            {check.isBusy ? 'Checking…' : 'Run the checks'}
+          </button>
+        </p>
+      </Needs>
       <ul class="statements" aria-live="polite" aria-label="Findings">
         {found.map(({ part, outcome, message }) => (
           <li key={part}>
-            <Tag tone={TONES[outcome]} text={outcome} /> <b>{part}</b> {printable(message)}
+            <Tag tone={outcome} /> <b>{part}</b> {printable(message)}
           </li>
         ))}
       </ul>

@@ -1,14 +1,17 @@
 import { useMemo } from 'preact/hooks';
-import type { ReportFormat } from '../../../api/client/index.ts';
-import { isFinal } from '../../../shared/contract/job-status.ts';
+import { isFinal, isImported } from '../../../shared/contract/job-status.ts';
 import type { JobResult } from '../../../shared/contract/result.ts';
 import { acceptanceLines } from '../../../shared/reports/highlights.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
-import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
+import { isUnreachable, Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
 import { Report } from '../../report/report.tsx';
+import { ActionButton } from '../action-button.tsx';
 import { api } from '../api.ts';
-import { LivePanel, sourceFor } from '../live-panel.tsx';
-import { trendLink, useTitle } from '../navigation.ts';
+import { BaselineJobs } from '../baseline-jobs.tsx';
+import { LivePanel, troubleOf } from '../live-panel.tsx';
+import { compareLink, queryText, trendLink, useTitle } from '../navigation.ts';
+import { Needs } from '../role.tsx';
+import { sourceFor } from '../timelines.ts';
 
 const DOWNLOADS = [
   { label: 'HTML', format: 'html', ending: '.html' },
@@ -18,54 +21,81 @@ const DOWNLOADS = [
   { label: 'JSON', format: 'json', ending: '.json' },
 ] as const;
 
-function Downloads({ job }: { job: JobResult }) {
-  // A plain link could not carry the key.
-  const download = useAction(async (format: ReportFormat, ending: string) => {
-    const file = new Blob([await api().jobs.report(job.id, format)], { type: 'application/octet-stream' });
+/** Each has a state of its own, so that several can be under way. A plain link could not carry the key. */
+function Download({ id, label, format, ending }: { id: string } & (typeof DOWNLOADS)[number]) {
+  const download = useAction(async () => {
+    const file = new Blob([await api().jobs.report(id, format)], { type: 'application/octet-stream' });
     const href = URL.createObjectURL(file);
-    Object.assign(document.createElement('a'), { href, download: `dbswarm-${job.id}${ending}` }).click();
+    Object.assign(document.createElement('a'), { href, download: `dbswarm-${id}${ending}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  });
+  }, 'The download failed.');
   return (
     <>
-      <div class="controls">
-        <p class="quiet">{download.isBusy ? 'Preparing…' : 'Download'}</p>
-        {DOWNLOADS.map(({ label, format, ending }) => (
-          <button key={format} type="button" onClick={() => download.run(format, ending)}>
-            {label}
-          </button>
-        ))}
-        <p>
-          <a href={trendLink(job.name)}>Trend of this name</a>
-        </p>
-      </div>
+      <button type="button" onClick={download.run}>
+        {label}
+        {download.isBusy && '…'}
+      </button>
       <Problem error={download.error} />
     </>
   );
 }
 
-function Acceptance({ job, reload }: { job: JobResult; reload(): void }) {
-  const toggle = useAction(async () => {
-    await (job.acceptedAt ? api().jobs.unaccept(job.id) : api().jobs.accept(job.id));
-    reload();
-  });
-  if (acceptanceLines(job).length === 0) return null;
+function Actions({ job }: { job: JobResult }) {
+  const { id, spec } = job;
   return (
     <>
-      <button type="button" onClick={toggle.run}>
-        {job.acceptedAt ? 'Take back the acceptance' : 'Accept as the new baseline'}
-      </button>
-      <Problem error={toggle.error} />
+      <div class="controls">
+        {!isImported(spec) && <a href={`#/new${queryText({ from: id })}`}>Edit and run again</a>}
+        <a href={trendLink(job)}>Trend</a>
+        {job.cells.length > 0 && <a href={compareLink(id, '')}>Compare with a baseline</a>}
+        <Needs a="admin">
+          <ActionButton
+            text="Delete job"
+            question="Delete this job and its results for good? Later baselines will lack it."
+            action={() => api().jobs.remove(id)}
+            onDone={() => location.replace('#/jobs')}
+          />
+        </Needs>
+      </div>
+      <div class="controls">
+        <p class="quiet">Download</p>
+        {DOWNLOADS.map((download) => (
+          <Download key={download.format} id={id} {...download} />
+        ))}
+      </div>
     </>
   );
 }
 
+function Acceptance({ job, reload }: { job: JobResult; reload(): void }) {
+  if (acceptanceLines(job).length === 0) return null;
+  return (
+    <Needs a="run">
+      <div class="controls">
+        <ActionButton
+          text={job.acceptedAt ? 'Take back the acceptance' : 'Accept as the new baseline'}
+          action={() => api().jobs[job.acceptedAt ? 'unaccept' : 'accept'](job.id)}
+          onDone={reload}
+        />
+      </div>
+    </Needs>
+  );
+}
+
 function JobReport({ job, reload }: { job: JobResult; reload(): void }) {
-  const model = useMemo(() => reportModel(job), [job]);
+  const model = useMemo(() => {
+    const trouble = !isFinal(job.status) && troubleOf(job.progress);
+    return {
+      ...reportModel(job),
+      ...(trouble && { outcome: `${job.status}, ${trouble}`, tone: 'inconclusive' }),
+    };
+  }, [job]);
+  const baselineJobs = job.comparisons.flatMap(({ reference }) => reference.jobs);
   useTitle(`${model.name}: ${model.outcome}`);
   return (
     <Report model={model} source={sourceFor(job)}>
-      {isFinal(job.status) ? <Downloads job={job} /> : <LivePanel job={job} onChange={reload} />}
+      {isFinal(job.status) ? <Actions job={job} /> : <LivePanel job={job} onChange={reload} />}
+      <BaselineJobs ids={baselineJobs} job={job.id} />
       <Acceptance job={job} reload={reload} />
     </Report>
   );
@@ -74,8 +104,8 @@ function JobReport({ job, reload }: { job: JobResult; reload(): void }) {
 export function JobPage({ id }: { id: string }) {
   const loaded = useLoad(
     id,
-    () => api().jobs.get(id),
-    ({ status }) => !isFinal(status),
+    (signal) => api().jobs.get(id, { signal }),
+    (job, error) => (job ? !isFinal(job.status) : isUnreachable(error)),
   );
   return (
     <>

@@ -1,50 +1,77 @@
 import { useEffect, useState } from 'preact/hooks';
-import { excerpt } from '../../../shared/base/text/format.ts';
+import { excerpt, plural, printable } from '../../../shared/base/text/format.ts';
+import type { Verdict } from '../../../shared/contract/findings.ts';
 import { isFinal, STATUSES, type Status } from '../../../shared/contract/job-status.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
+import { commitOf } from '../../../shared/reports/model/naming.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
 import { Choice, TextField } from '../../parts/controls.tsx';
-import { Heads, Scroller } from '../../parts/data-table.tsx';
+import { Records } from '../../parts/data-table.tsx';
 import { Loading, useLoad } from '../../parts/loading.tsx';
-import { Tag } from '../../parts/statement-list.tsx';
 import { timeText } from '../../parts/time-text.ts';
-import { api } from '../api.ts';
-import { compareLink, jobLink, queryText, trendLink, useTitle } from '../navigation.ts';
+import { ActionButton } from '../action-button.tsx';
+import { api, serviceUrl } from '../api.ts';
+import { labelsIn, labelsNamedIn } from '../labels.ts';
+import { compareLink, jobLink, queryText, trendLink, useRemembered, useTitle } from '../navigation.ts';
+import { OutcomeTag, VERDICT_WORDS } from '../outcome-tag.tsx';
+import { Needs } from '../role.tsx';
 
-type Filters = Record<'name' | 'status' | 'label', string>;
+const FILTERS = ['search', 'status', 'verdict', 'name', 'label'] as const;
+type Filters = Record<(typeof FILTERS)[number], string>;
 
-const STATUS_CHOICES = ['', ...STATUSES];
 const PAGE = 50;
+const PICKED_ITEM = 'dbswarm-picked';
 
-function FilterForm(given: Filters) {
+function FilterForm({ given, onSame }: { given: Filters; onSame(): void }) {
   const [draft, setDraft] = useState(given);
-  useEffect(() => setDraft(given), [given.name, given.status, given.label]);
-  const apply = (event: Event): void => {
+  useEffect(() => setDraft(given), [queryText(given)]);
+  const apply = (filters: Filters): void => {
+    const query = queryText({ ...filters, search: filters.search.trim() });
+    if (query === queryText(given)) onSame();
+    else location.hash = `#/jobs${query}`;
+  };
+  const field = (key: keyof Filters) => ({
+    value: draft[key],
+    onInput: (typed: string) => setDraft({ ...draft, [key]: typed }),
+  });
+  const choice = (key: keyof Filters, values: readonly string[], words = values) => ({
+    options: ['any', ...words],
+    chosen: values.indexOf(draft[key]) + 1,
+    onChoose: (index: number) => apply({ ...draft, [key]: values[index - 1] ?? '' }),
+  });
+  const submit = (event: Event): void => {
     event.preventDefault();
-    location.hash = `#/jobs${queryText({ ...draft, name: draft.name.trim() })}`;
+    apply(draft);
   };
   return (
-    <form class="controls" onSubmit={apply}>
-      <TextField label="Exact name" value={draft.name} onInput={(name) => setDraft({ ...draft, name })} />
+    <form class="controls wide" onSubmit={submit}>
       <TextField
-        label="Labels"
-        placeholder="branch=main, os=linux"
-        value={draft.label}
-        onInput={(label) => setDraft({ ...draft, label })}
+        label="Search"
+        placeholder="A name, id, commit, target or branch=main"
+        {...field('search')}
       />
+      {given.name && <TextField label="Exact name" {...field('name')} />}
+      {given.label && <TextField label="Exact labels" {...field('label')} />}
+      <Choice label="Status" {...choice('status', STATUSES)} />
       <Choice
-        label="Status"
-        options={STATUS_CHOICES.map((status) => status || 'any')}
-        chosen={STATUS_CHOICES.indexOf(draft.status)}
-        onChoose={(index) => setDraft({ ...draft, status: STATUS_CHOICES[index] ?? '' })}
+        label="Verdict"
+        {...choice('verdict', Object.keys(VERDICT_WORDS), Object.values(VERDICT_WORDS))}
       />
       <button type="submit">Filter</button>
     </form>
   );
 }
 
-function JobRow({ job, isPicked, onPick }: { job: JobSummary; isPicked: boolean; onPick(): void }) {
-  const { id, name, status, verdict, targets, labels, createdAt } = allPrintable(job);
+interface RowProps {
+  job: JobSummary;
+  filters: Filters;
+  isPicked: boolean;
+  onPick(): void;
+}
+
+function JobRow({ job, filters, isPicked, onPick }: RowProps) {
+  const shown = allPrintable(job);
+  const { id, name, targets, labels, createdAt } = shown;
   return (
     <tr>
       <td>
@@ -54,18 +81,20 @@ function JobRow({ job, isPicked, onPick }: { job: JobSummary; isPicked: boolean;
         <a href={jobLink(id)}>{name}</a>
       </td>
       <td>
-        <Tag tone={status} />
+        <OutcomeTag job={job} />
       </td>
-      <td>{verdict && <Tag tone={verdict} />}</td>
       <td class="wraps">{excerpt(targets.join(', '))}</td>
       <td class="wraps quiet">
         {Object.entries(labels)
-          .map(([key, value]) => `${key}=${excerpt(value, 24)}`)
+          .map(([key, value]) => `${key}=${key === 'commit' ? commitOf(shown) : excerpt(value, 24)}`)
           .join(', ')}
       </td>
       <td class="keeps">{timeText(createdAt)}</td>
       <td>
-        <a href={trendLink(job.name)} aria-label={`Trend of ${name}`}>
+        <a
+          href={trendLink(job, labelsNamedIn(`${filters.search} ${filters.label}`, job))}
+          aria-label={`Trend of ${name}`}
+        >
           Trend
         </a>
       </td>
@@ -80,74 +109,127 @@ function Nothing({ isFiltered }: { isFiltered: boolean }) {
     </p>
   ) : (
     <p class="notice">
-      No jobs yet. <a href="#/new">Start a study</a>, or run <code>dbswarm run</code> or{' '}
-      <code>dbswarm import</code>.
+      No jobs yet. <a href="#/new">Start a study</a>. Or set <code>DBSWARM_URL={serviceUrl()}</code> and{' '}
+      <code>DBSWARM_API_KEY</code>, and use <code>dbswarm run</code> or <code>dbswarm import</code>.
     </p>
   );
 }
 
-export function JobsPage({ name, status, label }: Filters) {
+function Picked({ ids, onChange, reload }: { ids: string[]; onChange(ids: string[]): void; reload(): void }) {
+  // Ids sort by time.
+  const [older = '', newer] = ids.toSorted();
+  const remove = async (): Promise<void> => {
+    // A tick can be on a job that is not in the list now, so the question names them all.
+    const jobs = await Promise.all(
+      ids.map((id) =>
+        api()
+          .jobs.get(id)
+          .catch((error) => (error.status === 404 ? [] : Promise.reject(error))),
+      ),
+    );
+    const names = jobs
+      .flat()
+      .map(({ name, createdAt }) => `${excerpt(printable(name), 60)}, ${timeText(createdAt)}`);
+    if (
+      !confirm(
+        [`Delete ${plural(names.length, 'job')} for good? Later baselines will lack them.`, ...names].join(
+          '\n',
+        ),
+      )
+    )
+      return;
+    try {
+      for (const { id } of jobs.flat()) await api().jobs.remove(id);
+      onChange([]);
+    } finally {
+      reload();
+    }
+  };
+  if (ids.length === 0) return null;
+  return (
+    <section class="controls picked" aria-label="Picked jobs">
+      <p role="status">
+        {newer && ids.length === 2 ? (
+          <a href={compareLink(newer, older)}>Compare the two picked jobs</a>
+        ) : (
+          `${plural(ids.length, 'job')} picked. A comparison takes two.`
+        )}
+      </p>
+      <button type="button" onClick={() => onChange([])}>
+        Clear
+      </button>
+      <Needs a="admin">
+        <ActionButton text="Delete" action={remove} />
+      </Needs>
+    </section>
+  );
+}
+
+export function JobsPage({ query }: { query: URLSearchParams }) {
   useTitle('Jobs');
-  const [most, setMost] = useState(PAGE);
-  const [picked, setPicked] = useState<string[]>([]);
-  // A comma splits only where another key follows, since a value may hold one.
-  const labels = label.trim().split(/\s*,\s*(?=[\w./-]+=)/);
-  const query = {
-    name: name || undefined,
-    status: (status as Status) || undefined,
-    label: labels.filter(Boolean),
+  const filters = Object.fromEntries(FILTERS.map((key) => [key, query.get(key) ?? ''])) as Filters;
+  const { search, status, verdict, name, label } = filters;
+  const [most, setMost] = useRemembered('most', PAGE);
+  // Ticks outlast a change of filter, so that two jobs can be found one after the other.
+  const [picked, setPicked] = useState<string[]>(() =>
+    JSON.parse(sessionStorage.getItem(PICKED_ITEM) ?? '[]'),
+  );
+  const pick = (ids: string[]): void => {
+    setPicked(ids);
+    sessionStorage.setItem(PICKED_ITEM, JSON.stringify(ids));
   };
   const loaded = useLoad(
-    JSON.stringify([query, most]),
-    async () => {
-      const jobs = await api().jobs.list({ ...query, limit: most + 1 });
+    queryText(filters),
+    async (signal) => {
+      const wanted = {
+        search: search || undefined,
+        name: name || undefined,
+        status: (status as Status) || undefined,
+        verdict: (verdict as Verdict) || undefined,
+        label: labelsIn(label),
+      };
+      const jobs = await api().jobs.list({ ...wanted, limit: most + 1 }, { signal });
       return { items: jobs.slice(0, most), hasMore: jobs.length > most };
     },
-    ({ items }) => items.some((job) => !isFinal(job.status)),
+    (page) => page?.items.some((job) => !isFinal(job.status)) ?? false,
   );
-  const pick = (id: string): void =>
-    setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
-  // Ids sort by time.
-  const [older = '', newer] = picked.toSorted();
+  const showOlder = (): void => {
+    setMost(most + PAGE);
+    loaded.reload();
+  };
 
   return (
     <>
       <h1>Jobs</h1>
-      <FilterForm {...{ name, status, label }} />
+      <FilterForm given={filters} onSame={loaded.reload} />
       <Loading what="jobs" loaded={loaded}>
         {({ items, hasMore }) =>
           items.length === 0 ? (
-            <Nothing isFiltered={Boolean(name || status || label)} />
+            <Nothing isFiltered={Boolean(queryText(filters))} />
           ) : (
             <>
-              <p class="quiet" role="status">
-                {newer ? (
-                  <a href={compareLink(newer, older)}>Compare the two picked jobs</a>
-                ) : (
-                  `Pick ${older ? 'one more job' : 'two jobs'} to compare.`
-                )}
-              </p>
-              <Scroller label="Jobs">
-                <table>
-                  <Heads
-                    names={['pick', 'name', 'status', 'verdict', 'targets', 'labels', 'created', 'history']}
+              <p class="quiet">Pick two jobs to compare them.</p>
+              <Records
+                label="Jobs"
+                heads={['pick', 'name', 'outcome', 'targets', 'labels', 'created', 'history']}
+              >
+                {items.map((job) => (
+                  <JobRow
+                    key={job.id}
+                    {...{ job, filters }}
+                    isPicked={picked.includes(job.id)}
+                    onPick={() =>
+                      pick(
+                        picked.includes(job.id) ? picked.filter((id) => id !== job.id) : [...picked, job.id],
+                      )
+                    }
                   />
-                  <tbody>
-                    {items.map((job) => (
-                      <JobRow
-                        key={job.id}
-                        job={job}
-                        isPicked={picked.includes(job.id)}
-                        onPick={() => pick(job.id)}
-                      />
-                    ))}
-                  </tbody>
-                </table>
-              </Scroller>
+                ))}
+              </Records>
               {hasMore && (
-                <div class="controls">
-                  <button type="button" onClick={() => setMost(most + PAGE)}>
-                    Show older jobs
+                <div class="controls older">
+                  <button type="button" onClick={showOlder}>
+                    {loaded.isBusy ? 'Loading…' : 'Show older jobs'}
                   </button>
                 </div>
               )}
@@ -155,6 +237,7 @@ export function JobsPage({ name, status, label }: Filters) {
           )
         }
       </Loading>
+      <Picked ids={picked} onChange={pick} reload={loaded.reload} />
     </>
   );
 }

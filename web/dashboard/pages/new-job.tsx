@@ -1,129 +1,130 @@
-import { useEffect, useMemo, useState } from 'preact/hooks';
-import { newIdempotencyKey } from '../../../api/client/request.ts';
+import { useEffect, useMemo } from 'preact/hooks';
 import { printable } from '../../../shared/base/text/format.ts';
-import type { DryRun } from '../../../shared/contract/dry-run.ts';
+import type { JobSpec } from '../../../shared/contract/job.ts';
+import { isImported } from '../../../shared/contract/job-status.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
-import { planSentences } from '../../../shared/reports/plan-sentences.ts';
+import { jobFile } from '../../../shared/reports/model/set-up.ts';
 import { Choice } from '../../parts/controls.tsx';
-import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
+import { Loading, useLoad } from '../../parts/loading.tsx';
 import { api } from '../api.ts';
-import { jobLink, useTitle } from '../navigation.ts';
-import { STUDIES, withTargets } from '../studies.ts';
-import { NoTargets } from './targets.tsx';
+import { draftOf, keepDraft } from '../drafts.ts';
+import { JobForm } from '../job-form.tsx';
+import { withTargets } from '../job-text.ts';
+import { jobLink, queryText, useTitle } from '../navigation.ts';
+import { Needs } from '../role.tsx';
+import { STUDIES } from '../studies.ts';
 
-function Plan({ plan }: { plan: DryRun }) {
-  return (
-    <ul>
-      {planSentences(plan).map(({ topic, text }) => (
-        <li key={text}>
-          <b>{topic}:</b> {text}
-        </li>
-      ))}
-    </ul>
-  );
-}
+/** The address of the form that was open last, which "New job" leads back to. */
+const LAST_FORM = 'last form';
 
-/** The button exists only beside the plan of the very job that it starts. */
-export function PlanPanel({ text, targets }: { text: string; targets: string[] }) {
-  const key = JSON.stringify([text, targets]);
-  const loaded = useLoad(key, async () => api().jobs.dryRun(withTargets(text, targets)));
-  // A second press after a lost reply must not start a second job.
-  const idempotencyKey = useMemo(newIdempotencyKey, [key]);
-  const start = useAction(async () => {
-    const job = await api().jobs.submit(withTargets(text, targets), { idempotencyKey });
-    location.hash = jobLink(job.id);
-  });
-  return (
-    <Loading what="the plan" loaded={loaded}>
-      {(plan) => (
-        <>
-          <Plan plan={plan} />
-          <Problem error={start.error} />
-          <button type="button" class="primary" onClick={start.run}>
-            {start.isBusy ? 'Starting…' : 'Start job'}
-          </button>
-        </>
-      )}
-    </Loading>
-  );
-}
+const TO_STUDIES = <a href={`#/new?study=${STUDIES[0].name}`}>Start from a study instead</a>;
 
-const TYPING_PAUSE_MS = 400;
-
-function JobForm({ targets }: { targets: Target[] }) {
-  const [study, setStudy] = useState(STUDIES[0]);
-  const [text, setText] = useState(study.text);
-  const [settledText, setSettledText] = useState(text);
-  const [chosen, setChosen] = useState<string[]>([]);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettledText(text), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  const chooseStudy = (index: number): void => {
+function FromStudy({ name, targets }: { name: string; targets: Target[] }) {
+  const study = STUDIES.find((some) => some.name === name) ?? STUDIES[0];
+  const choose = (index: number, chosen: string[]): void => {
     const next = STUDIES[index] ?? study;
-    setStudy(next);
-    setText(next.text);
+    if (chosen.length && draftOf(next.name) === null) keepDraft(next.name, withTargets(next.text, chosen));
+    location.hash = `#/new${queryText({ study: next.name })}`;
   };
-  const toggle = (name: string): void =>
-    setChosen(chosen.includes(name) ? chosen.filter((other) => other !== name) : [...chosen, name]);
-
-  return (
-    <div class="pair">
-      <div>
-        <div class="controls">
-          <Choice
-            label="Study"
-            options={STUDIES.map(({ name }) => name)}
-            chosen={STUDIES.indexOf(study)}
-            onChoose={chooseStudy}
-          />
-        </div>
-        <p>
-          {study.about} {study.roles.length > 0 && `It was written for: ${study.roles.join(', ')}.`}
-        </p>
-        <fieldset>
-          <legend>Targets. The first that you pick is the reference</legend>
-          {targets.map(({ name, url }) => (
-            <label key={name}>
-              <input type="checkbox" checked={chosen.includes(name)} onChange={() => toggle(name)} /> {name}
-              {chosen.length > 1 && chosen[0] === name && <b> (reference)</b>} <small>{printable(url)}</small>
-            </label>
-          ))}
-        </fieldset>
-        <label for="job-file">Job file. Edit it to change sizes, times or thresholds</label>
-        <textarea
-          id="job-file"
-          rows={14}
-          spellcheck={false}
-          value={text}
-          onInput={({ currentTarget }) => setText(currentTarget.value)}
+  const heading = (chosen: string[]) => (
+    <>
+      <div class="controls">
+        <Choice
+          label="Study"
+          options={STUDIES.map((some) => some.name)}
+          chosen={STUDIES.indexOf(study)}
+          onChoose={(index) => choose(index, chosen)}
         />
       </div>
-      <div>
-        <section class="panel" aria-label="Plan" aria-live="polite">
-          <h2>Before you start</h2>
-          {chosen.length === 0 && <p class="quiet">Pick at least one target to see the time and the cost.</p>}
-          {chosen.length > 0 &&
-            (text === settledText ? (
-              <PlanPanel text={text} targets={chosen} />
-            ) : (
-              <p class="quiet">Loading the plan…</p>
-            ))}
-        </section>
-      </div>
-    </div>
+      <p>{study.about}</p>
+    </>
+  );
+  return <JobForm name={study.name} original={study.text} {...{ targets, heading }} />;
+}
+
+/** A copy's draft has done its work once it is used, and would hide later changes to a schedule. */
+const forget = (name: string) => (): void => {
+  for (const draft of [name, LAST_FORM]) keepDraft(draft, null);
+};
+
+function FromJob({ id, targets }: { id: string; targets: Target[] }) {
+  const loaded = useLoad(id, async () => {
+    const { spec } = await api().jobs.get(id);
+    if (isImported(spec))
+      throw new Error('This job was imported, and a log does not say enough to repeat its run.');
+    return spec;
+  });
+  return (
+    <>
+      <p>
+        A copy of <a href={jobLink(id)}>{printable(loaded.value?.name ?? 'a job')}</a>, with its seed and
+        labels. {TO_STUDIES}
+      </p>
+      <Loading what="the job" loaded={loaded}>
+        {(spec) => <JobForm name={id} original={jobFile(spec)} targets={targets} onDone={forget(id)} />}
+      </Loading>
+    </>
   );
 }
 
-export function NewJobPage() {
-  useTitle('New job');
-  const loaded = useLoad('targets', () => api().targets.list());
+function FromSchedule({ name, targets }: { name: string; targets: Target[] }) {
+  const loaded = useLoad(name, () => api().schedules.get(name));
+  const draft = `schedule ${name}`;
   return (
     <>
-      <h1>New job</h1>
-      <Loading what="targets" loaded={loaded}>
-        {(items) => (items.length ? <JobForm targets={items} /> : <NoTargets />)}
+      <p>
+        The job of the schedule <b>{printable(name)}</b>. {TO_STUDIES}
+      </p>
+      <Loading what="the schedule" loaded={loaded}>
+        {(schedule) => (
+          <JobForm
+            name={draft}
+            original={jobFile(schedule.job as JobSpec)}
+            onDone={forget(draft)}
+            {...{ targets, schedule }}
+          />
+        )}
       </Loading>
+    </>
+  );
+}
+
+export function NewJobPage({ query: given }: { query: URLSearchParams }) {
+  useTitle('New job');
+  // Read once for each address, so that another tab cannot change the form.
+  const query = useMemo(
+    () => new URLSearchParams(String(given) || (draftOf(LAST_FORM) ?? '')),
+    [String(given)],
+  );
+  const [from, schedule, study] = ['from', 'schedule', 'study'].map((key) => query.get(key));
+  useEffect(() => {
+    // A new schedule starts here too, and must not land in the form of an old one.
+    keepDraft(LAST_FORM, schedule ? null : String(query));
+    history.replaceState(history.state, '', `#/new?${String(query) || `study=${STUDIES[0].name}`}`);
+  }, [query]);
+  const loaded = useLoad('targets', () => api().targets.list());
+  const form = (targets: Target[]) => {
+    if (targets.length === 0)
+      return (
+        <p class="notice">
+          There is nothing to load yet. <a href="#/targets">Add a target</a> first.
+        </p>
+      );
+    if (schedule) return <FromSchedule key={schedule} name={schedule} targets={targets} />;
+    return from ? (
+      <FromJob key={from} id={from} targets={targets} />
+    ) : (
+      <FromStudy name={study ?? ''} targets={targets} />
+    );
+  };
+  return (
+    <>
+      <h1>{schedule ? 'Edit a schedule' : 'New job'}</h1>
+      <Needs a="run" to="start a job">
+        <Loading what="targets" loaded={loaded}>
+          {form}
+        </Loading>
+      </Needs>
     </>
   );
 }

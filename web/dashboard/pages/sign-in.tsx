@@ -8,21 +8,20 @@ export function SignInPage({ reason, onDone }: { reason: string; onDone(): void 
   useTitle('Sign in');
   const [typed, setTyped] = useState('');
   const [isForGood, setForGood] = useState(false);
-  const signIn = useAction(async (event: Event) => {
-    event.preventDefault();
+  const signIn = useAction(async () => {
     const key = typed.trim();
     if (!/^[!-~]+$/.test(key)) throw new Error('Paste the key alone. It has no spaces or accents.');
-    await api(key).jobs.list({ limit: 1 });
+    await api(key).keys.self();
     saveKey(key, isForGood);
     onDone();
   });
 
   return (
-    <form class="narrow" onSubmit={signIn.run}>
+    <form class="narrow" onSubmit={signIn.submit}>
       <h1>Sign in</h1>
       <p>
         <code>dbswarm serve</code> shows its admin key when it starts. An admin can make you a key of your own
-        with <code>dbswarm key</code>.
+        under Settings.
       </p>
       <TextField label="API key" value={typed} onInput={setTyped} isSecret />
       <p>

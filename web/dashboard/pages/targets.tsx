@@ -1,23 +1,22 @@
 import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
+import { outcomeOf } from '../../../shared/contract/targets/check-outcome.ts';
 import { allowsServerChanges, factsOf } from '../../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import { isPooled } from '../../../shared/planning/pinning.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
-import { Heads, Scroller } from '../../parts/data-table.tsx';
+import { Records } from '../../parts/data-table.tsx';
 import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
 import { Tag } from '../../parts/statement-list.tsx';
+import { ActionButton } from '../action-button.tsx';
 import { api } from '../api.ts';
+import { bodySchema } from '../editor/schemas.ts';
 import { useTitle } from '../navigation.ts';
+import { Needs } from '../role.tsx';
+import { TargetForm } from '../target-form.tsx';
 
-export const NoTargets = () => (
-  <p class="notice">
-    No targets yet. Register one with <code>dbswarm target add NAME mysql://user:password@host/db</code>, then
-    reload this page.
-  </p>
-);
-
-function Checked({ check }: { check: TargetCheck }) {
+function Checked({ check, target }: { check: TargetCheck; target: Target }) {
+  const { tone, label } = outcomeOf(check, target);
   const { reachable, error, version, tls, roundTripMs, databaseExists, rights, limits } = check;
   const facts = [
     error?.message,
@@ -34,13 +33,12 @@ function Checked({ check }: { check: TargetCheck }) {
   ];
   return (
     <>
-      <Tag tone={reachable && !error ? 'pass' : 'fail'} text={reachable ? 'reachable' : 'unreachable'} />{' '}
-      {facts.filter(Boolean).join(' · ')}
+      <Tag tone={tone} text={label} /> {facts.filter(Boolean).join(' · ')}
     </>
   );
 }
 
-function TargetRow({ target }: { target: Target }) {
+function TargetRow({ target, onEdit, onChange }: { target: Target; onEdit(): void; onChange(): void }) {
   const [result, setResult] = useState<TargetCheck>();
   const check = useAction(async () => {
     setResult(undefined);
@@ -57,15 +55,36 @@ function TargetRow({ target }: { target: Target }) {
   return (
     <tr>
       <td class="wraps">{target.name}</td>
-      <td class="address">{printable(target.url)}</td>
+      <td class="address">
+        {printable(target.url)}
+        {target.warnings?.map(({ code, message }) => (
+          <p key={code} class="quiet">
+            <Tag tone="warn" text="warning" /> {printable(message)}
+          </p>
+        ))}
+      </td>
       <td>{printable(rules.filter(Boolean).join(', ')) || 'none'}</td>
-      <td>
-        <button type="button" aria-label={`Check ${target.name}`} onClick={check.run}>
-          Check
-        </button>
+      <td class="actions">
+        <Needs a="run">
+          <button type="button" aria-label={`Check ${target.name}`} onClick={check.run}>
+            Check
+          </button>
+        </Needs>
+        <Needs a="admin">
+          <button type="button" aria-label={`Edit ${target.name}`} onClick={onEdit}>
+            Edit
+          </button>
+          <ActionButton
+            text="Remove"
+            of={target.name}
+            question={`Forget the target ${target.name} and its password? Its data and its results stay.`}
+            action={() => api().targets.remove(target.name)}
+            onDone={onChange}
+          />
+        </Needs>
       </td>
       <td class="wraps" aria-live="polite">
-        {result && <Checked check={result} />}
+        {result && <Checked check={result} target={target} />}
         {!result && !check.error && <span class="quiet">{check.isBusy ? 'Checking…' : 'Not checked'}</span>}
         <Problem error={check.error} />
       </td>
@@ -76,6 +95,19 @@ function TargetRow({ target }: { target: Target }) {
 export function TargetsPage() {
   useTitle('Targets');
   const loaded = useLoad('targets', () => api().targets.list());
+  /** The name of the target in the form. Empty for a new one. */
+  const [editing, setEditing] = useState<string>();
+  const [edits, setEdits] = useState<Record<string, number>>({});
+  const schema = useLoad(String(editing !== undefined), async () =>
+    editing === undefined ? null : bodySchema('put', '/targets/{name}'),
+  );
+  const close = (saved?: string): void => {
+    setEditing(undefined);
+    // An earlier check says nothing of the target as it is now.
+    if (saved) setEdits({ ...edits, [saved]: (edits[saved] ?? 0) + 1 });
+    loaded.reload();
+  };
+  const targets = loaded.value ?? [];
   return (
     <>
       <h1>Targets</h1>
@@ -83,21 +115,44 @@ export function TargetsPage() {
       <Loading what="targets" loaded={loaded}>
         {(items) =>
           items.length === 0 ? (
-            <NoTargets />
+            <p class="notice">No targets yet.</p>
           ) : (
-            <Scroller label="Targets">
-              <table>
-                <Heads names={['name', 'address', 'rules', 'check', 'result']} />
-                <tbody>
-                  {items.map((target) => (
-                    <TargetRow key={target.name} target={target} />
-                  ))}
-                </tbody>
-              </table>
-            </Scroller>
+            <Records label="Targets" heads={['name', 'address', 'rules', 'actions', 'result']}>
+              {items.map((target) => (
+                <TargetRow
+                  key={`${target.name} ${edits[target.name]}`}
+                  target={target}
+                  onEdit={() => setEditing(target.name)}
+                  onChange={loaded.reload}
+                />
+              ))}
+            </Records>
           )
         }
       </Loading>
+      <Needs a="admin" to="add, edit or remove a target">
+        {editing === undefined ? (
+          <div class="controls">
+            <button type="button" onClick={() => setEditing('')}>
+              Add a target
+            </button>
+          </div>
+        ) : (
+          <Loading what="the form" loaded={schema}>
+            {(body) =>
+              body && (
+                <TargetForm
+                  key={editing}
+                  target={targets.find(({ name }) => name === editing)}
+                  taken={targets.map(({ name }) => name)}
+                  schema={body}
+                  onClose={close}
+                />
+              )
+            }
+          </Loading>
+        )}
+      </Needs>
     </>
   );
 }

@@ -1,136 +1,175 @@
-import * as Plot from '@observablehq/plot';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { groupBy, unique } from '../../../shared/base/group-by.ts';
-import { formatFigure, plural, printable } from '../../../shared/base/text/format.ts';
+import { formatCount, printable } from '../../../shared/base/text/format.ts';
 import type { History } from '../../../shared/contract/history.ts';
 import type { JobSummary } from '../../../shared/contract/result.ts';
-import { commitOf } from '../../../shared/reports/model/naming.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
-import { FRAME, fromZero } from '../../charts/axes.ts';
-import { Chart } from '../../charts/chart.tsx';
-import { heightsOf, Legend, type PointLine, pointLineMarks } from '../../charts/pens.tsx';
-import { Choice } from '../../parts/controls.tsx';
-import { Heads, Scroller } from '../../parts/data-table.tsx';
+import { Choice, TextField } from '../../parts/controls.tsx';
 import { Loading, useLoad } from '../../parts/loading.tsx';
-import { timeText } from '../../parts/time-text.ts';
 import { api } from '../api.ts';
-import { compareLink, jobLink, useTitle } from '../navigation.ts';
+import { labelsIn } from '../labels.ts';
+import { NO_BRANCH, queryText, useTitle } from '../navigation.ts';
+import { TrendFigure } from '../trend-figure.tsx';
 
-const tickOf = (job: JobSummary): string => commitOf(job) ?? timeText(job.createdAt).slice(5, 16);
+/** All are in the address, so that a link shows what its sender saw. */
+const CHOICES = ['name', 'branch', 'label', 'jobs', 'load', 'operation', 'metric'] as const;
+type Choices = Record<(typeof CHOICES)[number], string>;
 
-/** A spot's x is the index of its job in `names`. */
-function TrendChart({ lines, names, unit }: { lines: PointLine[]; names: string[]; unit: string }) {
-  const draw = (width: number) =>
-    Plot.plot({
-      ...{ ...FRAME, width, height: 360, marginBottom: 100 },
-      x: {
-        ...{ label: 'commit, or time of the job; oldest first', labelAnchor: 'center', labelArrow: false },
-        domain: [-0.5, names.length - 0.5],
-        ticks: [...names.keys()],
-        tickFormat: (index) => names[index],
-        tickRotate: -40,
-      },
-      y: fromZero(unit, heightsOf(lines)),
-      marks: pointLineMarks(lines),
-    });
-  return <Chart label={`${unit} over jobs`} data={[lines, names, unit]} draw={draw} />;
+const LENGTHS = [30, 100, 500, 2000];
+/** How many of the newest jobs the branches are taken from. */
+const RECENT_JOBS = 200;
+
+const branchOf = ({ labels }: JobSummary): string => labels.branch ?? NO_BRANCH;
+
+/** One branch at a time: a slow job of another would look like a regression. */
+async function read({ name, branch: asked, label: typed, jobs, operation }: Choices, signal: AbortSignal) {
+  const given = labelsIn(typed);
+  const labels = given.filter((pair) => !pair.startsWith('branch='));
+  const recent = await api().jobs.list(
+    { name, label: labels, status: 'succeeded', limit: RECENT_JOBS },
+    { signal },
+  );
+  const branches = unique(recent.map(branchOf));
+  const branch =
+    given.find((pair) => !labels.includes(pair))?.slice('branch='.length) ||
+    asked ||
+    (branches.find((one) => ['main', 'master'].includes(one)) ?? branches[0] ?? NO_BRANCH);
+  const label = branch === NO_BRANCH ? labels : [...labels, `branch=${branch}`];
+  const limit = jobs || undefined;
+  const [history, newest] = await Promise.all([
+    api().history({ name, label, limit, ...(operation ? { operation } : { operations: false }) }, { signal }),
+    api().history({ name, label, limit: 5, metric: 'p50' }, { signal }),
+  ]);
+  return {
+    ...{ branch, branches: unique([...branches, branch]).sort(), labels: labels.join(', ') },
+    operations: newest.operationSeries ?? [],
+    history: allPrintable({ ...history, jobs: history.jobs.filter((job) => branchOf(job) === branch) }),
+  };
 }
 
-function Trend({ jobs, series }: History) {
-  const loads = groupBy(series, ({ load }) => load);
-  const [loadIndex, setLoadIndex] = useState(0);
-  const [chosen, setChosen] = useState<string>();
-  const all = loads[loadIndex];
-  if (!all) return <p class="notice">These jobs have no figures. Run one that measures something.</p>;
-  const metrics = unique(all.map(({ metric }) => metric));
-  const { load, metric, unit } =
-    all.find((one) => one.metric === chosen) ?? all.find(({ headline }) => headline) ?? all[0];
-  const shown = all.filter((one) => one.metric === metric);
-  const targets = unique(series.map(({ target }) => target));
-  const lines = shown.map(
-    ({ target, points }): PointLine => ({
-      ...{ name: target, target: targets.indexOf(target), dash: 0 },
-      spots: jobs.map((job, x) => {
-        const { value: y = null, interval = null } = points.find((point) => point.job === job.id) ?? {};
-        return { x, y, interval, title: () => `${target}, ${tickOf(job)}:  ${formatFigure(y)}` };
-      }),
-    }),
+interface Props {
+  found: Awaited<ReturnType<typeof read>>;
+  choices: Choices;
+}
+
+function loadsOf({ jobs, series }: History) {
+  const ids = new Set(jobs.map(({ id }) => id));
+  return groupBy(
+    series.filter(({ points }) => points.some(({ job }) => ids.has(job))),
+    ({ loadId }) => loadId,
   );
-  const rows = jobs.map((job, index) => {
-    const before = jobs[index - 1];
-    const codes = shown.flatMap(({ points }) => points.find((point) => point.job === job.id)?.warnings ?? []);
-    return (
-      <tr key={job.id}>
-        <td class="keeps">
-          <a href={jobLink(job.id)}>{timeText(job.createdAt)}</a>
-        </td>
-        <td>{commitOf(job) ?? '-'}</td>
-        {lines.map(({ name, spots }) => (
-          <td key={name}>{formatFigure(spots[index]?.y)}</td>
-        ))}
-        <td>{unique(codes).join(', ')}</td>
-        <td>{before && <a href={compareLink(job.id, before.id)}>With the one before</a>}</td>
-      </tr>
-    );
+}
+
+function Trend({ found: { history, branch, branches, labels, operations }, choices }: Props) {
+  const choose = (change: Partial<Choices>): void =>
+    location.replace(`#/trend${queryText({ ...choices, branch, label: labels, ...change })}`);
+  const choice = (key: keyof Choices, values: string[], chosen: string, options = values.map(printable)) => ({
+    options,
+    chosen: values.indexOf(chosen),
+    onChoose: (index: number) => choose({ [key]: values[index], ...(key === 'load' && { operation: '' }) }),
   });
+  const [typed, setTyped] = useState(labels);
+  useEffect(() => setTyped(labels), [labels]);
+  const submit = (event: Event): void => {
+    event.preventDefault();
+    choose({ label: typed });
+  };
+
+  const loads = loadsOf(history);
+  const load = loads.find(([{ loadId }]) => loadId === choices.load) ?? loads[0];
+  const { loadId = '', load: loadName = '' } = load?.[0] ?? {};
+  const { operation } = choices;
+  const own = operations.filter((one) => one.loadId === loadId).map((one) => one.operation);
+  const operationNames = unique(['', ...own, operation]);
+  const all = operation
+    ? (history.operationSeries ?? []).filter((one) => one.loadId === loadId)
+    : (load ?? []);
+  const metrics = groupBy(all, ({ metric }) => metric);
+  const series =
+    metrics.find(([{ metric }]) => metric === choices.metric) ??
+    metrics.find(([{ headline }]) => headline) ??
+    metrics[0];
+  const length = Number(choices.jobs) || LENGTHS[0];
+  const lengths = [...new Set([...LENGTHS, length])] as number[];
+  const title = [
+    loadName,
+    operation && `operation ${operation}`,
+    branch !== NO_BRANCH && `branch=${branch}`,
+    labels,
+  ];
 
   return (
     <>
-      <div class="controls">
+      <form class="controls" onSubmit={submit}>
+        <Choice label="Branch" {...choice('branch', branches, branch)} />
         <Choice
           label="Load"
-          options={loads.map(([one]) => one.load)}
-          chosen={loadIndex}
-          onChoose={setLoadIndex}
+          {...choice(
+            'load',
+            loads.map(([one]) => one.loadId),
+            loadId,
+            loads.map(([one]) => one.load),
+          )}
+        />
+        <Choice
+          label="Operation"
+          {...choice(
+            'operation',
+            operationNames,
+            operation,
+            operationNames.map((one) => printable(one) || 'all together'),
+          )}
         />
         <Choice
           label="Figure"
-          options={metrics}
-          chosen={metrics.indexOf(metric)}
-          onChoose={(index) => setChosen(metrics[index])}
+          {...choice(
+            'metric',
+            metrics.map(([one]) => one.metric),
+            series?.[0].metric ?? '',
+          )}
         />
-      </div>
-      <figure>
-        <figcaption>
-          <b>{load}.</b> The last {plural(jobs.length, 'job')} that succeeded.
-          {lines.some(({ spots }) => spots.some(({ interval }) => interval)) &&
-            ' An upright line is the 95% interval within one job; jobs vary more than that.'}
-        </figcaption>
-        <Legend pens={lines} hasSymbols />
-        <TrendChart lines={lines} names={jobs.map(tickOf)} unit={unit} />
-      </figure>
-      <Scroller label="Jobs of the trend">
-        <table>
-          <Heads
-            names={['job', 'commit', ...lines.map(({ name }) => `${name}, ${unit}`), 'warnings', 'compare']}
-          />
-          <tbody>{rows.toReversed()}</tbody>
-        </table>
-      </Scroller>
+        <Choice
+          label="Jobs"
+          {...choice(
+            'jobs',
+            lengths.map(String),
+            String(length),
+            lengths.map((count) => `last ${formatCount(count)}`),
+          )}
+        />
+        <TextField label="Other labels" placeholder="os=linux" value={typed} onInput={setTyped} />
+        <button type="submit">Filter</button>
+      </form>
+      {series ? (
+        <TrendFigure
+          jobs={history.jobs}
+          series={series}
+          targets={unique(history.series.map(({ target }) => target))}
+          title={printable(title.filter(Boolean).join(', '))}
+        />
+      ) : (
+        <p class="notice">
+          No such job has succeeded with figures. Run it with <code>--label commit=SHA</code> for each commit,
+          change the choices above, or <a href="#/jobs">choose another</a>.
+        </p>
+      )}
+      {history.hasOlder && <p class="quiet">There may be older jobs than these.</p>}
     </>
   );
 }
 
-export function TrendPage({ name }: { name: string }) {
-  useTitle(`Trend of ${printable(name)}`);
-  const loaded = useLoad(name, async () =>
-    name ? allPrintable(await api().history({ name })) : { jobs: [], series: [] },
-  );
+export function TrendPage({ query }: { query: URLSearchParams }) {
+  const choices = Object.fromEntries(CHOICES.map((key) => [key, query.get(key) ?? ''])) as Choices;
+  const title = `Trend of ${printable(choices.name)}`;
+  useTitle(title);
+  const loaded = useLoad(queryText({ ...choices, load: '', metric: '' }), (signal) => read(choices, signal));
   return (
     <>
-      <h1>Trend of {printable(name)}</h1>
+      <h1>{title}</h1>
       <Loading what="jobs" loaded={loaded}>
-        {(history) =>
-          history.jobs.length ? (
-            <Trend {...history} />
-          ) : (
-            <p class="notice">
-              No job of this name has succeeded. Run it with <code>--label commit=SHA</code> for each commit,
-              or <a href="#/jobs">choose another</a>.
-            </p>
-          )
-        }
+        {(found) => <Trend {...{ found, choices }} />}
       </Loading>
+      {loaded.error && <a href="#/jobs">Choose a job from the list</a>}
     </>
   );
 }

@@ -1,0 +1,150 @@
+import { useState } from 'preact/hooks';
+import { printable } from '../../../shared/base/text/format.ts';
+import type { Role } from '../../../shared/contract/keys.ts';
+import { Choice, TextField } from '../../parts/controls.tsx';
+import { Records } from '../../parts/data-table.tsx';
+import { Loading, Problem, useAction, useLoad } from '../../parts/loading.tsx';
+import { timeText } from '../../parts/time-text.ts';
+import { ActionButton } from '../action-button.tsx';
+import { api } from '../api.ts';
+import { useTitle } from '../navigation.ts';
+import { Needs } from '../role.tsx';
+
+function Channels() {
+  const loaded = useLoad('channels', () => api().channels.list());
+  const [name, setName] = useState('');
+  const [url, setUrl] = useState('');
+  const save = useAction(async () => {
+    const wanted = name.trim().replace(/^#/, '');
+    if (!wanted) throw new Error('Give it a name, such as perf.');
+    if (loaded.value?.some((one) => one.name === wanted) && !confirm(`Replace the webhook of ${wanted}?`))
+      return;
+    await api().channels.add(wanted, { url });
+    for (const clear of [setName, setUrl]) clear('');
+    loaded.reload();
+  }, 'The channel was not saved.');
+  return (
+    <section>
+      <h2>Slack channels</h2>
+      <p class="quiet">
+        A job names them under <code>notify</code>. To change a webhook, save the channel again.
+      </p>
+      <Loading what="channels" loaded={loaded}>
+        {(channels) =>
+          channels.length > 0 && (
+            <Records label="Channels" heads={['name', 'host', 'actions']}>
+              {channels.map((channel) => (
+                <tr key={channel.name}>
+                  <td class="wraps">{channel.name}</td>
+                  <td class="wraps">{channel.host}</td>
+                  <td class="actions">
+                    <Needs a="admin">
+                      <ActionButton
+                        text="Remove"
+                        of={channel.name}
+                        question={`Forget the channel ${channel.name} and its webhook?`}
+                        action={() => api().channels.remove(channel.name)}
+                        onDone={loaded.reload}
+                      />
+                    </Needs>
+                  </td>
+                </tr>
+              ))}
+            </Records>
+          )
+        }
+      </Loading>
+      <Needs a="admin" to="add or remove a channel">
+        <form class="controls" onSubmit={save.submit}>
+          <TextField label="Channel" value={name} onInput={setName} />
+          <TextField label="Webhook URL" value={url} onInput={setUrl} isSecret />
+          <button type="submit">Save channel</button>
+        </form>
+        <Problem error={save.error} />
+      </Needs>
+    </section>
+  );
+}
+
+const POWERS: Record<Role, string> = {
+  read: 'sees everything but keys',
+  run: 'also starts and cancels jobs',
+  admin: 'also changes and deletes',
+};
+const ROLES = Object.keys(POWERS) as Role[];
+
+function Keys() {
+  const loaded = useLoad('keys', () => api().keys.list());
+  const [name, setName] = useState('');
+  const [role, setRole] = useState<Role>('read');
+  const [made, setMade] = useState<{ id: string; name: string; key: string }[]>([]);
+  const add = useAction(async () => {
+    setMade([...made, await api().keys.add({ name: name.trim() || undefined, role })]);
+    setName('');
+    loaded.reload();
+  }, 'No key was made.');
+  return (
+    <>
+      <p class="quiet">The key that the service was set up with is not listed, and cannot be revoked here.</p>
+      <Loading what="keys" loaded={loaded}>
+        {(keys) =>
+          keys.length > 0 && (
+            <Records label="Keys" heads={['name', 'role', 'id', 'created', 'actions']}>
+              {keys.map((key) => (
+                <tr key={key.id}>
+                  <td class="wraps">{printable(key.name)}</td>
+                  <td>{key.role}</td>
+                  <td class="quiet">{key.id}</td>
+                  <td class="keeps">{timeText(key.createdAt)}</td>
+                  <td class="actions">
+                    <ActionButton
+                      text="Revoke"
+                      of={printable(key.name)}
+                      question={`Revoke the key ${printable(key.name)}? Whoever uses it is locked out.`}
+                      action={() => api().keys.remove(key.id)}
+                      onDone={() => {
+                        setMade(made.filter(({ id }) => id !== key.id));
+                        loaded.reload();
+                      }}
+                    />
+                  </td>
+                </tr>
+              ))}
+            </Records>
+          )
+        }
+      </Loading>
+      <form class="controls" onSubmit={add.submit}>
+        <TextField label="Whose key" value={name} onInput={setName} />
+        <Choice
+          label="Role"
+          options={ROLES.map((one) => `${one}: ${POWERS[one]}`)}
+          chosen={ROLES.indexOf(role)}
+          onChoose={(index) => setRole(ROLES[index] ?? role)}
+        />
+        <button type="submit">Make key</button>
+      </form>
+      <Problem error={add.error} />
+      {made.map((one) => (
+        <p key={one.id} class="notice" role="status">
+          Copy the key of {printable(one.name)} now. It is not shown again:{' '}
+          <code class="whole">{one.key}</code>
+        </p>
+      ))}
+    </>
+  );
+}
+
+export function SettingsPage() {
+  useTitle('Settings');
+  return (
+    <>
+      <h1>Settings</h1>
+      <Channels />
+      <h2>API keys</h2>
+      <Needs a="admin" to="see, make or revoke keys">
+        <Keys />
+      </Needs>
+    </>
+  );
+}

@@ -1,0 +1,24 @@
+import { type ComponentChildren, createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Role } from '../../shared/contract/keys.ts';
+
+/** Of the key that is signed in. Undefined until the service has said. */
+export const RoleContext = createContext<Role | undefined>(undefined);
+
+type Needed = Exclude<Role, 'read'>;
+
+export function useMay(needed: Needed): boolean {
+  const role = useContext(RoleContext);
+  return role === 'admin' || role === needed;
+}
+
+/** Shows what it holds to a key that may use it. To any other it says what is needed `to` do that, or nothing. */
+export function Needs({ a: needed, to, children }: { a: Needed; to?: string; children: ComponentChildren }) {
+  const role = useContext(RoleContext);
+  if (useMay(needed)) return <>{children}</>;
+  return role && to ? (
+    <p class="quiet">
+      To {to}, sign in with a key of the role {needed}. This one has the role {role}.
+    </p>
+  ) : null;
+}
