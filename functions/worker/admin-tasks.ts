@@ -8,6 +8,7 @@ import type { AdminTask, AdminTaskReply } from '../../shared/store/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { accessTo, sqlServersOf } from './access.ts';
 import { chunkListName } from './datasets/chunks.ts';
+import { dropOwnProcedures } from './datasets/routines.ts';
 import { dropOwn, OutOfTime, type Tables, takeInventory } from './datasets/tables.ts';
 import { isUnknownDatabase, targetError } from './protocols/network-errors.ts';
 import type { SqlServer } from './protocols/protocol.ts';
@@ -41,6 +42,7 @@ async function clean(db: Tables, only: string[] | undefined, dropped: Set<string
     await dropOwn(db, table);
     dropped.add(table.name);
   }
+  for (const name of only ? [] : await dropOwnProcedures(db)) dropped.add(name);
 }
 
 /** No target can have this name, so an answer of any kind shows that the service is there. */

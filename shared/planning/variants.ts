@@ -6,8 +6,8 @@ import { must } from '../base/errors.ts';
 import { inStages, type Stages, withoutPause } from '../base/stages.ts';
 import type { Options } from '../contract/job.ts';
 import { factsOf } from '../contract/targets/protocols.ts';
-import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
-import { placeTables } from '../workloads/datasets.ts';
+import { compileWorkload, defaultOptions, workloadNamed } from '../workloads/catalog.ts';
+import { datasetOf, placeTables } from '../workloads/datasets.ts';
 import type { Plan } from '../workloads/plan.ts';
 import type { Variant } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
@@ -61,8 +61,9 @@ function* compile({ workloads, databases, ...setting }: ReturnType<typeof inputs
   );
   const labels = optionLabelsOf(drafts.map((draft) => ({ ...draft, workload: draft.label })));
   const plans: Plan[] = [];
-  for (const { use, options } of drafts) {
-    plans.push(workloadNamed(use).plan(options, setting));
+  for (const { entry, use, options, varied } of drafts) {
+    const pathOf = (option: string) => ['workloads', entry, option in varied ? 'vary' : 'with', option];
+    plans.push(compileWorkload(use, options, setting, pathOf));
     yield;
   }
   const placed = yield* placeTables(plans, !setting.usesExistingTables, databases);
@@ -79,7 +80,7 @@ function* compile({ workloads, databases, ...setting }: ReturnType<typeof inputs
       varied: mapValues(varied, recorded),
       optionLabels: must(labels[index], 'labels'),
     };
-    const dataset = digest(plan.tables.map(({ name, definition }) => [name, definition]));
+    const dataset = datasetOf(plan);
     variants.push({ index, entry, use, label, identity: identityOf(use, options), heading, plan, dataset });
   }
   return variants;

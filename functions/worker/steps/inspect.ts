@@ -15,6 +15,7 @@ import {
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { accessTo, sqlServersOf } from '../access.ts';
 import { laggingReplica } from '../datasets/replicas.ts';
+import { staleProcedures } from '../datasets/routines.ts';
 import { fewChanges, findTableChanges, needsOf } from '../datasets/table-needs.ts';
 import { takeInventory } from '../datasets/tables.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
@@ -61,6 +62,8 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     const datasets = new Map(plan.variants.map((variant) => [variant.dataset, variant.plan.tables]));
     for (const [dataset, tables] of datasets)
       if ((await needsOf(situation, tables)).some((need) => need !== 'nothing')) unfit.add(dataset);
+    for (const variant of plan.variants)
+      if ((await staleProcedures(situation, variant.plan.procedures)).length) unfit.add(variant.dataset);
     const plans = plan.variants.map((variant) => variant.plan);
     changes.push(...(await findTableChanges(db, situation.inventory, plans)));
     for (const table of insertedTables(plans)) inspection.tableKeys.push(await db.tableKeys(table));
