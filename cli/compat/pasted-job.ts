@@ -12,12 +12,47 @@ export async function runJob(client: Service, job: Job, options: WaitOptions): P
   return follow(client, await submitJob(client, job), options);
 }
 
-export function remarkOn(job: JobResult, interruption: Interruption): number {
-  for (const { message } of job.cells.flatMap((cell) => cell.warnings)) note(`Warning: ${message}`);
-  if (job.error) note(`dbswarm: ${job.error.message}`);
+/** The service's messages name a job's keys. Someone who pasted a command line has only its flags. */
+export interface Wording {
+  /** The flag for each key that advice tells the user to change. */
+  flags: Record<string, string>;
+  phrases: [said: RegExp, meant: string][];
+}
+
+const VERBS: Record<string, string> = {
+  Add: 'Raise',
+  add: 'raise',
+  'Use fewer': 'Lower',
+  'use fewer': 'lower',
+};
+const ADVICE =
+  /\b([Ll]ower|[Rr]aise|[Aa]dd|[Uu]se fewer)( (?:the )?\w+(?:(?:,| or) (?!or |lower|raise|add)\w+)*)/g;
+
+export function inFlags(message: string, { flags, phrases }: Wording): string {
+  const reworded = phrases.reduce((text, [said, meant]) => text.replace(said, meant), message);
+  return reworded.replace(ADVICE, (whole, verb: string, rest: string) => {
+    const named = rest.replace(
+      /(?:the )?(\w+)/g,
+      (word, key) => (Object.hasOwn(flags, key) && flags[key]) || word,
+    );
+    return named === rest ? whole : (VERBS[verb] ?? verb) + named;
+  });
+}
+
+export function remarkOn(job: JobResult, interruption: Interruption, wording: Wording): number {
+  for (const { message } of job.cells.flatMap((cell) => cell.warnings))
+    note(`Warning: ${inFlags(message, wording)}`);
+  if (job.error) note(`dbswarm: ${inFlags(job.error.message, wording)}`);
   else
     note(job.status === 'cancelled' ? `dbswarm: Job ${job.id} was cancelled.` : `Stored as job ${job.id}.`);
   return exitCodeOf(job, interruption);
+}
+
+export async function withWording<Result>(wording: Wording, work: Promise<Result>): Promise<Result> {
+  return work.catch((error) => {
+    if (error instanceof Error) error.message = inFlags(error.message, wording);
+    throw error;
+  });
 }
 
 /** They read their own arguments, in their originals' grammar. */

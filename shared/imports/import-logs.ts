@@ -1,6 +1,7 @@
 // Turns logs into the cells of a finished job.
 
 import { completeCells, UNKNOWN_GENERATOR, UNPAIRED } from '../analysis/cells/complete-cells.ts';
+import { withUnlikeWarnings } from '../analysis/comparisons/logged-pairs.ts';
 import { unsteadinessOf } from '../analysis/evidence/steadiness.ts';
 import { digest } from '../base/digest.ts';
 import { invalid } from '../base/errors.ts';
@@ -54,14 +55,21 @@ function targetsOf(runs: FiledRun[]): string[] {
 function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
   const { use, options, connections, rate, figures } = run;
   const varied = Object.entries(options).filter(([name, value]) =>
-    peers.some((peer) => peer.use === use && name in peer.options && peer.options[name] !== value),
+    peers.some(
+      (peer) =>
+        peer.use === use &&
+        peer.options.script === options.script &&
+        name in peer.options &&
+        peer.options[name] !== value,
+    ),
   );
+  const workload = use === 'http' && options.script ? `http ${options.script}` : use;
   const generator = UNKNOWN_GENERATOR;
   const activity = { version: null, status: null, cpu: null };
   const unsteady = unsteadinessOf(run.series);
   return {
     id: digest([target, digest([use, options]), connections, rate]),
-    ...{ target, workload: use, use, options, varied: Object.fromEntries(varied), connections, rate },
+    ...{ target, workload, use, options, varied: Object.fromEntries(varied), connections, rate },
     ...figures,
     ...UNPAIRED,
     optionLabels: {},
@@ -136,7 +144,7 @@ export function importLogs({ name, labels: given, files }: ImportInput): Importe
   };
   return {
     spec,
-    cells: completeCells(cells, { spec }),
+    cells: withUnlikeWarnings(completeCells(cells, { spec })),
     series: runs.map(({ series }, at) => series.map((point) => ({ cell: idOf(at), repeat: 0, ...point }))),
   };
 }

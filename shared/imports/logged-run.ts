@@ -1,3 +1,4 @@
+import { digest } from '../base/digest.ts';
 import type { Options } from '../contract/job.ts';
 import type { Figures, SeriesPoint } from '../contract/result.ts';
 import type { Warning } from '../contract/warning.ts';
@@ -75,11 +76,15 @@ export const pattern = (source: string): RegExp =>
 export const numbersIn = (text: string, form: RegExp): number[] | undefined =>
   form.exec(text)?.slice(1).map(Number);
 
-/** The lines of a log, without what terminals, web pages and Markdown add. */
+/** Tells one value from another without showing it. */
+export const withoutSecret = (value: string): string => `#${digest(value, 6)}`;
+
+/** The lines of a log, without what terminals, web pages, Markdown and East Asian keyboards add. */
 export function cleanLines(text: string): string[] {
   return text
+    .normalize('NFKC')
     .replace(/\p{Cc}\[[\d;?]*[A-Za-z]|\*\*|[\u200b\ufeff]/gu, '')
-    .replace(/&nbsp;|[\u00a0\u2007\u202f\u3000\t]/g, ' ')
+    .replace(/&nbsp;|\t/g, ' ')
     .split(/\r\n?|\n/)
     .map((line) => line.replace(/ {2,}/g, '  ').slice(0, 2000));
 }

@@ -1,57 +1,108 @@
-// What a pasted sysbench command says of its run. Nothing else of it is kept, since it may hold a password.
+// What a sysbench command in a log says of its run. Nothing else of it is kept, since it may hold a password.
 
+import { ruleAt } from '../base/input/option-rules.ts';
 import type { Options } from '../contract/job.ts';
-import { WORKLOADS } from '../workloads/catalog.ts';
-import { Flags, optionsOf, splitArguments } from './sysbench-flags.ts';
+import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
+import { baseName, UNKNOWN } from './command-lines.ts';
+import type { GivenFlag } from './flags.ts';
+import { withoutSecret } from './logged-run.ts';
+import { flagNameIn, isWord, splitArguments } from './sysbench-flags.ts';
+import {
+  flagsFor,
+  type Script,
+  type SysbenchFlags,
+  scriptCalled,
+  takeReconnects,
+  takeUnread,
+  takeWorkload,
+} from './sysbench-scripts.ts';
 
 export interface SysbenchCommand {
   use: string | undefined;
   options: Options;
+  /** Whether `randType` is only 1.0's default. */
+  assumesDistribution: boolean;
+  /** A shell variable or a configuration file may have set more. */
+  isPartlyKnown: boolean;
   address: string | null;
   /** Absent where a shell variable stood. */
   threads: number | undefined;
-  /** It has shell variables, so it may have made several runs. */
+  /** Its threads are a shell variable, so it may have made several runs. */
   isLoop: boolean;
 }
 
-function workloadOf(words: string[], flags: Map<string, string>): string | undefined {
-  const script = flags.get('test') ?? words.find((word) => /^[\w./]+$/.test(word) && /_|\.lua$/.test(word));
-  const name = script?.replace(/^.*\/|\.lua$/g, '');
-  if (name !== 'oltp') return name && /^\w{1,64}$/.test(name) ? name : undefined;
-  // 0.5's oltp.lua has the tables of 1.0, and 0.4's built-in test has its own.
-  if (script !== name) return flags.get('oltp-read-only') === 'on' ? 'oltp_read_only' : 'oltp_read_write';
-  return flags.get('oltp-test-mode') === 'nontrx' ? 'oltp_nontrx' : 'oltp_legacy';
+/** These decide what a comparison is worth, so a cell has them even at their defaults. */
+const ALWAYS_KEPT: Options = {
+  tables: 1,
+  tableSize: 10_000,
+  randType: 'special',
+  mode: undefined,
+  warehouses: undefined,
+};
+
+function optionsOf(script: Script, flags: SysbenchFlags, isPartlyKnown: boolean) {
+  const { use, with: given } = takeWorkload(script, flags);
+  const defaults = defaultOptions(workloadNamed(use));
+  const assumed = Object.entries(isPartlyKnown ? {} : ALWAYS_KEPT).filter(([name]) => name in defaults);
+  const known = Object.entries({ ...Object.fromEntries(assumed), ...given }).filter(
+    ([name, value]) => value !== undefined && (name in ALWAYS_KEPT || value !== defaults[name]),
+  );
+  return { use, options: Object.fromEntries(known), assumesDistribution: !('randType' in given) };
 }
 
-/** Undefined for anything but a `run`. */
-export function parseSysbenchCommand(text: string): SysbenchCommand | undefined {
-  const all = /\bsysbench\s+(.*)/.exec(text)?.[1]?.replace(/["'`]/g, '').split(/\s+/) ?? [];
-  const end = all.findIndex((word) => /^\d?[|>;&]/.test(word));
-  const args = (end < 0 ? all : all.slice(0, end)).map((word) => word.replace(/;$/, ''));
-  const { words, flags } = splitArguments(args);
-  if (!words.includes('run') || !args.some((arg) => /^(--|[–—]-?)\w/.test(arg))) return undefined;
-  // 0.5's name for it.
-  const tablesCount = flags.get('oltp-tables-count');
-  if (tablesCount) flags.set('tables', tablesCount);
+/** Those that may change the work, and that no option of a workload stands for. */
+function otherFlagsOf(script: Script | undefined, flags: SysbenchFlags): string {
+  const changesWork = ([name, value]: GivenFlag): boolean => {
+    const rule = flags.table.get(name);
+    if (!rule) return script?.family !== '0.5' && !/pas|pwd|user|host|port|sock|db$/.test(name);
+    return Boolean(rule.isOfScript && (!script || ruleAt(rule, value).refusal || ruleAt(rule, value).note));
+  };
+  return flags.left
+    .filter(changesWork)
+    .map(([name, value]) => `--${name}=${/^(\d{1,12}|on|off)$/.test(value) ? value : withoutSecret(value)}`)
+    .sort()
+    .join(' ');
+}
 
-  const use = workloadOf(words, flags);
-  const known = WORKLOADS.find(({ name }) => name === use)?.options.shape ?? {};
-  const typed = optionsOf(known, use, new Flags(flags, true));
-  const options = Object.entries(typed).filter(([, value]) => value !== undefined);
-  const threads = flags.get('threads') ?? flags.get('num-threads');
-  // The defaults that decide what a comparison is worth. A configuration file may have changed them.
-  const defaults = Object.entries(
-    flags.has('config-file') ? {} : { tables: 1, tableSize: 10_000, randType: 'special' },
-  );
-  const address = [flags.get('mysql-host'), flags.get('mysql-port')].filter(Boolean).join(':');
+const mayBePassword = (arg: string, before = ''): boolean =>
+  /^-p[^=]*$/.test(arg) ||
+  (/-password=$/.test(before) && !isWord(arg) && !flagNameIn(arg)?.includes('-') && !/^--\w+=/.test(arg));
+
+/** Undefined for anything but a `run`. */
+export function parseSysbenchCommand(typedArgs: string[]): SysbenchCommand | undefined {
+  const args = typedArgs.filter((arg, index) => !mayBePassword(arg, typedArgs[index - 1]));
+  const { words, flags: given } = splitArguments(args);
+  const typed =
+    new Map(given).get('test') ??
+    words.find((word) => word !== 'run' && (isWord(word) || /^[\w./]+_\w+$/.test(word)));
+  const script = typed === undefined ? undefined : scriptCalled(typed, given);
+  if (!words.includes('run') || !(script || given.length)) return undefined;
+
+  const flags = flagsFor(script, given, true);
+  if (script) takeUnread(script, flags);
+  const isPartlyKnown = Boolean(flags.nameOf('configFile')) || args.some((arg) => arg.startsWith(UNKNOWN));
+  const ownName = /^\w{1,64}(?=\.lua$)|^\w{1,32}_\w{1,32}$/.exec(baseName(typed ?? ''))?.[0];
+  const { use, options, assumesDistribution } = script
+    ? optionsOf(script, flags, isPartlyKnown)
+    : { use: ownName, options: {}, assumesDistribution: false };
+  const [reconnectEvery, otherFlags] = [takeReconnects(flags), otherFlagsOf(script, flags)];
+  const threads = flags.take('threads');
+  const address = [flags.take('hosts'), flags.take('ports')].filter(Boolean).join(':');
   return {
     use,
-    options: Object.fromEntries([
-      ...defaults.filter(([name]) => name in known && !(name in typed)),
+    options: {
       ...options,
-    ]),
+      // dbswarm's workload of that name does other work.
+      ...(script?.family === 'tpcc' && { script: 'tpcc.lua' }),
+      ...(reconnectEvery && { reconnectEvery }),
+      ...(otherFlags && { otherFlags }),
+    },
+    assumesDistribution,
+    isPartlyKnown:
+      isPartlyKnown ||
+      given.some(([name, value]) => flags.table.get(name)?.isOfScript && value.includes(UNKNOWN)),
     address: /^[\w.:-]+$/.test(address) ? address : null,
     threads: Number(threads) || undefined,
-    isLoop: threads?.startsWith('$') ?? false,
+    isLoop: threads?.includes(UNKNOWN) ?? false,
   };
 }

@@ -1,11 +1,16 @@
 // Reads what wrk and wrk2 print, from among whatever else a file holds.
-import { parseDurationMs, parseNumber } from '../base/input/quantities.ts';
+import { isDeepStrictEqual } from 'node:util';
+import { parseDurationMs } from '../base/input/quantities.ts';
 import { plural } from '../base/text/format.ts';
 import type { Warning } from '../contract/warning.ts';
 import { sum } from '../stats/estimate.ts';
 import type { LatencyMs } from '../stats/latency.ts';
+import { commandsIn } from './command-lines.ts';
 import type { LoggedRun, Skipped } from './logged-run.ts';
 import { NO_FIGURES, NO_LATENCY, numbersIn, pattern, percentile } from './logged-run.ts';
+import { attribute, type StageReader, type Stretch, stretchesOf } from './stretches.ts';
+import { parseWrkCommand, placeOf, type WrkCommand } from './wrk-command.ts';
+import { WRK } from './wrk-flags.ts';
 
 const TIME = '([\\d.]+(?:us|ms|s|m|h))\\b';
 const START = /Running \d+\w test @ [<[]?(https?:\/\/[^\s>\]]+)?/;
@@ -16,31 +21,14 @@ const RATE = pattern('Requests/sec: #');
 /** The order in which a run prints. A line from an earlier stage begins the next run. */
 const STAGES = [START, FLEET, STATS, TOTAL, RATE];
 
-interface Stretch {
-  line: number;
-  stage: number;
-  lines: string[];
-  command: string;
-}
+const stageOf: StageReader = (text, reached = Infinity) => {
+  const stage = STAGES.findIndex((form) => form.test(text));
+  return stage < 0 ? undefined : { stage, goesOn: stage > reached };
+};
 
-function stretchesOf(lines: string[]): Stretch[] {
-  const stretches: Stretch[] = [];
-  let command = '';
-  for (const [index, text] of lines.entries()) {
-    if (/\bwrk2?\s+.*-[tcdR]/.test(text)) command = text;
-    const stage = STAGES.findIndex((form) => form.test(text));
-    const current = stretches.at(-1);
-    if (current && stage > current.stage) current.stage = stage;
-    else if (stage >= 0) {
-      stretches.push({ line: index + 1, stage, lines: [], command });
-      command = '';
-    }
-    const open = stretches.at(-1);
-    // Requests/sec is the last figure that is read, and what follows may be prose.
-    if (open && (stage >= 0 || STAGES[open.stage] !== RATE)) open.lines.push(text);
-  }
-  return stretches;
-}
+/** Requests/sec is the last figure that is read, and what follows may be prose. */
+const textOf = ({ lines }: Stretch<WrkCommand>): string =>
+  lines.slice(0, lines.findIndex((line) => RATE.test(line)) + 1 || undefined).join('\n');
 
 const toMs = (time = ''): number | undefined => parseDurationMs(time) || undefined;
 
@@ -54,23 +42,20 @@ function latencyOf(text: string): LatencyMs {
   return Object.assign({ ...NO_LATENCY, mean: toMs(mean) ?? null, max: toMs(max) ?? null }, ...ranks);
 }
 
-function placeOf(text: string): Pick<LoggedRun, 'options' | 'address'> {
-  const typed = START.exec(text)?.[1] ?? '';
-  if (!URL.canParse(typed)) return { options: {}, address: null };
-  const { host, pathname, search } = new URL(typed);
-  const query = search.replace(
-    /([?&][^=&]*(?:token|key|secret|pass|pwd|sig|auth|session)[^=&]*=)[^&]*/gi,
-    '$1***',
+function matches(text: string, { place, connections }: WrkCommand): boolean {
+  const [ranPlace, ranConnections] = [placeOf(START.exec(text)?.[1] ?? ''), numbersIn(text, FLEET)?.[0]];
+  // A shell cuts a URL that is not in quotes at its first &.
+  const [asked, ran] = [place, ranPlace].map((some) => some && [some.address, some.path.split('?')[0]]);
+  return (
+    (!asked || !ran || isDeepStrictEqual(asked, ran)) &&
+    (connections ?? ranConnections) === (ranConnections ?? connections)
   );
-  return { options: { path: pathname + query }, address: host };
 }
 
-function runOf({ line, lines, command }: Stretch): LoggedRun | Skipped | undefined {
-  const text = lines.join('\n');
+function runOf(stretch: Stretch<WrkCommand>, command: WrkCommand | undefined): LoggedRun | Skipped {
+  const [{ line }, text] = [stretch, textOf(stretch)];
   const [, replies, time] = TOTAL.exec(text) ?? [];
   const [repliesPerSecond] = numbersIn(text, RATE) ?? [];
-  // One line quoted in prose is no run.
-  if (STAGES.filter((form) => form.test(text)).length < 2) return undefined;
   if (replies === undefined || repliesPerSecond === undefined)
     return {
       line,
@@ -78,10 +63,9 @@ function runOf({ line, lines, command }: Stretch): LoggedRun | Skipped | undefin
     };
 
   const [refused = 0] = numbersIn(text, pattern('Non-2xx or 3xx responses: #')) ?? [];
-  const sockets = ['connect', 'read', 'write', 'timeout'].map((kind): [string, number] => [
-    kind,
-    numbersIn(text, pattern(`Socket errors:[^\\n]*${kind} #`))?.[0] ?? 0,
-  ]);
+  const socketErrors = (kind: string): number =>
+    numbersIn(text, pattern(`Socket errors:[^\\n]*${kind} #`))?.[0] ?? 0;
+  const sockets = ['connect', 'read', 'write'].map((kind) => [kind, socketErrors(kind)] as const);
   const byCode = Object.fromEntries(
     [['4xx_or_5xx', refused] as const, ...sockets].filter(([, count]) => count),
   );
@@ -94,16 +78,22 @@ function runOf({ line, lines, command }: Stretch): LoggedRun | Skipped | undefin
     : Number((Number(replies) / repliesPerSecond).toFixed(2));
   const failure: Warning = {
     code: 'errors',
-    message: `wrk counted ${plural(errors, 'error')}. Throughput here counts successes only, but wrk's latencies include failed replies and leave out those that timed out.`,
+    message: `wrk counted ${plural(errors, 'error')}. Throughput here counts successes only, but wrk's latencies include failed replies.`,
   };
-  const [, rate = ''] = /\s(?:-R\s*|--rate[= ])(\w+)/.exec(command) ?? [];
+  // wrk does not give up at its timeout, so these are among its requests already.
+  const late: Warning = {
+    code: 'late_replies',
+    message: `wrk counted ${plural(socketErrors('timeout'), 'timeout')} among ${plural(Number(replies), 'request')}. Those were late, and are no errors. wrk may leave them out of its latencies, which are then too low.`,
+  };
+  const place = placeOf(START.exec(text)?.[1] ?? '') ?? command?.place;
   return {
     tool: /HdrHistogram|Thread calibration/.test(text) ? 'wrk2' : 'wrk',
     line,
     use: 'http',
-    ...placeOf(text),
-    connections: numbersIn(text, FLEET)?.[0] ?? null,
-    rate: parseNumber(rate) ?? null,
+    options: { ...(place && { path: place.path }), ...command?.options },
+    address: place?.address ?? null,
+    connections: numbersIn(text, FLEET)?.[0] ?? command?.connections ?? null,
+    rate: command?.rate ?? null,
     figures: {
       ...NO_FIGURES,
       ...{ seconds, events, errors: { total: errors, byCode }, errorRate: errors / (events + errors) },
@@ -111,9 +101,21 @@ function runOf({ line, lines, command }: Stretch): LoggedRun | Skipped | undefin
       latencyMs: latencyOf(text),
     },
     series: [],
-    warnings: errors ? [failure] : [],
+    warnings: [...(errors ? [failure] : []), ...(socketErrors('timeout') ? [late] : [])],
   };
 }
 
-export const readWrk = (lines: string[]): (LoggedRun | Skipped)[] =>
-  stretchesOf(lines).flatMap((stretch) => runOf(stretch) ?? []);
+export function readWrk(lines: string[]): (LoggedRun | Skipped)[] {
+  const commands = commandsIn(lines, WRK).flatMap(({ line, args }) => {
+    const command = parseWrkCommand(args);
+    return command ? { line, command } : [];
+  });
+  // One line quoted in prose is no run.
+  const runs = stretchesOf(lines, commands, stageOf)
+    .map((stretch) => ({ stretch, text: textOf(stretch) }))
+    .filter(({ text }) => STAGES.filter((form) => form.test(text)).length > 1);
+  const attributions = attribute(
+    runs.map(({ stretch, text }) => ({ stretch, matches: (command: WrkCommand) => matches(text, command) })),
+  );
+  return runs.map(({ stretch }, at) => runOf(stretch, attributions[at]?.command));
+}

@@ -8,17 +8,24 @@ import { cellName } from '../planning/factors.ts';
 import type { LatencyMs } from '../stats/latency.ts';
 
 export interface SysbenchLayout {
-  /** 0.4's layout, not 1.0's. */
-  isLegacy: boolean;
+  version: '0.4' | '0.5' | '1.0';
   /** 0 leaves it out. */
   percentile: number;
+  /** The nearest that the series has. */
+  intervalPercentile: number;
   hasHistogram: boolean;
   hasIntervals: boolean;
 }
 
 type Known = number | null | undefined;
 
-const USUAL: SysbenchLayout = { isLegacy: false, percentile: 95, hasHistogram: false, hasIntervals: true };
+const USUAL: SysbenchLayout = {
+  version: '1.0',
+  percentile: 95,
+  intervalPercentile: 95,
+  hasHistogram: false,
+  hasIntervals: true,
+};
 
 /** An unknown figure must not pass for zero. */
 const fixed = (value: Known, digits = 2): string =>
@@ -35,14 +42,18 @@ function percentileOf(latencyMs: LatencyMs, percent: number, spread?: Spread | n
   return exact ?? (spread && percentileFrom(spread, percent));
 }
 
+const BANNERS = {
+  '0.4': '0.4.12:  multi-threaded system evaluation benchmark',
+  '0.5': '0.5:  multi-threaded system evaluation benchmark',
+  '1.0': '1.0.20',
+};
+
 export function sysbenchHeader(
   run: { threads: Known; rate?: Known; intervalSeconds?: Known },
-  { isLegacy }: SysbenchLayout,
+  { version }: SysbenchLayout,
 ): string {
   return [
-    isLegacy
-      ? `sysbench 0.4.12:  multi-threaded system evaluation benchmark (dbswarm ${VERSION})`
-      : `sysbench 1.0.20 (dbswarm ${VERSION})`,
+    `sysbench ${BANNERS[version]} (dbswarm ${VERSION})`,
     '',
     'Running the test with following options:',
     `Number of threads: ${fixed(run.threads, 0)}`,
@@ -54,17 +65,29 @@ export function sysbenchHeader(
   ].join('\n');
 }
 
-export function intervalLine(point: SeriesPoint, threads: Known, { percentile }: SysbenchLayout): string {
+export function intervalLine(
+  point: SeriesPoint,
+  threads: Known,
+  { version, intervalPercentile: percentile }: SysbenchLayout,
+): string {
   const rate = (count: Known): string => fixed(over(count, point.seconds));
   const { read, write, other } = point.queries ?? {};
   // sysbench prints 0.00 for an interval with no events, and parsers expect a number.
   const latency = fixed(
     percentile && point.events !== 0 ? percentileOf(point.latencyMs, percentile) : (point.latencyMs.max ?? 0),
   );
+  const errors = rate(sum(point.errors, point.retries));
+  if (version === '0.5') {
+    return [
+      `[${String(point.endSeconds).padStart(4)}s] threads: ${fixed(threads, 0)}, tps: ${fixed(point.tps)}`,
+      `reads: ${rate(read)}, writes: ${rate(write)}, response time: ${latency}ms (${percentile}%)`,
+      `errors: ${errors}, reconnects: ${rate(point.reconnects).padStart(5)}`,
+    ].join(', ');
+  }
   return [
     `[ ${point.endSeconds}s ] thds: ${fixed(threads, 0)} tps: ${fixed(point.tps)} qps: ${fixed(point.qps)}`,
     `(r/w/o: ${rate(read)}/${rate(write)}/${rate(other)}) lat (ms,${percentile}%): ${percentile ? latency : '0.00'}`,
-    `err/s: ${rate(sum(point.errors, point.retries))} reconn/s: ${rate(point.reconnects)}`,
+    `err/s: ${errors} reconn/s: ${rate(point.reconnects)}`,
   ].join(' ');
 }
 
@@ -84,8 +107,9 @@ function histogram({ buckets }: Spread): string[] {
 
 export function sysbenchSummary(
   cell: CellResult,
-  { isLegacy, percentile, hasHistogram }: SysbenchLayout,
+  { version, percentile, hasHistogram }: SysbenchLayout,
 ): string {
+  const [isLegacy, is04] = [version !== '1.0', version === '0.4'];
   const { seconds, events, latencyMs, spread } = cell;
   const { read, write, other, total } = cell.queries ?? {};
   const row = (label: string, value: string): string => `    ${label}:`.padEnd(41) + value;
@@ -118,21 +142,26 @@ export function sysbenchSummary(
       ? timed(label, percentileOf(latencyMs, percentile, spread))
       : '         percentile stats:               disabled',
   ];
+  const mishaps = [
+    counted('ignored errors', sum(cell.errors.total, cell.retries)),
+    counted('reconnects', cell.reconnects),
+  ];
   const body = isLegacy
     ? [
         [
           'OLTP test statistics:',
           ...queries,
           counted('transactions', events, cell.tps),
-          counted('deadlocks', cell.retries),
+          ...(is04 ? [counted('deadlocks', cell.retries)] : []),
           counted('read/write requests', sum(read, write)),
           counted('other operations', other),
+          ...(is04 ? [] : mishaps),
         ],
         [
-          'Test execution summary:',
+          is04 ? 'Test execution summary:' : 'General statistics:',
           ...totals,
-          row('total time taken by event execution', fixed(over(sumMs, 1000), 4)),
-          '    per-request statistics:',
+          row('total time taken by event execution', fixed(over(sumMs, 1000), 4) + (is04 ? '' : 's')),
+          is04 ? '    per-request statistics:' : '    response time:',
           ...latencies,
         ],
       ]
@@ -142,8 +171,7 @@ export function sysbenchSummary(
           ...queries,
           counted('transactions', events, cell.tps),
           counted('queries', total, cell.qps),
-          counted('ignored errors', sum(cell.errors.total, cell.retries)),
-          counted('reconnects', cell.reconnects),
+          ...mishaps,
         ],
         ['General statistics:', ...totals],
         ['Latency (ms):', ...latencies, timed('sum', sumMs)],

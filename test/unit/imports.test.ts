@@ -33,6 +33,7 @@ describe('a sysbench 1.0 log', () => {
     ['line numbers', (text) => eachLine(text, (line) => `17 ${line}`)],
     ['blank lines between all', (text) => text.replaceAll('\n', '\r\n\r\n')],
     ['collapsed and no-break spaces', (text) => text.replace(/ +/g, '\u00a0')],
+    ['full-width colons and brackets', (text) => text.replaceAll(':', '：').replaceAll('(', '（')],
     ['colours', (text) => eachLine(text, (line) => `\x1b[32m${line.replace(/: +/, ': \x1b[1m')}\x1b[0m`)],
     [
       'prose around it',
@@ -91,9 +92,9 @@ describe('a sysbench 1.0 log', () => {
   it('does not join the start of one run to the summary of another, across a command', () => {
     const [start, summary] = SYSBENCH.split(/(?=SQL statistics)/);
     const { cells, series } = imported({
-      'run.txt': `${start}$ sysbench oltp_read_only --threads=9 run\n${summary}`,
+      'run.txt': `${start}$ sysbench oltp_read_write --threads=9 run\n${summary}`,
     });
-    expect([cells[0].use, cells[0].connections, series]).toEqual(['oltp_read_only', 9, [[]]]);
+    expect([cells[0].use, cells[0].connections, series]).toEqual(['oltp_read_write', 9, [[]]]);
   });
 
   it('refuses numbers that were retyped with commas', () => {
@@ -104,9 +105,9 @@ describe('a sysbench 1.0 log', () => {
 
 describe('notes with sysbench 0.4 runs', () => {
   it('name the workload that dbswarm sysbench would run for the same command', () => {
-    const command = '$ sysbench --test=oltp --oltp-test-mode=simple --oltp-dist-type=uniform run';
+    const command = '$ sysbench --test=oltp --oltp-test-mode=complex --oltp-dist-type=uniform run';
     expect(cellsOf(`${command}\n${SYSBENCH}`)).toMatchObject([
-      { use: 'oltp_legacy', options: { mode: 'simple', randType: 'uniform' } },
+      { use: 'oltp_legacy', options: { mode: 'complex', randType: 'uniform' } },
     ]);
   });
 
@@ -162,7 +163,7 @@ Running 2m test @ http://u:hunter2@app/x?token=hunter2&id=3
 Requests/sec:   1000.00`);
     expect(cell).toMatchObject({
       ...{ rate: 1000, seconds: 120.1, tps: 1000, options: { path: '/x?token=***&id=3' } },
-      errors: { total: 7, byCode: { read: 2, timeout: 5 } },
+      errors: { total: 2, byCode: { read: 2 } },
       latencyMs: { min: null, mean: 1500, p50: 0.85, p95: null, p999: 2500, max: 66_000 },
     });
     expect(JSON.stringify(cell)).not.toContain('hunter2');

@@ -1,10 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { inFlags } from '../../cli/compat/pasted-job.ts';
 import { parseCommandLine } from '../../cli/compat/sysbench/command-line.ts';
 import { translate } from '../../cli/compat/sysbench/translate.ts';
+import { wordingOf } from '../../cli/compat/sysbench/wording.ts';
 import { parseCommandLine as parseWrk } from '../../cli/compat/wrk/command-line.ts';
 import { DbswarmError } from '../../shared/base/errors.ts';
+import { commandsIn } from '../../shared/imports/command-lines.ts';
 import { parseSysbenchCommand } from '../../shared/imports/sysbench-command.ts';
+import { SYSBENCH } from '../../shared/imports/sysbench-flags.ts';
 import { SEEDED } from '../support/bytes.ts';
 
 const sysbench = (line: string) => translate(parseCommandLine(line.split(' ')));
@@ -44,31 +48,139 @@ describe('a sysbench command line', () => {
     });
   });
 
-  it('takes a list of hosts as shards, and a password as it is', () => {
-    expect(sysbench('oltp_insert --mysql-host=a,b --mysql-password=50%40=x run').target).toMatchObject({
-      shards: ['b:3306'],
-      password: '50%40=x',
+  it.each([
+    ['$ sudo time /opt/sysbench/bin/sysbench oltp_insert --threads=2 run\r'.split(' ')],
+    [["db$ sysbench oltp_insert \\\n  --mysql-password='a b#c' --threads=2 run | tee out"]],
+    [['./oltp_insert.lua', '--time=5\u00a0--threads=2', 'run']],
+  ])('is read with what a paste brings along: %j', (args) => {
+    expect(translate(parseCommandLine(args))).toMatchObject({
+      workload: { use: 'oltp_insert' },
+      job: { connections: 2 },
     });
   });
 
-  it("says when one of sysbench's common options does not apply", () => {
-    expect(sysbench('oltp_point_select --range-size=5 run').notes).toEqual([
-      expect.stringContaining('--range-size has no effect'),
-    ]);
+  it("lets 1.0's deprecated flags overrule the new ones, unless they are at their defaults", () => {
+    const { job } = sysbench(
+      'oltp_insert --max-time=0 --max-requests=5 --events=7 --threads=4 --num-threads=1 run',
+    );
+    expect(job).toMatchObject({ duration: 10, events: 5, connections: 4 });
   });
+
+  it('takes a list of hosts as shards, as far as the threads reach, and a password as it is', () => {
+    const line = 'oltp_insert --mysql-host=a,b --mysql-password=50%40=x';
+    for (const rest of ['prepare', '--threads=2 run'])
+      expect(sysbench(`${line} ${rest}`).target).toMatchObject({ shards: ['b:3306'], password: '50%40=x' });
+    expect(sysbench(`${line} run`).target.shards).toBeUndefined();
+  });
+
+  it('uses a socket where its version would', () => {
+    const flags = '--mysql-host=db --mysql-socket=/run/s run';
+    expect(sysbench(`oltp_insert ${flags}`).target.url).toMatch(/\?socket=%2Frun%2Fs$/);
+    expect(sysbench(`--test=oltp ${flags}`).target.url).toBe('mysql://sbtest@db:3306/sbtest');
+  });
+
+  it.each([
+    [
+      '/usr/share/oltp_legacy/oltp.lua --oltp-tables-count=2',
+      'oltp_read_write',
+      { tables: 2 },
+      10,
+      undefined,
+    ],
+    ['--test=tests/db/oltp.lua --oltp-read-only=on --max-time=9', 'oltp_read_only', {}, 9, 10_000],
+    ['--test=select.lua --max-time=9 --max-requests=0', 'oltp_point_select', { column: 'pad' }, 9, undefined],
+    ['update_index.lua --oltp-dist-type=uniform --tables=9', 'oltp_update_index', {}, 10, undefined],
+  ])("runs 0.5's script for %s", (line, use, options, duration, events) => {
+    const { workload, job } = sysbench(`${line} run`);
+    expect(workload).toEqual({
+      use,
+      with: { legacyLua: true, dbPsMode: 'disable', randType: 'special', ...options },
+    });
+    expect(job).toMatchObject({ duration, events });
+  });
+
+  it.each([
+    ['oltp_common prepare', 'prepare'],
+    ['oltp_read_only warmup', 'prewarm'],
+    ['--test=parallel_prepare.lua run', 'prepare'],
+  ])('%s is the command %s', (line, command) =>
+    expect(parseCommandLine(line.split(' ')).command).toBe(command),
+  );
+
+  it("runs sysbench-tpcc's line as tpcc, and says what differs", () => {
+    expect(sysbench('./tpcc.lua --scale=3 --tables=2 --trx_level=RC --use_fk=0 run')).toMatchObject({
+      workload: { use: 'tpcc', with: { warehouses: 6, isolation: 'read-committed', allWarehouses: true } },
+      notes: [expect.stringMatching(/6 warehouses.*do not compare/)],
+    });
+  });
+
+  it.each([
+    ['oltp_insert --reconnect=5', 5],
+    ['oltp_insert --reconnect=0', undefined],
+    ['--test=oltp --oltp-reconnect-mode=transaction', 1],
+    ['oltp.lua --oltp-reconnect-mode=transaction', undefined],
+  ])('reconnects as %s does', (line, every) =>
+    expect(sysbench(`${line} run`).job.reconnectEvery).toBe(every),
+  );
+
+  it.each([
+    '--thread-init-timeout=300 --thread-stack-size=1M --luajit-cmd=off --rand-type=uniform',
+    '--table-size=0 --forced-shutdown=1 --mysql-ignore-errors=all --mysql-compression=off --debug=off',
+    '--db-driver=mysql --pgsql-host=x --mysql-port= --mysql-ssl=off --mysql-ssl-ca=a.pem --rand-type=special',
+    '--events=99999999999999 --create_table_options=ROW_FORMAT=COMPACT --rand-type=uniform',
+  ])('takes in silence what changes nothing: %s', (flags) =>
+    expect(sysbench(`oltp_insert ${flags} run`).notes).toEqual([]),
+  );
+
+  it.each([
+    ['oltp_point_select --range-size=5', /--range-size has no effect/],
+    ['oltp.lua --oltp-test-mode=simple', /--oltp-test-mode has no effect on the scripts of sysbench 0.5/],
+    ['oltp_insert --verbosity=5', /--verbosity=5 is ignored/],
+    ['oltp_insert --time=0', /until you stop it with Ctrl-C, or for 24h/],
+    ['oltp_insert --warmup-time=5', /1\.1, whose ids are uniform/],
+    ['oltp_insert --percentile=98 --report-interval=1', /Interval lines give percentile 99/],
+  ])('says what differs: %s', (line, message) =>
+    expect(sysbench(`${line} run`).notes).toEqual([expect.stringMatching(message)]),
+  );
 
   it.each([
     ['./mine.lua run', /runs no Lua.*sql workload/],
     ['cpu run', /loads no database/],
-    ['tests/db/oltp.lua run', /Use oltp_read_write/],
+    ['oltp_common run', /such as oltp_read_write/],
+    ['oltp_read_wirte run', /Did you mean "oltp_read_write"/],
     ['oltp_insert --db-driver=pgsql run', /--db-driver=pgsql cannot be honoured/],
-    ['oltp_insert --mysql-socket=/tmp/s run', /use --mysql-host/],
+    ['oltp_insert --pgsql-host=db run', /--pgsql-host cannot be honoured/],
+    ['oltp_insert --mysql-host=db:3307 run', /goes in --mysql-port/],
+    ['oltp_insert --mysql-ssl=preferred run', /--mysql-ssl must be/],
+    ['oltp_insert --create_table_options=x prepare', /--create-table-options cannot be honoured/],
+    ['oltp_read_write --oltp-read-only=on run', /not a flag of oltp_read_write/],
+    ['--test=oltp --oltp-user-delay-max=5 run', /Use --rate/],
     ['oltp_insert --thread=4 run', /Did you mean "--threads"/],
     ['oltp_insert --threads=many run', /--threads must be a whole number/],
-    ['oltp_insert --time=0 run', /would never end/],
-    ['oltp_insert prewarm', /--warmup-time/],
     ['oltp_insert', /one command/],
   ])('is refused by name: %s', (line, message) => expect(() => sysbench(line)).toThrow(message));
+
+  it.each([
+    '--mysql-password= hunter2 oltp_insert run',
+    'oltp_insert --mysql-password= --hunter2 run',
+    '--mysql-password=my hunter2 oltp_insert run',
+    '--mysql-password = hunter2 oltp_insert run',
+    '--mysql-password:hunter2 oltp_insert run',
+    '--mysql-pasword=hunter2 oltp_insert run',
+    '-phunter2 oltp_insert run',
+  ])('is refused without its password: %s', (line) => {
+    expect(() => sysbench(line)).toThrow(DbswarmError);
+    expect(() => sysbench(line)).not.toThrow(/hunter2/);
+  });
+
+  it.each([
+    ['oltp_insert', 'Lower connections, raise max_connections.', 'Lower --threads, raise max_connections.'],
+    ['--test=oltp', 'Lower the rate, or add connections.', 'Lower --tx-rate, or raise --num-threads.'],
+    ['oltp_insert', 'Lower workers or duration.', 'Lower --workers or --time.'],
+    ['oltp_insert', 'Add an index, or use fewer connections.', 'Add an index, or lower --threads.'],
+  ])('gets advice in its own flags: %s, %s', (script, said, meant) =>
+    expect(inFlags(said, wordingOf(sysbench(`${script} run`)))).toBe(meant),
+  );
 });
 
 describe('a wrk command line', () => {
@@ -85,9 +197,37 @@ describe('a wrk command line', () => {
     });
   });
 
+  it('takes the start of a long flag, and headers that are empty or give no length', () => {
+    const args = [
+      './wrk',
+      '--conn',
+      '4',
+      '--lat',
+      '-H',
+      'X-Empty: ',
+      '-H',
+      'Content-Length: 0',
+      'http://127.0.0.1/',
+    ];
+    expect(parseWrk(args)).toMatchObject({
+      ...{ connections: 4, showsLatency: true, notes: [] },
+      headers: { 'X-Empty': '', 'Content-Length': '0' },
+    });
+  });
+
+  it.each([
+    ['-t12 -c400', /opens 396/],
+    ['-HAccept:x', /wrk drops -H Accept/],
+  ])('says what differs: %s', (flags, message) =>
+    expect(wrk(`${flags} http://127.0.0.1/`).notes).toEqual([expect.stringMatching(message)]),
+  );
+
   it.each([
     ['-s post.lua http://127.0.0.1/', /runs no Lua.*http workload/],
     ['-x http://127.0.0.1/', /-x is not a flag/],
+    ['-r 10k http://127.0.0.1/', /--requests cannot be honoured. Use -d/],
+    ['-HContent-Length:5 http://127.0.0.1/', /^-H Content-Length is set by dbswarm/],
+    ['http://127.0.0.1/ -c', /--connections must be/],
     ['-c10', /one URL/],
   ])('is refused by name: %s', (line, message) => expect(() => wrk(line)).toThrow(message));
 });
@@ -127,27 +267,46 @@ it('any command line is either understood or refused with a sentence', () => {
 });
 
 describe("a log's sysbench command", () => {
+  const logged = (text: string) =>
+    commandsIn(text.split('\n'), SYSBENCH).flatMap(({ args }) => parseSysbenchCommand(args) ?? []);
+
   it.each([
-    'oltp_read_only --table_size=500 --tables=2 --threads=8 --rand-type=uniform run',
-    '--test=oltp_read_only.lua –table-size=500 --tables 2 --threads 8 --rand-type uniform run',
-  ])('is read as dbswarm sysbench reads it: %s', (line) => {
-    const { workload, job } = sysbench(line);
-    expect(parseSysbenchCommand(`$ sysbench ${line}`)).toMatchObject({
-      use: workload.use,
-      options: workload.with,
-      threads: job.connections,
-    });
+    '$ sysbench oltp_read_only --table_size=500 --tables=2 --threads=8 --rand-type=uniform run',
+    'sysbench --test=oltp_read_only.lua –table-size=500 --tables 2 --threads 8 --rand-type uniform run',
+    `root@db:/opt/sysbench # ./sysbench oltp_read_only --mysql-password='a --tables=9; b' \\
+     >  --table-size="500" --tables=2 --threads=8 \\
+
+     --rand-type=uniform run 2>&1 | tee out.log`,
+    'Then `/usr/share/sysbench/oltp_read_only.lua --mysql-password=a#b --table-size=500 --tables=2 --threads=8 --rand-type=uniform run` gave:',
+    'sysbench oltp_common prepare && sysbench oltp_read_only --mysql-db=<db> --table-size=500\n --tables=2 --threads=8 --rand-type=uniform\n run',
+    'PS> sysbench.exe C:\\sb\\oltp_read_only.lua --table-size=500 --tables=2 `\n--threads=8 --rand-type=uniform --point-selects=10 run',
+  ])('is read as a shell and dbswarm sysbench read it: %s', (text) => {
+    const { workload, job } = sysbench(
+      'oltp_read_only --table-size=500 --tables=2 --threads=8 --rand-type=uniform run',
+    );
+    const [command, ...others] = logged(text);
+    expect([command.use, command.options, command.threads, others]).toEqual([
+      workload.use,
+      workload.with,
+      job.connections,
+      [],
+    ]);
   });
 
   it("leaves out what a shell variable set, and knows 0.5's flags", () => {
-    const line =
-      'sysbench --test=db/oltp.lua --oltp-tables-count=4 --oltp-table-size=$N --num-threads=$T run';
-    expect(parseSysbenchCommand(line)).toStrictEqual({
-      use: 'oltp_read_write',
-      options: { randType: 'special', tables: 4 },
-      address: null,
-      threads: undefined,
-      isLoop: true,
-    });
+    const [command] = logged(
+      'sysbench --test=db/oltp.lua --oltp-tables-count=4 --oltp-table-size=$N --num-threads=$(nproc) run',
+    );
+    expect(command).toMatchObject({ use: 'oltp_read_write', threads: undefined, isLoop: true });
+    expect(command.options).toEqual({ randType: 'special', tables: 4, legacyLua: true, dbPsMode: 'disable' });
+    expect(logged('sysbench $COMMON oltp_read_only --tables=3 run')[0].options).toEqual({ tables: 3 });
   });
+
+  it.each(['--mysql-password= hunter_2', '-phunter_2', '--token=hunter_2'])(
+    'keeps no secret from %s',
+    (flag) =>
+      expect(JSON.stringify(logged(`sysbench ${flag} ./mine.lua --threads=2 run`))).toMatch(
+        /^(?!.*hunter).*"use":"mine"/,
+      ),
+  );
 });

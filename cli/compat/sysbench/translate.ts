@@ -1,29 +1,33 @@
 // From sysbench's flags to a target and a job.
 
-import type * as z from 'zod';
 import type { Job } from '../../../api/client/client.ts';
 import { invalid } from '../../../shared/base/errors.ts';
-import { commaListOf, decimal, oneOf, text, toggle, whole } from '../../../shared/base/input/fields.ts';
+import { decimal, toggle, whole } from '../../../shared/base/input/fields.ts';
+import { formatDuration, plural } from '../../../shared/base/text/format.ts';
 import { LIMITS } from '../../../shared/contract/limits.ts';
-import { addressOf } from '../../../shared/contract/targets/address.ts';
-import type { TlsMode } from '../../../shared/contract/targets/target.ts';
+import { SYSBENCH_FLAGS } from '../../../shared/imports/sysbench-flags.ts';
 import {
-  dashed,
-  Flags,
-  LEGACY_SCRIPT,
-  optionsOf,
-  spellingsOf,
-} from '../../../shared/imports/sysbench-flags.ts';
+  flagsFor,
+  type Script,
+  type ScriptWorkload,
+  type SysbenchFlags,
+  takeReconnects,
+  takeUnread,
+  takeWorkload,
+} from '../../../shared/imports/sysbench-scripts.ts';
 import type { SysbenchLayout } from '../../../shared/reports/sysbench-report.ts';
 import { workloadNamed } from '../../../shared/workloads/catalog.ts';
-import { type CommandLine, refuseRest } from './command-line.ts';
+import { applyRules } from '../flag-rules.ts';
+import type { CommandLine } from './command-line.ts';
+import { type Server, takeTarget } from './server-flags.ts';
 
 export interface SysbenchRun {
+  script: Script;
   /** A registered target's name, or what to register. */
-  target: string | { url: string; password: string; shards?: string[]; tlsMode?: TlsMode; caFile?: string };
-  workload: { use: string; with: Record<string, unknown> };
+  target: string | Server;
+  workload: ScriptWorkload;
   job: Omit<Job, 'targets' | 'workloads'>;
-  /** It ends by `events` alone, so its duration is only a bound. */
+  /** It has no --time, so its duration is only a bound. */
   isUntimed: boolean;
   layout: SysbenchLayout;
   json: boolean;
@@ -33,101 +37,112 @@ export interface SysbenchRun {
 
 /** The percentiles that the series has. */
 const INTERVAL_PERCENTILES = [0, 50, 75, 90, 95, 99, 100];
-/** The most that one-second intervals allow. */
-const UNTIMED_SECONDS = LIMITS.intervals;
+const MOST_EVENTS = 1e12;
+const TPCC_DIFFERENCES =
+  "It follows the specification, so its figures do not compare with tpcc.lua's: it has one set of tables of its own, with no foreign keys, a mix of 45/43/4/4/4, and a deliberate rollback is no error.";
 
-function targetOf(flags: Flags): SysbenchRun['target'] {
-  const named = flags.take('target');
-  if (named) return named;
-  const hosts = flags.parse(commaListOf(text(255), 32), 'mysql-host') ?? ['localhost'];
-  const ports = flags.parse(commaListOf(whole(1, 65_535), 32), 'mysql-port') ?? [3306];
-  const [first, ...shards] = hosts.flatMap((host) => ports.map((port) => addressOf({ host, port })));
-  const [user, database] = ['mysql-user', 'mysql-db'].map((name) =>
-    encodeURIComponent(flags.take(name) ?? 'sbtest'),
-  );
-  const ssl = flags.take('mysql-ssl')?.toLowerCase().replace('_', '-');
-  return {
-    url: `mysql://${user}@${first}/${database}`,
-    password: flags.take('mysql-password') ?? '',
-    shards: shards.length ? shards : undefined,
-    // The service checks it.
-    tlsMode: ssl === 'on' ? 'required' : ssl === 'off' ? 'disabled' : (ssl as TlsMode),
-    caFile: flags.take('mysql-ssl-ca'),
-  };
-}
-
-function workloadOf(script: string, flags: Flags, notes: string[]): SysbenchRun['workload'] {
-  let use = script;
-  const options: Record<string, unknown> = {};
-  if (script === LEGACY_SCRIPT) {
-    const mode = flags.parse(oneOf(['complex', 'simple', 'nontrx']), 'oltp-test-mode') ?? 'complex';
-    use = mode === 'nontrx' ? 'oltp_nontrx' : 'oltp_legacy';
-    const nontrxMode = flags.parse(
-      workloadNamed('oltp_nontrx').options.shape.mode as z.ZodType,
-      'oltp-nontrx-mode',
+function workloadOf({ script, command, flags: given }: CommandLine, flags: SysbenchFlags, notes: string[]) {
+  const workload = takeWorkload(script, flags);
+  if (script.family === 'tpcc') {
+    const engineName = flags.nameOf('mysqlStorageEngine');
+    if (!/^innodb$/i.test(flags.take('mysqlStorageEngine') ?? 'innodb'))
+      throw invalid(`--${engineName} cannot be honoured for tpcc. Set the server's default_storage_engine.`);
+    notes.push(
+      `This runs dbswarm's tpcc on ${plural(Number(workload.with.warehouses), 'warehouse')}. ${TPCC_DIFFERENCES}`,
     );
-    options.mode = mode === 'nontrx' ? (nontrxMode ?? 'select') : mode;
-    if (nontrxMode && mode !== 'nontrx')
-      notes.push('--oltp-nontrx-mode has no effect without --oltp-test-mode=nontrx, as in sysbench.');
   }
-  const { shape } = workloadNamed(use).options;
-  if ('randType' in shape) options.randType = 'special';
-  Object.assign(options, optionsOf(shape, use, flags));
-  // sysbench takes these for every script, and uses them only in some.
-  for (const option of Object.keys(
-    workloadNamed(script === LEGACY_SCRIPT ? 'oltp_legacy' : 'oltp_read_write').options.shape,
-  )) {
-    if (option !== 'mode' && flags.take(...spellingsOf(option)) !== undefined)
-      notes.push(`--${dashed(option)} has no effect on ${use}, as in sysbench.`);
-  }
-  return { use, with: options };
-}
-
-export function translate({ script, command, flags: given }: CommandLine): SysbenchRun {
-  const flags = new Flags(given);
-  const notes: string[] = [];
-  const isLegacy = script === LEGACY_SCRIPT;
-  const target = targetOf(flags);
-  const workload = workloadOf(script, flags, notes);
-
-  const seconds =
-    flags.parse(decimal(0, LIMITS.durationMs / 1000), 'max-time', 'time') ?? (isLegacy ? 0 : 10);
-  const events = flags.parse(whole(0, 1e12), 'max-requests', 'events') ?? (isLegacy ? 10_000 : 0);
-  if (command === 'run' && !seconds && !events)
-    throw invalid('--time=0 with no --events would never end. Set one of them; the longest time is 86400.');
-  const intervalSeconds = flags.parse(whole(0, 3600), 'report-interval') ?? 0;
-  const percentile = flags.parse(whole(0, 100), 'percentile') ?? 95;
-  if (intervalSeconds && !INTERVAL_PERCENTILES.includes(percentile)) {
+  const optionsName = flags.nameOf('tableOptions');
+  if (flags.take('tableOptions') && command === 'prepare')
     throw invalid(
-      `--percentile=${percentile} cannot be honoured with --report-interval. Use ${INTERVAL_PERCENTILES.join(', ')}.`,
+      `--${optionsName} cannot be honoured. Prepare without it and ALTER the tables, or prepare with sysbench.`,
     );
+  if ('randType' in workloadNamed(workload.use).options.shape && !workload.with.randType) {
+    workload.with.randType = 'special';
+    const [newer] = given.find(([name]) => SYSBENCH_FLAGS.get(name)?.versions[0] === '1.1') ?? [];
+    if (newer && command === 'run')
+      notes.push(
+        `--${newer} is from sysbench 1.1, whose ids are uniform by default. Here they are special, as in 1.0, unless you add --rand-type=uniform.`,
+      );
   }
-  const seed = flags.parse(whole(0, Number.MAX_SAFE_INTEGER), 'rand-seed') || undefined;
-  const job = {
-    name: `sysbench ${script} ${command}`,
-    connections: flags.parse(whole(1, LIMITS.connections), 'num-threads', 'threads') ?? 1,
-    workers: flags.take('workers'),
-    duration: seconds || UNTIMED_SECONDS,
-    events: events || undefined,
-    rate: flags.parse(decimal(0, LIMITS.rate), 'tx-rate', 'rate') || undefined,
-    warmup: flags.parse(decimal(0, 3600), 'warmup-time') ?? 0,
-    reportInterval: intervalSeconds || undefined,
-    seed,
-  };
-  // Both always hold: a run goes on past any error, and ends within seconds of its time.
-  flags.take('mysql-ignore-errors', 'forced-shutdown');
-  const [hasHistogram = false, json = false, dryRun = false] = ['histogram', 'json', 'dry-run'].map((name) =>
-    flags.parse(toggle, name),
+  return workload;
+}
+
+/** sysbench takes its scripts' common options for every script, and uses them only in some. */
+function unusedOptions(script: Script, { use }: ScriptWorkload, flags: SysbenchFlags): string[] {
+  const common = workloadNamed(script.family === '0.4' ? 'oltp_legacy' : 'oltp_read_write').options.shape;
+  return flags
+    .takeWhere((rule) => Boolean(rule?.isOfScript))
+    .map(([name]) => {
+      const { sets = '', versions = [] } = SYSBENCH_FLAGS.get(name) ?? {};
+      if (
+        (sets in common && script.family !== 'tpcc') ||
+        script.family === '0.5' ||
+        (sets === 'nontrxMode' && script.family === '0.4')
+      )
+        return `--${name} has no effect on ${use}, as in sysbench.`;
+      const owner = versions[0] === 'tpcc' ? 'tpcc.lua' : `another script of sysbench ${versions.at(-1)}`;
+      throw invalid(
+        `--${name} is not a flag of ${script.name}, but of ${owner}. "${script.name} help" lists its own.`,
+      );
+    });
+}
+
+function lengthOf({ script, command }: CommandLine, flags: SysbenchFlags, notes: string[]) {
+  const isOld = script.program !== '1.0';
+  const seconds = flags.parse(decimal(0, LIMITS.durationMs / 1000), 'time') ?? (isOld ? 0 : 10);
+  const typedEvents = flags.parse(decimal(0, 2 ** 64), 'events') ?? (isOld ? 10_000 : 0);
+  // A number that no run reaches is how people write "no limit".
+  const events = (typedEvents <= MOST_EVENTS && Math.ceil(typedEvents)) || undefined;
+  const reportInterval = flags.parse(whole(0, 3600), 'reportInterval') || undefined;
+  const longest = Math.min(
+    LIMITS.intervals * (reportInterval ?? (events ? 1 : 60)),
+    LIMITS.durationMs / 1000,
   );
-  refuseRest(flags);
-  return {
-    target,
-    workload,
-    job,
-    isUntimed: !seconds,
-    layout: { isLegacy, percentile, hasHistogram, hasIntervals: intervalSeconds > 0 },
-    json,
-    dryRun,
-    notes,
+  if (command === 'run' && !seconds && !events)
+    notes.push(`This run goes on until you stop it with Ctrl-C, or for ${formatDuration(longest * 1000)}.`);
+  return { isUntimed: !seconds, duration: seconds || longest, events, reportInterval };
+}
+
+function layoutOf(
+  { program }: Script,
+  hasIntervals: boolean,
+  flags: SysbenchFlags,
+  notes: string[],
+): SysbenchLayout {
+  const percentile = flags.parse(whole(0, 100), 'percentile') ?? 95;
+  const intervalPercentile = INTERVAL_PERCENTILES.find((known) => known >= percentile) ?? 100;
+  if (hasIntervals && intervalPercentile !== percentile)
+    notes.push(
+      `Interval lines give percentile ${intervalPercentile}, and only the summary --percentile=${percentile}.`,
+    );
+  const hasHistogram = flags.parse(toggle, 'histogram') ?? false;
+  return { version: program, percentile, intervalPercentile, hasHistogram, hasIntervals };
+}
+
+export function translate(line: CommandLine): SysbenchRun {
+  const { script, command } = line;
+  const flags = flagsFor(script, line.flags);
+  const notes = takeUnread(script, flags).map(
+    ([name]) => `--${name} has no effect on the scripts of sysbench 0.5, as in sysbench.`,
+  );
+  notes.push(...applyRules(flags, 'sysbench'));
+  const threads = flags.parse(whole(1, LIMITS.connections), 'threads') ?? 1;
+  // Each thread has one server, so a run may not reach them all.
+  const target = takeTarget(flags, script, command === 'run' ? threads : Infinity);
+  const workload = workloadOf(line, flags, notes);
+  const { isUntimed, ...length } = lengthOf(line, flags, notes);
+  const job = {
+    name: `sysbench ${script.name} ${command}`,
+    connections: threads,
+    workers: flags.take('workers'),
+    ...length,
+    rate: flags.parse(decimal(0, LIMITS.rate), 'rate') || undefined,
+    warmup: flags.parse(decimal(0, 3600), 'warmup') ?? 0,
+    seed: flags.parse(whole(0, Number.MAX_SAFE_INTEGER), 'seed') || undefined,
+    reconnectEvery: takeReconnects(flags),
   };
+  const layout = layoutOf(script, Boolean(job.reportInterval), flags, notes);
+  const [json = false, dryRun = false] = ['json', 'dryRun'].map((name) => flags.parse(toggle, name));
+  notes.push(...unusedOptions(script, workload, flags));
+  return { script, target, workload, job, isUntimed, layout, json, dryRun, notes };
 }

@@ -1,16 +1,21 @@
-import { parseArgs } from 'node:util';
 import { invalid } from '../../../shared/base/errors.ts';
-import { decimal, duration, validate, whole } from '../../../shared/base/input/fields.ts';
-import { excerpt } from '../../../shared/base/text/format.ts';
+import { decimal, duration, whole } from '../../../shared/base/input/fields.ts';
+import { formatCount } from '../../../shared/base/text/format.ts';
 import { LIMITS } from '../../../shared/contract/limits.ts';
-import { isHttpUrl } from '../../../shared/contract/targets/protocols/http.ts';
-import { tidyArguments } from '../../../shared/imports/sysbench-flags.ts';
+import { isHttpUrl, parseHttpUrl } from '../../../shared/contract/targets/protocols/http.ts';
+import { targetHeaders } from '../../../shared/contract/targets/target-input.ts';
+import { pastedArguments } from '../../../shared/imports/command-lines.ts';
+import { Flags, splitAsGetopt } from '../../../shared/imports/flags.ts';
+import { WRK, WRK_FLAGS } from '../../../shared/imports/wrk-flags.ts';
 import { parseHeaders } from '../../job-from-flags.ts';
+import { applyRules } from '../flag-rules.ts';
 
 export interface WrkRun {
   url: string;
   headers: Record<string, string>;
   workers: number;
+  /** They are only wrk's threads, and not a fleet that the user asked for. */
+  mayResize: boolean;
   connections: number;
   duration: string;
   rate: number | undefined;
@@ -18,75 +23,58 @@ export interface WrkRun {
   showsLatency: boolean;
   json: boolean;
   dryRun: boolean;
+  notes: string[];
 }
 
-const OPTIONS = {
-  threads: { type: 'string', short: 't' },
-  connections: { type: 'string', short: 'c' },
-  duration: { type: 'string', short: 'd' },
-  header: { type: 'string', short: 'H', multiple: true },
-  latency: { type: 'boolean', short: 'L' },
-  timeout: { type: 'string', short: 'T' },
-  rate: { type: 'string', short: 'R' },
-  script: { type: 'string', short: 's' },
-  u_latency: { type: 'boolean', short: 'U' },
-  batch_latency: { type: 'boolean', short: 'B' },
-  workers: { type: 'string' },
-  json: { type: 'boolean' },
-  'dry-run': { type: 'boolean' },
-  help: { type: 'boolean', short: 'h' },
-  version: { type: 'boolean', short: 'v' },
-} as const;
-
-function split(args: string[]) {
-  try {
-    return parseArgs({ args: tidyArguments(args, /(^|\/)wrk2?$/), options: OPTIONS, allowPositionals: true });
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException;
-    const flag = excerpt(/'(-[^' ,]*)/.exec(message)?.[1] ?? 'A flag', 40);
-    throw invalid(
-      code === 'ERR_PARSE_ARGS_UNKNOWN_OPTION'
-        ? `${flag} is not a flag of wrk. "dbswarm wrk --help" lists them.`
-        : `${flag} has a value missing, or takes none.`,
-    );
+function headersOf(lines: string[], notes: string[]): Record<string, string> {
+  const headers = parseHeaders(lines);
+  for (const [name, value] of Object.entries(headers)) {
+    const problem = targetHeaders.safeParse({ [name]: value }).error?.issues[0];
+    if (problem?.code === 'invalid_key')
+      throw invalid('-H must look like "Name: value", with no space in the name.');
+    if (problem) throw invalid(`-H ${name} ${problem.message}`);
   }
+  for (const line of lines.filter((typed) => !/^[^:]*: /.test(typed)))
+    notes.push(`wrk drops -H ${line.split(':')[0]}, which has no space after its colon. dbswarm sends it.`);
+  return headers;
 }
 
 /** Undefined asks for the usage. */
 export function parseCommandLine(args: string[]): WrkRun | undefined {
-  const { values, positionals } = split(args);
-  if (args.length === 0 || values.help || values.version) return undefined;
-  if (values.script !== undefined) {
+  const { words, flags: given } = splitAsGetopt(pastedArguments(args, WRK), WRK_FLAGS);
+  const flags = new Flags(given, WRK_FLAGS);
+  // Given a URL, wrk prints its version and goes on.
+  if (args.length === 0 || flags.take('help') || (flags.take('version') && words.length === 0))
+    return undefined;
+  const notes = applyRules(flags, 'wrk');
+  const [url = '', ...extra] = words;
+  if (!isHttpUrl(url) || extra.length)
     throw invalid(
-      '--script cannot be honoured, because dbswarm runs no Lua. Give the method, body and variables to the http workload of a job file.',
+      'wrk takes one URL, which begins with http:// or https://. A header with a space goes in quotes.',
+    );
+  if (parseHttpUrl(url).authorization)
+    notes.push("wrk ignores a URL's login. dbswarm sends it, as Basic authentication.");
+
+  const connections = flags.parse(whole(1, LIMITS.connections), 'connections') ?? 10;
+  const threads = Math.min(flags.parse(whole(1, LIMITS.connections), 'threads') ?? 2, connections);
+  const workers = flags.parse(whole(1, LIMITS.workers), 'workers');
+  if (connections % threads) {
+    notes.push(
+      `wrk gives each thread as many connections, so it opens ${formatCount(connections - (connections % threads))}. dbswarm opens all ${formatCount(connections)}.`,
     );
   }
-  if (values.u_latency)
-    throw invalid(
-      '--u_latency cannot be honoured. Use --json, in which serviceMs is the uncorrected latency.',
-    );
-  if (values.batch_latency)
-    throw invalid('--batch_latency cannot be honoured, because requests are never pipelined. Leave it out.');
-  const [url = '', ...extra] = positionals;
-  if (!isHttpUrl(url) || extra.length)
-    throw invalid('wrk takes one URL, which begins with http:// or https://.');
-
-  const connections = validate(whole(1, LIMITS.connections), values.connections ?? 10, '--connections');
-  const workers = validate(
-    whole(1, LIMITS.workers),
-    values.workers ?? values.threads ?? 2,
-    values.workers ? '--workers' : '--threads',
-  );
   return {
     url,
-    headers: parseHeaders(values.header ?? []),
-    workers: Math.min(workers, connections),
+    headers: headersOf(flags.takeAll('header'), notes),
+    workers: Math.min(workers ?? threads, connections, LIMITS.workers),
+    mayResize: workers === undefined,
     connections,
-    duration: validate(duration(100, LIMITS.durationMs), values.duration ?? 10, '--duration'),
-    rate: validate(decimal(0.01, LIMITS.rate).optional(), values.rate, '--rate'),
-    timeout: validate(duration(10, 3_600_000).optional(), values.timeout, '--timeout'),
-    showsLatency: values.latency ?? false,
-    json: values.json ?? false,
-    dryRun: values['dry-run'] ?? false,
+    duration: flags.parse(duration(100, LIMITS.durationMs), 'duration') ?? '10s',
+    rate: flags.parse(decimal(0.01, LIMITS.rate), 'rate'),
+    timeout: flags.parse(duration(10, 3_600_000), 'timeout'),
+    showsLatency: Boolean(flags.take('latency')),
+    json: Boolean(flags.take('json')),
+    dryRun: Boolean(flags.take('dryRun')),
+    notes,
   };
 }

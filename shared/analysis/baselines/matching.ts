@@ -9,14 +9,43 @@ import { type Over, parseCondition } from '../../contract/threshold.ts';
 import { allBut, differing, FACTORS, type FactorName, keyBy, LOAD_FACTORS } from '../../planning/factors.ts';
 import { sendsRequests } from '../../planning/option-labels.ts';
 import { mean, quantileOf } from '../../stats/estimate.ts';
+import { defaultOptions } from '../../workloads/catalog.ts';
+import { legacyWorkloads } from '../../workloads/sysbench/legacy.ts';
+import { oltpWorkloads } from '../../workloads/sysbench/oltp.ts';
+import { singleStatementWorkloads } from '../../workloads/sysbench/single-statements.ts';
 import { didLess, isPaused, type Matches, type Side, type StoredSide } from '../comparisons/side.ts';
 import { speedSettingsOf } from '../evidence/speed-settings.ts';
 
-/** The options that both cells record, and on which they differ. A log records only some. */
+/** A log's command gives these even at their defaults, so without them they are unknown. */
+const NEVER_ASSUMED = ['tables', 'tableSize', 'randType', 'mode'];
+/** Only a log's command has these. A job runs no script, and has no flags that dbswarm does not know. */
+const NONE_UNLESS_GIVEN = ['script', 'otherFlags'];
+
+const SYSBENCH_DEFAULTS = new Map(
+  [...oltpWorkloads, ...singleStatementWorkloads, ...legacyWorkloads].map((workload) => [
+    workload.name,
+    defaultOptions(workload),
+  ]),
+);
+
+/** Undefined where it is unknown. A flag that a command leaves out is at its default. */
+export function knownOption({ use, options }: CellHeading, name: string): unknown {
+  if (name in options) return options[name];
+  if (NONE_UNLESS_GIVEN.includes(name)) return use === UNNAMED_WORKLOAD ? undefined : null;
+  return NEVER_ASSUMED.includes(name) ? undefined : SYSBENCH_DEFAULTS.get(use)?.[name];
+}
+
+/** The options that are known of both cells, and on which they differ. */
 export function differingOptions(a: CellHeading, b: CellHeading): string[] {
-  return Object.keys(a.options).filter(
-    (name) => name in b.options && JSON.stringify(a.options[name]) !== JSON.stringify(b.options[name]),
-  );
+  return Object.keys({ ...a.options, ...b.options }).filter((name) => {
+    const [ours, theirs] = [knownOption(a, name), knownOption(b, name)];
+    return (
+      ours !== undefined &&
+      theirs !== undefined &&
+      ours !== theirs &&
+      JSON.stringify(ours) !== JSON.stringify(theirs)
+    );
+  });
 }
 
 /** What an imported run is called when its log does not name the script. */

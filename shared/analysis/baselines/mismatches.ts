@@ -8,10 +8,18 @@ import { requestTargetOf } from '../../contract/targets/protocols/http.ts';
 import { parseCondition } from '../../contract/threshold.ts';
 import { FACTORS } from '../../planning/factors.ts';
 import { optionTexts, rateText } from '../../planning/option-labels.ts';
+import { eventCountsOf, otherEventsOf } from '../comparisons/event-counts.ts';
 import type { StoredPair } from '../comparisons/pairs.ts';
 import type { Matches, Side, StoredSide } from '../comparisons/side.ts';
 import { tableChangeText } from '../warnings/warnings.ts';
-import { differingLoad, differingOptions, isSamePairing, isSameUse, UNNAMED_WORKLOAD } from './matching.ts';
+import {
+  differingLoad,
+  differingOptions,
+  isSamePairing,
+  isSameUse,
+  knownOption,
+  UNNAMED_WORKLOAD,
+} from './matching.ts';
 
 export interface Mismatch {
   code: string;
@@ -42,15 +50,40 @@ function codeFor(option: string): string {
 }
 
 /** A request with no path of its own takes that of its target's URL, which a log gives as the option. */
-const optionOf = ({ options, measuredWith }: Side, name: string): unknown =>
-  options[name] ?? (name === 'path' && measuredWith?.url ? requestTargetOf(measuredWith.url).path : null);
+function optionOf(side: Side, name: string): unknown {
+  const url = name === 'path' && side.measuredWith?.url;
+  return knownOption(side, name) ?? (url ? requestTargetOf(url).path : null);
+}
 
-function optionMismatches({ cell, reference }: StoredPair, wantsSetUp: boolean): Mismatch[] {
-  return differingOptions(cell, reference).flatMap((name) => {
+export const isLogged = ({ measuredWith }: Side): boolean => (measuredWith?.tool ?? 'dbswarm') !== 'dbswarm';
+
+/** A job's record does not have these as options, so only two logs can be held to them. */
+const OF_LOGS = ['sentHeaders', 'reconnectEvery'];
+
+function optionMismatches(cell: Side, reference: Side, wantsSetUp: boolean): Mismatch[] {
+  const ofLogs = isLogged(cell) && isLogged(reference) ? OF_LOGS : [];
+  return unique([...differingOptions(cell, reference), ...ofLogs]).flatMap((name) => {
     const values = [optionOf(cell, name), optionOf(reference, name)] as const;
     if (values[0] === values[1] || isSetUp(name, ...values) !== wantsSetUp) return [];
     return { code: wantsSetUp ? 'method_differs' : codeFor(name), fact: differ(name, ...values) };
   });
+}
+
+/** The options in which two sides were asked to do other work. */
+export const workOptionsOf = (cell: Side, reference: Side): Mismatch[] =>
+  optionMismatches(cell, reference, false);
+
+/** What a log's own figures say of its work, as in "this run has ...". Two jobs are known by their options. */
+export function otherLoggedWorkOf(cell: Side, reference: Side): string | undefined {
+  if (!isLogged(cell) && !isLogged(reference)) return undefined;
+  // wrk2 always has a rate, which only its command shows.
+  const [isPaced, isTheirsPaced] = [cell, reference].map(
+    ({ rate, measuredWith }) => rate !== null || measuredWith?.tool === 'wrk2',
+  );
+  if (isPaced !== isTheirsPaced && cell.rate === reference.rate)
+    return isPaced ? "wrk2's fixed rate, against no limit" : "no rate limit, against wrk2's fixed rate";
+  const [ours, theirs] = [cell, reference].map(({ work }) => work && eventCountsOf(work.whole));
+  return ours && theirs && otherEventsOf(ours, theirs);
 }
 
 /** The differences in what was asked of the two sides. With any of them, their speeds say nothing. */
@@ -66,10 +99,12 @@ export function otherWorkOf(pair: StoredPair): Mismatch[] {
     ),
     ourGoal !== theirGoal && differ('the objective', cell.capacity?.slo, reference.capacity?.slo),
   ];
-  return [
+  const asked = [
     ...facts.flatMap((fact) => (fact ? { code: 'workload_differs', fact } : [])),
-    ...optionMismatches(pair, false),
+    ...workOptionsOf(cell, reference),
   ];
+  const done = asked.length === 0 && otherLoggedWorkOf(cell, reference);
+  return done ? [{ code: 'workload_differs', fact: `the run here has ${done} in the baseline` }] : asked;
 }
 
 /** Null or undefined where a side's record does not say. */
@@ -110,7 +145,7 @@ export function otherMethodOf(pair: StoredPair): Mismatch[] {
   ];
   return [
     ...[...facts, ...altered].map((fact) => ({ code: 'method_differs', fact })),
-    ...optionMismatches(pair, true),
+    ...optionMismatches(cell, pair.reference, true),
   ];
 }
 
@@ -155,7 +190,9 @@ function whyNone(
 
     .slice(0, 1)
     .flatMap((other) =>
-      differingOptions(cell, other).map((name) => differ(name, cell.options[name], other.options[name], who)),
+      differingOptions(cell, other).map((name) =>
+        differ(name, knownOption(cell, name), knownOption(other, name), who),
+      ),
     );
   return facts.length ? listed(facts, 3) : `${who} has several cells that are as much like it as each other`;
 }

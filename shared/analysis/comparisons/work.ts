@@ -5,7 +5,7 @@ import type { CellResult, Figures } from '../../contract/result.ts';
 import { sum } from '../../stats/estimate.ts';
 
 /** What a cell, or one of its operations, got done. Null where it was not counted. */
-interface Amounts {
+export interface Amounts {
   name: string | null;
   events: number;
   errors: number | null;
@@ -26,7 +26,7 @@ export interface WorkDone {
   operations: Amounts[];
 }
 
-function amountsOf(figures: Figures, name: string | null): Amounts {
+export function amountsOf(figures: Figures, name: string | null): Amounts {
   const { events, errors, retries, queries, emptyReads, emptyWrites, rows, http } = figures;
   const redirects = Object.entries(http?.statuses ?? {}).filter(([status]) => status.startsWith('3'));
   return {

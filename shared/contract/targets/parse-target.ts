@@ -6,7 +6,8 @@ import { protocolForUrl } from './protocols.ts';
 import type { ParsedTarget, Target, TargetSecret } from './target.ts';
 import { targetInput } from './target-input.ts';
 
-const CREDENTIAL_HEADER = /auth|cookie|token|secret|password|credential|(api|access|subscription)[-_]?key/i;
+export const CREDENTIAL_HEADER =
+  /auth|cookie|token|secret|password|credential|(api|access|subscription)[-_]?key/i;
 
 /** Without what may rotate: passwords, and the values of headers that carry credentials. */
 function loadOf(target: Target, { query = '', headers = {} }: TargetSecret): object {

@@ -1,11 +1,20 @@
 import * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
-import { closed, toggle, whole } from '../../base/input/fields.ts';
+import { closed, oneOf, toggle, whole } from '../../base/input/fields.ts';
 import { verbOf } from '../../base/sql/code.ts';
 import type { Plan, PlanStep, Variables, Workload } from '../plan.ts';
 import { defineWorkload, inTransaction, plus } from '../plan.ts';
 import type { SbtestOptions } from './sbtest.ts';
-import { anyId, anyTable, C_VALUE, onEachTable, PAD_VALUE, sbtestOptions, sbtestTables } from './sbtest.ts';
+import {
+  anyId,
+  anyTable,
+  C_VALUE,
+  onEachTable,
+  PAD_VALUE,
+  sbtestOptions,
+  sbtestTables,
+  tableNames,
+} from './sbtest.ts';
 
 const perEvent = (fallback: number, what: string) =>
   whole(0, 1000).default(fallback).describe(`${what} in an event`);
@@ -36,8 +45,8 @@ export function group(options: SbtestOptions, times: number, ...statements: Stat
     .map((step, index) => (index ? step : { ...step, draw: { table: anyTable(options), ...step.draw } }));
 }
 
-export const pointSelects = (options: SbtestOptions, times: number): PlanStep[] =>
-  group(options, times, [(table) => `SELECT c FROM ${table} WHERE id=:id`, { id: anyId(options) }]);
+export const pointSelects = (options: SbtestOptions, times: number, column = 'c'): PlanStep[] =>
+  group(options, times, [(table) => `SELECT ${column} FROM ${table} WHERE id=:id`, { id: anyId(options) }]);
 
 export const indexUpdates = (options: SbtestOptions, times: number): PlanStep[] =>
   group(options, times, [(table) => `UPDATE ${table} SET k=k+1 WHERE id=:id`, { id: anyId(options) }]);
@@ -48,12 +57,17 @@ export const nonIndexUpdates = (options: SbtestOptions, times: number): PlanStep
     { id: anyId(options), c: C_VALUE },
   ]);
 
-export function reads(options: SbtestOptions & z.output<typeof readOptions>): PlanStep[] {
-  const bounds: Variables = {
-    id: anyId(options),
-    last: plus('id', options.rangeSize - 1),
-  };
-  const ranges = (times: number, what: string, order = ''): PlanStep[] =>
+const usualRange = (options: SbtestOptions & { rangeSize: number }): Variables => ({
+  id: anyId(options),
+  last: plus('id', options.rangeSize - 1),
+});
+
+export function reads(
+  options: SbtestOptions & z.output<typeof readOptions>,
+  range = usualRange(options),
+  distinctRange = range,
+): PlanStep[] {
+  const ranges = (times: number, what: string, order = '', bounds = range): PlanStep[] =>
     group(options, options.rangeSelects ? times : 0, [
       (table) => `SELECT ${what} FROM ${table} WHERE id BETWEEN :id AND :last${order}`,
       bounds,
@@ -63,11 +77,11 @@ export function reads(options: SbtestOptions & z.output<typeof readOptions>): Pl
     ...ranges(options.simpleRanges, 'c'),
     ...ranges(options.sumRanges, 'SUM(k)'),
     ...ranges(options.orderRanges, 'c', ' ORDER BY c'),
-    ...ranges(options.distinctRanges, 'DISTINCT c', ' ORDER BY c'),
+    ...ranges(options.distinctRanges, 'DISTINCT c', ' ORDER BY c', distinctRange),
   ];
 }
 
-export function writes(options: SbtestOptions & z.output<typeof writeOptions>): PlanStep[] {
+function writes(options: SbtestOptions & z.output<typeof writeOptions>): PlanStep[] {
   return [
     ...indexUpdates(options, options.indexUpdates),
     ...nonIndexUpdates(options, options.nonIndexUpdates),
@@ -88,19 +102,45 @@ const transactional = {
   skipTrx: toggle.default(false).describe('Send no BEGIN and COMMIT'),
 };
 
+/** What stands in for a transaction where the engine has none. */
+export const underLocks = (steps: PlanStep[], locks: string[]): PlanStep[] => [
+  { sql: [`LOCK TABLES ${locks.join(', ')}`] },
+  ...steps,
+  { sql: ['UNLOCK TABLES'] },
+];
+
+/** Keeps the table that the first step drew. */
+const onOneTable = (steps: PlanStep[]): PlanStep[] =>
+  steps.map((step, index) => {
+    const { table: _drawnAgain, ...draw } = step.draw ?? {};
+    return index ? { ...step, draw } : step;
+  });
+
+/** 0.5 locks every table for writing, even to read one. */
+const transactionOf = (options: SbtestOptions) => (steps: PlanStep[]) =>
+  options.legacyLua && options.mysqlStorageEngine === 'myisam'
+    ? underLocks(
+        steps,
+        tableNames(options).map((table) => `${table} WRITE`),
+      )
+    : inTransaction(steps);
+
 export function oltpPlan(
   name: string,
   options: SbtestOptions & { skipTrx?: boolean },
-  steps: PlanStep[],
+  given: PlanStep[],
+  transaction = transactionOf(options),
 ): Plan {
-  if (steps.length === 0) throw invalid('These options leave the workload with no statement to run.');
-  const readOnly = steps.every(({ sql }) => verbOf(sql[0] ?? '') === 'SELECT');
+  if (given.length === 0) throw invalid('These options leave the workload with no statement to run.');
+  const own = options.legacyLua ? onOneTable(given) : given;
+  const steps = options.skipTrx === false ? transaction(own) : own;
+  const readOnly = steps.every(
+    ({ sql: [sql = ''] }) => !['INSERT', 'UPDATE', 'DELETE'].includes(verbOf(sql)) && !sql.endsWith(' WRITE'),
+  );
   return {
     protocol: 'mysql',
     tables: sbtestTables(options),
-    operations: [
-      { name, weight: 1, readOnly, steps: options.skipTrx === false ? inTransaction(steps) : steps },
-    ],
+    operations: [{ name, weight: 1, readOnly, steps }],
     prepared: options.dbPsMode === 'auto',
   };
 }
@@ -127,7 +167,10 @@ export const oltpWorkloads: Workload[] = [
   defineWorkload({
     name: 'oltp_point_select',
     summary: 'One select by primary key',
-    options: closed(sbtestOptions.shape),
-    plan: (options) => oltpPlan('point_select', options, pointSelects(options, 1)),
+    options: closed({
+      ...sbtestOptions.shape,
+      column: oneOf(['c', 'pad']).default('c').describe('The column that it reads'),
+    }),
+    plan: (options) => oltpPlan('point_select', options, pointSelects(options, 1, options.column)),
   }),
 ];

@@ -7,7 +7,7 @@ import { type Generator, ROW_NUMBER, type TablePlan, uniformInt } from '../plan.
 
 export const sbtestOptions = z.object({
   tables: whole(1, 1000).default(1).describe('Number of tables'),
-  tableSize: whole(1, 2_000_000_000).default(10_000).describe('Rows in each table'),
+  tableSize: whole(0, 2_000_000_000).default(10_000).describe('Rows in each table'),
   autoInc: toggle.default(true).describe('Make id AUTO_INCREMENT'),
   secondary: toggle.default(false).describe('Put id under a secondary index, with no primary key'),
   createSecondary: toggle.default(true).describe('Index k'),
@@ -18,6 +18,9 @@ export const sbtestOptions = z.object({
   dbPsMode: oneOf(['auto', 'disable'])
     .default('auto')
     .describe('auto prepares statements, disable sends text'),
+  legacyLua: toggle
+    .default(false)
+    .describe("As in sysbench 0.5's scripts: unsigned ids, one table an event, and LOCK TABLES on MyISAM"),
   ...distributionOptions.shape,
 });
 export type SbtestOptions = z.output<typeof sbtestOptions>;
@@ -32,9 +35,12 @@ export const PAD_VALUE = groups(5);
 export const anyId = (options: SbtestOptions): Generator => ({
   type: 'int',
   min: 1,
-  max: options.tableSize,
+  max: Math.max(options.tableSize, 1),
   distribution: toDistribution(options),
 });
+
+/** Every unsigned 32-bit value once, in no order, and others in each job. */
+export const SCATTERED_ID: Generator = { type: 'scatter', of: { type: 'sequence', start: 0 } };
 
 export const anyTable = (options: { tables: number }): Generator => uniformInt(1, options.tables);
 
@@ -54,16 +60,18 @@ export const onEachTable = (options: { tables: number }, sql: (table: string) =>
   once([options.tables, sql('')], () => tableNames(options).map(sql));
 
 export function sbtestTables(options: SbtestOptions): TablePlan[] {
-  const { tables, autoInc, secondary, createSecondary, mysqlStorageEngine } = options;
-  return once([tables, autoInc, secondary, createSecondary, mysqlStorageEngine, anyId(options)], () =>
-    makeTables(options),
+  const { tables, autoInc, secondary, createSecondary, mysqlStorageEngine, legacyLua } = options;
+  return once(
+    [tables, autoInc, secondary, createSecondary, mysqlStorageEngine, legacyLua, anyId(options)],
+    () => makeTables(options),
   );
 }
 
 function makeTables(options: SbtestOptions): TablePlan[] {
+  const integer = options.legacyLua ? 'INTEGER UNSIGNED' : 'INTEGER';
   const columns = [
-    `id INTEGER NOT NULL${options.autoInc ? ' AUTO_INCREMENT' : ''}`,
-    "k INTEGER NOT NULL DEFAULT '0'",
+    `id ${integer} NOT NULL${options.autoInc ? ' AUTO_INCREMENT' : ''}`,
+    `k ${integer} NOT NULL DEFAULT '0'`,
     "c CHAR(120) NOT NULL DEFAULT ''",
     "pad CHAR(60) NOT NULL DEFAULT ''",
     options.secondary ? 'KEY xid (id)' : 'PRIMARY KEY (id)',

@@ -3,19 +3,20 @@ import { closed, whole } from '../../base/input/fields.ts';
 import type { Generator, Plan, TablePlan, Variables, Workload } from '../plan.ts';
 import { constant, defineWorkload, plus } from '../plan.ts';
 import { group, indexUpdates, nonIndexUpdates, oltpPlan } from './oltp.ts';
-import { anyId, C_VALUE, PAD_VALUE, type SbtestOptions, sbtestOptions, tableNames } from './sbtest.ts';
+import {
+  anyId,
+  C_VALUE,
+  PAD_VALUE,
+  type SbtestOptions,
+  SCATTERED_ID,
+  sbtestOptions,
+  tableNames,
+} from './sbtest.ts';
 
 const common = closed(sbtestOptions.shape);
 
 /** About 512 KiB of SQL. */
 const BULK_ROWS = 30_000;
-
-/** Every signed 32-bit value once, in a scattered order. */
-const SCATTERED_ID: Generator = {
-  type: 'formula',
-  of: { type: 'shuffle', of: { type: 'sequence', start: 0 }, size: 2 ** 32 },
-  plus: -(2 ** 31) - 1,
-};
 
 const withTables = (plan: Plan, change: Partial<TablePlan>): Plan => ({
   ...plan,
@@ -23,7 +24,12 @@ const withTables = (plan: Plan, change: Partial<TablePlan>): Plan => ({
 });
 
 function insertPlan(options: SbtestOptions): Plan {
-  const id = options.autoInc ? constant(0) : SCATTERED_ID;
+  const scattered: Generator = {
+    type: 'formula',
+    of: SCATTERED_ID,
+    plus: options.legacyLua ? 0 : -(2 ** 31),
+  };
+  const id = options.autoInc ? constant(0) : scattered;
   const steps = group(options, 1, [
     (table) => `INSERT INTO ${table} (id, k, c, pad) VALUES (:id, :k, :c, :pad)`,
     { id, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },

@@ -117,6 +117,10 @@ export async function connect(
     database: options.withoutDatabase ? undefined : target.database,
     ssl,
     enableCleartextPlugin: target.iamAuth,
+    authPlugins: {
+      client_ed25519: () => async (challenge: Buffer) =>
+        (await import('./ed25519-login.ts')).signChallenge(password ?? '', challenge),
+    },
     flags: FLAGS,
     charset: 'UTF8MB4_GENERAL_CI',
     connectTimeout: LOGIN_TIMEOUT_MS,

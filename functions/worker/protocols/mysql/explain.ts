@@ -45,7 +45,8 @@ export const CONNECTION_LOST: Fault = {
 export function faultOf(errno: number, message: string): Fault {
   const needsNewConnection = READ_ONLY.includes(errno) || HANGING_UP.includes(errno);
   const remedy = WORTH_RETRYING.includes(errno) ? 'retry' : needsNewConnection ? 'reconnect' : 'fail';
-  return { code: String(errno), message, remedy };
+  const changedNothing = READ_ONLY.includes(errno) || WORTH_RETRYING.includes(errno);
+  return { code: String(errno), message, remedy, ...(changedNothing && { changedNothing }) };
 }
 
 /** Network errors have a negative errno, or none. */

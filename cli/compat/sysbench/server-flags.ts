@@ -1,0 +1,72 @@
+// From sysbench's --mysql- flags to a target.
+
+import { resolve } from 'node:path';
+import { invalid } from '../../../shared/base/errors.ts';
+import { validate, whole } from '../../../shared/base/input/fields.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
+import { tlsModeCalled } from '../../../shared/contract/targets/protocols/mysql-url.ts';
+import type { TlsMode } from '../../../shared/contract/targets/target.ts';
+import { NOT_POSTGRES } from '../../../shared/imports/sysbench-flags.ts';
+import type { Script, SysbenchFlags } from '../../../shared/imports/sysbench-scripts.ts';
+
+export interface Server {
+  url: string;
+  password: string;
+  shards: string[] | undefined;
+  tlsMode: TlsMode | undefined;
+  caFile: string | undefined;
+}
+
+const listIn = (value = ''): string[] => [...new Set(value.split(/[\s,]+/).filter(Boolean))];
+
+/** In the order in which sysbench deals its threads out to them. */
+function addressesOf(flags: SysbenchFlags): string[] {
+  const hosts = listIn(flags.take('hosts') || 'localhost').map((host) => host.replace(/^\[(.*)\]$/, '$1'));
+  if (hosts.length === 0 || !hosts.every((host) => /^[\w.-]+$|^[\da-f.]*(:[\da-f.]*){2,}$/i.test(host)))
+    throw invalid(
+      '--mysql-host takes names or addresses alone, parted by commas. A port goes in --mysql-port.',
+    );
+  const [first = '3306', ...more] = listIn(flags.take('ports'));
+  const ports = [first, ...more].map((port) => validate(whole(1, 65_535), port, '--mysql-port'));
+  if (hosts.length * ports.length > 33)
+    throw invalid('--mysql-host and --mysql-port can name up to 33 servers.');
+  return hosts.flatMap((host) => ports.map((port) => addressOf({ host, port })));
+}
+
+function tlsOf(flags: SysbenchFlags): Pick<Server, 'tlsMode' | 'caFile'> {
+  const [typed, caFile] = [flags.take('tls'), flags.take('caFile')];
+  const tlsMode = typed ? tlsModeCalled(typed) : undefined;
+  if (typed && !tlsMode)
+    throw invalid(
+      '--mysql-ssl must be on, off, verify_ca or verify_identity. dbswarm uses TLS always or never.',
+    );
+  if (!caFile || tlsMode === 'disabled') return { tlsMode, caFile: undefined };
+  return { tlsMode: tlsMode === 'required' ? 'verify-ca' : tlsMode, caFile };
+}
+
+/** A registered target's name, or what to register. It has no more servers than `most`. */
+export function takeTarget(flags: SysbenchFlags, { program }: Script, most: number): string | Server {
+  const named = flags.take('target');
+  // sysbench lets the flags of a driver that it does not use pass.
+  const isMysql = named || flags.left.some(([name]) => /^(mysql-|db-driver$)/.test(name));
+  const postgres = flags.nameOf('postgres');
+  if (flags.take('postgres') && !isMysql) throw invalid(`--${postgres} cannot be honoured. ${NOT_POSTGRES}`);
+  if (named) return named;
+
+  const [first = '', ...shards] = addressesOf(flags).slice(0, most);
+  const [socket, ...sockets] = (flags.take('socket') ?? '').split(',');
+  if (sockets.length)
+    throw invalid('--mysql-socket takes one path here. Give several servers with --mysql-port.');
+  // 1.0 lets a socket overrule the host, and earlier versions use it only for localhost.
+  const usesSocket = socket && (program === '1.0' || first.startsWith('localhost:'));
+  const [user, database] = ['user', 'database'].map((name) =>
+    encodeURIComponent(flags.take(name) || 'sbtest'),
+  );
+  const query = usesSocket ? `?socket=${encodeURIComponent(resolve(socket))}` : '';
+  return {
+    url: `mysql://${user}@${first}/${database}${query}`,
+    password: flags.take('password') ?? '',
+    shards: shards.length && !usesSocket ? shards : undefined,
+    ...tlsOf(flags),
+  };
+}

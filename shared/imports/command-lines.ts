@@ -1,0 +1,102 @@
+// The one reader of command lines: those that are pasted after `dbswarm`, and those that stand in a log.
+import { parse } from 'shell-quote';
+
+export interface Program {
+  /** A pattern for its file's name. */
+  name: string;
+  /** One for scripts that start it themselves, and so are its first argument. */
+  script?: string;
+}
+
+/** What stands for a shell variable, a substitution or a placeholder, whose value no log has. */
+export const UNKNOWN = '\ue000';
+/** shell-quote takes a `#` inside a word for a comment, and a shell does not. */
+const HASH = '\ue001';
+const LONGEST_COMMAND = 4000;
+
+export const baseName = (path: string): string => path.replace(/^.*[\\/]/s, '');
+
+/** Undoes what an editor, a web page or Windows does to arguments. */
+const tidied = (args: string[]): string[] =>
+  args
+    .flatMap((arg) => arg.split(/\u00a0+(?=[-–—])/))
+    .map((arg) =>
+      arg
+        .replace(/^\s+|\r$/g, '')
+        .replace(/^[–—]-?(?=[a-z][a-z_-]+(=|$))/, '--')
+        .replace(/^[–—](?=\w)/, '-'),
+    )
+    .filter((arg) => !['', '\\'].includes(arg));
+
+/** The words of each command in a line. Only their quoting is followed, and nothing is run or looked up. */
+function commandsOf(line: string): string[][] {
+  const plain = line
+    .replace(/\\\r?\n/g, ' ')
+    .replace(/\$\([^()]*\)|\$\{[^{}]*\}|(?<==)`[^`]*`|<[\w .-]{1,40}>/g, () => UNKNOWN)
+    .replace(/\$\{|`/g, ' ')
+    .replace(/[“”]/g, '"')
+    .replace(/[‘’]/g, "'")
+    .replace(/\\(?=[\w.\\-]{1,200}\.(lua|exe)\b)/g, '/')
+    .replace(/(?<=\S)#/g, HASH);
+  const commands: string[][] = [[]];
+  for (const entry of parse(plain, () => UNKNOWN)) {
+    const word = typeof entry === 'string' ? entry : 'pattern' in entry ? entry.pattern : undefined;
+    if (word === undefined) commands.push([]);
+    else commands.at(-1)?.push(word.replaceAll(HASH, '#'));
+  }
+  return commands;
+}
+
+/** Without the prompt, sudo, time or docker before the program. Undefined if the words do not name it. */
+function argumentsOf(words: string[], { name, script }: Program): string[] | undefined {
+  const placeOf = (pattern: string): number => {
+    const form = new RegExp(`^(?:${pattern})(?:\\.exe)?$`);
+    return words.findIndex((word) => !word.startsWith('-') && form.test(baseName(word)));
+  };
+  if (placeOf(name) >= 0) return words.slice(placeOf(name) + 1);
+  return script && placeOf(script) >= 0 ? words.slice(placeOf(script)) : undefined;
+}
+
+/** A shell has split these already, unless the whole line came in quotes. */
+export function pastedArguments(args: string[], program: Program): string[] {
+  const [only = ''] = args;
+  const words = tidied(args.length === 1 && /\S\s+\S/.test(only) ? (commandsOf(only)[0] ?? []) : args);
+  // After the first flag, the program's name would be some flag's value.
+  const flagsAt = words.findIndex((word) => word.startsWith('-'));
+  const lead = flagsAt < 0 ? words : words.slice(0, flagsAt);
+  return [...(argumentsOf(lead, program) ?? lead), ...words.slice(lead.length)];
+}
+
+export interface LoggedCommand {
+  /** Where it begins, from 1. */
+  line: number;
+  args: string[];
+}
+
+/** A shell's, PowerShell's or cmd's. */
+const CONTINUES = /(\\|\s[`^])\s*$/;
+/** A web page may have wrapped the line with no such mark. */
+const WRAPPED = /^[\s>]*(--[a-z][\w-]*(=|\s|$)|run\s*$)/;
+
+export function commandsIn(lines: string[], program: Program): LoggedCommand[] {
+  const names = [program.name, program.script ?? []].flat().join('|');
+  // A prompt may end in the name of the program's folder.
+  const start = new RegExp(`(?<![\\w.-])(?:${names})(?:\\.exe)?\\s+(?![\\s#%>]|\\$\\s)`);
+  const found: LoggedCommand[] = [];
+  for (let index = 0; index < lines.length; index++) {
+    const [line, from] = [index + 1, (lines[index] as string).search(start)];
+    if (from < 0) continue;
+    let text = (lines[index] as string).slice(from);
+    while (text.length < LONGEST_COMMAND && index + 1 < lines.length) {
+      const next = lines[index + 1] as string;
+      if (!CONTINUES.test(text) && !WRAPPED.test(next)) break;
+      if (next.trim()) text = `${text.replace(CONTINUES, '')} ${next.replace(/^[\s>]*/, '')}`;
+      index++;
+    }
+    for (const words of commandsOf(text)) {
+      const args = argumentsOf(tidied(words), program);
+      if (args) found.push({ line, args });
+    }
+  }
+  return found;
+}

@@ -1,0 +1,75 @@
+import { parseArgs } from 'node:util';
+import type * as z from 'zod';
+import { validate } from '../base/input/fields.ts';
+import type { OptionRule } from '../base/input/option-rules.ts';
+
+/** A flag's long name in its tool's table, and its value. One with no value is `on`. */
+export type GivenFlag = [name: string, value: string];
+
+/** Hands out a command's flags by the setting that each one's rule names, and remembers which are left. */
+export class Flags<Rule extends OptionRule = OptionRule> {
+  /** In a log, a value may be a shell variable, so one that cannot be read is only unknown. */
+  constructor(
+    public left: GivenFlag[],
+    readonly table: Map<string, Rule>,
+    private readonly isLenient = false,
+  ) {}
+
+  /** The last flag for it, which is the one that counts. */
+  nameOf(setting: string): string | undefined {
+    return this.left.findLast(([name]) => this.table.get(name)?.sets === setting)?.[0];
+  }
+
+  takeWhere(isWanted: (rule: Rule | undefined, name: string) => boolean): GivenFlag[] {
+    const taken = new Set(this.left.filter(([name]) => isWanted(this.table.get(name), name)));
+    this.left = this.left.filter((flag) => !taken.has(flag));
+    return [...taken];
+  }
+
+  takeAll(setting: string): string[] {
+    return this.takeWhere((rule) => rule?.sets === setting).map(([, value]) => value);
+  }
+
+  take(setting: string): string | undefined {
+    return this.takeAll(setting).at(-1);
+  }
+
+  /** A mistake is reported under the flag's name as it was typed. */
+  parse<Schema extends z.ZodType>(schema: Schema, setting: string): z.output<Schema> | undefined {
+    const [name, value] = [this.nameOf(setting), this.take(setting)];
+    if (value === undefined) return undefined;
+    return this.isLenient ? schema.safeParse(value).data : validate(schema, value, `--${name}`);
+  }
+}
+
+export interface GetoptRule extends OptionRule {
+  short?: string;
+  takesValue?: boolean;
+}
+
+export interface SplitArguments {
+  words: string[];
+  flags: GivenFlag[];
+}
+
+/** For a tool that uses getopt_long, which takes any start of a name that no other has. A missing value is empty. */
+export function splitAsGetopt(args: string[], table: Map<string, GetoptRule>): SplitArguments {
+  const inFull = (arg: string): string =>
+    arg.replace(/^--([\w-]+)/, (typed, start: string) => {
+      const [name, ...others] = [...table.keys()].filter((known) => known.startsWith(start));
+      return name && others.length === 0 ? `--${name}` : typed;
+    });
+  const options = Object.fromEntries(
+    [...table].map(([name, { short, takesValue }]) => [
+      name,
+      { type: takesValue ? ('string' as const) : ('boolean' as const), ...(short && { short }) },
+    ]),
+  );
+  const { tokens, positionals } = parseArgs({ args: args.map(inFull), options, strict: false, tokens: true });
+  const flags = tokens.flatMap((token): GivenFlag[] =>
+    token.kind === 'option'
+      ? [[token.name, token.value ?? (table.get(token.name)?.takesValue ? '' : 'on')]]
+      : [],
+  );
+  return { words: positionals, flags };
+}
