@@ -32,6 +32,12 @@ inputs:
   junit:
     description: Path to write a JUnit report to
     default: ""
+  comment:
+    description: true keeps one comment with the report on the pull request. Any other name keeps one of its own, for a matrix
+    default: "false"
+  github-token:
+    description: For the comment. It needs the permission "pull-requests" set to write
+    default: ${{ github.token }}
 
 outputs:
   job-id:
@@ -71,3 +77,13 @@ runs:
       if: always()
       shell: bash
       run: bash "$GITHUB_ACTION_PATH/action/outputs.sh"
+
+    # A cancelled run has most likely made way for a newer one.
+    - name: Comment on the pull request
+      if: ${{ !cancelled() }}
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/action/comment.js"
+      env:
+        INPUT_COMMENT: ${{ inputs.comment }}
+        INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
+        INPUT_JOB: ${{ inputs.job }}

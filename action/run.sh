@@ -3,8 +3,10 @@
 set -euo pipefail
 
 result="$RUNNER_TEMP/dbswarm-result.json"
-rm -f "$result"
+report="$RUNNER_TEMP/dbswarm-report.md"
+rm -f "$result" "$report"
 args=(run "${INPUT_JOB:?The input job must name a job file.}" --report "markdown=$GITHUB_STEP_SUMMARY" --report "json=$result")
+args+=(--report "markdown=$report")
 
 add_lines() {
   local line

@@ -86,7 +86,8 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
   'GET /schedules': async ({ host, query }) => [200, await listSchedules(host, query)],
   'GET /schedules/:name': async ({ host, params }) => [200, await readSchedule(host, params.name)],
   async 'POST /schedules/:name/run'({ host, params }) {
-    await fireSchedule(host, params.name, new Date());
+    const { name } = await readSchedule(host, params.name);
+    await fireSchedule(host, name, new Date());
     return [200, await readSchedule(host, params.name)];
   },
   'DELETE /schedules/:name': async ({ host, params }) => [204, await removeSchedule(host, params.name)],

@@ -17,7 +17,7 @@ import { inPairs, median, printRatio } from './pairs.ts';
 import { memoryOf } from './processes.ts';
 import type { Rig } from './rig.ts';
 
-async function withStore<Result>(use: (services: Services) => Promise<Result>): Promise<Result> {
+export async function withStore<Result>(use: (services: Services) => Promise<Result>): Promise<Result> {
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
   const local = await openLocalStore(home);
   try {

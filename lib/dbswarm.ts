@@ -28,6 +28,11 @@ export interface DbswarmProps extends WorkerNetworkProps, TargetAccessProps {
   requestsPerSecond?: number;
   /** Lowers what a job may ask for, as in `cells=50,costUsd=5`. */
   limits?: string;
+  /**
+   * Jobs that ended longer ago than this, such as `90d`, are pruned. Those that a baseline needs stay.
+   * @default every job is kept
+   */
+  retention?: string;
   /** @default one month */
   logRetention?: RetentionDays;
 }
@@ -64,7 +69,7 @@ export class Dbswarm extends Construct implements IConnectable, IGrantable {
     const throttle = { rateLimit: requestsPerSecond, burstLimit: 2 * requestsPerSecond };
     const front = new HttpFront(this, 'Front', foundation, throttle);
     const { stateMachine } = new JobMachine(this, 'Jobs', foundation, workers, front.api.apiEndpoint);
-    front.serve(stateMachine, workers, props.limits);
+    front.serve(stateMachine, workers, props);
     new DeadJobRule(this, 'DeadJobs', foundation, stateMachine);
 
     this.url = front.api.apiEndpoint;

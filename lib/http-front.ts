@@ -8,6 +8,7 @@ import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
 import { LAMBDA_LIFETIME_MS } from '../shared/aws/executions.ts';
 import { parseOperatorLimits } from '../shared/contract/operator-limits.ts';
+import { Schedules } from './schedules.ts';
 import { type Foundation, ServiceFunction, vendedLog } from './service-function.ts';
 import { allowReading } from './service-secrets.ts';
 import type { Workers } from './workers.ts';
@@ -46,16 +47,22 @@ export class HttpFront extends Construct {
   }
 
   /** Apart from the constructor, because the machine's notifier needs the API's address first. */
-  serve(machine: IStateMachine, workers: Workers, limits: string | undefined): void {
+  serve(
+    machine: IStateMachine,
+    workers: Workers,
+    { limits, retention }: { limits?: string; retention?: string },
+  ): void {
     // A mistake is refused now, rather than by every request.
     parseOperatorLimits(limits);
     const { table, secrets, environment, logRetention } = this.foundation;
-    const { lambda, role } = new ServiceFunction(this, 'App', {
+    const schedules = new Schedules(this, 'Schedules');
+    const app = new ServiceFunction(this, 'App', {
       bundle: 'api',
       memorySize: 1024,
       timeout: Duration.seconds(29),
       environment: {
         ...environment,
+        ...schedules.environment,
         ...(limits ? { DBSWARM_LIMITS: limits } : {}),
         DBSWARM_ADMIN_KEY_ARN: secrets.adminKey.secretArn,
         DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn,
@@ -66,6 +73,8 @@ export class HttpFront extends Construct {
       },
       logRetention,
     });
+    const { lambda, role } = app;
+    schedules.invoke(app, retention);
     table.grantAll(role);
     secrets.grantManage(role);
     allowReading(role, [secrets.adminKey.secretArn]);

@@ -6,8 +6,8 @@ import { Construct } from 'constructs';
 export type TableAction = 'GetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem' | 'BatchWriteItem';
 
 const WRITES: TableAction[] = ['PutItem', 'UpdateItem', 'DeleteItem', 'BatchWriteItem'];
-/** The partitions that say who may call the service, and where it may send load and messages. */
-const REGISTRIES = ['keys', 'targets', 'channels'];
+/** The partitions that say who may call the service, and where and when it may send load and messages. */
+const REGISTRIES = ['keys', 'targets', 'channels', 'schedules'];
 
 const named = (actions: TableAction[]): string[] => actions.map((action) => `dynamodb:${action}`);
 

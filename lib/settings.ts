@@ -1,10 +1,12 @@
 // The file that `cdk deploy` reads. Flags would have to be repeated at every deployment, or lose the VPC.
+
 import { readFileSync } from 'node:fs';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
 import { invalid, messageOf } from '../shared/base/errors.ts';
 import { parseDocument } from '../shared/base/input/document.ts';
 import { closed, decimal, listOf, name, oneOf, validate, whole } from '../shared/base/input/fields.ts';
+import { age } from '../shared/contract/pruning.ts';
 
 const like = (pattern: RegExp, example: string) => {
   const problem = `must be text like "${example}".`;
@@ -59,6 +61,7 @@ const settings = closed({
   workerMemoryMb: whole(512, 10_240).optional(),
   requestsPerSecond: whole(1, 2500).optional(),
   limits: like(/=/, 'cells=50,costUsd=5').optional(),
+  retention: age.optional(),
   logRetention: whole(1, 3653)
     .refine(
       (days) => RETENTIONS.includes(days),

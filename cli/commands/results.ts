@@ -5,13 +5,13 @@ import type { ReportFormat } from '../../api/client/index.ts';
 import { invalid } from '../../shared/base/errors.ts';
 import { listed, printable } from '../../shared/base/text/format.ts';
 import { LIMITS } from '../../shared/contract/limits.ts';
-import { comparisonReport, historyReport, textReport } from '../../shared/reports/text-report.ts';
+import { comparisonReport, textReport } from '../../shared/reports/text-report.ts';
 import { pairs } from '../job-from-flags.ts';
 import { EXIT, print, printJson } from '../process.ts';
 import { readUserFile } from '../read-file.ts';
 import { saveReport } from '../report-files.ts';
 import { withClient } from '../service.ts';
-import { exitingWith, type Flags, LABEL_FILTER, LABEL_FLAG, withJson } from './define.ts';
+import { exitingWith, type Flags, LABEL_FLAG, withJson } from './define.ts';
 
 export const reportCommand = (command: Command) =>
   command
@@ -79,18 +79,4 @@ async function importFiles(
   const job = await withClient((client) => client.jobs.import(body));
   if (flags.json) printJson(job);
   else print(textReport(job));
-}
-
-export const historyCommand = (command: Command) =>
-  withJson(command)
-    .argument('<name>', "the jobs' name")
-    .option(...LABEL_FILTER)
-    .option('--limit <n>', 'how many of the newest jobs that succeeded (default: 30)')
-    .action(history);
-
-async function history(name: string, flags: Flags & { label?: string[]; limit?: string }): Promise<void> {
-  const { label, limit, json } = flags;
-  const found = await withClient((client) => client.history({ name, label, limit }));
-  if (json) printJson(found);
-  else print(historyReport(found));
 }

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { DbswarmError, failed, invalid } from '../../shared/base/errors.ts';
 import { validate, whole } from '../../shared/base/input/fields.ts';
+import { age } from '../../shared/contract/pruning.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import { startEmbeddedHost } from '../embedded/embedded-host.ts';
 import { openHome, readIfThere, writePrivately } from '../embedded/home.ts';
@@ -20,10 +21,14 @@ export const serveCommand = (command: Command) =>
   command
     .option('--port <n>', 'port to listen on; 0 picks a free one', '7878')
     .option('--host <address>', 'address to listen on', '127.0.0.1')
+    .addOption(
+      new Option('--retention <age>', 'prune jobs older than this, such as 90d').env('DBSWARM_RETENTION'),
+    )
     .action(exitingWith(serve));
 
-function serve(flags: { port: string; host: string }): Promise<number> {
+function serve(flags: { port: string; host: string; retention?: string }): Promise<number> {
   const port = validate(whole(0, 65_535), flags.port, '--port');
+  const retention = validate(age.optional(), flags.retention || undefined, '--retention');
   const home = openHome();
   const chosenKey = process.env.DBSWARM_API_KEY?.trim();
   if (chosenKey && !/^[!-~]+$/.test(chosenKey))
@@ -36,6 +41,7 @@ function serve(flags: { port: string; host: string }): Promise<number> {
       address: flags.host,
       port,
       adminKey,
+      retention,
       stopsWhenIdle: false,
       onCrash: (cause) => note(`dbswarm: ${cause}`),
     }).catch((error) => {

@@ -14,6 +14,7 @@ import { log, stackOf } from '../../shared/base/log.ts';
 import { parseOperatorLimits } from '../../shared/contract/operator-limits.ts';
 import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { HostProfile } from '../../shared/planning/fleet.ts';
+import type { Host } from '../../shared/service/host.ts';
 import { generateKey } from '../../shared/service/keys.ts';
 import { Bell } from '../../shared/store/bell.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
@@ -24,6 +25,7 @@ import { JobRunner } from './job-runner.ts';
 import { readLargeBody } from './large-documents.ts';
 import { localServices } from './local-services.ts';
 import { openLocalStore } from './local-store.ts';
+import { LocalTimers } from './local-timers.ts';
 import { judgeMachine, readMachine } from './machine.ts';
 import { WorkerPool } from './worker-pool.ts';
 
@@ -51,6 +53,8 @@ export interface HostOptions {
   adminKey?: string;
   /** Stop when no command holds the host and no job is running. */
   stopsWhenIdle: boolean;
+  /** Jobs older than this are pruned, such as `90d`. */
+  retention?: string | undefined;
   workers?: WorkerPool;
   /** Called just before the process exits. */
   onCrash(cause: string): unknown;
@@ -83,7 +87,7 @@ function profile(): HostProfile {
 }
 
 export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedHost> {
-  const { home, address, port, adminKey, stopsWhenIdle, workers = new WorkerPool() } = options;
+  const { home, address, port, adminKey, stopsWhenIdle, retention, workers = new WorkerPool() } = options;
   const limits = parseOperatorLimits(process.env.DBSWARM_LIMITS);
   const key = generateKey();
   const holds = new Holds(key, (orphan) => {
@@ -107,8 +111,10 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
   const invoke = <Reply>(event: Task | AdminTask): Promise<Reply> =>
     workers.invoke({ access: localStore.access, event, hasBell: true });
   const runner = new JobRunner(services, { invoke, endAll: () => workers.endAll() }, stopIfIdle);
-  const app = createApp({
+  const timers = stopsWhenIdle ? undefined : new LocalTimers(() => host);
+  const host: Host = {
     ...services,
+    timers,
     limits,
     profile: async () => profile(),
     adminKeys: async () => (adminKey ? [key, adminKey] : [key]),
@@ -122,7 +128,8 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     runAdminTask: invoke,
     readLargeBody,
     checkMachine: async () => judgeMachine(await readMachine(home)),
-  });
+  };
+  const app = createApp(host);
 
   const answer = getRequestListener(app.fetch);
   // No request timeout, since a hold lasts as long as its command.
@@ -153,16 +160,20 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     writePrivately(addressFile(home), { url, key, pid: process.pid });
     runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;
     for (const jobId of leftovers) runner.launch(jobId);
+    await timers?.start();
+    if (retention) timers?.keepJobsFor(retention, () => runner.isIdle);
   } catch (error) {
+    await timers?.stop();
     await close();
     throw error;
   }
   setTimeout(stopIfIdle, FIRST_HOLD_MS).unref();
 
   const stopped = once(stopping.signal, 'abort')
-    .then(() => {
+    .then(async () => {
       rmSync(addressFile(home), { force: true });
       server.close();
+      await timers?.stop();
       return runner.stop();
     })
     .finally(close);

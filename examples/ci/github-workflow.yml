@@ -6,6 +6,7 @@ on:
 
 permissions:
   contents: read
+  pull-requests: write
 
 jobs:
   benchmark:
@@ -22,6 +23,7 @@ jobs:
           # The first runs on main have no baseline yet.
           allow-inconclusive: ${{ github.event_name == 'push' }}
           junit: dbswarm.xml
+          comment: true
       - if: always()
         uses: actions/upload-artifact@v5
         with:

@@ -1,7 +1,8 @@
-// A job in Block Kit. It has at most 21 blocks, whatever the job's size.
+// A job in Block Kit. It stays far below 50 blocks, whatever the job's size.
 
 import { unique } from '../../shared/base/group-by.ts';
 import { formatCount, formatFigure, printable } from '../../shared/base/text/format.ts';
+import type { HistoryChange } from '../../shared/contract/history.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
 import { cellName } from '../../shared/planning/factors.ts';
 import {
@@ -61,8 +62,13 @@ function figureLines({ cells }: JobResult): string[] {
   );
 }
 
-export function slackMessage(job: JobResult, publicUrl: string | undefined): object {
-  const outcome = escaped(outcomeText(job), HEADER_LENGTH - 50);
+export function slackMessage(
+  job: JobResult,
+  publicUrl: string | undefined,
+  changes: HistoryChange[] = [],
+): object {
+  const news = changes[0] ? `; a lasting change for the ${changes[0].outcome}` : '';
+  const outcome = escaped(outcomeText(job), HEADER_LENGTH - 50 - news.length) + news;
   const title = `${escaped(job.name, HEADER_LENGTH - outcome.length - 2)}: ${outcome}`;
   const findings = [...job.capacity, ...headlinesOf(job), ...job.knees].map(({ sentence }) => sentence);
   const worse = worseOperations(job);
@@ -76,6 +82,10 @@ export function slackMessage(job: JobResult, publicUrl: string | undefined): obj
     { type: 'header', text: plain(title) },
     ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
     ...list('Not put back', unrestoredLines(job)),
+    ...list(
+      'New in its history',
+      changes.map(({ sentence }) => sentence),
+    ),
     ...list(
       'Setups',
       winnerStatements(job).map(({ text, details }) => [text, ...details].join(' ')),

@@ -91,10 +91,7 @@ function linesOf(jobs: PastJob[]): Line[] {
   }));
 }
 
-/**
- * Takes the jobs newest first. Only the first `shown` give points and changes. The others tell what the level
- * was before those, so that a change is found wherever the list is cut.
- */
+/** Takes the jobs newest first. Only the first `shown` give points, and changes are looked for in all. */
 export function trendsOver(jobs: PastJob[], wanted: Wanted = {}, shown = jobs.length): Trend[] {
   const shownIds = new Set(jobs.slice(0, shown).map(({ summary }) => summary.id));
   const metrics = COMPARED_METRICS.filter((metric) => wanted.metric?.includes(metric) ?? true);
@@ -126,7 +123,7 @@ export function trendsOver(jobs: PastJob[], wanted: Wanted = {}, shown = jobs.le
           unit: metric === 'tps' ? `${eventsCalled(heading)}/s` : `${metric} latency, ms`,
           headline: metric === (operation === undefined ? summary : 'p50'),
           points,
-          shifts: shiftsOf(measured, metric).filter(({ job }) => shownIds.has(job)),
+          shifts: shiftsOf(measured, metric),
         };
       });
     const parts = runs.flatMap(({ job, entry }) =>

@@ -11,6 +11,9 @@ export interface Environment {
   DBSWARM_RDS_ENDPOINT: string;
   DBSWARM_ADMIN_KEY_ARN: string;
   DBSWARM_STATE_MACHINE_ARN: string;
+  /** Where EventBridge Scheduler keeps this installation's timers, and the role that it fires them with. */
+  DBSWARM_SCHEDULE_GROUP: string;
+  DBSWARM_SCHEDULER_ROLE_ARN: string;
   DBSWARM_WORKER_ARN: string;
   DBSWARM_WORKER_MEMORY_MB: string;
   DBSWARM_WORKER_LIFETIME_MS: string;

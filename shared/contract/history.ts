@@ -3,8 +3,7 @@ import { closed, commaListOf, listOf, oneOf, text, toggle, whole } from '../base
 import { COMPARED_METRICS } from './findings.ts';
 import { jobSummary } from './result.ts';
 
-export const MOST_HISTORY_JOBS = 5000;
-export const USUAL_HISTORY_JOBS = 30;
+const MOST_HISTORY_JOBS = 5000;
 
 export const labelFilters = listOf(
   text(300).pipe(z.string().regex(/^[^=]+=./, 'must look like key=value.')),
@@ -21,8 +20,10 @@ export const historyQuery = closed({
   name: text(200).describe('Of the jobs'),
   label: labelFilters,
   limit: whole(1, MOST_HISTORY_JOBS)
-    .default(USUAL_HISTORY_JOBS)
-    .describe('How many of the newest jobs that succeeded'),
+    .optional()
+    .describe(
+      'How many of the newest jobs that succeeded. Default: the points of 30, and the changes among 1,000',
+    ),
   metric: commaListOf(oneOf(COMPARED_METRICS), COMPARED_METRICS.length).optional().describe('Only these'),
   operation: text(200).optional().describe('Of the operations, only this one'),
   operations: toggle.optional().describe('false leaves operationSeries empty'),
@@ -82,7 +83,11 @@ const series = z.object({
       warnings: z.array(z.string()).describe("The codes of the cell's warnings"),
     }),
   ),
-  changes: z.array(change).describe('Where its level moved and stayed, oldest first'),
+  changes: z
+    .array(change)
+    .describe(
+      'Where its level moved and stayed, oldest first. With no limit, some may be older than the points',
+    ),
 });
 export type HistorySeries = z.output<typeof series>;
 
@@ -97,8 +102,7 @@ export const history = z.object({
   series: z.array(series).describe('Those of the newest job come first'),
   operationSeries: z
     .array(operationSeries)
-    .optional()
     .describe('The latencies of each operation, for workloads that have several'),
-  hasOlder: z.boolean().optional().describe('There are, or may be, older jobs than these'),
+  hasOlder: z.boolean().describe('There are, or may be, older jobs than these'),
 });
 export type History = z.output<typeof history>;

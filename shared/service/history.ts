@@ -4,26 +4,34 @@ import pMap from 'p-map';
 import { isWanted, type Run, type Trend, trendsOver, type Wanted } from '../analysis/history.ts';
 import { changedSettings, changeOf, type Facts, factsOf } from '../analysis/history-changes.ts';
 import { entriesOf, type PastJob } from '../analysis/history-entries.ts';
-import { invalid } from '../base/errors.ts';
+import { invalid, messageOf } from '../base/errors.ts';
+import { log } from '../base/log.ts';
 import { formatCount } from '../base/text/format.ts';
 import { COMPARED_METRICS } from '../contract/findings.ts';
 import { type History, type HistoryQuery, type HistorySeries, labelsFrom } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import { sum } from '../stats/estimate.ts';
-import { putOff } from '../store/leftover-notes.ts';
 import type { Store } from '../store/store.ts';
 import { summaryOf } from './job-view.ts';
 
-/** The search for changes also reads this many jobs from before the first that is shown. */
+/** With no limit, points come from the first number of jobs, and changes from the second. */
+const [USUAL_JOBS, USUALLY_SEARCHED] = [30, 1000];
+/** Jobs from before a limit tell what the level was, so that a change is found wherever the list is cut. */
 const JOBS_BEFORE = 100;
 /** An API call ends at 30 s. Each one leaves copies of the jobs that it read, so the next gets further. */
 const READING_MS = 15_000;
+/** The jobs that are only searched are read for no longer than this, and up to so many cells and operations. */
+const [SEARCHED_MS, MOST_SEARCHED_PARTS] = [5000, 100_000];
 const AT_ONCE = 8;
 /** About 20 MB of JSON, and 2 MB as it is sent. */
 const MOST_POINTS = 200_000;
 /** How many jobs are read whole, for the settings around the newest changes. */
 const MOST_LOOK_UPS = 100;
 
+const notCopied = (jobId: string) => (error: unknown) =>
+  log('warn', 'not copied to its history', { jobId, cause: messageOf(error) });
+
+/** Reads a job whole, and leaves a copy for the next history. Undefined unless it has ended. */
 async function readPastJob(store: Store, id: string): Promise<PastJob | undefined> {
   const job = await store.jobs.get(id);
   if (!job || !isFinal(job.status)) return undefined;
@@ -32,38 +40,53 @@ async function readPastJob(store: Store, id: string): Promise<PastJob | undefine
       ? entriesOf(await store.results.cells(job), (await store.jobs.spec(id)).capacity)
       : [];
   const copy = { summary: summaryOf(job), entries };
-  await store.history.keep(job, copy).catch(putOff({ jobId: id }));
+  await store.history.keep(job, copy).catch(notCopied(id));
   return copy;
 }
 
-/** The newest that succeeded, newest first. */
+/** For a job that has just ended, so that no history has to read it whole. If this fails, the first one does. */
+export async function addToHistory(store: Store, jobId: string): Promise<void> {
+  await readPastJob(store, jobId).catch(notCopied(jobId));
+}
+
+/** Newest first. Undefined stands for one that is passed over, so that the reader can stop at any time. */
+async function* jobsThatSucceeded(store: Store, { name, label }: HistoryQuery, firstPage: number) {
+  const labels = Object.entries(labelsFrom(label));
+  const isChosen = ({ summary }: PastJob): boolean =>
+    summary.status === 'succeeded' && labels.every(([key, value]) => summary.labels[key] === value);
+  let after: string | undefined;
+  for (let size = firstPage; ; size *= 2) {
+    const { items, last } = await store.history.page(name, Math.min(size, 10_000), after);
+    for (let from = 0; from < items.length; from += AT_ONCE) {
+      const some = items
+        .slice(from, from + AT_ONCE)
+        .map(({ id, copy }) => copy?.() ?? readPastJob(store, id));
+      for (const job of await Promise.all(some)) yield job && isChosen(job) ? job : undefined;
+    }
+    if (!last) return;
+    after = last;
+  }
+}
+
 async function pastJobs(
   store: Store,
-  { name, label }: HistoryQuery,
-  most: number,
-): Promise<{ jobs: PastJob[]; isCutShort: boolean }> {
-  const labels = Object.entries(labelsFrom(label));
-  const untilMs = Date.now() + READING_MS;
+  query: HistoryQuery,
+  shown: number,
+  searched: number,
+): Promise<{ jobs: PastJob[]; isAll: boolean }> {
+  const startMs = Date.now();
   const jobs: PastJob[] = [];
-  let after: string | undefined;
-  let scanned = 0;
-  do {
-    const page = await store.history.page(name, Math.max(most - jobs.length, scanned), after);
-    scanned += page.items.length;
-    for (let from = 0; from < page.items.length; from += AT_ONCE) {
-      if (Date.now() > untilMs) return { jobs, isCutShort: true };
-      const some = page.items.slice(from, from + AT_ONCE);
-      for (const job of await Promise.all(some.map(({ id, copy }) => copy ?? readPastJob(store, id))))
-        if (
-          job?.summary.status === 'succeeded' &&
-          labels.every(([key, value]) => job.summary.labels[key] === value)
-        )
-          jobs.push(job);
-      if (jobs.length >= most) return { jobs: jobs.slice(0, most), isCutShort: false };
-    }
-    after = page.last;
-  } while (after);
-  return { jobs, isCutShort: false };
+  let parts = 0;
+  for await (const job of jobsThatSucceeded(store, query, searched)) {
+    if (job) jobs.push(job);
+    parts += sum(job?.entries.map(({ operations }) => 1 + operations.length) ?? []);
+    const spentMs = Date.now() - startMs;
+    const hasEnough =
+      jobs.length >= searched ||
+      (jobs.length > shown && (spentMs > SEARCHED_MS || parts > MOST_SEARCHED_PARTS));
+    if (hasEnough || spentMs > READING_MS) return { jobs, isAll: false };
+  }
+  return { jobs, isAll: true };
 }
 
 /** Without the operations if they would not fit, unless they were asked for. */
@@ -97,9 +120,15 @@ async function factsAround(store: Store, trends: Trend[]): Promise<Map<string, M
 }
 
 export async function historyOf(store: Store, query: HistoryQuery): Promise<History> {
-  const { jobs, isCutShort } = await pastJobs(store, query, query.limit + JOBS_BEFORE);
-  const shown = jobs.slice(0, query.limit);
-  const trends = trendsOver(jobs, fitted(shown, query), query.limit);
+  const { limit } = query;
+  const count = limit ?? USUAL_JOBS;
+  const { jobs, isAll } = await pastJobs(store, query, count, limit ? limit + JOBS_BEFORE : USUALLY_SEARCHED);
+  const shown = jobs.slice(0, count);
+  const oldest = (limit && shown.at(-1)?.summary.id) || '';
+  const trends = trendsOver(jobs, fitted(shown, query), count).map((trend) => ({
+    ...trend,
+    shifts: trend.shifts.filter(({ job }) => job >= oldest),
+  }));
   const known = await factsAround(store, trends);
   const withFacts = ({ job, entry }: Run) => {
     const facts = known.get(job.id)?.get(entry.heading.id);
@@ -119,6 +148,6 @@ export async function historyOf(store: Store, query: HistoryQuery): Promise<Hist
     operationSeries: trends.flatMap((trend) =>
       trend.operation === undefined ? [] : { operation: trend.operation, ...seriesOf(trend) },
     ),
-    hasOlder: isCutShort || jobs.length > shown.length,
+    hasOlder: !isAll || jobs.length > shown.length,
   };
 }

@@ -4,6 +4,7 @@ import pMap from 'p-map';
 import { sidesOf } from '../analysis/comparisons/side.ts';
 import { groupBy } from '../base/group-by.ts';
 import { toMs } from '../base/input/quantities.ts';
+import { log } from '../base/log.ts';
 import { labelsFrom } from '../contract/history.ts';
 import type { BaselineChoice } from '../contract/job.ts';
 import { isFinal } from '../contract/job-status.ts';
@@ -130,4 +131,10 @@ export async function prune(store: Store, query: PruneQuery, withinMs = PRUNING_
     count++;
   }
   return { dryRun, deleted: going.slice(0, count).map(summaryOf), kept, hasMore: count < going.length };
+}
+
+export async function applyRetention(store: Store, retention: string): Promise<Pruning> {
+  const pruning = await prune(store, { olderThan: retention, dryRun: false });
+  for (const { id } of pruning.deleted) log('info', 'pruned', { jobId: id, retention });
+  return pruning;
 }

@@ -106,11 +106,13 @@ export async function removeSchedule({ store, timers }: Host, name: string): Pro
   await releaseUploads(store, schedule);
 }
 
-/** Starts the schedule's job, unless the one before has not ended. A firing that is delivered twice starts one job. */
+/**
+ * Starts the schedule's job, unless the one before has not ended. A firing that is delivered twice starts one job,
+ * and one whose schedule has gone starts none.
+ */
 export async function fireSchedule(host: Host, name: string, dueAt: Date): Promise<void> {
   const { store } = host;
   const at = dueAt.toISOString();
-  await findSchedule(store, name);
   if (!(await store.schedules.claim(name, at, CLAIM_MS))) return;
   const schedule = await findSchedule(store, name);
   const record = (outcome: Firing['outcome'], message: string | null, jobId?: string): Promise<void> =>

@@ -19,6 +19,7 @@ import { type JobRecord, NEW_RUN_STATE } from '../store/job-record.ts';
 import type { ListedJob } from '../store/job-store.ts';
 import type { Registry, Store } from '../store/store.ts';
 import { failJob, LEASE_MS } from './close-job.ts';
+import { addToHistory } from './history.ts';
 import { type Host, limitsOf, readBody } from './host.ts';
 import { viewOf } from './job-view.ts';
 import { ticketOf } from './queue.ts';
@@ -183,5 +184,6 @@ export async function importJob(host: Host, text: string): Promise<JobResult> {
       store.results.putSeries(job.id, series[index] ?? []),
     ]);
   await store.jobs.create(job, { spec });
+  await addToHistory(store, job.id);
   return viewOf(store, job);
 }

@@ -28,13 +28,14 @@ function deviationOf(logs: number[]): number {
   return median(steps) / (0.6745 * Math.SQRT2);
 }
 
-/** A running median keeps the edge of a step where it is. */
-function withoutFreaks(logs: number[], deviation: number): number[] {
+/** The places of the values that are no freaks. A running median keeps the edge of a step where it is. */
+function usualPlaces(logs: number[], deviation: number): number[] {
   const width = 2 * SHORTEST_LEVEL - 1;
-  return logs.map((value, index) => {
+  // Few values give a poor idea of the noise, and cutting sound ones would make it look smaller still.
+  const reach = FREAK * deviation * (1 + 10 / logs.length);
+  return [...logs.keys()].filter((index) => {
     const from = Math.max(Math.min(index - SHORTEST_LEVEL + 1, logs.length - width), 0);
-    const usual = median(logs.slice(from, from + width));
-    return Math.abs(value - usual) > FREAK * deviation ? usual : value;
+    return Math.abs((logs[index] as number) - median(logs.slice(from, from + width))) <= reach;
   });
 }
 
@@ -50,23 +51,33 @@ function bestCuts(logs: number[], penalty: number): number[] {
     const total = (sums[end] as number) - (sums[start] as number);
     return (costs[start] as number) - (total * total) / (end - start);
   };
-  let starts = [0];
+  const starts = new Int32Array(count);
+  let open = 1;
   for (let end = SHORTEST_LEVEL; end <= count; end++) {
     const newest = end - SHORTEST_LEVEL;
-    if (newest >= SHORTEST_LEVEL) {
-      // PELT's pruning: a start that had already lost to a cut at `newest` cannot win later.
-      if (newest % 16 === 0)
-        starts = starts.filter((start) => costOf(start, newest) <= (costs[newest] as number));
-      starts.push(newest);
+    if (newest >= SHORTEST_LEVEL) starts[open++] = newest;
+    // PELT's pruning, now and then: a start that has lost to a cut at `newest` cannot win later.
+    if (newest > 0 && newest % 32 === 0) {
+      const left = starts
+        .subarray(0, open)
+        .filter((start) => start === newest || costOf(start, newest) <= (costs[newest] as number));
+      starts.set(left);
+      open = left.length;
     }
+    const sumToEnd = sums[end] as number;
     let least = Infinity;
-    for (const start of starts) {
-      const cost = costOf(start, end);
+    let lastCut = 0;
+    for (let place = 0; place < open; place++) {
+      const start = starts[place] as number;
+      // This is `costOf`, written out since a long flat series comes here millions of times.
+      const total = sumToEnd - (sums[start] as number);
+      const cost = (costs[start] as number) - (total * total) / (end - start);
       if (cost >= least) continue;
       least = cost;
-      lastCuts[end] = start;
+      lastCut = start;
     }
     costs[end] = least + penalty;
+    lastCuts[end] = lastCut;
   }
   const cuts: number[] = [];
   for (let cut = lastCuts[count]; cut; cut = lastCuts[cut]) cuts.unshift(cut);
@@ -76,7 +87,15 @@ function bestCuts(logs: number[], penalty: number): number[] {
 /** The chance that noise alone parts two neighbouring levels so far, at any one place. */
 function chanceOf(earlier: number[], later: number[], grain: number): number {
   const [before, after] = [mean(earlier), mean(later)];
-  if (Math.abs(after - before) < SMALLEST) return 1;
+  // Two freaks that slipped through can pull the mean of three.
+  const isBorneOut = (values: number[], own: number, other: number): boolean =>
+    values.filter((value) => Math.abs(value - own) < Math.abs(value - other)).length >= SHORTEST_LEVEL;
+  if (
+    Math.abs(after - before) < SMALLEST ||
+    !isBorneOut(earlier, before, after) ||
+    !isBorneOut(later, after, before)
+  )
+    return 1;
   const rests = [...earlier.map((value) => value - before), ...later.map((value) => value - after)];
   const degrees = rests.length - 2;
   const squares = sum(rests.map((rest) => rest ** 2));
@@ -93,7 +112,8 @@ export function changePoints(values: number[], grain = 0.01): ChangePoint[] {
   if (values.length < 2 * SHORTEST_LEVEL) return [];
   const raw = values.map(Math.log);
   const deviation = Math.max(deviationOf(raw), grain);
-  const logs = withoutFreaks(raw, deviation);
+  const places = usualPlaces(raw, deviation);
+  const logs = places.map((index) => raw[index] as number);
   const cuts = bestCuts(logs, 3 * Math.log(logs.length) * deviation ** 2);
   const levelsAt = (place: number): [number[], number[]] => [
     logs.slice(cuts[place - 1] ?? 0, cuts[place]),
@@ -102,15 +122,19 @@ export function changePoints(values: number[], grain = 0.01): ChangePoint[] {
   const chanceAt = (place: number): number => chanceOf(...levelsAt(place), grain);
   const chances = cuts.map((_, place) => chanceAt(place));
   // The cuts were chosen from all the places, hence Bonferroni's correction.
-  const limit = FALSE_ALARM / (logs.length - 2 * SHORTEST_LEVEL + 1);
+  const limit = FALSE_ALARM / (values.length - 2 * SHORTEST_LEVEL + 1);
   while (Math.max(...chances) > limit) {
     const weakest = chances.indexOf(Math.max(...chances));
     cuts.splice(weakest, 1);
     chances.splice(weakest, 1);
     for (const place of [weakest - 1, weakest]) if (place in cuts) chances[place] = chanceAt(place);
   }
-  return cuts.map((index, place) => {
-    const [earlier, later] = levelsAt(place);
-    return { index, before: Math.exp(mean(earlier)), after: Math.exp(mean(later)) };
+  return cuts.map((cut, place) => {
+    const [before = 0, after = 0] = levelsAt(place).map(mean);
+    // A freak at the edge belongs to the level that it is nearer to.
+    const isEarlier = (value: number): boolean => Math.abs(value - before) < Math.abs(value - after);
+    let index = (places[cut - 1] as number) + 1;
+    while (index < (places[cut] as number) && isEarlier(raw[index] as number)) index++;
+    return { index, before: Math.exp(before), after: Math.exp(after) };
   });
 }

@@ -22,17 +22,17 @@ export class HistoryStore {
     private readonly jobs: JobStore,
   ) {}
 
-  /** Newest first. */
+  /** Newest first. A copy is unpacked when it is asked for. */
   async page(
     name: string,
     limit: number,
     after: string | undefined,
-  ): Promise<{ items: { id: string; copy: PastJob | undefined }[]; last: string | undefined }> {
+  ): Promise<{ items: { id: string; copy: (() => PastJob) | undefined }[]; last: string | undefined }> {
     const { items, last } = await this.table.page(nameList(name), { limit, after, newestFirst: true });
     return {
       items: items.map((item) => ({
         id: item.sk,
-        copy: item.entriesVersion === ENTRIES_VERSION ? unpack<PastJob>(item) : undefined,
+        copy: item.entriesVersion === ENTRIES_VERSION ? () => unpack<PastJob>(item) : undefined,
       })),
       last,
     };
@@ -61,7 +61,7 @@ export class HistoryStore {
   }
 
   /** For a message that did not arrive. */
-  releaseTelling(telling: Telling): Promise<void> {
-    return this.table.delete(tellingKey(telling));
+  async releaseTelling(telling: Telling): Promise<void> {
+    await this.table.put({ ...tellingKey(telling), byJob: '0' });
   }
 }

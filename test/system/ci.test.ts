@@ -150,7 +150,7 @@ describeWith(['mariadb'], 'a pipeline', () => {
         ).code,
       );
     }
-    expect(codes).toEqual([0, 3, 0]);
+    expect(codes).toEqual([0, 3, 0, 0]);
     const outputs = Object.fromEntries(
       readFileSync(runner.GITHUB_OUTPUT, 'utf8')
         .trim()

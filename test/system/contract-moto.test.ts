@@ -17,7 +17,10 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
   const host = useMotoHost();
   const { api, cloud } = host;
   const database = useDatabase('mariadb', ['--max-connections=1000']);
-  const { accounts, job, connections, submitAndAwaitLoad, expectExactly } = contract(host, database);
+  const { accounts, job, executed, connections, submitAndAwaitLoad, expectExactly } = contract(
+    host,
+    database,
+  );
   let foreignSecret: string;
 
   it('waits for a waking worker function, outlives a throttled coordinator, and continues in a fresh execution', async () => {
@@ -164,6 +167,36 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
     expect((await api.call('GET', '/targets/lab')).status).toBe(404);
   });
 
+  it('fires a schedule from EventBridge Scheduler, once for a firing that comes twice, and prunes by a rule', async () => {
+    const body = { cron: '0 3 * * *', job: job({ workers: 1, events: 50, warmup: 0 }) };
+    await api.ok('PUT', '/schedules/nightly', body);
+    await api.ok('PUT', '/schedules/nightly', { ...body, cron: '30 2 * * 1-5', timeZone: 'Europe/Berlin' });
+    expect(await cloud.timerOf('nightly')).toMatchObject({
+      ScheduleExpression: 'cron(30 2 ? * 2-6 *)',
+      ScheduleExpressionTimezone: 'Europe/Berlin',
+    });
+
+    const before = await executed();
+    await Promise.all([1, 2].map(() => cloud.fireTimer('nightly', '2027-01-04T01:30:00Z')));
+    const { lastFiring, lastJob } = await api.ok('GET', '/schedules/nightly');
+    expect(lastFiring).toEqual({ at: '2027-01-04T01:30:00.000Z', outcome: 'started', message: null });
+    expect(await api.finished(lastJob.id)).toMatchObject({
+      status: 'succeeded',
+      labels: { schedule: 'nightly' },
+    });
+    expect((await executed()) - before).toBe(50);
+    const { jobs, series } = await api.ok('GET', '/history?name=nightly');
+    expect([jobs.length, series[0].points[0].job]).toEqual([1, lastJob.id]);
+
+    await api.ok('DELETE', '/schedules/nightly');
+    await expect(cloud.timerOf('nightly')).rejects.toMatchObject({ name: 'ResourceNotFoundException' });
+
+    // Every job so far is past this stack's retention, and one invocation deletes at least the oldest.
+    const { deleted } = await api.ok('POST', '/jobs/prune?olderThan=1s&dryRun=true');
+    await cloud.fireRetention();
+    expect((await api.call('GET', `/jobs/${deleted[0].id}`)).status).toBe(404);
+  });
+
   describe('over all of the above', () => {
     it('no function made a call that its policy refuses, but for the one that was meant to be', () => {
       expect(cloud.calls.filter(({ isAllowed }) => !isAllowed)).toMatchObject([
@@ -192,7 +225,9 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
         expect(failed, log).toBeUndefined();
         ran.add(`${bundle} ${node.split('.')[0]}`);
       }
-      const bundles = Object.keys(cloud.policies).filter((caller) => caller !== 'machine');
+      const bundles = Object.keys(cloud.policies).filter(
+        (caller) => !['machine', 'scheduler'].includes(caller),
+      );
       expect([...ran].sort()).toEqual(bundles.map((bundle) => `${bundle} v24`).sort());
     });
 

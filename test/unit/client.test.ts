@@ -38,7 +38,9 @@ async function outcome(promise: Promise<unknown>) {
 }
 
 it('has a method for every route', async () => {
-  const { client, lines } = scripted([json({ items: [], nextCursor: null, status: 'failed', cells: [] })]);
+  const { client, lines } = scripted([
+    json({ items: [], nextCursor: null, status: 'failed', cells: [], deleted: [] }),
+  ]);
   const { request: _, run: _run, wait: _wait, ...rest } = client;
   const methods = Object.values(rest).flatMap((part) =>
     typeof part === 'function' ? [part] : Object.values(part),

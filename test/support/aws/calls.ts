@@ -8,6 +8,7 @@ export interface Call {
   action: string;
   resource: string;
   leadingKeys?: string[];
+  passedRole?: string;
 }
 
 /** moto signs a state machine's calls with this key. */
@@ -31,6 +32,13 @@ export function callOf(request: IncomingMessage, body: Buffer): Call {
       action: 'lambda:InvokeFunction',
       resource: /\/functions\/(.+)\/invocations/.exec(path)[1],
     };
+  }
+  if (service === 'scheduler') {
+    const { pathname, searchParams } = new URL(request.url, 'http://local');
+    const { GroupName = searchParams.get('groupName'), Target } = JSON.parse(body.toString() || '{}');
+    const verb = { POST: 'Create', PUT: 'Update', DELETE: 'Delete' }[request.method];
+    const resource = `arn:aws:scheduler:${REGION}:${ACCOUNT}:schedule/${GroupName}/${pathname.split('/')[2]}`;
+    return { caller, action: `scheduler:${verb}Schedule`, resource, passedRole: Target?.RoleArn };
   }
   const operation = String(request.headers['x-amz-target'] ?? path)
     .split(/[./]/)

@@ -68,7 +68,8 @@ export function lambdaFunctions(
   function invoke(bundle: string, event): Invocation {
     spares.get(bundle).push(launch(bundle));
     const child = spares.get(bundle).shift();
-    child.send({ name: named(bundle).name, event, overrides }, () => {});
+    const arn = resolve(template, { 'Fn::GetAtt': [named(bundle).id, 'Arn'] });
+    child.send({ name: named(bundle).name, event, overrides, arn }, () => {});
     let reply = { failed: true, payload: { errorType: 'Runtime.ExitError', errorMessage: 'Runtime exited' } };
     child.once('message', (message: typeof reply) => {
       reply = message;

@@ -1,9 +1,11 @@
 // The synthesized stack on loopback. moto runs the state machine and Secrets Manager, and dynalite the table,
-// because moto's loses concurrent updates. Lambda, the HTTP API and the rule are played here.
+// because moto's loses concurrent updates. Lambda, the HTTP API, the rules and the Scheduler's clock are played here.
+
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { CreateScheduleGroupCommand, GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import {
   CreateStateMachineCommand,
@@ -48,7 +50,11 @@ const awsError = (status: number, type: string): Reply => ({
 export async function startLocalCloud(folder: string) {
   const secretArns = [`arn:aws:secretsmanager:${REGION}:${ACCOUNT}:secret:${SHARED_SECRETS}*`];
   const { Dbswarm: service, Lab: lab } = synthesize((app) => {
-    const { service } = new DbswarmStack(app, 'Dbswarm', { secretArns, limits: 'costUsd=5' });
+    const { service } = new DbswarmStack(app, 'Dbswarm', {
+      secretArns,
+      limits: 'costUsd=5',
+      retention: '1s',
+    });
     new DbswarmLabStack(app, 'Lab', { service });
   });
   // Of the lab, only the registrar can run here.
@@ -71,12 +77,17 @@ export async function startLocalCloud(folder: string) {
     };
   }
 
+  function check(call: Call): boolean {
+    const isAllowed = allows(policies[call.caller], call);
+    calls.push({ ...call, isAllowed });
+    return isAllowed;
+  }
+
   /** Every call that a function or the machine makes comes here, and is held against its role. */
   async function answer(request: IncomingMessage, body: Buffer): Promise<Reply> {
     const call = callOf(request, body);
-    const isAllowed = allows(policies[call.caller], call);
-    calls.push({ ...call, isAllowed });
-    if (!isAllowed) return awsError(400, 'AccessDeniedException');
+    const passing = call.passedRole ? [{ ...call, action: 'iam:PassRole', resource: call.passedRole }] : [];
+    if (![call, ...passing].every(check)) return awsError(400, 'AccessDeniedException');
     if (call.action === 'lambda:InvokeFunction') return invoke(call.resource, JSON.parse(body.toString()));
     if (call.action !== 'lambda:GetAccountSettings')
       return forward(call.action.startsWith('dynamodb:') ? tableUrl : moto.url, request, body);
@@ -120,13 +131,20 @@ export async function startLocalCloud(folder: string) {
   );
   const arnOf = (name: string) => `${stateMachineArn.replace(':stateMachine:', ':execution:')}:${name}`;
 
+  const scheduler = new SchedulerClient(clientConfig(moto.url));
+  const [GroupName] = only('AWS::Scheduler::ScheduleGroup');
+  await scheduler.send(new CreateScheduleGroupCommand({ Name: GroupName }));
+  const timerOf = (Name: string) => scheduler.send(new GetScheduleCommand({ Name, GroupName }));
+  const ruleWith = (key: string) =>
+    resolve(template, resourcesOf(template, 'AWS::Events::Rule').find(([, rule]) => rule[key])[1]);
+
   /** Tells the rule how an execution has ended, once, as EventBridge would. */
   const announced = new Set<string>();
   function announce(name: string, status: string): void {
     if (status === 'RUNNING' || announced.has(name)) return;
     announced.add(name);
     const detail = { name, status, stateMachineArn };
-    const { EventPattern, Targets } = resolve(template, only('AWS::Events::Rule')[1]);
+    const { EventPattern, Targets } = ruleWith('EventPattern');
     if (Object.entries<string[]>(EventPattern.detail).every(([key, values]) => values.includes(detail[key])))
       functions.invoke(functions.bundleOf(Targets[0].Arn), { detail });
   }
@@ -144,6 +162,17 @@ export async function startLocalCloud(folder: string) {
     machines,
     createSecret,
     arnOf,
+    timerOf,
+    /** Does what the Scheduler would when a timer is due. */
+    async fireTimer(name: string, dueAt: string) {
+      const { Arn, Input } = (await timerOf(name)).Target;
+      if (check({ caller: 'scheduler', action: 'lambda:InvokeFunction', resource: Arn }))
+        await invoke(Arn, JSON.parse(Input.replace('<aws.scheduler.scheduled-time>', dueAt)));
+    },
+    async fireRetention() {
+      const [{ Arn, Input }] = ruleWith('ScheduleExpression').Targets;
+      await invoke(Arn, JSON.parse(Input));
+    },
     motoErrors: moto.errors,
     statusOf: (name: string) =>
       machines.send(new DescribeExecutionCommand({ executionArn: arnOf(name) })).then(

@@ -9,7 +9,7 @@ export interface Statement {
   Condition?: Record<string, Record<string, string | string[]>>;
 }
 
-/** Each role's statements, under its function's bundle or under `machine`. */
+/** Each role's statements, under its function's bundle, or under `machine` or `scheduler`. */
 export function policiesOf(template: Template, known = {}): Record<string, Statement[]> {
   const statementsOf = (role): Statement[] => {
     const [id] = role['Fn::GetAtt'];
@@ -28,6 +28,9 @@ export function policiesOf(template: Template, known = {}): Record<string, State
       'machine',
       statementsOf(RoleArn),
     ]),
+    ...resourcesOf(template, 'AWS::IAM::Role')
+      .filter(([, role]) => JSON.stringify(role.AssumeRolePolicyDocument).includes('scheduler.amazonaws.com'))
+      .map(([id]) => ['scheduler', statementsOf({ 'Fn::GetAtt': [id] })]),
   ]);
 }
 

@@ -117,7 +117,7 @@ describe('the service', () => {
     const table = resolve(service, {
       'Fn::GetAtt': [resourcesOf(service, 'AWS::DynamoDB::Table')[0][0], 'Arn'],
     });
-    for (const registry of ['keys', 'targets', 'channels'])
+    for (const registry of ['keys', 'targets', 'channels', 'schedules'])
       expect(who({ action: 'dynamodb:PutItem', resource: table, leadingKeys: [registry] })).toEqual(['api']);
     expect(who({ action: 'ec2:CreateNetworkInterface', resource: '*' })).toEqual([]);
   });

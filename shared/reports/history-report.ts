@@ -1,0 +1,81 @@
+// A history for a terminal. The changes come last, where the eye rests.
+
+import { groupBy } from '../base/group-by.ts';
+import { formatFigure, minuteText, plural } from '../base/text/format.ts';
+import { textTable, wrap } from '../base/text/text-table.ts';
+import type { History, HistoryChange, HistorySeries } from '../contract/history.ts';
+import { commitOf } from './model/naming.ts';
+
+type AnySeries = HistorySeries & { operation?: string };
+
+/** One event moves several of a cell's figures. It is told by the main one that it moved. */
+export function mainChanges({
+  series,
+  operationSeries,
+}: History): { series: AnySeries; change: HistoryChange }[] {
+  const byRank = (some: AnySeries[]): AnySeries[] =>
+    some.toSorted((a, b) => Number(b.headline) - Number(a.headline));
+  const kept = groupBy(
+    [...byRank(series), ...byRank(operationSeries)],
+    ({ loadId, target }) => loadId + target,
+  ).flatMap((ofCell) => {
+    const told: { series: AnySeries; change: HistoryChange }[] = [];
+    for (const one of ofCell)
+      for (const change of one.changes) {
+        const isSameEvent = (other: (typeof told)[number]): boolean =>
+          other.series !== one &&
+          other.change.outcome === change.outcome &&
+          [change.job, change.previousJob].some((id) =>
+            [other.change.job, other.change.previousJob].includes(id),
+          );
+        if (!told.some(isSameEvent)) told.push({ series: one, change });
+      }
+    return told;
+  });
+  return kept.sort((a, b) => a.change.job.localeCompare(b.change.job));
+}
+
+function tableOf({ jobs }: History, all: [AnySeries, ...AnySeries[]]): string {
+  const { load, operation, metric, unit } = all.find(({ headline }) => headline) ?? all[0];
+  const lines = all
+    .filter((line) => line.metric === metric)
+    .map(({ target, points, changes }) => ({
+      target,
+      values: new Map(points.map(({ job, value }) => [job, value])),
+      firstJobs: new Set(changes.map(({ job }) => job)),
+    }));
+  const own = jobs.filter(({ id }) => lines.some(({ values }) => values.has(id)));
+  const hasBranches = new Set(own.map(({ labels }) => labels.branch)).size > 1;
+  const rows = own.map((job) => [
+    job.id,
+    minuteText(job.createdAt),
+    ...(hasBranches ? [job.labels.branch ?? '-'] : []),
+    commitOf(job) ?? '-',
+    ...lines.map(
+      ({ values, firstJobs }) => (firstJobs.has(job.id) ? '* ' : '') + formatFigure(values.get(job.id)),
+    ),
+  ]);
+  const heads = ['job', 'created (UTC)', ...(hasBranches ? ['branch'] : []), 'commit'];
+  const title = wrap(`${load}${operation ? `, operation ${operation}` : ''}: ${unit}`);
+  return `${title}\n${textTable([...heads, ...lines.map(({ target }) => target)], rows, heads.length)}`;
+}
+
+/** A table for each load, with its main figure, or with that of `operation`. The JSON has the others. */
+export function historyReport(history: History, operation?: string): string {
+  const { jobs, series, operationSeries, hasOlder } = history;
+  if (jobs.length === 0)
+    return 'No job of that name and those labels has succeeded. "dbswarm list" shows the jobs.';
+  const shown: AnySeries[] = operation ? operationSeries : series;
+  if (shown.length === 0)
+    return operation ? 'These jobs have no such operation among others.' : 'These jobs have no such figures.';
+  const changes = mainChanges(operation ? { ...history, series: [] } : history).map(({ change }) =>
+    wrap(`${change.outcome.toUpperCase()} ${change.sentence}`),
+  );
+  return [
+    ...groupBy(shown, ({ loadId }) => loadId).map((all) => tableOf(history, all)),
+    ...(hasOlder ? [`These are the newest ${plural(jobs.length, 'job')}. --limit gives more.`] : []),
+    changes.length
+      ? ['Changes, each at the first job after it (* above):', ...changes].join('\n')
+      : 'No change stands out from the noise. One needs at least three jobs on each side.',
+  ].join('\n\n');
+}
