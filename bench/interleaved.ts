@@ -11,18 +11,20 @@ const TURNS_A_PAIR = 4;
 const WAKE_MS = 100;
 const TURN_MS = 400;
 
-interface Sums {
+export interface Sums {
   queries: number;
   cpu: number;
   serverCpu: number;
   ms: number;
 }
 
-export async function interleaved(rig: Rig, workload: string): Promise<void> {
-  const questions = (): Promise<number> => rig.status('Questions');
-  async function turn(pids: (number | undefined)[], sums: Sums): Promise<void> {
+type Pids = (number | undefined)[];
+
+/** Both sides must be frozen, and are left so. */
+export async function takeTurns(rig: Rig, sides: [Pids, Pids]): Promise<[Sums, Sums][]> {
+  async function turn(pids: Pids, sums: Sums): Promise<void> {
     const add = async (sign: number): Promise<void> => {
-      sums.queries += sign * (await questions());
+      sums.queries += sign * (await rig.status('Questions'));
       sums.ms += sign * performance.now();
       sums.cpu += sign * cpuSeconds(pids);
       sums.serverCpu += sign * cpuSeconds([rig.serverPid]);
@@ -35,10 +37,24 @@ export async function interleaved(rig: Rig, workload: string): Promise<void> {
     signalTrees(pids, 'SIGSTOP');
   }
 
+  const pairs: [Sums, Sums][] = [];
+  while (pairs.length < PAIRS) {
+    const none = (): Sums => ({ queries: 0, cpu: 0, serverCpu: 0, ms: 0 });
+    const pair: [Sums, Sums] = [none(), none()];
+    for (let turns = 0; turns < TURNS_A_PAIR; turns++) {
+      await turn(sides[0], pair[0]);
+      await turn(sides[1], pair[1]);
+    }
+    pairs.push(pair);
+  }
+  return pairs;
+}
+
+export async function interleaved(rig: Rig, workload: string): Promise<void> {
   await rig.loadData();
   const job = rig.run(workload, `--connections=${CONNECTIONS} --duration=1h --workers=1`);
   const ours = [job.child.pid, rig.servicePid];
-  await loadBegun(questions, job);
+  await loadBegun(() => rig.status('Questions'), job);
   await sleep(4000);
   signalTrees(ours, 'SIGSTOP');
   const sysbench = await rig.sysbench([
@@ -48,19 +64,11 @@ export async function interleaved(rig: Rig, workload: string): Promise<void> {
     '--time=3600',
     'run',
   ]);
-  const pairs: [Sums, Sums][] = [];
+  let pairs: [Sums, Sums][];
   try {
     await sleep(1000);
     signalTrees([sysbench.child.pid], 'SIGSTOP');
-    while (pairs.length < PAIRS) {
-      const none = (): Sums => ({ queries: 0, cpu: 0, serverCpu: 0, ms: 0 });
-      const pair: [Sums, Sums] = [none(), none()];
-      for (let turns = 0; turns < TURNS_A_PAIR; turns++) {
-        await turn([sysbench.child.pid], pair[0]);
-        await turn(ours, pair[1]);
-      }
-      pairs.push(pair);
-    }
+    pairs = await takeTurns(rig, [[sysbench.child.pid], ours]);
   } finally {
     sysbench.child.kill('SIGKILL');
     signalTrees(ours, 'SIGCONT');

@@ -21,6 +21,7 @@ import {
   writeBound,
 } from './sharpness.ts';
 import { aggregating, listing, polling } from './store-scale.ts';
+import { tpccCpu, tpccLoading } from './tpcc.ts';
 
 const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   point_select: (rig) => cpuPerQuery(rig, 'oltp_point_select'),
@@ -34,6 +35,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   tail: tailCause,
   rate: fixedRate,
   load: loading,
+  tpcc_cpu: tpccCpu,
+  tpcc_rows: tpccLoading,
   nginx: cpuPerRequest,
   sleeper: agreement,
   pauses,

@@ -110,7 +110,7 @@ export function toOperation(
   // A list of any length cannot be a parameter.
   const read = reader.read(input.steps).map((step) => (input.values ? { ...step, asText: true } : step));
   const inputs = {
-    ...declare(declaredFor(own, shared.vars, known.used), new Known(), files, placeOf),
+    ...declare(declaredFor(own, shared.vars, known.used), new Known(Object.keys(all)), files, placeOf),
     ...sampled,
   };
 

@@ -1,6 +1,7 @@
 // The variables of a SQL operation: single values, and lists of rows.
 
 import * as z from 'zod';
+import { unique } from '../../base/group-by.ts';
 import { closed, refuse, shown } from '../../base/input/fields.ts';
 import { formatCount } from '../../base/text/format.ts';
 import { call, type Generator, MAX_LOOP_TURNS, type Variables, variable } from '../plan.ts';
@@ -48,6 +49,9 @@ export class Known implements Names {
   private readonly kinds = new Map<string, string[] | undefined>();
   readonly used = new Set<string>();
 
+  /** `declared` may not have their values yet. They make for a better message. */
+  constructor(private readonly declared: string[] = []) {}
+
   has(name: string): boolean {
     return this.kinds.has(name);
   }
@@ -62,7 +66,7 @@ export class Known implements Names {
 
   /** A copy, for names that hold only inside something. */
   inner(): Known {
-    const copy = new Known();
+    const copy = new Known(this.declared);
     for (const [name, columns] of this.kinds) copy.kinds.set(name, columns);
     return copy;
   }
@@ -78,7 +82,10 @@ export class Known implements Names {
   }
 
   private find(name: string, place: Place): string[] | undefined {
-    if (!this.has(name)) place.refuse(unknownVariable(name, [...this.kinds.keys()]));
+    if (!this.has(name) && this.declared.includes(name))
+      place.refuse(`uses ${shown(name)}, which must come before it.`);
+    if (!this.has(name))
+      place.refuse(unknownVariable(name, unique([...this.kinds.keys(), ...this.declared])));
     this.used.add(name);
     return this.kinds.get(name);
   }

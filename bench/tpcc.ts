@@ -1,0 +1,86 @@
+// tpcc beside sysbench's tables and transactions, both run by dbswarm.
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Sums, takeTurns } from './interleaved.ts';
+import { inPairs, printRatio } from './pairs.ts';
+import { signalTrees, startDbswarm, startService } from './processes.ts';
+import type { Rig } from './rig.ts';
+import { loadBegun } from './steady-state.ts';
+
+const WAREHOUSES = 2;
+const CONNECTIONS = 16;
+const TPCC = ['--workload=tpcc', `--set=warehouses=${WAREHOUSES}`];
+const SIDES: [string, string] = ['oltp_read_write', 'tpcc'];
+
+const targetIn = (rig: Rig, database: string): string =>
+  `--target=${database}=${rig.url.replace(/bench$/, database)}?ssl-mode=disabled`;
+
+/** Each runs on a host of its own, so that they can be frozen in turn. */
+export async function tpccCpu(rig: Rig): Promise<void> {
+  const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
+  const service = await startService(home, 0, true);
+  const flags = `--connections=${CONNECTIONS} --duration=1h --workers=1`;
+  const settled = async (job: ReturnType<Rig['run']>, host: number | undefined) => {
+    await loadBegun(() => rig.status('Com_stmt_execute'), job);
+    await sleep(10_000);
+    signalTrees([job.child.pid, host], 'SIGSTOP');
+    return { job, pids: [job.child.pid, host] };
+  };
+  await rig.loadData();
+  const run = ['run', targetIn(rig, 'tpcc'), ...TPCC];
+  await startDbswarm(home, [...run, '--load-only'], true).done;
+  const oltp = await settled(rig.run('oltp_read_write', flags), rig.servicePid);
+  const tpcc = await settled(
+    startDbswarm(home, [...run, '--warmup=0', ...flags.split(' ')], true),
+    service.child.pid,
+  );
+  let pairs: [Sums, Sums][];
+  try {
+    pairs = await takeTurns(rig, [oltp.pids, tpcc.pids]);
+  } finally {
+    signalTrees([...oltp.pids, ...tpcc.pids], 'SIGCONT');
+    for (const { job } of [oltp, tpcc]) job.child.kill('SIGINT');
+    await Promise.allSettled([oltp.job.done, tpcc.job.done]);
+    service.child.kill();
+    await Promise.allSettled([service.done]);
+    rmSync(home, { recursive: true, force: true });
+  }
+  await rig.query('DROP DATABASE tpcc');
+  console.log(`tpcc with ${WAREHOUSES} warehouses, ${CONNECTIONS} connections, in turns of half a second`);
+  printRatio('client CPU per statement, µs', SIDES, pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  printRatio('statements a second', SIDES, pairs, ({ queries, ms }) => (1000 * queries) / ms);
+}
+
+/** As many rows of sbtest as take the bytes of tpcc's, which are about 80 MB a warehouse. */
+const SBTEST_ROWS = 750_000;
+
+export async function tpccLoading(rig: Rig): Promise<void> {
+  const timed = async (workload: string[]) => {
+    await rig.query('CREATE DATABASE loaded');
+    const beganMs = performance.now();
+    await rig.dbswarm(['run', targetIn(rig, 'loaded'), ...workload, '--load-only']).done;
+    const seconds = (performance.now() - beganMs) / 1000;
+    const tables = await rig.query(
+      "SELECT table_name AS name, data_length AS bytes FROM information_schema.tables WHERE table_schema = 'loaded'",
+    );
+    let [rows, bytes] = [0, 0];
+    for (const table of tables) {
+      rows += (await rig.query(`SELECT COUNT(*) AS total FROM loaded.${table.name}`))[0]?.total;
+      bytes += Number(table.bytes);
+    }
+    await rig.query('DROP DATABASE loaded');
+    await sleep(2000);
+    return { seconds, rows, megabytes: bytes / 1e6 };
+  };
+  const pairs = await inPairs(
+    () => timed(['--workload=oltp_read_write', `--set=tableSize=${SBTEST_ROWS}`]),
+    () => timed(TPCC),
+  );
+  console.log(`Loading ${WAREHOUSES} warehouses, and about as many bytes of sbtest, with their indexes`);
+  const sides: [string, string] = ['sbtest', 'tpcc'];
+  printRatio('MB of rows', sides, pairs, ({ megabytes }) => megabytes);
+  printRatio('rows a second', sides, pairs, ({ rows, seconds }) => rows / seconds);
+  printRatio('MB a second', sides, pairs, ({ megabytes, seconds }) => megabytes / seconds);
+}
