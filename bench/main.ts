@@ -6,6 +6,7 @@ import { cpuPerQuery, fixedRate, loading, tailCause } from './beside-sysbench.ts
 import { agreement, cpuPerRequest, pauses } from './beside-wrk.ts';
 import { largeWorkload, readingLog } from './capture.ts';
 import { interleaved } from './interleaved.ts';
+import { longHistory } from './long-history.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
 import { stolenSeconds } from './processes.ts';
@@ -44,6 +45,7 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
   aggregating,
   polling,
   listing,
+  history: longHistory,
   queue: waitingJobs,
   requests: largeRequests,
   report: reportOpening,
