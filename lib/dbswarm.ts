@@ -12,7 +12,7 @@ import { JobTable } from './job-table.ts';
 import type { Foundation } from './service-function.ts';
 import { ServiceSecrets } from './service-secrets.ts';
 import { WorkerNetwork, type WorkerNetworkProps } from './worker-network.ts';
-import { grantParameterGroups, grantTargetAccess, type TargetAccessProps, Workers } from './workers.ts';
+import { grantServerChanges, grantTargetAccess, type TargetAccessProps, Workers } from './workers.ts';
 
 export interface DbswarmProps extends WorkerNetworkProps, TargetAccessProps {
   /**
@@ -64,7 +64,7 @@ export class Dbswarm extends Construct implements IConnectable, IGrantable {
     this.network = new WorkerNetwork(this, 'Network', props);
     const workers = new Workers(this, 'Worker', foundation, this.network, workerMemoryMb);
     grantTargetAccess(workers.role, props);
-    if (props.parameterGroups?.length) grantParameterGroups(workers, props.parameterGroups);
+    grantServerChanges(workers, props);
 
     const throttle = { rateLimit: requestsPerSecond, burstLimit: 2 * requestsPerSecond };
     const front = new HttpFront(this, 'Front', foundation, throttle);

@@ -27,6 +27,8 @@ const database = closed({
   storage: oneOf(['gp2', 'gp3', 'io1', 'io2']).optional(),
   storageGb: whole(20, 65_536).optional(),
   iops: whole(1000, 256_000).optional(),
+  multiAz: z.boolean().optional(),
+  replica: z.boolean().optional(),
   hourlyUsd,
 });
 
@@ -58,6 +60,7 @@ const settings = closed({
   kmsKeyArns: listOf(like(/^arn:[\w-]+:kms:.+:key\/.+$/, 'arn:aws:kms:REGION:ACCOUNT:key/ID'), 20).optional(),
   iamDbUsers: listOf(like(/^((db|cluster|prx)-\w+|\*)\/.+$/, 'db-ABCDEFGHIJKL01234/bench'), 50).optional(),
   parameterGroups: listOf(like(/^[a-z][a-z0-9-]{0,62}$/, 'bench-mysql84'), 10).optional(),
+  failovers: listOf(like(/^[a-z][a-z0-9-]{0,62}$/, 'bench-multi-az'), 20).optional(),
   workerMemoryMb: whole(512, 10_240).optional(),
   requestsPerSecond: whole(1, 2500).optional(),
   limits: like(/=/, 'cells=50,costUsd=5').optional(),

@@ -82,6 +82,8 @@ export interface TargetAccessProps {
    * endpoint for RDS's API, at about $7.30 a month.
    */
   parameterGroups?: string[];
+  /** Multi-AZ instances and clusters, by identifier, that a job's actions may fail over. They need that endpoint too. */
+  failovers?: string[];
 }
 
 /** Lets workers log in to the user's databases in the ways that the props name, and no others. */
@@ -108,24 +110,49 @@ export function grantTargetAccess(role: IRole, props: TargetAccessProps): void {
   }
 }
 
-export function grantParameterGroups({ role, lambda, network }: Workers, names: string[]): void {
-  const arnOf = (resource: string, resourceName: string): string =>
-    Stack.of(role).formatArn({
-      service: 'rds',
-      resource,
-      resourceName,
-      arnFormat: ArnFormat.COLON_RESOURCE_NAME,
-    });
+const rdsArnOf = (role: IRole, resource: string, resourceName: string): string =>
+  Stack.of(role).formatArn({
+    service: 'rds',
+    resource,
+    resourceName,
+    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+  });
+
+function grantParameterGroups({ role, lambda }: Workers, names: string[]): void {
   const actions = ['rds:DescribeDBParameters', 'rds:ModifyDBParameterGroup', 'rds:ResetDBParameterGroup'];
-  role.addToPolicy(new PolicyStatement({ actions, resources: names.map((name) => arnOf('pg', name)) }));
   role.addToPolicy(
-    new PolicyStatement({ actions: ['rds:DescribeDBInstances'], resources: [arnOf('db', '*')] }),
+    new PolicyStatement({ actions, resources: names.map((name) => rdsArnOf(role, 'pg', name)) }),
+  );
+  role.addToPolicy(
+    new PolicyStatement({ actions: ['rds:DescribeDBInstances'], resources: [rdsArnOf(role, 'db', '*')] }),
   );
   Validations.of(role).acknowledge({
     id: 'AwsSolutions-IAM5',
     reason: 'Any instance may share a parameter group, so all are looked at.',
   });
   lambda.addEnvironment('DBSWARM_PARAMETER_GROUPS', names.join());
-  const url = network.reachRds();
-  if (url) lambda.addEnvironment('DBSWARM_RDS_ENDPOINT', url);
+}
+
+/** A name does not say whether it is an instance's or a cluster's. */
+function grantFailovers({ role, lambda }: Workers, names: string[]): void {
+  const byResource = {
+    db: ['rds:DescribeDBInstances', 'rds:RebootDBInstance'],
+    cluster: ['rds:DescribeDBClusters', 'rds:FailoverDBCluster'],
+  };
+  for (const [resource, actions] of Object.entries(byResource))
+    role.addToPolicy(
+      new PolicyStatement({ actions, resources: names.map((name) => rdsArnOf(role, resource, name)) }),
+    );
+  lambda.addEnvironment('DBSWARM_FAILOVERS', names.join());
+}
+
+/** Lets workers change the servers that the props name, and no others. */
+export function grantServerChanges(
+  workers: Workers,
+  { parameterGroups = [], failovers = [] }: TargetAccessProps,
+): void {
+  if (parameterGroups.length > 0) grantParameterGroups(workers, parameterGroups);
+  if (failovers.length > 0) grantFailovers(workers, failovers);
+  const url = parameterGroups.length + failovers.length > 0 && workers.network.reachRds();
+  if (url) workers.lambda.addEnvironment('DBSWARM_RDS_ENDPOINT', url);
 }

@@ -58,6 +58,7 @@ const REPEATABLE_POSTS: RouteKey[] = [
   'POST /jobs',
   'POST /jobs/:id/cancel',
   'POST /jobs/:id/accept',
+  'POST /jobs/prune',
   'POST /uploads',
   'POST /targets/:name/check',
   'POST /targets/:name/digests',

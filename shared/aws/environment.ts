@@ -7,6 +7,8 @@ export interface Environment {
   DBSWARM_SECRETS_ENDPOINT: string;
   /** The RDS parameter groups that setups may change, with commas between them. */
   DBSWARM_PARAMETER_GROUPS: string;
+  /** The instances and clusters that actions may fail over, likewise. */
+  DBSWARM_FAILOVERS: string;
   /** Set where RDS's API is reached through an endpoint that has no private DNS. */
   DBSWARM_RDS_ENDPOINT: string;
   DBSWARM_ADMIN_KEY_ARN: string;

@@ -45,7 +45,7 @@ it('has a method for every route', async () => {
   const methods = Object.values(rest).flatMap((part) =>
     typeof part === 'function' ? [part] : Object.values(part),
   );
-  for (const method of methods) await method('x');
+  for (const method of methods) await method('x', method.name === 'add' ? {} : undefined);
   await client.jobs.submit({
     workloads: { use: 'sql', with: { operations: { a: { values: 'v' } }, files: { v: 'id\n1' } } },
   });
