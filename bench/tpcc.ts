@@ -7,10 +7,11 @@ import { type Sums, takeTurns } from './interleaved.ts';
 import { inPairs, printRatio } from './pairs.ts';
 import { signalTrees, startDbswarm, startService } from './processes.ts';
 import type { Rig } from './rig.ts';
-import { loadBegun } from './steady-state.ts';
 
 const WAREHOUSES = 2;
 const CONNECTIONS = 16;
+/** By then V8 has compiled the paths of the rarer transactions too. */
+const WARM_STATEMENTS = 250_000;
 const TPCC = ['--workload=tpcc', `--set=warehouses=${WAREHOUSES}`];
 const SIDES: [string, string] = ['oltp_read_write', 'tpcc'];
 
@@ -23,8 +24,8 @@ export async function tpccCpu(rig: Rig): Promise<void> {
   const service = await startService(home, 0, true);
   const flags = `--connections=${CONNECTIONS} --duration=1h --workers=1`;
   const settled = async (job: ReturnType<Rig['run']>, host: number | undefined) => {
-    await loadBegun(() => rig.status('Com_stmt_execute'), job);
-    await sleep(10_000);
+    const warm = (await rig.status('Com_stmt_execute')) + WARM_STATEMENTS;
+    while ((await rig.status('Com_stmt_execute')) < warm) await Promise.race([sleep(200), job.done]);
     signalTrees([job.child.pid, host], 'SIGSTOP');
     return { job, pids: [job.child.pid, host] };
   };
@@ -53,8 +54,8 @@ export async function tpccCpu(rig: Rig): Promise<void> {
   printRatio('statements a second', SIDES, pairs, ({ queries, ms }) => (1000 * queries) / ms);
 }
 
-/** As many rows of sbtest as take the bytes of tpcc's, which are about 80 MB a warehouse. */
-const SBTEST_ROWS = 750_000;
+/** As many rows of sbtest as take the bytes of tpcc's. */
+const SBTEST_ROWS = 790_000;
 
 export async function tpccLoading(rig: Rig): Promise<void> {
   const timed = async (workload: string[]) => {

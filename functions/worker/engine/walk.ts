@@ -31,7 +31,10 @@ export function beginEvent(
 }
 
 function follow({ counts, to, unless }: Control, scope: Scope): void {
-  for (const { counter, amount } of counts) (scope.counted[counter] as number) += amount(scope) as number;
+  for (let at = 0; at < counts.length; at++) {
+    const { counter, amount } = counts[at] as Control['counts'][number];
+    (scope.counted[counter] as number) += amount(scope) as number;
+  }
   if (unless?.(scope) === 1) return;
   if (to < scope.step && ++scope.turns > MAX_LOOP_TURNS)
     throw new BadValue(`Its loops went round more than ${formatCount(MAX_LOOP_TURNS)} times in one event`);

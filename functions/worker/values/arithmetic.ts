@@ -1,7 +1,7 @@
 // Arithmetic as SQL does it: whole numbers and decimals are exact, a float makes the result a float, and NULL spreads.
 
 import Big from 'big.js';
-import { BadValue, Binary, Exact, exactNumber, type Value } from './value.ts';
+import { BadValue, Binary, Exact, exactNumber, toDecimal, type Value } from './value.ts';
 
 /** MySQL's own limits for a DECIMAL. */
 const [MAX_DIGITS, MAX_SCALE] = [65, 30];
@@ -74,49 +74,60 @@ const applying =
     return toValue(exact(decimalOf(a), decimalOf(b)), scale(scaleOf(a), scaleOf(b)));
   };
 
-/** Most values are small whole numbers, which need no decimal. */
-function quickly(operator: Operator): Apply {
-  const [{ plain }, slowly] = [operator, applying(operator)];
-  return (a, b) => {
-    const result = typeof a === 'number' && typeof b === 'number' ? plain(a, b) : Number.NaN;
-    // Adding 0 turns -0 into 0.
-    return Number.isSafeInteger(result) ? result + 0 : slowly(a, b);
-  };
+const [MINUS, POINT, ZERO] = [0x2d, 0x2e, 0x30];
+
+/** Its digits without the point. It is no safe integer where a double cannot hold them, or it is a float. */
+function unitsOf(value: Numeric): number {
+  if (typeof value === 'number') return Number.isInteger(value) ? value : Number.NaN;
+  const { digits } = value;
+  let units = 0;
+  for (let at = 0; at < digits.length; at++) {
+    const code = digits.charCodeAt(at);
+    if (code > POINT) units = units * 10 + (code - ZERO);
+  }
+  return digits.charCodeAt(0) === MINUS ? -units : units;
+}
+
+const multiplyLong = applying({
+  plain: (a, b) => a * b,
+  exact: (a, b) => a.times(b),
+  scale: (a, b) => a + b,
+});
+
+/** A quantity times a price is common, and big.js takes several times as long. */
+function multiply(a: Value, b: Value): Value {
+  if ((typeof a === 'number' || a instanceof Exact) && (typeof b === 'number' || b instanceof Exact)) {
+    const units = unitsOf(a) * unitsOf(b);
+    const scale = scaleOf(a) + scaleOf(b);
+    if (Number.isSafeInteger(units) && scale <= MAX_SCALE) return toDecimal(units + 0, scale);
+  }
+  return multiplyLong(a, b);
 }
 
 const bitwise =
-  (small: (a: number, b: number) => number, large: (a: bigint, b: bigint) => bigint): Apply =>
-  (left, right) => {
-    if (left === null || right === null) return null;
-    const [a, b] = [wholeNumber(left), wholeNumber(right)];
-    return (a | 0) === a && (b | 0) === b ? small(a, b) : Number(large(BigInt(a), BigInt(b)));
-  };
+  (apply: (a: bigint, b: bigint) => bigint): Apply =>
+  (a, b) =>
+    a === null || b === null ? null : Number(apply(BigInt(wholeNumber(a)), BigInt(wholeNumber(b))));
 
 export const ARITHMETIC = {
-  '+': quickly({ plain: (a, b) => a + b, exact: (a, b) => a.plus(b), scale: Math.max }),
-  '-': quickly({ plain: (a, b) => a - b, exact: (a, b) => a.minus(b), scale: Math.max }),
-  '*': quickly({ plain: (a, b) => a * b, exact: (a, b) => a.times(b), scale: (a, b) => a + b }),
+  '+': applying({ plain: (a, b) => a + b, exact: (a, b) => a.plus(b), scale: Math.max }),
+  '-': applying({ plain: (a, b) => a - b, exact: (a, b) => a.minus(b), scale: Math.max }),
+  '*': multiply,
   '/': applying({
     plain: (a, b) => a / b,
     exact: (a, b) => a.div(b),
     scale: (a) => a + QUOTIENT_DECIMALS,
     divides: true,
   }),
-  div: quickly({
-    plain: (a, b) => Math.round((a - (a % b)) / b),
+  div: applying({
+    plain: (a, b) => Math.trunc(a / b),
     exact: (a, b) => a.div(b).round(0, Big.roundDown),
     scale: () => 0,
     divides: true,
   }),
-  '%': quickly({ plain: (a, b) => a % b, exact: (a, b) => a.mod(b), scale: Math.max, divides: true }),
-  '|': bitwise(
-    (a, b) => a | b,
-    (a, b) => a | b,
-  ),
-  '&': bitwise(
-    (a, b) => a & b,
-    (a, b) => a & b,
-  ),
+  '%': applying({ plain: (a, b) => a % b, exact: (a, b) => a.mod(b), scale: Math.max, divides: true }),
+  '|': bitwise((a, b) => a | b),
+  '&': bitwise((a, b) => a & b),
 };
 
 const isText = (value: Value): boolean => typeof value === 'string' || value instanceof Buffer;

@@ -1,9 +1,10 @@
-// The operators and functions of expressions. Each turns the closures of its arguments into one closure.
+// The functions of expressions. Each turns the closures of its arguments into one closure.
 
 import { formatCount } from '../../../shared/base/text/format.ts';
 import type { FunctionName } from '../../../shared/workloads/expression-functions.ts';
 import { MAX_LOOP_TURNS } from '../../../shared/workloads/plan.ts';
-import { type Apply, ARITHMETIC, compare, numeric, round, textOf, wholeNumber } from './arithmetic.ts';
+import { compare, numeric, round, textOf, wholeNumber } from './arithmetic.ts';
+import { type OperatorName, operate } from './operators.ts';
 import { scramble } from './row-keys.ts';
 import type { Make } from './scope.ts';
 import { BadValue, type Value } from './value.ts';
@@ -13,15 +14,6 @@ const MAX_TEXT_LENGTH = 1_000_000;
 type Present = Exclude<Value, null>;
 type Arguments = [Make, Make, Make, ...Make[]];
 type Compile = (of: Arguments) => Make;
-
-const binary =
-  (apply: Apply): Compile =>
-  ([a, b]) =>
-  (scope) =>
-    apply(a(scope), b(scope));
-
-const comparison = (holds: (order: number) => boolean): Compile =>
-  binary((a, b) => (a === null || b === null ? null : Number(holds(compare(a, b)))));
 
 /** NULL if any argument is. */
 const strict =
@@ -93,21 +85,7 @@ const unary =
   (scope) =>
     apply(of(scope));
 
-const FUNCTIONS: Record<FunctionName, Compile> = {
-  '+': binary(ARITHMETIC['+']),
-  '-': binary(ARITHMETIC['-']),
-  '*': binary(ARITHMETIC['*']),
-  '/': binary(ARITHMETIC['/']),
-  div: binary(ARITHMETIC.div),
-  '%': binary(ARITHMETIC['%']),
-  '|': binary(ARITHMETIC['|']),
-  '&': binary(ARITHMETIC['&']),
-  '=': comparison((order) => order === 0),
-  '<>': comparison((order) => order !== 0),
-  '<': comparison((order) => order < 0),
-  '<=': comparison((order) => order <= 0),
-  '>': comparison((order) => order > 0),
-  '>=': comparison((order) => order >= 0),
+const FUNCTIONS: Record<Exclude<FunctionName, OperatorName>, Compile> = {
   and: logic(0),
   or: logic(1),
   not: unary((value) => (value === null ? null : Number(!truthOf(value)))),
@@ -126,7 +104,7 @@ const FUNCTIONS: Record<FunctionName, Compile> = {
       of[wholeNumber(index(scope) ?? 0) - 1]?.(scope) ?? null,
   least: extreme(-1),
   greatest: extreme(1),
-  abs: strict((value) => (compare(value, 0) < 0 ? ARITHMETIC['-'](0, value) : numeric(value))),
+  abs: strict((value) => (compare(value, 0) < 0 ? operate('-', 0, value) : numeric(value))),
   floor: strict((value) => round(numeric(value), 0, 'floor')),
   ceil: strict((value) => round(numeric(value), 0, 'ceil')),
   round: strict((value, decimals = 0) => round(numeric(value), wholeNumber(decimals))),
@@ -159,7 +137,8 @@ const FUNCTIONS: Record<FunctionName, Compile> = {
       connections,
 };
 
-export const compileCall = (name: FunctionName, of: Make[]): Make => FUNCTIONS[name](of as Arguments);
+export const compileCall = (name: keyof typeof FUNCTIONS, of: Make[]): Make =>
+  FUNCTIONS[name](of as Arguments);
 
 /** Says which expression failed, and never with which values: they may be real data. */
 export const expression =

@@ -6,9 +6,10 @@ import { type Sampler, sampler } from './distributions.ts';
 import { familyPart, permute } from './families.ts';
 import { compileCall, expression } from './functions.ts';
 import { drawList, listCell, listLength, listSum } from './lists.ts';
+import { compileOperator, isOperator, type Operand } from './operators.ts';
 import { decimalOfRow, formatUuid, scramble, shuffler, uuidOfRow } from './row-keys.ts';
 import type { Draw, Make, Scope, Slots } from './scope.ts';
-import { Exact, type Value } from './value.ts';
+import { Exact, toDecimal, type Value } from './value.ts';
 
 type Of<Type> = Generator & { type: Type };
 
@@ -31,6 +32,15 @@ export function drawAll(draws: Draw[], scope: Scope): void {
 
 const toValue = (value: Constant): Value =>
   value && typeof value === 'object' ? new Exact(value.digits) : value;
+
+const toOperand = (generator: Generator, slots: Slots): Operand => ({
+  slot: generator.type === 'variable' ? slots.of(generator.name) : -1,
+  value: generator.type === 'constant' ? toValue(generator.value) : null,
+  make:
+    generator.type === 'variable' || generator.type === 'constant'
+      ? undefined
+      : compileValue(generator, slots),
+});
 
 function compile(generator: Generator, slot: number, slots: Slots): Make {
   const numberFrom = (source: Generator): Make<number> => compile(source, slot, slots) as Make<number>;
@@ -109,11 +119,18 @@ function compile(generator: Generator, slot: number, slots: Slots): Make {
       return pairs(numberFrom(generator.of));
     case 'expression':
       return expression(generator.source, compile(generator.of, slot, slots));
-    case 'call':
+    case 'call': {
+      const { name, of } = generator;
+      if (isOperator(name))
+        return compileOperator(
+          name,
+          of.map((operand) => toOperand(operand, slots)),
+        );
       return compileCall(
-        generator.name,
-        generator.of.map((argument) => compile(argument, slot, slots)),
+        name,
+        of.map((argument) => compile(argument, slot, slots)),
       );
+    }
     case 'list':
       return drawList(
         numberFrom(generator.count),
@@ -173,12 +190,6 @@ const withoutOtherSides =
     return Math.floor(value / (connections * sides)) * connections + (value % connections);
   };
 
-function toDecimal(units: number, scale: number): Value {
-  if (scale === 0) return units;
-  const text = String(Math.abs(units)).padStart(scale + 1, '0');
-  return new Exact(`${units < 0 ? '-' : ''}${text.slice(0, -scale)}.${text.slice(-scale)}`);
-}
-
 const HASH = 0x23;
 const ZERO = 0x30;
 
@@ -209,7 +220,8 @@ let scratch = Buffer.alloc(1024);
 function asciiString(length: Make<number>, alphabet: Buffer): Make {
   const size = alphabet.length;
   return (scope) => {
-    const [count, { random }] = [length(scope), scope];
+    const count = length(scope);
+    const { random } = scope;
     if (count > scratch.length) scratch = Buffer.alloc(count);
     const bytes = scratch;
     for (let at = 0; at < count; at++) bytes[at] = alphabet[(random.uint32() % (size >>> 0)) >>> 0] as number;

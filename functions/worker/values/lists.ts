@@ -1,6 +1,7 @@
 // Rows that were drawn or captured, for a loop to go through.
 
-import { ARITHMETIC, wholeNumber } from './arithmetic.ts';
+import { wholeNumber } from './arithmetic.ts';
+import { operate } from './operators.ts';
 import type { Draw, Make } from './scope.ts';
 import type { Value } from './value.ts';
 
@@ -19,7 +20,8 @@ export const drawList =
     for (let row = 1, rows = count(scope); row <= rows; row++) {
       scope.values[index] = row;
       const values: Value[] = [];
-      for (const { slot, make } of columns) {
+      for (let column = 0; column < columns.length; column++) {
+        const { slot, make } = columns[column] as Draw;
         const drawn = make(scope);
         // The next draw refills a Buffer.
         const value = drawn instanceof Buffer ? drawn.toString('latin1') : drawn;
@@ -39,7 +41,7 @@ export const listLength =
 export const listSum =
   (slot: number, column: number): Make =>
   ({ values }) =>
-    listIn(values[slot]).reduce<Value>((sum, row) => ARITHMETIC['+'](sum, row[column] ?? 0), 0);
+    listIn(values[slot]).reduce<Value>((sum, row) => operate('+', sum, row[column] ?? 0), 0);
 
 export const listCell =
   (slot: number, column: number, row: Make): Make =>

@@ -23,3 +23,10 @@ export function exactNumber(text: string): Value {
 
 /** An expression met a value that it cannot work with. It fails one event, and is no bug. */
 export class BadValue extends Error {}
+
+/** `units` / 10^scale. */
+export function toDecimal(units: number, scale: number): Value {
+  if (scale === 0) return units;
+  const text = String(Math.abs(units)).padStart(scale + 1, '0');
+  return new Exact(`${units < 0 ? '-' : ''}${text.slice(0, -scale)}.${text.slice(-scale)}`);
+}

@@ -121,7 +121,8 @@ function readBinary(row: Reader, column: Column): Value {
     const isTemporal = type === TIMESTAMP || type === DATE || type === TIME || type === DATETIME;
     return isTemporal ? readTemporal(row, type) : readText(row, column);
   }
-  const [{ bytes }, at] = [row, row.skip(size)];
+  const { bytes } = row;
+  const at = row.skip(size);
   if (type === FLOAT) return bytes.readFloatLE(at);
   if (type === DOUBLE) return bytes.readDoubleLE(at);
   if (type === LONGLONG)
@@ -156,7 +157,9 @@ export class ReplyDecoder {
       if (packet.bytes[packet.at] === END && packet.end - packet.at < 9) break;
       if (this.isPrepared) this.readBinaryRow(packet);
       else this.readTextRow(packet);
-      rows.push(places.map((place) => this.wanted[place] ?? null));
+      const row: Value[] = [];
+      for (let at = 0; at < places.length; at++) row.push(this.wanted[places[at] as number] ?? null);
+      rows.push(row);
     }
     return rows;
   }

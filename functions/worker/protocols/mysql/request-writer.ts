@@ -12,6 +12,8 @@ const MAX_PAYLOAD = 0xff_ffff;
 const HEADER = 4;
 /** Requests up to this long get a cached view, which spares an allocation each. */
 const MAX_CACHED_VIEW = 1024;
+/** Up to here, a loop copies text sooner than two calls into the runtime do. */
+const SHORT_TEXT = 64;
 
 export const packetsIn = (request: Buffer): number => Math.ceil(request.length / (HEADER + MAX_PAYLOAD));
 
@@ -75,12 +77,27 @@ export class RequestWriter {
       return this.buffer.writeInt32LE(Math.floor(value / 2 ** 32), at + 4);
     }
     const data = value instanceof Exact ? value.digits : value instanceof Binary ? value.bytes : value;
+    const end = typeof data === 'string' && data.length <= SHORT_TEXT ? this.writeAscii(data, at) : 0;
+    if (end) return end;
     const length = typeof data === 'string' ? Buffer.byteLength(data) : data.length;
     this.reserve(at, 9 + length);
     const start = this.writeLength(length, at);
     if (typeof data === 'string') this.buffer.write(data, start);
     else this.buffer.set(data, start);
     return start + length;
+  }
+
+  /** Gives 0 if it is not all ASCII. */
+  private writeAscii(text: string, at: number): number {
+    this.reserve(at, 1 + text.length);
+    const { buffer } = this;
+    buffer[at] = text.length;
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      if (code > 0x7f) return 0;
+      buffer[at + 1 + index] = code;
+    }
+    return at + 1 + text.length;
   }
 
   private writeLength(length: number, at: number): number {
