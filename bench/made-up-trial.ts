@@ -25,7 +25,7 @@ export interface Slice {
 /** Log-normal around 5 ms, with one event in a hundred ten times as slow. */
 export function makeSlice(): Slice {
   const random = new Random('slice');
-  const recorder = new Recorder({ operations: 1, intervalMs: 1000, hasRate: false });
+  const recorder = new Recorder({ operations: [{ readOnly: true }], intervalMs: 1000, hasRate: false });
   const samples = new SampleBuffer((batch) => recorder.add(batch));
   for (let event = 1; event <= SECONDS * EVENTS_A_SECOND; event++) {
     const normal = Math.sqrt(-2 * Math.log(1 - random.uniform())) * Math.cos(2 * Math.PI * random.uniform());

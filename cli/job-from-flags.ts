@@ -17,6 +17,8 @@ const PLAIN_FLAGS = [
   'workers',
   'duration',
   'events',
+  'reconnectEvery',
+  'eventTimeout',
   'warmup',
   'cooldown',
   'reportInterval',

@@ -41,6 +41,8 @@ export const withRunFlags = (command: Command): Command =>
     .option('--workers <n>', 'workers that share the load (default: auto)')
     .option('--duration <time>', 'measured time of a trial (default: 30s)')
     .option('--events <n>', 'end a trial after this many events')
+    .option('--reconnect-every <n>', 'open a new connection after this many events (default: never)')
+    .option('--event-timeout <time>', 'replace a connection that is silent for this long')
     .option('--warmup <time>', 'unmeasured load before each trial (default: 5s)')
     .option('--cooldown <time>', 'idle time between trials (default: 0)')
     .option('--report-interval <time>', 'step of the series (default: 1s)')

@@ -17,6 +17,7 @@ import { cellsOfTrial } from '../../shared/store/job-record.ts';
 import type { Task, TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import {
+  afterCutActions,
   afterFailure,
   afterPairingFlaw,
   afterStep,
@@ -61,7 +62,11 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
   if (stepFailure) {
     log('warn', 'step voided', { jobId: job.id, step: step.number, ...stepFailure });
     if (step.kind === 'trial') await store.results.deleteSeries(job.id, cellsOfTrial(step), step.repeat);
-    return afterFailure(used, step, stepFailure, Date.now());
+    const hasActions = step.kind === 'trial' && plan.spec.actions;
+    const actions = hasActions
+      ? await store.tasks.actions({ jobId: job.id, step: step.number, index: 0 })
+      : [];
+    return afterCutActions(used, actions, stepFailure) ?? afterFailure(used, step, stepFailure, Date.now());
   }
   const runState = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
   if (step.kind === 'inspect' && !runState.failure)
@@ -69,7 +74,8 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
   if (step.kind !== 'trial') return runState;
 
   const sides: MergedSide[] = [];
-  for (const cell of sidesWith(plan, step.cell)) sides.push(await mergeSide(store, job, plan, step, cell));
+  for (const cell of sidesWith(plan, step.cell))
+    sides.push(await mergeSide(store, job, plan, step, cell, outcomes[0]));
   const billed = afterTraffic(runState, sides, plan);
   const flaw = pairingFlawOf(plan.spec, sides, step.repeat);
   if (flaw) {

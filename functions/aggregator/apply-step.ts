@@ -1,5 +1,6 @@
 // How the outcome of a step changes a job's state.
 
+import type { ActionRecord } from '../../shared/analysis/drills/actions.ts';
 import { type Failure, must, toFailure } from '../../shared/base/errors.ts';
 import { unique } from '../../shared/base/group-by.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
@@ -101,6 +102,20 @@ export function afterFailure(
     return { ...runState, inForce: {}, voidedBy: { ...failure, kind }, notBeforeMs: nowMs + SETTLE_MS };
   const message = runState.voidedBy ? `${failure.message} This was the second try.` : failure.message;
   return { ...runState, failure: { ...failure, message } };
+}
+
+/** A trial in which an action has begun gets no second try, which would repeat it. Undefined if none has. */
+export function afterCutActions(
+  runState: RunState,
+  records: ActionRecord[],
+  { failure, isTransient }: StepFailure,
+): RunState | undefined {
+  const cutActions = records.filter(({ outcome }) => outcome !== 'skipped');
+  if (cutActions.length === 0) return undefined;
+  const why = isTransient
+    ? ` The trial was not run again, because action ${cutActions[0]?.name} had begun.`
+    : '';
+  return { ...runState, cutActions, failure: { ...failure, message: failure.message + why } };
 }
 
 /** The trial is run again under another pairing, and so are the earlier ones of its cells. */

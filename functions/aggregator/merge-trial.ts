@@ -4,24 +4,31 @@ import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result
 import { worstInterval } from '../../shared/analysis/cells/figures.ts';
 import { SeriesMerger } from '../../shared/analysis/cells/series.ts';
 import type { PairedRecord, TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
+import { drillRecordOf, type ReplicaLag } from '../../shared/analysis/drills/drill-record.ts';
+import { marksOf, withMarks } from '../../shared/analysis/drills/marks.ts';
 import type { Reading } from '../../shared/analysis/evidence/readings.ts';
-import { activityOf, flushingOf, withoutRests } from '../../shared/analysis/evidence/readings.ts';
+import { activityOf, flushingOf, mergeNodes, withoutRests } from '../../shared/analysis/evidence/readings.ts';
 import { unsteadinessOf } from '../../shared/analysis/evidence/steadiness.ts';
 import { commonestError } from '../../shared/analysis/warnings/warnings.ts';
 import { type Failure, must } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { SeriesPoint } from '../../shared/contract/result.ts';
+import { factsOf } from '../../shared/contract/targets/protocols.ts';
+import { expectsOutage } from '../../shared/contract/threshold.ts';
 import { cellName } from '../../shared/planning/factors.ts';
 import { segmentsOf } from '../../shared/planning/fleet.ts';
 import type { Cell, JobPlan } from '../../shared/planning/job-plan.ts';
+import { shapeOf } from '../../shared/planning/load-shape.ts';
 import { pinningWarnings } from '../../shared/planning/pinning.ts';
 import { sessionWarnings } from '../../shared/planning/server-changes.ts';
 import type { Variables } from '../../shared/planning/setups.ts';
 import { blocksOf, wallTimesOf } from '../../shared/planning/trial-timing.ts';
+import { workloadWarnings } from '../../shared/planning/variants.ts';
 import { zoneWarnings } from '../../shared/planning/zones.ts';
 import { sum } from '../../shared/stats/estimate.ts';
 import type { SliceTotals } from '../../shared/stats/tally.ts';
 import type { JobRecord, Step } from '../../shared/store/job-record.ts';
+import type { TaskOutcome } from '../../shared/store/messages.ts';
 import type { Store } from '../../shared/store/store.ts';
 import { type SideTask, SLICES_AT_ONCE } from '../../shared/store/task-store.ts';
 
@@ -40,12 +47,17 @@ export async function mergeSide(
   plan: JobPlan,
   step: TrialStep,
   cell: Cell,
+  { afterTrial }: TaskOutcome = {},
 ): Promise<MergedSide> {
   const { repeat } = step;
   const { pairing } = cell;
   const side = pairing.cells.indexOf(cell.id);
   const intervalMs = toMs(plan.spec.reportInterval);
-  const series = new SeriesMerger({ cell: cell.id, repeat, intervalMs, protocol: cell.target.protocol });
+  const series = new SeriesMerger(
+    { cell: cell.id, repeat, intervalMs, protocol: cell.target.protocol },
+    0,
+    Boolean(plan.spec.actions),
+  );
   const slices: SliceTotals[] = [];
   const tasks = Array.from({ length: step.tasks - 1 }, (_, at) => ({
     jobId: job.id,
@@ -70,16 +82,45 @@ export async function mergeSide(
     startedAtMs,
     rerunAfter: job.runState.voidedBy?.message ?? null,
   });
-  const seen = await store.tasks.observations({ jobId: job.id, step: step.number, index: 0, side });
+  const leader = { jobId: job.id, step: step.number, index: 0 };
+  const seen = await store.tasks.observations({ ...leader, side });
+  const lags = factsOf(cell.target).servers.length > 1 ? await store.tasks.lags({ ...leader, side }) : [];
   const readings = seen.flatMap((part) => part.readings);
   const { intervals, ...activity } = activityOf(withoutRests(readings), intervalMs, counted.measuredMs);
-  const points = series
-    .take(counted.measuredMs)
-    .map((point, index) => ({ ...point, server: intervals[index] ?? null }));
+  const plain = series.take(counted.measuredMs);
+  const shape = shapeOf(plan.spec, cell);
+  const drill = drillRecordOf({
+    ...{ ...afterTrial?.[side], repeat, series, slices, readings, lags },
+    trial: {
+      times: series.times,
+      points: plain,
+      shape,
+      operations: cell.variant.plan.operations,
+      pauseMs: counted.longestPauseMs,
+    },
+    actions: plan.spec.actions ? await store.tasks.actions(leader) : [],
+    isExpected: Boolean(plan.spec.actions) || expectsOutage(plan.spec.thresholds),
+  });
+  const marks = marksOf(shape, drill.actions, drill.outages);
+  const lagByInterval: ReplicaLag['byInterval'] = Object.assign(
+    {},
+    ...lags.map(({ byInterval }) => byInterval),
+  );
+  const points = plain.map((point, index) =>
+    withMarks(
+      {
+        ...point,
+        server: intervals[index] ?? null,
+        ...(lags.length > 0 && { replicaLagMs: lagByInterval[index] ?? null }),
+      },
+      marks,
+    ),
+  );
   const { version = null, settings = null } = seen.find((part) => part.settings) ?? {};
   const unsteadiness = unsteadinessOf(points);
   const trial: TrialRecord = {
     ...counted,
+    drill,
     worstInterval: worstInterval(points, cell.rate !== null),
     unsteadiness: unsteadiness?.text ?? null,
     unsteadyKind: unsteadiness?.kind,
@@ -87,6 +128,7 @@ export async function mergeSide(
       ...zoneWarnings(plan.host, job.runState.servers?.[cell.target.name]?.zone),
       ...pinningWarnings(cell),
       ...sessionWarnings(cell),
+      ...workloadWarnings(cell),
     ],
     neighbours: signals?.neighbours?.step === step.number ? signals.neighbours.jobs : [],
     tableChanges: job.runState.tableChanges?.filter(
@@ -97,7 +139,8 @@ export async function mergeSide(
       version,
       settings: settings && { ...settings, ...(await settingsOfSetup(store, job, cell)) },
       ...activity,
-      missing: seen.flatMap(({ missing }) => missing),
+      nodes: mergeNodes(seen.flatMap(({ nodes = [] }) => nodes)),
+      missing: [...seen, ...lags].flatMap(({ missing = [] }) => missing),
     },
     paired: pairing.sides > 1 ? pairedRecordOf(plan, cell, slices, readings) : undefined,
   };

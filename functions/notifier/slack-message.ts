@@ -15,6 +15,8 @@ import {
   worseOperations,
 } from '../../shared/reports/highlights.ts';
 import { coverageLines, differenceStatements } from '../../shared/reports/model/differences.ts';
+import { drillStatements } from '../../shared/reports/model/drills.ts';
+import { brokenInvariantLines, selfCheckStatements } from '../../shared/reports/model/self-checks.ts';
 import { winnerStatements } from '../../shared/reports/model/setups.ts';
 import { loadedLines, nextSteps } from '../../shared/reports/next-steps.ts';
 
@@ -80,6 +82,7 @@ export function slackMessage(
   const page = publicUrl && escaped(`${publicUrl.replace(/\/+$/, '')}/#/jobs/${job.id}`, 2000);
   const blocks = [
     { type: 'header', text: plain(title) },
+    ...list('Broken invariants', brokenInvariantLines(job)),
     ...(job.error ? [{ type: 'section', text: plain(escaped(job.error.message, SECTION_LENGTH)) }] : []),
     ...list('Not put back', unrestoredLines(job)),
     ...list(
@@ -98,6 +101,12 @@ export function slackMessage(
       ...unmet.map((check) => `${check.outcome}: ${check.text}`),
       ...acceptanceLines(job),
     ]),
+    ...list(
+      'During the trials',
+      [...drillStatements(job), ...selfCheckStatements(job, 'terminal')].map(({ text, details }) =>
+        [text, ...details].join(' '),
+      ),
+    ),
     ...(findings.length ? list('Findings', findings) : list('Figures', figureLines(job))),
     ...list(
       'Operations that are worse',

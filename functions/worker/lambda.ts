@@ -1,4 +1,5 @@
 import { optionalSetting } from '../../shared/aws/environment.ts';
+import type { Failovers } from '../../shared/aws/failovers.ts';
 import { logged } from '../../shared/aws/logged.ts';
 import { awsSecrets } from '../../shared/aws/secrets-manager.ts';
 import { workerStore } from '../../shared/aws/store.ts';
@@ -7,17 +8,28 @@ import type { ParameterGroups } from '../../shared/store/store.ts';
 import { runAdminTask } from './admin-tasks.ts';
 import { work } from './worker.ts';
 
-/** Loaded only where the stack lists any, to keep other workers' starts short. */
+const endpoint = optionalSetting('DBSWARM_RDS_ENDPOINT');
+
+/** This and the next are loaded only where the stack lists any, to keep other workers' starts short. */
 async function parameterGroups(): Promise<ParameterGroups | undefined> {
   const allowed = optionalSetting('DBSWARM_PARAMETER_GROUPS')?.split(',');
-  const endpoint = optionalSetting('DBSWARM_RDS_ENDPOINT');
   return (
     allowed &&
     (await import('../../shared/aws/parameter-groups.ts')).awsParameterGroups(allowed, { endpoint })
   );
 }
 
-const services = { store: workerStore(), secrets: awsSecrets(), parameterGroups: await parameterGroups() };
+async function failovers(): Promise<Failovers | undefined> {
+  const allowed = optionalSetting('DBSWARM_FAILOVERS')?.split(',');
+  return allowed && (await import('../../shared/aws/failovers.ts')).awsFailovers(allowed, { endpoint });
+}
+
+const services = {
+  store: workerStore(),
+  secrets: awsSecrets(),
+  parameterGroups: await parameterGroups(),
+  failovers: await failovers(),
+};
 
 export const handler = logged(
   (event: Task | AdminTask) => event,

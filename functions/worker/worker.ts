@@ -17,7 +17,7 @@ import { inspect } from './steps/inspect.ts';
 import { SILENCE_MS } from './steps/pacing.ts';
 import { changeServer, restoreOwn } from './steps/setup-tasks.ts';
 import { runSlice } from './steps/slice.ts';
-import type { TaskContext } from './steps/task-context.ts';
+import type { TaskContext, WorkerServices } from './steps/task-context.ts';
 import { leadTrial } from './steps/trial-leader.ts';
 import { mustStop, watch } from './steps/watch.ts';
 
@@ -37,7 +37,7 @@ const runnable = async (store: Store, plan: JobPlan, { tableKeys = [] }: RunStat
   withPlans(await withValues(store, plan), (variant) => withFreshKeys(variant.plan, tableKeys));
 
 /** Runs one task, once, however often it is delivered. Its outcome goes to the store, not to the host. */
-export async function work(task: Task, services: Services): Promise<WorkerReply> {
+export async function work(task: Task, services: WorkerServices): Promise<WorkerReply> {
   const { store } = services;
   const [job, signals] = await Promise.all([store.jobs.get(task.jobId), store.signals.get(task.jobId)]);
   const step = job?.runState.step;

@@ -59,14 +59,16 @@ function creditsUsd(type: string): number {
 
 /** What its burstable instances add to an hour in which they are busy. */
 export const labCreditsUsd = ({ rds, diskHosts }: SettledLab): number =>
-  rds.reduce((usd, { instanceClass }) => usd + creditsUsd(instanceClass), 0) +
+  rds.reduce((usd, { instanceClass, replica }) => usd + (replica ? 2 : 1) * creditsUsd(instanceClass), 0) +
   (diskHosts ? Object.keys(DISKS).length * creditsUsd(diskHosts.instanceType) : 0);
 
-function databaseUsd({ instanceClass, hourlyUsd, storage, storageGb, iops = 0 }: SettledDatabase): number {
+function databaseUsd(database: SettledDatabase): number {
+  const { instanceClass, hourlyUsd, storage, storageGb, iops = 0, multiAz, replica } = database;
+  const copies = 1 + Number(multiAz ?? 0) + Number(replica ?? 0);
   // gp3 comes with 12,000 IOPS at the sizes that can be given more.
   const iopsUsd = storage === 'gp3' ? 0.02 * Math.max(0, iops - 12_000) : 0.1 * iops;
-  const monthUsd = storageGb * RDS_GB_MONTH_USD[storage] + iopsUsd + SECRET_MONTH_USD;
-  return (hourlyUsd ?? instanceUsd(instanceClass)) + monthUsd / HOURS_A_MONTH;
+  const monthUsd = copies * (storageGb * RDS_GB_MONTH_USD[storage] + iopsUsd) + SECRET_MONTH_USD;
+  return copies * (hourlyUsd ?? instanceUsd(instanceClass)) + monthUsd / HOURS_A_MONTH;
 }
 
 function hostUsd({ instanceType, hourlyUsd, volumeGb }: SettledHosts, disk: 'gp3' | 'st1'): number {

@@ -15,6 +15,17 @@ export interface LabDatabase {
   storageGb?: number;
   /** Required for io1 and io2. gp3 takes it from 400 GB, and gp2 ignores it. */
   iops?: number;
+  /**
+   * A standby in another zone, which doubles the cost and adds a round trip to every commit. To fail it over,
+   * list its identifier, which is `LABSTACK-NAME` in lower case, under the service's `failovers`.
+   * @default false
+   */
+  multiAz?: boolean;
+  /**
+   * One read replica of the same class, as the target's replica. It doubles the cost, and turns backups and the binary log on.
+   * @default false
+   */
+  replica?: boolean;
   /** The price of the class, if the lab does not know it or yours differs. */
   hourlyUsd?: number;
 }
@@ -99,3 +110,11 @@ export function settleLab({ rds = DEFAULT_RDS, diskHosts = {} }: LabProps): Sett
       : undefined,
   };
 }
+
+/** The identifier of a Multi-AZ instance, which the service must know before the lab is there. */
+export const labInstanceName = (labStackName: string, name: string): string =>
+  `${labStackName}-${name}`
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, '-')
+    .slice(0, 63)
+    .replace(/-$/, '');

@@ -18,6 +18,8 @@ export interface LabTarget extends Construct {
   name: string;
   host: string;
   secret: ISecret;
+  replicaHost?: string | undefined;
+  allowServerChanges?: boolean | undefined;
 }
 
 /** Letters and digits only, so that the password needs no quoting in SQL or a shell. */

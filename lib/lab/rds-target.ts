@@ -1,9 +1,9 @@
-import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { InstanceType } from 'aws-cdk-lib/aws-ec2';
 import * as rds from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
-import type { SettledDatabase } from './lab-props.ts';
+import { labInstanceName, type SettledDatabase } from './lab-props.ts';
 import { LAB_DATABASE, LAB_PORT, LAB_USER, type LabSite, type LabTarget, loginSecret } from './lab-site.ts';
 
 function engineOf({ engine, version }: SettledDatabase): rds.IInstanceEngine {
@@ -13,18 +13,20 @@ function engineOf({ engine, version }: SettledDatabase): rds.IInstanceEngine {
     : rds.DatabaseInstanceEngine.mariaDb({ version: rds.MariaDbEngineVersion.of(version, series) });
 }
 
-/** One RDS instance that leaves nothing behind. */
+/** One RDS instance, and its replica, that leave nothing behind. */
 export class RdsTarget extends Construct implements LabTarget {
   readonly name: string;
   readonly host: string;
   readonly secret: ISecret;
+  readonly replicaHost: string | undefined;
+  readonly allowServerChanges: true | undefined;
 
   constructor(scope: Construct, site: LabSite, database: SettledDatabase) {
     super(scope, `Rds-${database.name}`);
-    this.name = database.name;
+    const { name, multiAz, replica } = database;
+    this.name = name;
     this.secret = loginSecret(this);
-    const instance = new rds.DatabaseInstance(this, 'Instance', {
-      engine: engineOf(database),
+    const common = {
       instanceType: new InstanceType(database.instanceClass.replace(/^db\./, '')),
       storageType: database.storage as rds.StorageType,
       allocatedStorage: database.storageGb,
@@ -36,22 +38,39 @@ export class RdsTarget extends Construct implements LabTarget {
       securityGroups: [site.securityGroup],
       publiclyAccessible: false,
       port: LAB_PORT,
-      databaseName: LAB_DATABASE,
-      credentials: rds.Credentials.fromPassword(LAB_USER, this.secret.secretValueFromJson('password')),
       // A backup or an upgrade in the middle of a study would be measured with it.
-      backupRetention: Duration.days(0),
       autoMinorVersionUpgrade: false,
       removalPolicy: RemovalPolicy.DESTROY,
+    };
+    const instance = new rds.DatabaseInstance(this, 'Instance', {
+      ...common,
+      engine: engineOf(database),
+      databaseName: LAB_DATABASE,
+      credentials: rds.Credentials.fromPassword(LAB_USER, this.secret.secretValueFromJson('password')),
+      // RDS writes no binary log without backups.
+      backupRetention: Duration.days(replica ? 1 : 0),
+      // RDS chooses both zones of a Multi-AZ instance.
+      ...(multiAz && {
+        multiAz,
+        availabilityZone: undefined,
+        instanceIdentifier: labInstanceName(Stack.of(this).stackName, name),
+      }),
     });
+    const reader =
+      replica &&
+      new rds.DatabaseInstanceReadReplica(this, 'Replica', { ...common, sourceDatabaseInstance: instance });
     this.host = instance.dbInstanceEndpointAddress;
-    Validations.of(instance).acknowledge(
-      {
-        id: 'AwsSolutions-RDS3',
-        reason: 'A standby would double the cost, and add its round trip to every commit.',
-      },
-      { id: 'AwsSolutions-RDS10', reason: '"cdk destroy" must remove the whole lab.' },
-      { id: 'AwsSolutions-RDS11', reason: 'Only the workers can reach the port, whatever its number.' },
-      { id: 'AwsSolutions-RDS13', reason: 'It holds only generated rows.' },
-    );
+    this.replicaHost = reader ? reader.dbInstanceEndpointAddress : undefined;
+    this.allowServerChanges = multiAz || undefined;
+    for (const each of reader ? [instance, reader] : [instance])
+      Validations.of(each).acknowledge(
+        {
+          id: 'AwsSolutions-RDS3',
+          reason: 'A standby would double the cost, and add its round trip to every commit.',
+        },
+        { id: 'AwsSolutions-RDS10', reason: '"cdk destroy" must remove the whole lab.' },
+        { id: 'AwsSolutions-RDS11', reason: 'Only the workers can reach the port, whatever its number.' },
+        { id: 'AwsSolutions-RDS13', reason: 'It holds only generated rows.' },
+      );
   }
 }

@@ -7,6 +7,8 @@ import { ServiceFunction } from '../service-function.ts';
 import { allowReading } from '../service-secrets.ts';
 import { LAB_DATABASE, LAB_PORT, LAB_USER, type LabTarget } from './lab-site.ts';
 
+const urlOf = (host: string): string => `mysql://${LAB_USER}@${host}:${LAB_PORT}/${LAB_DATABASE}`;
+
 /** Registers the lab's databases through the service's API, and removes them when the lab goes. */
 export class Registrar extends Construct {
   constructor(scope: Construct, id: string, service: Dbswarm, targets: LabTarget[]) {
@@ -31,14 +33,20 @@ export class Registrar extends Construct {
     allowReading(registrar.role, [service.adminKey.secretArn]);
 
     for (const target of targets) {
-      const url = `mysql://${LAB_USER}@${target.host}:${LAB_PORT}/${LAB_DATABASE}`;
+      const { host, replicaHost, allowServerChanges, secret } = target;
+      const body = {
+        url: urlOf(host),
+        secretArn: secret.secretArn,
+        replicas: replicaHost && [urlOf(replicaHost)],
+        allowServerChanges,
+      };
       new CustomResource(this, `Target-${target.name}`, {
         resourceType: 'Custom::DbswarmTarget',
         serviceToken: registrar.lambda.functionArn,
         serviceTimeout: Duration.minutes(16),
         properties: {
           Name: target.name,
-          Body: Stack.of(this).toJsonString({ url, secretArn: target.secret.secretArn }),
+          Body: Stack.of(this).toJsonString(body),
         },
       }).node.addDependency(workersMayRead, target);
     }

@@ -5,13 +5,14 @@ import type { CapacityResult, Verdict } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
 import { countsDifferences } from '../contract/threshold.ts';
-import { pairsWithin } from '../planning/cell-pairs.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
 import { type AddedTrial, isContest, roundOrder } from '../planning/trial-order.ts';
 import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
 import { withDifferenceChecks } from './checks/difference-checks.ts';
+import { invariantChecks } from './checks/drill-checks.ts';
+import { comparablePairs } from './comparisons/logged-pairs.ts';
 import { Namer } from './comparisons/namer.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
 import { type Baseline, isPaused, type Side, sidesOf } from './comparisons/side.ts';
@@ -66,8 +67,8 @@ export function assess(
   const search = spec?.capacity;
   const planned = search ? cells.filter(({ rate }) => rate === null) : cells;
   const namer = new Namer(planned);
-  const sides = sidesOf(cells, search);
-  const inner = pairsWithin(sides);
+  const sides = sidesOf(cells, search, spec?.thresholds);
+  const inner = comparablePairs(sides);
   const stored = baseline ? pairsWithBaseline(sides, baseline) : [];
   const searches = search ? searchesOf(cells, search) : [];
   const capacity = search
@@ -77,6 +78,7 @@ export function assess(
   const timed = spec && { ...spec, thresholds: spec.thresholds.filter((one) => !countsDifferences(one)) };
   const measured = timed
     ? [
+        ...(spec.thresholds.length ? invariantChecks(cells) : []),
         ...evaluateChecks(timed, checked, [...inner, ...stored], namer, baseline),
         ...withoutRate(timed, searches),
       ]

@@ -25,6 +25,7 @@ import type { Pair } from './comparisons/pairs.ts';
 import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
 import { settingDifferences } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
+import { compareStages } from './comparisons/stages.ts';
 import { coverageOf, differencesOf, diffWarnings } from './differences.ts';
 import { setupWarnings, winnersOf } from './setups/winners.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
@@ -69,6 +70,7 @@ function findingsOf(pairs: Pair[], judging: Judging): Findings {
   return {
     comparisons: comparePairs(pairs, judging, operations),
     operationComparisons: [...operations.values()].flat(),
+    stageComparisons: compareStages(pairs, judging),
     settingDifferences: settingDifferences(pairs),
     warnings: rareOperationWarnings(pairs),
   };
@@ -86,7 +88,7 @@ export function judge(
   const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline, diffs);
   const pairs = [...inner, ...stored];
   const findings = findingsOf(pairs, { namer, tolerance: spec?.tolerance ?? USUAL_TOLERANCE });
-  const warned = cells.map(({ variables: _all, operationTrials: _trials, ...cell }) => {
+  const warned = cells.map(({ variables: _all, operationTrials: _trials, stageTrials: _stages, ...cell }) => {
     const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
     const more = [
       pair && cell.queries?.read && cacheWarning(pair),

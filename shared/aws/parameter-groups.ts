@@ -12,23 +12,18 @@ import {
   ResetDBParameterGroupCommand,
 } from '@aws-sdk/client-rds';
 import pRetry from 'p-retry';
-import { DbswarmError, failed, messageOf } from '../base/errors.ts';
+import { type DbswarmError, failed } from '../base/errors.ts';
 import { listed } from '../base/text/format.ts';
 import type { ParameterGroups } from '../store/store.ts';
-import { WORKERS_NEED, withTimeout } from './environment.ts';
+import { withTimeout } from './environment.ts';
+import { explainedAs } from './rds-errors.ts';
 
 const refuse = (problem: string): DbswarmError => failed('no_parameter_group', problem);
 
 const groupOf = (instance: DBInstance | undefined) => instance?.DBParameterGroups?.[0];
 const instanceAt = (host: string): string => host.replace(/\..*/, '');
 
-function explain(error: unknown): never {
-  if (error instanceof DbswarmError) throw error;
-  const isSilent = (error as Error).name === 'TimeoutError';
-  throw refuse(
-    isSilent ? `Workers cannot reach RDS's API: ${WORKERS_NEED}` : `RDS refused: ${messageOf(error)}`,
-  );
-}
+const explain = explainedAs('no_parameter_group');
 
 /** `allowed` are the groups that the stack may change. */
 export function awsParameterGroups(allowed: string[], config: RDSClientConfig = {}): ParameterGroups {

@@ -14,7 +14,8 @@ const counts = z.object({
 });
 const gauges = z.object({
   threadsRunning: known.describe('Mean of the samples'),
-  threadsWaitingForLocks: known.describe('Mean of the samples'),
+  threadsWaitingForLocks: known.describe('For row locks. Mean of the samples'),
+  threadsWaitingForMetadataLocks: known.optional().describe('Mean of the samples. Absent in older jobs'),
 });
 export const COUNTS = counts.keyof().options;
 export const GAUGES = gauges.keyof().options;
@@ -39,7 +40,18 @@ export type ServerCpu = z.output<typeof serverCpu>;
 export const serverActivity = z.object({ status: serverStatus.nullable(), cpu: serverCpu.nullable() });
 export type ServerActivity = z.output<typeof serverActivity>;
 
+const nodeActivity = z.object({
+  address: z.string(),
+  role: z.enum(['shard', 'replica']),
+  status: serverStatus.nullable(),
+});
+export type NodeActivity = z.output<typeof nodeActivity>;
+
 export const serverEvidence = serverActivity.extend({
+  nodes: z
+    .array(nodeActivity)
+    .optional()
+    .describe("Each server's part of `status`. Absent for a target of one server"),
   settings: z.record(z.string(), z.string()).nullable().describe('Those that bear on speed'),
   missing: z.array(z.string()).describe('Why evidence is absent, as sentences'),
 });

@@ -58,6 +58,9 @@ export const operationComparison = comparison.extend({
 });
 export type OperationComparison = z.output<typeof operationComparison>;
 
+export const stageComparison = comparison.extend({ stage: z.string() });
+export type StageComparison = z.output<typeof stageComparison>;
+
 export const settingDifference = z.object({
   name: z.string(),
   target: z.string(),
@@ -89,8 +92,9 @@ export const check = z.object({
   check: z.string(),
   cell: z.string(),
   operation: z.string().nullable().describe('Null for the cell as a whole'),
+  stage: z.string().optional().describe('Absent for the whole trial'),
   over: z.enum(['all', 'worstInterval']),
-  observed: z.number().nullable().describe("The cell's figure: ms for a latency, 0 to 1 for errorRate"),
+  observed: z.number().nullable().describe("The cell's figure: ms for a time, 0 to 1 for errorRate"),
   ratio: z.number().nullable().describe('For a relative threshold: cell / baseline'),
   bounds: z
     .tuple([z.number(), z.number()])

@@ -14,6 +14,7 @@ import {
   whole,
 } from '../base/input/fields.ts';
 import { DIFFS } from './differences.ts';
+import { actionsInput, stagesInput, targetName } from './drills.ts';
 import { LIMITS } from './limits.ts';
 import { isMoreBetter } from './metrics.ts';
 import { PAIRINGS } from './pairings.ts';
@@ -54,8 +55,15 @@ export const baselineInput = textOr(
 );
 
 const slo = conditionText.transform((source, context): string => {
-  const { metric, operator, isRelative, isEach, countsDifferences } = parseCondition(source);
-  if (!countsDifferences && !isRelative && !isEach && !isMoreBetter(metric) && !operator.startsWith('>'))
+  const { metric, operator, isRelative, isEach, countsDifferences, drillFigure } = parseCondition(source);
+  if (
+    !countsDifferences &&
+    !drillFigure &&
+    !isRelative &&
+    !isEach &&
+    !isMoreBetter(metric) &&
+    !operator.startsWith('>')
+  )
     return source;
   return refuse(context, 'must be an upper limit on a latency or on errors, such as "p99 < 20ms".');
 });
@@ -88,13 +96,6 @@ export interface WorkloadEntry {
   with: Options;
   vary: Record<string, unknown[]>;
 }
-
-const targetName = text(4000)
-  .refine(
-    (value) => !value.includes('://'),
-    'must be the name of a registered target, not a URL. Register it with "dbswarm target add NAME URL".',
-  )
-  .pipe(name.out);
 
 const workers = z.union([oneOf(['auto']), whole(1, LIMITS.workers)], {
   error: `must be auto or a whole number from 1 to ${LIMITS.workers}.`,
@@ -148,6 +149,14 @@ export const jobInput = closed({
     .describe('Events a second in total. Absent: as fast as replies come'),
   workers: workers.default('auto'),
   duration: duration(100, LIMITS.durationMs).optional().describe('Measured time of a trial. Default: 30s'),
+  stages: stagesInput.optional().describe('Steps and ramps of load in each trial, in place of duration'),
+  actions: actionsInput.optional().describe('What is done to the target during each trial'),
+  reconnectEvery: whole(1, 1e9).optional().describe('Events a connection. Absent: connections are kept'),
+  eventTimeout: duration(50, 3_600_000)
+    .optional()
+    .describe(
+      'An event or a login that takes this long is given up, and its connection replaced. Default: none, or 5s with a failover',
+    ),
   events: whole(1, 1e12).nullish().describe('End a trial after this many events'),
   warmup: duration(0, 3_600_000).default('5s').describe('Unmeasured load before each trial'),
   cooldown: duration(0, 3_600_000).default('0s').describe('Idle time between trials'),
@@ -156,7 +165,7 @@ export const jobInput = closed({
     .describe('Step of the series. Default: 1s, more past an hour'),
   repeats: whole(1, LIMITS.repeats)
     .optional()
-    .describe('Trials a cell. Default: 3 with something to compare, else 1'),
+    .describe('Trials a cell. Default: 3 with something to compare and no actions, else 1'),
   maxRepeats: whole(1, LIMITS.repeats)
     .optional()
     .describe(

@@ -13,6 +13,8 @@ export const LIMITS = {
   operationCells: 10_000,
   cells: 250,
   setups: 64,
+  stages: 50,
+  actions: 20,
   trials: 1000,
   repeats: 100,
   thresholds: 20,

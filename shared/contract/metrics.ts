@@ -8,6 +8,16 @@ const COUNTS = ['events', 'errors', 'retries', 'reconnects'] as const;
 export const METRICS = [...THROUGHPUTS, ...LATENCIES, 'errorRate', ...COUNTS] as const;
 export type Metric = (typeof METRICS)[number];
 
+export const DRILL_FIGURES = [
+  'outage',
+  'writeOutage',
+  'readOutage',
+  'recovery',
+  'lostWrites',
+  'replicaLag',
+] as const;
+export type DrillFigure = (typeof DRILL_FIGURES)[number];
+
 const among =
   <Name extends Metric>(names: readonly Name[]) =>
   (metric: string): metric is Name =>

@@ -1,10 +1,11 @@
 // The public shape of a job and its figures. Fields may be added, never renamed or removed.
 
 import * as z from 'zod';
-import type { LatencyMs } from '../stats/latency.ts';
 import { notification } from './channels.ts';
 import { diffCoverage, difference } from './differences.ts';
+import { type DrillResults, drillResults, mark } from './drill-results.ts';
 import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
+import { count, figures, known, latencyMs, logged, queries } from './figures.ts';
 import {
   capacityResult,
   check,
@@ -12,6 +13,7 @@ import {
   knee,
   operationComparison,
   settingDifference,
+  stageComparison,
   VERDICTS,
 } from './findings.ts';
 import type { JobSpec } from './job.ts';
@@ -20,6 +22,7 @@ import { METRICS } from './metrics.ts';
 import type { CellPairing } from './pairings.ts';
 import { cellPairing } from './pairings.ts';
 import { progress } from './progress.ts';
+import { type SelfChecks, selfChecks } from './self-checks.ts';
 import { setupResult, unrestored, winner } from './setups.ts';
 import { failure, serverInfo } from './targets/target.ts';
 import { warning } from './warning.ts';
@@ -35,50 +38,8 @@ export const spread = z.object({
 });
 export type Spread = z.output<typeof spread>;
 
-const count = z.number();
-const known = z.number().nullable();
-/** Null only in an imported job, whose log does not give it. */
-const logged = z.number().nullable();
 const options = z.record(z.string(), z.unknown());
-const byCode = z.record(z.string(), count);
 
-const latencyMs = z.object({
-  min: known,
-  mean: known,
-  p50: known,
-  p75: known,
-  p90: known,
-  p95: known,
-  p99: known,
-  p999: known,
-  max: known,
-}) satisfies z.ZodType<LatencyMs>;
-const queries = z.object({ read: count, write: count, other: count, total: count }).nullable();
-
-const figures = z.object({
-  seconds: z.number(),
-  events: count.describe('Events that succeeded'),
-  tps: z.number(),
-  qps: known,
-  queries,
-  emptyReads: known.describe('Reads that found no rows'),
-  emptyWrites: known.describe('Writes that changed no rows. They count as `other` queries'),
-  rows: z
-    .object({ read: count, changed: count })
-    .nullable()
-    .describe('Rows that statements returned, and changed'),
-  http: z.object({ statuses: byCode, bytesRead: count, bytesWritten: count }).nullable(),
-  errors: z.object({ total: logged, byCode }),
-  errorRate: known.describe('Failed / (succeeded + failed), from 0 to 1'),
-  retries: logged,
-  retriesByCode: byCode,
-  reconnects: logged,
-  unfinished: logged.describe('Events still running at the end'),
-  oldestUnfinishedMs: known,
-  unsent: logged.describe('With a rate: arrivals that found no free connection before the end'),
-  latencyMs,
-  serviceMs: latencyMs.nullable().describe('With a rate: latency without the wait for a free connection'),
-});
 export type Figures = z.output<typeof figures>;
 
 const generator = z.object({
@@ -143,6 +104,11 @@ const measuredWith = z.object({
   events: known,
   warmup: z.string().nullable(),
   driver: z.string().nullable(),
+  drill: z
+    .string()
+    .nullable()
+    .optional()
+    .describe('Its stages, actions and reconnects in brief. Null for none'),
 });
 export type MeasuredWith = z.output<typeof measuredWith>;
 
@@ -159,11 +125,13 @@ const cellResult = cellHeading.extend({
   trials: z.array(trialResult),
   operations: z.array(figures.extend({ name: z.string() })),
   server: serverInfo.extend(serverEvidence.shape),
+  ...drillResults.shape,
+  ...selfChecks.shape,
   warnings: z.array(warning),
 });
 export type CellResult = z.output<typeof cellResult>;
 
-/** One operation's part of a trial. */
+/** One operation's or stage's part of a trial. */
 export interface OperationTrial
   extends Pick<TrialResult, 'repeat' | 'events' | 'tps' | 'qps' | 'latencyMs' | 'blocks'> {}
 
@@ -172,10 +140,13 @@ export interface CellWithVariables extends CellResult {
   variables?: Record<string, string>;
   /** In the order of `operations`, if there are several. Results leave these out too. */
   operationTrials?: OperationTrial[][];
+  /** Likewise, in the order of `stages`. */
+  stageTrials?: OperationTrial[][];
 }
 
 /** How a cell was measured is in its job's definition, and is added when it is read. */
-export type StoredCell = Omit<CellWithVariables, 'measuredWith'>;
+export type StoredCell = Omit<CellWithVariables, 'measuredWith' | keyof DrillResults | keyof SelfChecks> &
+  Partial<DrillResults & SelfChecks>;
 
 export const seriesPoint = z.object({
   cell: z.string(),
@@ -193,6 +164,11 @@ export const seriesPoint = z.object({
   unsent: logged,
   latencyMs: latencyMs.describe('Percentiles are accurate to 1%'),
   server: intervalEvidence.nullable().describe('Added when the trial ends'),
+  replicaLagMs: known.optional().describe('The most in this interval. Added when the trial ends'),
+  marks: z
+    .array(mark)
+    .optional()
+    .describe('The stages, actions and outages in this interval. Absent for none'),
 });
 export type SeriesPoint = z.output<typeof seriesPoint>;
 
@@ -216,6 +192,7 @@ const findings = z.object({
   operationComparisons: z
     .array(operationComparison)
     .describe('The same pairs, for the latency of each operation'),
+  stageComparisons: z.array(stageComparison).describe('The same pairs, in each stage'),
   settingDifferences: z.array(settingDifference),
   warnings: z.array(warning).describe('Those of the job as a whole. Each cell has its own'),
 });

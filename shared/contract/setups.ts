@@ -38,15 +38,18 @@ const byVariable = <Value extends z.ZodType>(item: Value) =>
     return Object.fromEntries(settled);
   });
 
-const statement = text(10_000).transform((typed, context) => {
+export const oneStatement = text(10_000).transform((typed, context) => {
   const sql = typed.trim().replace(/\s*;$/, '');
-  if (verbOf(sql) === 'SET' && !setsOnlySession(sql))
-    refuse(context, 'must not set a server variable. Put that under "set", which undoes it.');
   // The body of a trigger or a routine has semicolons of its own.
-  else if (verbOf(sql) !== 'CREATE' && codeOf(sql).some(({ key }) => key === ';'))
+  if (verbOf(sql) !== 'CREATE' && codeOf(sql).some(({ key }) => key === ';'))
     refuse(context, 'holds more than one statement. Make it a list.');
   return sql;
 });
+
+const statement = oneStatement.refine(
+  (sql) => verbOf(sql) !== 'SET' || setsOnlySession(sql),
+  'must not set a server variable. Put that under "set", which undoes it.',
+);
 
 const statements = listOf(statement, MOST_STATEMENTS).optional();
 

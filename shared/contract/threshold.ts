@@ -17,7 +17,15 @@ import {
 import { isAmbiguousNumber, parseDurationMs, parseNumber } from '../base/input/quantities.ts';
 import { suggest } from '../base/input/suggest.ts';
 import { LIMITS } from './limits.ts';
-import { isLatency, isMoreBetter, isThroughput, METRICS, type Metric } from './metrics.ts';
+import {
+  DRILL_FIGURES,
+  type DrillFigure,
+  isLatency,
+  isMoreBetter,
+  isThroughput,
+  METRICS,
+  type Metric,
+} from './metrics.ts';
 
 type Operator = '<' | '<=' | '>' | '>=' | '==';
 
@@ -31,19 +39,23 @@ export interface Condition {
   isEach: boolean;
   /** It counts what `diff` found, and no figure of a trial. */
   countsDifferences?: true;
+  /** It limits this, in milliseconds or writes, and not its `metric`. */
+  drillFigure?: DrillFigure;
 }
 
 const SPELLINGS: Record<string, Metric> = { avg: 'mean', median: 'p50', 'p99.9': 'p999', rps: 'tps' };
 const OPERATORS: Record<string, Operator> = { '≤': '<=', '≥': '>=', '=': '==' };
 
+const wordOf = (typed: string): string => typed.toLowerCase().replace(/[_()\s-]/g, '');
+
 function metricNamed(typed: string): Metric {
-  const word = typed.toLowerCase().replace(/[_()\s-]/g, '');
+  const word = wordOf(typed);
   const metric = METRICS.find((name) => name.toLowerCase() === word);
   if (metric || Object.hasOwn(SPELLINGS, word)) return metric ?? (SPELLINGS[word] as Metric);
   // The nearest spelling of p98 would be a different figure.
   const advice = /^p\d/.test(word) ? 'The percentiles are p50, p75, p90, p95, p99 and p999.' : '';
   throw invalid(
-    `has the unknown metric ${shown(typed)}. ${advice || suggest(typed, [...METRICS, 'differences'])}`,
+    `has the unknown metric ${shown(typed)}. ${advice || suggest(typed, [...METRICS, ...DRILL_FIGURES, 'differences'])}`,
   );
 }
 
@@ -80,6 +92,22 @@ function limitOf(metric: Metric, typed: string): number {
   throw invalid(`needs a number, not ${shown(typed)}.${advice}`);
 }
 
+function drillCondition(
+  drillFigure: DrillFigure,
+  operator: Operator,
+  typed: string,
+  isEach: boolean,
+): Condition {
+  const isCount = drillFigure === 'lostWrites';
+  const refusal = invalid(
+    `must be an upper limit for the whole workload, such as "${drillFigure} ${isCount ? '== 0' : '< 30s'}".`,
+  );
+  if (isEach || operator.startsWith('>') || /^baseline/i.test(typed)) throw refusal;
+  const limit = typed === '0' ? 0 : limitOf(isCount ? 'errors' : 'max', typed);
+  if (limit ? operator === '==' : operator === '<') throw refusal;
+  return { metric: 'errors', operator, limit, isRelative: false, isEach: false, drillFigure };
+}
+
 export function parseCondition(source: string): Condition {
   const [, left = '', sign = '', right = ''] = /^([^<>=!≤≥]+)(<=?|>=?|==?|≤|≥)([^<>=]+)$/.exec(source) ?? [];
   if (!sign) throw invalid(`must look like "p99 < 50ms" or "tps >= baseline - 5%", not ${shown(source)}.`);
@@ -97,6 +125,8 @@ export function parseCondition(source: string): Condition {
       countsDifferences: true,
     };
   }
+  const drillFigure = DRILL_FIGURES.find((figure) => figure.toLowerCase() === wordOf(name));
+  if (drillFigure) return drillCondition(drillFigure, operator, right.trim(), Boolean(each));
   const metric = metricNamed(name);
   const change = /^baseline\s*(.*)$/is.exec(right.trim())?.[1];
   const isRelative = change !== undefined;
@@ -123,6 +153,7 @@ const where = closed({
   workload: listOf(text(100), LIMITS.cells).optional().describe('A label or a name'),
   setup: listOf(text(2000), LIMITS.setups).optional(),
   operation: listOf(text(100), LIMITS.cells).optional().describe('These operations, each by itself'),
+  stage: listOf(text(64), LIMITS.stages).optional().describe('These stages, each by itself'),
   connections: commaListOf(whole(1, LIMITS.connections), 50).optional(),
   rate: commaListOf(decimal(0.01, LIMITS.rate), 50).optional(),
   options: z.record(z.string(), z.unknown()).optional().describe("Values of the workload's options"),
@@ -136,8 +167,23 @@ export const thresholdInput = textOr(
     where: where.optional().describe('Default: all cells'),
     over: oneOf(['all', 'worstInterval']).default('all'),
   }).superRefine(({ check, where: chosen, over }, context) => {
-    if (over !== 'worstInterval') return;
     const { metric, operator, limit, isEach, ...condition } = parseCondition(check);
+    const { drillFigure } = condition;
+    const isOfWholeTrials = drillFigure === 'lostWrites' || drillFigure === 'replicaLag';
+    if (chosen?.stage && (isEach || chosen.operation || condition.countsDifferences || isOfWholeTrials))
+      refuse(
+        context,
+        `cannot go with ${isEach || chosen.operation ? 'operations' : (drillFigure ?? 'differences')}, which are counted over whole trials.`,
+        ['where', 'stage'],
+      );
+    if (drillFigure && chosen?.operation)
+      refuse(context, `cannot go with ${drillFigure}, which is of the whole workload.`, [
+        'where',
+        'operation',
+      ]);
+    if (over !== 'worstInterval') return;
+    if (drillFigure || chosen?.stage)
+      refuse(context, `cannot be worstInterval for ${drillFigure ?? 'a stage'}.`, ['over']);
     if (condition.countsDifferences)
       refuse(context, 'cannot be worstInterval for differences, which are found before the trials.', [
         'over',
@@ -159,6 +205,13 @@ export const isRelative = ({ check }: Threshold): boolean => parseCondition(chec
 
 export const countsDifferences = ({ check }: Threshold): boolean =>
   Boolean(parseCondition(check).countsDifferences);
+
+export const drillFigureOf = ({ check }: Threshold): DrillFigure | undefined =>
+  parseCondition(check).drillFigure;
+
+/** A job that limits an outage is one in which an outage is meant to happen. */
+export const expectsOutage = (thresholds: Threshold[]): boolean =>
+  thresholds.some((threshold) => /outage|recovery/i.test(drillFigureOf(threshold) ?? ''));
 
 export const isByOperation = ({ check, where }: Threshold): boolean =>
   parseCondition(check).isEach || Boolean(where?.operation);

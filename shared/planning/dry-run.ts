@@ -22,6 +22,7 @@ import {
   trialOrder,
 } from './trial-order.ts';
 import { ALONE, stretchOf } from './trial-timing.ts';
+import { workloadWarnings } from './variants.ts';
 import { assumedTrafficUsd, type KnownZones, zoneWarnings } from './zones.ts';
 
 /** Connecting, the start barrier and merging. */
@@ -141,6 +142,7 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
       ...zoneWarnings(plan.host),
       ...plan.cells.flatMap(pinningWarnings),
       ...plan.cells.flatMap(sessionWarnings),
+      ...plan.cells.flatMap(workloadWarnings),
     ]),
   };
 }

@@ -5,6 +5,7 @@ import { toMs } from '../base/input/quantities.ts';
 import { formatCount } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { Target } from '../contract/targets/target.ts';
+import { peakRateOf } from './load-shape.ts';
 import type { Sharing } from './trial-timing.ts';
 import { stretchOf } from './trial-timing.ts';
 
@@ -41,6 +42,10 @@ export function workTimeMs({ workerLifetimeMs }: HostProfile): number {
   return Math.floor(Math.max(workerLifetimeMs - 300_000, workerLifetimeMs / 2) / 1000) * 1000;
 }
 
+/** How long past that a leader may stay for an action or a check, which no other worker could take over. */
+export const overtimeMs = (host: HostProfile): number =>
+  host.workerLifetimeMs ? 0.7 * (host.workerLifetimeMs - workTimeMs(host)) : 0;
+
 export const connectAheadMs = (host: HostProfile): number => Math.min(60_000, workTimeMs(host) / 2);
 
 /**
@@ -76,7 +81,10 @@ export function workersFor(
   const { auto } = host;
   const [open, sets] = [connections * sharing.sides, workerSetsOf(job, sharing)];
   const wanted =
-    Math.max(connections / auto.connectionsPerWorker, (rate ?? 0) / auto.ratePerWorker) *
+    Math.max(
+      connections / auto.connectionsPerWorker,
+      Math.max(rate ?? 0, peakRateOf(spec.stages)) / auto.ratePerWorker,
+    ) *
     (sharing.sides / stretchOf(sharing));
   const fewest = Math.ceil(open / host.maxConnectionsPerWorker);
   // One invocation leads the trial.
@@ -138,6 +146,8 @@ export function costUsd({ pricing }: HostProfile, steps: number, usage: Usage): 
 export interface JobDefinition {
   spec: JobSpec;
   targets: Target[];
+  /** Those that its actions name. */
+  actionTargets?: Target[] | undefined;
   host: HostProfile;
   /** Set where a paired plan was over the service's limits. It follows "because". */
   unpairedBecause?: string | undefined;

@@ -10,24 +10,29 @@ import { LIMITS } from '../contract/limits.ts';
 import { isRelative } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
+import { checkDrill, impliedByDrill } from './drill-spec.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, type FactorName } from './factors.ts';
 import { optionName } from './option-labels.ts';
 import { hasSetups, setupCountOf } from './setups.ts';
 import { longestTurnMs, shortestTurnMs } from './trial-timing.ts';
 
 export function parseJobSpec(body: unknown): JobSpec {
-  const { $schema: _schema, ...input } = validate(jobInput, body, 'The job');
+  const { $schema: _schema, ...given } = validate(jobInput, body, 'The job');
+  const input = { ...given, ...impliedByDrill(given, Object.hasOwn(body as object, 'connections')) };
   const workloads = input.workloads.map((entry, index) => settleEntry(entry, ['workloads', index]));
   const countOver = (factors: FactorName[]): number[] =>
     workloads.map((entry) =>
       factors.reduce((product, name) => product * FACTORS[name].countIn(input, entry), 1),
     );
   const hasSides = countOver(COMPARED_FACTORS).some((sides) => sides > 1);
-  const repeats = input.repeats ?? ((hasSides || input.baseline) && !input.capacity ? 3 : 1);
+  const repeats =
+    input.repeats ?? ((hasSides || input.baseline) && !input.capacity && !input.actions ? 3 : 1);
   const cells = sum(countOver(ALL_FACTORS));
-  const mostRepeats = input.thresholds.some(isRelative)
-    ? Math.min(USUAL_MAX_REPEATS, Math.floor(LIMITS.trials / cells))
-    : 0;
+  // Every trial does the actions again, so it is for the job to ask for more.
+  const mostRepeats =
+    input.thresholds.some(isRelative) && !input.actions
+      ? Math.min(USUAL_MAX_REPEATS, Math.floor(LIMITS.trials / cells))
+      : 0;
   // With `events`, the duration is only a bound.
   const duration = input.duration ?? (input.events ? '9m' : '30s');
   const spec: JobSpec = {
@@ -45,6 +50,7 @@ export function parseJobSpec(body: unknown): JobSpec {
     seed: input.seed ?? randomInt(2 ** 31),
   };
   checkSetups(spec);
+  checkDrill(spec);
   checkFit(spec);
   checkPairing(spec);
   checkSize(spec, cells);

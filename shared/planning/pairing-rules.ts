@@ -15,6 +15,7 @@ import { parseCondition } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { statementsOf } from '../workloads/datasets.ts';
+import { isDrill } from './drill-spec.ts';
 import type { Levels } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
 import { connectAheadMs, workerSetsOf, workersFor } from './fleet.ts';
@@ -47,18 +48,14 @@ export interface Candidate {
 }
 
 /** Paired figures can be lower or higher than a server's own, and these jobs go by the figures themselves. */
-export function whyOwnFigures({
-  thresholds,
-  baseline,
-  capacity,
-  events,
-  cooldown,
-}: JobSpec): string | undefined {
+export function whyOwnFigures(spec: JobSpec): string | undefined {
+  const { thresholds, baseline, capacity, events, cooldown } = spec;
   const absolute = thresholds.find(({ check }) => {
     const { metric, isRelative } = parseCondition(check);
     return !isRelative && (isLatency(metric) || isMoreBetter(metric));
   });
   if (capacity) return 'a capacity search needs each server to itself';
+  if (isDrill(spec)) return 'each side of a drill needs its own time';
   if (absolute) return `"${absolute.check}" is a limit on a server's own speed`;
   if (baseline) return 'the job is held against stored ones';
   if (events) return 'the trials end by events';

@@ -1,8 +1,10 @@
 // Unrounded figures for a spreadsheet or a script. An unknown one is an empty field.
 
 import { stringify } from 'csv-stringify/sync';
+import { worstRecovery } from '../analysis/drills/recovery.ts';
 import { printable } from '../base/text/format.ts';
 import type { Difference } from '../contract/differences.ts';
+import type { Outage } from '../contract/drill-results.ts';
 import { COUNTS } from '../contract/evidence.ts';
 import type { OperationComparison } from '../contract/findings.ts';
 import { LATENCIES } from '../contract/metrics.ts';
@@ -58,6 +60,17 @@ const FIGURES: Columns<CellRow> = {
   ...each(COUNTS, '', (part, name) => part.server.status?.[name]),
 };
 
+const outagesOf = ({ cell, part }: CellRow): Outage[] =>
+  (cell.outages ?? []).filter(({ repeat }) => !('repeat' in part) || repeat === part.repeat);
+
+const DRILL: Columns<CellRow> = {
+  outages: (row) => (row.cell.longestGapMs ? outagesOf(row).length : null),
+  outageMs: (row) =>
+    row.cell.longestGapMs ? Math.max(0, ...outagesOf(row).map(({ durationMs }) => durationMs)) : null,
+  recoveryMs: (row) =>
+    worstRecovery([...outagesOf(row), ...(row.part === row.cell ? (row.cell.stages ?? []) : [])]).recoveryMs,
+};
+
 /** A cell's first: against the reference target if there is one, else a variant, else the baseline. */
 const headlineOf = ({ job, cell }: CellRow) =>
   job.comparisons.find((comparison) => comparison.headline && comparison.cell === cell.id);
@@ -101,6 +114,15 @@ const CELL_COLUMNS: Columns<CellRow> = {
   setup: ({ cell }) => cell.setup,
   isWinner: ({ job, cell }) =>
     cell.setup ? Number(job.winners.some((winner) => winner.cell === cell.id)) : null,
+  ...DRILL,
+  lostWrites: ({ cell }) => cell.ledger?.lost,
+  uncertainWrites: ({ cell }) => cell.ledger?.uncertain,
+  replicaLagMaxMs: ({ cell }) => cell.replicaLagMs?.max,
+  connectP50Ms: ({ cell }) => cell.connectMs?.p50,
+  connectP99Ms: ({ cell }) => cell.connectMs?.p99,
+  newOrdersPerMinute: ({ cell }) => cell.newOrdersPerMinute,
+  brokenInvariants: ({ cell: { invariants = [] } }) =>
+    invariants.length ? invariants.filter(({ holds }) => holds === false).length : null,
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
@@ -111,6 +133,7 @@ const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
   variant: ({ cell }) => variantName(cell),
   pairing: ({ cell }) => cell.pairing,
   setup: ({ cell }) => cell.setup,
+  ...DRILL,
 };
 
 function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {

@@ -8,6 +8,7 @@ import type { Check, Comparison, OperationComparison } from '../contract/finding
 import type { CellResult, JobResult } from '../contract/result.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { cellName } from '../planning/factors.ts';
+import { sum } from '../stats/estimate.ts';
 
 /** Such as "1 error and 2 plans differ". */
 function differencesText({ differences = [] }: Partial<JobResult>): string | undefined {
@@ -16,6 +17,16 @@ function differencesText({ differences = [] }: Partial<JobResult>): string | und
     return count ? plural(count, kind) : [];
   });
   return counts.length ? `${listed(counts)} ${differences.length > 1 ? 'differ' : 'differs'}` : undefined;
+}
+
+/** What is wrong with the data, or with the drill, whatever the speed. */
+function alarmText({ cells }: JobResult): string | undefined {
+  const broken = cells.flatMap(({ invariants = [] }) => invariants).find(({ holds }) => holds === false);
+  if (broken) return `invariant ${excerpt(broken.name, 40)} is broken`;
+  const lost = sum(cells.map(({ ledger }) => ledger?.lost ?? 0));
+  if (lost) return `${plural(lost, 'write')} ${lost === 1 ? 'was' : 'were'} lost`;
+  const action = cells.flatMap(({ actions = [] }) => actions).find(({ outcome }) => outcome !== 'succeeded');
+  return action && `action ${excerpt(action.name, 40)} did not succeed`;
 }
 
 /** Such as "failed 1 of 4 checks", or "succeeded, but operation pay is worse". */
@@ -35,11 +46,13 @@ export function outcomeText(job: JobResult): string {
   );
   // The operations of a setup that has lost are no news.
   const [winner] = job.winners ?? [];
-  if (winner && !verdict && !job.differences.some(isBlocking))
+  const alarm = alarmText(job);
+  if (winner && !verdict && !alarm && !job.differences.some(isBlocking))
     return job.winners.every(({ setup }) => setup === winner.setup)
       ? `${excerpt(winner.setup, 60)} wins`
       : 'several setups win';
-  const news = differencesText(job) ?? (worst && `operation ${excerpt(worst.operation, 40)} is worse`);
+  const news =
+    alarm ?? differencesText(job) ?? (worst && `operation ${excerpt(worst.operation, 40)} is worse`);
   return news ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} ${news}` : said;
 }
 
@@ -97,8 +110,10 @@ export const mostUrgentChecks = (checks: Check[]): Check[] =>
 
 export function checkLines({ checks, cells }: JobResult): { outcome: string; text: string }[] {
   const names = new Map(cells.map((cell) => [cell.id, cells.length > 1 && cellName(cell)]));
-  return mostUrgentChecks(checks).map(({ check, cell, operation, outcome, reason }) => {
-    const subject = [operation && `operation ${operation}`, names.get(cell)].filter(Boolean).join(' on ');
+  return mostUrgentChecks(checks).map(({ check, cell, operation, stage, outcome, reason }) => {
+    const subject = [operation ? `operation ${operation}` : stage && `stage ${stage}`, names.get(cell)]
+      .filter(Boolean)
+      .join(' on ');
     return { outcome, text: `${check}${subject && ` (${subject})`}: ${reason}` };
   });
 }

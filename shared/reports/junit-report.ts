@@ -5,6 +5,7 @@ import type { JobResult } from '../contract/result.ts';
 import { cellName } from '../planning/factors.ts';
 import { mostUrgentChecks, worseOperations } from './highlights.ts';
 import { differenceStatements } from './model/differences.ts';
+import { brokenInvariantLines } from './model/self-checks.ts';
 import { textReport } from './text-report.ts';
 
 /** XML 1.0 has no way to write most control characters, or half of a surrogate pair. */
@@ -19,7 +20,8 @@ interface Case {
   problem?: { element: 'failure' | 'error'; type: string; message: string } | undefined;
 }
 
-function casesOf({ name, status, error, cells, checks }: JobResult): Case[] {
+function casesOf(job: JobResult): Case[] {
+  const { name, status, error, cells, checks } = job;
   const message = error?.message ?? `The job is ${status}.`;
   const whole: Case = {
     group: name,
@@ -27,12 +29,26 @@ function casesOf({ name, status, error, cells, checks }: JobResult): Case[] {
     problem: status === 'succeeded' ? undefined : { element: 'error', type: error?.code ?? status, message },
   };
   const names = new Map(cells.map((cell) => [cell.id, cellName(cell)]));
+  // With thresholds, each is among the checks.
+  const broken = checks.length ? [] : brokenInvariantLines(job);
   return [
+    ...broken.map(
+      (line): Case => ({
+        group: name,
+        name: 'the invariants hold',
+        problem: { element: 'failure', type: 'fail', message: line },
+      }),
+    ),
     whole,
     ...(checks.some(({ operation }) => operation) ? mostUrgentChecks(checks) : checks).map(
-      ({ check, over, cell, operation, outcome, reason }): Case => ({
+      ({ check, over, cell, operation, stage, outcome, reason }): Case => ({
         group: names.get(cell) ?? cell,
-        name: [check, operation && `for ${operation}`, over !== 'all' && 'in the worst interval']
+        name: [
+          check,
+          operation && `for ${operation}`,
+          stage && `in stage ${stage}`,
+          over !== 'all' && 'in the worst interval',
+        ]
           .filter(Boolean)
           .join(' '),
         problem:

@@ -104,6 +104,8 @@ export function markdownReport(job: JobResult): string {
       ...(model.setups ? [cutTable(model.setups, MOST_SETTINGS)] : []),
     ]),
     ...part('Checks', statementList(model.checks, MOST_CHECKS)),
+    ...part('During the trials', statementList(model.drill, MOST_DIFFERENCES)),
+    ...part("The workload's own checks", statementList(model.selfChecks, MOST_FINDINGS)),
     ...part('Findings', statementList(model.findings, MOST_FINDINGS)),
     ...part('Warnings', list(model.warnings.map(line))),
     ...sections.flatMap(section),

@@ -1,14 +1,26 @@
 // What a dry run says, in the terminal and on the dashboard.
 
 import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatDuration, formatUsd, listed, plural } from '../base/text/format.ts';
+import { excerpt, formatCount, formatDuration, formatUsd, listed, plural } from '../base/text/format.ts';
+import { type Action, stageText } from '../contract/drills.ts';
 import type { DryRun } from '../contract/dry-run.ts';
 import { ROWS_A_SECOND } from '../contract/limits.ts';
 import { hasSetups, setupCountOf } from '../planning/setups.ts';
 import { pairingTexts } from './pairing-text.ts';
 
 export interface PlanSentence {
-  topic: 'Data' | 'Setups' | 'Diff' | 'Pairing' | 'Time' | 'Loading' | 'Cost' | 'Warning';
+  topic:
+    | 'Data'
+    | 'Setups'
+    | 'Diff'
+    | 'Stages'
+    | 'Action'
+    | 'Connections'
+    | 'Pairing'
+    | 'Time'
+    | 'Loading'
+    | 'Cost'
+    | 'Warning';
   text: string;
 }
 
@@ -109,6 +121,31 @@ function costText({ estimatedCostUsd: usd, mostCostUsd, zoneTrafficUsd }: DryRun
   return `${usd ? `about ${formatUsd(usd)}` : 'nothing'} for the service${most}.${traffic} The targets' own bills are not counted.`;
 }
 
+function actionText(
+  { name, at, sql, revert, call, target = 'the target under load' }: Action,
+  trials: number,
+): string {
+  const statements = `runs "${excerpt(sql?.[0] ?? '', 60)}"${sql?.[1] ? ` and ${sql.length - 1} more` : ''} on ${target}`;
+  const deed = sql ? statements : call ? `posts to ${call}` : `fails over ${target}`;
+  const after = !sql ? '' : revert ? ' It is reverted after the trial.' : ' Nothing undoes it.';
+  return `${name} ${deed}, at ${at}${trials > 1 ? ` in each of ${formatCount(trials)} trials` : ''}.${after}`;
+}
+
+function drillSentences({ spec, trials }: DryRun): PlanSentence[] {
+  const { stages, actions = [], reconnectEvery, eventTimeout } = spec;
+  const connections = [
+    reconnectEvery &&
+      `each is closed after ${plural(reconnectEvery, 'event')}, and opening the next counts in the latency.`,
+    eventTimeout && `${reconnectEvery ? 'One' : 'one'} that is silent for ${eventTimeout} is replaced.`,
+  ].filter(Boolean);
+  const shape = stages?.map((stage) => `${stage.name} (${stageText(stage)})`);
+  return [
+    ...(shape ? [{ topic: 'Stages' as const, text: `${shape.join(', then ')}.` }] : []),
+    ...actions.map((action) => ({ topic: 'Action' as const, text: actionText(action, trials.length) })),
+    ...(connections.length ? [{ topic: 'Connections' as const, text: connections.join(' ') }] : []),
+  ];
+}
+
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
   if (hasSetups(plan.spec)) sentences.push({ topic: 'Setups', text: setupsText(plan) });
@@ -119,7 +156,11 @@ export function planSentences(plan: DryRun): PlanSentence[] {
       text: `compares ${what} on ${plural(plan.diffs.length, 'pair')} of sides, before the first trial. An operation that a side refuses is left out of the trials.`,
     });
   }
-  if (!plan.spec.loadOnly) sentences.push(...pairingSentences(plan), { topic: 'Time', text: timeText(plan) });
+  if (!plan.spec.loadOnly)
+    sentences.push(...drillSentences(plan), ...pairingSentences(plan), {
+      topic: 'Time',
+      text: timeText(plan),
+    });
   if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
   // An older service gives none.
   const warnings = (plan.warnings ?? []).map(

@@ -1,7 +1,7 @@
 // A job for a terminal of 100 columns. Differences come first, and the verdict last, where the eye rests when a command ends.
 
 import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatFigure, minuteText, plural } from '../base/text/format.ts';
+import { formatCount, formatFigure, minuteText, plural, printable } from '../base/text/format.ts';
 import { shortener } from '../base/text/shorten.ts';
 import { textTable, WIDTH, wrap } from '../base/text/text-table.ts';
 import type { History } from '../contract/history.ts';
@@ -12,6 +12,7 @@ import { gridTable } from './model/grids.ts';
 import { commitOf } from './model/naming.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
+import { brokenInvariantLines } from './model/self-checks.ts';
 import { settingLines } from './model/settings.ts';
 import type { Statement } from './model/statement.ts';
 import type { Table } from './model/table.ts';
@@ -77,11 +78,14 @@ export function textReport(job: JobResult): string {
   const shownChecks = checks.items.filter(({ tag }) => checks.total <= MAX_PASSES || tag !== 'pass');
   return paragraphs([
     wrap(`${model.name}: ${state} (job ${model.id})`),
+    wrapped(brokenInvariantLines(job).map(printable)),
     job.error && wrap(job.error.message, ''),
     wrapped([...unrestoredLines(job), ...loadedLines(job)]),
     lines([...differences.items.map(statementLines), wrapped([rest(differences), ...model.coverage])]),
     ...sections.flatMap(sectionParts),
     model.setups && fitted(model.setups),
+    lines([...model.drill.items.map(statementLines), rest(model.drill)]),
+    lines([...model.selfChecks.items.map(statementLines), rest(model.selfChecks)]),
     wrapped([model.method, ...model.dropped, ...model.setUpLines]),
     wrapped(model.warnings.map((warning) => `! ${warning}`)),
     lines([

@@ -1,6 +1,7 @@
 // A stored job as its users see it.
 
 import { verdictOf } from '../analysis/checks/checks.ts';
+import { cutActionWarnings } from '../analysis/drills/actions.ts';
 import { judge } from '../analysis/judge.ts';
 import { notFound } from '../base/errors.ts';
 import { shown } from '../base/input/fields.ts';
@@ -84,6 +85,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     progress,
     estimatedCostUsd,
     ...judged,
+    warnings: [...cutActionWarnings(job.runState.cutActions), ...judged.warnings],
     winners: job.status === 'succeeded' ? winners : [],
     unrestored: waysBack.map(unrestoredOf),
     checks,

@@ -35,7 +35,11 @@ function mostInvocations(plan: JobPlan): number {
 
 export function ticketOf(jobId: string, plan: JobPlan): Ticket & { locks: string[] } {
   const { maxConcurrency: most } = plan.host;
-  return { jobId, locks: locksOf(plan.targets), invocations: most && Math.min(mostInvocations(plan), most) };
+  return {
+    jobId,
+    locks: locksOf([...plan.targets, ...(plan.actionTargets ?? [])]),
+    invocations: most && Math.min(mostInvocations(plan), most),
+  };
 }
 
 async function isAlive(store: Store, jobId: string): Promise<boolean> {

@@ -1,10 +1,12 @@
 import { monotonicFactory } from 'ulid';
 import { digest } from '../base/digest.ts';
 import { conflict, DbswarmError, invalid, must, toFailure } from '../base/errors.ts';
+import { unique } from '../base/group-by.ts';
 import { inputError, shown, validate } from '../base/input/fields.ts';
 import { suggest } from '../base/input/suggest.ts';
 import { inStages } from '../base/stages.ts';
 import { plural } from '../base/text/format.ts';
+import { targetNameOf } from '../contract/drills.ts';
 import { importInput, type JobSpec } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { JobResult } from '../contract/result.ts';
@@ -61,7 +63,16 @@ export async function planSubmission(host: Host, body: unknown): Promise<JobPlan
 
 export async function planOn(host: Host, spec: JobSpec, targets: Target[]): Promise<JobPlan> {
   const limits = limitsOf(host);
-  const definition = { spec, targets, host: boundedProfile(await host.profile(), spec, limits) };
+  const named = unique((spec.actions ?? []).flatMap((action) => targetNameOf(action) ?? []));
+  const actionTargets = await Promise.all(
+    named.map((name) => registered(host.store.targets, 'target', name)),
+  );
+  const definition = {
+    spec,
+    targets,
+    actionTargets,
+    host: boundedProfile(await host.profile(), spec, limits),
+  };
   await compileAhead(definition);
   const admitted = async (plan: JobPlan): Promise<JobPlan> => {
     admit(plan);
@@ -108,7 +119,7 @@ const newRecord = (
 async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobRecord> {
   const { store } = service;
   const { queuedJobs } = limitsOf(service);
-  const { spec, targets, host, unpairedBecause, cells } = plan;
+  const { spec, targets, actionTargets, host, unpairedBecause, cells } = plan;
   if ((await store.queue.tickets()).length >= queuedJobs) {
     throw new DbswarmError(
       'busy',
@@ -119,7 +130,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
   const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
   for (const upload of uploadsOf(spec)) await store.uploads.hold(upload, id);
   await store.signals.create(id, Date.now() + LEASE_MS);
-  await store.jobs.create(job, { spec, targets, host, unpairedBecause });
+  await store.jobs.create(job, { spec, targets, actionTargets, host, unpairedBecause });
   await store.queue.join(ticketOf(id, plan));
   return must(await store.jobs.get(id), 'the job just stored');
 }

@@ -1,5 +1,7 @@
 // What workers count. All of it adds up, so merging is exact in any order.
+
 import { mergeLatencies, type PackedLatency } from './latency.ts';
+import type { Span } from './spans.ts';
 
 const COUNTERS = [
   'events',
@@ -64,6 +66,36 @@ export interface IntervalTally {
   counts: Counts;
   /** Two digits, to keep a fleet's writes small. Totals never come from these. */
   latency: PackedLatency | null;
+  // A job that was running during an upgrade has chunks without these.
+  /** When events succeeded, of the operations that only read and of the others. */
+  reads?: Span[];
+  writes?: Span[];
+  /** For each tick of the interval, the successes that had not queued for long. */
+  prompt?: number[];
+}
+
+export const TICKS_AN_INTERVAL = 10;
+
+export interface StageTally extends Tally {
+  arrivals: number;
+}
+
+/** Entries of a ledger from one number to another, and when they were written. */
+export interface EntryRun {
+  from: number;
+  to: number;
+  fromMs: number;
+  untilMs: number;
+}
+
+/** One connection's part of a ledger. Entries 1 to `entries` were acknowledged, but for the uncertain ones. */
+export interface Writer {
+  id: number;
+  connection: number;
+  entries: number;
+  firstMs: number;
+  lastMs: number;
+  uncertain: EntryRun[];
 }
 
 /** What one operation did in one block of a paired trial. */
@@ -84,6 +116,12 @@ export interface SliceChunk {
 export interface SliceTotals {
   /** In the plan's order. */
   operations: Tally[];
+  stages?: StageTally[] | undefined;
+  /** How long each connection took to open, of those that did in the measured window. */
+  logins?: PackedLatency | null;
+  /** By the workload's own counters. */
+  counted?: number[];
+  writers?: Writer[] | undefined;
   /** By operation, then block. Only of a paired trial. */
   blocks?: (BlockTally | null)[][] | undefined;
   /** In turns: how long events ran while their side rested, over all connections. */

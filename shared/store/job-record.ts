@@ -1,5 +1,6 @@
 // The small, changing part of a stored job. The coordinator decides from this and the plan alone.
 
+import type { ActionRecord } from '../analysis/drills/actions.ts';
 import type { Failure } from '../base/errors.ts';
 import type { Verdict } from '../contract/findings.ts';
 import type { Status } from '../contract/job-status.ts';
@@ -82,6 +83,8 @@ export interface RunState {
   /** Set from when a step is voided until one of its kind succeeds. Its data may be reset in between. */
   voidedBy: (Failure & Pick<Work, 'kind'>) | null;
   notBeforeMs: number;
+  /** The actions that had begun in a trial that then did not finish. */
+  cutActions?: ActionRecord[];
   /** A cell in which nothing succeeded. It fails the job at the end. */
   emptyCell: Failure | null;
   /** Ends the job at the coordinator's next turn. */

@@ -1,5 +1,6 @@
 // What the states pass to each other: ids only.
 
+import type { AfterTrial } from '../analysis/drills/drill-record.ts';
 import type { Failure } from '../base/errors.ts';
 import type { TargetDigests } from '../contract/digests.ts';
 import type { TableChange } from '../contract/result.ts';
@@ -56,6 +57,8 @@ export interface TaskOutcome {
   /** The operations that a side of the diff refused. */
   refused?: string[];
   order?: LoadOrder;
+  /** From a trial's leader, by side. */
+  afterTrial?: AfterTrial[];
   /** The tables that the stage step dropped and made again, on every shard. */
   recreated?: string[];
   /** Above every value that its sequences gave. */

@@ -1,5 +1,8 @@
 // What the workers of one step leave for each other and the aggregator. It is deleted once merged.
+
 import pMap from 'p-map';
+import type { ActionRecord } from '../analysis/drills/actions.ts';
+import type { ReplicaLag } from '../analysis/drills/drill-record.ts';
 import type { Observation } from '../analysis/evidence/readings.ts';
 import type { SliceChunk, SliceTotals } from '../stats/tally.ts';
 import type { Bell } from './bell.ts';
@@ -36,9 +39,9 @@ const slicePartition = (task: Task): string => `slice#${task.jobId}#${task.step}
 /** A task's part in one side of its trial. Absent: the first. */
 export type SideTask = Task & { side?: number };
 
-const prefixOf = ({ side }: SideTask, kind: 'chunk' | 'totals' | 'observation'): string =>
+const prefixOf = ({ side }: SideTask, kind: 'chunk' | 'totals' | 'observation' | 'lag' | 'action'): string =>
   `${side ? `side${side}#` : ''}${kind}#`;
-const partKey = (task: SideTask, kind: 'totals' | 'observation'): Key => ({
+const partKey = (task: SideTask, kind: 'totals' | 'observation' | 'lag'): Key => ({
   pk: slicePartition(task),
   sk: prefixOf(task, kind) + padded(task.part ?? 0),
 });
@@ -123,6 +126,27 @@ export class TaskStore {
   /** Of each part of the leader's task, in order. */
   observations(task: SideTask): Promise<Observation[]> {
     return allLong(this.table, slicePartition(task), prefixOf(task, 'observation'));
+  }
+
+  putLag(task: SideTask, lag: ReplicaLag): Promise<void> {
+    return putLong(this.table, partKey(task, 'lag'), lag);
+  }
+
+  lags(task: SideTask): Promise<ReplicaLag[]> {
+    return allLong(this.table, slicePartition(task), prefixOf(task, 'lag'));
+  }
+
+  /** `index` is its place among the job's actions. */
+  async putAction(leader: Task, index: number, record: ActionRecord): Promise<void> {
+    await this.table.putDocument(
+      { pk: slicePartition(leader), sk: prefixOf(leader, 'action') + padded(index) },
+      record,
+    );
+  }
+
+  async actions(leader: Task): Promise<ActionRecord[]> {
+    const items = await this.table.all(slicePartition(leader), { prefix: prefixOf(leader, 'action') });
+    return items.map(unpack<ActionRecord>);
   }
 
   /** The states go last, since they say which slices there are. */

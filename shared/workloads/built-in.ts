@@ -1,5 +1,6 @@
 // The workloads that dbswarm adds to sysbench's. Whatever is exported here is in the catalog.
 
+export { ledgerWorkload } from './ledger.ts';
 export { contentionWorkload } from './shop/contention.ts';
 export { ordersWorkload } from './shop/orders.ts';
 export { tpccWorkload } from './tpcc/tpcc.ts';

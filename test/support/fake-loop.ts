@@ -31,7 +31,9 @@ export interface Reply {
 }
 
 export interface Script {
-  /** Options of the sql workload. */
+  /** Default: sql. */
+  use?: string;
+  /** Its options. */
   workload?: object;
   connections?: number;
   warmupMs?: number;
@@ -63,6 +65,8 @@ export async function runLoop(script: Script) {
 
   const sent: Request[] = [];
   const loginsAtMs: number[] = [];
+  /** How many connections were open, at each change. */
+  const openAtMs: [number, number][] = [];
   const open = new Set<Listener>();
   const driver: Driver = {
     async connect(connection, listener) {
@@ -72,6 +76,7 @@ export async function runLoop(script: Script) {
       if (loginMs) await new Promise((resolve) => setTimeout(resolve, loginMs));
       let answer: NodeJS.Timeout | undefined;
       open.add(listener);
+      openAtMs.push([now(), open.size]);
       return {
         send(statement, values) {
           const request = { sql: render(statement, values, true), connection, atMs: now() };
@@ -91,6 +96,7 @@ export async function runLoop(script: Script) {
         close() {
           clearTimeout(answer);
           open.delete(listener);
+          openAtMs.push([now(), open.size]);
         },
       };
     },
@@ -117,9 +123,11 @@ export async function runLoop(script: Script) {
     isRelief: false,
     ...script.load,
   };
-  const program = compile(planOf('sql', workload), mysql.undoOf);
+  const plan = planOf(script.use ?? 'sql', workload);
+  const program = compile(plan, mysql.undoOf);
   const recorder = new Recorder({
-    operations: program.operations.length,
+    operations: plan.operations,
+    stages: load.stages?.all,
     intervalMs: 1000,
     hasRate: load.rate !== null,
     blocks: script.blocks,
@@ -144,5 +152,7 @@ export async function runLoop(script: Script) {
     latencyMs: mergeLatencies([tally.latency]).summary(),
     sent,
     loginsAtMs,
+    openAtMs,
+    intervals: recorder.takeIntervals(),
   };
 }

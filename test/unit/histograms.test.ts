@@ -12,7 +12,7 @@ import { mergeTallies } from '../../shared/stats/tally.ts';
 
 /** Takes events through a worker's whole path: sample rows, its recorder, and JSON. */
 function sliceOf(events: [kind: number, atMs: number, latencyMs: number][], hasRate = false) {
-  const recorder = new Recorder({ operations: 1, intervalMs: 1000, hasRate });
+  const recorder = new Recorder({ operations: [{ readOnly: true }], intervalMs: 1000, hasRate });
   const samples = new Sample.SampleBuffer((batch) => recorder.add(batch));
   for (const [kind, atMs, latencyMs] of events) samples.add(kind, atMs, 0, latencyMs, 1);
   samples.flush(Infinity);

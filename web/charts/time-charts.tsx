@@ -1,4 +1,5 @@
 // Throughput, latency and the server's evidence, one above another on the same time axis.
+
 import * as Plot from '@observablehq/plot';
 import { formatFigure } from '../../shared/base/text/format.ts';
 import { CPU_UNITS, STATUS_RATES } from '../../shared/reports/model/figure-tables.ts';
@@ -6,6 +7,7 @@ import type { Timeline, TrackName } from '../../shared/reports/model/timeline.ts
 import type { ViewLine } from '../../shared/reports/model/views.ts';
 import { along, FRAME, fromZero, tickText, tooltip } from './axes.ts';
 import { Chart } from './chart.tsx';
+import { drawMarks, placeMarks } from './drill-marks.ts';
 import { colourOf, strokeOf } from './pens.tsx';
 
 export type TimeLinePen = Omit<ViewLine, 'curve' | 'trials'>;
@@ -21,6 +23,8 @@ const tracksFor = (unit: string): Track[] => [
   { name: 'p99', unit: 'p99 latency, ms' },
   { name: 'p95', unit: 'p95 latency, ms' },
   { name: 'errors', unit: 'errors/s' },
+  { name: 'replicaLag', unit: 'replica lag, ms' },
+  { name: 'metadataLockWaits', unit: 'threads waiting for a metadata lock' },
   ...Object.entries(CPU_UNITS).map(
     ([cpuScope, cpuUnit]): Track => ({ name: 'cpu', unit: `server CPU, ${cpuUnit}`, cpuScope }),
   ),
@@ -71,11 +75,17 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
   return shown.map(({ track, lines }, index) => {
     const isLast = index === shown.length - 1;
     const hasHeads = index === 0 && repeats.length > 1;
-    const margins = { marginTop: hasHeads ? 42 : 26, marginBottom: isLast ? 40 : 8 };
     const spots = lines.flatMap((line) => line.spots);
     const at = { x: 'x', y: 'y', fx: 'repeat' };
-    const draw = (width: number) =>
-      Plot.plot({
+    const draw = (width: number) => {
+      const placed = placeMarks(
+        timelines,
+        end,
+        (width - FRAME.marginLeft - FRAME.marginRight) / repeats.length,
+      );
+      const labelHeight = index === 0 ? placed.height : 0;
+      const margins = { marginTop: (hasHeads ? 42 : 26) + labelHeight, marginBottom: isLast ? 40 : 8 };
+      return Plot.plot({
         ...{ ...FRAME, ...margins, width },
         height: (index < 2 ? 130 : 72) + margins.marginTop + margins.marginBottom,
         x: {
@@ -103,6 +113,7 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
           tickFormat: (repeat) => `trial ${repeat + 1}`,
         },
         marks: [
+          ...drawMarks(placed.marks, labelHeight, hasHeads ? 20 : 2),
           Plot.ruleY([0], { strokeOpacity: 0.5 }),
           ...lines.flatMap(({ pen, spots: own }) => [
             own.some(({ y, lowest }) => y !== lowest)
@@ -124,6 +135,7 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
           tooltip(spots, { fx: 'repeat' }),
         ],
       });
+    };
     const data = [pens, timelines, end];
     return <Chart key={track.unit} label={`${track.unit} over time`} data={data} draw={draw} />;
   });

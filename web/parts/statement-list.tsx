@@ -1,4 +1,4 @@
-import { formatCount } from '../../shared/base/text/format.ts';
+import { excerpt, formatCount } from '../../shared/base/text/format.ts';
 import type { Statements } from '../../shared/reports/model/report-model.ts';
 import { DataTable } from './data-table.tsx';
 
@@ -22,7 +22,7 @@ const List = ({ items }: Pick<Statements, 'items'>) => (
           </ul>
         )}
         {lines && lines.length > 0 && <pre>{lines.join('\n')}</pre>}
-        {table && <DataTable label={`Plans, ${index + 1}`} table={table} />}
+        {table && <DataTable label={`Table of: ${excerpt(text)}`} table={table} />}
       </li>
     ))}
   </ul>

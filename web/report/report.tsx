@@ -37,6 +37,8 @@ export function Report({ model, source, children }: Props) {
       <StatementList title="Setups" statements={model.winners} notes={model.dropped} />
       {model.setups && <DataTable label="Setups" table={model.setups} />}
       <StatementList title="Checks" statements={model.checks} />
+      <StatementList title="During the trials" statements={model.drill} />
+      <StatementList title="The workload's own checks" statements={model.selfChecks} />
       <StatementList title="Findings" statements={model.findings} />
       <Warnings warnings={model.warnings} />
       {sections.map((section, index) => (

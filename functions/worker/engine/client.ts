@@ -1,3 +1,4 @@
+import { toFailure } from '../../../shared/base/errors.ts';
 import type { Scope } from '../values/scope.ts';
 import type { Driver, Fault, Listener, ReplyKind, Session } from './driver.ts';
 import { EMPTY_WRITE, METER_COUNT, OTHER, ROWS_CHANGED, ROWS_READ } from './driver.ts';
@@ -7,8 +8,8 @@ import { beginEvent, faultIn, nextStatement } from './walk.ts';
 
 const FIRST_BACKOFF_MS = 20;
 const MAX_BACKOFF_MS = 1000;
-/** A server blocks a host that leaves too many handshakes unfinished. */
-const CONNECTING_AT_ONCE = 8;
+/** Few connections try more often, so that some one of them sees the end of an outage at once. */
+const BACKOFF_MS_A_CONNECTION = 25;
 
 /** The loop that owns a client. It keeps the clock and the books. */
 export interface ClientOwner {
@@ -19,7 +20,14 @@ export interface ClientOwner {
   /** False when time is up, and the event must end instead. */
   mayRetry(client: Client, fault: Fault): boolean;
   disconnected(client: Client): void;
-  reconnected(client: Client): void;
+  /** `isAgain` unless the job asked for the new connection. */
+  connected(client: Client, loginMs: number, isAgain: boolean): void;
+  notConnected(fault: Fault): void;
+}
+
+export interface ConnectionRules {
+  reconnectEvery?: number | undefined;
+  eventTimeoutMs?: number | undefined;
 }
 
 /** One connection, and the event that it is running. */
@@ -33,7 +41,9 @@ export class Client implements Listener {
   /** Wall time less its side's time, when the event was sent. */
   restedMs = 0;
   idleSinceMs = 0;
-  readonly outage = new OutageClock();
+  outage = new OutageClock();
+  /** Its stage has no use for it, so it has no connection, or will have none after this event. */
+  isParked = false;
   /** In the measured window. */
   events = 0;
   busyMs = 0;
@@ -49,23 +59,46 @@ export class Client implements Listener {
   private undoing: Fault | undefined;
   private backoffMs = FIRST_BACKOFF_MS;
   private isClosed = false;
+  private isLoggingIn = false;
+  private eventsOnSession = 0;
+  /** It has closed its connection as `reconnectEvery` asks, and its next event opens another. */
+  private logsInNext = false;
 
   constructor(
     readonly scope: Scope,
     program: Program,
     private readonly driver: Driver,
     private readonly owner: ClientOwner,
+    private readonly rules: ConnectionRules,
   ) {
     this.operation = program.operations[0] as ProgramOperation;
   }
 
-  async connect(isAgain = false): Promise<void> {
-    if (this.isClosed) return;
-    const session = await this.driver.connect(this.scope.connection, this);
-    if (this.isClosed) return session.close(false);
-    this.session = session;
-    if (isAgain) this.owner.reconnected(this);
-    if (!this.waiting) this.owner.idle(this);
+  get isReady(): boolean {
+    return !this.isParked && (this.session !== undefined || this.logsInNext);
+  }
+
+  /** Before the load begins. A paused server may take longer over it than any event is allowed. */
+  async connect(): Promise<void> {
+    if (await this.logIn(false, undefined)) this.becomeIdle();
+  }
+
+  park(): void {
+    this.isParked = true;
+    clearTimeout(this.reconnecting);
+    if (!this.isBusy) this.hangUp(false);
+  }
+
+  unpark(): void {
+    this.isParked = false;
+    if (!this.isBusy && !this.isLoggingIn) this.reconnect(false);
+  }
+
+  /** A login has a time limit of its own. */
+  timeOut(): void {
+    if (!this.session) return;
+    const message = 'No reply came within the eventTimeout, so the connection was replaced';
+    this.lost({ code: 'timeout', message, remedy: 'reconnect', isTimeout: true });
   }
 
   close(): void {
@@ -79,7 +112,7 @@ export class Client implements Listener {
   wait(ms: number): void {
     this.waiting = setTimeout(() => {
       this.waiting = undefined;
-      if (this.session) this.owner.idle(this);
+      this.becomeIdle();
     }, ms);
   }
 
@@ -88,7 +121,12 @@ export class Client implements Listener {
     this.scope.batch = batch;
     this.isBusy = true;
     beginEvent(operation, this.scope, false);
-    this.send();
+    if (this.session) this.send();
+    else
+      this.logIn(false, this.rules.eventTimeoutMs).then(
+        (isOpen) => isOpen && this.send(),
+        (error) => this.lost(loginFault(error)),
+      );
   }
 
   /** A loop, because `fill` calls into the runtime. */
@@ -157,40 +195,73 @@ export class Client implements Listener {
 
   private end(fault: Fault | undefined): void {
     this.isBusy = false;
-    const waitMs = this.owner.ended(this, fault, this.session !== undefined);
+    if (this.isParked) this.hangUp(false);
+    else if (this.session && ++this.eventsOnSession === this.rules.reconnectEvery) this.hangUp(true);
+    const waitMs = this.owner.ended(this, fault, this.isReady);
     if (waitMs > 0) this.wait(waitMs);
-    else if (this.session) this.owner.idle(this);
+    else this.becomeIdle();
+  }
+
+  private becomeIdle(): void {
+    if (this.isReady && !this.waiting) this.owner.idle(this);
+  }
+
+  private hangUp(logsInNext: boolean): void {
+    this.session?.close(false);
+    this.session = undefined;
+    this.logsInNext = logsInNext;
+  }
+
+  /** False if the connection was no longer wanted when it opened. */
+  private async logIn(isAgain: boolean, timeoutMs: number | undefined): Promise<boolean> {
+    if (this.isClosed) return false;
+    const beganMs = performance.now();
+    this.logsInNext = false;
+    this.isLoggingIn = true;
+    const session = await this.driver
+      .connect(this.scope.connection, this, timeoutMs)
+      .finally(() => (this.isLoggingIn = false));
+    if (this.isClosed || (this.isParked && !this.isBusy)) {
+      session.close(false);
+      return false;
+    }
+    this.session = session;
+    this.eventsOnSession = 0;
+    this.owner.connected(this, performance.now() - beganMs, isAgain);
+    return true;
+  }
+
+  /** The outage is reported by its length, not by each attempt. */
+  private reconnect(isAgain: boolean): void {
+    this.logIn(isAgain, this.rules.eventTimeoutMs).then(
+      (isOpen) => isOpen && this.becomeIdle(),
+      (error) => {
+        if (!isAgain) this.owner.disconnected(this);
+        this.owner.notConnected(loginFault(error));
+        this.backOff();
+      },
+    );
   }
 
   /** The back-off resets only on a successful event, since a read-only server accepts connections. */
   private backOff(): void {
+    if (this.isParked) return;
     this.outage.confirm();
     this.reconnectAfter(this.backoffMs);
-    this.backoffMs = Math.min(this.backoffMs * 2, MAX_BACKOFF_MS);
+    this.backoffMs = Math.min(
+      this.backoffMs * 2,
+      BACKOFF_MS_A_CONNECTION * this.scope.connections,
+      MAX_BACKOFF_MS,
+    );
   }
 
   private reconnectAfter(ms: number): void {
-    if (this.isClosed) return;
-    // The outage is reported by its length, not by each attempt.
-    const attempt = (): Promise<void> => this.connect(true).catch(() => this.backOff());
-    this.reconnecting = setTimeout(attempt, ms * (0.5 + Math.random() / 2));
+    if (!this.isClosed)
+      this.reconnecting = setTimeout(() => this.reconnect(true), ms * (0.5 + Math.random() / 2));
   }
 }
 
-/** With `keepsTrying`, a client that cannot connect goes on trying, as after any outage. */
-export async function connectAll(clients: Client[], keepsTrying: boolean): Promise<void> {
-  const unconnected = [...clients];
-  const connectSome = async (): Promise<void> => {
-    for (let client = unconnected.shift(); client; client = unconnected.shift()) {
-      try {
-        await client.connect();
-      } catch (error) {
-        const others = unconnected.splice(0);
-        if (!keepsTrying) throw error;
-        for (const down of [client, ...others])
-          down.lost({ code: 'unreachable', message: '', remedy: 'reconnect' });
-      }
-    }
-  };
-  await Promise.all(Array.from({ length: CONNECTING_AT_ONCE }, connectSome));
+function loginFault(error: unknown): Fault {
+  const { code, message } = toFailure(error);
+  return { code, message, remedy: 'reconnect', isTimeout: code === 'timeout', changedNothing: true };
 }

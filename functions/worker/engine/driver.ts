@@ -34,6 +34,8 @@ export interface Fault {
   remedy: 'retry' | 'fail' | 'reconnect';
   /** It was given up for being slow, so its time belongs in the latency. */
   isTimeout?: boolean;
+  /** The statement was never sent, or was refused in a way that leaves no doubt. */
+  changedNothing?: boolean;
 }
 
 /** Each request gets exactly one of these calls, and `lost` can also come between requests. */
@@ -54,8 +56,8 @@ export interface Session {
 }
 
 export interface Driver {
-  /** `connection` is the index over the whole fleet. */
-  connect(connection: number, listener: Listener): Promise<Session>;
+  /** `connection` is the index over the whole fleet. It throws a `DbswarmError`, at the latest after `timeoutMs`. */
+  connect(connection: number, listener: Listener, timeoutMs?: number): Promise<Session>;
   /** The shortcuts through Node and mysql2 that were expected and not taken, as short phrases. */
   readonly slowPaths: Set<string>;
   roundTripMs(): Promise<number | null>;

@@ -1,6 +1,7 @@
 import type { Failure } from '../../../shared/base/errors.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 import type { Segment } from '../../../shared/planning/fleet.ts';
+import type { TimedStage } from '../../../shared/planning/load-shape.ts';
 import type { SliceTotals } from '../../../shared/stats/tally.ts';
 import type { Plan } from '../../../shared/workloads/plan.ts';
 import type { Access } from '../protocols/protocol.ts';
@@ -22,6 +23,12 @@ export interface SliceLoad {
   /** It takes over a running trial, in which a target that is down is an outage and not a failure. */
   isRelief: boolean;
   turns?: Turns | undefined;
+  /** With these, `rate` only says whether any is paced. */
+  stages?: { all: TimedStage[]; worker: number; workers: number } | undefined;
+  reconnectEvery?: number | undefined;
+  eventTimeoutMs?: number | undefined;
+  /** What marks its rows, where the workload is the ledger. Each connection is a writer, counted on from the first. */
+  ledger?: { trial: number; firstWriter: number } | undefined;
 }
 
 export type LoopSummary = Pick<
@@ -35,6 +42,8 @@ export type LoopSummary = Pick<
   | 'pausedMs'
   | 'overrunMs'
   | 'slowPaths'
+  | 'counted'
+  | 'writers'
 >;
 
 /** One side of a trial. The thread drives them all, so that its own delays fall on them alike. */

@@ -23,9 +23,9 @@ let logins = 0;
 
 const countingLogins = (driver: Driver): Driver => ({
   ...driver,
-  connect(connection, listener) {
+  connect(connection, listener, timeoutMs) {
     logins++;
-    return driver.connect(connection, listener).finally(() => logins--);
+    return driver.connect(connection, listener, timeoutMs).finally(() => logins--);
   },
 });
 

@@ -1,7 +1,7 @@
 import type { Alarm } from './alarm.ts';
 
 /** How much of its time the event loop works. Near 1, replies wait for the generator. */
-export class BusyGauge {
+class BusyGauge {
   private last = performance.eventLoopUtilization();
   private lastSpunMs = 0;
   private workedMs = 0;
@@ -26,12 +26,12 @@ export class BusyGauge {
 }
 
 /** How often the gauges are to be read. */
-export const GAUGE_EVERY_MS = 25;
+const GAUGE_EVERY_MS = 25;
 /** A shorter gap between two readings is the scheduler's usual noise. */
 const MIN_PAUSE_MS = 100;
 
 /** Finds the times in which this thread did not run. They would pass for the target's latency. */
-export class PauseGauge {
+class PauseGauge {
   longestPauseMs = 0;
   pausedMs = 0;
 
@@ -89,4 +89,26 @@ export class OutageClock {
   private confirmIfSlow(nowMs: number): void {
     if (nowMs - this.lostAtMs >= SLOW_RECONNECT_MS) this.confirm();
   }
+}
+
+/** Reads both gauges for as long as a loop runs. Its times are on the wall. */
+export function startGauges(
+  alarm: Alarm,
+  startMs: number,
+  loop: { now(): number; isSendingAt(ms: number): boolean; endMs(): number },
+): { stop(): { busy: number; longestPauseMs: number; pausedMs: number } } {
+  const [busy, pauses] = [new BusyGauge(alarm), new PauseGauge(startMs)];
+  const read = (): void => {
+    const nowMs = loop.now();
+    busy.read(loop.isSendingAt((pauses.lastMs + nowMs) / 2));
+    pauses.read(nowMs, loop.endMs());
+  };
+  const timer = setInterval(read, GAUGE_EVERY_MS);
+  return {
+    stop() {
+      clearInterval(timer);
+      read();
+      return { busy: busy.share, longestPauseMs: pauses.longestPauseMs, pausedMs: pauses.pausedMs };
+    },
+  };
 }

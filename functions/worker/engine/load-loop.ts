@@ -4,13 +4,15 @@ import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
 import type { Alarm } from './alarm.ts';
 import { Arrivals } from './arrivals.ts';
-import { Client, type ClientOwner, connectAll } from './client.ts';
+import { Client, type ClientOwner } from './client.ts';
+import { connectAll, connectionsWanted, nextUnpacedMs, scopesOf } from './clients.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
 import { EventBook } from './event-book.ts';
-import { BusyGauge, GAUGE_EVERY_MS, PauseGauge } from './gauges.ts';
+import { OutageClock, startGauges } from './gauges.ts';
+import { LedgerBook } from './ledger-book.ts';
 import type { Program } from './program.ts';
-import * as Sample from './samples.ts';
+import type { SampleBuffer } from './samples.ts';
 import type { SideClock } from './side-clock.ts';
 import { sideClock } from './side-clock.ts';
 import { pauseAfter } from './walk.ts';
@@ -22,12 +24,14 @@ const BACKLOG_MS = 100;
 /** The last stretch before the start, when nothing is in flight, is slept on this thread. */
 const BLOCK_MS = 40;
 const FLUSH_EVERY_MS = 100;
+/** How often connections are held against their stage and their timeout. */
+const TEND_EVERY_MS = 10;
 /** Turning a side's time into wall time and back can leave this much. */
 const ROUNDING_MS = 0.001;
 
 /** Its times are milliseconds from the start of the measured window on its side's clock, so the warm-up is negative. */
 export class LoadLoop implements ClientOwner {
-  private readonly clients: Client[] = [];
+  private readonly clients: Client[];
   /** Connected clients with no event, longest idle first, so that every connection takes its turn. */
   private readonly waiting: Client[] = [];
   private readonly arrivals: Arrivals | undefined;
@@ -35,6 +39,7 @@ export class LoadLoop implements ClientOwner {
   /** The wall time at which its segment begins, which can be well into a turn. */
   private readonly firstMs: number;
   private readonly book: EventBook;
+  private readonly ledger: LedgerBook | undefined;
   /** The `performance.now()` of time zero. */
   private originMs = Infinity;
   private sendUntilMs: number;
@@ -53,33 +58,27 @@ export class LoadLoop implements ClientOwner {
     private readonly program: Program,
     driver: Driver,
     private readonly alarm: Alarm,
-    private readonly samples: Sample.SampleBuffer,
+    private readonly samples: SampleBuffer,
   ) {
     this.clock = sideClock(load.turns);
     this.firstMs = this.clock.wallMs(load.segment.fromMs);
-    this.book = new EventBook(samples);
-    const { stream, connections, totalConnections, sequence, rate, segment } = load;
-    for (let connection = connections.from; connection < connections.to; connection++) {
-      const place = {
-        connection,
-        connections: totalConnections,
-        first: sequence.from + connection,
-        stride: sequence.stride,
-        sides: sequence.sides,
-      };
-      this.clients.push(
-        new Client(createScope(new Random(...stream, connection), place), program, driver, this),
-      );
-    }
+    this.book = new EventBook(samples, program);
+    this.ledger = load.ledger && new LedgerBook(load.ledger, program.slots);
+    const { stream, connections, totalConnections, rate, stages, segment } = load;
+    this.clients = scopesOf(load).map((scope) => new Client(scope, program, driver, this, load));
     const phase = (connections.from + connections.to) / 2 / totalConnections;
-    this.arrivals = rate === null ? undefined : new Arrivals(rate, phase, ...stream, connections.from);
+    const pace = stages && { stages: stages.all, share: this.clients.length / totalConnections };
+    this.arrivals =
+      rate === null ? undefined : new Arrivals(pace ?? rate, phase, ...stream, connections.from);
     this.cutOffMs = segment.cutOffMs;
     this.sendUntilMs = Math.min(segment.untilMs + (rate === null ? 0 : BACKLOG_MS), segment.cutOffMs);
     this.eventsLeft = load.events ?? Infinity;
   }
 
   connect(): Promise<void> {
-    return connectAll(this.clients, this.load.isRelief);
+    const wanted = connectionsWanted(this.load, this.load.segment.fromMs);
+    for (const client of this.clients.slice(wanted)) client.park();
+    return connectAll(this.clients.slice(0, wanted), this.load.isRelief);
   }
 
   /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
@@ -98,18 +97,16 @@ export class LoadLoop implements ClientOwner {
     await until((resolve) => this.alarm.set(this.originMs + startMs - BLOCK_MS, resolve));
     this.alarm.blockUntil(this.originMs + startMs);
     const lateMs = this.wallNow() - startMs;
-    const sides = this.load.turns?.sides ?? 1;
-    const gauge = new BusyGauge(this.alarm);
-    const ticks = setInterval(() => this.tick(), FLUSH_EVERY_MS);
-    const pauses = new PauseGauge(startMs);
-    const readGauges = (): void => {
-      const wallMs = this.wallNow();
+    const gauges = startGauges(this.alarm, startMs, {
+      now: () => this.wallNow(),
       // Another side's turn says nothing of how busy this one keeps the thread.
-      const midwayMs = (pauses.lastMs + wallMs) / 2;
-      gauge.read(midwayMs >= 0 && !this.isHeld(midwayMs) && this.clock.sideMs(midwayMs) < this.sendUntilMs);
-      pauses.read(wallMs, this.endMs * sides);
-    };
-    const gaugeReadings = setInterval(readGauges, GAUGE_EVERY_MS);
+      isSendingAt: (ms) => ms >= 0 && !this.isHeld(ms) && this.clock.sideMs(ms) < this.sendUntilMs,
+      endMs: () => this.endMs * (this.load.turns?.sides ?? 1),
+    });
+    const timers = [setInterval(() => this.tick(), FLUSH_EVERY_MS)];
+    if (this.load.stages || this.load.eventTimeoutMs)
+      timers.push(setInterval(() => this.tend(), TEND_EVERY_MS));
+    let readings: ReturnType<typeof gauges.stop>;
     try {
       this.arrivals?.seek(fromMs);
       for (const client of this.clients) client.idleSinceMs = fromMs;
@@ -120,27 +117,15 @@ export class LoadLoop implements ClientOwner {
         this.dispatch();
       });
     } finally {
-      clearInterval(ticks);
-      clearInterval(gaugeReadings);
+      for (const timer of timers) clearInterval(timer);
+      readings = gauges.stop();
     }
-    const { endMs, sequenceEnd, overrunMs } = this;
-    readGauges();
-    this.settleAccounts(endMs);
-    const connections: LoopSummary['connections'] = this.clients.map(({ scope, events, busyMs }) => [
-      scope.connection,
-      events,
-      busyMs,
-    ]);
-    const { longestPauseMs, pausedMs } = pauses;
+    const { endMs: measuredMs, sequenceEnd, overrunMs, book, ledger } = this;
+    this.settleAccounts(measuredMs);
     return {
-      connections,
-      lateMs,
-      measuredMs: endMs,
-      busy: gauge.share,
-      sequenceEnd,
-      longestPauseMs,
-      pausedMs,
-      overrunMs,
+      ...{ ...readings, lateMs, measuredMs, sequenceEnd, overrunMs, counted: book.counted },
+      connections: this.clients.map(({ scope, events, busyMs }) => [scope.connection, events, busyMs]),
+      writers: ledger && [...ledger.writers.values()],
     };
   }
 
@@ -184,6 +169,7 @@ export class LoadLoop implements ClientOwner {
     const wallMs = this.wallNow();
     const nowMs = wallMs - client.restedMs;
     this.inFlight -= client.scope.batch;
+    if (fault) this.ledger?.unacknowledged(client, fault);
     if (nowMs >= this.cutOffMs) this.book.unfinished(client, this.cutOffMs);
     else if (nowMs >= 0) {
       this.book.ended(client, nowMs, fault);
@@ -210,15 +196,20 @@ export class LoadLoop implements ClientOwner {
   }
 
   disconnected(client: Client): void {
-    client.outage.lost(this.now());
+    if (!client.isParked) client.outage.lost(this.now());
     const place = this.waiting.indexOf(client);
     if (place >= 0) this.waiting.splice(place, 1);
   }
 
-  reconnected(client: Client): void {
+  connected(client: Client, loginMs: number, isAgain: boolean): void {
     const nowMs = this.now();
-    client.outage.reconnected(nowMs);
-    if (nowMs >= 0 && nowMs < this.sendUntilMs) this.samples.add(Sample.RECONNECT, nowMs, 0, 0, 1);
+    if (isAgain) client.outage.reconnected(nowMs);
+    if (nowMs >= 0 && nowMs < this.sendUntilMs) this.book.connected(nowMs, loginMs, isAgain);
+  }
+
+  /** No event has failed, but its message tells a limit of the generator's from an outage. */
+  notConnected(fault: Fault): void {
+    this.samples.faultIndex(fault);
   }
 
   /** Where its part of the window ends. */
@@ -261,6 +252,7 @@ export class LoadLoop implements ClientOwner {
     client.sentMs = nowMs;
     client.restedMs = wallMs - nowMs;
     this.inFlight += batch;
+    this.ledger?.begin(client, operation.index, nowMs);
     client.begin(operation, batch);
   }
 
@@ -272,7 +264,7 @@ export class LoadLoop implements ClientOwner {
       const nowMs = clock.sideMs(wallMs);
       if (!this.mayStart(nowMs)) return;
       if (nowMs >= 0) this.forgetWarmup();
-      const dueMs = arrivals ? arrivals.nextMs : nowMs;
+      const dueMs = Math.min(arrivals?.nextMs ?? Infinity, nextUnpacedMs(this.load, nowMs));
       if (dueMs >= this.load.segment.untilMs) return;
       if (dueMs > nowMs || this.isHeld(wallMs)) {
         this.alarm.set(
@@ -283,7 +275,7 @@ export class LoadLoop implements ClientOwner {
       }
       const client = waiting.shift() as Client;
       client.latenessMs = nowMs - Math.max(dueMs, client.idleSinceMs);
-      arrivals?.advance();
+      if (dueMs === arrivals?.nextMs) arrivals.advance();
       this.start(client, dueMs, nowMs, wallMs);
     }
   };
@@ -302,32 +294,38 @@ export class LoadLoop implements ClientOwner {
       this.onDrained();
   }
 
+  /** Opens and closes connections as the stage has it, and replaces those that have gone silent. */
+  private tend(): void {
+    const { eventTimeoutMs = Infinity, segment } = this.load;
+    const [wallMs, nowMs] = [this.wallNow(), this.now()];
+    const wanted = connectionsWanted(this.load, Math.min(nowMs, segment.untilMs - 1));
+    for (const [index, client] of this.clients.entries()) {
+      if (client.isBusy && wallMs - client.restedMs - client.sentMs >= eventTimeoutMs) client.timeOut();
+      if (index < wanted && client.isParked) client.unpark();
+      if (index < wanted || client.isParked) continue;
+      client.park();
+      this.disconnected(client);
+      this.endOutage(client, nowMs);
+      client.outage = new OutageClock();
+    }
+  }
+
   private endOutage(client: Client, nowMs: number): void {
     this.book.outage(client, Math.max(this.load.segment.fromMs, 0), Math.min(nowMs, this.cutOffMs));
   }
 
   private settleAccounts(endMs: number): void {
-    const { samples, load } = this;
+    const { arrivals, book, load } = this;
     this.isSending = false;
     for (const client of this.clients) {
-      if (client.isBusy) this.book.unfinished(client, this.cutOffMs);
+      if (client.isBusy) book.unfinished(client, this.cutOffMs);
+      if (client.isBusy) this.ledger?.unacknowledged(client);
       this.endOutage(client, endMs);
     }
     this.forgetWarmup();
     const scope = createScope(new Random('unsent', ...load.stream, load.connections.from));
     // With `events`, arrivals past the last one wanted were never owed.
-    let owed = this.eventsLeft;
-    this.arrivals?.drain(endMs, (dueMs, count) => {
-      if (owed > 0)
-        samples.add(
-          Sample.UNSENT,
-          endMs,
-          this.program.choose(scope).index,
-          endMs - dueMs,
-          Math.min(count, owed),
-        );
-      owed -= count;
-    });
-    samples.flush(Infinity);
+    if (arrivals) book.unsent(arrivals, endMs, this.eventsLeft, scope);
+    this.samples.flush(Infinity);
   }
 }

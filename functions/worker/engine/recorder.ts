@@ -1,6 +1,9 @@
+import { must } from '../../../shared/base/errors.ts';
+import { stageIndexAt, type TimedStage } from '../../../shared/planning/load-shape.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
+import { extendSpans, type Span } from '../../../shared/stats/spans.ts';
 import type { Counts, IntervalTally, SliceChunk, SliceTotals } from '../../../shared/stats/tally.ts';
-import { zeroCounts } from '../../../shared/stats/tally.ts';
+import { TICKS_AN_INTERVAL, zeroCounts } from '../../../shared/stats/tally.ts';
 import { BlockBook } from './block-book.ts';
 import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
@@ -19,7 +22,29 @@ interface OpenTally {
 interface OpenInterval {
   counts: Counts;
   latency: Latency;
+  reads: Span[];
+  writes: Span[];
+  prompt: number[];
 }
+
+/** An event that waited this long for a free connection was part of a backlog. */
+const QUEUED_MS = 100;
+
+const openTally = (hasRate: boolean): OpenTally => ({
+  counts: zeroCounts(),
+  errorsByCode: {},
+  retriesByCode: {},
+  statuses: {},
+  oldestUnfinishedUs: 0,
+  latency: new Latency(),
+  service: hasRate ? new Latency() : undefined,
+});
+
+const packed = <Open extends OpenTally>({ latency, service, ...rest }: Open) => ({
+  ...rest,
+  latency: latency.pack(),
+  service: service?.pack() ?? null,
+});
 
 const toUs = (ms: number | undefined): number => Math.max(0, Math.round((ms as number) * 1000));
 
@@ -45,9 +70,16 @@ function count(counts: Counts, rows: Float64Array, row: number): void {
   counts.rowsChanged += rows[meters + Meter.ROWS_CHANGED] as number;
 }
 
+function time({ latency, service }: OpenTally, rows: Float64Array, row: number): void {
+  latency.record(toUs(rows[row + Sample.LATENCY]), rows[row + Sample.COUNT] as number);
+  if (service && rows[row + Sample.KIND] === Sample.SUCCESS) service.record(toUs(rows[row + Sample.SERVICE]));
+}
+
 /** Turns the timed loop's samples into one slice's counters and histograms. */
 export class Recorder {
   private readonly operations: OpenTally[];
+  private readonly stages: (OpenTally & { arrivals: number })[] | undefined;
+  private readonly logins = new Latency();
   private readonly intervals = new Map<number, OpenInterval>();
   /** By operation. */
   private readonly blocks: BlockBook[];
@@ -60,22 +92,16 @@ export class Recorder {
   /** `blocks` is given where the trial is paired. */
   constructor(
     private readonly shape: {
-      operations: number;
+      operations: { readOnly: boolean }[];
+      stages?: TimedStage[] | undefined;
       intervalMs: number;
       hasRate: boolean;
       blocks?: { count: number; lengthMs: number } | undefined;
     },
   ) {
-    this.blocks = Array.from({ length: shape.operations }, () => new BlockBook());
-    this.operations = Array.from({ length: shape.operations }, () => ({
-      counts: zeroCounts(),
-      errorsByCode: {},
-      retriesByCode: {},
-      statuses: {},
-      oldestUnfinishedUs: 0,
-      latency: new Latency(),
-      service: shape.hasRate ? new Latency() : undefined,
-    }));
+    this.blocks = shape.operations.map(() => new BlockBook());
+    this.operations = shape.operations.map(() => openTally(shape.hasRate));
+    this.stages = shape.stages?.map(() => ({ ...openTally(shape.hasRate), arrivals: 0 }));
   }
 
   add({ rows, faults, throughMs }: Sample.SampleBatch): void {
@@ -95,82 +121,107 @@ export class Recorder {
 
   takeIntervals(below = Infinity): IntervalTally[] {
     const intervals: IntervalTally[] = [];
-    for (const [index, { counts, latency }] of this.intervals) {
+    for (const [index, { latency, ...rest }] of this.intervals) {
       if (index >= below) continue;
-      intervals.push({ index, counts, latency: latency.pack() });
+      intervals.push({ index, ...rest, latency: latency.pack() });
       this.intervals.delete(index);
     }
     return intervals;
   }
 
-  totals(): Pick<SliceTotals, 'operations' | 'messages' | 'lateness' | 'longestOutageMs' | 'blocks'> {
+  totals(): Pick<
+    SliceTotals,
+    'operations' | 'messages' | 'lateness' | 'longestOutageMs' | 'blocks' | 'stages' | 'logins'
+  > {
     return {
       blocks: this.shape.blocks && this.blocks.map((own) => own.tallies()),
-      operations: this.operations.map((open) => ({
-        ...open,
-        latency: open.latency.pack(),
-        service: open.service?.pack() ?? null,
-      })),
+      operations: this.operations.map(packed),
+      stages: this.stages?.map(packed),
+      logins: this.logins.pack(),
       messages: Object.fromEntries(this.faults.map(({ code, message }) => [code, message])),
       lateness: this.lateness.pack(),
       longestOutageMs: this.longestOutageMs,
     };
   }
 
-  private intervalAt(atMs: number): OpenInterval {
-    const index = Math.max(0, Math.ceil(atMs / this.shape.intervalMs) - 1);
+  private intervalAt(index: number): OpenInterval {
     let interval = this.intervals.get(index);
     if (!interval) {
-      interval = { counts: zeroCounts(), latency: new Latency(2) };
+      const prompt = new Array<number>(TICKS_AN_INTERVAL).fill(0);
+      interval = { counts: zeroCounts(), latency: new Latency(2), reads: [], writes: [], prompt };
       this.intervals.set(index, interval);
     }
     return interval;
   }
 
   private addRow(rows: Float64Array, row: number): void {
-    const { hasRate, blocks } = this.shape;
+    const { hasRate, blocks, intervalMs } = this.shape;
     const kind = rows[row + Sample.KIND];
+    const atMs = rows[row + Sample.AT] as number;
     const times = rows[row + Sample.COUNT] as number;
-    const latencyUs = toUs(rows[row + Sample.LATENCY]);
-    const operation = this.operations[rows[row + Sample.OPERATION] as number] as OpenTally;
-    const interval = this.intervalAt(rows[row + Sample.AT] as number);
-    count(operation.counts, rows, row);
+    const latencyMs = rows[row + Sample.LATENCY] as number;
+    const latencyUs = toUs(latencyMs);
+    if (kind === Sample.LOGIN) this.logins.record(latencyUs);
+    if (kind === Sample.OUTAGE) this.longestOutageMs = Math.max(this.longestOutageMs, latencyUs / 1000);
+    if (kind === Sample.LOGIN || kind === Sample.OUTAGE) return;
+
+    const index = rows[row + Sample.OPERATION] as number;
+    const operation = this.operations[index] as OpenTally;
+    const tick = Math.max(0, Math.ceil((atMs * TICKS_AN_INTERVAL) / intervalMs) - 1);
+    const interval = this.intervalAt(Math.floor(tick / TICKS_AN_INTERVAL));
+    this.countIn(operation, rows, row);
     count(interval.counts, rows, row);
 
-    const status = rows[row + Sample.METERS + Meter.HTTP_STATUS] as number;
-    if (status) operation.statuses[status] = (operation.statuses[status] ?? 0) + 1;
-
+    const isSuccess = kind === Sample.SUCCESS;
     // What was given up, or never ended under a rate, enters at the age it had reached, or a freeze would hide.
-    const isOverdue =
-      kind === Sample.TIMEOUT || (hasRate && (kind === Sample.UNFINISHED || kind === Sample.UNSENT));
-    if (kind === Sample.SUCCESS || isOverdue) {
-      operation.latency.record(latencyUs, times);
-      interval.latency.record(latencyUs, times);
-      if (blocks) {
-        const block = Math.min(
-          Math.floor((rows[row + Sample.AT] as number) / blocks.lengthMs),
-          blocks.count - 1,
-        );
-        this.blocks[rows[row + Sample.OPERATION] as number]?.record(
-          block,
-          latencyUs,
-          times,
-          kind === Sample.SUCCESS,
-        );
-      }
-    }
-    if (kind === Sample.SUCCESS) {
-      if (!hasRate) return;
-      operation.service?.record(toUs(rows[row + Sample.SERVICE]));
-      this.lateness.record(toUs(rows[row + Sample.LATENESS]));
-    } else if (kind === Sample.UNFINISHED) {
-      operation.oldestUnfinishedUs = Math.max(operation.oldestUnfinishedUs, toUs(rows[row + Sample.SERVICE]));
+    const isTimed =
+      isSuccess ||
+      kind === Sample.TIMEOUT ||
+      (hasRate && (kind === Sample.UNFINISHED || kind === Sample.UNSENT));
+    if (this.stages) this.addToStages(rows, row, isTimed);
+    if (!isTimed) return;
+    time(operation, rows, row);
+    interval.latency.record(latencyUs, times);
+    if (blocks)
+      this.blocks[index]?.record(
+        Math.min(Math.floor(atMs / blocks.lengthMs), blocks.count - 1),
+        latencyUs,
+        times,
+        isSuccess,
+      );
+    if (!isSuccess) return;
+    extendSpans(this.shape.operations[index]?.readOnly ? interval.reads : interval.writes, Math.round(atMs));
+    if (latencyMs - (rows[row + Sample.SERVICE] as number) < QUEUED_MS)
+      (interval.prompt[tick % TICKS_AN_INTERVAL] as number) += times;
+    if (hasRate) this.lateness.record(toUs(rows[row + Sample.LATENESS]));
+  }
+
+  /**
+   * Throughput goes by where an event ended, or a stage that the server could not keep up with would show its whole rate.
+   * Latency goes by where it fell due, or that stage's slowest events would be charged to the next.
+   */
+  private addToStages(rows: Float64Array, row: number, isTimed: boolean): void {
+    const [kind, atMs] = [rows[row + Sample.KIND], rows[row + Sample.AT] as number];
+    const tallyAt = (ms: number) => must(this.stages?.[stageIndexAt(this.shape.stages ?? [], ms)], 'a stage');
+    const dueMs = atMs - (rows[row + Sample.LATENCY] as number);
+    const due = tallyAt(dueMs);
+    this.countIn(kind === Sample.UNFINISHED || kind === Sample.UNSENT ? due : tallyAt(atMs), rows, row);
+    if (isTimed) time(due, rows, row);
+    if (dueMs >= 0 && kind !== Sample.RETRY && kind !== Sample.RECONNECT)
+      due.arrivals += rows[row + Sample.COUNT] as number;
+  }
+
+  private countIn(tally: OpenTally, rows: Float64Array, row: number): void {
+    const kind = rows[row + Sample.KIND];
+    count(tally.counts, rows, row);
+    const status = rows[row + Sample.METERS + Meter.HTTP_STATUS] as number;
+    if (status) tally.statuses[status] = (tally.statuses[status] ?? 0) + 1;
+    if (kind === Sample.UNFINISHED) {
+      tally.oldestUnfinishedUs = Math.max(tally.oldestUnfinishedUs, toUs(rows[row + Sample.SERVICE]));
     } else if (kind === Sample.FAILURE || kind === Sample.TIMEOUT || kind === Sample.RETRY) {
-      const byCode = kind === Sample.RETRY ? operation.retriesByCode : operation.errorsByCode;
+      const byCode = kind === Sample.RETRY ? tally.retriesByCode : tally.errorsByCode;
       const code = this.faults[rows[row + Sample.FAULT] as number]?.code ?? 'unknown';
-      byCode[code] = (byCode[code] ?? 0) + times;
-    } else if (kind === Sample.OUTAGE) {
-      this.longestOutageMs = Math.max(this.longestOutageMs, latencyUs / 1000);
+      byCode[code] = (byCode[code] ?? 0) + (rows[row + Sample.COUNT] as number);
     }
   }
 }

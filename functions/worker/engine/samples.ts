@@ -11,6 +11,8 @@ export const RECONNECT = 5;
 export const OUTAGE = 6;
 /** A failure that also enters the latency. */
 export const TIMEOUT = 7;
+/** Its latency is how long a connection took to open. */
+export const LOGIN = 8;
 
 /** Offsets within a row. Times are in milliseconds, and `AT` counts from the start of the window. */
 export const KIND = 0;

@@ -20,6 +20,7 @@ import { turnsOf } from '../steps/random-stream.ts';
 import type { TaskContext } from '../steps/task-context.ts';
 import { findServerProcess, processCpu } from './local-process.ts';
 import { scrapeCpu } from './prometheus.ts';
+import { ServerCounters } from './server-counters.ts';
 
 /** An exporter works hard for each page, on the machine that is being measured. */
 const SCRAPE_EVERY_MS = 900;
@@ -31,7 +32,7 @@ const refusalOf = ({ sources }: SqlServer, what: keyof SqlServer['sources']): st
 
 class Observer {
   readonly seen: Observation = { version: null, settings: null, missing: [], readings: [] };
-  private watched: { server: SqlServer; db: SqlConnection } | undefined;
+  private counters: ServerCounters | undefined;
   private pid: number | undefined;
   private scrapedAtMs = -Infinity;
 
@@ -60,13 +61,15 @@ class Observer {
       );
     else if (isSql) {
       const watched = await this.attempt('server figures', async () => {
-        const server = must((await sqlServersOf(this.context.secrets, target)).shards[0], 'a server');
+        const servers = await sqlServersOf(this.context.secrets, target);
+        const server = must(servers.shards[0], 'a server');
+        this.counters = new ServerCounters(servers);
         const session = await this.sessionSettings(server);
         return server.withConnection(this.cutting, (db) => this.watchWith(server, db, session));
       });
       if (watched) return;
     }
-    this.watched = undefined;
+    this.counters = undefined;
     if (target.metricsUrl) await this.watch();
   }
 
@@ -91,16 +94,18 @@ class Observer {
     const settings = await db.settings();
     this.seen.settings = settings && { ...settings, ...session };
     if (!settings) this.lack('settings', refusalOf(server, 'settings'));
-    // One server's counts, set against the events of several, would mislead.
-    if (target.shards.length + target.replicas.length)
-      this.lack('server figures', 'the target has several servers');
-    else {
-      this.watched = { server, db };
-      if (!target.metricsUrl) this.pid = await findServerProcess(await db.process());
-    }
+    const isAlone = target.shards.length + target.replicas.length === 0;
+    if (isAlone && !target.metricsUrl) this.pid = await findServerProcess(await db.process());
     if (!target.metricsUrl && !this.pid && !rdsMetricOf(target))
       this.lack('CPU figures', 'give the target a metricsUrl');
-    await this.watch();
+    const counters = must(this.counters, 'counters');
+    await counters.whileConnected(
+      db,
+      this.cutting,
+      (error) => this.lackFor('server figures', error),
+      () => this.watch(),
+    );
+    this.seen.nodes = counters.activities;
     return true;
   }
 
@@ -116,8 +121,15 @@ class Observer {
   }
 
   private async read(atMs: number, isLast: boolean, more: Partial<Reading> = {}): Promise<void> {
-    const [status, cpu] = await Promise.all([this.status(), this.cpu(atMs, isLast)]);
-    this.seen.readings.push({ atMs, status, cpu, ...more });
+    const onGap = (server: SqlServer, error: unknown): undefined =>
+      error
+        ? this.lackFor('server figures for part of a trial', error)
+        : this.lack('server figures', refusalOf(server, 'status'));
+    const [counters, cpu] = await Promise.all([
+      this.counters?.read({ atMs, ...more }, this.cell.pairing.turnMs !== null, onGap),
+      this.cpu(atMs, isLast),
+    ]);
+    this.seen.readings.push({ atMs, status: null, ...counters, cpu, ...more });
   }
 
   /** Reads as each of the side's turns begins and ends, which tells its own work from what goes on in its rests. */
@@ -157,15 +169,6 @@ class Observer {
     }
   }
 
-  private async status(): Promise<Reading['status']> {
-    if (!this.watched) return null;
-    const { server, db } = this.watched;
-    const status = await this.attempt('server figures for part of a trial', () => db.status());
-    if (status === null) this.lack('server figures', refusalOf(server, 'status'));
-    if (!status) this.watched = undefined;
-    return status ?? null;
-  }
-
   private async cpu(atMs: number, isLast: boolean): Promise<CpuReading | null> {
     const { metricsUrl } = this.cell.target;
     if (this.pid) return processCpu(this.pid).catch(() => null);
@@ -177,9 +180,11 @@ class Observer {
   }
 
   private attempt<Result>(what: string, act: () => Promise<Result>): Promise<Result | undefined> {
-    return act().catch((error) =>
-      this.lack(what, this.cutting.aborted ? 'no answer came in time' : messageOf(error)),
-    );
+    return act().catch((error) => this.lackFor(what, error));
+  }
+
+  private lackFor(what: string, error: unknown): undefined {
+    this.lack(what, this.cutting.aborted ? 'no answer came in time' : messageOf(error));
   }
 
   private lack(what: string, why: string): undefined {

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net';
 import { DbswarmError, failed } from '../../../shared/base/errors.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
 import { addressOf, isRdsHost } from '../../../shared/contract/targets/address.ts';
@@ -38,10 +39,15 @@ export function explainNetworkError(
       'did not answer. Check the port, and any firewall or security group on the way.',
     );
   }
-  if (code === 'EMFILE')
+  if (code === 'EMFILE' || code === 'ENFILE')
     return refuse(
       'too_many_files',
       'was not reached, because a worker ran out of file descriptors. Add workers.',
+    );
+  if (code === 'EADDRNOTAVAIL' || code === 'EADDRINUSE')
+    return refuse(
+      'too_many_ports',
+      'was not reached, because a worker ran out of local ports, which stay taken for a minute after a connection closes. Open fewer a second, or add workers on other machines.',
     );
   if (code === 'HANDSHAKE_NO_SSL_SUPPORT' || code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
     return refuse(
@@ -71,3 +77,25 @@ export function explainNetworkError(
 
 export const isUnknownDatabase = (error: unknown): boolean =>
   error instanceof DbswarmError && error.code === 'unknown_database';
+
+/** Ends a login at its time limit. `open` hands over each socket that it makes. */
+export async function withinTime<Result>(
+  target: Target,
+  timeoutMs: number | undefined,
+  open: (onSocket: (socket: Socket) => void) => Promise<Result>,
+): Promise<Result> {
+  if (!timeoutMs) return open(() => {});
+  const sockets: Socket[] = [];
+  let isLate = false;
+  const timer = setTimeout(() => {
+    isLate = true;
+    for (const socket of sockets) socket.destroy();
+  }, timeoutMs);
+  try {
+    return await open((socket) => (isLate ? socket.destroy() : sockets.push(socket)));
+  } catch (error) {
+    throw isLate ? targetError(target, 'timeout', 'did not finish a login within the eventTimeout.') : error;
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -15,7 +15,7 @@ import type { Variant } from '../../../shared/planning/factors.ts';
 import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
 import type { TableKeys } from '../../../shared/workloads/custom/fresh-keys.ts';
 import type { Operation } from '../../../shared/workloads/plan.ts';
-import type { Tables } from '../datasets/tables.ts';
+import type { Mark, Tables } from '../datasets/tables.ts';
 import type { Examiner } from '../diff/examiner.ts';
 import type { Driver } from '../engine/driver.ts';
 import type { Program } from '../engine/program.ts';
@@ -61,6 +61,13 @@ export interface SqlConnection extends Tables, ServerControl {
   /** Runs SET statements, and gives the settings that they changed. It is of no use afterwards. */
   sessionChanges(statements: string[]): Promise<Observation['settings']>;
   status(): Promise<Reading['status']>;
+  metadataLockWaits(): Promise<{ threads: number; waitingChange: string | undefined } | null>;
+  /** Of a user's query, which may have millions. It changes nothing, and the connection is of no use afterwards. */
+  firstRow(doing: string, sql: string): Promise<Record<string, unknown> | undefined>;
+  /** From then on, the server refuses this connection's writes. */
+  makeReadOnly(): Promise<void>;
+  /** A table of one row, with the column `beat`. It may be there already. */
+  createHeartbeat(mark: Mark): Promise<void>;
   process(): Promise<ServerProcess>;
 }
 

@@ -18,6 +18,7 @@ import { laggingReplica } from '../datasets/replicas.ts';
 import { staleProcedures } from '../datasets/routines.ts';
 import { fewChanges, findTableChanges, needsOf } from '../datasets/table-needs.ts';
 import { takeInventory } from '../datasets/tables.ts';
+import { checkActions } from '../drills/perform.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
 import type { Servers, SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
@@ -89,6 +90,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   const [first] = servers.shards;
   // What a dead job left would pass for the server's own state.
   if (first) await restoreServerOf(target, context);
+  await checkActions(context, target);
   const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [], tableKeys: [] };
   const { unfit, changes } = inspection;
 

@@ -1,17 +1,25 @@
 import pMap from 'p-map';
 import { SeriesMerger } from '../../../shared/analysis/cells/series.ts';
+import type { ActionRecord } from '../../../shared/analysis/drills/actions.ts';
+import { marksOf, withMarks } from '../../../shared/analysis/drills/marks.ts';
+import { endOf, findOutages, type TrialSoFar } from '../../../shared/analysis/drills/outages.ts';
 import { must } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
 import type { SeriesPoint } from '../../../shared/contract/result.ts';
-import { sidesWith } from '../../../shared/planning/job-plan.ts';
+import { cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
+import { shapeOf } from '../../../shared/planning/load-shape.ts';
 import { cellsOfTrial } from '../../../shared/store/job-record.ts';
 import { chunkCursor, SLICES_AT_ONCE } from '../../../shared/store/task-store.ts';
+import { sideClock } from '../engine/side-clock.ts';
+import { turnsOf } from './random-stream.ts';
 import type { TaskContext } from './task-context.ts';
 
 /** Merges the slices' intervals as they come, so that a client reads one item however large the fleet. */
 export class LiveSeries {
   private readonly intervalMs: number;
+  private readonly trial: TrialSoFar;
+  private readonly target: string;
   private readonly merger: SeriesMerger;
   private readonly slices: { index: number; cursor: string | undefined; closedBelow: number }[];
 
@@ -22,12 +30,16 @@ export class LiveSeries {
     private readonly points: SeriesPoint[],
   ) {
     const { plan, step, task } = context;
-    const { id, target } = must(sidesWith(plan, step.cell)[side], 'a side');
+    const cell = must(sidesWith(plan, step.cell)[side], 'a side');
+    const { id, target, variant } = cell;
+    this.target = target.name;
     this.intervalMs = toMs(plan.spec.reportInterval);
     this.merger = new SeriesMerger(
       { cell: id, repeat: step.repeat, intervalMs: this.intervalMs, protocol: target.protocol },
       points.length,
     );
+    const [shape, fromMs] = [shapeOf(plan.spec, cell), points.length * this.intervalMs];
+    this.trial = { times: this.merger.times, points, shape, operations: variant.plan.operations, fromMs };
     this.slices = Array.from({ length: step.tasks - 1 }, (_, at) => ({
       index: at + 1,
       cursor: chunkCursor({ ...task, side }, points.length),
@@ -54,7 +66,7 @@ export class LiveSeries {
     return new LiveSeries(context, side, windowStartMs, points);
   }
 
-  async update(): Promise<void> {
+  async update(actions: ActionRecord[]): Promise<void> {
     const { store, task, plan, signal } = this.context;
     await pMap(
       this.slices,
@@ -77,16 +89,33 @@ export class LiveSeries {
     this.points.push(...this.merger.take(closed * this.intervalMs));
     const latest = this.points.at(-1);
     if (!latest || this.points.length === from || signal.aborted) return;
-    await store.results.putSeries(task.jobId, this.points, from);
+    const { outages } = findOutages(this.trial);
+    const marks = marksOf(this.trial.shape, actions, outages);
+    // An outage is recognised some time after it began.
+    const first = Math.max(from - 1, 0);
+    for (const [index, point] of this.points.slice(first).entries())
+      this.points[first + index] = withMarks(point, marks);
+    await store.results.putSeries(task.jobId, this.points, first);
     // The progress line has room for one side, the step's own cell.
     if (this.side > 0) return;
-    const { windowStartMs } = this;
+    const { windowStartMs, target } = this;
+    const lasting = outages.findLast(
+      ({ affects, startMs, durationMs }) => affects !== 'reads' && startMs + durationMs >= endOf(this.trial),
+    );
+    const silence = lasting && {
+      target,
+      of: lasting.affects === 'all' ? ('all' as const) : ('writes' as const),
+      sinceMs:
+        windowStartMs +
+        sideClock(turnsOf(this.context, cellNamed(plan, this.context.step.cell))).wallMs(lasting.startMs),
+    };
     await store.signals.set(task.jobId, {
       live: {
         step: task.step,
         windowStartMs,
         tps: latest.tps,
         p95Ms: latest.latencyMs.p95,
+        ...(silence && { silence }),
       },
     });
   }

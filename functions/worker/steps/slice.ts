@@ -7,6 +7,7 @@ import { liveEveryMs } from '../../../shared/contract/job-status.ts';
 import { connectAheadMs, segmentsOf, shareOf, workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { intervalCount } from '../../../shared/planning/job-spec.ts';
+import { peakRateOf, timedStages } from '../../../shared/planning/load-shape.ts';
 import { planOfCell } from '../../../shared/planning/server-changes.ts';
 import { blocksOf, stretchOf, wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import { sum } from '../../../shared/stats/estimate.ts';
@@ -14,7 +15,9 @@ import { bytesOf } from '../../../shared/stats/tally.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import { pack } from '../../../shared/store/table.ts';
 import type { SideTask } from '../../../shared/store/task-store.ts';
+import { LEDGER } from '../../../shared/workloads/ledger.ts';
 import { accessTo } from '../access.ts';
+import { ledgerTrialOf } from '../drills/ledger-check.ts';
 import type { Engine } from '../engine/engine.ts';
 import { startEngine } from '../engine/engine.ts';
 import type { EngineSetup, SliceLoad } from '../engine/engine-messages.ts';
@@ -52,12 +55,20 @@ async function loadOf(context: Context, cell: Cell, side: number): Promise<Slice
   const firstFrom =
     (isReset ? 0 : runState.sequenceFrom) + (workerSet * sides + (side % sides)) * cell.connections;
   const stride = workerSetsOf(plan, cell.pairing) * sides * cell.connections;
+  const rate = cell.rate ?? (peakRateOf(spec.stages) || null);
   return {
     stream: streamOfTrial(context, cell, segmentIndex),
     connections,
     totalConnections: cell.connections,
     sequence: { from: earlier?.sequenceEnd ?? firstFrom, stride, sides },
-    rate: cell.rate && (cell.rate * (connections.to - connections.from)) / cell.connections,
+    rate: rate && (rate * (connections.to - connections.from)) / cell.connections,
+    stages: spec.stages && { all: timedStages(spec.stages), worker, workers: cell.workers },
+    reconnectEvery: spec.reconnectEvery,
+    eventTimeoutMs: spec.eventTimeout ? toMs(spec.eventTimeout) : undefined,
+    ledger:
+      cell.variant.use === LEDGER
+        ? { trial: ledgerTrialOf({ ...task, side }), firstWriter: segmentIndex * cell.connections }
+        : undefined,
     events: spec.events && 1 + eventsBefore(connections.to) - eventsBefore(connections.from),
     segment: must(segmentsOf(plan, cell.pairing)[segmentIndex], 'a segment'),
     isRelief: segmentIndex > 0,
@@ -102,13 +113,14 @@ interface Part {
 
 async function partOf(context: Context, cell: Cell, side: number): Promise<Part> {
   const { plan, task, secrets } = context;
+  const [load, access] = await Promise.all([loadOf(context, cell, side), accessTo(secrets, cell.target)]);
   const recorder = new Recorder({
-    operations: cell.variant.plan.operations.length,
+    operations: cell.variant.plan.operations,
+    stages: load.stages?.all,
     intervalMs: toMs(plan.spec.reportInterval),
-    hasRate: cell.rate !== null,
+    hasRate: load.rate !== null,
     blocks: blocksOf(plan.spec, cell.pairing),
   });
-  const [load, access] = await Promise.all([loadOf(context, cell, side), accessTo(secrets, cell.target)]);
   const setUp = {
     access,
     driver: plan.spec.driver,

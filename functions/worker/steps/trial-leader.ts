@@ -2,6 +2,7 @@
 
 import { failed } from '../../../shared/base/errors.ts';
 import { liveEveryMs } from '../../../shared/contract/job-status.ts';
+import { workTimeMs } from '../../../shared/planning/fleet.ts';
 import { type Cell, cellNamed, sidesWith } from '../../../shared/planning/job-plan.ts';
 import { wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import type { Listening } from '../../../shared/store/bell.ts';
@@ -9,9 +10,12 @@ import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
 import { sqlServersOf } from '../access.ts';
 import { markForReset } from '../datasets/load.ts';
+import { TrialActions } from '../drills/actions.ts';
+import { watchingReplicas } from '../drills/replica-lag.ts';
 import { observing } from '../evidence/observer.ts';
 import { loadProtocol } from '../protocols/registry.ts';
 import { checkInForce, whileSwitching } from '../setups/switching.ts';
+import { checkAfterTrial, hasChecks } from './after-trial.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
 import { agreedWindowStart } from './slice.ts';
@@ -65,11 +69,34 @@ export async function leadTrial(context: Context): Promise<TaskOutcome> {
   const cell = cellNamed(context.plan, context.step.cell);
   if (!context.task.part) await begin(context, cell);
   const windowStartMs = await agreedWindowStart(context);
+  const actions = await TrialActions.start(context, cell.target, windowStartMs);
   const listening = context.store.bell.listen(`tasks ${context.task.jobId}`);
-  // Only now that the slices have their connections, so that it cannot take the last one from them.
-  return observing(context, windowStartMs, () =>
-    whileSwitching(context, windowStartMs, () => followSlices(context, cell, windowStartMs, listening)),
-  ).finally(listening.end);
+  const follow = (): Promise<TaskOutcome> => followSlices(context, cell, windowStartMs, listening, actions);
+  try {
+    // Only now that the slices have their connections, so that it cannot take the last one from them.
+    const outcome = await watchingReplicas(context, windowStartMs, () =>
+      observing(context, windowStartMs, () => whileSwitching(context, windowStartMs, follow)),
+    );
+    return outcome.resumeAtMs ? outcome : await finishTrial(context, actions);
+  } catch (error) {
+    await actions.stop(true);
+    await actions.revert();
+    throw error;
+  } finally {
+    listening.end();
+  }
+}
+
+/** The checks come before the reverts, since they are of what the drill did. */
+async function finishTrial(context: Context, actions: TrialActions): Promise<TaskOutcome> {
+  const { plan, step, deadlineMs } = context;
+  const isChecked = sidesWith(plan, step.cell).some(hasChecks);
+  const hasWork = isChecked || plan.spec.actions?.some(({ revert }) => revert);
+  // Neither can be handed over, so they get most of a worker's life.
+  if (hasWork && Date.now() > deadlineMs - workTimeMs(plan.host) / 2) return { resumeAtMs: Date.now() };
+  const outcome = isChecked ? { afterTrial: await checkAfterTrial(context) } : {};
+  await actions.revert();
+  return outcome;
 }
 
 async function followSlices(
@@ -77,13 +104,14 @@ async function followSlices(
   cell: Cell,
   windowStartMs: number,
   listening: Listening,
+  actions: TrialActions,
 ): Promise<TaskOutcome> {
-  const { store, step, plan, signal, deadlineMs } = context;
+  const { store, step, plan, signal } = context;
   const { durationMs } = wallTimesOf(plan.spec, cell.pairing);
   const lives = await Promise.all(
     cell.pairing.cells.map((_, side) => LiveSeries.resume(context, side, windowStartMs)),
   );
-  while (Date.now() < deadlineMs) {
+  while (Date.now() < actions.staysUntilMs) {
     const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
     const everyMs = Math.max(liveEveryMs(plan.spec, ranMs), chunkEveryMs(cell.workers, durationMs));
     // Looks often where the end may be near, so that the next trial is not kept waiting.
@@ -93,10 +121,13 @@ async function followSlices(
       signal,
     );
     const slices = await slicesOf(context);
-    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done'))
+    if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) {
+      await actions.stop(false);
       return checkInForce(context).then(() => ({}));
+    }
     if (slices.length < step.tasks - 1 && leftMs < 0) throw failed('worker_lost', 'A worker never started.');
-    if (ranMs > 0 && leftMs > everyMs) for (const live of lives) await live.update();
+    if (ranMs > 0 && leftMs > everyMs) for (const live of lives) await live.update(actions.records);
   }
+  await actions.handOver();
   return { resumeAtMs: Date.now() };
 }

@@ -97,6 +97,8 @@ export function otherWorkOf(pair: StoredPair): Mismatch[] {
     ...differingLoad(cell, reference).map((name) =>
       differ(name, FACTORS[name].keyOf(cell), FACTORS[name].keyOf(reference)),
     ),
+    (cell.measuredWith?.drill ?? null) !== (reference.measuredWith?.drill ?? null) &&
+      differ('the drill', cell.measuredWith?.drill ?? 'none', reference.measuredWith?.drill ?? 'none'),
     ourGoal !== theirGoal && differ('the objective', cell.capacity?.slo, reference.capacity?.slo),
   ];
   const asked = [

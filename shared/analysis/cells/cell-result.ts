@@ -2,6 +2,7 @@
 
 import { must } from '../../base/errors.ts';
 import { unique } from '../../base/group-by.ts';
+import type { StageResult } from '../../contract/drill-results.ts';
 import type { ServerEvidence } from '../../contract/evidence.ts';
 import type { GeneratorFigures, OperationTrial, StoredCell, TrialResult } from '../../contract/result.ts';
 import { protocolOf } from '../../contract/targets/protocols.ts';
@@ -10,9 +11,12 @@ import { type Cell, headingOf } from '../../planning/job-plan.ts';
 import { cellPairingOf } from '../../planning/pairing.ts';
 import { mergeLatencies } from '../../stats/latency.ts';
 import { mergeTallies, type SliceTotals, type Tally } from '../../stats/tally.ts';
-import { mergeActivity } from '../evidence/readings.ts';
+import { drillResultsOf, mergeStageTallies } from '../drills/drill-record.ts';
+import { worstRecovery } from '../drills/recovery.ts';
+import { mergeActivity, mergeNodes } from '../evidence/readings.ts';
 import { speedSettingsOf } from '../evidence/speed-settings.ts';
 import { warningsFor } from '../warnings/warnings.ts';
+import { selfChecksOf } from './self-checks.ts';
 import { perSecond, queryFigures } from './series.ts';
 import { connectionSums, spreadOf } from './spread.ts';
 import type { CountedTrial, MeasuredFigures, TrialRecord } from './trial-record.ts';
@@ -49,6 +53,7 @@ export function mergeSlices(
     slowPaths: unique(slices.flatMap(({ slowPaths = [] }) => slowPaths)),
     roundTripsMs: slices.flatMap((slice) => slice.roundTripMs ?? []),
     connections: connectionSums(slices),
+    counted: slices[0]?.counted?.map((_, index) => total(slices, ({ counted }) => counted?.[index] ?? 0)),
   };
 }
 
@@ -111,28 +116,65 @@ function trialResult(trial: TrialRecord, cell: Cell): TrialResult {
 /** With this many trials, blocks add nothing to an interval, and only take room. */
 export const TRIALS_WITHOUT_BLOCKS = 12;
 
+const partOf = (
+  repeat: number,
+  { counts, latency }: Tally,
+  ms: number,
+  blocks: OperationTrial['blocks'],
+): OperationTrial => ({
+  repeat,
+  events: counts.events,
+  tps: perSecond(counts.events, ms),
+  qps: perSecond(counts.reads + counts.writes + counts.others, ms),
+  latencyMs: mergeLatencies([latency]).summary(),
+  blocks,
+});
+
 export function operationTrialsOf(trials: TrialRecord[]): OperationTrial[][] | undefined {
   const operations = trials[0]?.operations ?? [];
   if (operations.length < 2) return undefined;
   return operations.map((_, index) =>
     trials.map(({ repeat, measuredMs, operations: tallies, paired }) => {
-      const { counts, latency } = must(tallies[index], 'the same operations everywhere');
-      return {
-        repeat,
-        events: counts.events,
-        tps: perSecond(counts.events, measuredMs),
-        qps: perSecond(counts.reads + counts.writes + counts.others, measuredMs),
-        latencyMs: mergeLatencies([latency]).summary(),
-        blocks: (trials.length < TRIALS_WITHOUT_BLOCKS && paired?.blocks?.operations[index]) || null,
-      };
+      const blocks = (trials.length < TRIALS_WITHOUT_BLOCKS && paired?.blocks?.operations[index]) || null;
+      return partOf(repeat, must(tallies[index], 'the same operations everywhere'), measuredMs, blocks);
     }),
   );
+}
+
+function stagesOf(trials: TrialRecord[], cell: Cell): Pick<StoredCell, 'stages' | 'stageTrials'> {
+  const all = (trials[0]?.drill?.stages ?? []).map(({ name, fromMs, untilMs, isPaced, from, to }, index) => {
+    const own = trials.map(({ drill, repeat }) => ({
+      ...must(drill?.stages[index], 'the same stages everywhere'),
+      repeat,
+    }));
+    const [tally, durationMs] = [mergeStageTallies(own), untilMs - fromMs];
+    const [rate, connections] = isPaced ? [to, null] : [null, to];
+    const stage: StageResult = {
+      ...{
+        name,
+        startMs: fromMs,
+        durationMs,
+        rate,
+        connections,
+        ramp: from !== to,
+        arrivals: tally.arrivals,
+      },
+      ...figuresOf(tally, durationMs * trials.length, { ...cell, rate }),
+      ...worstRecovery(own),
+    };
+    return { stage, parts: own.map((one) => partOf(one.repeat, one, durationMs, null)) };
+  });
+  return {
+    stages: all.map(({ stage }) => stage),
+    stageTrials: all.length ? all.map(({ parts }) => parts) : undefined,
+  };
 }
 
 function evidenceOf(trials: TrialRecord[], variables: StoredCell['variables']): ServerEvidence {
   return {
     settings: variables ? speedSettingsOf(variables) : null,
     ...mergeActivity(trials.map(({ server, measuredMs }) => ({ ...server, seconds: measuredMs / 1000 }))),
+    nodes: mergeNodes(trials.flatMap(({ server }) => server.nodes ?? [])),
     missing: [...new Set(trials.flatMap(({ server }) => server.missing))],
   };
 }
@@ -162,6 +204,9 @@ export function cellResult(cell: Cell, trials: TrialRecord[], server: ServerInfo
       name,
       ...figuresOf(must(operations[index], `a tally of ${name}`), measuredMs, cell),
     })),
+    ...stagesOf(trials, cell),
+    ...drillResultsOf(trials.flatMap(({ drill }) => drill ?? [])),
+    ...selfChecksOf(cell.variant.plan, trials),
     server: { ...server, ...evidenceOf(trials, variables) },
     variables,
     tableChanges: unique(changes.map(({ table, change }) => ({ table, change }))),

@@ -12,6 +12,7 @@ import type {
   StoredCell,
 } from '../../contract/result.ts';
 import { factsOf, protocolOf } from '../../contract/targets/protocols.ts';
+import { drillText } from '../../planning/drill-spec.ts';
 import type { StoredDefinition } from '../../planning/job-plan.ts';
 import { withOptionLabels } from '../../planning/option-labels.ts';
 
@@ -34,6 +35,7 @@ function measuredWith({ spec, targets }: StoredDefinition, cell: StoredCell): Me
     events: spec.events,
     warmup: spec.warmup,
     driver: protocolOf(target).speaks === 'sql' ? spec.driver : null,
+    drill: drillText(spec),
   };
 }
 
@@ -60,6 +62,16 @@ export function completeCells(cells: StoredCell[], definition: StoredDefinition)
   const labelled = cells.every((cell) => cell.optionLabels) ? cells : withOptionLabels(cells);
   return labelled.map((cell) => ({
     ...UNPAIRED,
+    ...{
+      stages: [],
+      actions: [],
+      outages: [],
+      longestGapMs: null,
+      ledger: null,
+      replicaLagMs: null,
+      connectMs: null,
+    },
+    ...{ invariants: [], shares: [], newOrdersPerMinute: null },
     ...withNewFigures(cell),
     setup: cell.setup ?? null,
     measuredWith: measuredWith(definition, cell),

@@ -1,8 +1,10 @@
+import type { Period } from '../../contract/drill-results.ts';
 import type { SeriesPoint } from '../../contract/result.ts';
 import { protocolOf } from '../../contract/targets/protocols.ts';
 import type { Target } from '../../contract/targets/target.ts';
 import { Latency } from '../../stats/latency.ts';
 import { addCounts, type Counts, type IntervalTally, zeroCounts } from '../../stats/tally.ts';
+import { SuccessTimes } from '../drills/success-times.ts';
 
 export const perSecond = (count: number, ms: number): number => Math.round((count / ms) * 1e6) / 1000;
 
@@ -20,6 +22,7 @@ export function queryFigures(
 
 /** Adds the intervals of a trial's slices, in any order, and gives one point an interval. */
 export class SeriesMerger {
+  readonly times: SuccessTimes;
   private readonly open = new Map<number, { counts: Counts; latency: Latency }>();
 
   /** `taken` is how many points an earlier merger has given. */
@@ -31,9 +34,18 @@ export class SeriesMerger {
       protocol: Target['protocol'];
     },
     private taken = 0,
-  ) {}
+    /** Taken intervals stay, for `periodOf`. */
+    private readonly keepsAll = false,
+  ) {
+    this.times = new SuccessTimes(trial.intervalMs);
+  }
+
+  get intervalMs(): number {
+    return this.trial.intervalMs;
+  }
 
   add(intervals: IntervalTally[]): void {
+    this.times.add(intervals);
     for (const { index, counts, latency } of intervals) {
       if (index < this.taken) continue;
       const sum = this.at(index);
@@ -48,7 +60,7 @@ export class SeriesMerger {
     const points: SeriesPoint[] = [];
     for (; this.taken * intervalMs < untilMs; this.taken++) {
       const { counts, latency } = this.at(this.taken);
-      this.open.delete(this.taken);
+      if (!this.keepsAll) this.open.delete(this.taken);
       const endMs = Math.min((this.taken + 1) * intervalMs, untilMs);
       const lengthMs = endMs - this.taken * intervalMs;
       const { events, errors, retries, reconnects, unfinished, unsent } = counts;
@@ -70,6 +82,27 @@ export class SeriesMerger {
       });
     }
     return points;
+  }
+
+  /** A range of intervals together, up to `endMs`. */
+  periodOf(from: number, until: number, endMs: number): Period {
+    const startMs = from * this.intervalMs;
+    const lengthMs = Math.min(until * this.intervalMs, endMs) - startMs;
+    if (lengthMs <= 0) return null;
+    const [counts, latency] = [zeroCounts(), new Latency(2)];
+    for (let index = from; index * this.intervalMs < startMs + lengthMs; index++) {
+      addCounts(counts, this.at(index).counts);
+      latency.add(this.at(index).latency.pack());
+    }
+    const { events, errors } = counts;
+    return {
+      startMs,
+      seconds: lengthMs / 1000,
+      events,
+      tps: perSecond(events, lengthMs),
+      errors,
+      latencyMs: latency.summary(),
+    };
   }
 
   private at(index: number): { counts: Counts; latency: Latency } {

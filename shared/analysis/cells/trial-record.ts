@@ -6,6 +6,7 @@ import type { Warning } from '../../contract/warning.ts';
 import type { Sharing } from '../../planning/trial-timing.ts';
 import type { PackedLatency } from '../../stats/latency.ts';
 import type { Tally } from '../../stats/tally.ts';
+import type { DrillRecord } from '../drills/drill-record.ts';
 import type { flushingOf } from '../evidence/readings.ts';
 import type { Unsteadiness } from '../evidence/steadiness.ts';
 import type { TrialBlocks } from './blocks.ts';
@@ -52,6 +53,10 @@ export interface TrialRecord {
   server: ServerEvidence & { version: string | null };
   /** Absent for one that ran alone. */
   paired?: PairedRecord | undefined;
+  // An earlier release stored neither.
+  drill?: DrillRecord;
+  /** By the workload's own counters. */
+  counted?: number[] | undefined;
 }
 
 /** What slices counted. The rest of a trial's record comes from its series and its leader. */

@@ -1,6 +1,7 @@
 // Holds a job's cells against its thresholds.
 
 import { formatCount } from '../../base/text/format.ts';
+import type { StageResult } from '../../contract/drill-results.ts';
 import type { Check, Verdict } from '../../contract/findings.ts';
 import type { JobSpec } from '../../contract/job.ts';
 import { LIMITS } from '../../contract/limits.ts';
@@ -21,11 +22,12 @@ import { otherMethodOf } from '../baselines/mismatches.ts';
 import { figureOf, worstOf } from '../cells/figures.ts';
 import { type Unfairness, unfairnessOf } from '../comparisons/fairness.ts';
 import type { Namer, PairNames } from '../comparisons/namer.ts';
-import { operationPair, othersOf, type Pair } from '../comparisons/pairs.ts';
+import { operationPair, othersOf, type Pair, stagePair } from '../comparisons/pairs.ts';
 import { scarcityIn, scarcityOf } from '../comparisons/samples-needed.ts';
 import { capitalised, signedChange } from '../comparisons/sentences.ts';
-import { type Baseline, doubtOf, isPaused } from '../comparisons/side.ts';
+import { type Baseline, doubtOf, expectsOutageIn, isPaused } from '../comparisons/side.ts';
 import { absoluteFinding, type Finding } from './absolute-check.ts';
+import { drillFinding } from './drill-checks.ts';
 import type { RelativeRules } from './relative-check.ts';
 import { relativeFinding } from './relative-check.ts';
 
@@ -35,19 +37,20 @@ export interface EvaluatedCheck {
   wants: string[];
 }
 
-function observedIn({ cell, operation, over, condition: { metric } }: Case): number | null {
-  if (over === 'all') return figureOf(operation ?? cell, metric);
+function observedIn({ cell, operation, stage, over, condition: { metric } }: Case): number | null {
+  if (over === 'all') return figureOf(operation ?? stage ?? cell, metric);
   return worstOf(
     metric,
     cell.trials.map((trial) => trial.worstInterval?.[metric]),
   );
 }
 
-/** One threshold on one cell, or on one of its operations. */
+/** One threshold on one cell, or on one of its operations or stages. */
 interface Case extends Threshold {
   condition: Condition;
   cell: CellResult;
   operation: CellResult['operations'][number] | undefined;
+  stage: StageResult | undefined;
   pair: Pair | undefined;
 }
 
@@ -90,10 +93,17 @@ function isPauseToBlame(cell: CellResult, observed: number, condition: Condition
   return longestMs > 0 && reachesIt && satisfies(Math.max(observed - longestMs, usualMs), condition);
 }
 
-function ownFinding({ cell, operation, condition, over }: Case, observed: number | null): Finding {
+function ownFinding(
+  { cell, operation, stage, condition, over }: Case,
+  observed: number | null,
+  doubt: string | null,
+): Finding {
+  const part = operation ?? stage;
   const plain = absoluteFinding(observed, condition, over);
   const scarcity =
-    operation && isLatency(condition.metric) ? scarcityOf(operation.events, condition.metric) : undefined;
+    part && isLatency(condition.metric)
+      ? scarcityOf(stage?.arrivals ?? part.events, condition.metric)
+      : undefined;
   const noted = scarcity ? { ...plain, reason: `${plain.reason} It has ${scarcity.fact}.` } : plain;
   const finding: Finding =
     scarcity?.isTotal && plain.outcome === 'pass' ? { ...noted, outcome: 'inconclusive' } : noted;
@@ -102,7 +112,7 @@ function ownFinding({ cell, operation, condition, over }: Case, observed: number
       finding,
       `the load generator paused for ${formatCount(cell.generator.longestPauseMs ?? 0)} ms`,
     );
-  return doubting(finding, doubtOf(cell));
+  return doubting(finding, doubt);
 }
 
 function pairFinding(
@@ -137,15 +147,18 @@ function pairFinding(
 }
 
 /** Too few samples can show a large loss, but not that there is none. */
-function operationFinding(
-  { condition, over }: Case,
-  operation: string,
+function partFinding(
+  { condition, over, operation, stage }: Case,
   pair: Pair,
   against: string,
   rules: RelativeRules,
 ): Finding {
-  const own = operationPair(pair, operation);
-  if (!own) return { outcome: 'inconclusive', reason: `There is no operation of that name for ${against}.` };
+  const own = stage ? stagePair(pair, stage.name) : operation && operationPair(pair, operation.name);
+  if (!own)
+    return {
+      outcome: 'inconclusive',
+      reason: `There is no ${stage ? 'stage' : 'operation'} of that name for ${against}.`,
+    };
   const finding = relativeFinding(own, condition, over, against, rules);
   const scarcity = scarcityIn(own, condition.metric);
   if (!scarcity || (finding.outcome === 'fail' && !scarcity.isTotal)) return finding;
@@ -156,7 +169,7 @@ function operationFinding(
   return {
     outcome: 'inconclusive',
     ratio: finding.ratio,
-    reason: `${seen} has ${scarcity.fact}. Raise its weight, run for longer, or check a lower percentile.`,
+    reason: `${seen} has ${scarcity.fact}. Raise its ${stage ? 'load' : 'weight'}, run for longer, or check a lower percentile.`,
     repeatsNeeded: repeats <= LIMITS.repeats ? repeats : null,
     // A loss that is only just out of sight is worth more trials too.
     isOpen:
@@ -178,8 +191,12 @@ function casesOf(spec: JobSpec, cells: CellResult[], gated: Pair[]): Case[] {
         const operations = isByOperation(threshold)
           ? cell.operations.filter(({ name }) => named?.includes(name) ?? true)
           : [undefined];
+        const wanted = threshold.where?.stage;
+        const stages = wanted ? cell.stages.filter(({ name }) => wanted.includes(name)) : [undefined];
         return against.flatMap((pair) =>
-          operations.map((operation) => ({ ...threshold, condition, cell, operation, pair })),
+          operations.flatMap((operation) =>
+            stages.map((stage) => ({ ...threshold, condition, cell, operation, stage, pair })),
+          ),
         );
       });
   });
@@ -198,35 +215,41 @@ export function evaluateChecks(
     gated.map((pair) => [pair, cases.length ? unfairnessOf(pair, namer.pair(pair)) : undefined]),
   );
   const rules = { ...spec, checks: cases.filter(({ pair }) => pair).length };
-  const findingOf = (one: Case, observed: number | null): Finding => {
-    const { condition, over, cell, operation, pair } = one;
-    if (!condition.isRelative) return ownFinding(one, observed);
+  const findingOf = (one: Case): Finding & Partial<Pick<Check, 'observed'>> => {
+    const { condition, over, cell, operation, stage, pair } = one;
+    const doubt = doubtOf(cell, Boolean(condition.drillFigure) || expectsOutageIn(cell, spec.thresholds));
+    if (condition.drillFigure)
+      return doubting(drillFinding(condition.drillFigure, cell, stage, condition), doubt);
+    if (!condition.isRelative) return ownFinding(one, observedIn(one), doubt);
     if (!pair)
       return { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` };
     const names = namer.pair(pair);
-    const finding = operation
-      ? operationFinding(one, operation.name, pair, names.reference, rules)
-      : relativeFinding(pair, condition, over, names.reference, rules);
+    const finding =
+      operation || stage
+        ? partFinding(one, pair, names.reference, rules)
+        : relativeFinding(pair, condition, over, names.reference, rules);
     return pairFinding(pair, finding, names, unfairnesses.get(pair));
   };
 
   return cases.map((one) => {
     const { check, over, cell, pair } = one;
-    const [observed, operation = null] = [observedIn(one), one.operation?.name];
+    const operation = one.operation?.name ?? null;
     const {
+      observed = observedIn(one),
       outcome,
       reason,
       ratio = null,
       bounds = null,
       repeatsNeeded = null,
       isOpen,
-    } = findingOf(one, observed);
+    } = findingOf(one);
     const sides = pair && pair.differsIn !== 'job' ? [pair.reference.id, cell.id] : [cell.id];
     return {
       check: {
         check,
         cell: cell.id,
         operation,
+        ...(one.stage && { stage: one.stage.name }),
         over,
         observed,
         ratio,

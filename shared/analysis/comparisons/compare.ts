@@ -43,7 +43,7 @@ function draftsOf(pair: Pair): Draft[] {
 }
 
 /** A rate fixes the throughput, so then the tail tells two sides apart. An imported log may hold only p95. */
-function headlineOf(pair: Pair, drafts: Draft[]): Draft | undefined {
+export function headlineOf(pair: Pair, drafts: Draft[]): Draft | undefined {
   const order = pair.cell.rate === null ? ['tps'] : ['p99', 'p95', 'p50'];
   return order.map((name) => drafts.find(({ metric }) => metric === name)).find(Boolean);
 }

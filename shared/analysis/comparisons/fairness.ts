@@ -30,6 +30,15 @@ export function unfairnessOf(pair: Pair, { subject, reference: against }: PairNa
   if (other)
     return { fact: `the sides did different work: ${other.fact}`, flatters: 'either', cause: 'other_work' };
 
+  if (cell.breach)
+    return {
+      fact: `${subject} ${cell.breach}`,
+      flatters: reference.breach ? 'either' : 'cell',
+      cause: 'less_work',
+    };
+  if (reference.breach)
+    return { fact: `${against} ${reference.breach}`, flatters: 'reference', cause: 'other_work' };
+
   if (Boolean(cell.sharesMachine) !== Boolean(reference.sharesMachine)) {
     const fact = `only ${cell.sharesMachine ? subject : against} shared its machine with another side`;
     return { fact, flatters: cell.sharesMachine ? 'reference' : 'cell', cause: 'pairing' };

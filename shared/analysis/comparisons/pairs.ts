@@ -14,7 +14,7 @@ import {
   sum,
 } from '../../stats/estimate.ts';
 import type { Baseline, Side, StoredSide } from './side.ts';
-import { operationOf } from './side.ts';
+import { operationOf, stageOf } from './side.ts';
 
 export type InnerPair = CellPair<Side>;
 
@@ -102,15 +102,18 @@ export function estimateOf(pair: Pair, metric: Metric, over: Over = 'all'): Pair
   return { ...estimate, ...used, method: 'paired_trials', samples: rounds.length };
 }
 
-/** The pair as if that operation were all it ran. Undefined unless both sides have it. */
-export function operationPair(pair: Pair, name: string): Pair | undefined {
-  const cell = operationOf(pair.cell, name);
+function narrowed(pair: Pair, narrow: <Own extends Side>(side: Own) => Own | undefined): Pair | undefined {
+  const cell = narrow(pair.cell);
   if (pair.differsIn !== 'job') {
-    const reference = operationOf(pair.reference, name);
+    const reference = narrow(pair.reference);
     return cell && reference && { ...pair, cell, reference };
   }
-  const stored = pair.stored.flatMap((side) => operationOf(side, name) ?? []);
+  const stored = pair.stored.flatMap((side) => narrow(side) ?? []);
   return cell && stored[0] && { ...pair, cell, reference: stored[0], stored };
 }
 
-// What sentences call a cell. They say only as much as tells it from the job's other cells.
+/** The pair as if that operation, or that stage, were all it ran. Undefined unless both sides have it. */
+export const operationPair = (pair: Pair, name: string): Pair | undefined =>
+  narrowed(pair, (side) => operationOf(side, name));
+export const stagePair = (pair: Pair, name: string): Pair | undefined =>
+  narrowed(pair, (side) => stageOf(side, name));

@@ -1,5 +1,7 @@
 // A cell, cut down to what a comparison reads. A job keeps its baseline in this form.
 
+import { must } from '../../base/errors.ts';
+import { listed } from '../../base/text/format.ts';
 import type { Capacity } from '../../contract/job.ts';
 import type { Metric } from '../../contract/metrics.ts';
 import type { OperationTrial, PairedHeading } from '../../contract/result.ts';
@@ -11,7 +13,8 @@ import {
   type MeasuredWith,
   type TrialResult,
 } from '../../contract/result.ts';
-import type { Over } from '../../contract/threshold.ts';
+import { expectsOutage, type Over, type Threshold } from '../../contract/threshold.ts';
+import { isChosen } from '../../planning/factors.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
 import { sum } from '../../stats/estimate.ts';
 import { leastRoundTripMs } from '../cells/figures.ts';
@@ -36,6 +39,9 @@ export interface Side
   work?: WorkDone;
   /** A lone operation has no samples of its own. */
   operations?: { name: string; samples?: Sample[] | undefined }[];
+  stages?: { name: string; rate: number | null; samples: Sample[] }[] | undefined;
+  /** How its data came out wrong, if it did. */
+  breach?: string | undefined;
   measuredWith?: MeasuredWith;
   workers?: number | null;
   tableChanges?: CellResult['tableChanges'];
@@ -67,16 +73,34 @@ const DOUBTS: Record<string, string> = {
   stalled: 'a stall ran to the end of a trial',
   generator_bound: 'the load generator was saturated',
   trial_rerun: 'a trial was voided',
+  generator_limit: 'the load generator ran out of ports or descriptors',
+  action_incomplete: 'an action did not succeed',
+  failover_unseen: 'the failover did not show within the trial',
 };
 
 export const isPaused = ({ pauseMs }: Pick<Side, 'pauseMs'>): boolean => (pauseMs ?? 0) >= LONG_PAUSE_MS;
 
-export function doubtOf({ trials, warnings }: CellResult): string | null {
+/** A clause, such as "broke the invariant balances". */
+export function breachOf({ invariants = [] }: Partial<CellResult>): string | undefined {
+  const broken = invariants.filter(({ holds }) => holds === false).map(({ name }) => name);
+  return broken.length
+    ? `broke the invariant${broken.length > 1 ? 's' : ''} ${listed(broken, 3)}`
+    : undefined;
+}
+
+/** Where an outage is `expected`, its own thresholds judge it. */
+export function doubtOf(cell: CellResult, isOutageExpected = false): string | null {
+  const { trials, warnings } = cell;
+  const breach = breachOf(cell);
+  if (breach) return `it ${breach}`;
   if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
-  if (trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS))
+  if (!isOutageExpected && trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS))
     return 'connections were down for half a second or more';
   return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
+
+export const expectsOutageIn = (cell: CellHeading, thresholds: Threshold[]): boolean =>
+  expectsOutage(thresholds.filter(({ where }) => isChosen(cell, where)));
 
 function sampleOf(trial: OperationTrial & Partial<TrialResult>): Sample {
   const { repeat, events, tps, qps, latencyMs, worstInterval, blocks } = trial;
@@ -92,6 +116,11 @@ export function sideOf(cell: CellWithVariables): Side {
     samples: cell.trials.map(sampleOf),
     roundTripMs: leastRoundTripMs(cell),
     doubt: doubtOf(cell),
+    breach: breachOf(cell),
+    stages: cell.stageTrials?.map((trials, index) => {
+      const { name, rate } = must(cell.stages[index], 'a stage');
+      return { name, rate, samples: trials.map(sampleOf) };
+    }),
     work: workOf(cell),
     operations: cell.operations.map(({ name }, index) => ({
       name,
@@ -107,8 +136,16 @@ export function sideOf(cell: CellWithVariables): Side {
  * What a job's cells are compared as. A search is the rate that it found: the trial that it starts from
  * ignores the objective, and can move the other way.
  */
-export function sidesOf(cells: CellWithVariables[], search: Capacity | null | undefined): Side[] {
-  if (!search) return cells.map(sideOf);
+export function sidesOf(
+  cells: CellWithVariables[],
+  search: Capacity | null | undefined,
+  thresholds: Threshold[] = [],
+): Side[] {
+  if (!search)
+    return cells.map((cell) => ({
+      ...sideOf(cell),
+      doubt: doubtOf(cell, expectsOutageIn(cell, thresholds)),
+    }));
   return searchesOf(cells, search).map(({ from, best, isFinished }) => {
     const found = isFinished ? best : undefined;
     return {
@@ -125,6 +162,19 @@ export function operationOf<Own extends Side>(side: Own, name: string): Own | un
   const operation = side.operations?.find((some) => some.name === name);
   const samples = operation && (side.operations?.length === 1 ? side.samples : operation.samples);
   return samples && { ...side, samples, events: sum(samples.map(({ events }) => events)) };
+}
+
+/** The side as if that stage were all it ran. */
+export function stageOf<Own extends Side>(side: Own, name: string): Own | undefined {
+  const stage = side.stages?.find((some) => some.name === name);
+  return (
+    stage && {
+      ...side,
+      rate: stage.rate,
+      samples: stage.samples,
+      events: sum(stage.samples.map(({ events }) => events)),
+    }
+  );
 }
 
 export function didLess(ours: Side, theirs: Side, yields = ALL_YIELDS): Shortfall | undefined {

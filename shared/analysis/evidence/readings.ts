@@ -1,8 +1,16 @@
 // From a server's running totals to what happened in a trial, and in each of its intervals.
 
-import type { IntervalEvidence, ServerActivity, ServerCpu, ServerStatus } from '../../contract/evidence.ts';
+import { groupBy } from '../../base/group-by.ts';
+import type {
+  IntervalEvidence,
+  NodeActivity,
+  ServerActivity,
+  ServerCpu,
+  ServerStatus,
+} from '../../contract/evidence.ts';
 import { COUNTS, GAUGES } from '../../contract/evidence.ts';
 import type { Target } from '../../contract/targets/target.ts';
+import { rdsEndpointOf } from '../../planning/rds-endpoint.ts';
 import { mean, sum } from '../../stats/estimate.ts';
 
 export type StatusName = (typeof COUNTS)[number] | (typeof GAUGES)[number] | 'pagesWritten';
@@ -21,6 +29,8 @@ export interface Reading {
   endsRest?: boolean;
   status: Partial<Record<StatusName, number>> | null;
   cpu: CpuReading | null;
+  /** The change to a table that has waited longest for a metadata lock. */
+  waitingChange?: string | undefined;
 }
 
 /** What a leader has seen since it last wrote. */
@@ -29,6 +39,7 @@ export interface Observation {
   settings: Record<string, string> | null;
   missing: string[];
   readings: Reading[];
+  nodes?: NodeActivity[] | undefined;
 }
 
 const round = (value: number): number => Math.round(value * 10) / 10;
@@ -42,7 +53,7 @@ function growth(totals: (number | undefined)[]): number | null {
   return deltas.length && deltas.every((delta) => delta >= 0) ? sum(deltas) : null;
 }
 
-function statusOver(all: Reading[]): ServerStatus | null {
+export function statusOver(all: Reading[]): ServerStatus | null {
   const readings = all.filter(({ status }) => status);
   const seconds = (growth(readings.map(({ atMs }) => atMs)) ?? 0) / 1000;
   if (!seconds) return null;
@@ -175,21 +186,28 @@ export function mergeActivity(trials: (ServerActivity & { seconds: number })[]):
   };
 }
 
+/** Each server once, over several trials or parts of one. Undefined for none. */
+export function mergeNodes(nodes: NodeActivity[]): NodeActivity[] | undefined {
+  const merged = groupBy(nodes, ({ address, role }) => `${address} ${role}`).map((own) => ({
+    ...own[0],
+    status: mergeActivity(own.map(({ status }) => ({ status, cpu: null, seconds: 0 }))).status,
+  }));
+  return merged.length ? merged : undefined;
+}
+
 export interface RdsMetric {
   region: string;
   dimensions: Record<string, string>;
 }
 
-/**
- * Where CloudWatch keeps a target's CPU, which its endpoint's name tells. An RDS Proxy or a custom endpoint
- * names no instance, and a `metricsUrl` takes CloudWatch's place.
- */
+/** Where CloudWatch keeps a target's CPU. A `metricsUrl` takes CloudWatch's place. */
 export function rdsMetricOf({ host, metricsUrl }: Target): RdsMetric | undefined {
-  const [, name, kind = '', region] =
-    /^([a-z][\w-]*)\.(cluster-|cluster-ro-)?[a-z\d]+\.([a-z\d-]+)\.rds\.amazonaws\.com$/.exec(host) ?? [];
-  if (!name || !region || metricsUrl) return undefined;
-  const dimensions: RdsMetric['dimensions'] = kind
-    ? { DBClusterIdentifier: name, Role: kind === 'cluster-' ? 'WRITER' : 'READER' }
-    : { DBInstanceIdentifier: name };
+  const endpoint = rdsEndpointOf(host);
+  if (!endpoint || metricsUrl) return undefined;
+  const { name, role, region } = endpoint;
+  const dimensions: RdsMetric['dimensions'] =
+    role === 'instance'
+      ? { DBInstanceIdentifier: name }
+      : { DBClusterIdentifier: name, Role: role.toUpperCase() };
   return { region, dimensions };
 }

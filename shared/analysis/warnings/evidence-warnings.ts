@@ -24,7 +24,10 @@ const UNSTEADY_ADVICE: Record<Unsteadiness['kind'], string> = {
 
 export const EVIDENCE_RULES: Record<string, Rule> = {
   unsteady: (_, trials) => {
-    const unsteady = trials.filter(({ unsteadiness }) => unsteadiness);
+    const unsteady = trials.filter(
+      ({ unsteadiness, drill }) =>
+        unsteadiness && !drill?.stages.length && !(drill?.isExpected && drill.outages.length),
+    );
     const worst = unsteady.find(({ unsteadyKind }) => unsteadyKind === 'standstill') ?? unsteady[0];
     if (!worst) return;
     const which = trials.length > 1 ? ` of trial ${worst.repeat + 1}` : '';

@@ -7,6 +7,7 @@ import type { Warning } from '../../contract/warning.ts';
 import type { MeasuredCell, Rule, TrialRecord } from '../cells/trial-record.ts';
 import { NETWORK_SATURATED, SATURATED } from '../cells/trial-record.ts';
 import { LONG_PAUSE_MS } from '../evidence/steadiness.ts';
+import { DRILL_RULES } from './drill-warnings.ts';
 import { EVIDENCE_RULES } from './evidence-warnings.ts';
 import { PAIRING_RULES } from './pairing-warnings.ts';
 
@@ -23,6 +24,8 @@ export function commonestError(byCode: Record<string, number>, trials: TrialReco
 }
 
 export const RULES: Record<string, Rule> = {
+  ...DRILL_RULES,
+
   generator_paused: ({ generator: { longestPauseMs } }) => {
     if ((longestPauseMs ?? 0) < LONG_PAUSE_MS) return;
     return `The load generator stood still for ${formatCount(longestPauseMs ?? 0)} ms, so the figures are worse than the target is. Its machine was suspended or short of CPU or memory. Run the job again.`;
@@ -37,12 +40,12 @@ export const RULES: Record<string, Rule> = {
     const usualMs = (serviceMs ?? latencyMs).p99 ?? 0;
     const pauseMs = generator.longestPauseMs ?? 0;
     if (oldestUnfinishedMs === null || oldestUnfinishedMs - pauseMs < Math.max(500, 2 * usualMs)) return;
-    return `${plural(unfinished, 'event')} had not ended when time ran out, the oldest after ${formatCount(oldestUnfinishedMs)} ms. Look for a held lock or a frozen server.`;
+    return `${plural(unfinished, 'event')} had not ended when time ran out, the oldest after ${formatCount(oldestUnfinishedMs)} ms. Look for a held lock or a frozen server. An eventTimeout replaces a connection that has gone silent.`;
   },
 
   connection_lost: ({ reconnects }, trials) => {
     const longestMs = Math.max(...trials.map((trial) => trial.longestOutageMs));
-    if (longestMs === 0) return;
+    if (longestMs === 0 || trials.some(({ drill }) => drill?.isExpected && drill.outages.length)) return;
     return `Connections were down for up to ${formatCount(Math.ceil(longestMs))} ms, with ${plural(reconnects, 'reconnect')}. The series shows the gap; the server's log may say why.`;
   },
 

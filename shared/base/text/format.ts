@@ -10,6 +10,10 @@ export function formatFigure(value: number | null | undefined): string {
 
 export const formatPercent = (share: number): string => `${Number((share * 100).toPrecision(2))}%`;
 
+/** A measured time, such as "85 ms" or "3.14 s". */
+export const formatTime = (ms: number): string =>
+  Math.abs(ms) < 1000 ? `${formatCount(ms)} ms` : `${formatFigure(ms / 1000)} s`;
+
 export const formatUsd = (usd: number): string => `$${usd.toFixed(usd < 1 ? 3 : 2)}`;
 
 export const plural = (count: number, noun: string): string =>

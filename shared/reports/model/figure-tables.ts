@@ -139,6 +139,10 @@ export function evidenceTable(cells: Cells, medium: Medium): Table | null {
       ? [{ head: 'running threads', of: ({ server }: CellResult) => server.status?.threadsRunning }]
       : cpuColumns(medium)),
     {
+      head: isPage ? 'threads waiting for metadata locks' : 'metadata waits',
+      of: ({ server }) => server.status?.threadsWaitingForMetadataLocks || null,
+    },
+    {
       head: isPage ? 'events per dollar' : 'per dollar',
       of: ({ transactionsPerDollar }) => whole(transactionsPerDollar),
     },
@@ -147,5 +151,17 @@ export function evidenceTable(cells: Cells, medium: Medium): Table | null {
   const heading = headingColumns(cells, medium).map((column, index) =>
     index || isPage ? column : { ...column, head: 'server' },
   );
-  return tableOf([...heading, ...columns], cells);
+  // Each of several servers gets a row under their sum.
+  const rows = cells.flatMap((cell) => [
+    cell,
+    ...(cell.server.nodes ?? []).map(({ role, address, status }) => ({
+      ...cell,
+      ...{
+        target: `${role} ${address}`,
+        transactionsPerDollar: null,
+        server: { ...cell.server, status, cpu: null },
+      },
+    })),
+  ]);
+  return tableOf([...heading, ...columns], rows);
 }

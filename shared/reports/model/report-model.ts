@@ -20,7 +20,9 @@ import {
 import { loadedLines, nextSteps } from '../next-steps.ts';
 import { basisLines, outcomeTag } from './changes.ts';
 import { coverageLines, differenceStatements } from './differences.ts';
+import { drillStatements } from './drills.ts';
 import { type Section, sectionsOf } from './sections.ts';
+import { brokenInvariantLines, selfCheckStatements } from './self-checks.ts';
 import { jobFile, methodText, serverLines, serverTable } from './set-up.ts';
 import { settingLines, settingTable } from './settings.ts';
 import { droppedLines, setupTable, winnerStatements } from './setups.ts';
@@ -45,6 +47,9 @@ export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 
   acceptance: string[];
   nextSteps: string[];
   differences: Statements;
+  /** What happened during the trials, and what the workload found of itself afterwards. */
+  drill: Statements;
+  selfChecks: Statements;
   /** How much the diff compared. */
   coverage: string[];
   winners: Statements;
@@ -157,10 +162,12 @@ export function reportModel(job: JobResult, medium: Medium = 'page'): ReportMode
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
     tone: job.verdict ?? job.status,
-    notices: [...unrestoredLines(job), ...noticesOf(job), ...loadedLines(job)],
+    notices: [...brokenInvariantLines(job), ...unrestoredLines(job), ...noticesOf(job), ...loadedLines(job)],
     acceptance: acceptanceLines(job),
     nextSteps: nextSteps(job),
     differences: statements(differenceStatements(job)),
+    drill: statements(drillStatements(job)),
+    selfChecks: statements(selfCheckStatements(job, medium)),
     coverage: coverageLines(job),
     winners: statements(winnerStatements(job)),
     setups: setupTable(job),

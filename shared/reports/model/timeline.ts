@@ -1,5 +1,7 @@
 // A trial's series, cut down to what a chart can draw, in a way that keeps its dips and spikes.
+
 import { groupBy } from '../../base/group-by.ts';
+import type { Mark } from '../../contract/drill-results.ts';
 import type { SeriesPoint } from '../../contract/result.ts';
 import { statusRate } from './figure-tables.ts';
 import { tailMetricOf } from './naming.ts';
@@ -15,11 +17,13 @@ const meanOf = (read: (point: SeriesPoint) => Known) => (step: Step) => {
   return seconds ? known.reduce((sum, point) => sum + (read(point) ?? 0) * point.seconds, 0) / seconds : null;
 };
 
-/** Percentiles cannot be averaged. */
-const worstOf = (name: 'p99' | 'p95') => (step: Step) => {
-  const known = step.flatMap(({ latencyMs }) => latencyMs[name] ?? []);
+const mostOf = (read: (point: SeriesPoint) => Known | undefined) => (step: Step) => {
+  const known = step.flatMap((point) => read(point) ?? []);
   return known.length ? Math.max(...known) : null;
 };
+
+/** Percentiles cannot be averaged. */
+const worstOf = (name: 'p99' | 'p95') => mostOf(({ latencyMs }) => latencyMs[name]);
 
 const TRACKS = {
   tps: meanOf(({ tps }) => tps),
@@ -32,6 +36,8 @@ const TRACKS = {
   diskWrites: meanOf(({ server }) => statusRate(server, 'diskWrites')),
   fsyncs: meanOf(({ server }) => statusRate(server, 'fsyncs')),
   lockWaits: meanOf(({ server }) => statusRate(server, 'lockWaits')),
+  metadataLockWaits: mostOf(({ server }) => server?.threadsWaitingForMetadataLocks),
+  replicaLag: mostOf(({ replicaLagMs }) => replicaLagMs),
 } satisfies Record<string, (step: Step) => Known>;
 export type TrackName = keyof typeof TRACKS;
 
@@ -42,12 +48,28 @@ export interface Timeline {
   seconds: number[];
   /** Only those with something known. */
   tracks: Partial<Record<TrackName, Known[]>>;
+  /** Absent for none. */
+  marks?: Mark[];
 }
 
 /** About one for each pixel of a chart. */
 const MOST_STEPS_A_TRIAL = 600;
 /** Keeps a report near 2 MB, however long its job. */
 const MOST_STEPS = 24_000;
+
+/** Each point holds only its own part of a mark. */
+function marksIn(points: SeriesPoint[]): Mark[] {
+  const parts = points.flatMap(({ marks = [] }) => marks);
+  return groupBy(parts, ({ kind, name }) => `${kind} ${name}`).flatMap((alike) => {
+    const whole: Mark[] = [];
+    for (const part of alike) {
+      const last = whole.at(-1);
+      if (last?.untilMs === part.fromMs) last.untilMs = part.untilMs;
+      else whole.push({ ...part });
+    }
+    return whole;
+  });
+}
 
 export function timelinesOf(series: SeriesPoint[]): Timeline[] {
   const trials = groupBy(series, ({ cell, repeat }) => `${cell} ${repeat}`);
@@ -60,9 +82,12 @@ export function timelinesOf(series: SeriesPoint[]): Timeline[] {
     );
     const tracks = Object.entries(TRACKS).flatMap(([name, read]) => {
       const values = steps.map(read).map((value) => value && Number(value.toPrecision(4)));
-      return values.some((value) => value !== null) ? [[name, values]] : [];
+      const isIdle = name === 'metadataLockWaits' && !values.some(Boolean);
+      return values.some((value) => value !== null) && !isIdle ? [[name, values]] : [];
     });
+    const marks = marksIn(points);
     return {
+      ...(marks.length > 0 && { marks }),
       cell: points[0].cell,
       repeat: points[0].repeat,
       seconds: steps.map((step) => (step.at(-1) ?? step[0]).endSeconds),

@@ -36,7 +36,9 @@ export function viewsOf(cells: CellResult[], targets: string[]): View[] {
     );
     return parts.map((part) => ({
       name: nameBy(part[0], fixed) + (parts.length > 1 ? `, from ${nameBy(part[0], [drawn])}` : ''),
-      isUnsteady: part.some(({ warnings }) => warnings.some(({ code }) => code === 'unsteady')),
+      isUnsteady: part.some(
+        ({ warnings, outages }) => outages?.length || warnings.some(({ code }) => code === 'unsteady'),
+      ),
       isPaired: part.slice(1).every(({ id }) => part[0].pairedWith.includes(id)),
       lines: part.map((cell, index) => ({
         name: nameBy(cell, [drawn]),

@@ -194,7 +194,11 @@ describeWith(['mariadb'], 'the largest jobs', () => {
   ) {
     const { store } = services;
     const turn = await reachTrial({ ...spec, rate: 1000 });
-    const empty = new Recorder({ operations, intervalMs: 1000, hasRate: true }).totals();
+    const empty = new Recorder({
+      operations: Array(operations).fill({ readOnly: true }),
+      intervalMs: 1000,
+      hasRate: true,
+    }).totals();
     // Many operations share the events among them.
     const each = (10 * samples) / Math.ceil(operations / 20);
     const tallies = empty.operations.map((tally) => ({

@@ -4,11 +4,13 @@ import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { must } from '../../../../shared/base/errors.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
+import { GENERATOR_LIMITS } from '../../../../shared/contract/warning.ts';
 import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
 import type { Driver, Fault, Listener, Session } from '../../engine/driver.ts';
 import { BYTES_READ, BYTES_WRITTEN, HTTP_STATUS, READ } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
+import { explainNetworkError, withinTime } from '../network-errors.ts';
 import type { Access, Protocol } from '../protocol.ts';
 import { socketWriter } from '../sockets.ts';
 import { connected, openSocket, probe, readyEvent } from './http-socket.ts';
@@ -47,8 +49,12 @@ class HttpSession implements Session, ResponseSink {
     private readonly slowPaths: Set<string>,
   ) {}
 
-  async connect(): Promise<void> {
-    await connected(this.open(), this.target, this.address);
+  async connect(timeoutMs: number | undefined): Promise<void> {
+    await withinTime(this.target, timeoutMs, (onSocket) => {
+      const socket = this.open();
+      onSocket(socket);
+      return connected(socket, this.target, this.address);
+    });
     this.all.add(this);
   }
 
@@ -104,19 +110,25 @@ class HttpSession implements Session, ResponseSink {
       this.isConnected = true;
       this.transmit = socketWriter(socket, this.slowPaths);
     });
-    socket.on('error', (error) => socket === this.socket && this.broken(error.message));
+    socket.on('error', (error) => socket === this.socket && this.broken(error));
     socket.on('end', () => {
       if (socket === this.socket && !this.framer.close())
-        this.broken('The server closed the connection before its reply ended');
+        this.broken({ message: 'The server closed the connection before its reply ended' });
     });
     this.isConnected = false;
     this.socket = socket;
     return socket;
   }
 
-  private broken(message: string): void {
-    if (!this.isConnected) this.fail({ code: 'connect', message, remedy: 'reconnect' });
-    else
+  private broken(error: { message: string }): void {
+    const { message } = error;
+    if (!this.isConnected) {
+      const { code, message: why } = explainNetworkError(error, this.target);
+      this.fail({
+        ...(GENERATOR_LIMITS.includes(code) ? { code, message: why } : { code: 'connect', message }),
+        remedy: 'reconnect',
+      });
+    } else
       this.fail({
         code: !this.hasWritten && this.socket?.writableLength ? 'write' : 'read',
         message,
@@ -155,10 +167,10 @@ function createDriver(access: Access<HttpTarget>, { statements, slots }: Program
   }, everyMs);
 
   return {
-    async connect(connection, listener) {
+    async connect(connection, listener, timeoutMs) {
       const { host, port } = must(addresses[connection % addresses.length], 'a server');
       const session = new HttpSession(target, { host, port }, builders, listener, sessions, slowPaths);
-      await session.connect();
+      await session.connect(timeoutMs);
       return session;
     },
     slowPaths,

@@ -1,8 +1,10 @@
+import type { Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { must } from '../../../../shared/base/errors.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
+import { withinTime } from '../network-errors.ts';
 import type { Servers } from '../protocol.ts';
 import type { Sender } from './admin.ts';
 import {
@@ -25,16 +27,21 @@ import {
 import { withPlaceholders } from './literals.ts';
 import { PlainSession } from './plain-session.ts';
 
+type OnSocket = (socket: Socket) => void;
+
 /** The newest are kept, and killed first. Older ones have most likely ended. */
 const MAX_ABANDONED = 10_000;
+
+/** The server then refuses what reading the SQL cannot see, such as a function that writes. */
+export async function makeReadOnly(admin: Admin): Promise<void> {
+  await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
+}
 
 export async function setUpSession(admin: Admin, { session, unsetModes }: Program): Promise<void> {
   const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
   if (kept.length < admin.modes.length)
     await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
-  // The server then refuses what reading the SQL cannot see, such as a function that writes.
-  if (!admin.target.allowWrites)
-    await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
+  if (!admin.target.allowWrites) await makeReadOnly(admin);
   for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
   const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
   if (mode) admin.modes = String(mode.modes).split(',');
@@ -85,7 +92,12 @@ export function createMysqlDriver(
   const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
   const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
 
-  async function open(endpoint: Endpoint, statements: Statement[], listener: Listener): Promise<Session> {
+  async function open(
+    endpoint: Endpoint,
+    statements: Statement[],
+    listener: Listener,
+    onSocket: OnSocket,
+  ): Promise<Session> {
     let isOpen = false;
     // A socket can report its end more than once, and after it was closed on purpose.
     const gate: Listener = {
@@ -101,7 +113,14 @@ export function createMysqlDriver(
       lost: (fault) => isOpen && listener.lost(fault),
     };
     const sender: Sender = kind === 'direct' ? new DirectSession(gate, slowPaths) : new PlainSession(gate);
-    const admin = await Admin.open(endpoint, sender.connectOptions(endpoint.target.tls.mode !== 'disabled'));
+    const options = sender.connectOptions(endpoint.target.tls.mode !== 'disabled');
+    const admin = await Admin.open(endpoint, {
+      ...options,
+      onSocket(socket) {
+        options.onSocket?.(socket);
+        onSocket(socket);
+      },
+    });
     try {
       await setUpSession(admin, program);
       sender.takeOver(admin, await prepareAll(admin, statements));
@@ -126,11 +145,11 @@ export function createMysqlDriver(
     };
   }
 
-  async function connect(connection: number, listener: Listener): Promise<Session> {
+  async function connect(connection: number, listener: Listener, onSocket: OnSocket): Promise<Session> {
     const among = (endpoints: Endpoint[]): Endpoint =>
       must(endpoints[connection % endpoints.length], 'a server');
-    if (forReplica.length === 0) return open(among(shards), forPrimary, listener);
-    if (forPrimary.length === 0) return open(among(replicas), forReplica, listener);
+    if (forReplica.length === 0) return open(among(shards), forPrimary, listener, onSocket);
+    if (forPrimary.length === 0) return open(among(replicas), forReplica, listener, onSocket);
 
     // Until both are open, the loss of the first is a failure to connect.
     let isHalfLost = false;
@@ -143,8 +162,8 @@ export function createMysqlDriver(
       refused: (fault) => listener.refused(fault),
       lost: (fault) => onLost(fault),
     };
-    const primary = await open(among(shards), forPrimary, relay);
-    const replica = await open(among(replicas), forReplica, relay).catch((error) => {
+    const primary = await open(among(shards), forPrimary, relay, onSocket);
+    const replica = await open(among(replicas), forReplica, relay, onSocket).catch((error) => {
       primary.close(false);
       throw error;
     });
@@ -158,7 +177,12 @@ export function createMysqlDriver(
   }
 
   return {
-    connect: (connection, listener) => seenThrough(connect(connection, listener)),
+    connect: (connection, listener, timeoutMs) =>
+      seenThrough(
+        withinTime(must(shards[0], 'a server').target, timeoutMs, (onSocket) =>
+          connect(connection, listener, onSocket),
+        ),
+      ),
     slowPaths,
     roundTripMs: () =>
       seenThrough(

@@ -2,13 +2,14 @@ import { must } from '../../../../shared/base/errors.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import { isPinned, isPooled } from '../../../../shared/planning/pinning.ts';
 import { keywordsOf } from '../../../../shared/workloads/sql-text.ts';
+import { LONG, markLiteral } from '../../datasets/tables.ts';
 import { isUnknownDatabase } from '../network-errors.ts';
 import { endpointsOf, type Protocol, type SqlConnection, type SqlServer } from '../protocol.ts';
 import { type Admin, withAdmin } from './admin.ts';
 import type { Endpoint } from './connect.ts';
 import { readDigests } from './digests.ts';
 import { controlOf } from './mysql-control.ts';
-import { createMysqlDriver } from './mysql-driver.ts';
+import { createMysqlDriver, makeReadOnly } from './mysql-driver.ts';
 import { examinerOf } from './mysql-examiner.ts';
 import { tablesOf } from './mysql-tables.ts';
 import { checkRoom, checkStatements } from './preflight.ts';
@@ -42,6 +43,21 @@ const connectionOf = (admin: Admin): SqlConnection => ({
   settings: () => readSettings(admin),
   sessionChanges: (statements) => readSessionChanges(admin, statements),
   status: () => facts.readStatus(admin),
+  metadataLockWaits: () => facts.readMetadataLockWaits(admin),
+  async firstRow(doing, sql) {
+    await makeReadOnly(admin);
+    await admin.query(doing, 'SET sql_select_limit = 1');
+    return (await admin.query(doing, sql, LONG))[0];
+  },
+  makeReadOnly: () => makeReadOnly(admin),
+  async createHeartbeat(mark) {
+    const doing = `create table ${mark.table}`;
+    await admin.query(
+      doing,
+      `CREATE TABLE IF NOT EXISTS ${mark.table} (id INT PRIMARY KEY, beat BIGINT NOT NULL) ENGINE = InnoDB COMMENT = ${markLiteral(mark)}`,
+    );
+    await admin.query(doing, `INSERT IGNORE INTO ${mark.table} VALUES (1, 0)`);
+  },
   process: () => facts.readProcess(admin),
 });
 

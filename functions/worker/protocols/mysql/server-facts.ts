@@ -1,8 +1,10 @@
 import type { Reading, StatusName } from '../../../../shared/analysis/evidence/readings.ts';
 import { digest } from '../../../../shared/base/digest.ts';
+import { verbOf } from '../../../../shared/base/sql/code.ts';
 import type { ServerInfo, ServerLimits } from '../../../../shared/contract/targets/target.ts';
 import type { ServerFacts } from '../../../../shared/planning/shared-servers.ts';
 import type { ServerProcess } from '../../evidence/local-process.ts';
+import type { SqlConnection } from '../protocol.ts';
 import { tlsOf } from '../sockets.ts';
 import type { Admin } from './admin.ts';
 import { streamOf } from './connect.ts';
@@ -95,7 +97,7 @@ export async function readRights(admin: Admin): Promise<{ granted: string[]; mis
   return { granted: NEEDED_RIGHTS.filter(has), missing: NEEDED_RIGHTS.filter((right) => !has(right)) };
 }
 
-const STATUS: Record<StatusName, string> = {
+const STATUS: Record<Exclude<StatusName, 'threadsWaitingForMetadataLocks'>, string> = {
   cacheRequests: 'Innodb_buffer_pool_read_requests',
   cacheMisses: 'Innodb_buffer_pool_reads',
   diskReads: 'Innodb_data_reads',
@@ -117,4 +119,27 @@ export async function readStatus(admin: Admin): Promise<Reading['status']> {
     return [[name, name === 'threadsRunning' ? Math.max(value - 1, 0) : value]];
   });
   return known.length ? Object.fromEntries(known) : null;
+}
+
+const TABLE_CHANGES = ['ALTER', 'CREATE', 'DROP', 'RENAME', 'TRUNCATE', 'OPTIMIZE', 'LOCK', 'FLUSH'];
+
+/** No counter has these. An account without PROCESS sees its own threads, which are the job's. */
+export async function readMetadataLockWaits(admin: Admin): ReturnType<SqlConnection['metadataLockWaits']> {
+  const rows = await admin.tryQuery('SHOW PROCESSLIST');
+  if (!rows) return null;
+  const waiting = rows.filter(({ State }) =>
+    /^Waiting for .*(metadata lock|table flush|global read lock|backup lock)/i.test(String(State)),
+  );
+  const [change] = waiting
+    .filter(({ Info }) => TABLE_CHANGES.includes(verbOf(String(Info ?? ''))))
+    .sort((a, b) => Number(b.Time) - Number(a.Time));
+  // What follows a quote could be a password or a row's value.
+  return {
+    threads: waiting.length,
+    waitingChange:
+      change &&
+      String(change.Info)
+        .replace(/['"].*/s, '...')
+        .replace(/\s+/g, ' '),
+  };
 }

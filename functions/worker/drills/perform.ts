@@ -1,0 +1,125 @@
+// Does one action. Each kind gets ready first, and then waits for `due`, so that it begins on time.
+
+import type { Failovers } from '../../../shared/aws/failovers.ts';
+import { failed, must } from '../../../shared/base/errors.ts';
+import type { Action } from '../../../shared/contract/drills.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
+import { targetOfAction } from '../../../shared/planning/drill-admission.ts';
+import type { Plan } from '../../../shared/workloads/plan.ts';
+import { accessTo, sqlServersOf } from '../access.ts';
+import { OutOfTime, type TimeLimit } from '../datasets/tables.ts';
+import { HTTP_STATUS, type Listener, METER_COUNT } from '../engine/driver.ts';
+import { compile } from '../engine/program.ts';
+import { loadProtocol } from '../protocols/registry.ts';
+import type { TaskContext } from '../steps/task-context.ts';
+
+type Context = TaskContext<'trial'>;
+
+export interface Attempt extends TimeLimit {
+  action: Action;
+  /** The target under load. */
+  loaded: Target;
+  due(): Promise<void>;
+}
+
+function failoversOf({ failovers }: TaskContext): Failovers {
+  if (failovers) return failovers;
+  throw failed(
+    'no_failover',
+    'This service may fail over nothing. That takes the stack on AWS, with the instance under failovers in its settings. Elsewhere, use "call".',
+  );
+}
+
+/** Before any load, so that no trial is spent on an action that cannot be done. */
+export async function checkActions(context: TaskContext, loaded: Target): Promise<void> {
+  for (const action of context.plan.spec.actions ?? []) {
+    const target = targetOfAction(context.plan, action, loaded);
+    if (action.failover) await failoversOf(context).check(target.host);
+    else if (target !== loaded)
+      await (await loadProtocol(target)).check(await accessTo(context.secrets, target), context.signal);
+  }
+}
+
+/**
+ * Holds a lock on the server meanwhile. A statement that outlives the worker is left running with it, so that
+ * the next worker, given no statements, waits for its end or ends it.
+ */
+export async function runSql(context: Context, attempt: Attempt, statements: string[]): Promise<void> {
+  const { action, loaded, signal, due } = attempt;
+  const target = targetOfAction(context.plan, action, loaded);
+  const server = must((await sqlServersOf(context.secrets, target)).shards[0], 'a server');
+  await server.withConnection(signal, async (db) => {
+    if (!target.allowWrites) await db.makeReadOnly();
+    await db.withLock(`action ${action.name}`, attempt, async () => {
+      await due();
+      for (const sql of statements) await db.runStatement(sql);
+    });
+  });
+}
+
+async function post(context: Context, { action, loaded, signal, deadlineMs, due }: Attempt): Promise<void> {
+  const target = targetOfAction(context.plan, action, loaded);
+  const text = (part: string) => ({ parts: [part], names: [] });
+  const body =
+    action.body ??
+    JSON.stringify({
+      job: context.task.jobId,
+      action: action.name,
+      target: loaded.name,
+      repeat: context.step.repeat,
+    });
+  const request = {
+    method: 'POST',
+    headers: [['Content-Type', text('application/json')]] as [string, ReturnType<typeof text>][],
+    body: { ...text(body), escape: 'none' as const },
+    timeoutMs: Math.min(deadlineMs - Date.now(), Number.MAX_SAFE_INTEGER),
+  };
+  const plan: Plan = {
+    ...{ protocol: target.protocol, tables: [], prepared: false },
+    operations: [{ name: action.name, weight: 1, readOnly: false, steps: [{ sql: [], request }] }],
+  };
+  const program = compile(plan);
+  const driver = (await loadProtocol(target)).createDriver(
+    await accessTo(context.secrets, target),
+    program,
+    'direct',
+  );
+  const meters = new Float64Array(METER_COUNT);
+  let settle = (_problem?: Error): void => {};
+  const answered = new Promise<Error | undefined>((resolve) => (settle = resolve));
+  const refused: Listener['refused'] = ({ isTimeout, message }) => {
+    const status = meters[HTTP_STATUS];
+    settle(
+      isTimeout
+        ? new OutOfTime()
+        : failed(
+            'call_failed',
+            `Target ${target.name} ${status ? `answered ${status} ${message}` : `gave no answer: ${message}`}.`,
+          ),
+    );
+  };
+  // A redirect is not followed, so what it stands for was not done.
+  const replied = (): void =>
+    (meters[HTTP_STATUS] ?? 0) < 300
+      ? settle()
+      : refused({ code: '', message: 'with a redirect', remedy: 'fail' });
+  signal.addEventListener('abort', () => settle(signal.reason), { once: true });
+  try {
+    const session = await driver.connect(0, { meters, replied, refused, lost: refused });
+    const problem = await due()
+      .then(() => session.send(must(program.statements[0], 'a request'), []))
+      .then(() => answered)
+      .finally(() => session.close(false));
+    if (problem) throw problem;
+  } finally {
+    await driver.finish();
+  }
+}
+
+export async function perform(context: Context, attempt: Attempt): Promise<void> {
+  const { action, loaded, due } = attempt;
+  if (action.sql) return runSql(context, attempt, action.sql);
+  if (action.call) return post(context, attempt);
+  await due();
+  await failoversOf(context).begin(targetOfAction(context.plan, action, loaded).host);
+}

@@ -1,0 +1,91 @@
+// What the leader asks a target once the load has ended: its invariants, and its ledger.
+
+import pRetry from 'p-retry';
+import type { AfterTrial } from '../../../shared/analysis/drills/drill-record.ts';
+import { messageOf, toFailure } from '../../../shared/base/errors.ts';
+import { excerpt } from '../../../shared/base/text/format.ts';
+import type { InvariantResult } from '../../../shared/contract/self-checks.ts';
+import { overtimeMs } from '../../../shared/planning/fleet.ts';
+import { type Cell, sidesWith } from '../../../shared/planning/job-plan.ts';
+import { LEDGER } from '../../../shared/workloads/ledger.ts';
+import type { Invariant } from '../../../shared/workloads/plan.ts';
+import { sqlServersOf } from '../access.ts';
+import { checkLedger } from '../drills/ledger-check.ts';
+import type { SqlConnection } from '../protocols/protocol.ts';
+import type { TaskContext } from './task-context.ts';
+
+type Context = TaskContext<'trial'>;
+
+/** How long a server that is away after a drill is waited for. */
+const PATIENCE_MS = 15_000;
+const AWAY = ['unreachable', 'connection_lost', 'login_refused', 'too_many_connections'];
+
+export const hasChecks = ({ variant }: Cell): boolean =>
+  variant.use === LEDGER || Boolean(variant.plan.invariants?.length);
+
+/** `limit` fires when the worker's life has no more room. */
+async function checkSide(
+  context: Context,
+  cell: Cell,
+  side: number,
+  limit: AbortSignal,
+): Promise<AfterTrial> {
+  const { shards } = await sqlServersOf(context.secrets, cell.target);
+  const signal = AbortSignal.any([context.signal, limit]);
+  let patienceMs = PATIENCE_MS;
+  const onShards = async <Found>(
+    ask: (db: SqlConnection) => Promise<Found>,
+  ): Promise<Found[] | { problem: string }> => {
+    const isAway = ({ error }: { error: unknown }): boolean => AWAY.includes(toFailure(error).code);
+    const patiently = {
+      retries: Infinity,
+      factor: 1,
+      minTimeout: 250,
+      maxRetryTime: patienceMs,
+      shouldRetry: isAway,
+      signal,
+    };
+    try {
+      return await Promise.all(
+        shards.map((shard) => pRetry(() => shard.withConnection(signal, ask), patiently)),
+      );
+    } catch (error) {
+      context.signal.throwIfAborted();
+      if (isAway({ error })) patienceMs = 0;
+      return {
+        problem: limit.aborted ? 'It took longer than a worker lives.' : excerpt(messageOf(error), 300),
+      };
+    }
+  };
+
+  const check = async ({ name, sql }: Invariant): Promise<InvariantResult> => {
+    const found = await onShards((db) => db.firstRow(`check the invariant ${name}`, sql));
+    if ('problem' in found) return { name, holds: null, message: found.problem };
+    const row = found.find(Boolean);
+    if (!row) return { name, holds: true, message: null };
+    // Sampled values are real data, which no stored message may quote.
+    const values = cell.variant.plan.hasSamples
+      ? []
+      : Object.entries(row).map(([column, value]) => `${column} = ${value}`);
+    return {
+      name,
+      holds: false,
+      message: `Its query found a row${values.length ? `: ${excerpt(values.join(', '), 200)}` : ''}.`,
+    };
+  };
+  const invariants: InvariantResult[] = [];
+  for (const invariant of cell.variant.plan.invariants ?? []) invariants.push(await check(invariant));
+  const ledger = cell.variant.use === LEDGER ? await checkLedger(context, cell, side, onShards) : undefined;
+  return { invariants, ledger };
+}
+
+export function checkAfterTrial(context: Context): Promise<AfterTrial[]> {
+  const leftMs = context.deadlineMs + overtimeMs(context.plan.host) - Date.now();
+  const limit =
+    leftMs < Infinity ? AbortSignal.timeout(Math.max(Math.round(leftMs), 0)) : new AbortController().signal;
+  return Promise.all(
+    sidesWith(context.plan, context.step.cell).map((cell, side) =>
+      hasChecks(cell) ? checkSide(context, cell, side, limit) : {},
+    ),
+  );
+}

@@ -1,0 +1,152 @@
+// Holds what happened in a cell's trials against its limits. A figure that is only a lower bound can fail, and never pass.
+
+import { formatCount, formatTime, plural } from '../../base/text/format.ts';
+import type { Affected, Outage, Recovery, StageResult } from '../../contract/drill-results.ts';
+import type { Check } from '../../contract/findings.ts';
+import type { DrillFigure } from '../../contract/metrics.ts';
+import type { CellResult } from '../../contract/result.ts';
+import { type Condition, satisfies } from '../../contract/threshold.ts';
+import { OUTAGE_NAMES } from '../drills/marks.ts';
+import { SHORTEST_OUTAGE_MS } from '../drills/outages.ts';
+import { worstRecovery } from '../drills/recovery.ts';
+import type { Finding } from './absolute-check.ts';
+
+interface Seen {
+  observed: number | null;
+  fact: string;
+  /** What it is at least, where `observed` is null. */
+  leastMs?: number;
+  /** Completes "It cannot pass, because ...". */
+  doubt?: string | false | undefined;
+  /** It fails whatever its figure. */
+  isBroken?: boolean;
+}
+
+const overlaps = ({ startMs, durationMs }: Outage, stage: StageResult | undefined): boolean =>
+  !stage || (startMs < stage.startMs + stage.durationMs && startMs + durationMs > stage.startMs);
+
+/** An outage of writes is an outage, and one of everything is one of writes. */
+function outageIn(
+  cell: CellResult,
+  stage: StageResult | undefined,
+  affected: Affected,
+  condition: Condition,
+): Seen {
+  const gapMs = cell.longestGapMs?.[affected] ?? null;
+  if (gapMs === null) return { observed: null, fact: 'Outages were not measured.' };
+  const own = cell.outages.filter(
+    (outage) => overlaps(outage, stage) && (affected === 'all' || ['all', affected].includes(outage.affects)),
+  );
+  const observed = Math.max(0, ...own.map(({ durationMs }) => durationMs));
+  const longestMs = Math.max(0, ...cell.outages.map(({ durationMs }) => durationMs));
+  const name = OUTAGE_NAMES[affected];
+  return {
+    observed,
+    fact: observed ? `The longest ${name} lasted ${formatTime(observed)}.` : `There was no ${name}.`,
+    doubt: own.some(({ isWhole }) => !isWhole)
+      ? 'an outage reached the start or the end of a trial, so its length is unknown'
+      : gapMs > (stage ? longestMs : observed) &&
+        gapMs > Math.max(condition.limit, SHORTEST_OUTAGE_MS) &&
+        `nothing succeeded for ${formatTime(gapMs)}, which a light load or a pause of the generator could also explain. Send more events`,
+  };
+}
+
+function recoveryIn(cell: CellResult, stage: StageResult | undefined, condition: Condition): Seen {
+  const all: Recovery[] = [
+    ...cell.outages.filter((outage) => overlaps(outage, stage)),
+    ...(stage ? [stage] : cell.stages),
+  ];
+  const { recoveryMs, unrecoveredMs } = worstRecovery(all);
+  if (unrecoveredMs !== null)
+    return {
+      observed: null,
+      leastMs: unrecoveredMs,
+      fact: `It had not recovered after ${formatTime(unrecoveredMs)}, which is as far as the trial shows.`,
+    };
+  const fact =
+    recoveryMs === null
+      ? 'There was no outage or spike to recover from.'
+      : `The slowest recovery took ${formatTime(recoveryMs)}.`;
+  return { ...outageIn(cell, stage, 'all', condition), observed: recoveryMs ?? 0, fact };
+}
+
+function lostWritesIn({ ledger }: CellResult): Seen {
+  if (!ledger || ledger.lost === null)
+    return { observed: null, fact: `The ledger could not be checked. ${ledger?.problem ?? ''}`.trim() };
+  return {
+    observed: ledger.lost,
+    fact: `Of ${plural(ledger.acknowledged, 'acknowledged write')}, ${formatCount(ledger.lost)} ${ledger.lost === 1 ? 'was' : 'were'} lost.`,
+    doubt: ledger.problem !== null && 'the ledger of a trial could not be checked',
+  };
+}
+
+function lagIn({ replicaLagMs, warnings }: CellResult): Seen {
+  const observed = replicaLagMs?.max ?? null;
+  if (warnings.some(({ code }) => code === 'replica_stopped'))
+    return { observed, fact: 'A replica had stopped.', isBroken: true };
+  return {
+    observed,
+    fact:
+      observed === null
+        ? 'The lag could not be measured.'
+        : `A replica was up to ${formatTime(observed)} behind.`,
+  };
+}
+
+export function drillFinding(
+  figure: DrillFigure,
+  cell: CellResult,
+  stage: StageResult | undefined,
+  condition: Condition,
+): Finding & Pick<Check, 'observed'> {
+  const look: Record<DrillFigure, () => Seen> = {
+    outage: () => outageIn(cell, stage, 'all', condition),
+    writeOutage: () => outageIn(cell, stage, 'writes', condition),
+    readOutage: () => outageIn(cell, stage, 'reads', condition),
+    recovery: () => recoveryIn(cell, stage, condition),
+    lostWrites: () => lostWritesIn(cell),
+    replicaLag: () => lagIn(cell),
+  };
+  const { observed, fact, leastMs, doubt, isBroken } = look[figure]();
+  const least = observed ?? leastMs ?? 0;
+  if (isBroken) return { observed, outcome: 'fail', reason: fact };
+  if (satisfies(least, condition))
+    return doubt
+      ? { observed, outcome: 'inconclusive', reason: `${fact} It cannot pass, because ${doubt}.` }
+      : { observed, outcome: observed === null ? 'inconclusive' : 'pass', reason: fact };
+  const pauseMs =
+    figure === 'lostWrites' || figure === 'replicaLag' ? 0 : (cell.generator.longestPauseMs ?? 0);
+  return pauseMs && satisfies(Math.max(least - pauseMs, 1), condition)
+    ? {
+        observed,
+        outcome: 'inconclusive',
+        reason: `${fact} That is no verdict, because the load generator paused for ${formatTime(pauseMs)}.`,
+      }
+    : { observed, outcome: 'fail', reason: fact };
+}
+
+/** Data that came out wrong fails a gate, whatever that is on. */
+export const invariantChecks = (cells: CellResult[]): { check: Check; wants: string[] }[] =>
+  cells.flatMap(({ id, invariants }) =>
+    invariants
+      .filter(({ holds }) => !holds)
+      .map(({ name, holds, message }) => ({
+        check: {
+          ...{
+            check: `invariant ${name}`,
+            cell: id,
+            operation: null,
+            over: 'all',
+            observed: null,
+            ratio: null,
+            bounds: null,
+          },
+          ...{
+            outcome: holds === null ? 'inconclusive' : 'fail',
+            reason: message ?? '',
+            repeatsNeeded: null,
+          },
+        } as const,
+        wants: [],
+      })),
+  );

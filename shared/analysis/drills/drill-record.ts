@@ -1,0 +1,132 @@
+// What happened in one trial, and then in all of a cell's.
+
+import { must } from '../../base/errors.ts';
+import type { DrillResults, Ledger, Outage, Recovery } from '../../contract/drill-results.ts';
+import type { InvariantResult } from '../../contract/self-checks.ts';
+import type { TimedStage } from '../../planning/load-shape.ts';
+import { sum } from '../../stats/estimate.ts';
+import { mergeLatencies, type PackedLatency } from '../../stats/latency.ts';
+import { mergeTallies, type SliceTotals, type StageTally } from '../../stats/tally.ts';
+import type { SeriesMerger } from '../cells/series.ts';
+import type { Reading } from '../evidence/readings.ts';
+import { type ActionRecord, actionBehind, causeOf, periodsAround, settled } from './actions.ts';
+import { mergeLedgers } from './ledger.ts';
+import { endOf, findOutages, type TrialSoFar } from './outages.ts';
+import { stageRecoveries, withRecoveries } from './recovery.ts';
+
+/** The longest are kept. */
+const MOST_OUTAGES = 50;
+
+/** What the leader found on the target once the load had ended. */
+export interface AfterTrial {
+  ledger?: Ledger | undefined;
+  invariants?: InvariantResult[] | undefined;
+}
+
+export interface ReplicaLag {
+  latency: PackedLatency | null;
+  /** The most in each interval, by its index. */
+  byInterval: Record<number, number>;
+  /** The addresses of those that had applied nothing for some time when the trial ended. */
+  stopped: string[];
+  /** Why it was not measured, as a sentence. */
+  missing?: string | undefined;
+}
+
+export interface DrillRecord extends AfterTrial, Pick<DrillResults, 'actions' | 'outages' | 'longestGapMs'> {
+  stages: (TimedStage & StageTally & Recovery)[];
+  logins: PackedLatency | null;
+  lag: Omit<ReplicaLag, 'byInterval'> | undefined;
+  /** The job gates on an outage, or acts on the target, so one is no surprise. */
+  isExpected: boolean;
+}
+
+export const mergeStageTallies = (tallies: StageTally[]): StageTally => ({
+  ...mergeTallies(tallies),
+  arrivals: sum(tallies.map(({ arrivals }) => arrivals)),
+});
+
+export interface DrillParts extends AfterTrial {
+  trial: TrialSoFar;
+  repeat: number;
+  series: SeriesMerger;
+  slices: SliceTotals[];
+  actions: ActionRecord[];
+  readings: Reading[];
+  lags: ReplicaLag[];
+  isExpected: boolean;
+}
+
+export function drillRecordOf({
+  trial,
+  repeat,
+  series,
+  slices,
+  actions,
+  readings,
+  lags,
+  ...rest
+}: DrillParts): DrillRecord {
+  const found = trial.times.isKnown ? findOutages(trial) : { outages: [], longestGapMs: null };
+  const longest = found.outages.toSorted((a, b) => b.durationMs - a.durationMs).slice(0, MOST_OUTAGES);
+  const outages = withRecoveries(
+    trial,
+    longest.sort((a, b) => a.startMs - b.startMs),
+  ).map(
+    (outage): Outage => ({
+      repeat,
+      ...outage,
+      action: actionBehind(actions, outage)?.name ?? null,
+      cause: causeOf(outage, readings),
+    }),
+  );
+  const recoveries = stageRecoveries(trial);
+  return {
+    ...rest,
+    outages,
+    longestGapMs: found.longestGapMs,
+    actions: actions.map(settled).map((action) => ({
+      ...action,
+      ...periodsAround(
+        action,
+        actions,
+        outages.filter((outage) => outage.action === action.name),
+        series,
+        endOf(trial),
+      ),
+    })),
+    stages: (slices[0]?.stages ?? []).map((_, index) => ({
+      ...must(trial.shape[index], 'a stage'),
+      ...mergeStageTallies(slices.map(({ stages }) => must(stages?.[index], 'the same stages everywhere'))),
+      ...must(recoveries[index], 'a recovery'),
+    })),
+    logins: mergeLatencies(slices.map(({ logins = null }) => logins)).pack(),
+    lag: lags.length
+      ? {
+          latency: mergeLatencies(lags.map(({ latency }) => latency)).pack(),
+          stopped: lags.at(-1)?.stopped ?? [],
+        }
+      : undefined,
+  };
+}
+
+function summaryOf(parts: (PackedLatency | null | undefined)[]): DrillResults['connectMs'] {
+  const merged = mergeLatencies(parts.map((part) => part ?? null));
+  return merged.count ? merged.summary() : null;
+}
+
+export function drillResultsOf(records: DrillRecord[]): Omit<DrillResults, 'stages'> {
+  const gaps = records.flatMap(({ longestGapMs }) => longestGapMs ?? []);
+  const longest = (affected: 'all' | 'writes' | 'reads'): number | null =>
+    gaps[0]?.[affected] === null ? null : Math.max(...gaps.map((gap) => gap[affected] ?? 0));
+  return {
+    actions: records.flatMap(({ actions }) => actions),
+    outages: records.flatMap(({ outages }) => outages),
+    longestGapMs: gaps.length
+      ? { all: longest('all'), writes: longest('writes'), reads: longest('reads') }
+      : null,
+    ledger: mergeLedgers(records.flatMap(({ ledger }) => ledger ?? [])),
+    replicaLagMs: summaryOf(records.map(({ lag }) => lag?.latency)),
+    connectMs: summaryOf(records.map(({ logins }) => logins)),
+  };
+}

@@ -1,0 +1,208 @@
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, it, onTestFinished } from 'vitest';
+import { parse } from 'yaml';
+import { startFaultProxy } from '../support/fault-proxy.ts';
+import { useHttpServers } from '../support/http-server.ts';
+import { describeWith } from '../support/needs.ts';
+import { useReplicated } from '../support/replicated.ts';
+import { useService } from '../support/service.ts';
+
+const example = parse(readFileSync('examples/drills/failover.yaml', 'utf8'));
+
+describeWith(['mariadb'], 'a failover, behind a switch', () => {
+  const { primary, replica, applied, account } = useReplicated();
+  const api = useService();
+  const serve = useHttpServers();
+
+  /** The example, shortened. `onCall` is what the chaos target does before it answers. */
+  async function rehearse(
+    url: string,
+    onCall: () => Promise<void>,
+    more = {},
+    watch = async (_id: string) => {},
+  ) {
+    const chaos = await serve(async (_, response) => response.end(await onCall()));
+    await api.ok('PUT', '/targets/chaos', { url: `${chaos.url}/plug` });
+    const actions = [{ ...example.actions[0], at: '1s' }];
+    const { id } = await api.submit({
+      ...example,
+      targets: [await api.target(url)],
+      workers: 2,
+      rate: 300,
+      duration: 8,
+      actions,
+      ...more,
+    });
+    await watch(id);
+    const job = await api.finished(id);
+    expect(job.error).toBeNull();
+    expect(chaos.requests).toMatchObject([
+      { method: 'POST', url: '/plug', body: expect.stringContaining(id) },
+    ]);
+    return {
+      job,
+      cell: job.cells[0],
+      outcomes: Object.fromEntries(job.checks.map((one) => [one.check.split(' ')[0], one.outcome])),
+    };
+  }
+
+  async function behindSwitch() {
+    const [db, proxy] = [await account(), await startFaultProxy(primary.port)];
+    onTestFinished(proxy.close);
+    const rows = async (server) =>
+      Number((await server.sql(`SELECT COUNT(*) n FROM ${db.name}.ledger`))[0].n);
+    return { ...db, proxy, rows, url: proxy.reroute(db.url) };
+  }
+
+  it('counts exactly the writes that a replica never got, and times the outage as the servers saw it', async () => {
+    const { name, url, proxy, rows } = await behindSwitch();
+    const clock = { cutMs: 0, backMs: 0, missing: 0, heldMs: 0 };
+    let seen = '';
+    const { job, cell, outcomes } = await rehearse(
+      url,
+      async () => {
+        await replica.sql('STOP SLAVE IO_THREAD');
+        clock.heldMs = Date.now();
+        await sleep(700);
+        // Every write is now either acknowledged or refused, so the two servers' rows differ by the loss alone.
+        await primary.sql('SET GLOBAL read_only = 1');
+        clock.cutMs = Date.now();
+        await applied();
+        clock.missing = (await rows(primary)) - (await rows(replica));
+        for (const untilMs = Date.now() + 4000; !seen && Date.now() < untilMs; ) await sleep(50);
+        proxy.faults.targetPort = replica.port;
+        clock.backMs = Date.now();
+      },
+      { duration: 9, reportInterval: '200ms' },
+      async (id) => {
+        seen = (await api.until(id, ({ progress }) => progress.notAnsweringMs)).progress.message;
+      },
+    );
+    await primary.sql('SET GLOBAL read_only = 0');
+    const startMs = Date.parse(cell.trials[0].startedAt);
+
+    expect(seen).toMatch(/is not answering/);
+    expect(clock.missing).toBeGreaterThan(50);
+    expect(cell.ledger).toMatchObject({
+      lost: clock.missing,
+      uncertain: 0,
+      acknowledged: (await rows(replica)) + clock.missing,
+    });
+    const [period] = cell.ledger.periods;
+    expect(period.kind).toBe('lost');
+    expect(startMs + period.fromMs).toBeLessThan(clock.heldMs + 50);
+    expect(startMs + period.untilMs).toBeGreaterThan(clock.heldMs);
+
+    const outage = cell.outages.toSorted((a, b) => b.durationMs - a.durationMs)[0];
+    // A busy machine can only make an outage begin sooner and end later than the switch did.
+    expect(startMs + outage.startMs).toBeLessThan(clock.cutMs + 100);
+    expect(startMs + outage.startMs + outage.durationMs).toBeGreaterThan(clock.backMs - 5);
+    const [{ first }] = await replica.sql(
+      `SELECT MIN(written_ms) first FROM ${name}.ledger WHERE written_ms > ?`,
+      [clock.cutMs - startMs],
+    );
+    const slackMs = 100 + cell.serviceMs.max + cell.generator.longestPauseMs;
+    expect(Math.abs(outage.startMs + outage.durationMs - Number(first))).toBeLessThan(slackMs);
+    expect(Math.abs(outage.durationMs - (clock.backMs - clock.cutMs))).toBeLessThan(
+      2 * slackMs + cell.connectMs.max,
+    );
+    expect(outage).toMatchObject({ affects: 'all', action: 'pull-plug', isWhole: true });
+    expect(outcomes).toMatchObject({ outage: 'pass', lostWrites: 'fail' });
+    expect(job.verdict).toBe('fail');
+    expect((await api.call('GET', `/jobs/${job.id}/report?format=markdown`)).text).toMatch(
+      /acknowledged writes were lost, written between/,
+    );
+    expect((await api.series(job.id)).flatMap(({ marks = [] }) => marks.map((mark) => mark.name))).toEqual(
+      expect.arrayContaining(['pull-plug', 'outage']),
+    );
+    // The two have gone separate ways, and the replica is to follow again.
+    await replica.sql(`DELETE FROM ${name}.ledger`);
+  });
+
+  it('passes with semi-synchronous replication, when the primary just falls silent', async () => {
+    await replica.sql('SET GLOBAL rpl_semi_sync_slave_enabled = 1');
+    const { url, proxy } = await behindSwitch();
+    await primary.sql(
+      "SET GLOBAL rpl_semi_sync_master_enabled = 1, GLOBAL rpl_semi_sync_master_timeout = 600000, GLOBAL rpl_semi_sync_master_wait_point = 'AFTER_SYNC'",
+    );
+    onTestFinished(() => primary.sql('SET GLOBAL rpl_semi_sync_master_enabled = 0'));
+    const { job, cell } = await rehearse(
+      url,
+      async () => {
+        const silenced = proxy.silenceOpen();
+        proxy.faults.isSilent = true;
+        await sleep(300);
+        await applied();
+        Object.assign(proxy.faults, { isSilent: false, targetPort: replica.port });
+        expect(silenced).toBeGreaterThanOrEqual(8);
+      },
+      { eventTimeout: '1s', rate: 100 },
+    );
+    expect(cell.ledger).toMatchObject({ lost: 0, uncertain: expect.toSatisfy((count) => count >= 8) });
+    expect(cell.errors.byCode.timeout).toBeGreaterThanOrEqual(8);
+    expect(cell.outages[0].recoveryMs).toBeGreaterThanOrEqual(cell.outages[0].durationMs);
+    expect(job.checks.filter(({ outcome }) => outcome !== 'pass')).toEqual([]);
+    expect(job.verdict).toBe('pass');
+  });
+
+  it('measures the lag of a replica, gives each server its counters, and fails one that has stopped', async () => {
+    const { url, replicaUrl } = await account();
+    const job = {
+      targets: [await api.target(url, { replicas: [replicaUrl] })],
+      workloads: { use: 'ledger', with: { readPercent: 50 } },
+      rate: 100,
+      duration: 3,
+    };
+    const asAdmin = await api.target(`mysql://admin:${replica.password}@127.0.0.1:${replica.port}/mysql`);
+    const held = await api.measure({
+      ...job,
+      thresholds: 'replicaLag < 30s',
+      actions: {
+        at: 0.5,
+        target: asAdmin,
+        sql: ['STOP SLAVE SQL_THREAD', 'DO SLEEP(1)', 'START SLAVE SQL_THREAD'],
+      },
+    });
+    const [{ replicaLagMs, server, actions }] = held.cells;
+    expect(held.verdict).toBe('pass');
+    expect(replicaLagMs.max).toBeGreaterThan(500);
+    expect(replicaLagMs.min).toBeLessThan(replicaLagMs.max / 2);
+    expect(actions[0].durationMs).toBeGreaterThanOrEqual(1000);
+    expect(server.nodes.map(({ role }) => role)).toEqual(['shard', 'replica']);
+    expect(server.status.cacheRequests).toBe(
+      server.nodes[0].status.cacheRequests + server.nodes[1].status.cacheRequests,
+    );
+
+    const stopped = await api.measure({
+      ...job,
+      duration: 1,
+      thresholds: 'replicaLag < 30s',
+      actions: { at: 0.5, target: asAdmin, sql: 'STOP SLAVE SQL_THREAD' },
+    });
+    expect(stopped.verdict).toBe('fail');
+    expect(stopped.cells[0].warnings).toContainEqual({
+      code: 'replica_stopped',
+      message: expect.stringContaining(`127.0.0.1:${replica.port}`),
+    });
+  });
+
+  it('loses nothing in the crash of one durable server, and passes', async () => {
+    const { url } = await primary.account();
+    let restarted = Promise.resolve();
+    const crash = async () => {
+      await primary.kill();
+      restarted = primary.start();
+    };
+    const { job, cell } = await rehearse(url, crash, {
+      duration: 3,
+      rate: null,
+      thresholds: 'lostWrites == 0',
+    });
+    await restarted;
+    expect(cell.outages.length).toBeGreaterThan(0);
+    expect(cell.ledger).toMatchObject({ lost: 0, problem: null });
+    expect(cell.ledger.uncertain).toBeGreaterThan(0);
+    expect(job.checks[0]).toMatchObject({ observed: 0, outcome: 'pass' });
+  });
+});
