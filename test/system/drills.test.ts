@@ -12,7 +12,7 @@ const example = (name: string) => parse(readFileSync(`examples/drills/${name}.ya
 
 describeWith(['mariadb', 'openssl'], 'a drill', () => {
   const folder = useFolder();
-  let certificates;
+  let certificates = {};
   const database = useDatabase('mariadb', async () => {
     certificates = await makeCertificates(folder, program('openssl'));
     return certificates.serverSettings;
