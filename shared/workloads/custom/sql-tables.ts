@@ -37,10 +37,26 @@ const undoInput = closed({
   if (!changed !== !set || !(added ?? set)) refuse(context, 'needs "added", or both "changed" and "set".');
 });
 
+/** Its statements, without the SET and DROP lines that a dump puts around a table. */
+function beyondDumpLines(written: string): string[] {
+  const code = codeOf(written);
+  const starts = code.filter(
+    ({ key }, at) => (at === 0 || keyAt(code, at - 1) === ';') && !['SET', 'DROP', ';'].includes(key),
+  );
+  return starts.map(({ start }) =>
+    written.slice(start, code.find((end) => end.key === ';' && end.start > start)?.start),
+  );
+}
+
+const createInput = text(100_000).refine(
+  (written) => !written.includes(';') || beyondDumpLines(written).length < 2,
+  'holds more than one statement. Give indexes and triggers under their own keys.',
+);
+
 const identifier = z.string().regex(/^[A-Za-z_]\w{0,63}$/, 'must be letters, digits and underscores.');
 
 const tableInput = closed({
-  create: text(100_000),
+  create: createInput,
   per: text(64).optional(),
   rows: either(whole(0, MAX_TABLE_ROWS), rowRange).default(0),
   vars: z.record(variableName, columnInput).optional(),
@@ -53,24 +69,9 @@ const tableInput = closed({
 export const tablesInput = z.record(identifier, tableInput);
 type Inputs = z.output<typeof tablesInput>;
 
-/** Without the SET and DROP lines that a dump puts around a table. */
-function onlyCreate(name: string, written: string): string {
-  const code = codeOf(written);
-  const starts = code
-    .filter((_, at) => at === 0 || keyAt(code, at - 1) === ';')
-    .filter(({ key }) => key !== ';');
-  const [create, another] = starts.filter(({ key }) => key !== 'SET' && key !== 'DROP');
-  if (another)
-    placeOfTable(name)
-      .at('create')
-      .refuse('has more than one statement under create. Give indexes and triggers under their own keys.');
-  const end = code.find(({ key, start }) => key === ';' && start > (create?.start ?? 0));
-  return written.slice(create === code[0] ? 0 : create?.start, end?.start);
-}
-
 /** The mark goes into this statement, so it must make exactly this table, in this database, and anew. */
 function checkedCreate(name: string, create: string): string {
-  const sql = onlyCreate(name, create);
+  const [sql = ''] = create.includes(';') ? beyondDumpLines(create) : [create];
   const place = placeOfTable(name).at('create');
   const { head, tail, listStart } = readCreateTable(sql);
   const words = head
