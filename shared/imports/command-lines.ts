@@ -1,4 +1,5 @@
 // The one reader of command lines: those that are pasted after `dbswarm`, and those that stand in a log.
+import { invalid } from '../base/errors.ts';
 import { parse } from 'shell-quote';
 
 export interface Program {
@@ -51,7 +52,7 @@ function commandsOf(line: string): string[][] {
 function argumentsOf(words: string[], { name, script }: Program): string[] | undefined {
   const placeOf = (pattern: string): number => {
     const form = new RegExp(`^(?:${pattern})(?:\\.exe)?$`);
-    return words.findIndex((word) => !word.startsWith('-') && form.test(baseName(word)));
+    return words.findIndex((word) => !/^-|:\/\//.test(word) && form.test(baseName(word)));
   };
   if (placeOf(name) >= 0) return words.slice(placeOf(name) + 1);
   return script && placeOf(script) >= 0 ? words.slice(placeOf(script)) : undefined;
@@ -61,6 +62,8 @@ function argumentsOf(words: string[], { name, script }: Program): string[] | und
 export function pastedArguments(args: string[], program: Program): string[] {
   const [only = ''] = args;
   const words = tidied(args.length === 1 && /\S\s+\S/.test(only) ? (commandsOf(only)[0] ?? []) : args);
+  if (words.some((word) => word.includes(UNKNOWN)))
+    throw invalid('The line has a variable or a placeholder. Paste it without quotes, so that your shell fills that in.');
   // After the first flag, the program's name would be some flag's value.
   const flagsAt = words.findIndex((word) => word.startsWith('-'));
   const lead = flagsAt < 0 ? words : words.slice(0, flagsAt);

@@ -1,6 +1,9 @@
 // Cuts a log into the stretches that runs printed, and finds the command of each.
 import { isDeepStrictEqual } from 'node:util';
 
+/** Each later run is held against them all. */
+const MOST_LOOPS = 20;
+
 export interface Stretch<Command> {
   /** Where it begins, from 1. */
   line: number;
@@ -29,7 +32,7 @@ export function stretchesOf<Command extends { isLoop: boolean }>(
     if (read && (!read.goesOn || waiting.length)) {
       const before = waiting.length
         ? waiting
-        : (stretches.at(-1)?.before.filter(({ isLoop }) => isLoop) ?? []);
+        : (stretches.at(-1)?.before.filter(({ isLoop }) => isLoop).slice(-MOST_LOOPS) ?? []);
       waiting = [];
       stretches.push({ line: index + 1, lines: [], before, after: waiting });
     }

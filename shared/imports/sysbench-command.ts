@@ -6,7 +6,7 @@ import { defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { baseName, UNKNOWN } from './command-lines.ts';
 import type { GivenFlag } from './flags.ts';
 import { withoutSecret } from './logged-run.ts';
-import { flagNameIn, isWord, splitArguments } from './sysbench-flags.ts';
+import { flagNameIn, isWord, SYSBENCH_FLAGS, splitArguments } from './sysbench-flags.ts';
 import {
   flagsFor,
   type Script,
@@ -64,9 +64,10 @@ function otherFlagsOf(script: Script | undefined, flags: SysbenchFlags): string 
     .join(' ');
 }
 
+/** As the mysql client takes it, or after a space too many. */
 const mayBePassword = (arg: string, before = ''): boolean =>
   /^-p[^=]*$/.test(arg) ||
-  (/-password=$/.test(before) && !isWord(arg) && !flagNameIn(arg)?.includes('-') && !/^--\w+=/.test(arg));
+  (before.endsWith('-password=') && !isWord(arg) && !SYSBENCH_FLAGS.has(flagNameIn(arg) ?? ''));
 
 /** Undefined for anything but a `run`. */
 export function parseSysbenchCommand(typedArgs: string[]): SysbenchCommand | undefined {

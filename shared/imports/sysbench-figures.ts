@@ -15,7 +15,7 @@ const QUERY_RATES = pattern('r/w/o: #/#/#');
 const INTERVAL_TAIL = pattern('\\(ms,#%\\): #');
 const OLD_INTERVAL_TAIL = pattern('response time: #ms \\(#%\\)');
 const PERCENTILE = pattern('#(?:th|st|nd|rd)? percentile: #(ms|s\\b)?');
-/** The least, the mean, the most, the sum, and as many percentiles as any build prints. */
+/** The least, the mean, the most, and as many percentiles as any build prints. */
 const LATENCY_LINES = 10;
 
 const everyMatch = (text: string, form: RegExp): string[][] =>
@@ -26,7 +26,7 @@ function under(lines: string[], heading: RegExp, most: number): string {
   const filled = lines.filter((line) => /[a-z]{3}/i.test(line));
   const at = filled.findIndex((line) => heading.test(line));
   const next = at < 0 ? [] : filled.slice(at + 1, at + 1 + most);
-  const end = next.findIndex((line) => /fairness/i.test(line));
+  const end = next.findIndex((line) => /\bsum:|fairness/i.test(line));
   return [filled[at] ?? '', ...(end < 0 ? next : next.slice(0, end))].join('\n');
 }
 
@@ -39,11 +39,8 @@ function latencyOf(lines: string[]): LatencyMs {
     const [, value, unit] = pattern(`\\b${name}: #(ms|s\\b)?`).exec(text) ?? [];
     return toMs(value, unit) || null;
   };
-  // Prose may follow a summary that was cut short, so its lines end at the first that has no figure.
-  const rows = text.split('\n').slice(1);
-  const end = rows.findIndex((row) => !/(min|avg|max|percentile|sum):\s*[\d.,]+(ms|s)?\W*$/i.test(row));
-  const tails = everyMatch(rows.slice(0, end < 0 ? undefined : Math.max(end, 4)).join('\n'), PERCENTILE).map(
-    ([rank, value, unit]) => percentile(Number(rank), toMs(value, unit)),
+  const tails = everyMatch(text, PERCENTILE).map(([rank, value, unit]) =>
+    percentile(Number(rank), toMs(value, unit)),
   );
   return Object.assign(
     { ...NO_LATENCY, min: figure('min'), mean: figure('avg'), max: figure('max') },

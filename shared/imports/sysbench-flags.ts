@@ -40,6 +40,8 @@ export const SYSBENCH_FLAGS = new Map([
     target: sets('target'),
     json: sets('json'),
     'dry-run': sets('dryRun'),
+    'oltp-tables': option('tables'),
+    'read-only': option('readOnly'),
   }),
   ...flagsOf('0.4 0.5 1.0 1.1', {
     test: sets('script'),

@@ -36,7 +36,8 @@ export function scriptCalled(typed: string, given: GivenFlag[]): Script | undefi
   const has = (...names: string[]): boolean => given.some(([flag]) => names.includes(flag));
   if (name === 'tpcc') return { name, family: 'tpcc', program: '1.0' };
   if (SCRIPTS.includes(name) || name === 'oltp_common') return { name, family: '1.0', program: '1.0' };
-  if (typed === 'oltp' && !has('oltp-tables-count')) return { name, family: '0.4', program: '0.4' };
+  const hasTables = (new Map(given).get('oltp-tables-count') ?? '1') !== '1';
+  if (typed === 'oltp' && !hasTables) return { name, family: '0.4', program: '0.4' };
   if (!Object.hasOwn(LEGACY_LUA, name)) return undefined;
   const isNewProgram = !has('test') || typed.includes('oltp_legacy') || has('threads', 'time', 'events');
   return { name, family: '0.5', program: isNewProgram ? '1.0' : '0.5' };

@@ -157,6 +157,7 @@ describe('a sysbench command line', () => {
     ['--test=oltp --oltp-user-delay-max=5 run', /Use --rate/],
     ['oltp_insert --thread=4 run', /Did you mean "--threads"/],
     ['oltp_insert --threads=many run', /--threads must be a whole number/],
+    ['oltp_insert --target=db --mysql-host=other run', /leave out --mysql-host/],
     ['oltp_insert', /one command/],
   ])('is refused by name: %s', (line, message) => expect(() => sysbench(line)).toThrow(message));
 
@@ -214,6 +215,8 @@ describe('a wrk command line', () => {
       headers: { 'X-Empty': '', 'Content-Length': '0' },
     });
   });
+
+  it('does not take a path for the program', () => expect(wrk('http://127.0.0.1/wrk -c2').url).toBe('http://127.0.0.1/wrk'));
 
   it.each([
     ['-t12 -c400', /opens 396/],

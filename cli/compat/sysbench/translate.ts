@@ -69,16 +69,13 @@ function workloadOf({ script, command, flags: given }: CommandLine, flags: Sysbe
 
 /** sysbench takes its scripts' common options for every script, and uses them only in some. */
 function unusedOptions(script: Script, { use }: ScriptWorkload, flags: SysbenchFlags): string[] {
-  const common = workloadNamed(script.family === '0.4' ? 'oltp_legacy' : 'oltp_read_write').options.shape;
+  const { shape } = workloadNamed(script.family === '0.4' ? 'oltp_legacy' : 'oltp_read_write').options;
+  const common = [...Object.keys(shape), 'tables', 'nontrxMode', 'mysqlEngineTrx'];
   return flags
     .takeWhere((rule) => Boolean(rule?.isOfScript))
     .map(([name]) => {
       const { sets = '', versions = [] } = SYSBENCH_FLAGS.get(name) ?? {};
-      if (
-        (sets in common && script.family !== 'tpcc') ||
-        script.family === '0.5' ||
-        (sets === 'nontrxMode' && script.family === '0.4')
-      )
+      if (script.family === '0.5' || (script.family !== 'tpcc' && common.includes(sets)))
         return `--${name} has no effect on ${use}, as in sysbench.`;
       const owner = versions[0] === 'tpcc' ? 'tpcc.lua' : `another script of sysbench ${versions.at(-1)}`;
       throw invalid(

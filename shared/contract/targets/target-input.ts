@@ -41,8 +41,7 @@ const FRAMING_PROBLEM = 'is set by dbswarm, from the body.';
 export const headerName = anyHeaderName.refine((name) => !FRAMING_HEADER.test(name), FRAMING_PROBLEM);
 
 export const headerValue = z
-  .literal('')
-  .or(text(16_000))
+  .union([z.literal(''), text(16_000)], { error: 'must be text of up to 16,000 characters.' })
   .refine((value) => !/[^\t\P{Cc}]/u.test(value), 'must be one line.');
 
 /** Some servers want a length of 0 on a request with no body. A request that has one sends its own. */
