@@ -1,6 +1,7 @@
 // The one reader of command lines: those that are pasted after `dbswarm`, and those that stand in a log.
-import { invalid } from '../base/errors.ts';
+
 import { parse } from 'shell-quote';
+import { invalid } from '../base/errors.ts';
 
 export interface Program {
   /** A pattern for its file's name. */
@@ -63,7 +64,9 @@ export function pastedArguments(args: string[], program: Program): string[] {
   const [only = ''] = args;
   const words = tidied(args.length === 1 && /\S\s+\S/.test(only) ? (commandsOf(only)[0] ?? []) : args);
   if (words.some((word) => word.includes(UNKNOWN)))
-    throw invalid('The line has a variable or a placeholder. Paste it without quotes, so that your shell fills that in.');
+    throw invalid(
+      'The line has a variable or a placeholder. Paste it without quotes, so that your shell fills that in.',
+    );
   // After the first flag, the program's name would be some flag's value.
   const flagsAt = words.findIndex((word) => word.startsWith('-'));
   const lead = flagsAt < 0 ? words : words.slice(0, flagsAt);

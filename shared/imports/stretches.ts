@@ -32,7 +32,10 @@ export function stretchesOf<Command extends { isLoop: boolean }>(
     if (read && (!read.goesOn || waiting.length)) {
       const before = waiting.length
         ? waiting
-        : (stretches.at(-1)?.before.filter(({ isLoop }) => isLoop).slice(-MOST_LOOPS) ?? []);
+        : (stretches
+            .at(-1)
+            ?.before.filter(({ isLoop }) => isLoop)
+            .slice(-MOST_LOOPS) ?? []);
       waiting = [];
       stretches.push({ line: index + 1, lines: [], before, after: waiting });
     }

@@ -216,7 +216,8 @@ describe('a wrk command line', () => {
     });
   });
 
-  it('does not take a path for the program', () => expect(wrk('http://127.0.0.1/wrk -c2').url).toBe('http://127.0.0.1/wrk'));
+  it('does not take a path for the program', () =>
+    expect(wrk('http://127.0.0.1/wrk -c2').url).toBe('http://127.0.0.1/wrk'));
 
   it.each([
     ['-t12 -c400', /opens 396/],

@@ -51,7 +51,8 @@ export function takeTarget(flags: SysbenchFlags, { program }: Script, most: numb
   const isMysql = named || flags.left.some(([name]) => /^(mysql-|db-driver$)/.test(name));
   const postgres = flags.nameOf('postgres');
   if (flags.take('postgres') && !isMysql) throw invalid(`--${postgres} cannot be honoured. ${NOT_POSTGRES}`);
-  const [beside] = flags.left.find(([name]) => /^mysql-(host|port|socket|user|password|db|ssl)/.test(name)) ?? [];
+  const [beside] =
+    flags.left.find(([name]) => /^mysql-(host|port|socket|user|password|db|ssl)/.test(name)) ?? [];
   if (named && beside) throw invalid(`--target names the server and its login, so leave out --${beside}.`);
   if (named) return named;
 
