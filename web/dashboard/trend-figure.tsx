@@ -46,7 +46,6 @@ function TrendChart({ lines, names, changes, unit }: ChartProps) {
           x: 'x',
           stroke: ({ target }) => colourOf(target),
           strokeDasharray: '4 3',
-          
         }),
         Plot.text(named, { x: 'x', text: 'text', frameAnchor: 'top', dy: -14, fontWeight: 600 }),
         ...pointLineMarks(lines, width / names.length < 10 ? 2 : 4),
