@@ -16,7 +16,7 @@ function afterFailedChecks({ checks }: JobResult): string[] {
     limits.some(({ metric }) => /^error/.test(metric)) &&
       'Find the cause of the errors, which the warnings give by code. If they are expected, raise the limit.',
     limits.some(({ metric }) => !/^error/.test(metric)) &&
-      'See in the HTML report whether the limit was missed throughout or in one spell. Then tune the target, change the load or loosen the threshold.',
+      'See whether the limit was missed throughout or in one spell, which the charts over time show. Then tune the target, change the load or loosen the threshold.',
   ].flatMap((step) => step || []);
 }
 

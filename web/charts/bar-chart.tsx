@@ -8,46 +8,57 @@ import { colourOf } from './pens.tsx';
 
 const CHARACTER_WIDTH = 7.2;
 
-/** A row for each bar, and one above each group for its name. */
-function rowsOf<Some extends Bar>(bars: Some[]) {
+/** Below this, a name and a text on either side would leave the bar no room, so they go above it. */
+const NARROW = 480;
+
+/** `rowsEach` for each bar, of which it takes the last, and one above each group for its name. */
+function rowsOf<Some extends Bar>(bars: Some[], rowsEach: number) {
   const headings: { y: number; text: string }[] = [];
   const rows = bars.map((bar, index) => {
     if (bar.group && bar.group !== bars[index - 1]?.group)
-      headings.push({ y: index + headings.length + 0.1, text: bar.group });
-    return { ...bar, y: index + headings.length };
+      headings.push({ y: rowsEach * index + headings.length + 0.1, text: bar.group });
+    return { ...bar, y: rowsEach * (index + 1) - 1 + headings.length };
   });
-  return { rows, headings };
+  return { rows, headings, count: rowsEach * bars.length + headings.length };
 }
 
 /** The frame of a chart with a row for each bar: its name on the left, and its text on the right. */
 export function rowFrame<Some extends Bar>(bars: Some[], width: number) {
-  const { rows, headings } = rowsOf(bars);
-  const count = rows.length + headings.length;
-  const rowHeight = count > 12 ? 17 : 30;
-  const mostLetters = Math.floor((0.38 * width) / CHARACTER_WIDTH);
-  const room = (texts: string[]): number =>
-    16 + CHARACTER_WIDTH * Math.min(mostLetters, Math.max(...texts.map(({ length }) => length)));
-  const [marginLeft, marginRight] = [room(rows.map(({ name }) => name)), room(rows.map(({ text }) => text))];
-  const shorten = shortener(
-    rows.map(({ name }) => name),
-    mostLetters,
+  const isNarrow = width < NARROW;
+  const { rows, headings, count } = rowsOf(bars, isNarrow ? 2 : 1);
+  const rowHeight = count > 12 || isNarrow ? 17 : 30;
+  const [names, texts] = [rows.map(({ name }) => name), rows.map(({ text }) => text)];
+  const longest = (all: string[]): number => Math.max(...all.map(({ length }) => length));
+  const mostLetters = Math.floor(
+    isNarrow ? width / CHARACTER_WIDTH - longest(texts) - 6 : (0.38 * width) / CHARACTER_WIDTH,
   );
+  const room = (all: string[]): number =>
+    isNarrow ? 20 : 16 + CHARACTER_WIDTH * Math.min(mostLetters, longest(all));
+  const [marginLeft, marginRight] = [room(names), room(texts)];
+  const shorten = shortener(names, mostLetters);
   const frame = {
     ...FRAME,
     ...{ width, marginLeft, marginRight, marginTop: 4 },
     height: count * rowHeight + 4 + FRAME.marginBottom,
     y: { axis: null, domain: [count - 0.5, -0.5] },
   };
+  const overGrid = { stroke: 'var(--paper)', strokeWidth: 5, fill: 'currentColor' };
+  const place = (side: 'left' | 'right'): Plot.TextOptions => ({
+    frameAnchor: side,
+    ...(isNarrow
+      ? { y: ({ y }) => y - 0.9, ...overGrid }
+      : { y: 'y', textAnchor: side === 'left' ? 'end' : 'start', dx: side === 'left' ? -8 : 10 }),
+  });
   const labels = [
-    Plot.text(rows, {
-      y: 'y',
-      text: ({ name }) => shorten(name),
-      ...{ frameAnchor: 'left', textAnchor: 'end', dx: -8 },
-    }),
-    Plot.text(rows, { y: 'y', text: 'text', frameAnchor: 'right', textAnchor: 'start', dx: 10 }),
+    Plot.text(rows, { ...place('left'), text: ({ name }) => shorten(name) }),
+    Plot.text(rows, { ...place('right'), text: 'text' }),
     Plot.text(headings, {
-      ...{ y: 'y', text: 'text', frameAnchor: 'left', dx: -marginLeft },
-      ...{ fontWeight: 600, stroke: 'var(--paper)', fill: 'currentColor' },
+      y: 'y',
+      text: 'text',
+      frameAnchor: 'left',
+      dx: -marginLeft,
+      fontWeight: 600,
+      ...overGrid,
     }),
   ];
   return { rows, count, frame, labels };

@@ -83,7 +83,7 @@ function Dashboard() {
                 {name}
               </a>
             ))}
-            <small>{caller && `Key ${printable(caller.name)}, role ${caller.role}`}</small>
+            <small>{caller && `Role: ${caller.role} (${printable(caller.name)})`}</small>
             <button type="button" onClick={() => signOut()}>
               Sign out
             </button>

@@ -105,10 +105,10 @@ export function TrendFigure({ jobs: all, series, targets, title }: Props) {
           <td class="keeps">
             <a href={jobLink(id)}>{ticks.get(id)}</a>
           </td>
-          <td class="keeps">{timeText(createdAt)}</td>
           {points.map((own, line) => (
             <td key={line}>{formatFigure(own.get(id)?.value)}</td>
           ))}
+          <td class="keeps">{timeText(createdAt)}</td>
           <td>{unique(points.flatMap((own) => own.get(id)?.warnings ?? [])).join(', ')}</td>
           <td class="keeps">{before && <a href={compareLink(id, before.id)}>With the one before</a>}</td>
         </tr>
@@ -146,7 +146,7 @@ export function TrendFigure({ jobs: all, series, targets, title }: Props) {
       <Scroller label="Jobs of the trend">
         <table>
           <Heads
-            names={['job', 'created', ...lines.map(({ name }) => `${name}, ${unit}`), 'warnings', 'compare']}
+            names={['job', ...lines.map(({ name }) => `${name}, ${unit}`), 'created', 'warnings', 'compare']}
           />
           <tbody>{rows}</tbody>
         </table>

@@ -151,7 +151,7 @@ describeInBrowser('the dashboard', (open) => {
       thresholds: ['tps > 1M'],
     });
     const { page, errors } = await visit(`#/jobs/${id}`);
-    await page.getByText('Next: See in the HTML report').waitFor();
+    await page.getByText('Next: See whether the limit').waitFor();
     await page.getByRole('button', { name: 'Accept as the new baseline' }).click();
     await page.getByText('This job was accepted').waitFor();
     await page.getByRole('button', { name: 'Take back the acceptance' }).click();
@@ -173,7 +173,7 @@ describeInBrowser('the dashboard', (open) => {
     const [{ rate }] = (await service.measure(spec)).capacity;
     const { page } = await visit('#/trend?name=search');
     expect(await page.locator('figcaption').textContent()).toContain('highest rate with p50 < 10s');
-    expect(await page.locator('tbody td:nth-child(3)').textContent()).toBe(formatFigure(rate));
+    expect(await page.locator('tbody td:nth-child(2)').textContent()).toBe(formatFigure(rate));
   });
 
   it('checks targets, and says why a job on a dead one failed', async () => {

@@ -150,7 +150,7 @@ describeInBrowser("the dashboard's forms", (open) => {
     await page.getByLabel('Whose key').fill('viewer');
     await button(page, 'Make key').click();
     const reader = await visit('#/targets', { key: await page.locator('code.whole').textContent() });
-    await reader.page.getByText('Key viewer, role read').waitFor();
+    await reader.page.getByText('Role: read (viewer)').waitFor();
     await reader.page.getByRole('row', { name: 'alpha' }).waitFor();
     expect(await reader.page.locator('main button').count()).toBe(0);
     await button(page, 'Revoke viewer').click();

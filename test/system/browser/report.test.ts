@@ -157,6 +157,7 @@ describeInBrowser('the HTML report, with the network off', (open) => {
     );
     expect(gaps.length).toBeGreaterThan(5);
     expect(Math.min(...gaps)).toBeGreaterThan(3);
+    await page.locator('h1 .tag').evaluate((tag) => tag.append(', and 1 error, 1 result and 1 plan differ'));
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(PHONE.viewport.width);
   });
 

@@ -72,6 +72,8 @@ export function Editor(props: Props) {
       ? [{ from: line.from, to: line.to, severity: 'error' as const, message: mistake.message }]
       : [];
     editor.dispatch(setDiagnostics(editor.state, marks));
+    // So that the message does not cover the line that is being typed.
+    if (mistake && editor.hasFocus) box.current?.parentElement?.scrollIntoView({ block: 'nearest' });
   }, [mistake?.line, mistake?.message]);
 
   const goTo = (line: number): void => {

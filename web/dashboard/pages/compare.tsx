@@ -21,6 +21,7 @@ import { api } from '../api.ts';
 import { BaselineJobs } from '../baseline-jobs.tsx';
 import { labelsIn } from '../labels.ts';
 import { compareLink, jobLink, queryText, useTitle } from '../navigation.ts';
+import { OutcomeTag } from '../outcome-tag.tsx';
 
 /** A baseline that is chosen by labels is no one job. */
 type Sides = [JobResult, JobResult | null, JobComparison];
@@ -50,8 +51,8 @@ function Side({ side, job }: { side: string; job: JobResult }) {
   const labels = Object.entries(job.labels).map((pair) => pair.join('='));
   return (
     <p>
-      {side}: <a href={jobLink(job.id)}>{job.name}</a>{' '}
-      <span class="quiet">{[job.status, timeText(job.createdAt), ...labels].join(' · ')}</span>
+      {side}: <a href={jobLink(job.id)}>{job.name}</a> <OutcomeTag job={job} />{' '}
+      <span class="quiet">{[timeText(job.createdAt), ...labels].join(' · ')}</span>
     </p>
   );
 }

@@ -63,7 +63,7 @@ function TargetRow({ target, onEdit, onChange }: { target: Target; onEdit(): voi
           </p>
         ))}
       </td>
-      <td>{printable(rules.filter(Boolean).join(', ')) || 'none'}</td>
+      <td>{printable(rules.filter(Boolean).join(', ')) || 'no rules'}</td>
       <td class="actions">
         <Needs a="run">
           <button type="button" aria-label={`Check ${target.name}`} onClick={check.run}>
