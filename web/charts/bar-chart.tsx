@@ -7,6 +7,8 @@ import { Chart } from './chart.tsx';
 import { colourOf } from './pens.tsx';
 
 const CHARACTER_WIDTH = 7.2;
+/** A whisker ends in an arrow at this many times the longest bar. One from two noisy trials would flatten every bar. */
+const MOST_REACH = 10;
 
 /** Below this, a name and a text on either side would leave the bar no room, so they go above it. */
 const NARROW = 480;
@@ -46,7 +48,7 @@ export function rowFrame<Some extends Bar>(bars: Some[], width: number) {
   const place = (side: 'left' | 'right'): Plot.TextOptions => ({
     frameAnchor: side,
     ...(isNarrow
-      ? { y: ({ y }) => y - 0.9, ...overGrid }
+      ? { y: ({ y }) => y - 0.9, dx: side === 'left' ? 4 : 0, ...overGrid }
       : { y: 'y', textAnchor: side === 'left' ? 'end' : 'start', dx: side === 'left' ? -8 : 10 }),
   });
   const labels = [
@@ -67,10 +69,16 @@ export function rowFrame<Some extends Bar>(bars: Some[], width: number) {
 function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
   const { rows, count, frame, labels } = rowFrame(bars, width);
   const known = rows.filter(({ value }) => value !== null);
+  const reach =
+    MOST_REACH * Math.max(...[...leastSpan, ...known.map(({ value }) => value ?? 0)].map(Math.abs));
   const spans = rows.flatMap(({ y, interval }) =>
-    interval ? [{ y, low: interval[0], high: interval[1] }] : [],
+    interval ? [{ y, low: Math.max(interval[0], -reach), high: Math.min(interval[1], reach) }] : [],
   );
-  const caps = spans.flatMap(({ y, low, high }) => [low, high].map((x) => ({ x, y1: y - 0.2, y2: y + 0.2 })));
+  const ends = spans.flatMap(({ y, low, high }) =>
+    [low, high].map((x) => ({ x, y, y1: y - 0.2, y2: y + 0.2 })),
+  );
+  const isCut = ({ x }: { x: number }): boolean => Math.abs(x) === reach;
+  const caps = ends.filter((end) => !isCut(end));
   return Plot.plot({
     ...frame,
     x: { ...along(unit), grid: true, nice: true, tickSpacing: 64, tickFormat: tickText },
@@ -88,6 +96,13 @@ function draw({ bars, unit, leastSpan }: BarChart, width: number): Element {
       Plot.ruleX(leastSpan, { stroke: 'none' }),
       Plot.ruleY(spans, { y: 'y', x1: 'low', x2: 'high', strokeWidth: 1.5 }),
       Plot.ruleX(caps, { x: 'x', y1: 'y1', y2: 'y2', strokeWidth: 1.5 }),
+      Plot.dot(ends.filter(isCut), {
+        x: 'x',
+        y: 'y',
+        symbol: 'triangle',
+        fill: 'currentColor',
+        rotate: ({ x }) => 90 * Math.sign(x),
+      }),
       Plot.dot(
         rows.flatMap(({ y, trials }) => trials.map((x) => [x, y + 0.24])),
         { r: count > 12 ? 1.7 : 2.4, fill: 'var(--paper)', stroke: 'currentColor', strokeWidth: 1 },

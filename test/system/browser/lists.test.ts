@@ -78,14 +78,14 @@ describeInBrowser('the list of jobs, and their trend', (open) => {
     const changes = page.getByRole('list', { name: 'Changes' }).getByRole('listitem');
     await drawn(page);
     expect(await changes.allTextContents()).toEqual([expect.stringMatching(/worse.*30%.*c0ffe35/)]);
-    expect(await page.locator('[aria-label=dot] a').count()).toBe(30);
+    expect(await page.locator('[aria-label=dot] a').count()).toBe(40);
 
-    await page.getByLabel('Jobs', { exact: true }).selectOption('last 100');
-    await expect.poll(() => rows(page).count()).toBe(40);
+    await page.getByLabel('Jobs', { exact: true }).selectOption('last 30');
+    await expect.poll(() => rows(page).count()).toBe(30);
     await page.getByLabel('Figure').selectOption('p95');
     await page.reload();
     await page.locator('[aria-label="p95 latency, ms over jobs"] [aria-label=dot] a').first().click();
-    await page.getByText(`Job ${main[0].id}`).waitFor();
+    await page.getByText(`Job ${main[10].id}`).waitFor();
     await page.goBack();
     await page.getByLabel('Branch').selectOption('slow');
     await expect.poll(() => rows(page).count()).toBe(10);

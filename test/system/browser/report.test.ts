@@ -90,6 +90,15 @@ describeInBrowser('the HTML report, with the network off', (open) => {
       .toMatch(/a, connections 4: [\d,.]+$/);
   });
 
+  it('cuts a whisker that would flatten every bar', async () => {
+    const generated = generateJob({ targets: ['a', 'b'] });
+    for (const comparison of generated.job.comparisons) comparison.interval = [0.001, 400_000];
+    const { page } = await show(generated);
+    await drawn(page);
+    const bar = page.locator('[aria-label^="Change against"] [aria-label=rect] rect');
+    expect(Number(await bar.getAttribute('width'))).toBeGreaterThan(15);
+  });
+
   it('shows markup in names, labels and server messages as text, and the verdict first', async () => {
     const workloads = { use: 'oltp_read_only', label: MARKUP };
     const body = {

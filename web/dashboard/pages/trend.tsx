@@ -15,6 +15,7 @@ import { TrendFigure } from '../trend-figure.tsx';
 const CHOICES = ['name', 'branch', 'label', 'jobs', 'load', 'operation', 'metric'] as const;
 type Choices = Record<(typeof CHOICES)[number], string>;
 
+const USUAL_LENGTH = 100;
 const LENGTHS = [30, 100, 500, 2000];
 /** How many of the newest jobs the branches are taken from. */
 const RECENT_JOBS = 200;
@@ -35,14 +36,14 @@ async function read({ name, branch: asked, label: typed, jobs, operation }: Choi
     asked ||
     (branches.find((one) => ['main', 'master'].includes(one)) ?? branches[0] ?? NO_BRANCH);
   const label = branch === NO_BRANCH ? labels : [...labels, `branch=${branch}`];
-  const limit = jobs || undefined;
+  const limit = jobs || USUAL_LENGTH;
   const [history, newest] = await Promise.all([
     api().history({ name, label, limit, ...(operation ? { operation } : { operations: false }) }, { signal }),
     api().history({ name, label, limit: 5, metric: 'p50' }, { signal }),
   ]);
   return {
     ...{ branch, branches: unique([...branches, branch]).sort(), labels: labels.join(', ') },
-    operations: newest.operationSeries ?? [],
+    operations: newest.operationSeries,
     history: allPrintable({ ...history, jobs: history.jobs.filter((job) => branchOf(job) === branch) }),
   };
 }
@@ -81,16 +82,14 @@ function Trend({ found: { history, branch, branches, labels, operations }, choic
   const { operation } = choices;
   const own = operations.filter((one) => one.loadId === loadId).map((one) => one.operation);
   const operationNames = unique(['', ...own, operation]);
-  const all = operation
-    ? (history.operationSeries ?? []).filter((one) => one.loadId === loadId)
-    : (load ?? []);
+  const all = operation ? history.operationSeries.filter((one) => one.loadId === loadId) : (load ?? []);
   const metrics = groupBy(all, ({ metric }) => metric);
   const series =
     metrics.find(([{ metric }]) => metric === choices.metric) ??
     metrics.find(([{ headline }]) => headline) ??
     metrics[0];
-  const length = Number(choices.jobs) || LENGTHS[0];
-  const lengths = [...new Set([...LENGTHS, length])] as number[];
+  const length = Number(choices.jobs) || USUAL_LENGTH;
+  const lengths = [...new Set([...LENGTHS, length])];
   const title = [
     loadName,
     operation && `operation ${operation}`,
