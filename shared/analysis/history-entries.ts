@@ -42,7 +42,9 @@ const figuresOf = (part: Figures, metrics: readonly TrendMetric[]): TrendFigures
 
 function entryOf(cell: CellResult, search: Capacity | null): HistoryEntry {
   return {
-    heading: cellHeading.parse(cell),
+    heading: Object.fromEntries(
+      cellHeading.keyof().options.map((field) => [field, cell[field]]),
+    ) as CellHeading,
     pairingEffect: pairingEffectOf(cell),
     search,
     figures: figuresOf(cell, COMPARED_METRICS),

@@ -76,11 +76,13 @@ function namesOf(loads: HistoryEntry[]): string[] {
 type Line = Pick<Trend, 'load' | 'loadId'> & { runs: [Run, ...Run[]] };
 
 /** Cells share a line only if every option agrees: another data size is no change of speed. Runs are newest first. */
-function linesOf(jobs: PastJob[]): Line[] {
+function linesOf(jobs: PastJob[], shownIds: Set<string>): Line[] {
   const runs = jobs.flatMap(({ summary: job, entries }) =>
     entries.map((entry) => ({ job, entry, key: loadKeyOf(entry) })),
   );
-  const lines = groupBy(runs, ({ entry, key }) => `${entry.heading.target} ${key}`);
+  const lines = groupBy(runs, ({ entry, key }) => `${entry.heading.target} ${key}`).filter(([{ job }]) =>
+    shownIds.has(job.id),
+  );
   const loads = groupBy(lines, ([{ key }]) => key).map(([[newest]]) => newest);
   const names = namesOf(loads.map(({ entry }) => entry));
   const nameOf = new Map(loads.map(({ key }, index) => [key, names[index] ?? '']));
@@ -95,13 +97,10 @@ function linesOf(jobs: PastJob[]): Line[] {
 export function trendsOver(jobs: PastJob[], wanted: Wanted = {}, shown = jobs.length): Trend[] {
   const shownIds = new Set(jobs.slice(0, shown).map(({ summary }) => summary.id));
   const metrics = COMPARED_METRICS.filter((metric) => wanted.metric?.includes(metric) ?? true);
-  const older = new Map(
-    linesOf(jobs).map(({ loadId, runs }) => [loadId + runs[0].entry.heading.target, runs]),
-  );
 
-  return linesOf(jobs.slice(0, shown)).flatMap(({ load, loadId, runs: [{ entry: newest }] }) => {
-    const { heading, search } = newest;
-    const runs = must(older.get(loadId + heading.target), 'a line').toReversed();
+  return linesOf(jobs, shownIds).flatMap(({ load, loadId, runs: newestFirst }) => {
+    const { heading, search } = newestFirst[0].entry;
+    const runs = newestFirst.toReversed();
     const trendsOf = (parts: (Run & { figures: TrendFigures })[], operation?: string): Trend[] =>
       metrics.flatMap((metric) => {
         const measured = parts
