@@ -1,5 +1,6 @@
 // What `dbswarm sysbench` and `dbswarm wrk` share: their stdout is the original's, and all else goes to stderr.
 
+import { brokenInvariantLines } from '../../shared/reports/model/self-checks.ts';
 import type { Command } from 'commander';
 import type { Job, WaitOptions } from '../../api/client/client.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
@@ -40,6 +41,7 @@ export function inFlags(message: string, { flags, phrases }: Wording): string {
 }
 
 export function remarkOn(job: JobResult, interruption: Interruption, wording: Wording): number {
+  for (const line of brokenInvariantLines(job)) note(`dbswarm: ${line}`);
   for (const { message } of job.cells.flatMap((cell) => cell.warnings))
     note(`Warning: ${inFlags(message, wording)}`);
   if (job.error) note(`dbswarm: ${inFlags(job.error.message, wording)}`);

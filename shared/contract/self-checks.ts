@@ -25,3 +25,10 @@ export const selfChecks = z.object({
   newOrdersPerMinute: known,
 });
 export type SelfChecks = z.output<typeof selfChecks>;
+
+/** How the check of an invariant is named. Every other check is a threshold's condition. */
+export const INVARIANT_CHECK = 'invariant ';
+export const isInvariantCheck = ({ check }: { check: string }): boolean => check.startsWith(INVARIANT_CHECK);
+
+export const hasBrokenInvariant = (cells: Partial<SelfChecks>[]): boolean =>
+  cells.some(({ invariants = [] }) => invariants.some(({ holds }) => holds === false));

@@ -1,5 +1,6 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
+import { hasBrokenInvariant, isInvariantCheck } from '../contract/self-checks.ts';
 import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
 import { groupBy } from '../base/group-by.ts';
 import { excerpt, listed, plural } from '../base/text/format.ts';
@@ -96,8 +97,9 @@ export function headlinesOf(job: Compared): Comparison[] {
   return ranked.sort((a, b) => a.rank - b.rank).map(({ headline }) => headline);
 }
 
-/** How far an operation is on the wrong side of its limit, as a ratio. Other checks keep their order. */
+/** How far an operation is on the wrong side of its limit, as a ratio. An invariant goes first, and other checks keep their order. */
 function excessOf({ check, operation, ratio, observed }: Check): number {
+  if (isInvariantCheck({ check })) return Number.MAX_VALUE;
   if (!operation) return 0;
   const { limit, operator, isRelative } = parseCondition(check);
   const excess = ((isRelative ? ratio : observed) ?? 0) / limit || 0;
@@ -142,9 +144,10 @@ export function warningLines(job: JobResult, most: number): string[] {
 }
 
 /** What becomes of a job in the baselines of later ones, where that is not the usual. */
-export function acceptanceLines({ id, verdict, acceptedAt, labels, spec }: JobResult): string[] {
+export function acceptanceLines({ id, verdict, acceptedAt, labels, spec, cells }: JobResult): string[] {
   if (acceptedAt) return ['This job was accepted, so baselines that are chosen by its labels start from it.'];
   if (verdict !== 'fail' || !spec.baseline || !('labels' in spec.baseline)) return [];
+  if (hasBrokenInvariant(cells)) return [];
   const wanted = Object.entries(spec.baseline.labels);
   return wanted.every(([name, value]) => labels[name] === value)
     ? [

@@ -1,5 +1,6 @@
 // One test case a check, and one for the job itself, so that a job that could not measure is never green.
 
+import { isInvariantCheck } from '../contract/self-checks.ts';
 import { printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
 import { cellName } from '../planning/factors.ts';
@@ -29,10 +30,9 @@ function casesOf(job: JobResult): Case[] {
     problem: status === 'succeeded' ? undefined : { element: 'error', type: error?.code ?? status, message },
   };
   const names = new Map(cells.map((cell) => [cell.id, cellName(cell)]));
-  // With thresholds, each is among the checks.
-  const broken = checks.length ? [] : brokenInvariantLines(job);
+  const limits = checks.filter((one) => !(isInvariantCheck(one) && one.outcome === 'fail'));
   return [
-    ...broken.map(
+    ...brokenInvariantLines(job).map(
       (line): Case => ({
         group: name,
         name: 'the invariants hold',
@@ -40,7 +40,7 @@ function casesOf(job: JobResult): Case[] {
       }),
     ),
     whole,
-    ...(checks.some(({ operation }) => operation) ? mostUrgentChecks(checks) : checks).map(
+    ...(limits.some(({ operation }) => operation) ? mostUrgentChecks(limits) : limits).map(
       ({ check, over, cell, operation, stage, outcome, reason }): Case => ({
         group: names.get(cell) ?? cell,
         name: [

@@ -1,5 +1,6 @@
 // What the reader of a report can do about a job that did not end as hoped.
 
+import { hasBrokenInvariant } from '../contract/self-checks.ts';
 import { listed } from '../base/text/format.ts';
 import type { CapacityResult } from '../contract/findings.ts';
 import type { JobResult } from '../contract/result.ts';
@@ -45,5 +46,10 @@ export function nextSteps(job: JobResult): string[] {
   if (job.status !== 'succeeded') return [];
   if (job.spec.loadOnly)
     return ['Run the same workload without loadOnly. With dataset: reuse, the default, it uses this data.'];
+  // Its failed checks say nothing of speed.
+  if (hasBrokenInvariant(job.cells))
+    return [
+      "Find why the data is wrong before you trust these figures: run the invariant's query on the target, then look for a missing lock or transaction, or for another client that writes to the tables.",
+    ];
   return [...afterFailedChecks(job), ...afterEmptySearch(job.capacity)];
 }

@@ -1,5 +1,6 @@
 // sysbench's layout, column for column, so that the scripts that read it keep working.
 
+import { brokenInvariantLines } from './model/self-checks.ts';
 import { percentileFrom } from '../analysis/cells/spread.ts';
 import { printable } from '../base/text/format.ts';
 import { VERSION } from '../base/version.ts';
@@ -187,7 +188,8 @@ export function sysbenchSummary(
 }
 
 /** A run for each cell. Its interval lines are those of its trials, one after another. */
-export function sysbenchReport({ cells }: JobResult, series: SeriesPoint[]): string {
+export function sysbenchReport(job: JobResult, series: SeriesPoint[]): string {
+  const { cells } = job;
   const runs = cells.map((cell) => {
     const points = series.filter((point) => point.cell === cell.id);
     return [
@@ -200,5 +202,5 @@ export function sysbenchReport({ cells }: JobResult, series: SeriesPoint[]): str
       sysbenchSummary(cell, USUAL),
     ].join('\n');
   });
-  return runs.join('\n');
+  return [...brokenInvariantLines(job).map((line) => `# ${printable(line)}`), ...runs].join('\n');
 }

@@ -95,6 +95,7 @@ export function definitionOf(body: object) {
     (name) =>
       parseTarget(name, {
         url: spec.workloads[0].use === 'http' ? 'http://127.0.0.1' : 'mysql://u@127.0.0.1/d',
+        ...('setups' in body && { allowServerChanges: true }),
       }).target,
   );
   const definition = { spec, targets, host: HOST };

@@ -1,5 +1,6 @@
 // Holds what happened in a cell's trials against its limits. A figure that is only a lower bound can fail, and never pass.
 
+import { INVARIANT_CHECK } from '../../contract/self-checks.ts';
 import { formatCount, formatTime, plural } from '../../base/text/format.ts';
 import type { Affected, Outage, Recovery, StageResult } from '../../contract/drill-results.ts';
 import type { Check } from '../../contract/findings.ts';
@@ -133,7 +134,7 @@ export const invariantChecks = (cells: CellResult[]): { check: Check; wants: str
       .map(({ name, holds, message }) => ({
         check: {
           ...{
-            check: `invariant ${name}`,
+            check: INVARIANT_CHECK + name,
             cell: id,
             operation: null,
             over: 'all',

@@ -146,11 +146,12 @@ export function sidesOf(
       ...sideOf(cell),
       doubt: doubtOf(cell, expectsOutageIn(cell, thresholds)),
     }));
-  return searchesOf(cells, search).map(({ from, best, isFinished }) => {
+  return searchesOf(cells, search).map(({ from, tried, best, isFinished }) => {
     const found = isFinished ? best : undefined;
     return {
       ...sideOf(found ?? from),
       ...{ id: from.id, rate: null, operations: [] },
+      breach: [from, ...tried].map(breachOf).find(Boolean),
       samples: [{ repeat: 0, events: found?.events ?? 0, all: { tps: found?.rate ?? 0 }, worstInterval: {} }],
       capacity: { ...search, cell: (found ?? from).id },
     };

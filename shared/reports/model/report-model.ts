@@ -1,6 +1,7 @@
 // What a report says, as plain data. The terminal, Markdown, the HTML file and the dashboard only lay it out.
 // The dashboard builds it in the browser, so nothing that this imports may need Node.
 
+import { hasBrokenInvariant } from '../../contract/self-checks.ts';
 import { groupBy } from '../../base/group-by.ts';
 import { formatCount, plural, printable } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
@@ -39,7 +40,7 @@ export interface Statements {
 
 export interface ReportModel extends Pick<JobResult, 'id' | 'name' | 'labels' | 'targets' | 'createdAt'> {
   outcome: string;
-  /** The verdict, or else the status. */
+  /** The verdict, or else the status. Wrong data looks like a failure. */
   tone: string;
   /** Why the figures are missing or partial. */
   notices: string[];
@@ -161,7 +162,7 @@ export function reportModel(job: JobResult, medium: Medium = 'page'): ReportMode
   const model = allPrintable({
     ...{ id, name, labels, targets, createdAt },
     outcome: isImported(job.spec) ? 'imported' : outcomeText(job),
-    tone: job.verdict ?? job.status,
+    tone: hasBrokenInvariant(job.cells) ? 'failed' : (job.verdict ?? job.status),
     notices: [...brokenInvariantLines(job), ...unrestoredLines(job), ...noticesOf(job), ...loadedLines(job)],
     acceptance: acceptanceLines(job),
     nextSteps: nextSteps(job),
