@@ -42,3 +42,6 @@ export function must<T>(value: T | null | undefined, what: string): T {
   if (value === undefined || value === null) throw new Error(`Expected ${what}.`);
   return value;
 }
+
+/** The codes of the errors that are the load generator's own, and not the target's. */
+export const GENERATOR_LIMITS = ['too_many_ports', 'too_many_files'];

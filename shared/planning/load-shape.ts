@@ -2,7 +2,6 @@
 
 import { toMs } from '../base/input/quantities.ts';
 import type { Stage } from '../contract/drills.ts';
-import { sum } from '../stats/estimate.ts';
 
 /** Its load goes evenly from `from` to `to`: events a second if it is paced, and else connections. */
 export interface TimedStage {
@@ -52,11 +51,14 @@ export function loadOver(stage: TimedStage, fromMs = stage.fromMs, untilMs = sta
   return (loadAt(stage, (startMs + endMs) / 2) * Math.max(endMs - startMs, 0)) / 1000;
 }
 
+export const arrivalsBy = (stages: TimedStage[], ms: number): number =>
+  stages.reduce((total, stage) => total + (stage.isPaced ? loadOver(stage, 0, ms) : 0), 0);
+
 /** Null unless every stage is paced. */
 export function meanRateOf(stages: Stage[]): number | null {
   const timed = timedStages(stages);
   if (!timed.every(({ isPaced }) => isPaced)) return null;
-  const mean = (1000 * sum(timed.map((stage) => loadOver(stage)))) / (timed.at(-1)?.untilMs ?? 1);
+  const mean = (1000 * arrivalsBy(timed, Infinity)) / (timed.at(-1)?.untilMs ?? 1);
   return Number(mean.toPrecision(4));
 }
 

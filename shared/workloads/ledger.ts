@@ -1,11 +1,8 @@
 import { closed, whole } from '../base/input/fields.ts';
-import { defineWorkload, type Operation, variable } from './plan.ts';
+import { defineWorkload, LEDGER_VARIABLES, type Operation, variable } from './plan.ts';
 import { sbtestOptions } from './sysbench/sbtest.ts';
 
 export const LEDGER = 'ledger';
-
-/** The timed loop sets these before each event, since only it knows which writes were acknowledged. */
-export const LEDGER_VARIABLES = ['trial', 'writer', 'entry', 'written_ms'] as const;
 
 const given = Object.fromEntries(LEDGER_VARIABLES.map((name) => [name, variable(name)]));
 

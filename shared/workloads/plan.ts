@@ -148,6 +148,9 @@ export interface Plan {
 
 export const INSERT_ID = 'insertId';
 
+/** The timed loop sets these before each event of a ledger, since only it knows which writes were acknowledged. */
+export const LEDGER_VARIABLES = ['trial', 'writer', 'entry', 'written_ms'] as const;
+
 export const inTransaction = (steps: PlanStep[]): PlanStep[] => [
   { sql: ['BEGIN'] },
   ...steps,

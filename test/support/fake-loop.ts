@@ -1,6 +1,6 @@
 // Runs the timed loop on a fake clock, against a driver whose server is a function.
 
-import { onTestFinished, vi } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { coarseAlarm } from '../../functions/worker/engine/alarm.ts';
 import { type Driver, type Fault, type Listener, replyKind } from '../../functions/worker/engine/driver.ts';
 import type { SliceLoad } from '../../functions/worker/engine/engine-messages.ts';
@@ -14,6 +14,9 @@ import { mysql } from '../../functions/worker/protocols/mysql/mysql.ts';
 import { mergeLatencies } from '../../shared/stats/latency.ts';
 import { mergeTallies } from '../../shared/stats/tally.ts';
 import { planOf } from './plans.ts';
+
+export const between = (least: number, most: number) =>
+  expect.toSatisfy((value) => value >= least && value <= most);
 
 /** All times are in milliseconds from the start of the measured window. */
 export interface Request {
@@ -154,5 +157,7 @@ export async function runLoop(script: Script) {
     loginsAtMs,
     openAtMs,
     intervals: recorder.takeIntervals(),
+    slice: totals,
+    plan,
   };
 }

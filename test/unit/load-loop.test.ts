@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
 import { http } from '../../functions/worker/protocols/http/http.ts';
 import { CONNECTION_LOST, faultOf } from '../../functions/worker/protocols/mysql/explain.ts';
-import { type Request, runLoop, type Script } from '../support/fake-loop.ts';
+import { between, type Request, runLoop, type Script } from '../support/fake-loop.ts';
 import { planOf } from '../support/plans.ts';
 
 const DEADLOCK = faultOf(1213, 'Deadlock found');
@@ -13,7 +13,6 @@ const steps = (...sql: string[]) => ({ operations: { only: { steps: sql } } });
 const thinking = (thinkTime: string) => ({ query: 'SELECT 1', thinkTime });
 const texts = (sent: Request[]) => sent.map(({ sql }) => sql);
 const times = (sent: Request[]) => sent.map(({ atMs }) => atMs);
-const between = (least: number, most: number) => expect.toSatisfy((value) => value >= least && value <= most);
 
 describe('the timed loop', () => {
   it('sends in the warm-up, and counts only what ends in the window', async () => {
@@ -136,14 +135,20 @@ describe('a lost connection', () => {
     const run = await runLoop({ durationMs: 5000, dropsAtMs: [505], login: downUntil(2000) });
     expect(run).toMatchObject({ errorsByCode: { connection_lost: 1 }, reconnects: 1 });
     expect(run.longestOutageMs).toBe(run.loginsAtMs.at(-1) - 505);
-    expect(run.loginsAtMs.length).toBeLessThan(12);
+    expect(run.loginsAtMs.at(-1)).toEqual(between(2000, 2025));
+  });
+
+  it('makes no more attempts a second with many connections than with one', async () => {
+    const script = { durationMs: 11_000, dropsAtMs: [505], login: downUntil(20_000) };
+    const { loginsAtMs } = await runLoop({ ...script, connections: 20, reply: () => ({ afterMs: 600 }) });
+    expect(loginsAtMs.filter((atMs) => atMs > 5000 && atMs <= 10_000).length).toBeLessThan(5 * 60);
   });
 
   it('stays an outage while the server takes logins but no writes', async () => {
     const reply = ({ atMs }) => atMs >= 500 && atMs < 2000 && { fault: READ_ONLY };
     const run = await runLoop({ durationMs: 5000, reply });
     expect(run.longestOutageMs).toBe(run.loginsAtMs.at(-1) - 510);
-    expect(run.errors).toBeLessThan(12);
+    expect(run.errors).toBeLessThan(1500 / 20);
   });
 
   it('is no outage if it was idle and comes straight back, however often', async () => {

@@ -1,4 +1,4 @@
-import { describe, expect, it, vi } from 'vitest';
+import { describe, expect, it } from 'vitest';
 import { jobFromFlags } from '../../cli/job-from-flags.ts';
 import { requestBuilder } from '../../functions/worker/protocols/http/request-builder.ts';
 import { compileDraws, drawAll } from '../../functions/worker/values/generators.ts';
@@ -6,12 +6,8 @@ import { Random } from '../../functions/worker/values/random.ts';
 import { createScope, Slots } from '../../functions/worker/values/scope.ts';
 import { parseDocument } from '../../shared/base/input/document.ts';
 import { jobFile } from '../../shared/reports/model/set-up.ts';
-
+import { withTargets } from '../../web/dashboard/job-text.ts';
 import { jobPlanOf } from '../support/plans.ts';
-
-// The build supplies them.
-vi.stubGlobal('EXAMPLES', {});
-const { withTargets } = await import('../../web/dashboard/studies.ts');
 
 const read = (text: string) => parseDocument(text, 'f').value as object;
 

@@ -1,5 +1,4 @@
-import { loadOver, stageAt, type TimedStage } from '../../../shared/planning/load-shape.ts';
-import { sum } from '../../../shared/stats/estimate.ts';
+import { arrivalsBy, stageAt, type TimedStage } from '../../../shared/planning/load-shape.ts';
 import { Random } from '../values/random.ts';
 
 /** Past this many, the arrivals that were never sent are recorded in groups. */
@@ -11,12 +10,9 @@ export type Pace = number | { stages: TimedStage[]; share: number };
 /** From time zero, so it is negative in the warm-up. */
 function dueBy(pace: Pace, ms: number): number {
   if (typeof pace === 'number') return pace * (ms / 1000);
-  const paced = pace.stages.filter(({ isPaced }) => isPaced);
-  const first = paced.find(({ fromMs }) => fromMs === 0);
-  return (
-    pace.share *
-    (ms < 0 ? (first?.from ?? 0) * (ms / 1000) : sum(paced.map((stage) => loadOver(stage, 0, ms))))
-  );
+  const [first] = pace.stages;
+  const warmupRate = first?.isPaced ? first.from : 0;
+  return pace.share * (ms < 0 ? warmupRate * (ms / 1000) : arrivalsBy(pace.stages, ms));
 }
 
 /** The second that holds this time, less what lies in another stage. After the last stage it has no end. */

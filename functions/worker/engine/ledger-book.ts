@@ -1,7 +1,7 @@
 // Numbers each connection's writes, and notes the ones in doubt. All the others were acknowledged, so it keeps nothing of them.
 
 import type { Writer } from '../../../shared/stats/tally.ts';
-import { LEDGER_VARIABLES } from '../../../shared/workloads/ledger.ts';
+import { LEDGER_VARIABLES } from '../../../shared/workloads/plan.ts';
 import type { Slots } from '../values/scope.ts';
 import type { Client } from './client.ts';
 import type { Fault } from './driver.ts';

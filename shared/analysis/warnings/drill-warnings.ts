@@ -1,8 +1,8 @@
 // Warnings about what happened during a trial, and about what was found after it.
 
+import { GENERATOR_LIMITS } from '../../base/errors.ts';
 import { unique } from '../../base/group-by.ts';
 import { formatFigure, listed, plural } from '../../base/text/format.ts';
-import { GENERATOR_LIMITS } from '../../contract/warning.ts';
 import type { Rule } from '../cells/trial-record.ts';
 import { outcomeOf } from '../drills/actions.ts';
 

@@ -144,6 +144,7 @@ describe('warnings', () => {
     longestOutageMs: 0,
     measuredMs: 30_000,
     unsteadiness: null,
+    messages: {},
     server: { version: '8', settings: { a: '1' } },
   };
   const status = (counts: object) => ({ server: { ...USUAL.server, status: { seconds: 30, ...counts } } });

@@ -2,9 +2,8 @@
 
 import { STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
-import { must } from '../../../../shared/base/errors.ts';
+import { GENERATOR_LIMITS, must } from '../../../../shared/base/errors.ts';
 import type { Address, HttpTarget } from '../../../../shared/contract/targets/target.ts';
-import { GENERATOR_LIMITS } from '../../../../shared/contract/warning.ts';
 import type { HttpRequest } from '../../../../shared/workloads/plan.ts';
 import type { Driver, Fault, Listener, Session } from '../../engine/driver.ts';
 import { BYTES_READ, BYTES_WRITTEN, HTTP_STATUS, READ } from '../../engine/driver.ts';
