@@ -1,9 +1,9 @@
 // What `dbswarm sysbench` and `dbswarm wrk` share: their stdout is the original's, and all else goes to stderr.
 
-import { brokenInvariantLines } from '../../shared/reports/model/self-checks.ts';
 import type { Command } from 'commander';
 import type { Job, WaitOptions } from '../../api/client/client.ts';
 import type { JobResult } from '../../shared/contract/result.ts';
+import { brokenInvariantLines } from '../../shared/reports/model/self-checks.ts';
 import { exitingWith } from '../commands/define.ts';
 import { exitCodeOf, follow, submitJob } from '../follow.ts';
 import { type Interruption, note } from '../process.ts';

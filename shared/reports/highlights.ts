@@ -1,12 +1,12 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
-import { hasBrokenInvariant, isInvariantCheck } from '../contract/self-checks.ts';
 import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
 import { groupBy } from '../base/group-by.ts';
 import { excerpt, listed, plural } from '../base/text/format.ts';
 import { DIFFERENCE_KINDS, isBlocking } from '../contract/differences.ts';
 import type { Check, Comparison, OperationComparison } from '../contract/findings.ts';
 import type { CellResult, JobResult } from '../contract/result.ts';
+import { hasBrokenInvariant, isInvariantCheck } from '../contract/self-checks.ts';
 import { parseCondition } from '../contract/threshold.ts';
 import { cellName } from '../planning/factors.ts';
 import { sum } from '../stats/estimate.ts';

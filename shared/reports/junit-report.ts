@@ -1,8 +1,8 @@
 // One test case a check, and one for the job itself, so that a job that could not measure is never green.
 
-import { isInvariantCheck } from '../contract/self-checks.ts';
 import { printable } from '../base/text/format.ts';
 import type { JobResult } from '../contract/result.ts';
+import { isInvariantCheck } from '../contract/self-checks.ts';
 import { cellName } from '../planning/factors.ts';
 import { mostUrgentChecks, worseOperations } from './highlights.ts';
 import { differenceStatements } from './model/differences.ts';

@@ -1,9 +1,9 @@
 // What the reader of a report can do about a job that did not end as hoped.
 
-import { hasBrokenInvariant } from '../contract/self-checks.ts';
 import { listed } from '../base/text/format.ts';
 import type { CapacityResult } from '../contract/findings.ts';
 import type { JobResult } from '../contract/result.ts';
+import { hasBrokenInvariant } from '../contract/self-checks.ts';
 import { parseCondition } from '../contract/threshold.ts';
 
 function afterFailedChecks({ checks }: JobResult): string[] {

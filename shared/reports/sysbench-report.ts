@@ -1,12 +1,12 @@
 // sysbench's layout, column for column, so that the scripts that read it keep working.
 
-import { brokenInvariantLines } from './model/self-checks.ts';
 import { percentileFrom } from '../analysis/cells/spread.ts';
 import { printable } from '../base/text/format.ts';
 import { VERSION } from '../base/version.ts';
 import type { CellResult, JobResult, SeriesPoint, Spread } from '../contract/result.ts';
 import { cellName } from '../planning/factors.ts';
 import type { LatencyMs } from '../stats/latency.ts';
+import { brokenInvariantLines } from './model/self-checks.ts';
 
 export interface SysbenchLayout {
   version: '0.4' | '0.5' | '1.0';

@@ -1,11 +1,11 @@
 // Holds what happened in a cell's trials against its limits. A figure that is only a lower bound can fail, and never pass.
 
-import { INVARIANT_CHECK } from '../../contract/self-checks.ts';
 import { formatCount, formatTime, plural } from '../../base/text/format.ts';
 import type { Affected, Outage, Recovery, StageResult } from '../../contract/drill-results.ts';
 import type { Check } from '../../contract/findings.ts';
 import type { DrillFigure } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
+import { INVARIANT_CHECK } from '../../contract/self-checks.ts';
 import { type Condition, satisfies } from '../../contract/threshold.ts';
 import { OUTAGE_NAMES } from '../drills/marks.ts';
 import { SHORTEST_OUTAGE_MS } from '../drills/outages.ts';

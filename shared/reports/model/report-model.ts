@@ -1,12 +1,12 @@
 // What a report says, as plain data. The terminal, Markdown, the HTML file and the dashboard only lay it out.
 // The dashboard builds it in the browser, so nothing that this imports may need Node.
 
-import { hasBrokenInvariant } from '../../contract/self-checks.ts';
 import { groupBy } from '../../base/group-by.ts';
 import { formatCount, plural, printable } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
 import { isFinal, isImported } from '../../contract/job-status.ts';
 import type { JobResult } from '../../contract/result.ts';
+import { hasBrokenInvariant } from '../../contract/self-checks.ts';
 import { rateText } from '../../planning/option-labels.ts';
 import {
   acceptanceLines,

@@ -17,7 +17,12 @@ describe("a cell's own checks", () => {
     ...{ rollbacks: 450, order_lines: 450_000, remote_lines: 4500, remote_payments: 6450 },
     ...{ payments_by_name: 25_800, statuses_by_name: 2400, skipped_deliveries: 0 },
   };
-  const trial = ({ mix = [45_000, 43_000, 4000, 4000, 4000], counted = {}, repeat = 0, found = HELD } = {}) => ({
+  const trial = ({
+    mix = [45_000, 43_000, 4000, 4000, 4000],
+    counted = {},
+    repeat = 0,
+    found = HELD,
+  } = {}) => ({
     repeat,
     measuredMs: 30_000,
     operations: mix.map((events) => ({ counts: { events } })),
@@ -28,7 +33,10 @@ describe("a cell's own checks", () => {
     selfChecksOf(plan, trials).shares.flatMap(({ name, isWithin }) => (isWithin ? [] : name));
 
   it('count new orders a minute, and each share, over all trials', () => {
-    const { newOrdersPerMinute, shares } = selfChecksOf(plan, [trial(), trial({ counted: { rollbacks: 468 } })]);
+    const { newOrdersPerMinute, shares } = selfChecksOf(plan, [
+      trial(),
+      trial({ counted: { rollbacks: 468 } }),
+    ]);
     expect(newOrdersPerMinute).toBe(90_000);
     expect(shares.map(({ observed }) => observed)).toEqual([
       0.45, 0.43, 0.04, 0.04, 0.04, 0.0102, 10, 0.01, 0.15, 0.6, 0.6, 0,
@@ -47,7 +55,10 @@ describe("a cell's own checks", () => {
 
   it('keep the worst that any trial found of an invariant', () => {
     const over = (...all) =>
-      selfChecksOf(plan, all.map((found, repeat) => trial({ found, repeat }))).invariants;
+      selfChecksOf(
+        plan,
+        all.map((found, repeat) => trial({ found, repeat })),
+      ).invariants;
     expect(over(HELD, HELD)).toEqual([HELD]);
     expect(over(HELD, UNCHECKED)).toMatchObject([{ holds: null }]);
     expect(over(UNCHECKED, BROKEN, HELD)).toEqual([
@@ -98,18 +109,23 @@ describe('a broken invariant', () => {
     expect(compared(BROKEN).unfairness).toContain('broke the invariant balances');
   });
 
-  it.each([
-    ['tps > 0'],
-    ['tps >= baseline - 5%'],
-    [{ check: 'tps > 0', where: { target: 'b' } }],
-  ])('fails the gate %j, and one that could not be checked leaves it open', (threshold) => {
-    const verdict = (found: object) => jobWith({ a: found }, { thresholds: [threshold] }).verdict;
-    expect([HELD, BROKEN, UNCHECKED].map(verdict)).toEqual(['pass', 'fail', 'inconclusive']);
-  });
+  it.each([['tps > 0'], ['tps >= baseline - 5%'], [{ check: 'tps > 0', where: { target: 'b' } }]])(
+    'fails the gate %j, and one that could not be checked leaves it open',
+    (threshold) => {
+      const verdict = (found: object) => jobWith({ a: found }, { thresholds: [threshold] }).verdict;
+      expect([HELD, BROKEN, UNCHECKED].map(verdict)).toEqual(['pass', 'fail', 'inconclusive']);
+    },
+  );
 
   it('lets no later job pass against it, and is not offered for acceptance', () => {
-    const gate = { targets: 'a', thresholds: ['tps >= baseline - 50%'], baseline: 'branch=main', labels: { branch: 'main' } };
-    const against = (found: object) => baselineFrom([1, 2, 3].map(() => jobWith({ a: found }, { targets: 'a' })));
+    const gate = {
+      targets: 'a',
+      thresholds: ['tps >= baseline - 50%'],
+      baseline: 'branch=main',
+      labels: { branch: 'main' },
+    };
+    const against = (found: object) =>
+      baselineFrom([1, 2, 3].map(() => jobWith({ a: found }, { targets: 'a' })));
     expect(jobWith({}, gate, against(HELD)).verdict).toBe('pass');
     expect(jobWith({}, gate, against(BROKEN)).verdict).toBe('inconclusive');
     expect(reportModel(jobWith({ a: BROKEN }, gate, against(HELD))).acceptance).toEqual([]);
@@ -139,7 +155,10 @@ describe('a broken invariant', () => {
       expect(first).toMatch(/<failure .*Invariant balances is broken/);
       expect(others.join()).not.toContain('<failure');
       expect(JSON.stringify(slackMessage(job, undefined).blocks.slice(1, 3))).toContain(LINE);
-      const [head, ...rows] = (await render(job, 'csv')).trim().split(/\r?\n/).map((row) => row.split(','));
+      const [head, ...rows] = (await render(job, 'csv'))
+        .trim()
+        .split(/\r?\n/)
+        .map((row) => row.split(','));
       expect(rows.map((row) => row[head.indexOf('brokenInvariants')])).toEqual(['0', '1']);
     });
   });
