@@ -57,11 +57,15 @@ async function initialise({ path, env }: Program, common: string[], base: string
   );
 }
 
+/** Fills a new server's data folder, by `initialise` or from a copy. */
+export type FillData = (data: string, initialise: () => Promise<void>) => Promise<void>;
+
 /** `launcher` is a command that becomes the server, as `env` does. */
 export async function startThrowawayServer(
   program: Program,
   settings: string[] = [],
   launcher: string[] = [],
+  fill: FillData = (_, initialise) => initialise(),
 ): Promise<ThrowawayServer> {
   const folder = fs.mkdtempSync(join(tmpdir(), 'dbswarm-db-'));
   const file = (name: string): string => join(folder, name);
@@ -125,7 +129,7 @@ export async function startThrowawayServer(
   };
 
   try {
-    await initialise(program, common, base);
+    await fill(file('data'), () => initialise(program, common, base));
     await start();
   } catch (error) {
     await stop();

@@ -1,6 +1,7 @@
 import mysql from 'mysql2/promise';
 import { afterAll, beforeAll } from 'vitest';
 import { startThrowawayServer } from '../../cli/local-servers/throwaway-server.ts';
+import { copyOfFreshData } from './fresh-data.ts';
 import { program } from './needs.ts';
 import type { ProgramName } from './programs.ts';
 
@@ -9,7 +10,12 @@ const QUICK = ['--innodb-flush-log-at-trx-commit=0', '--loose-skip-log-bin', '--
 export const PASSWORD = 'pw-Zq8-planted';
 
 export async function startDatabase(name: ProgramName, settings: string[] = [], launcher: string[] = []) {
-  const server = await startThrowawayServer(program(name), [...QUICK, ...settings], launcher);
+  const server = await startThrowawayServer(
+    program(name),
+    [...QUICK, ...settings],
+    launcher,
+    copyOfFreshData(name),
+  );
   const login = { host: '127.0.0.1', port: server.port, user: 'admin', password: server.password };
   const connect = (database?: string) =>
     mysql.createConnection({ ...login, database, allowPublicKeyRetrieval: true });
