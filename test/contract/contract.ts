@@ -269,16 +269,26 @@ export function contract(host: ContractHost, database: Database) {
     expect(host.faults()).toBe(faults + 1);
   });
 
-  it('hands a trial over three times, with no gap and no doubled second', async () => {
+  it('hands a drill over three times, with no gap, no doubled second and no doubled action', async () => {
     const short = await host.shortLived();
     await short.ok('PUT', '/targets/a', { url: accounts.a.url });
     const before = await database.status();
-    const done = await short.run(job({ workers: 1, connections: 2, rate: 200, duration: 26 }));
+    const stages = [
+      { duration: 10, rate: 180 },
+      { duration: 16, rate: 220, ramp: true },
+    ];
+    // A second try would fail.
+    const actions = { at: 3, sql: 'CREATE TABLE once (id INT)', revert: 'DROP TABLE once' };
+    const done = await short.run(job({ workers: 1, connections: 2, duration: undefined, stages, actions }));
     expect(done).toMatchObject(SUCCEEDED);
+    expect(done.cells[0]).toMatchObject({
+      stages: [{ arrivals: 1800 }, { arrivals: 3200 }],
+      actions: [{ outcome: 'succeeded', isReverted: true }],
+    });
     const after = await database.status();
 
     const [{ events, unfinished, unsent, reconnects }] = done.cells;
-    expect({ offered: events + unfinished + unsent, reconnects }).toEqual({ offered: 5200, reconnects: 0 });
+    expect({ offered: events + unfinished + unsent, reconnects }).toEqual({ offered: 5000, reconnects: 0 });
     expect(after.Com_stmt_execute - before.Com_stmt_execute).toBe(events + unfinished);
     // Each connection of each of the four segments prepares the statement once.
     expect(after.Com_stmt_prepare - before.Com_stmt_prepare).toBeGreaterThanOrEqual(4 * 2);

@@ -1,11 +1,17 @@
+import dns from 'node:dns';
 import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
 import { parse } from 'yaml';
+import { compile } from '../../functions/worker/engine/program.ts';
+import { mysql } from '../../functions/worker/protocols/mysql/mysql.ts';
+import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { useFolder } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { useHttpServers } from '../support/http-server.ts';
 import { describeWith, program } from '../support/needs.ts';
+import { planOf } from '../support/plans.ts';
+import { childrenOf, signalAll } from '../support/processes.ts';
 import { useService } from '../support/service.ts';
 
 const example = (name: string) => parse(readFileSync(`examples/drills/${name}.yaml`, 'utf8'));
@@ -165,6 +171,36 @@ describeWith(['mariadb', 'openssl'], 'a drill', () => {
     expect(cancelled.status).toBe('cancelled');
     expect(cancelled.warnings[0].message).toMatch(/Action slow was stopped.*KILL/);
     await expect.poll(() => running('SELECT SLEEP(600)')).toBe(0);
+  });
+
+  it('does not run a trial again once its action has begun', async () => {
+    const chaos = await serve((_, response) => response.end());
+    const { id } = await api.submit({
+      targets: [await api.target((await database.account()).url)],
+      workloads: { use: 'sql', with: { query: 'SELECT 1' } },
+      rate: 50,
+      duration: 600,
+      actions: { at: 0, name: 'plug', call: await api.target(chaos.url) },
+    });
+    await expect.poll(() => chaos.requests.length).toBe(1);
+    signalAll(childrenOf(api.pid), 'SIGKILL');
+    expect((await api.finished(id)).error.message).toContain('not run again, because action plug had begun');
+    expect(chaos.requests).toHaveLength(1);
+  });
+
+  it('looks the name up for every new connection', async () => {
+    const lookup = vi.spyOn(dns, 'lookup');
+    onTestFinished(() => lookup.mockRestore());
+    const url = (await database.account()).url.replace('127.0.0.1', 'localhost');
+    const { target, secret } = parseTarget('db', { url });
+    const driver = mysql.createDriver(
+      { ...secret, target },
+      compile(planOf('sql', { query: 'DO 1' })),
+      'direct',
+    );
+    for (let connection = 0; connection < 3; connection++) (await driver.connect(0, {})).close(false);
+    await driver.finish();
+    expect(lookup.mock.calls.filter(([host]) => host === 'localhost').length).toBeGreaterThanOrEqual(3);
   });
 
   it('does not pass a ledger that cannot be read back', async () => {

@@ -119,6 +119,22 @@ it('lets workers change the listed parameter groups, and no others', () => {
   expect(mayChange({})).toEqual([false, false]);
 });
 
+it("lets workers fail over the listed instances and the lab's Multi-AZ one, which can have a replica", () => {
+  const rds = [{ name: 'ha', engine: 'mysql', version: '8.4', multiAz: true, replica: true }];
+  const settings = parseSettings({ failovers: ['bench'], lab: { rds, diskHosts: false } });
+  const { Dbswarm, DbswarmLab } = synthesize((app) => addStacks(app, settings), FOUND);
+  const mayReboot = (name: string) =>
+    allows(policiesOf(Dbswarm).worker, {
+      action: 'rds:RebootDBInstance',
+      resource: `arn:aws:rds:${REGION}:${ACCOUNT}:db:${name}`,
+    });
+  expect(['bench', 'dbswarmlab-ha', 'prod'].map(mayReboot)).toEqual([true, true, false]);
+  const [[, primary], [, replica]] = resourcesOf(DbswarmLab, 'AWS::RDS::DBInstance');
+  expect(primary).toMatchObject({ MultiAZ: true, DBInstanceIdentifier: 'dbswarmlab-ha' });
+  expect(primary).not.toHaveProperty('AvailabilityZone');
+  expect(replica).toHaveProperty('SourceDBInstanceIdentifier');
+});
+
 it('gets through the first pass, before the CDK has looked anything up', () => {
   const settings = { vpcId: 'vpc-01', subnetIds: ['subnet-a1'], availabilityZone: `${REGION}a` };
   expect(deploy(settings, {}).worker).toBeDefined();

@@ -156,6 +156,9 @@ describe('warnings', () => {
     operations: [{ events: 1, queries: { total: 20 }, latencyMs: { min } }],
   });
   const busy = (share: number) => ({ generator: { ...USUAL.generator, busy: share } });
+  const acted = (more: object) => ({
+    actions: [{ name: 'a', kind: 'sql', repeat: 0, startMs: 0, outcome: 'succeeded', ...more }],
+  });
   const codesOf = ({ trials = [], ...cell }) =>
     warningsFor(
       { ...USUAL, ...cell } as never,
@@ -184,6 +187,24 @@ describe('warnings', () => {
       'slow_path',
       { generator: { ...USUAL.generator, slowPaths: ['no descriptor'] } },
       { generator: { ...USUAL.generator, slowPaths: [] } },
+    ],
+    [
+      'generator_limit',
+      { trials: [{ messages: { too_many_ports: 'No ports.' } }] },
+      { trials: [{ messages: { unreachable: 'Refused.' } }] },
+    ],
+    [
+      'metadata_lock_waits',
+      status({ threadsWaitingForMetadataLocks: 4 }),
+      status({ threadsWaitingForMetadataLocks: 0.1 }),
+    ],
+    ['lost_writes', { ledger: { lost: 1 } }, { ledger: { lost: 0 } }],
+    ['not_reverted', acted({ isReverted: false }), acted({ isReverted: true })],
+    ['action_incomplete', acted({ outcome: 'stopped' }), acted({})],
+    [
+      'failover_unseen',
+      acted({ kind: 'failover' }),
+      { ...acted({ kind: 'failover' }), outages: [{ repeat: 0, startMs: 9000, durationMs: 500 }] },
     ],
     ['unsteady', { trials: [{ unsteadiness: 'dipped' }] }, { trials: [{}] }],
     [

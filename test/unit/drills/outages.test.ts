@@ -1,5 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { faultOf } from '../../../functions/worker/protocols/mysql/explain.ts';
+import { explainNetworkError } from '../../../functions/worker/protocols/network-errors.ts';
+import { GENERATOR_LIMITS } from '../../../shared/base/errors.ts';
+import { parseTarget } from '../../../shared/contract/targets/parse-target.ts';
 import { checkOn, runDrill } from '../../support/fake-drill.ts';
 import { between } from '../../support/fake-loop.ts';
 
@@ -109,4 +112,9 @@ it('gives no pass to a figure that is unknown, and fails a replica that has stop
       checkOn(stopped, 'replicaLag < 2s'),
     ].map(({ outcome }) => outcome),
   ).toEqual(['inconclusive', 'inconclusive', 'inconclusive', 'fail']);
+});
+
+it.each(['EADDRNOTAVAIL', 'EMFILE'])("names %s as the generator's limit", (code) => {
+  const { target } = parseTarget('db', { url: 'mysql://u@127.0.0.1:1/d' });
+  expect(GENERATOR_LIMITS).toContain(explainNetworkError({ code, message: '' }, target).code);
 });
