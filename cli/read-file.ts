@@ -66,6 +66,8 @@ export async function withCsvFiles<Job extends Record<string, unknown>>(
   const inline = async (entry: unknown): Promise<unknown> => {
     if (!isObject(entry) || csvNames(entry).length === 0) return entry;
     const options = isObject(entry.with) ? entry.with : {};
+    // The job file in a report names files that the service already holds.
+    if (Array.isArray(options.uploads) && options.uploads.length > 0) return entry;
     const files = isObject(options.files) ? { ...options.files } : {};
     for (const name of csvNames(entry))
       files[name] ??= await readUserFile(resolve(folder, name), LIMITS.fileBytes);

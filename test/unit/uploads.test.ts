@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { piecesOf } from '../../api/client/uploads.ts';
+import { withCsvFiles } from '../../cli/read-file.ts';
 import { WritePace } from '../../shared/store/write-pace.ts';
 import { packColumns } from '../../shared/workloads/custom/packed-columns.ts';
 import { useLocalServices } from '../support/local-services.ts';
@@ -16,6 +17,14 @@ describe('uploads', () => {
         joined[name] = (joined[name] ?? '') + Buffer.from(text);
     }
     expect(joined).toEqual(files);
+  });
+
+  it("stand in for the files that a report's job file names, so that it runs again", async () => {
+    const operations = { read: { values: 'gone/read.csv', steps: ['SELECT :id'] } };
+    const jobWith = (more: object) => ({ workloads: [{ use: 'sql', with: { operations, ...more } }] });
+    const reported = jobWith({ uploads: ['d4f68c95'] });
+    expect(await withCsvFiles(reported, 'job.yaml')).toEqual(reported);
+    await expect(withCsvFiles(jobWith({}), 'job.yaml')).rejects.toThrow('read.csv does not exist');
   });
 
   it('last as long as some job names them', async () => {

@@ -3,7 +3,7 @@ import { formatFigure } from '../../shared/base/text/format.ts';
 import type { View } from '../../shared/reports/model/views.ts';
 import { along, FRAME, logarithmic, tooltip } from './axes.ts';
 import { Chart } from './chart.tsx';
-import { colourOf, Legend, strokeOf } from './pens.tsx';
+import { Legend, strokeOf } from './pens.tsx';
 
 const percentileText = (nines: number): string =>
   `${Number((100 - 100 / 10 ** nines).toFixed(Math.max(0, Math.ceil(nines) - 1)))}%`;
@@ -36,7 +36,7 @@ function draw({ lines }: View, width: number): Element {
       ...lines.map((line) =>
         line.curve.length > FEW
           ? Plot.line(line.curve, { ...strokeOf(line), strokeWidth: 2 })
-          : Plot.dot(line.curve, { r: 4, fill: colourOf(line.target) }),
+          : Plot.dot(line.curve, { r: 4, fill: strokeOf(line).stroke }),
       ),
       tooltip(spots),
     ],

@@ -19,8 +19,8 @@ export const colourOf = (target: number): string =>
 export const symbolOf = (target: number) => SYMBOLS[target % SYMBOLS.length] ?? SYMBOLS[0];
 
 /** Past eight targets the colours come round again, with another dash. */
-export const strokeOf = ({ target, dash }: Pen) => ({
-  stroke: colourOf(target),
+export const strokeOf = ({ target, dash, colour = target }: Pen) => ({
+  stroke: colourOf(colour),
   strokeDasharray: DASHES[(dash + Math.floor(Math.max(target, 0) / COLOURS)) % DASHES.length],
 });
 
@@ -32,7 +32,7 @@ export function Legend({ pens, hasSymbols }: { pens: Pen[]; hasSymbols?: boolean
           <svg width="30" height="14" aria-hidden="true">
             <path
               d="M0 7h30"
-              stroke={colourOf(pen.target)}
+              stroke={strokeOf(pen).stroke}
               stroke-width="2.5"
               stroke-dasharray={strokeOf(pen).strokeDasharray}
             />

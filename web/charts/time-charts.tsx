@@ -8,7 +8,7 @@ import type { ViewLine } from '../../shared/reports/model/views.ts';
 import { along, FRAME, fromZero, tickText, tooltip } from './axes.ts';
 import { Chart } from './chart.tsx';
 import { drawMarks, placeMarks } from './drill-marks.ts';
-import { colourOf, strokeOf } from './pens.tsx';
+import { strokeOf } from './pens.tsx';
 
 export type TimeLinePen = Omit<ViewLine, 'curve' | 'trials'>;
 
@@ -122,14 +122,14 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
                   y1: 'lowest',
                   y2: 'y',
                   fx: 'repeat',
-                  fill: colourOf(pen.target),
+                  fill: strokeOf(pen).stroke,
                   fillOpacity: 0.25,
                 })
               : null,
             Plot.line(own, { ...at, ...strokeOf(pen) }),
             Plot.dot(
               own.filter(({ isAlone }) => isAlone),
-              { ...at, r: 2.5, fill: colourOf(pen.target) },
+              { ...at, r: 2.5, fill: strokeOf(pen).stroke },
             ),
           ]),
           tooltip(spots, { fx: 'repeat' }),

@@ -31,6 +31,7 @@ function LiveCharts({ job: { id, spec, targets, progress } }: { job: JobResult }
     ...{ name: printable(name), cell, cpuScope: null },
     target: targets.indexOf(target),
     dash: sides.slice(0, index).filter((other) => other.target === target).length,
+    ...(targets.length === 1 && { colour: index }),
   }));
   const seconds = isImported(spec) || spec.events ? 0 : toMs(spec.duration) / 1000;
   return (

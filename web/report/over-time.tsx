@@ -12,7 +12,8 @@ export interface TimelineSource {
   whyMissing: string;
 }
 
-const TRIALS_ABREAST = 5;
+/** On a phone, more would leave each no room for its times. */
+const TRIALS_ABREAST = matchMedia('(max-width: 500px)').matches ? 2 : 5;
 
 export function OverTime({ view, unit, source }: { view: View; unit: string; source: TimelineSource }) {
   const [page, setPage] = useState(0);

@@ -1,7 +1,7 @@
 // The layout that the HTML file and a job's page in the dashboard share.
 import type { ComponentChildren } from 'preact';
 import type { ReportModel } from '../../shared/reports/model/report-model.ts';
-import { DataTable } from '../parts/data-table.tsx';
+import { DataTable, Scroller } from '../parts/data-table.tsx';
 import { StatementList, Tag, Warnings } from '../parts/statement-list.tsx';
 import { timeText } from '../parts/time-text.ts';
 import type { TimelineSource } from './over-time.tsx';
@@ -63,7 +63,9 @@ export function Report({ model, source, children }: Props) {
           <p>
             To repeat the run, save this as <code>job.yaml</code> and run <code>dbswarm run job.yaml</code>.
           </p>
-          <pre>{jobFile}</pre>
+          <Scroller label="Job file">
+            <pre class="file">{jobFile}</pre>
+          </Scroller>
         </section>
       )}
     </article>

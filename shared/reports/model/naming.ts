@@ -10,6 +10,8 @@ export interface Pen {
   target: number;
   /** Tells apart the lines of one target. */
   dash: number;
+  /** In place of the target's, where a job has no other target to be told from. */
+  colour?: number;
 }
 
 export const throughputUnit = (cell: CellHeading): string => `${eventsCalled(cell)}/s`;

@@ -27,7 +27,6 @@ const MOST_DASHES = 4;
 /** The targets under one load. With a single target, its variants. */
 export function viewsOf(cells: CellResult[], targets: string[]): View[] {
   const [drawn = 'target'] = differing(cells, COMPARED_FACTORS);
-  // Targets have colours, and the levels of another factor only dashes.
   const isDashed = drawn !== 'target';
   const fixed = allBut('target', drawn);
   return groupBy(cells, (cell) => keyBy(cell, fixed)).flatMap((group) => {
@@ -44,6 +43,7 @@ export function viewsOf(cells: CellResult[], targets: string[]): View[] {
         name: nameBy(cell, [drawn]),
         target: targets.indexOf(cell.target),
         dash: isDashed ? index : 0,
+        ...(targets.length === 1 && { colour: index }),
         cell: cell.id,
         trials: cell.trials.length,
         cpuScope: cell.server.cpu?.scope ?? null,

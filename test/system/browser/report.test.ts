@@ -170,6 +170,27 @@ describeInBrowser('the HTML report, with the network off', (open) => {
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(PHONE.viewport.width);
   });
 
+  it('gives the variants of a lone target colours of their own', async () => {
+    const workloads = { use: 'oltp_read_only', vary: { rangeSize: [10, 100, 1000] } };
+    const { page } = await show(generateJob({ targets: 'a', workloads, repeats: 1 }));
+    await drawn(page);
+    const strokesOf = (lines: string) =>
+      page.locator(lines).evaluateAll((all) => all.map((line) => getComputedStyle(line).stroke));
+    const strokes = await strokesOf('[aria-label="transactions/s over time"] [aria-label=line] path');
+    expect(new Set(strokes).size).toBe(3);
+    expect(await strokesOf('.tall .legend path')).toEqual(strokes);
+  });
+
+  it('says that a load-only job loaded its data, and what comes next', async () => {
+    const { job, loadSeries } = generateJob({ targets: 'a' });
+    const { page } = await show({
+      job: { ...job, cells: [], spec: { ...job.spec, loadOnly: true } },
+      loadSeries,
+    });
+    await page.getByText('The data is loaded on a').waitFor();
+    await page.getByText('Next: Run the same workload without loadOnly').waitFor();
+  });
+
   it('gives its sentences to a reader that runs no scripts', async () => {
     const { page } = await show(generateJob({ targets: ['a', 'b'] }), { javaScriptEnabled: false });
     expect(await page.locator('body').innerText()).toMatch(/b does \d+% fewer transactions a second than a/);

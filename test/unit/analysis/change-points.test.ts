@@ -29,16 +29,19 @@ describe('with 5% of noise', () => {
     [100, 1.15],
     [30, 0.85],
     [30, 1.15],
-  ])('places a step in %i jobs to %f times within one job, and nothing else, in 90%%', (length, ratio) => {
-    const { history, between } = simulation(length + 100 * ratio);
-    const isPlaced = () => {
-      const at = between(10, length - 10);
-      return areNear(placesIn(history(length, (index) => (index < at ? 1 : ratio))), [at]);
-    };
-    expect(shareOf(isPlaced)).toBeGreaterThanOrEqual(0.9);
-  });
+  ])(
+    'places a step in %i jobs to %f times within one job, and nothing else, nine times in ten',
+    (length, ratio) => {
+      const { history, between } = simulation(length + 100 * ratio);
+      const isPlaced = () => {
+        const at = between(10, length - 10);
+        return areNear(placesIn(history(length, (index) => (index < at ? 1 : ratio))), [at]);
+      };
+      expect(shareOf(isPlaced)).toBeGreaterThanOrEqual(0.9);
+    },
+  );
 
-  it.each([10, 30, 100])('finds a change in at most 1%% of flat histories of %i jobs', (length) => {
+  it.each([10, 30, 100])('finds a change in at most one in 100 flat histories of %i jobs', (length) => {
     const { history } = simulation(length);
     expect(shareOf(() => placesIn(history(length)).length > 0, 1000)).toBeLessThanOrEqual(0.01);
   });

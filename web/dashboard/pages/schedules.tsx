@@ -37,11 +37,13 @@ function ScheduleRow({ schedule, onDone }: { schedule: Schedule; onDone(): void 
   const shared = { of: name, onDone };
   return (
     <tr>
-      <td class="wraps">{name}</td>
+      <td class="wraps">
+        <b>{name}</b>
+      </td>
       <td>
         <code class="keeps">{printable(cron)}</code> {printable(timeZone)}
       </td>
-      <td>{nextAt ? timeText(nextAt) : paused ? 'paused' : 'not until "dbswarm serve" runs'}</td>
+      <td>{nextAt ? `due ${timeText(nextAt)}` : paused ? 'paused' : 'not until "dbswarm serve" runs'}</td>
       <td class="wraps">
         <LastOutcome {...schedule} />
       </td>
