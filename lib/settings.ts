@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import * as z from 'zod';
 import { invalid, messageOf } from '../shared/base/errors.ts';
+import { decodeText } from '../shared/base/input/decode-text.ts';
 import { parseDocument } from '../shared/base/input/document.ts';
 import { closed, decimal, listOf, name, oneOf, validate, whole } from '../shared/base/input/fields.ts';
 import { age } from '../shared/contract/pruning.ts';
@@ -20,9 +21,9 @@ const hourlyUsd = decimal(0, 1000).optional();
 
 const database = closed({
   name,
-  engine: oneOf(['mysql', 'mariadb']),
+  engine: oneOf(['mysql', 'mariadb', 'postgres']),
   // Text only, because YAML reads 8.0 as 8, and 10.10 as 10.1.
-  version: like(/^\d+\.\d+(\.[\w.-]+)?$/, '8.4'),
+  version: like(/^\d+(\.\d+([.-][\w.-]+)?)?$/, '8.4'),
   instanceClass: like(/^db\.[\w-]+\.\w+$/, 'db.m7g.large').optional(),
   storage: oneOf(['gp2', 'gp3', 'io1', 'io2']).optional(),
   storageGb: whole(20, 65_536).optional(),
@@ -87,7 +88,7 @@ export const parseSettings = (input: unknown): Settings =>
 
 export function readSettings(path: string): Settings {
   try {
-    const text = readFileSync(path, 'utf8');
+    const text = decodeText(readFileSync(path), 'The settings file');
     const isBlank = text.split('\n').every((line) => /^\s*(#|$)/.test(line));
     return parseSettings(isBlank ? {} : parseDocument(text, 'The settings file').value);
   } catch (error) {

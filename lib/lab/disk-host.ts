@@ -37,6 +37,7 @@ END`;
 
 /** MariaDB on EC2, with its data and its logs on a volume of the kind under test. */
 export class DiskHost extends Construct implements LabTarget {
+  readonly protocol = 'mysql';
   readonly host: string;
   readonly secret: ISecret;
 

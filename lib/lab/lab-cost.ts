@@ -19,15 +19,23 @@ const LARGE_HOUR_USD: Record<string, number> = {
   m7i: 0.1008,
   r7g: 0.1071,
 };
+/** Where PostgreSQL's differs. */
+const POSTGRES_LARGE_HOUR_USD = {
+  'db.t3': 0.145,
+  'db.m5': 0.178,
+  'db.m6g': 0.159,
+  'db.m6i': 0.178,
+  'db.r6g': 0.225,
+};
 const SIZES: Record<string, number> = { micro: 1 / 8, small: 1 / 4, medium: 1 / 2, large: 1, xlarge: 2 };
 
 const RDS_GB_MONTH_USD = { gp2: 0.115, gp3: 0.115, io1: 0.125, io2: 0.125 };
 const EBS_GB_MONTH_USD = { gp3: 0.08, st1: 0.045 };
 export const ROOT_VOLUME_GB = 8;
 
-function instanceUsd(type: string): number {
+function instanceUsd(type: string, own: Record<string, number> = {}): number {
   const [, family = '', times = '', size = ''] = /^(.+)\.(\d*)([a-z]+)$/.exec(type) ?? [];
-  const [large, share] = [LARGE_HOUR_USD[family], SIZES[size]];
+  const [large, share] = [own[family] ?? LARGE_HOUR_USD[family], SIZES[size]];
   if (large && share) return large * share * Number(times || 1);
   throw new Error(`The lab states its cost, and has no price for ${type}. Give hourlyUsd beside it.`);
 }
@@ -68,7 +76,12 @@ function databaseUsd(database: SettledDatabase): number {
   // gp3 comes with 12,000 IOPS at the sizes that can be given more.
   const iopsUsd = storage === 'gp3' ? 0.02 * Math.max(0, iops - 12_000) : 0.1 * iops;
   const monthUsd = copies * (storageGb * RDS_GB_MONTH_USD[storage] + iopsUsd) + SECRET_MONTH_USD;
-  return copies * (hourlyUsd ?? instanceUsd(instanceClass)) + monthUsd / HOURS_A_MONTH;
+  return (
+    copies *
+      (hourlyUsd ??
+        instanceUsd(instanceClass, database.engine === 'postgres' ? POSTGRES_LARGE_HOUR_USD : {})) +
+    monthUsd / HOURS_A_MONTH
+  );
 }
 
 function hostUsd({ instanceType, hourlyUsd, volumeGb }: SettledHosts, disk: 'gp3' | 'st1'): number {

@@ -1,8 +1,8 @@
 export interface LabDatabase {
   /** Its name as a target. */
   name: string;
-  engine: 'mysql' | 'mariadb';
-  /** A series such as 8.4, which takes RDS's default release, or an exact one such as 8.4.5. */
+  engine: 'mysql' | 'mariadb' | 'postgres';
+  /** A series such as 8.4, or PostgreSQL's 17, which takes RDS's default release, or an exact one such as 8.4.5. */
   version: string;
   /** @default db.m7g.large */
   instanceClass?: string;
@@ -72,7 +72,7 @@ const DEFAULT_RDS: LabDatabase[] = [
   { name: 'rds-mariadb', engine: 'mariadb', version: '11.4' },
 ];
 
-/** What RDS takes for MySQL and MariaDB: the least size that can be given IOPS, their range, and their most for a GB. */
+/** What RDS takes for these engines: the least size that can be given IOPS, their range, and their most for a GB. */
 const PROVISIONED = {
   gp3: { leastGb: 400, least: 12_000, most: 64_000, mostPerGb: 500 },
   io1: { leastGb: 100, least: 1000, most: 256_000, mostPerGb: 50 },
@@ -82,6 +82,8 @@ const PROVISIONED = {
 function settleDatabase(given: LabDatabase): SettledDatabase {
   const { name, instanceClass = 'db.m7g.large', storage = 'gp3', storageGb = 100, iops } = given;
   const settled = { ...given, instanceClass, storage, storageGb };
+  if (given.engine !== 'postgres' && !given.version.includes('.'))
+    throw new Error(`${name} is ${given.engine}, whose version has two numbers or more, such as "8.4".`);
   // gp2's IOPS follow its size.
   if (storage === 'gp2' || (storage === 'gp3' && !iops)) return { ...settled, iops: undefined };
   if (!iops) throw new Error(`${name} is on ${storage}, which needs iops.`);

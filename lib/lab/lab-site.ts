@@ -5,7 +5,7 @@ import type { Construct } from 'constructs';
 
 export const LAB_USER = 'bench';
 export const LAB_DATABASE = 'bench';
-export const LAB_PORT = 3306;
+export const LAB_PORTS = { mysql: 3306, postgres: 5432 };
 
 /** Where the lab's databases stand: in the workers' own subnet, and open to them alone. */
 export interface LabSite {
@@ -16,6 +16,7 @@ export interface LabSite {
 
 export interface LabTarget extends Construct {
   name: string;
+  protocol: keyof typeof LAB_PORTS;
   host: string;
   secret: ISecret;
   replicaHost?: string | undefined;

@@ -6,7 +6,7 @@ import type { Dbswarm } from '../dbswarm.ts';
 import { DiskHost } from './disk-host.ts';
 import { labCreditsUsd, labHourlyUsd } from './lab-cost.ts';
 import { type LabProps, type SettledHosts, settleLab } from './lab-props.ts';
-import { LAB_PORT, type LabSite } from './lab-site.ts';
+import { LAB_PORTS, type LabSite } from './lab-site.ts';
 import { RdsTarget } from './rds-target.ts';
 import { Registrar } from './registrar.ts';
 
@@ -29,14 +29,15 @@ export class DbswarmLabStack extends Stack {
       );
 
     const securityGroup = new ec2.SecurityGroup(this, 'Databases', { vpc, description: 'dbswarm lab' });
-    for (const { securityGroupId } of service.network.securityGroups)
-      securityGroup.addIngressRule(ec2.Peer.securityGroupId(securityGroupId), ec2.Port.tcp(LAB_PORT));
     const site: LabSite = { vpc, subnet: must(subnets[0], "the workers' subnet"), securityGroup };
 
     const targets = [
       ...lab.rds.map((database) => new RdsTarget(this, site, database)),
       ...(lab.diskHosts ? this.createHosts(service, site, lab.diskHosts) : []),
     ];
+    for (const port of new Set(targets.map(({ protocol }) => LAB_PORTS[protocol])))
+      for (const { securityGroupId } of service.network.securityGroups)
+        securityGroup.addIngressRule(ec2.Peer.securityGroupId(securityGroupId), ec2.Port.tcp(port));
     new Registrar(this, 'Registrar', service, targets);
 
     new CfnOutput(this, 'Targets', { value: targets.map(({ name }) => name).join(', ') });

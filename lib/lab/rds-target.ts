@@ -4,9 +4,13 @@ import * as rds from 'aws-cdk-lib/aws-rds';
 import type { ISecret } from 'aws-cdk-lib/aws-secretsmanager';
 import { Construct } from 'constructs';
 import { labInstanceName, type SettledDatabase } from './lab-props.ts';
-import { LAB_DATABASE, LAB_PORT, LAB_USER, type LabSite, type LabTarget, loginSecret } from './lab-site.ts';
+import { LAB_DATABASE, LAB_PORTS, LAB_USER, type LabSite, type LabTarget, loginSecret } from './lab-site.ts';
 
 function engineOf({ engine, version }: SettledDatabase): rds.IInstanceEngine {
+  if (engine === 'postgres')
+    return rds.DatabaseInstanceEngine.postgres({
+      version: rds.PostgresEngineVersion.of(version, version.replace(/\..*/, '')),
+    });
   const series = version.split('.').slice(0, 2).join('.');
   return engine === 'mysql'
     ? rds.DatabaseInstanceEngine.mysql({ version: rds.MysqlEngineVersion.of(version, series) })
@@ -16,6 +20,7 @@ function engineOf({ engine, version }: SettledDatabase): rds.IInstanceEngine {
 /** One RDS instance, and its replica, that leave nothing behind. */
 export class RdsTarget extends Construct implements LabTarget {
   readonly name: string;
+  readonly protocol: LabTarget['protocol'];
   readonly host: string;
   readonly secret: ISecret;
   readonly replicaHost: string | undefined;
@@ -25,6 +30,7 @@ export class RdsTarget extends Construct implements LabTarget {
     super(scope, `Rds-${database.name}`);
     const { name, multiAz, replica } = database;
     this.name = name;
+    this.protocol = database.engine === 'postgres' ? 'postgres' : 'mysql';
     this.secret = loginSecret(this);
     const common = {
       instanceType: new InstanceType(database.instanceClass.replace(/^db\./, '')),
@@ -37,7 +43,7 @@ export class RdsTarget extends Construct implements LabTarget {
       availabilityZone: site.subnet.availabilityZone,
       securityGroups: [site.securityGroup],
       publiclyAccessible: false,
-      port: LAB_PORT,
+      port: LAB_PORTS[this.protocol],
       // A backup or an upgrade in the middle of a study would be measured with it.
       autoMinorVersionUpgrade: false,
       removalPolicy: RemovalPolicy.DESTROY,
@@ -47,7 +53,7 @@ export class RdsTarget extends Construct implements LabTarget {
       engine: engineOf(database),
       databaseName: LAB_DATABASE,
       credentials: rds.Credentials.fromPassword(LAB_USER, this.secret.secretValueFromJson('password')),
-      // RDS writes no binary log without backups.
+      // RDS makes no replica without backups.
       backupRetention: Duration.days(replica ? 1 : 0),
       // RDS chooses both zones of a Multi-AZ instance.
       ...(multiAz && {

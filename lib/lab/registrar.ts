@@ -5,9 +5,10 @@ import { Construct } from 'constructs';
 import type { Dbswarm } from '../dbswarm.ts';
 import { ServiceFunction } from '../service-function.ts';
 import { allowReading } from '../service-secrets.ts';
-import { LAB_DATABASE, LAB_PORT, LAB_USER, type LabTarget } from './lab-site.ts';
+import { LAB_DATABASE, LAB_PORTS, LAB_USER, type LabTarget } from './lab-site.ts';
 
-const urlOf = (host: string): string => `mysql://${LAB_USER}@${host}:${LAB_PORT}/${LAB_DATABASE}`;
+const urlOf = ({ protocol }: LabTarget, host: string): string =>
+  `${protocol}://${LAB_USER}@${host}:${LAB_PORTS[protocol]}/${LAB_DATABASE}`;
 
 /** Registers the lab's databases through the service's API, and removes them when the lab goes. */
 export class Registrar extends Construct {
@@ -35,9 +36,9 @@ export class Registrar extends Construct {
     for (const target of targets) {
       const { host, replicaHost, allowServerChanges, secret } = target;
       const body = {
-        url: urlOf(host),
+        url: urlOf(target, host),
         secretArn: secret.secretArn,
-        replicas: replicaHost && [urlOf(replicaHost)],
+        replicas: replicaHost && [urlOf(target, replicaHost)],
         allowServerChanges,
       };
       new CustomResource(this, `Target-${target.name}`, {

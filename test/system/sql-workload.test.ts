@@ -166,6 +166,31 @@ describeWith(['mariadb'], 'the sql workload', () => {
     expect(trials[1].emptyWrites).toBe(30 - trials[1].queries.write);
   });
 
+  it('takes what the server takes, and names a variable in quotes as the cause of empty reads', async () => {
+    const targets = [await api.target((await database.account()).url)];
+    const steps = [
+      ...[
+        'CREATE TEMPORARY TABLE notes (a INT)',
+        'ALTER TABLE notes ADD b INT',
+        'INSERT INTO notes (b) VALUES (1)',
+      ],
+      ...['HANDLER guest OPEN', 'HANDLER guest READ FIRST', 'HANDLER guest CLOSE'],
+      'BEGIN NOT ATOMIC DECLARE n INT DEFAULT 2; DO n; END',
+      "SELECT b FROM notes WHERE b LIKE '%:word%'; -- finds nothing",
+      'DROP TEMPORARY TABLE notes',
+    ];
+    const create = 'CREATE TABLE `guest` (`id` int);\n/*!40101 SET character_set_client = @saved */;\n';
+    const workloads = sql({
+      tables: { guest: { create } },
+      vars: { word: { value: 1 } },
+      operations: { all: { steps } },
+    });
+    const [cell] = (await api.measure({ targets, workloads, connections: 1, events: 5 })).cells;
+    expect(cell).toMatchObject({ events: 5, errors: { total: 0 }, emptyReads: 10 });
+    const codes = cell.warnings.map(({ code }) => code);
+    expect([codes.includes('unused_variable'), codes.includes('empty_reads')]).toEqual([true, false]);
+  });
+
   it('pauses for the think time, outside the latency', async () => {
     const targets = [await api.target((await database.account()).url)];
     const [cell] = (

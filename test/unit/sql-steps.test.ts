@@ -223,6 +223,18 @@ describe('SQL that the server takes', () => {
     ['IF 1 THEN SELECT 1; END IF', 'IF 1 THEN SELECT 1; END IF'],
   ])('%s is one statement', (query, text) => expect(statementsOf('sql', { query })).toEqual([text]));
 
+  it.each([
+    [['CREATE TEMPORARY TABLE t (a INT)', 'SELECT a FROM t']],
+    [['ALTER TABLE t ADD b INT', 'SELECT b FROM t']],
+    [['HANDLER t OPEN', 'HANDLER t READ FIRST']],
+  ])('prepares nothing that an earlier step makes possible: %j', (steps) =>
+    expect(
+      planOf('sql', only({ steps: [...steps, 'SELECT a FROM u'] })).operations[0].steps.map(
+        ({ needsEarlierStep }) => needsEarlierStep,
+      ),
+    ).toEqual([true, true, undefined]),
+  );
+
   it('never counts a block as read-only, since it can hold anything', () =>
     expect(planOf('sql', { query: 'BEGIN NOT ATOMIC DROP TABLE t; END' }).operations[0].readOnly).toBe(
       false,

@@ -79,8 +79,10 @@ export const RULES: Record<string, Rule> = {
     return `Workers started up to ${formatCount(skewMs)} ms apart. Use a warm-up that is longer than that.`;
   },
 
-  empty_reads: ({ emptyReads, queries }) => {
+  empty_reads: ({ emptyReads, queries }, trials) => {
     if (!emptyReads || !queries || emptyReads < MISSES_WORTH_A_WARNING * queries.read) return;
+    // That warning names the cause.
+    if (trials.at(-1)?.siteWarnings?.some(({ code }) => code === 'unused_variable')) return;
     return `${formatCount(emptyReads)} reads (${formatPercent(emptyReads / queries.read)}) found no rows, which is faster than finding some. Check that the ranges that are drawn from match the data.`;
   },
 

@@ -50,22 +50,24 @@ export function neverCommits({ session = [], operations, procedures }: Plan): Pl
   return [{ code: 'never_commits', message }];
 }
 
-/** A statement cannot be prepared before its table is there, so those on a table that a step makes go as text. */
+const shapesTable = (sql: string): boolean =>
+  ['CREATE', 'ALTER'].includes(verbOf(sql)) &&
+  codeOf(sql)
+    .slice(1, 5)
+    .some(({ key }) => key === 'TABLE');
+
+/** A statement cannot be prepared before its table, column or handler is there, so those on one that a step makes go as text. */
 export function withOwnTablesAsText(operations: Operation[], procedures: Plan['procedures']): Operation[] {
-  const statements = operations.flatMap(statementsOf).filter((sql) => /CREATE|CALL/i.test(sql));
+  const statements = operations.flatMap(statementsOf).filter((sql) => /CREATE|ALTER|CALL|HANDLER/i.test(sql));
   const made = new Set(
     statementsRunBy(statements, procedures)
-      .filter(
-        (sql) =>
-          verbOf(sql) === 'CREATE' &&
-          codeOf(sql)
-            .slice(1, 5)
-            .some(({ key }) => key === 'TABLE'),
-      )
+      .filter(shapesTable)
       .map((sql) => foldName(tableReferences(sql)[0]?.name)),
   );
-  if (made.size === 0) return operations;
-  const usesOne = (sql: string): boolean => tableReferences(sql).some(({ name }) => made.has(foldName(name)));
+  const isHandler = (sql: string): boolean => verbOf(sql) === 'HANDLER';
+  if (made.size === 0 && !statements.some(isHandler)) return operations;
+  const usesOne = (sql: string): boolean =>
+    isHandler(sql) || tableReferences(sql).some(({ name }) => made.has(foldName(name)));
   return operations.map((operation) => ({
     ...operation,
     steps: operation.steps.map((step) =>

@@ -1,11 +1,13 @@
+import { join } from 'node:path';
 import { Stack } from 'aws-cdk-lib';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { addStacks } from '../../../lib/add-stacks.ts';
-import { parseSettings } from '../../../lib/settings.ts';
-import { ACCOUNT, REGION, resourcesOf } from '../../../scripts/resolve-template.ts';
+import { parseSettings, readSettings } from '../../../lib/settings.ts';
+import { ACCOUNT, REGION, resolve, resourcesOf } from '../../../scripts/resolve-template.ts';
 import { allows, policiesOf } from '../../support/aws/policies.ts';
 import { synthesize } from '../../support/aws/synthesize.ts';
+import { ROOT } from '../../support/cli.ts';
 
 const group = (type: string, ids: string[]) => ({
   name: type,
@@ -158,4 +160,28 @@ it('fails on a finding of cdk-nag that nobody has reasoned away', () => {
     new Bucket(new Stack(app, 'Careless'), 'Bucket');
   };
   expect(() => synthesize(withBucket)).toThrow(/AwsSolutions-S1|Validation failed/i);
+});
+
+it("opens the lab's PostgreSQL to the workers alone, and registers it under its own scheme", () => {
+  const settings = readSettings(join(ROOT, 'examples/aws/postgres.yaml'));
+  const { Dbswarm: service, DbswarmLab: lab } = synthesize((app) => addStacks(app, settings), FOUND);
+  const all = (type: string, template = lab) =>
+    resourcesOf(template, type).map(([, properties]) => properties);
+  expect(all('AWS::RDS::DBInstance')).toMatchObject([
+    { Engine: 'mysql', Port: '3306' },
+    { Engine: 'postgres', EngineVersion: '17', Port: '5432', DBName: 'bench', PubliclyAccessible: false },
+  ]);
+  const workers = { 'Fn::ImportValue': expect.stringContaining('NetworkWorkers') };
+  expect(all('AWS::EC2::SecurityGroup')[0].SecurityGroupIngress).toMatchObject(
+    [3306, 5432].map((port) => ({ FromPort: port, ToPort: port, SourceSecurityGroupId: workers })),
+  );
+  expect(all('AWS::EC2::SecurityGroup', service)).toContainEqual(
+    expect.objectContaining({
+      GroupDescription: 'dbswarm workers',
+      SecurityGroupEgress: [expect.objectContaining({ IpProtocol: '-1' })],
+    }),
+  );
+  expect(
+    all('Custom::DbswarmTarget').map(({ Body }) => JSON.parse(resolve(lab, Body)).url.replace(/@.*:/, '@:')),
+  ).toEqual(['mysql://bench@:3306/bench', 'postgres://bench@:5432/bench']);
 });

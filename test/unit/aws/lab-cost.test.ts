@@ -13,6 +13,14 @@ it("adds an instance's hour to its storage's and its secret's share of a month",
   );
 });
 
+it('prices PostgreSQL by its own list, and takes its one-number series', () => {
+  expect(costOf({ engine: 'postgres', version: '17', instanceClass: 'db.m6g.large' })).toBeCloseTo(
+    0.159 + 11.9 / 730,
+    4,
+  );
+  expect(() => costOf({ version: '8' })).toThrow('two numbers or more');
+});
+
 it('asks for a price that it does not know, rather than state a wrong one', () => {
   expect(() => costOf({ instanceClass: 'db.x2g.large' })).toThrow('no price for db.x2g.large');
   expect(costOf({ instanceClass: 'db.x2g.large', hourlyUsd: 1 })).toBeCloseTo(1 + 11.9 / 730);

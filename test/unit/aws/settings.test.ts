@@ -15,6 +15,14 @@ it('takes a file of comments as no settings, and true as the default lab', () =>
 });
 
 it.each([
+  ['old Mac line ends', Buffer.from('# ours\rvpcId: vpc-01\r')],
+  ['UTF-16', Buffer.from('\ufeff# ours\r\nvpcId: vpc-01\r\n', 'utf16le')],
+])('reads a file with %s', (_, bytes) => {
+  writeFileSync(join(folder, 'saved.yaml'), bytes);
+  expect(readSettings(join(folder, 'saved.yaml')).vpcId).toBe('vpc-01');
+});
+
+it.each([
   [{ vpcID: 'vpc-01' }, 'vpcId'],
   [{ logRetention: 31 }, '14, 30, 60'],
   [{ secretArns: 'arn:aws:secretsmanager:us-east-1:1:secret:bench' }, 'NAME-AbC123'],
