@@ -23,6 +23,6 @@ it.each([
     /0.200 to 1.10 ms/,
   ],
 ])('warns of %s only where it matters', (code, doubtful, sound, message) => {
-  expect(RULES[code](doubtful)).toMatch(message);
-  expect(RULES[code](sound)).toBeUndefined();
+  expect(RULES[code](doubtful, [])).toMatch(message);
+  expect(RULES[code](sound, [])).toBeUndefined();
 });
