@@ -107,3 +107,11 @@ export async function exactAlarm(): Promise<Alarm> {
     },
   };
 }
+
+/** Settles when `arrange` has it resolved, or the signal fires. */
+export const until = (signal: AbortSignal, arrange: (resolve: () => void) => void): Promise<void> =>
+  new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    signal.addEventListener('abort', () => reject(signal.reason), { once: true });
+    arrange(resolve);
+  });

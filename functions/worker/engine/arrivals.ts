@@ -1,5 +1,6 @@
 import { arrivalsBy, stageAt, type TimedStage } from '../../../shared/planning/load-shape.ts';
 import { Random } from '../values/random.ts';
+import type { SliceLoad } from './engine-messages.ts';
 
 /** Past this many, the arrivals that were never sent are recorded in groups. */
 const MAX_UNSENT_ROWS = 100_000;
@@ -90,4 +91,19 @@ export class Arrivals {
   private countBy(ms: number): number {
     return Math.floor(dueBy(this.pace, ms) + this.phase);
   }
+}
+
+/** A slice's share of the fleet's arrivals. Undefined without a rate. */
+export function arrivalsOf({
+  stream,
+  connections,
+  totalConnections,
+  rate,
+  stages,
+}: SliceLoad): Arrivals | undefined {
+  const { from, to } = connections;
+  const pace = stages && { stages: stages.all, share: (to - from) / totalConnections };
+  return rate === null
+    ? undefined
+    : new Arrivals(pace ?? rate, (from + to) / 2 / totalConnections, ...stream, from);
 }

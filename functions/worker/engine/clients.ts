@@ -18,6 +18,11 @@ export function scopesOf({ stream, connections, totalConnections, sequence }: Sl
   });
 }
 
+export function sequenceEndOf(clients: Client[], { sequence }: SliceLoad): number {
+  const drawn = clients.reduce((most, { scope }) => Math.max(most, ...scope.counters.filter(Boolean)), 0);
+  return sequence.from + drawn * sequence.stride;
+}
+
 /** With `keepsTrying`, a client that cannot connect goes on trying, as after any outage. */
 export async function connectAll(clients: Client[], keepsTrying: boolean): Promise<void> {
   const unconnected = [...clients];
@@ -37,7 +42,7 @@ export async function connectAll(clients: Client[], keepsTrying: boolean): Promi
 }
 
 /** How many of the slice's connections are wanted. The fleet's are dealt to its workers in turn, so the total is exact. */
-export function connectionsWanted({ stages, connections, totalConnections }: SliceLoad, ms: number): number {
+function connectionsWanted({ stages, connections, totalConnections }: SliceLoad, ms: number): number {
   const own = connections.to - connections.from;
   const stage = stages && stageAt(stages.all, ms);
   if (!stage || stage.isPaced) return own;
@@ -46,6 +51,15 @@ export function connectionsWanted({ stages, connections, totalConnections }: Sli
   if (wanted <= least * workers) return Math.floor((wanted + workers - 1 - worker) / workers);
   const sparesBefore = connections.from - worker * least;
   return wanted - least * workers > sparesBefore ? own : least;
+}
+
+/** Opens and parks connections, to have as many as are wanted at this time. Gives those that it parked. */
+export function fitToStage(clients: Client[], load: SliceLoad, ms: number): Client[] {
+  const wanted = connectionsWanted(load, ms);
+  for (const client of clients.slice(0, wanted)) if (client.isParked) client.unpark();
+  const spare = clients.slice(wanted).filter(({ isParked }) => !isParked);
+  for (const client of spare) client.park();
+  return spare;
 }
 
 /** The first time from `ms` on at which connections send as fast as replies come. */

@@ -2,10 +2,10 @@
 
 import { Random } from '../values/random.ts';
 import { createScope } from '../values/scope.ts';
-import type { Alarm } from './alarm.ts';
-import { Arrivals } from './arrivals.ts';
+import { type Alarm, until } from './alarm.ts';
+import { type Arrivals, arrivalsOf } from './arrivals.ts';
 import { Client, type ClientOwner } from './client.ts';
-import { connectAll, connectionsWanted, nextUnpacedMs, scopesOf } from './clients.ts';
+import { connectAll, fitToStage, nextUnpacedMs, scopesOf, sequenceEndOf } from './clients.ts';
 import type { Driver, Fault } from './driver.ts';
 import type { LoopSummary, SliceLoad } from './engine-messages.ts';
 import { EventBook } from './event-book.ts';
@@ -13,8 +13,7 @@ import { OutageClock, startGauges } from './gauges.ts';
 import { LedgerBook } from './ledger-book.ts';
 import type { Program } from './program.ts';
 import type { SampleBuffer } from './samples.ts';
-import type { SideClock } from './side-clock.ts';
-import { sideClock } from './side-clock.ts';
+import { type SideClock, sideClock } from './side-clock.ts';
 import { pauseAfter } from './walk.ts';
 
 /** How long events that are running at the end get to finish, uncounted, before they are cut off. */
@@ -64,37 +63,30 @@ export class LoadLoop implements ClientOwner {
     this.firstMs = this.clock.wallMs(load.segment.fromMs);
     this.book = new EventBook(samples, program);
     this.ledger = load.ledger && new LedgerBook(load.ledger, program.slots);
-    const { stream, connections, totalConnections, rate, stages, segment } = load;
+    const { rate, segment } = load;
     this.clients = scopesOf(load).map((scope) => new Client(scope, program, driver, this, load));
-    const phase = (connections.from + connections.to) / 2 / totalConnections;
-    const pace = stages && { stages: stages.all, share: this.clients.length / totalConnections };
-    this.arrivals =
-      rate === null ? undefined : new Arrivals(pace ?? rate, phase, ...stream, connections.from);
+    this.arrivals = arrivalsOf(load);
     this.cutOffMs = segment.cutOffMs;
     this.sendUntilMs = Math.min(segment.untilMs + (rate === null ? 0 : BACKLOG_MS), segment.cutOffMs);
     this.eventsLeft = load.events ?? Infinity;
   }
 
   connect(): Promise<void> {
-    const wanted = connectionsWanted(this.load, this.load.segment.fromMs);
-    for (const client of this.clients.slice(wanted)) client.park();
-    return connectAll(this.clients.slice(0, wanted), this.load.isRelief);
+    fitToStage(this.clients, this.load, this.load.segment.fromMs);
+    return connectAll(
+      this.clients.filter(({ isParked }) => !isParked),
+      this.load.isRelief,
+    );
   }
 
   /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
   async run(windowStartMs: number, signal: AbortSignal): Promise<LoopSummary> {
     const { fromMs } = this.load.segment;
     this.originMs = windowStartMs - Date.now() + performance.now();
-    const until = (arrange: (resolve: () => void) => void): Promise<void> =>
-      new Promise((resolve, reject) => {
-        signal.throwIfAborted();
-        signal.addEventListener('abort', () => reject(signal.reason), { once: true });
-        arrange(resolve);
-      });
 
     // All sides wake with the first, since this blocks their thread.
     const startMs = this.clock.cycleMs(fromMs);
-    await until((resolve) => this.alarm.set(this.originMs + startMs - BLOCK_MS, resolve));
+    await until(signal, (resolve) => this.alarm.set(this.originMs + startMs - BLOCK_MS, resolve));
     this.alarm.blockUntil(this.originMs + startMs);
     const lateMs = this.wallNow() - startMs;
     const gauges = startGauges(this.alarm, startMs, {
@@ -112,7 +104,7 @@ export class LoadLoop implements ClientOwner {
       for (const client of this.clients) client.idleSinceMs = fromMs;
       this.stagger();
       this.isSending = true;
-      await until((resolve) => {
+      await until(signal, (resolve) => {
         this.onDrained = resolve;
         this.dispatch();
       });
@@ -131,11 +123,7 @@ export class LoadLoop implements ClientOwner {
 
   /** Above every value that its sequences have given. */
   get sequenceEnd(): number {
-    const drawn = this.clients.reduce(
-      (most, { scope }) => Math.max(most, ...scope.counters.filter(Boolean)),
-      0,
-    );
-    return this.load.sequence.from + drawn * this.load.sequence.stride;
+    return sequenceEndOf(this.clients, this.load);
   }
 
   close(): void {
@@ -298,12 +286,9 @@ export class LoadLoop implements ClientOwner {
   private tend(): void {
     const { eventTimeoutMs = Infinity, segment } = this.load;
     const [wallMs, nowMs] = [this.wallNow(), this.now()];
-    const wanted = connectionsWanted(this.load, Math.min(nowMs, segment.untilMs - 1));
-    for (const [index, client] of this.clients.entries()) {
+    for (const client of this.clients)
       if (client.isBusy && wallMs - client.restedMs - client.sentMs >= eventTimeoutMs) client.timeOut();
-      if (index < wanted && client.isParked) client.unpark();
-      if (index < wanted || client.isParked) continue;
-      client.park();
+    for (const client of fitToStage(this.clients, this.load, Math.min(nowMs, segment.untilMs - 1))) {
       this.disconnected(client);
       this.endOutage(client, nowMs);
       client.outage = new OutageClock();
