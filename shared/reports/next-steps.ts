@@ -1,15 +1,33 @@
 // What the reader of a report can do about a job that did not end as hoped.
 
+import { unique } from '../base/group-by.ts';
 import { listed } from '../base/text/format.ts';
 import type { CapacityResult } from '../contract/findings.ts';
+import type { DrillFigure } from '../contract/metrics.ts';
 import type { JobResult } from '../contract/result.ts';
 import { hasBrokenInvariant } from '../contract/self-checks.ts';
 import { parseCondition } from '../contract/threshold.ts';
 
+const AFTER_OUTAGE =
+  'See what began the outage, which the timeline marks. After a failover, part of it can be the wait for eventTimeout or for DNS.';
+
+const AFTER_DRILL: Record<DrillFigure, string> = {
+  outage: AFTER_OUTAGE,
+  writeOutage: AFTER_OUTAGE,
+  readOutage: AFTER_OUTAGE,
+  recovery:
+    'See in the charts over time what slowed the recovery: a cold cache shows as cache misses, and a backlog as a p99 that falls steadily.',
+  lostWrites:
+    'Have the server acknowledge a commit only once it is safe: flushed to disk, and received by the replica that would take over.',
+  replicaLag:
+    'See whether the replica fell behind throughout or in one spell. If throughout, it cannot apply changes at this rate.',
+};
+
 function afterFailedChecks({ checks }: JobResult): string[] {
   const failed = checks.filter(({ outcome }) => outcome === 'fail').map(({ check }) => parseCondition(check));
-  const limits = failed.filter(({ isRelative, countsDifferences }) => !isRelative && !countsDifferences);
+  const limits = failed.filter((one) => !one.isRelative && !one.countsDifferences && !one.drillFigure);
   return [
+    ...unique(failed.flatMap(({ drillFigure }) => (drillFigure ? AFTER_DRILL[drillFigure] : []))),
     failed.some(({ countsDifferences }) => countsDifferences) &&
       'Run each statement that differs on both sides by hand. Rewrite it, or take it out of the job if the difference is meant.',
     failed.some(({ isRelative }) => isRelative) &&

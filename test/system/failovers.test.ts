@@ -110,9 +110,10 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
     expect(outage).toMatchObject({ affects: 'all', action: 'pull-plug', isWhole: true });
     expect(outcomes).toMatchObject({ outage: 'pass', lostWrites: 'fail' });
     expect(job.verdict).toBe('fail');
-    expect((await api.call('GET', `/jobs/${job.id}/report?format=markdown`)).text).toMatch(
-      /acknowledged writes were lost, written between/,
-    );
+    for (const format of ['text', 'markdown', 'html', 'junit'])
+      expect((await api.call('GET', `/jobs/${job.id}/report?format=${format}`)).text, format).toMatch(
+        /acknowledged writes were lost, written between/,
+      );
     expect((await api.series(job.id)).flatMap(({ marks = [] }) => marks.map((mark) => mark.name))).toEqual(
       expect.arrayContaining(['pull-plug', 'outage']),
     );

@@ -115,6 +115,15 @@ function ownFinding(
   return doubting(finding, doubt);
 }
 
+/** Logins that the generator could not make look like the target's errors and outages. They lose no write. */
+function withinGeneratorLimits<Own extends Finding>({ cell, condition }: Case, finding: Own): Own {
+  const isExcused =
+    finding.outcome === 'fail' &&
+    condition.drillFigure !== 'lostWrites' &&
+    cell.warnings.some(({ code }) => code === 'generator_limit');
+  return isExcused ? { ...finding, outcome: 'inconclusive', isOpen: false } : finding;
+}
+
 function pairFinding(
   pair: Pair,
   finding: Finding,
@@ -242,7 +251,7 @@ export function evaluateChecks(
       bounds = null,
       repeatsNeeded = null,
       isOpen,
-    } = findingOf(one);
+    } = withinGeneratorLimits(one, findingOf(one));
     const sides = pair && pair.differsIn !== 'job' ? [pair.reference.id, cell.id] : [cell.id];
     return {
       check: {

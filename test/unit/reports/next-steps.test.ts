@@ -13,6 +13,14 @@ describe('the next step', () => {
     expect(nextSteps(jobWith({ thresholds: [threshold] }))).toEqual([expect.stringMatching(step)]);
   });
 
+  it.each([
+    ['outage < 1s', /what began the outage/],
+    ['lostWrites == 0', /only once it is safe/],
+  ])("after a drill's %s has failed is not about errors", (check, step) => {
+    const job = { ...jobWith(), checks: [{ check, outcome: 'fail' }] };
+    expect(nextSteps(job)).toEqual([expect.stringMatching(step)]);
+  });
+
   it('is left out where all went well, and where an error says what to do', () => {
     expect(nextSteps(jobWith({ thresholds: ['tps > 1'] }))).toEqual([]);
     expect(nextSteps({ ...jobWith(), status: 'failed' })).toEqual([]);
