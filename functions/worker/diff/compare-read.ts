@@ -97,10 +97,10 @@ async function confirm(
   const later = await readLater(examiners, texts, clock);
   if (!later) return { outcome: 'unchecked' };
   const isSteady = mapBoth(again, (first, side) => agree(first, later[side], hasSameRows(...again)));
-  const areTies = !isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder));
-  if (areTies) return { outcome: 'unrepeatable' };
+  const isUnrepeatable = !isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder));
+  if (isUnrepeatable) return { outcome: 'unrepeatable' };
   const mayBeInnerTies = again[0].rows === again[1].rows && reads.some(({ hasInnerOrder }) => hasInnerOrder);
-  if (areTies === undefined || mayBeInnerTies) return { outcome: 'unchecked' };
+  if (isUnrepeatable === undefined || mayBeInnerTies) return { outcome: 'unchecked' };
   return { outcome: 'different', message: mismatchText(again, names) };
 }
 
