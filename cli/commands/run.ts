@@ -57,7 +57,7 @@ export const withRunFlags = (command: Command): Command =>
     .option('--slo <check>', 'search for the highest rate that holds this, such as "p99 < 20ms"')
     .option('--dataset <mode>', 'reuse, fresh or existing (default: reuse)')
     .option('--load-only', 'load the data, and run no trials')
-    .option('--driver <name>', 'direct or mysql2 (default: direct)')
+    .option('--driver <name>', 'direct, or the library: mysql2 or pg (default: direct)')
     .option('--queue-timeout <time>', 'how long to wait for a busy target (default: 1h)')
     .option('--seed <n>', 'seed of the random values (default: random, and recorded)')
     .option('--name <name>', "the job's name")

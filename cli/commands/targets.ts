@@ -36,7 +36,7 @@ export function targetCommand(target: Command): void {
     .command('add')
     .description('register a target, or replace it')
     .argument('<name>')
-    .argument('<url>', 'mysql://user:password@host:3306/database, or an http(s):// URL')
+    .argument('<url>', 'mysql://user:password@host:3306/database, postgres://..., or an http(s):// URL')
     .option('--password-stdin', 'read the password from standard input')
     .option('--secret-arn <arn>', 'an RDS secret that holds the user and password')
     .option('--iam-auth', 'log in with an IAM token')

@@ -19,6 +19,9 @@ const QUIET = { maxBuffer: 64 * 1024 * 1024, timeout: 600_000 };
 
 const cacheFolder = (): string => process.env.DBSWARM_CACHE || envPaths('dbswarm', { suffix: '' }).cache;
 
+/** For a server that will not run as root. The account that it runs as cannot read root's home. */
+export const serverCache = (): string => (process.getuid?.() === 0 ? '/var/cache/dbswarm' : cacheFolder());
+
 function findIn(folders: string[], name: string): string | undefined {
   return folders
     .map((folder) => join(folder, name))
@@ -42,12 +45,16 @@ export function onPath(name: string): Program | undefined {
 }
 
 /** Downloads Debian or Ubuntu packages, with whatever they need that the system lacks, and unpacks them. */
-export async function fromApt(name: string, packages: string[]): Promise<Program | undefined> {
-  const root = join(cacheFolder(), `apt-${name}`);
+export async function fromApt(
+  name: string,
+  packages: string[],
+  { cache = cacheFolder(), folders = ['usr/sbin', 'usr/bin'] } = {},
+): Promise<Program | undefined> {
+  const root = join(cache, `apt-${name}`);
   if (!fs.existsSync(root)) {
     if (!onPath('apt-get') || !onPath('dpkg-deb')) return undefined;
     note(`Fetching ${packages.join(' and ')} into ${root} ...`);
-    fs.mkdirSync(cacheFolder(), { recursive: true });
+    fs.mkdirSync(cache, { recursive: true });
     const work = fs.mkdtempSync(`${root}-`);
     try {
       await unpackInto(work, packages);
@@ -56,7 +63,10 @@ export async function fromApt(name: string, packages: string[]): Promise<Program
       fs.rmSync(work, { recursive: true, force: true });
     }
   }
-  const path = findIn([join(root, 'usr/sbin'), join(root, 'usr/bin')], name);
+  const path = findIn(
+    folders.map((folder) => join(root, folder)),
+    name,
+  );
   const libraries = ['usr/lib', 'lib']
     .map((folder) => join(root, folder))
     .filter(fs.existsSync)
@@ -93,8 +103,12 @@ async function unpackInto(work: string, packages: string[]): Promise<void> {
   }
 }
 
-export async function fromConda(name: string, packages: string[]): Promise<Program | undefined> {
-  const root = join(cacheFolder(), `conda-${packages[0]?.replace('=', '-')}`);
+export async function fromConda(
+  name: string,
+  packages: string[],
+  cache = cacheFolder(),
+): Promise<Program | undefined> {
+  const root = join(cache, `conda-${packages[0]?.replace('=', '-')}`);
   // Its programs hold their own path, so it cannot be built aside and moved. A file says that it is whole.
   const whole = join(root, '.whole');
   if (!fs.existsSync(whole)) {
@@ -131,6 +145,18 @@ export const mariadbFromApt = (): Promise<Program | undefined> =>
 
 export const mysqlFromConda = (version: string): Promise<Program | undefined> =>
   fromConda('mysqld', [version.startsWith('5.') ? `mysql=${version}` : `mysql-server=${version}`]);
+
+export const postgresFromConda = (version: string): Promise<Program | undefined> =>
+  fromConda('postgres', [`postgresql=${version}`], serverCache());
+
+/** Debian keeps each version's programs off the PATH. */
+export async function postgresFromDebian(version: string): Promise<Program | undefined> {
+  const folder = `usr/lib/postgresql/${version}/bin`;
+  const path = findIn([`/${folder}`], 'postgres');
+  if (path) return { path, env: {} };
+  const packages = [`postgresql-${version}`, `postgresql-client-${version}`];
+  return fromApt('postgres', packages, { cache: serverCache(), folders: [folder] });
+}
 
 function installCommand(): string {
   if (process.platform === 'darwin' || onPath('brew')) return 'brew install mariadb';

@@ -28,8 +28,8 @@ export interface ThrowawayServer {
  * Runs the server, and kills it when standard input closes. That happens however this process ends, so
  * no server is left behind.
  */
-const KEEPER =
-  '"$@" </dev/null >/dev/null & server=$!; echo $server; (read _ <&3; kill -9 $server) & wait $server';
+export const keeperScript = (signal: 'KILL' | 'QUIT'): string =>
+  `exec 3<&0; "$@" </dev/null >/dev/null & server=$!; echo $server; (read _ <&3; kill -s ${signal} $server) & wait $server`;
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, '127.0.0.1');
@@ -101,7 +101,7 @@ export async function startThrowawayServer(
   const start = async (): Promise<void> => {
     const keeper = spawn(
       '/bin/sh',
-      ['-c', `exec 3<&0; ${KEEPER}`, 'sh', ...launcher, program.path, ...common, ...own, ...settings],
+      ['-c', keeperScript('KILL'), 'sh', ...launcher, program.path, ...common, ...own, ...settings],
       {
         env: { ...process.env, ...program.env },
         stdio: ['pipe', 'pipe', 'ignore'],

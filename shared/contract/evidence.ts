@@ -11,6 +11,11 @@ const counts = z.object({
   fsyncs: known,
   lockWaits: known.describe('Waits for a row lock'),
   lockWaitMs: known,
+  walBytes: known
+    .optional()
+    .describe("PostgreSQL's write-ahead log. Absent in older jobs, as are the next two"),
+  checkpoints: known.optional(),
+  autovacuums: known.optional().describe("Runs that ended, on the tables of the target's database"),
 });
 const gauges = z.object({
   threadsRunning: known.describe('Mean of the samples'),

@@ -186,7 +186,7 @@ export const jobInput = closed({
   seed: whole(0, Number.MAX_SAFE_INTEGER).optional().describe('Default: random, and recorded'),
   dataset: oneOf(['reuse', 'fresh', 'existing']).default('reuse'),
   loadOnly: toggle.default(false).describe('Load the data, and run no trials'),
-  driver: oneOf(['direct', 'mysql2']).default('direct'),
+  driver: oneOf(['direct', 'mysql2', 'pg']).default('direct'),
   queueTimeout: duration(0, LIMITS.durationMs).default('1h').describe('How long to wait for a busy target'),
   diff: optionalList(commaListOf(oneOf(DIFFS), 10)).describe(
     'What to compare beside speed. Either also lists the statements that a side refuses',

@@ -59,7 +59,10 @@ function countsAskedBy({ use, options, isPartlyKnown }: SysbenchCommand): EventC
     return undefined;
   const own = Object.entries(options).filter(([name]) => name in shape && name !== 'tables');
   try {
-    const plan = workload.plan(workload.options.parse(Object.fromEntries(own)), { connections: 1 });
+    const plan = workload.plan(workload.options.parse(Object.fromEntries(own)), {
+      dialect: 'mysql',
+      connections: 1,
+    });
     const verbs = plan.operations.flatMap(({ steps }) => steps.map(({ sql }) => verbOf(sql[0] ?? '')));
     const reads = verbs.filter((verb) => verb === 'SELECT').length;
     return { events: 1, attempts: 1, statements: verbs.length, reads };

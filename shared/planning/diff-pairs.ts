@@ -6,6 +6,7 @@ import type { Target } from '../contract/targets/target.ts';
 import { pairsWithin } from './cell-pairs.ts';
 import { nameBy, type Variant } from './factors.ts';
 import { type Cell, cellNamed, headingOf, type JobPlan, withPlans } from './job-plan.ts';
+import { variantsOn } from './variants.ts';
 
 export interface DiffPair {
   cell: Cell;
@@ -40,6 +41,14 @@ export function diffPairs(plan: JobPlan): DiffPair[] {
 }
 
 export function admitDiff(plan: JobPlan): void {
+  const mixed = diffPairs(plan).find(
+    ({ cell, reference }) => cell.target.protocol !== reference.target.protocol,
+  );
+  if (mixed)
+    throw inputError(
+      ['diff'],
+      `needs sides of one engine, and ${mixed.names.cell} and ${mixed.names.reference} write their plans and values in different ways. Take it out.`,
+    );
   if (plan.spec.diff?.length && diffPairs(plan).length === 0)
     throw inputError(
       ['diff'],
@@ -48,10 +57,12 @@ export function admitDiff(plan: JobPlan): void {
 }
 
 /** The variants for which a refused statement ends the job. In the others, the diff lists it. */
-export function undiffedVariants(plan: JobPlan, { name }: Pick<Target, 'name'>): Variant[] {
+export function undiffedVariants(plan: JobPlan, own: Pick<Target, 'name' | 'protocol'>): Variant[] {
   const sides = diffPairs(plan).flatMap(({ cell, reference }) => [cell, reference]);
-  const diffed = new Set(sides.flatMap(({ target, variant }) => (target.name === name ? variant.index : [])));
-  return plan.variants.filter(({ index }) => !diffed.has(index));
+  const diffed = new Set(
+    sides.flatMap(({ target, variant }) => (target.name === own.name ? variant.index : [])),
+  );
+  return variantsOn(plan, own).filter(({ index }) => !diffed.has(index));
 }
 
 /** Every side drops them, so that all still run the same mix. */

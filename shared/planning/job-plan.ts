@@ -7,6 +7,7 @@ import type { JobSpec } from '../contract/job.ts';
 import type { ImportSpec } from '../contract/job-status.ts';
 import type { CellHeading } from '../contract/result.ts';
 import { isRdsHost } from '../contract/targets/address.ts';
+import { dialectOf } from '../contract/targets/protocols.ts';
 import type { FactorName, Levels, Variant } from './factors.ts';
 import { ALL_FACTORS, COMPARED_FACTORS, FACTORS, LOAD_FACTORS } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
@@ -15,7 +16,7 @@ import type { Pairing } from './pairing.ts';
 import { pairingsOf } from './pairing.ts';
 import type { PairingFacts } from './pairing-rules.ts';
 import { costlyStateOf, serverStateOf } from './setups.ts';
-import { combinations, variantsOf } from './variants.ts';
+import { combinations, variantsOf, variantsOn } from './variants.ts';
 
 export interface Cell extends Levels {
   id: string;
@@ -69,15 +70,22 @@ function cellsAt(group: Levels[], job: JobDefinition, facts: PairingFacts): Cell
 /** Cells come in report order: those that are compared with each other stand together, and probes follow their cell. */
 export function planJob(definition: JobDefinition, probes: Probe[] = [], facts: PairingFacts = {}): JobPlan {
   const variants = variantsOf(definition);
-  const [, twin] = groupBy(variants, ({ identity }) => identity).find((alike) => alike.length > 1) ?? [];
+  const firsts = variants.slice(0, variants.length / new Set(definition.targets.map(dialectOf)).size);
+  const [, twin] = groupBy(firsts, ({ identity }) => identity).find((alike) => alike.length > 1) ?? [];
   if (twin)
     throw invalid(`The job has ${twin.use} twice with the same options. Use repeats to run it again.`);
 
   const order = [...LOAD_FACTORS, ...COMPARED_FACTORS.toReversed()];
-  const all = groupBy(variants, ({ entry }) => String(entry)).flatMap((own) =>
+  const all = groupBy(firsts, ({ entry }) => String(entry)).flatMap((own) =>
     combinations(order.map((name) => [name, FACTORS[name].levelsIn({ ...definition, variants: own })])),
   );
-  const cells = groupBy(all as unknown as Levels[], loadKeyOf).flatMap((group) =>
+  const inDialect = (levels: Levels): Levels => ({
+    ...levels,
+    variant:
+      variantsOn({ variants }, levels.target).find(({ identity }) => identity === levels.variant.identity) ??
+      levels.variant,
+  });
+  const cells = groupBy((all as unknown as Levels[]).map(inDialect), loadKeyOf).flatMap((group) =>
     cellsAt(group, definition, facts),
   );
   const plan = { ...definition, variants, cells };

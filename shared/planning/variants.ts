@@ -3,9 +3,12 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../base/digest.ts';
 import { must } from '../base/errors.ts';
+import { unique } from '../base/group-by.ts';
+import type { Dialect } from '../base/sql/dialects.ts';
 import { inStages, type Stages, withoutPause } from '../base/stages.ts';
 import type { Options } from '../contract/job.ts';
-import { factsOf } from '../contract/targets/protocols.ts';
+import { dialectOf, factsOf } from '../contract/targets/protocols.ts';
+import type { Target } from '../contract/targets/target.ts';
 import type { Warning } from '../contract/warning.ts';
 import { compileWorkload, defaultOptions, workloadNamed } from '../workloads/catalog.ts';
 import { datasetOf, placeTables } from '../workloads/datasets.ts';
@@ -43,7 +46,8 @@ function recorded(value: unknown, option: string): unknown {
 }
 
 /** All that variants depend on. */
-const inputsOf = ({ spec, targets }: JobDefinition) => ({
+const inputsOf = ({ spec, targets }: JobDefinition, dialect: Dialect) => ({
+  dialect,
   workloads: spec.workloads,
   connections: Math.max(...spec.connections),
   usesExistingTables: spec.dataset === 'existing',
@@ -95,13 +99,24 @@ const compiled = new LRUCache<string, Variant[]>({
   updateAgeOnGet: true,
 });
 
+/** Each variant once for each dialect of the job's targets. Those of one variant differ only in their plans. */
 function* remembered(job: JobDefinition): Stages<Variant[]> {
-  const inputs = inputsOf(job);
-  const key = digest(inputs, 32);
-  const variants = compiled.get(key) ?? (yield* compile(inputs));
-  compiled.set(key, variants);
-  return variants;
+  const all: Variant[] = [];
+  for (const dialect of unique(job.targets.map(dialectOf))) {
+    const inputs = inputsOf(job, dialect);
+    const key = digest(inputs, 32);
+    const variants = compiled.get(key) ?? (yield* compile(inputs));
+    compiled.set(key, variants);
+    for (const variant of variants) all.push({ ...variant, index: all.length });
+  }
+  return all;
 }
+
+/** The variants as this target runs them. */
+export const variantsOn = (
+  { variants }: { variants: Variant[] },
+  target: Pick<Target, 'protocol'>,
+): Variant[] => variants.filter(({ plan }) => plan.protocol === target.protocol);
 
 export const variantsOf = (job: JobDefinition): Variant[] => withoutPause(remembered(job));
 

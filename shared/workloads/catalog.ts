@@ -7,6 +7,7 @@ import type { Options } from '../contract/job.ts';
 import * as builtIn from './built-in.ts';
 import { httpWorkload } from './custom/http.ts';
 import { sqlWorkload } from './custom/sql.ts';
+import { inPostgres } from './in-postgres.ts';
 import type { Plan, Setting, Workload } from './plan.ts';
 import { legacyWorkloads } from './sysbench/legacy.ts';
 import { oltpWorkloads } from './sysbench/oltp.ts';
@@ -55,7 +56,8 @@ export function compileWorkload(
   pathOf: (option: string) => Path,
 ): Plan {
   try {
-    return workloadNamed(use).plan(options, setting);
+    const plan = workloadNamed(use).plan(options, setting);
+    return plan.protocol === 'mysql' && setting.dialect === 'postgres' ? inPostgres(plan) : plan;
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     const [option = '', ...below] = error.path;

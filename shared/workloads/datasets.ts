@@ -139,7 +139,13 @@ function withOwnTables(plan: PlacedPlan, placing: Placing): PlacedPlan {
     const triggers = table.triggers?.map((trigger) =>
       renamed(trigger, suffixed(trigger.name, table.definition)),
     );
-    return { ...table, create, ...(triggers && { triggers }) };
+    // In PostgreSQL, no two tables may have an index of one name.
+    const indexes = table.indexes.map((index) =>
+      plan.protocol === 'postgres'
+        ? { ...index, name: suffixed(index.name.slice(0, 54), table.definition) }
+        : index,
+    );
+    return { ...table, create, indexes, ...(triggers && { triggers }) };
   });
   return rewritten({ ...plan, tables }, rename);
 }

@@ -1,6 +1,7 @@
 // A workload compiled to data. Built-in and user-written workloads both end here, and one engine runs it.
 
 import type * as z from 'zod';
+import type { Dialect } from '../base/sql/dialects.ts';
 import type { Options } from '../contract/job.ts';
 import type { Generator, Variables } from './generator.ts';
 
@@ -121,7 +122,7 @@ export interface PlanWarning {
 }
 
 export interface Plan {
-  protocol: 'mysql' | 'http';
+  protocol: Dialect | 'http';
   tables: TablePlan[];
   operations: Operation[];
   /** Server-prepared statements, or text. */
@@ -130,6 +131,8 @@ export interface Plan {
   session?: string[];
   /** SQL modes that would change what its statements mean. */
   unsetModes?: string[];
+  /** Error codes after which an event is run again, beside those that always are. */
+  retriedErrors?: string[];
   /** Each trial's sequences may start over: a table is reset, and so is every table that it inserts into. */
   restartsSequences?: boolean;
   /** Its values are real data, which no stored message may quote. */
@@ -163,6 +166,8 @@ export const isReadOnly = (plan: Plan): boolean => plan.operations.every(({ read
 export interface Setting {
   /** The most connections of any cell in the job. */
   connections: number;
+  /** The SQL that its targets speak. A plan that comes back as MySQL's is translated for the others. */
+  dialect: Dialect;
 }
 
 interface Definition<Schema extends z.ZodObject, Parsed> {

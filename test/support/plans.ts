@@ -1,7 +1,7 @@
 import { compile } from '../../functions/worker/engine/program.ts';
 import { beginEvent, nextStatement } from '../../functions/worker/engine/walk.ts';
-import { capture } from '../../functions/worker/protocols/mysql/capture.ts';
 import { render } from '../../functions/worker/protocols/mysql/literals.ts';
+import { capture } from '../../functions/worker/protocols/sql/capture.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';

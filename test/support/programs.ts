@@ -8,7 +8,10 @@ import {
   mysqlFromConda,
   onPath,
   type Program,
+  postgresFromConda,
+  postgresFromDebian,
   run,
+  serverCache,
 } from '../../cli/local-servers/programs.ts';
 
 const debian =
@@ -31,12 +34,29 @@ const mysql = (version: string) => () =>
     () => mysqlFromConda(version),
   );
 
+const postgres15 = () =>
+  firstOf(
+    () => postgresFromDebian('15'),
+    () => postgresFromConda('15'),
+  );
+
 export const PROGRAMS = {
   mariadb: () => firstOf(() => onPath('mariadbd'), mariadbFromApt),
   'mysql-8.4': mysql('8.4.2'),
   'mysql-5.7': mysql('5.7.20'),
   'mysql-8.0': mysql('8.0.33'),
   'mysql-9': mysql('9.6.0'),
+  'postgres-15': postgres15,
+  'postgres-18': () => firstOf(() => postgresFromConda('18')),
+  async pgbench() {
+    const server = await postgres15();
+    return server && { ...server, path: join(server.path, '../pgbench') };
+  },
+  pgbouncer: () =>
+    firstOf(
+      () => onPath('pgbouncer'),
+      () => fromApt('pgbouncer', ['pgbouncer'], { cache: serverCache() }),
+    ),
   async sysbench() {
     const found = await debian('sysbench')();
     // Unpacked outside /usr, it must be told where its scripts are.

@@ -12,7 +12,7 @@ import { mayOnlyRead, onlyReads, toTemplate } from '../../shared/workloads/sql-t
 
 function planOf(use: string, options: object): Plan {
   const workload = workloadNamed(use);
-  return workload.plan(workload.options.parse(options), { connections: 2 });
+  return workload.plan(workload.options.parse(options), { connections: 2, dialect: 'mysql' });
 }
 const table = (name: string, more = '', rest = {}) => ({
   [name]: { create: `CREATE TABLE ${name} (id INT PRIMARY KEY${more})`, ...rest },

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { compile } from '../../functions/worker/engine/program.ts';
 import { beginEvent, nextStatement } from '../../functions/worker/engine/walk.ts';
-import { capture } from '../../functions/worker/protocols/mysql/capture.ts';
+import { capture } from '../../functions/worker/protocols/sql/capture.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { createScope } from '../../functions/worker/values/scope.ts';
 import { Exact } from '../../functions/worker/values/value.ts';

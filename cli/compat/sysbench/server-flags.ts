@@ -4,7 +4,7 @@ import { resolve } from 'node:path';
 import { invalid } from '../../../shared/base/errors.ts';
 import { validate, whole } from '../../../shared/base/input/fields.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
-import { tlsModeCalled } from '../../../shared/contract/targets/protocols/mysql-url.ts';
+import { tlsModeCalled } from '../../../shared/contract/targets/protocols/sql-url.ts';
 import type { TlsMode } from '../../../shared/contract/targets/target.ts';
 import { NOT_POSTGRES } from '../../../shared/imports/sysbench-flags.ts';
 import type { Script, SysbenchFlags } from '../../../shared/imports/sysbench-scripts.ts';

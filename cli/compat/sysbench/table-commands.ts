@@ -14,8 +14,10 @@ import type { SysbenchRun } from './translate.ts';
 
 function tablesOf({ workload, job }: SysbenchRun): TablePlan[] {
   const definition = workloadNamed(workload.use);
-  return definition.plan(definition.options.parse(workload.with), { connections: Number(job.connections) })
-    .tables;
+  return definition.plan(definition.options.parse(workload.with), {
+    dialect: 'mysql',
+    connections: Number(job.connections),
+  }).tables;
 }
 
 export async function prepare({

@@ -45,6 +45,7 @@ export async function createTables(
   for (const [index, table] of tables.entries()) {
     if (needs[index] === 'nothing') continue;
     if (needs[index] === 'load') await recreate(situation, table);
+    if (needs[index] === 'trim') await db.suspendForeignKeys?.(table);
     const missing = needs[index] === 'trim' ? [] : await missingChunks(db, table);
     order.tables++;
     order.chunks += missing.length;
@@ -102,7 +103,7 @@ async function trim(db: Tables, { name, added, restore }: DatasetTable): Promise
 }
 
 /** Indexes a loaded table or trims a grown one, and only then marks it whole. */
-export async function finishLoad(db: Tables, table: DatasetTable): Promise<void> {
+export async function finishLoad(db: Tables, table: DatasetTable, dataset: DatasetTable[]): Promise<void> {
   const inventory = await takeInventory(db);
   const mark = inventory.find(table.name)?.mark;
   if (mark?.state !== 'loading' && mark?.state !== 'grown') return;
@@ -116,7 +117,7 @@ export async function finishLoad(db: Tables, table: DatasetTable): Promise<void>
     await verify(db, table, chunkList);
   }
   await addTriggers(db, table);
-  await db.markWhole(table, mark);
+  await db.markWhole(table, mark, dataset);
   await dropOwn(db, chunkList);
 }
 

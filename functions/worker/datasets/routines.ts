@@ -18,9 +18,6 @@ async function proceduresOn(db: Tables): Promise<FoundTable[]> {
   return (await db.listProcedures()).map(({ name, comment }) => ({ name, mark: parseMark(name, comment) }));
 }
 
-const dropProcedure = (db: Tables, name: string): Promise<unknown> =>
-  db.query(`drop procedure ${name}`, `DROP PROCEDURE IF EXISTS ${db.quote(name)}`);
-
 /** The procedures that are missing or different. It changes nothing, and throws where the job must not go on. */
 export async function staleProcedures(
   { db, jobId, mode }: Job,
@@ -52,7 +49,7 @@ export async function createProcedures(job: Job, procedures?: Routine[]): Promis
   for (const procedure of stale) {
     const { name, create } = procedure;
     if (existing.some((found) => found.mark && foldName(found.name) === foldName(name)))
-      await dropProcedure(job.db, name);
+      await job.db.dropProcedure(name);
     await job.db.createProcedure(procedure, {
       v: 1,
       table: name,
@@ -66,7 +63,7 @@ export async function createProcedures(job: Job, procedures?: Routine[]): Promis
 /** Gives their names. */
 export async function dropOwnProcedures(db: Tables): Promise<string[]> {
   const names = (await proceduresOn(db)).filter(({ mark }) => mark).map(({ name }) => name);
-  for (const name of names) await dropProcedure(db, name);
+  for (const name of names) await db.dropProcedure(name);
   return names;
 }
 

@@ -17,6 +17,9 @@ export interface Tables {
   beginChanges(): Promise<void>;
   /** Creates the table's chunk list and then the table, each with its mark. */
   create(table: DatasetTable, mark: Mark, listMark: Mark): Promise<void>;
+  drop(table: string): Promise<void>;
+  /** Until `markWhole`, where `beginChanges` cannot turn their checks off. */
+  suspendForeignKeys?(table: DatasetTable): Promise<void>;
   setMark(mark: Mark, table: string): Promise<void>;
   /** `load` commits a chunk with its entry in the chunk list, or skips it if that is there. */
   loader(
@@ -28,11 +31,12 @@ export interface Tables {
   triggerNames(table: DatasetTable): Promise<string[]>;
   dropTrigger(table: DatasetTable, name: string): Promise<void>;
   listProcedures(): Promise<{ name: string; comment: string }[]>;
+  dropProcedure(name: string): Promise<void>;
   createProcedure(procedure: Routine, mark: Mark): Promise<void>;
   /** Whether its rows are counted at once, however many. */
   countsAtOnce(table: DatasetTable): boolean;
   /** Refreshes the statistics of a table that was loaded or trimmed, and turns its mark to `whole`. */
-  markWhole(table: DatasetTable, mark: Mark): Promise<void>;
+  markWhole(table: DatasetTable, mark: Mark, dataset: DatasetTable[]): Promise<void>;
   /** How each table differs from what was loaded. `declared` are the tables of the job. */
   changesTo(loaded: { table: string; mark: Mark }[], declared: DatasetTable[]): Promise<string[][]>;
   /**
@@ -76,7 +80,7 @@ export async function takeInventory(db: Tables): Promise<Inventory> {
 /** The only place that drops a table, and it takes none without a mark. */
 export async function dropOwn(db: Tables, found: FoundTable | undefined): Promise<void> {
   if (!found?.mark) return;
-  await db.query(`drop table ${found.name}`, `DROP TABLE ${db.quote(found.name)}`, { timeoutMs: 600_000 });
+  await db.drop(found.name);
 }
 
 export async function countRows(db: Tables, { name }: DatasetTable, except?: string): Promise<number> {

@@ -49,7 +49,7 @@ export type LoopSummary = Pick<
 /** One side of a trial. The thread drives them all, so that its own delays fall on them alike. */
 export interface EngineSetup {
   access: Access;
-  driver: 'direct' | 'mysql2';
+  driver: 'direct' | 'mysql2' | 'pg';
   plan: Plan;
   load: SliceLoad;
 }

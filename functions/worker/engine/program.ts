@@ -73,6 +73,7 @@ export interface Program {
   operations: ProgramOperation[];
   session: string[];
   unsetModes: string[];
+  retriedErrors: string[];
   hasSamples: boolean;
   slots: Slots;
   counterNames: string[];
@@ -141,6 +142,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
     operations,
     session: plan.session ?? [],
     unsetModes: plan.unsetModes ?? [],
+    retriedErrors: plan.retriedErrors ?? [],
     hasSamples: plan.hasSamples ?? false,
     slots,
     counterNames,

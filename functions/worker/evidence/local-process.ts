@@ -1,6 +1,8 @@
 // The CPU time of a database server on this machine, from Linux's /proc.
+
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
+import pMap from 'p-map';
 import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
 
 /** USER_HZ, which Linux keeps at 100 whatever its own timer does. */
@@ -8,17 +10,28 @@ const TICKS_A_SECOND = 100;
 
 /** What a server says of its own process. */
 export interface ServerProcess {
-  host: string | undefined;
-  pidFile: string | undefined;
+  host?: string | undefined;
+  pidFile?: string | undefined;
+  /** In place of those two, for a server that has a process for each connection: one of them. */
+  childPid?: number | undefined;
   uptimeSeconds: number;
   name: RegExp;
 }
 
-async function statOf(pid: number): Promise<{ name: string; busySeconds: number; bornSeconds: number }> {
+interface Stat {
+  name: string;
+  parent: number;
+  /** With that of its children that have ended. */
+  busySeconds: number;
+  bornSeconds: number;
+}
+
+async function statOf(pid: number): Promise<Stat> {
   const [, name = '', rest = ''] = /\((.*)\) (.*)/s.exec(await readFile(`/proc/${pid}/stat`, 'utf8')) ?? [];
   // proc(5) numbers the fields from 1, and the first after the name is 3.
-  const seconds = (field: number): number => Number(rest.split(' ')[field - 3]) / TICKS_A_SECOND;
-  return { name, busySeconds: seconds(14) + seconds(15), bornSeconds: seconds(22) };
+  const field = (number: number): number => Number(rest.split(' ')[number - 3]);
+  const busySeconds = (field(14) + field(15) + field(16) + field(17)) / TICKS_A_SECOND;
+  return { name, parent: field(4), busySeconds, bornSeconds: field(22) / TICKS_A_SECOND };
 }
 
 /**
@@ -26,9 +39,10 @@ async function statOf(pid: number): Promise<{ name: string; busySeconds: number;
  * process must be a database server, on this host, and about as old as the server says it is.
  */
 export async function findServerProcess(server: ServerProcess): Promise<number | undefined> {
-  if (!server.pidFile || server.host !== hostname()) return undefined;
+  const { childPid, pidFile = '' } = server;
+  if (!childPid && (!pidFile || server.host !== hostname())) return undefined;
   try {
-    const pid = Number(await readFile(server.pidFile, 'utf8'));
+    const pid = childPid ? (await statOf(childPid)).parent : Number(await readFile(pidFile, 'utf8'));
     const { name, bornSeconds } = await statOf(pid);
     const age = Number.parseFloat(await readFile('/proc/uptime', 'utf8')) - bornSeconds;
     return server.name.test(name) && Math.abs(age - server.uptimeSeconds) < 60 ? pid : undefined;
@@ -37,7 +51,13 @@ export async function findServerProcess(server: ServerProcess): Promise<number |
   }
 }
 
+const childrenOf = async (pid: number): Promise<string> =>
+  (await readFile(`/proc/${pid}/task/${pid}/children`, 'utf8').catch(() => '')).trim();
+
+/** Of a server and its child processes. It throws if one ends meanwhile, since that could be counted twice or never. */
 export async function processCpu(pid: number): Promise<CpuReading> {
-  const { busySeconds } = await statOf(pid);
+  const children = (await childrenOf(pid)).split(' ').filter(Boolean).map(Number);
+  let { busySeconds } = await statOf(pid);
+  for (const child of await pMap(children, statOf, { concurrency: 8 })) busySeconds += child.busySeconds;
   return { source: 'process', scope: 'process', busySeconds, totalSeconds: Date.now() / 1000 };
 }

@@ -3,6 +3,7 @@
 
 import type { Observation, Reading } from '../../../shared/analysis/evidence/readings.ts';
 import type { StatementDigest } from '../../../shared/contract/digests.ts';
+import type { JobSpec } from '../../../shared/contract/job.ts';
 import { nodeName } from '../../../shared/contract/targets/address.ts';
 import type {
   ServerInfo,
@@ -23,7 +24,7 @@ import type { ServerProcess } from '../evidence/local-process.ts';
 import type { ServerControl } from '../setups/server-control.ts';
 
 export interface Protocol<Own extends Target = Target> {
-  createDriver(access: Access<Own>, program: Program, kind: 'direct' | 'mysql2'): Driver;
+  createDriver(access: Access<Own>, program: Program, kind: JobSpec['driver']): Driver;
   /** The statements that put a connection back in order after one of the operation's has failed. */
   undoOf(operation: Operation): string[];
   /** Reaches every server of the target, and describes the first. */

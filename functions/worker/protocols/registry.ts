@@ -4,6 +4,7 @@ import type { Protocol } from './protocol.ts';
 
 const PROTOCOLS: Record<Target['protocol'], () => Promise<Protocol>> = {
   mysql: async () => (await import('./mysql/mysql.ts')).mysql,
+  postgres: async () => (await import('./postgres/postgres.ts')).postgres,
   http: async () => (await import('./http/http.ts')).http,
 };
 

@@ -101,7 +101,8 @@ async function finishAll(
   const tables = plan.tables.filter((_, index) => index % step.tasks === task.index);
   for (const shard of servers.shards) {
     await shard.withConnection(signal, async (db) => {
-      for (const table of tables) await db.withLock(table.name, context, () => finishLoad(db, table));
+      for (const table of tables)
+        await db.withLock(table.name, context, () => finishLoad(db, table, plan.tables));
     });
   }
   await catchUp(context, servers, tables);

@@ -6,6 +6,7 @@ import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
 import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
 import { ALONE } from '../../../shared/planning/trial-timing.ts';
+import { variantsOn } from '../../../shared/planning/variants.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import {
   insertedTables,
@@ -60,12 +61,14 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     const facts = await checkRoom(db, inspection, 'shards');
     inspection.facts ??= facts;
     const situation = { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset };
-    const datasets = new Map(plan.variants.map((variant) => [variant.dataset, variant.plan.tables]));
+    const datasets = new Map(
+      variantsOn(plan, shard.target).map((variant) => [variant.dataset, variant.plan.tables]),
+    );
     for (const [dataset, tables] of datasets)
       if ((await needsOf(situation, tables)).some((need) => need !== 'nothing')) unfit.add(dataset);
-    for (const variant of plan.variants)
+    for (const variant of variantsOn(plan, shard.target))
       if ((await staleProcedures(situation, variant.plan.procedures)).length) unfit.add(variant.dataset);
-    const plans = plan.variants.map((variant) => variant.plan);
+    const plans = variantsOn(plan, shard.target).map((variant) => variant.plan);
     changes.push(...(await findTableChanges(db, situation.inventory, plans)));
     for (const table of insertedTables(plans)) inspection.tableKeys.push(await db.tableKeys(table));
     return db.serverInfo();
@@ -100,12 +103,12 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
     await replica.withConnection(signal, (db) => checkRoom(db, inspection, 'replicas'), {
       withoutDatabase: true,
     });
-  for (const variant of plan.variants)
+  for (const variant of variantsOn(plan, target))
     if (await laggingReplica(servers, variant.plan.tables, signal)) unfit.add(variant.dataset);
 
   const sessionVariables = first && (await checkVariables(first, plan.spec, context));
 
-  const fit = plan.variants.filter(({ dataset }) => !unfit.has(dataset));
+  const fit = variantsOn(plan, target).filter(({ dataset }) => !unfit.has(dataset));
   const server =
     found[0] ?? (await (await loadProtocol(target)).check(await accessTo(secrets, target), signal));
   return {

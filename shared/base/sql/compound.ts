@@ -10,7 +10,7 @@ export const isBlock = (code: Code[]): boolean =>
   code.slice(-2).some(({ key }) => key === 'END');
 
 export interface RoutineHead {
-  kind: 'PROCEDURE' | 'TRIGGER';
+  kind: 'PROCEDURE' | 'FUNCTION' | 'TRIGGER';
   name: Code;
   /** Of a trigger. */
   table: Code | undefined;
@@ -23,13 +23,13 @@ export function readRoutine(code: Code[]): RoutineHead | undefined {
   if (keyAt(code, 0) !== 'CREATE') return undefined;
   const hasDefiner = keyAt(code, 1) === 'DEFINER' || hasKeys(code, 1, 'OR', 'REPLACE');
   const kindAt = hasDefiner
-    ? code.findIndex(({ key }) => ['PROCEDURE', 'TRIGGER', 'VIEW', 'TABLE'].includes(key))
+    ? code.findIndex(({ key }) => ['PROCEDURE', 'FUNCTION', 'TRIGGER', 'VIEW', 'TABLE'].includes(key))
     : 1;
   const kind = keyAt(code, kindAt);
   const at = kindAt + (hasKeys(code, kindAt + 1, 'IF', 'NOT', 'EXISTS') ? 4 : 1);
   const name = code[at];
   if (!name || nameOf(name) === undefined) return undefined;
-  if (kind === 'PROCEDURE' && keyAt(code, at + 1) === '(') {
+  if ((kind === 'PROCEDURE' || kind === 'FUNCTION') && keyAt(code, at + 1) === '(') {
     const closing = code[at + (code[at + 1] as Code).span] as Code;
     return { kind, name, table: undefined, end: endOf(closing) };
   }

@@ -4,11 +4,15 @@ import type { Token } from './tokens.ts';
 
 export const quoteName = (name: string): string => `\`${name.replaceAll('`', '``')}\``;
 
-/** Puts other names in the place of tokens, in backticks where those had quotes. */
+export const doubleQuoted = (name: string): string => `"${name.replaceAll('"', '""')}"`;
+
+/** Puts other names in the place of tokens, in the quotes that those had. */
 export function replaceNames(sql: string, names: [Token, string][]): string {
   let [result, from] = ['', 0];
   for (const [{ kind, text, start }, name] of names.sort(([a], [b]) => a.start - b.start)) {
-    result += sql.slice(from, start) + (kind === 'word' ? name : quoteName(name));
+    result +=
+      sql.slice(from, start) +
+      (kind === 'word' ? name : text[0] === '"' ? doubleQuoted(name) : quoteName(name));
     from = start + text.length;
   }
   return result + sql.slice(from);

@@ -1,4 +1,5 @@
-// MySQL's and MariaDB's lexical rules. Everything that reads SQL starts here.
+// MySQL's and MariaDB's lexical rules, with PostgreSQL's casts, dollar quotes and JSON paths.
+// Everything that reads SQL starts here.
 
 export type TokenKind =
   | 'space'
@@ -39,6 +40,8 @@ const RULES: Rule[] = [
   ['space', /\s/, /[ \t-\r]+/y],
   ['version', /\//, /\/\*M?!(?:\d{5,6})?/y],
   ['hint', /\//, /\/\*\+[\s\S]*?(?:\*\/|$)/y],
+  ['symbol', /[#:]/, /#>>?|::/y],
+  ['string', /\$/, /\$([A-Za-z_]\w{0,62}|)\$[\s\S]*?(?:\$\1\$|$)/y],
   ['comment', /[/#-]/, /\/\*[\s\S]*?(?:\*\/|$)|(?:--(?=\s|$)|#)[^\n]*/y],
   ['string', /'/, SINGLE_QUOTED],
   ['string', /"/, DOUBLE_QUOTED],

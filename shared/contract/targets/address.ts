@@ -1,9 +1,9 @@
-import type { Address, MysqlNode } from './target.ts';
+import type { Address, SqlNode } from './target.ts';
 
 export const addressOf = ({ host, port, socket }: Address): string =>
   socket ?? `${host.includes(':') ? `[${host}]` : host}:${port}`;
 
-export const nodeName = (node: MysqlNode): string => `${addressOf(node)}/${node.database}`;
+export const nodeName = (node: SqlNode): string => `${addressOf(node)}/${node.database}`;
 
 export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
 

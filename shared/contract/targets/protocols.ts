@@ -1,11 +1,14 @@
 // The list of protocols. It loads neither Node's modules nor zod, so the browser can use it.
+
 import { invalid } from '../../base/errors.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { http } from './protocols/http.ts';
 import { mysql } from './protocols/mysql.ts';
+import { postgres } from './protocols/postgres.ts';
 import type { TargetFacts, TargetProtocol } from './protocols/protocol.ts';
 import type { Target } from './target.ts';
 
-const PROTOCOLS: Record<Target['protocol'], TargetProtocol> = { mysql, http };
+const PROTOCOLS: Record<Target['protocol'], TargetProtocol> = { mysql, postgres, http };
 
 /** Of a target, or of a workload's plan. */
 export const protocolOf = ({ protocol }: Pick<Target, 'protocol'>): TargetProtocol => PROTOCOLS[protocol];
@@ -16,9 +19,12 @@ export function protocolForUrl(url: string): TargetProtocol {
   const found = Object.values(PROTOCOLS).find((protocol) => protocol.ownsUrl(url));
   if (found) return found;
   throw invalid(
-    "A target's URL must look like mysql://user:password@host:3306/database, or begin with http:// or https://.",
+    "A target's URL must look like mysql://user:password@host:3306/database or postgres://user:password@host:5432/database, or begin with http:// or https://.",
   );
 }
 
 export const allowsServerChanges = (target: Target): boolean =>
   'allowServerChanges' in target && Boolean(target.allowServerChanges);
+
+/** An HTTP target is refused every SQL workload, whichever dialect that was compiled to. */
+export const dialectOf = (target: Pick<Target, 'protocol'>): Dialect => protocolOf(target).dialect ?? 'mysql';

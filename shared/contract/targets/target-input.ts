@@ -63,7 +63,10 @@ const tls = closed({
 const servers = listOf(z.string().max(4000), 32).optional();
 
 export const targetInput = closed({
-  url: z.string().max(4000).describe('mysql://user:password@host:3306/database, or an http(s):// URL'),
+  url: z
+    .string()
+    .max(4000)
+    .describe('mysql://user:password@host:3306/database, postgres://..., or an http(s):// URL'),
   password: z.string().max(4000).optional().describe('Taken as it is, in place of the one in the URL'),
   secretArn: z
     .string()

@@ -6,9 +6,9 @@ export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'
 const address = z.object({ host: z.string(), port: z.number() });
 export type Address = z.output<typeof address> & { socket?: string | undefined };
 
-/** One server of a MySQL target. */
-const mysqlNode = address.extend({ user: z.string(), database: z.string() });
-export type MysqlNode = z.output<typeof mysqlNode>;
+/** One server of a SQL target. */
+const sqlNode = address.extend({ user: z.string(), database: z.string() });
+export type SqlNode = z.output<typeof sqlNode>;
 
 const common = {
   name: z.string(),
@@ -23,7 +23,7 @@ const common = {
   warnings: z.array(warning).optional().describe('Where its URL means less here than to its own driver'),
 };
 
-const mysqlTarget = mysqlNode.extend({
+const mysqlTarget = sqlNode.extend({
   protocol: z.literal('mysql'),
   ...common,
   socket: z.string().optional().describe("A Unix socket on the workers' machine, in place of host and port"),
@@ -36,10 +36,13 @@ const mysqlTarget = mysqlNode.extend({
     .boolean()
     .optional()
     .describe('A proxy that shares server connections among its clients. Absent in older targets'),
-  shards: z.array(mysqlNode).describe('Beside the server of `url`'),
-  replicas: z.array(mysqlNode),
+  shards: z.array(sqlNode).describe('Beside the server of `url`'),
+  replicas: z.array(sqlNode),
 });
 export type MysqlTarget = z.output<typeof mysqlTarget>;
+
+const postgresTarget = mysqlTarget.extend({ protocol: z.literal('postgres') });
+export type PostgresTarget = z.output<typeof postgresTarget>;
 
 const httpTarget = address.extend({
   protocol: z.literal('http'),
@@ -56,7 +59,7 @@ const httpTarget = address.extend({
 export type HttpTarget = z.output<typeof httpTarget>;
 
 /** A registered target as it is stored and shown. It holds no secret. */
-export const target = z.discriminatedUnion('protocol', [mysqlTarget, httpTarget]);
+export const target = z.discriminatedUnion('protocol', [mysqlTarget, httpTarget, postgresTarget]);
 export type Target = z.output<typeof target>;
 
 export type SqlTarget = Extract<Target, { database: string }>;

@@ -2,6 +2,7 @@ import type * as z from 'zod';
 import { closed, oneOf, text, toggle } from '../../base/input/fields.ts';
 import { toMs } from '../../base/input/quantities.ts';
 import { codeOf } from '../../base/sql/code.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
 import { inTransaction, type Operation, type PlanStep, type Variables, variable } from '../plan.ts';
 import { onlyReads } from '../sql-text.ts';
@@ -43,6 +44,7 @@ export type OperationInput = z.output<typeof operationInput>;
 
 /** What all operations of a workload have. */
 interface Shared {
+  dialect: Dialect;
   vars?: Record<string, VariableInput> | undefined;
   thinkTime?: string | undefined;
 }
@@ -82,6 +84,14 @@ function withDraw([first, ...rest]: PlanStep[], draw: Variables): PlanStep[] {
   return [{ sql: [], draw }, ...(first ? [first] : []), ...rest];
 }
 
+/** MySQL takes a transaction's level before it begins, and PostgreSQL only within it. */
+function transactionOf(body: PlanStep[], isolation: string | undefined, dialect: Dialect): PlanStep[] {
+  if (!isolation) return inTransaction(body);
+  return dialect === 'mysql'
+    ? [{ sql: [`SET ${isolationClause(isolation)}`], asText: true }, ...inTransaction(body)]
+    : inTransaction(body).with(0, { sql: [`BEGIN ${isolationClause(isolation)}`] });
+}
+
 export function toOperation(
   name: string,
   input: OperationInput,
@@ -106,7 +116,13 @@ export function toOperation(
   for (const [variable, generator] of Object.entries(all))
     known.add(variable, placeOf(variable), columnsIn(generator));
   const { sampled, fromFile } = valuesFile(input.values);
-  const reader = new StepReader(place, { known, files, fromFile, kept: keepVars ? Object.keys(all) : [] });
+  const reader = new StepReader(place, {
+    known,
+    files,
+    fromFile,
+    dialect: shared.dialect,
+    kept: keepVars ? Object.keys(all) : [],
+  });
   // A list of any length cannot be a parameter.
   const read = reader.read(input.steps).map((step) => (input.values ? { ...step, asText: true } : step));
   const inputs = {
@@ -124,8 +140,7 @@ export function toOperation(
     weight: input.weight,
     steps: [
       ...(keepVars ? [{ sql: [], draw: inputs }] : []),
-      ...(isolation ? [{ sql: [`SET ${isolationClause(isolation)}`], asText: true }] : []),
-      ...(transaction ? inTransaction(body) : body),
+      ...(transaction ? transactionOf(body, isolation, shared.dialect) : body),
     ],
     readOnly: input.readOnly ?? read.every(({ sql }) => sql.every(onlyReads)),
     thinkMs: fixedMs + randomMs,

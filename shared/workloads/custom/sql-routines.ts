@@ -3,7 +3,7 @@
 import { listOf, text } from '../../base/input/fields.ts';
 import { codeOf, foldName, nameOf } from '../../base/sql/code.ts';
 import { readRoutine, withoutTerminator } from '../../base/sql/compound.ts';
-import { quoteName } from '../../base/sql/rename.ts';
+import { DIALECTS, type Dialect } from '../../base/sql/dialects.ts';
 import { endOf } from '../../base/sql/tokens.ts';
 import type { Routine } from '../plan.ts';
 import type { Place } from './place.ts';
@@ -20,12 +20,15 @@ function withoutDelimiter(written: string): string {
 }
 
 /** `table` is that of a trigger. OR REPLACE and DEFINER are left out: the first could take what is not ours. */
-function toRoutine(written: string, place: Place, table?: string): Routine {
+function toRoutine(written: string, place: Place, dialect: Dialect, table?: string): Routine {
   const sql = withoutDelimiter(written);
   const code = codeOf(sql);
   const head = readRoutine(code);
-  const name = nameOf(head?.name) ?? '';
-  if (!head || head.kind !== (table ? 'TRIGGER' : 'PROCEDURE') || nameOf(head.table) !== table) {
+  const isFolded = dialect === 'postgres' && head?.name.kind === 'word';
+  const name = isFolded ? foldName(nameOf(head.name)) : (nameOf(head?.name) ?? '');
+  // PostgreSQL's triggers call functions.
+  const kinds = table ? ['TRIGGER'] : ['PROCEDURE', ...(dialect === 'postgres' ? ['FUNCTION'] : [])];
+  if (!head || !kinds.includes(head.kind) || nameOf(head.table) !== table) {
     const start = table
       ? `TRIGGER name AFTER INSERT ON ${table} FOR EACH ROW", or the like`
       : 'PROCEDURE name("';
@@ -36,16 +39,24 @@ function toRoutine(written: string, place: Place, table?: string): Routine {
   const firstOfBody = body.findIndex(({ key }) => !CHARACTERISTICS.test(key));
   if (!table && body[firstOfBody]?.key === 'COMMENT')
     place.refuse('cannot have a COMMENT of its own, because dbswarm marks its procedures there.');
-  return { name, create: `CREATE ${head.kind} ${quoteName(name)}${sql.slice(endOf(head.name))}` };
+  return {
+    name,
+    create: `CREATE ${head.kind} ${DIALECTS[dialect].quote(name)}${sql.slice(endOf(head.name))}`,
+  };
 }
 
 const CHARACTERISTICS =
   /^(LANGUAGE|SQL|NOT|DETERMINISTIC|CONTAINS|NO|READS|MODIFIES|DATA|SECURITY|DEFINER|INVOKER)$/;
 
-export function toRoutines(inputs: string[], placeOf: (index: number) => Place, table?: string): Routine[] {
+export function toRoutines(
+  inputs: string[],
+  placeOf: (index: number) => Place,
+  dialect: Dialect,
+  table?: string,
+): Routine[] {
   const names = new Set<string>();
   return inputs.map((written, index) => {
-    const routine = toRoutine(written, placeOf(index), table);
+    const routine = toRoutine(written, placeOf(index), dialect, table);
     if (names.size === names.add(foldName(routine.name)).size)
       placeOf(index).refuse(`is the second named ${routine.name}.`);
     return routine;

@@ -3,6 +3,7 @@
 import { text } from '../../base/input/fields.ts';
 import { codeOf } from '../../base/sql/code.ts';
 import { isBlock, withoutTerminator } from '../../base/sql/compound.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { toTemplate } from '../sql-text.ts';
 import type { Place } from './place.ts';
 
@@ -12,13 +13,17 @@ export const statementInput = text(500_000).transform((sql) => {
 });
 
 /** Gives it as it is sent. */
-export function checkedStatement(written: string, place: Place): string {
+export function checkedStatement(written: string, place: Place, dialect?: Dialect): string {
   const sql = written.includes(';') ? withoutTerminator(written) : written;
   const code = codeOf(sql);
   if (code.some(({ key }) => key === ';') && !isBlock(code))
     place.quoting(sql).refuse('holds more than one statement. Make each a step of its own.');
-  if (code.some(({ key }) => key === '?'))
-    place.quoting(sql).refuse('has a "?". Name its value, as in ":id", and declare that under vars.');
+  // In PostgreSQL, "?" is an operator.
+  const placeholder = code.find(({ key }) => (dialect === 'postgres' ? /^\$\d+$/.test(key) : key === '?'));
+  if (placeholder)
+    place
+      .quoting(sql)
+      .refuse(`has a "${placeholder.text}". Name its value, as in ":id", and declare that under vars.`);
   return sql;
 }
 

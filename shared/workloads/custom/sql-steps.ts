@@ -2,6 +2,7 @@
 
 import * as z from 'zod';
 import { closed, listOf, refuse, shown, text, toggle } from '../../base/input/fields.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { formatCount } from '../../base/text/format.ts';
 import {
   call,
@@ -98,6 +99,7 @@ export const alwaysSend = (steps: StepInput[] = []): boolean =>
   });
 
 interface Surroundings {
+  dialect: Dialect;
   known: Known;
   files: CsvFiles;
   /** The variables that no step may set. */
@@ -200,7 +202,7 @@ export class StepReader {
     nesting: Nesting,
   ): PlanStep {
     const { known, fromFile } = this.surroundings;
-    const sql = checkedStatement(written, place);
+    const sql = checkedStatement(written, place, this.surroundings.dialect);
     for (const name of toTemplate(sql).names)
       if (known.has(name) || !fromFile(name, sql)) known.value(name, place.quoting(sql));
     const captured = Object.keys(capture ?? {});

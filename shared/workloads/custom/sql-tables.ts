@@ -3,8 +3,8 @@ import { closed, oneOf, refuse, text, whole } from '../../base/input/fields.ts';
 import { codeOf, foldName, keyAt, nameOf } from '../../base/sql/code.ts';
 import { calledNames } from '../../base/sql/compound.ts';
 import { cascadingParents, readCreateTable } from '../../base/sql/create-table.ts';
+import { DIALECTS, type Dialect } from '../../base/sql/dialects.ts';
 import { rowChanges, statementsRunBy } from '../../base/sql/effects.ts';
-import { quoteName } from '../../base/sql/rename.ts';
 import { tableReferences } from '../../base/sql/table-references.ts';
 import type { Routine, TablePlan } from '../plan.ts';
 import { onlyReads } from '../sql-text.ts';
@@ -69,8 +69,11 @@ const tableInput = closed({
 export const tablesInput = z.record(identifier, tableInput);
 type Inputs = z.output<typeof tablesInput>;
 
+/** With the suffix of a copy, it is the 63 bytes that the server keeps. */
+const LONGEST_POSTGRES_NAME = 54;
+
 /** The mark goes into this statement, so it must make exactly this table, in this database, and anew. */
-function checkedCreate(name: string, create: string): string {
+function checkedCreate(name: string, create: string, dialect: Dialect): string {
   const [sql = ''] = create.includes(';') ? beyondDumpLines(create) : [create];
   const place = placeOfTable(name).at('create');
   const { head, tail, listStart } = readCreateTable(sql);
@@ -86,7 +89,13 @@ function checkedCreate(name: string, create: string): string {
     place.refuse(`has a create statement that must begin "CREATE TABLE ${name} (".`);
   if (tail.some(({ key, depth }) => key === 'COMMENT' && depth === 0))
     place.refuse('cannot have a COMMENT of its own, because dbswarm marks its tables there. Columns can.');
-  return `CREATE TABLE ${quoteName(name)} ${sql.slice(listStart)}`;
+  if (dialect === 'postgres' && head.at(-1)?.kind === 'word' && name !== foldName(name))
+    place.refuse(
+      `has a name that PostgreSQL would turn into ${foldName(name)}. Write it so, or in double quotes.`,
+    );
+  if (dialect === 'postgres' && name.length > LONGEST_POSTGRES_NAME)
+    place.refuse(`has a name of more than ${LONGEST_POSTGRES_NAME} characters.`);
+  return `CREATE TABLE ${DIALECTS[dialect].quote(name)} ${sql.slice(listStart)}`;
 }
 
 /** Adds the triggers of each table that they may write to. */
@@ -127,14 +136,21 @@ function undoOf(name: string, reset: z.output<typeof undoInput>): Partial<TableP
   };
 }
 
-function toTable(inputs: Inputs, name: string, procedures: Routine[], files: CsvFiles): TablePlan {
+function toTable(
+  inputs: Inputs,
+  name: string,
+  procedures: Routine[],
+  files: CsvFiles,
+  dialect: Dialect,
+): TablePlan {
   const { create, columns, indexes = {}, triggers: written } = inputs[name] as Inputs[string];
   const place = placeOfTable(name);
   const triggers =
-    written && toRoutines(written, (index) => place.part(`trigger ${index + 1}`, 'triggers', index), name);
+    written &&
+    toRoutines(written, (index) => place.part(`trigger ${index + 1}`, 'triggers', index), dialect, name);
   return {
     name,
-    create: checkedCreate(name, create),
+    create: checkedCreate(name, create, dialect),
     rows: rowCount(inputs, name),
     draw: toColumns(inputs, name, files),
     columns: Object.keys(columns),
@@ -152,8 +168,9 @@ export function toTables(
   statements: string[],
   procedures: Routine[],
   files: CsvFiles,
+  dialect: Dialect,
 ): TablePlan[] {
-  const tables = Object.keys(inputs).map((name) => toTable(inputs, name, procedures, files));
+  const tables = Object.keys(inputs).map((name) => toTable(inputs, name, procedures, files, dialect));
   const changed = tables.length ? changedTables(tables, statements, procedures) : new Set();
   return tables.map((table) => {
     const { reset } = inputs[table.name] as Inputs[string];

@@ -1,8 +1,10 @@
 import type * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
 import { closed, listOf, toggle } from '../../base/input/fields.ts';
+import { DIALECTS } from '../../base/sql/dialects.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { uploadId } from '../../contract/uploads.ts';
+import type { Setting } from '../plan.ts';
 import { defineWorkload, type Plan } from '../plan.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
@@ -43,7 +45,10 @@ export const sqlOptions = closed({
     .describe('Uploads that hold its files. The CLI fills it in'),
 });
 
-export function sqlPlan(options: z.output<typeof sqlOptions>): Plan {
+export function sqlPlan(
+  options: z.output<typeof sqlOptions>,
+  { dialect }: Pick<Setting, 'dialect'> = { dialect: 'mysql' },
+): Plan {
   const { query, isolation } = options;
   if ((query === undefined) === (options.operations === undefined))
     throw invalid('The sql workload takes either query or operations.');
@@ -55,12 +60,13 @@ export function sqlPlan(options: z.output<typeof sqlOptions>): Plan {
   const procedures = toRoutines(
     options.procedures ?? [],
     (index) => new Place(`Procedure ${index + 1}`, ['procedures', index]),
+    dialect,
   );
   const written = Object.entries(inputs).map(([name, input]) =>
     toOperation(
       name,
       input,
-      options,
+      { ...options, dialect },
       files,
       new Place(`Operation ${name}`, query === undefined ? ['operations', name] : ['query']),
     ),
@@ -76,10 +82,12 @@ export function sqlPlan(options: z.output<typeof sqlOptions>): Plan {
     .filter(({ readOnly }) => !readOnly)
     .flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
   const plan: Plan = {
-    protocol: 'mysql',
-    tables: toTables(options.tables ?? {}, writes, procedures, files),
+    protocol: dialect,
+    tables: toTables(options.tables ?? {}, writes, procedures, files, dialect),
     operations,
-    session: isolation ? [`SET SESSION ${isolationClause(isolation)}`, ...session] : session,
+    session: isolation
+      ? [DIALECTS[dialect].sessionIsolation(isolationClause(isolation)), ...session]
+      : session,
     prepared: options.dbPsMode === 'auto',
     freshKeys: options.freshKeys,
     ...(procedures.length > 0 && { procedures }),

@@ -1,8 +1,9 @@
 // sysbench 0.4's `--test=oltp`: one table, `sbtest`, whose rows are all alike.
+
 import type * as z from 'zod';
 import { closed, oneOf, toggle } from '../../base/input/fields.ts';
 import { renameTables } from '../../base/sql/rename.ts';
-import type { Plan, PlanStep, TablePlan, Variables, Workload } from '../plan.ts';
+import type { Plan, PlanStep, Setting, TablePlan, Variables, Workload } from '../plan.ts';
 import { constant, defineWorkload, inTransaction, plus, ROW_NUMBER } from '../plan.ts';
 import {
   group,
@@ -71,7 +72,7 @@ function legacyPlan(
 
 const MODES = ['select', 'update_key', 'update_nokey', 'insert', 'delete'] as const;
 
-function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }): Plan {
+function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }, { dialect }: Setting): Plan {
   const { mode } = options;
   const sbtest = asSbtest(options);
   switch (mode) {
@@ -88,7 +89,8 @@ function nontrxPlan(options: LegacyOptions & { mode: (typeof MODES)[number] }): 
         c: C_VALUE,
         pad: PAD_VALUE,
       };
-      return legacyPlan(mode, options, [{ sql: ['INSERT INTO sbtest VALUES (:id, :k, :c, :pad)'], draw }], {
+      const id = options.autoInc && dialect === 'postgres' ? 'DEFAULT' : ':id';
+      return legacyPlan(mode, options, [{ sql: [`INSERT INTO sbtest VALUES (${id}, :k, :c, :pad)`], draw }], {
         rows: 0,
         resetPolicy: 'reload',
       });

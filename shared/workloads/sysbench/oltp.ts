@@ -125,6 +125,9 @@ const transactionOf = (options: SbtestOptions) => (steps: PlanStep[]) =>
       )
     : inTransaction(steps);
 
+/** Under PostgreSQL's READ COMMITTED, two events can delete one id and both insert it. sysbench retries too. */
+const DUPLICATE_KEY = '23505';
+
 export function oltpPlan(
   name: string,
   options: SbtestOptions & { skipTrx?: boolean },
@@ -142,6 +145,7 @@ export function oltpPlan(
     tables: sbtestTables(options),
     operations: [{ name, weight: 1, readOnly, steps }],
     prepared: options.dbPsMode === 'auto',
+    ...(steps.some(({ sql: [sql] }) => sql?.startsWith('DELETE')) && { retriedErrors: [DUPLICATE_KEY] }),
   };
 }
 

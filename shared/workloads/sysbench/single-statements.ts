@@ -1,6 +1,7 @@
 // sysbench's scripts whose event is one statement that is not a point select.
+
 import { closed, whole } from '../../base/input/fields.ts';
-import type { Generator, Plan, TablePlan, Variables, Workload } from '../plan.ts';
+import type { Generator, Plan, Setting, TablePlan, Variables, Workload } from '../plan.ts';
 import { constant, defineWorkload, plus } from '../plan.ts';
 import { group, indexUpdates, nonIndexUpdates, oltpPlan } from './oltp.ts';
 import {
@@ -23,17 +24,22 @@ const withTables = (plan: Plan, change: Partial<TablePlan>): Plan => ({
   tables: plan.tables.map((table) => ({ ...table, ...change })),
 });
 
-function insertPlan(options: SbtestOptions): Plan {
+function insertPlan(options: SbtestOptions, { dialect }: Setting): Plan {
   const scattered: Generator = {
     type: 'formula',
     of: SCATTERED_ID,
     plus: options.legacyLua ? 0 : -(2 ** 31),
   };
   const id = options.autoInc ? constant(0) : scattered;
-  const steps = group(options, 1, [
-    (table) => `INSERT INTO ${table} (id, k, c, pad) VALUES (:id, :k, :c, :pad)`,
-    { id, k: anyId(options), c: C_VALUE, pad: PAD_VALUE },
-  ]);
+  const draw = { k: anyId(options), c: C_VALUE, pad: PAD_VALUE };
+  // PostgreSQL would take the 0 as it is.
+  const steps = group(
+    options,
+    1,
+    options.autoInc && dialect === 'postgres'
+      ? [(table) => `INSERT INTO ${table} (k, c, pad) VALUES (:k, :c, :pad)`, draw]
+      : [(table) => `INSERT INTO ${table} (id, k, c, pad) VALUES (:id, :k, :c, :pad)`, { id, ...draw }],
+  );
   const plan = {
     ...oltpPlan('insert', options, steps),
     prepared: false,

@@ -4,11 +4,12 @@ import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts'
 import { isPooled } from '../../../../shared/planning/pinning.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
+import { LOGIN_GRACE_MS } from '../sql/sql-driver.ts';
+import type { ResultColumn } from './column-values.ts';
 import { type ConnectOptions, connect, type Endpoint, hangUp, type Link } from './connect.ts';
 import { exchange } from './exchange.ts';
 import { type DriverError, explainQueryError, isServerError } from './explain.ts';
 import type { Column } from './reply-decoder.ts';
-import type { ResultColumn } from './result-digest.ts';
 
 type Shown = 'GLOBAL STATUS' | 'GLOBAL VARIABLES';
 export type Row = Record<string, unknown>;
@@ -217,9 +218,6 @@ export interface PreparedStatement {
 }
 
 const KILL_TIMEOUT_MS = 3000;
-/** How long a login that is no longer wanted may take to end. A server blocks a host that breaks off 100 in a row. */
-export const LOGIN_GRACE_MS = 2000;
-
 /** Best effort, and bounded: a server that cannot be reached drops the connections by itself. */
 export async function killAbandoned(endpoint: Endpoint, identities: Identity[]): Promise<void> {
   if (identities.length === 0) return;

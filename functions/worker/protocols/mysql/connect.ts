@@ -97,7 +97,7 @@ export async function connect(
   options: ConnectOptions = {},
 ): Promise<Link> {
   const { host, port, user } = target;
-  const password = target.iamAuth ? await (await import('./iam-token.ts')).iamToken(target) : fixed;
+  const password = target.iamAuth ? await (await import('../sql/iam-token.ts')).iamToken(target) : fixed;
   const ssl = await sslOf(target);
   const socket = tcpConnect({
     ...(target.socket

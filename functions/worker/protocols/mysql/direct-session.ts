@@ -5,8 +5,8 @@ import { BYTES_READ, BYTES_WRITTEN, type Listener, type ReplyKind } from '../../
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
 import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
+import { capture, captureFault } from '../sql/capture.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
-import { capture, captureFault } from './capture.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { faultOf } from './explain.ts';
 import { render } from './literals.ts';

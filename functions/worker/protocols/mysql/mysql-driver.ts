@@ -1,20 +1,11 @@
-import type { Socket } from 'node:net';
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
-import { must } from '../../../../shared/base/errors.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
+import type { JobSpec } from '../../../../shared/contract/job.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
-import { withinTime } from '../network-errors.ts';
 import type { Servers } from '../protocol.ts';
+import { type OnSocket, sqlDriver } from '../sql/sql-driver.ts';
 import type { Sender } from './admin.ts';
-import {
-  Admin,
-  type Identity,
-  killAbandoned,
-  LOGIN_GRACE_MS,
-  type PreparedStatement,
-  withAdmin,
-} from './admin.ts';
+import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
 import { type Endpoint, hangUp } from './connect.ts';
 import { DirectSession } from './direct-session.ts';
 import {
@@ -26,8 +17,6 @@ import {
 } from './explain.ts';
 import { withPlaceholders } from './literals.ts';
 import { PlainSession } from './plain-session.ts';
-
-type OnSocket = (socket: Socket) => void;
 
 /** The newest are kept, and killed first. Older ones have most likely ended. */
 const MAX_ABANDONED = 10_000;
@@ -61,37 +50,14 @@ async function prepareAll(admin: Admin, statements: Statement[]): Promise<Prepar
   return byIndex;
 }
 
-/** Sends each operation to the server that is meant for it. */
-function splitSession(primary: Session, replica: Session): Session {
-  let current = primary;
-  return {
-    send(statement, values) {
-      current = statement.readOnly ? replica : primary;
-      current.send(statement, values);
-    },
-
-    close(isBusy) {
-      for (const session of [primary, replica]) session.close(isBusy && session === current);
-    },
-  };
-}
-
 export function createMysqlDriver(
-  { shards, replicas }: Servers<Endpoint>,
+  servers: Servers<Endpoint>,
   program: Program,
-  kind: 'direct' | 'mysql2',
+  kind: JobSpec['driver'],
 ): Driver {
   const abandoned = new Map<Endpoint, Identity[]>();
   const slowPaths = new Set<string>();
   const closing = new Set<Promise<void>>();
-  const opening = new Set<Promise<unknown>>();
-  const seenThrough = <Result>(login: Promise<Result>): Promise<Result> => {
-    opening.add(login);
-    return login.finally(() => opening.delete(login));
-  };
-  const forReplica = program.statements.filter(({ readOnly }) => readOnly && replicas.length > 0);
-  const forPrimary = program.statements.filter((statement) => !forReplica.includes(statement));
-
   async function open(
     endpoint: Endpoint,
     statements: Statement[],
@@ -145,58 +111,18 @@ export function createMysqlDriver(
     };
   }
 
-  async function connect(connection: number, listener: Listener, onSocket: OnSocket): Promise<Session> {
-    const among = (endpoints: Endpoint[]): Endpoint =>
-      must(endpoints[connection % endpoints.length], 'a server');
-    if (forReplica.length === 0) return open(among(shards), forPrimary, listener, onSocket);
-    if (forPrimary.length === 0) return open(among(replicas), forReplica, listener, onSocket);
-
-    // Until both are open, the loss of the first is a failure to connect.
-    let isHalfLost = false;
-    let onLost: Listener['lost'] = () => {
-      isHalfLost = true;
-    };
-    const relay: Listener = {
-      meters: listener.meters,
-      replied: (replyKind, read, changed) => listener.replied(replyKind, read, changed),
-      refused: (fault) => listener.refused(fault),
-      lost: (fault) => onLost(fault),
-    };
-    const primary = await open(among(shards), forPrimary, relay, onSocket);
-    const replica = await open(among(replicas), forReplica, relay, onSocket).catch((error) => {
-      primary.close(false);
-      throw error;
-    });
-    const session = splitSession(primary, replica);
-    if (isHalfLost) {
-      session.close(false);
-      throw explainQueryError(CONNECTION_LOST, among(shards).target, 'keep a connection open');
-    }
-    onLost = (fault) => listener.lost(fault);
-    return session;
-  }
-
   return {
-    connect: (connection, listener, timeoutMs) =>
-      seenThrough(
-        withinTime(must(shards[0], 'a server').target, timeoutMs, (onSocket) =>
-          connect(connection, listener, onSocket),
-        ),
-      ),
+    ...sqlDriver(servers, program, {
+      open,
+      roundTripMs: (endpoint) =>
+        withAdmin(endpoint, new AbortController().signal, (admin) => admin.roundTripMs()),
+      async finish() {
+        await Promise.all(closing);
+        await Promise.all(
+          [...abandoned].map(([endpoint, identities]) => killAbandoned(endpoint, identities)),
+        );
+      },
+    }),
     slowPaths,
-    roundTripMs: () =>
-      seenThrough(
-        withAdmin(must(shards[0], 'a server'), new AbortController().signal, (admin) => admin.roundTripMs()),
-      ),
-    async finish() {
-      // A client that has closed hangs up as soon as its login ends.
-      if (opening.size)
-        await Promise.race([
-          Promise.allSettled(opening).then(() => nextTurn()),
-          sleep(LOGIN_GRACE_MS, null, { ref: false }),
-        ]);
-      await Promise.all(closing);
-      await Promise.all([...abandoned].map(([endpoint, identities]) => killAbandoned(endpoint, identities)));
-    },
   };
 }

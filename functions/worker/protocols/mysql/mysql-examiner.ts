@@ -2,7 +2,10 @@ import { verbOf } from '../../../../shared/base/sql/code.ts';
 import type { Answer, Examiner } from '../../diff/examiner.ts';
 import type { Program } from '../../engine/program.ts';
 import { said } from '../network-errors.ts';
+import { checkCaptures } from '../sql/preflight.ts';
+import { ResultDigest } from '../sql/result-digest.ts';
 import type { Admin } from './admin.ts';
+import { digestColumn } from './column-values.ts';
 import {
   CANNOT_PREPARE,
   type DriverError,
@@ -13,9 +16,7 @@ import {
 } from './explain.ts';
 import { render, withPlaceholders } from './literals.ts';
 import { setUpSession } from './mysql-driver.ts';
-import { checkCaptures } from './preflight.ts';
 import { planLines } from './query-plan.ts';
-import { ResultDigest } from './result-digest.ts';
 
 const READ_SECONDS = 10;
 const WRITE_IN_READ_ONLY = 1792;
@@ -63,7 +64,7 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
         .catch(refused);
       if ('errno' in reply) return reply.errno === CANNOT_PREPARE ? undefined : refusalText(reply);
       reply.close();
-      checkCaptures(statement, reply, `on target ${admin.target.name}`);
+      checkCaptures(statement, reply.columns, `on target ${admin.target.name}`);
       return undefined;
     },
 
@@ -81,7 +82,9 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
 
     async read(sql, digits): Promise<Answer> {
       try {
-        return (await admin.eachRow(sql, (columns) => new ResultDigest(columns, digits))).end();
+        return (
+          await admin.eachRow(sql, (columns) => new ResultDigest(columns.map(digestColumn), digits))
+        ).end();
       } catch (thrown) {
         const error = refused(thrown);
         if (error.errno === WRITE_IN_READ_ONLY) return 'writes';

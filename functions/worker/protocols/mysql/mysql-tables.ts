@@ -46,6 +46,9 @@ export const tablesOf = (admin: Admin): Tables => ({
     await admin.query(`create table ${name}`, `${list} ${commentOf(listMark)}`);
     await admin.query(`create table ${name}`, addTableOption(create, commentOf(mark)));
   },
+  async drop(name) {
+    await admin.query(`drop table ${name}`, `DROP TABLE ${quoteName(name)}`, { timeoutMs: 600_000 });
+  },
   async setMark(mark, name) {
     await admin.query(`alter table ${name}`, `ALTER TABLE ${quoteName(name)} ${commentOf(mark)}`);
   },
@@ -75,6 +78,9 @@ export const tablesOf = (admin: Admin): Tables => ({
       "SELECT routine_name AS name, routine_comment AS comment FROM information_schema.routines WHERE routine_schema = DATABASE() AND routine_type = 'PROCEDURE'",
     );
     return (rows ?? []).map(({ name, comment }) => ({ name: String(name), comment: String(comment) }));
+  },
+  async dropProcedure(name) {
+    await admin.query(`drop procedure ${name}`, `DROP PROCEDURE IF EXISTS ${quoteName(name)}`);
   },
   async createProcedure({ name, create }, mark) {
     const at = readRoutine(codeOf(create))?.end;

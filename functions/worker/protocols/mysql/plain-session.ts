@@ -6,8 +6,9 @@ import { BYTES_READ, BYTES_WRITTEN, type Listener, replyKind } from '../../engin
 import type { Statement } from '../../engine/program.ts';
 import type { List } from '../../values/lists.ts';
 import { Binary, Exact, exactNumber, type Value } from '../../values/value.ts';
+import { capture, captureFault, placesOf, rowsWanted, statusRows } from '../sql/capture.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
-import { capture, captureFault, columnValue, placesOf, rowsWanted, statusRows } from './capture.ts';
+import { columnValue } from './column-values.ts';
 import { type ConnectOptions, streamOf } from './connect.ts';
 import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
 import { render } from './literals.ts';

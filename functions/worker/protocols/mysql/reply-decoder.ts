@@ -2,7 +2,8 @@
 import type { Statement } from '../../engine/program.ts';
 import type { List } from '../../values/lists.ts';
 import { exactNumber, type Value } from '../../values/value.ts';
-import { columnValue, placesOf, rowsWanted, statusRows } from './capture.ts';
+import { placesOf, rowsWanted, statusRows } from '../sql/capture.ts';
+import { columnValue } from './column-values.ts';
 
 const MAX_PAYLOAD = 0xff_ffff;
 const UNSIGNED = 0x20;

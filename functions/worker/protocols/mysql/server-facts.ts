@@ -6,6 +6,7 @@ import type { ServerFacts } from '../../../../shared/planning/shared-servers.ts'
 import type { ServerProcess } from '../../evidence/local-process.ts';
 import type { SqlConnection } from '../protocol.ts';
 import { tlsOf } from '../sockets.ts';
+import { roomOf } from '../sql/preflight.ts';
 import type { Admin } from './admin.ts';
 import { streamOf } from './connect.ts';
 
@@ -62,16 +63,7 @@ export async function readServerFacts(admin: Admin, limits: ServerLimits): Promi
     'server_uuid',
   ]);
   const [machine = null] = [found.get('hostname')];
-  const left = (most: number | null, used: number | null): number => (most ?? Infinity) - (used ?? 0);
-  const known = (room: number): number | null => (Number.isFinite(room) ? Math.max(room, 0) : null);
-  return {
-    identity: machine && digest([...found].sort()),
-    machine,
-    connections: known(
-      Math.min(left(limits.maxConnections, limits.connectionsInUse), left(limits.maxUserConnections, 0)),
-    ),
-    statements: known(left(limits.maxPreparedStatements, limits.preparedStatementsInUse)),
-  };
+  return { identity: machine && digest([...found].sort()), machine, ...roomOf(limits) };
 }
 
 const NEEDED_RIGHTS = ['SELECT', 'INSERT', 'UPDATE', 'DELETE', 'CREATE', 'DROP', 'ALTER'];
@@ -97,7 +89,7 @@ export async function readRights(admin: Admin): Promise<{ granted: string[]; mis
   return { granted: NEEDED_RIGHTS.filter(has), missing: NEEDED_RIGHTS.filter((right) => !has(right)) };
 }
 
-const STATUS: Record<Exclude<StatusName, 'threadsWaitingForMetadataLocks'>, string> = {
+const STATUS: Partial<Record<StatusName, string>> = {
   cacheRequests: 'Innodb_buffer_pool_read_requests',
   cacheMisses: 'Innodb_buffer_pool_reads',
   diskReads: 'Innodb_data_reads',

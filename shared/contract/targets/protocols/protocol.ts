@@ -1,11 +1,17 @@
 // What the API, planning and the CLI know of a protocol. The worker has its own half, which talks to servers.
+
 import { invalid } from '../../../base/errors.ts';
+import type { Dialect } from '../../../base/sql/dialects.ts';
 import type { Address, ParsedTarget, Target } from '../target.ts';
 import type { TargetInput } from '../target-input.ts';
 
 export interface TargetProtocol<Own extends Target = Target> {
   /** SQL has queries, rows, data to load and a choice of driver. */
   speaks: 'sql' | 'http';
+  /** What its workloads are compiled to. */
+  dialect?: Dialect;
+  /** The driver that does everything where `direct` is not chosen. */
+  library?: 'mysql2' | 'pg';
   /** As in "is not a MySQL server". */
   called: string;
   /** As in "Target prod is a database, so it takes a SQL workload". */

@@ -3,29 +3,27 @@
 import { createHash } from 'node:crypto';
 import { crc32 } from 'node:zlib';
 import type { Digest } from '../../diff/examiner.ts';
-import { columnValue } from './capture.ts';
+import type { Value } from '../../values/value.ts';
 
-export interface ResultColumn {
+export interface DigestColumn {
   name: string;
-  /** Empty for an expression, whose name is its text, with any values in it. */
-  orgName?: string;
-  columnType?: number;
-  characterSet?: number;
+  /** Its name is its text, with any values in it. */
+  isExpression: boolean;
+  /** A `fraction` is a decimal or a time, where servers differ in how many zeros they write at the end. */
+  kind: 'float' | 'double' | 'fraction' | 'other';
+  toValue(bytes: Buffer): Value;
 }
 
-const [FLOAT, DOUBLE] = [4, 5];
 const FLOAT_DIGITS = 6;
-/** The decimals and the times, where servers differ in how many zeros they write at the end. */
-const FRACTIONS = [0, 246, 7, 11, 12];
 const SUM_BYTES = 6;
 
 /** Equal for equal values. */
-function canonical(bytes: Buffer | null, type: number, digits: number): string {
+function canonical(bytes: Buffer | null, kind: DigestColumn['kind'], digits: number): string {
   if (bytes === null) return 'N';
   let text = bytes.toString('latin1');
-  if (type === FLOAT || type === DOUBLE)
-    text = String(Number(Number(text).toPrecision(type === FLOAT ? FLOAT_DIGITS : digits)));
-  else if (FRACTIONS.includes(type) && text.includes('.')) text = text.replace(/\.?0*$/, '');
+  if (kind === 'float' || kind === 'double')
+    text = String(Number(Number(text).toPrecision(kind === 'float' ? FLOAT_DIGITS : digits)));
+  else if (kind === 'fraction' && text.includes('.')) text = text.replace(/\.?0*$/, '');
   return `${text.length}:${text}`;
 }
 
@@ -34,15 +32,15 @@ export class ResultDigest {
   private readonly digest: Digest;
 
   constructor(
-    private readonly columns: ResultColumn[],
+    private readonly columns: DigestColumn[],
     private readonly digits: number,
   ) {
     this.digest = {
       rows: 0,
       inOrder: '',
       inAnyOrder: 0,
-      columns: columns.map(({ name, orgName }, at) => ({
-        name: orgName && /^\w+$/.test(name) ? name : `#${at + 1}`,
+      columns: columns.map(({ name, isExpression }, at) => ({
+        name: !isExpression && /^\w+$/.test(name) ? name : `#${at + 1}`,
         sum: 0,
       })),
       firstRow: undefined,
@@ -51,9 +49,7 @@ export class ResultDigest {
 
   add(row: (Buffer | null)[]): void {
     const { digest, columns } = this;
-    const texts = columns.map(({ columnType = 0 }, at) =>
-      canonical(row[at] ?? null, columnType, this.digits),
-    );
+    const texts = columns.map(({ kind }, at) => canonical(row[at] ?? null, kind, this.digits));
     for (const [at, column] of digest.columns.entries())
       column.sum = (column.sum + crc32(texts[at] as string)) >>> 0;
     const hash = createHash('sha256').update(texts.join()).digest();
@@ -61,9 +57,9 @@ export class ResultDigest {
     digest.inAnyOrder = (digest.inAnyOrder + hash.readUIntLE(0, SUM_BYTES)) % 256 ** SUM_BYTES;
     digest.rows++;
     digest.firstRow ??= new Map(
-      columns.map(({ name, columnType = 0, characterSet = 0 }, at) => [
-        name.toLowerCase(),
-        row[at] ? columnValue(Buffer.from(row[at]), columnType, characterSet) : null,
+      columns.map((column, at) => [
+        column.name.toLowerCase(),
+        row[at] ? column.toValue(Buffer.from(row[at])) : null,
       ]),
     );
   }

@@ -4,30 +4,7 @@ import { MAX_LOOP_TURNS } from '../../../../shared/workloads/plan.ts';
 import type { Fault } from '../../engine/driver.ts';
 import type { Capture, Statement } from '../../engine/program.ts';
 import { type List, listAsValue } from '../../values/lists.ts';
-import { Binary, exactNumber, type Value } from '../../values/value.ts';
-
-const BINARY_CHARSET = 63;
-const FLOATS = [4, 5];
-/** The decimals, the integers and YEAR. */
-const EXACT_NUMBERS = [0, 246, 1, 2, 3, 8, 9, 13];
-/** They are marked binary, and are text: the dates and times, and JSON. */
-const BINARY_TEXTS = [7, 10, 11, 12, 245];
-
-/** Turns a column's bytes, as the text protocol has them, into a value that binds as the same type. */
-export function columnValue(
-  bytes: Buffer,
-  type: number,
-  charset: number,
-  from = 0,
-  to = bytes.length,
-): Value {
-  if (FLOATS.includes(type)) return Number(bytes.toString('latin1', from, to));
-  if (EXACT_NUMBERS.includes(type)) return exactNumber(bytes.toString('latin1', from, to));
-  // A copy, since the bytes may be those of a buffer that is read into again.
-  if (charset === BINARY_CHARSET && !BINARY_TEXTS.includes(type))
-    return new Binary(Buffer.from(bytes.subarray(from, to)));
-  return bytes.toString('utf8', from, to);
-}
+import type { Value } from '../../values/value.ts';
 
 export const isInsertId = (column: string): boolean => /^(last_?)?insert_?id$/i.test(column);
 

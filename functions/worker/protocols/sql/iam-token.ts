@@ -1,7 +1,7 @@
 import { Signer } from '@aws-sdk/rds-signer';
 import { failed, messageOf } from '../../../../shared/base/errors.ts';
 import { addressOf } from '../../../../shared/contract/targets/address.ts';
-import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { SqlTarget } from '../../../../shared/contract/targets/target.ts';
 
 /** A token is good for 15 minutes. */
 const REUSE_MS = 300_000;
@@ -9,7 +9,7 @@ const REUSE_MS = 300_000;
 const tokens = new Map<string, { token: string; madeAtMs: number }>();
 
 /** Signing is local, so it works in a VPC with no route to AWS. */
-export async function iamToken(target: MysqlTarget): Promise<string> {
+export async function iamToken(target: SqlTarget): Promise<string> {
   const { host: hostname, port, user: username } = target;
   const login = `${username}@${addressOf(target)}`;
   const held = tokens.get(login);

@@ -1,0 +1,211 @@
+// A connection for everything outside the timed loop. Every value that it reads is text.
+
+import type { Socket } from 'node:net';
+import type pg from 'pg';
+import type { PostgresTarget } from '../../../../shared/contract/targets/target.ts';
+import { isUnknownDatabase } from '../network-errors.ts';
+import { connect, type Endpoint, hangUp, type Link } from './connect.ts';
+import { type DriverError, explainQueryError, isFatal, isServerError, type ServerError } from './explain.ts';
+
+export type Row = Record<string, string | null>;
+export type Column = pg.FieldDef;
+
+/** One round trip. */
+interface Exchange {
+  send(wire: pg.Connection): void;
+  onColumns?(columns: Column[]): void;
+  onRow?(values: (string | null)[]): void;
+  onCopy?(): void;
+  timeoutMs?: number | undefined;
+}
+
+export interface QueryOptions extends Pick<Exchange, 'onColumns' | 'onRow' | 'timeoutMs'> {
+  /** Of each statement. */
+  maxRows?: number;
+}
+
+const USUAL_TIMEOUT_MS = 60_000;
+/** Every server is made with it. */
+const SPARE_DATABASE = 'postgres';
+
+export class Admin {
+  readonly target: PostgresTarget;
+  isBusy = false;
+  /** Its statement is to go on after it has closed. */
+  isLeftRunning = false;
+  private giveUp: ((error: DriverError) => void) | undefined;
+  private isCut = false;
+
+  constructor(
+    readonly link: Link,
+    readonly endpoint: Endpoint,
+  ) {
+    this.target = endpoint.target;
+  }
+
+  /** `doing` completes "could not ..." in the error. */
+  query(doing: string, sql: string | string[], options?: QueryOptions): Promise<Row[]> {
+    return this.explained(doing, this.raw(sql, options));
+  }
+
+  /** Gives undefined when the server refuses, for what a version, a proxy or a narrow account may not offer. */
+  async tryQuery(sql: string | string[], options?: QueryOptions): Promise<Row[] | undefined> {
+    const answer = await this.orRefusal(this.raw(sql, options));
+    return Array.isArray(answer) ? answer : undefined;
+  }
+
+  /** Throws only what is the connection's fault. */
+  orRefusal<Result>(asked: Promise<Result>): Promise<Result | ServerError> {
+    return asked.catch((error: DriverError) => {
+      if (isServerError(error) && !isFatal(error)) return error;
+      throw explainQueryError(error, this.target, 'answer');
+    });
+  }
+
+  explained<Result>(doing: string, asked: Promise<Result>): Promise<Result> {
+    return asked.catch((error) => Promise.reject(explainQueryError(error, this.target, doing)));
+  }
+
+  /**
+   * A list is one transaction, and gives the rows of its last statement. Each text must be one statement, which
+   * the extended protocol sees to. Throws pg's own errors.
+   */
+  async raw(sql: string | string[], { maxRows, ...options }: QueryOptions = {}): Promise<Row[]> {
+    const statements = [sql].flat();
+    const rows: Row[] = [];
+    let columns: Column[] | undefined;
+    await this.exchange({
+      timeoutMs: options.timeoutMs,
+      send(wire) {
+        for (const [at, text] of statements.entries()) {
+          wire.parse({ name: '', text, types: [] }, true);
+          wire.bind({}, true);
+          if (at === statements.length - 1) wire.describe({ type: 'P' }, true);
+          wire.execute({ rows: String(maxRows ?? 0) }, true);
+        }
+        wire.sync();
+      },
+      onColumns(found) {
+        columns = found;
+        options.onColumns?.(found);
+      },
+      onRow(values) {
+        if (!columns) return;
+        if (options.onRow) options.onRow(values);
+        else rows.push(Object.fromEntries(columns.map(({ name }, at) => [name, values[at] ?? null])));
+      },
+    });
+    return rows;
+  }
+
+  /** Runs nothing, and gives the statement's columns. Throws pg's own errors. */
+  async describe(text: string, name = ''): Promise<Column[]> {
+    let columns: Column[] = [];
+    await this.exchange({
+      send(wire) {
+        wire.parse({ name, text, types: [] }, true);
+        wire.describe({ type: 'S', name }, true);
+        wire.sync();
+      },
+      onColumns: (found) => (columns = found),
+    });
+    return columns;
+  }
+
+  /** The fastest of a few pings, which run no SQL. A busy machine can only make one slower. */
+  async roundTripMs(): Promise<number> {
+    let fastestMs = Infinity;
+    for (let ping = 0; ping < 9; ping++) {
+      const sentMs = performance.now();
+      await this.query('answer', []);
+      fastestMs = Math.min(fastestMs, performance.now() - sentMs);
+    }
+    return Math.round(fastestMs * 1000) / 1000;
+  }
+
+  /** Throws pg's own errors. */
+  exchange({ send, onColumns, onRow, onCopy, timeoutMs = USUAL_TIMEOUT_MS }: Exchange): Promise<void> {
+    if (this.isCut) return Promise.reject({ message: 'it was closed' });
+    return new Promise((resolve, reject) => {
+      const finish = (error?: DriverError): void => {
+        clearTimeout(timer);
+        this.giveUp = undefined;
+        // After a network error the statement may still be running.
+        this.isBusy = Boolean(error && !isServerError(error));
+        if (error) reject(error);
+        else resolve();
+      };
+      const timer = setTimeout(() => this.cut(`no answer in ${timeoutMs / 1000} s`), timeoutMs);
+      const ignore = (): void => {};
+      this.isBusy = true;
+      this.giveUp = finish;
+      const whileAwaited = (error?: DriverError): void => {
+        if (this.giveUp === finish) finish(error);
+      };
+      this.link.client.query({
+        submit(wire: pg.Connection) {
+          wire.stream.cork();
+          send(wire);
+          wire.stream.uncork();
+        },
+        handleRowDescription: ({ fields }: { fields: Column[] }) => onColumns?.(fields),
+        handleDataRow: ({ fields }: { fields: (string | null)[] }) => onRow?.(fields),
+        handleCopyInResponse: onCopy ?? (() => this.cut('COPY FROM STDIN has no data to read')),
+        handleError: whileAwaited,
+        handleReadyForQuery: () => whileAwaited(),
+        handleCommandComplete: ignore,
+        handlePortalSuspended: ignore,
+        handleEmptyQuery: ignore,
+        handleCopyData: ignore,
+      } as pg.Submittable);
+    });
+  }
+
+  /** Fails what is awaited, and all that is asked later. The socket stays, since a pooler cancels only for a client that it has. */
+  cut(message: string): void {
+    this.isCut = true;
+    this.giveUp?.({ message });
+  }
+
+  close(): Promise<void> {
+    return hangUp(this.link, this.isBusy && !this.isLeftRunning);
+  }
+}
+
+/** If `signal` fires, the statement that the connection is running is cancelled on the server too. */
+export async function withAdmin<Result>(
+  endpoint: Endpoint,
+  signal: AbortSignal,
+  use: (admin: Admin) => Promise<Result>,
+  { withoutDatabase = false } = {},
+): Promise<Result> {
+  let admin: Admin | undefined;
+  let loggingIn: Socket | undefined;
+  const stop = (): void => void (admin ? admin.cut('it was stopped') : loggingIn?.destroy());
+  const logIn = (database: string): Promise<Link> => {
+    signal.throwIfAborted();
+    const target = database === endpoint.target.database ? endpoint.target : { ...endpoint.target, database };
+    return connect({ ...endpoint, target }, (socket) => {
+      loggingIn = socket;
+      if (signal.aborted) stop();
+    });
+  };
+  signal.addEventListener('abort', stop);
+  try {
+    // A session is always in some database.
+    const link = await logIn(endpoint.target.database).catch((error) =>
+      withoutDatabase && isUnknownDatabase(error)
+        ? logIn(SPARE_DATABASE).catch(() => Promise.reject(error))
+        : Promise.reject(error),
+    );
+    admin = new Admin(link, endpoint);
+    signal.throwIfAborted();
+    return await use(admin);
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error;
+  } finally {
+    signal.removeEventListener('abort', stop);
+    await admin?.close();
+  }
+}

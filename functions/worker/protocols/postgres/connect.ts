@@ -1,0 +1,148 @@
+import { Socket, connect as tcpConnect } from 'node:net';
+import { type ConnectionOptions, createSecureContext } from 'node:tls';
+import pg from 'pg';
+import { DbswarmError } from '../../../../shared/base/errors.ts';
+import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
+import type { PostgresTarget } from '../../../../shared/contract/targets/target.ts';
+import { targetError } from '../network-errors.ts';
+import type { Endpoint as AnyEndpoint } from '../protocol.ts';
+import { rdsCertificates } from '../rds-certificates.ts';
+import type { OnSocket } from '../sql/sql-driver.ts';
+import { type DriverError, explainLoginError } from './explain.ts';
+
+export type Endpoint = AnyEndpoint<PostgresTarget>;
+
+export interface Link {
+  target: PostgresTarget;
+  /** With the two numbers that the server gave it for cancelling. */
+  client: pg.Client & { processID: number; secretKey: number };
+  /** The TCP or Unix socket, under any TLS. */
+  socket: Socket;
+}
+
+/** A paused Aurora takes up to 30 s to answer. */
+const LOGIN_TIMEOUT_MS = 35_000;
+const CANCEL_TIMEOUT_MS = 3000;
+const CANCEL_REQUEST = 80_877_102;
+const TERMINATE = Buffer.from('X\0\0\0\x04', 'latin1');
+
+/** Making a TLS context from a hundred CAs is slow. */
+const tlsOptions = new WeakMap<PostgresTarget, Promise<ConnectionOptions>>();
+
+async function makeTlsOptions({ tls, host }: PostgresTarget): Promise<ConnectionOptions> {
+  const ca = tls.ca ?? (isRdsHost(host) ? await rdsCertificates() : undefined);
+  return {
+    secureContext: createSecureContext({ ca }),
+    rejectUnauthorized: tls.mode !== 'required',
+    ...(tls.mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
+  };
+}
+
+function sslOf(target: PostgresTarget): Promise<ConnectionOptions> | undefined {
+  if (target.tls.mode !== 'disabled' && !tlsOptions.has(target))
+    tlsOptions.set(target, makeTlsOptions(target));
+  return tlsOptions.get(target);
+}
+
+/** pg throws from inside the socket's event on messages that it does not expect, which would end the worker. */
+function containParseErrors({ connection }: pg.Client, socket: Socket): void {
+  const inner = connection as unknown as { attachListeners(stream: Socket): void };
+  const attach = inner.attachListeners.bind(inner);
+  inner.attachListeners = (stream) => {
+    attach(stream);
+    const parse = stream.listeners('data').at(-1) as (bytes: Buffer) => void;
+    let isFirst = true;
+    stream.off('data', parse).on('data', (bytes: Buffer) => {
+      try {
+        // Another protocol's greeting would be read as the start of a very long message.
+        if (isFirst && !(/^[REv]/.test(bytes.toString('latin1', 0, 1)) && !bytes[1])) throw new Error();
+        isFirst = false;
+        parse(bytes);
+      } catch {
+        socket.destroy(new Error('it sent something that is not the PostgreSQL protocol'));
+      }
+    });
+  };
+}
+
+/** Logs in, or throws a sentence that names the cause. `onSocket` comes before the login. */
+export async function connect({ target, password: fixed }: Endpoint, onSocket?: OnSocket): Promise<Link> {
+  const { host, port, user, database } = target;
+  const password = target.iamAuth ? await (await import('../sql/iam-token.ts')).iamToken(target) : fixed;
+  const socket = new Socket();
+  const client = new pg.Client({
+    stream: () => socket,
+    host: target.socket ? target.socket.slice(0, target.socket.lastIndexOf('/') + 1) : host,
+    port,
+    user,
+    ssl: (await sslOf(target)) ?? false,
+    sslnegotiation: 'postgres',
+    enableChannelBinding: true,
+    password() {
+      if (password) return password;
+      throw targetError(
+        target,
+        'access_denied',
+        `wants a password for user ${user}. None was given, and PGPASSWORD and ~/.pgpass are not read. Put it in the URL, or use "dbswarm target add --password-stdin".`,
+      );
+    },
+    keepAlive: true,
+    keepAliveInitialDelayMillis: 15_000,
+    types: { getTypeParser: () => (text: unknown) => text },
+  } as pg.ClientConfig) as Link['client'];
+  // pg would fill in what is left out from PGOPTIONS and the like, and give each worker its own session.
+  Object.assign(client, {
+    binary: false,
+    getStartupConf: () => ({ user, database, application_name: 'dbswarm' }),
+  });
+  containParseErrors(client, socket);
+  // An error with no listener would end the process.
+  client.on('error', () => socket.destroy());
+  const timer = setTimeout(
+    () => socket.destroy(Object.assign(new Error(), { code: 'ETIMEDOUT' })),
+    LOGIN_TIMEOUT_MS,
+  );
+  try {
+    const login = client.connect();
+    onSocket?.(socket);
+    await login;
+    return { target, client, socket };
+  } catch (error) {
+    socket.destroy();
+    throw error instanceof DbswarmError ? error : explainLoginError(error as DriverError, target);
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+/** The socket that carries the protocol: after TLS starts, the secure one. */
+export const streamOf = ({ client }: Link): Socket => client.connection.stream as Socket;
+
+function closedWithin(socket: Socket, ms: number): Promise<void> {
+  const timer = setTimeout(() => socket.destroy(), ms);
+  return new Promise((resolve) =>
+    socket.once('close', () => {
+      clearTimeout(timer);
+      resolve();
+    }),
+  );
+}
+
+/** Best effort. Only the server that gave out the key heeds it, so no stranger's statement can be hit. */
+function cancel({ target: { host, port, socket: path }, client }: Link): Promise<void> {
+  const request = Buffer.alloc(16);
+  for (const [at, value] of [16, CANCEL_REQUEST, client.processID, client.secretKey].entries())
+    request.writeInt32BE(value, 4 * at);
+  const socket = tcpConnect(path ? { path } : { host, port }).on('error', () => {});
+  // PgBouncer drops the request of a client that hangs up first.
+  socket.resume().write(request);
+  return closedWithin(socket, CANCEL_TIMEOUT_MS);
+}
+
+/** Says goodbye, so that the server logs no lost client. With `isBusy`, its statement is cancelled first. */
+export async function hangUp(link: Link, isBusy: boolean): Promise<void> {
+  if (isBusy) await cancel(link);
+  if (link.socket.destroyed) return;
+  streamOf(link).end(TERMINATE);
+  await closedWithin(link.socket, isBusy ? 100 : 1000);
+}

@@ -1,0 +1,85 @@
+// PgBouncer in transaction mode lends a server connection for one transaction. What a session sets would be lost to
+// it, and left behind for other clients.
+
+import { randomUUID } from 'node:crypto';
+import { failed } from '../../../../shared/base/errors.ts';
+import { isRdsProxy } from '../../../../shared/contract/targets/address.ts';
+import type { PostgresTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Variant } from '../../../../shared/planning/factors.ts';
+import { type Admin, withAdmin } from './admin.ts';
+
+const TRIES = 4;
+/** A pool of one connection in session mode keeps a second client waiting. */
+const PATIENCE_MS = 5000;
+const DUPLICATE_STATEMENT = '42P05';
+
+const backendOf = async (admin: Admin): Promise<number> =>
+  Number((await admin.query('answer', 'SELECT pg_backend_pid() AS pid'))[0]?.pid);
+
+/** Whether a statement moves to another backend, or a second client gets the same one. */
+async function probe(admin: Admin): Promise<boolean> {
+  const first = await backendOf(admin);
+  // A proxy makes up the process id that it gives a client. RDS Proxy pins a session that sets anything.
+  if (first === admin.link.client.processID || isRdsProxy(admin.target.host)) return false;
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  return withAdmin(admin.endpoint, signal, async (other) => {
+    const theirs = new Set<number>();
+    for (let turn = 0; turn < TRIES; turn++) {
+      theirs.add(await backendOf(other));
+      if (theirs.has(first) || theirs.size > 1 || (await backendOf(admin)) !== first) return true;
+    }
+    return false;
+  }).catch((error) => (signal.aborted ? false : Promise.reject(error)));
+}
+
+/** A driver's connections to one server have one target, and ask once between them. */
+const answers = new WeakMap<PostgresTarget, Promise<boolean>>();
+
+export function sharesSessions(admin: Admin): Promise<boolean> {
+  const answer = answers.get(admin.target) ?? probe(admin);
+  answers.set(admin.target, answer);
+  answer.catch(() => answers.delete(admin.target));
+  return answer;
+}
+
+/** `need` follows "Target NAME", and `remedy` "or". */
+export async function checkOwnSession(admin: Admin, need: string, remedy: string): Promise<void> {
+  if (!(await sharesSessions(admin))) return;
+  throw failed(
+    'pooler_mode',
+    `Target ${admin.target.name} ${need}. It is a pooler in transaction mode, where a session's settings would leak to other clients. Use pool_mode = session, or ${remedy}.`,
+  );
+}
+
+/** A pooler that keeps track of prepared statements lets two clients use one name. */
+async function tracksStatements(admin: Admin): Promise<boolean> {
+  const name = `dbswarm_${randomUUID()}`;
+  const forget = (one: Admin): Promise<void> =>
+    one.exchange({
+      send(wire) {
+        wire.close({ type: 'S', name }, true);
+        wire.sync();
+      },
+    });
+  await admin.explained('prepare a statement', admin.describe('SELECT 1', name));
+  const refusal = await withAdmin(admin.endpoint, AbortSignal.timeout(60_000), async (other) => {
+    const reply = await other.orRefusal(other.describe('SELECT 1', name));
+    return 'code' in reply ? reply.code : undefined;
+  });
+  // On whichever backend it lands, one that tracks it has it under a name of its own.
+  const [row] = await admin.query(
+    'list its prepared statements',
+    `SELECT count(*) AS kept FROM pg_prepared_statements WHERE name = '${name}'`,
+  );
+  await admin.explained('answer', forget(admin));
+  return refusal !== DUPLICATE_STATEMENT && row?.kept === '0';
+}
+
+export async function checkPooler(admin: Admin, variants: Variant[]): Promise<void> {
+  const preparing = variants.find(({ plan }) => plan.preparedCount > 0);
+  if (!preparing || !(await sharesSessions(admin)) || (await tracksStatements(admin))) return;
+  throw failed(
+    'pooler_mode',
+    `Target ${admin.target.name} is a pooler in transaction mode that keeps no prepared statements, and ${preparing.label} prepares them. Set dbPsMode to disable, or use PgBouncer 1.21 or later with max_prepared_statements above 0.`,
+  );
+}

@@ -1,0 +1,224 @@
+// What setups do to a PostgreSQL server.
+
+import { setTimeout as sleep } from 'node:timers/promises';
+import { digest } from '../../../../shared/base/digest.ts';
+import { failed } from '../../../../shared/base/errors.ts';
+import { suggest } from '../../../../shared/base/input/suggest.ts';
+import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
+import { DIALECTS, postgresString } from '../../../../shared/base/sql/dialects.ts';
+import { doubleQuoted } from '../../../../shared/base/sql/rename.ts';
+import { hasTaken } from '../../../../shared/base/sql/server-variables.ts';
+import { recordOf } from '../../../../shared/base/sql/table-structure.ts';
+import { excerpt } from '../../../../shared/base/text/format.ts';
+import type { Variables } from '../../../../shared/planning/setups.ts';
+import type { Schema } from '../../../../shared/store/way-back-store.ts';
+import { LONG } from '../../datasets/tables.ts';
+import type { ServerControl } from '../../setups/server-control.ts';
+import { said } from '../network-errors.ts';
+import type { Admin, Row } from './admin.ts';
+import { IS_IN_REACH, readParts } from './catalog.ts';
+import { DENIED } from './explain.ts';
+import { checkOwnSession } from './pooler.ts';
+import { runSessionStatements } from './postgres-driver.ts';
+import { limitWaits } from './postgres-tables.ts';
+
+/** They run programs, could lock dbswarm out, stall every commit, or hold a secret. */
+const FORBIDDEN =
+  /_(command|library|libraries|conninfo|directory|filename|read_only)$|^(ssl|krb_|gss_|primary_|recovery_|synchronous_standby_names$|exit_on_error$|pre_auth_delay$)/;
+const RELOAD_MS = 5000;
+const WARMING_MS = 60_000;
+
+async function show(admin: Admin, names: string[]): Promise<Variables> {
+  const rows = await admin.query(
+    'read its settings',
+    `SELECT lower(name) AS name, current_setting(name) AS value FROM pg_settings WHERE lower(name) = ANY (ARRAY[${names.map(postgresString).join(', ')}]::text[])`,
+  );
+  return Object.fromEntries(rows.map(({ name, value }) => [name, value ?? '']));
+}
+
+/** ALTER SYSTEM cannot be tried without being done, so only the rights and the choices are checked here. */
+async function checkGlobal(
+  admin: Admin,
+  name: string,
+  values: string[],
+  { unit, choices }: Row,
+  altersSystem: boolean,
+): Promise<void> {
+  const { name: target, user } = admin.target;
+  const allowed: string[] | undefined = choices ? JSON.parse(choices) : undefined;
+  const odd = values.find((value) => allowed && !allowed.some((choice) => hasTaken(value, choice)));
+  if (odd)
+    throw failed(
+      'bad_setting',
+      `Target ${target} does not take ${name} = ${odd}. ${suggest(odd, allowed ?? [])}`,
+    );
+  const withUnit = values.find((value) => unit && !/^(-?\d+|default)$/i.test(value));
+  if (!altersSystem && withUnit)
+    throw failed(
+      'bad_setting',
+      `A parameter group takes ${name} as a number of ${unit}, and not as ${withUnit}.`,
+    );
+  if (!altersSystem) return;
+  const [rights] =
+    (await admin.tryQuery(
+      `SELECT has_parameter_privilege(${postgresString(name)}, 'ALTER SYSTEM') AND has_function_privilege('pg_reload_conf()', 'EXECUTE') AS may`,
+    )) ?? (await admin.query('read its rights', "SELECT current_setting('is_superuser')::boolean AS may"));
+  if (rights?.may !== 't')
+    throw failed(
+      'missing_right',
+      `Target ${target} does not let user ${user} set ${name}. Grant ALTER SYSTEM ON PARAMETER ${name}, and EXECUTE ON FUNCTION pg_reload_conf.`,
+    );
+}
+
+async function scopeOf(
+  admin: Admin,
+  name: string,
+  values: string[],
+  altersSystem: boolean,
+): Promise<'session' | 'global'> {
+  const target = `Target ${admin.target.name}`;
+  const all = await admin.query(
+    'read its settings',
+    'SELECT lower(name) AS name, context, unit, CASE vartype WHEN \'bool\' THEN \'["on", "off"]\' ELSE to_json(enumvals) END AS choices FROM pg_settings',
+  );
+  const setting = all.find((one) => one.name === name);
+  if (FORBIDDEN.test(name))
+    throw failed(
+      'bad_setting',
+      `${name} is a setting that dbswarm never changes, since it may not get back.`,
+    );
+  if (!setting) {
+    const advice = suggest(
+      name,
+      all.map((one) => String(one.name)),
+    );
+    throw failed(
+      'bad_setting',
+      `${target} has no setting ${name}.${advice.length < 100 ? ` ${advice}` : ''}`,
+    );
+  }
+  if (setting.context === 'sighup') {
+    await checkGlobal(admin, name, values, setting, altersSystem);
+    return 'global';
+  }
+  if (setting.context !== 'user' && setting.context !== 'superuser')
+    throw failed(
+      'bad_setting',
+      `${target} cannot change ${name} while it runs. Start a second server with that value, and compare the two.`,
+    );
+  await checkOwnSession(admin, `is to set ${name} on each connection`, "register the server's own address");
+  for (const value of values) {
+    const reply = await admin.orRefusal(admin.raw(DIALECTS.postgres.setSession(name, value)));
+    if (!('code' in reply)) continue;
+    throw reply.code === DENIED
+      ? failed(
+          'missing_right',
+          `${target} does not let user ${admin.target.user} set ${name}. Grant SET ON PARAMETER ${name}.`,
+        )
+      : failed('bad_setting', `${target} does not take ${name} = ${value}: ${said(reply)}.`);
+  }
+  return 'session';
+}
+
+/** A session takes the files in between two statements, once the postmaster has told it to. */
+async function alterSystem(admin: Admin, doing: string, sql: string): Promise<void> {
+  const loadedAt = async (): Promise<unknown> =>
+    (await admin.query(doing, 'SELECT pg_conf_load_time() AS at'))[0]?.at;
+  const before = await loadedAt();
+  await admin.query(doing, sql);
+  await admin.query(doing, 'SELECT pg_reload_conf()');
+  for (const untilMs = Date.now() + RELOAD_MS; (await loadedAt()) === before && Date.now() < untilMs; )
+    await sleep(2);
+}
+
+async function setGlobal(admin: Admin, name: string, value: string): Promise<void> {
+  const doing = `set ${name} to ${value}`;
+  const holds = async (): Promise<boolean> =>
+    /^default$/i.test(value) || (await show(admin, [name]))[name] === value;
+  if (!/^default$/i.test(value) && (await holds())) return;
+  // ALTER SYSTEM outlasts a restart and overrules postgresql.conf, so a value that is the file's own gets no entry.
+  await alterSystem(admin, doing, `ALTER SYSTEM RESET ${name}`);
+  if (!(await holds())) await alterSystem(admin, doing, DIALECTS.postgres.setGlobal(name, value));
+}
+
+/** The rows of a catalog query whose names stand anywhere in these statements. */
+async function named(admin: Admin, statements: string[], select: string): Promise<Row[]> {
+  const words = new Set(statements.flatMap((sql) => codeOf(sql).map((token) => foldName(nameOf(token)))));
+  return (await admin.query('read its schema', select)).filter(({ name }) =>
+    words.has(foldName(String(name))),
+  );
+}
+
+const relations = (kinds: string, fields: string): string =>
+  `SELECT relname AS name, ${fields} FROM pg_class c WHERE relkind IN (${kinds}) AND ${IS_IN_REACH}`;
+const TABLES = relations("'r', 'p', 'm'", 'c.oid');
+const OTHER_OBJECTS = {
+  // DROP INDEX names no table.
+  index: relations("'i', 'I'", 'pg_get_indexdef(c.oid) AS body'),
+  view: relations("'v'", 'pg_get_viewdef(c.oid) AS body'),
+  sequence: relations("'S'", "'' AS body"),
+  trigger: 'SELECT tgname AS name, pg_get_triggerdef(oid) AS body FROM pg_trigger WHERE NOT tgisinternal',
+  routine:
+    "SELECT proname AS name, prosrc AS body FROM pg_proc WHERE pronamespace <> 'pg_catalog'::regnamespace",
+  statistics: 'SELECT stxname AS name, pg_get_statisticsobjdef(oid) AS body FROM pg_statistic_ext',
+  extension: 'SELECT extname AS name, extversion AS body FROM pg_extension',
+};
+
+async function schemaOf(admin: Admin, statements: string[]): Promise<Schema> {
+  const schema: Schema = {};
+  const tables = (await named(admin, statements, TABLES)).map(({ name }) => String(name));
+  for (const [name, parts] of await readParts(admin, tables))
+    schema[`table ${name}`] = recordOf(parts, Infinity);
+  for (const [kind, select] of Object.entries(OTHER_OBJECTS))
+    for (const { name, body } of await named(admin, statements, select))
+      schema[`${kind} ${name}`] = digest(body);
+  return schema;
+}
+
+async function bytesOf(admin: Admin, statements: string[]): Promise<number> {
+  const tables = await named(admin, statements, TABLES);
+  for (const { name } of tables) await admin.tryQuery(`ANALYZE ${doubleQuoted(String(name))}`, LONG);
+  const owner = '(SELECT indrelid FROM pg_index WHERE indexrelid = c.oid) AS owner';
+  const indexes = await named(admin, statements, relations("'i'", `c.oid, ${owner}`));
+  const oids = [...tables, ...indexes.filter((index) => !tables.some(({ oid }) => oid === index.owner))];
+  const [row] = await admin.query(
+    'read the size of its tables',
+    `SELECT sum(pg_total_relation_size(o)) AS bytes FROM unnest('{${oids.map(({ oid }) => oid)}}'::oid[]) o`,
+  );
+  return Number(row?.bytes ?? 0);
+}
+
+/** pg_prewarm does it best, where a DBA has installed it. A scan warms at least the operating system's cache. */
+async function warm(admin: Admin, statements: string[], untilMs: number): Promise<void> {
+  for (const { name, oid } of await named(admin, statements, TABLES)) {
+    if (untilMs - Date.now() < 1000) return;
+    const limited = (sql: string): Promise<unknown> =>
+      admin.tryQuery(
+        [`SELECT set_config('statement_timeout', '${Math.max(untilMs - Date.now(), 1)}', true)`, sql],
+        LONG,
+      );
+    const all = `SELECT pg_prewarm(${oid}) UNION ALL SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = ${oid}`;
+    if (!(await limited(all))) await limited(`SELECT count(t.*) FROM ${doubleQuoted(String(name))} t`);
+  }
+}
+
+export const controlOf = (admin: Admin): ServerControl => ({
+  scopeOf: (name, values, setsGlobals) => scopeOf(admin, name, values, setsGlobals),
+  globals: (names) => show(admin, names),
+  async sessionValues(statements, names) {
+    await runSessionStatements(admin, statements);
+    return show(admin, names);
+  },
+  setGlobal: (name, value) => setGlobal(admin, name, value),
+  // `setGlobal` has waited for the reload.
+  awaitEffect: async () => {},
+  async runStatement(sql) {
+    // A statement that waits for a table holds up everyone behind it.
+    await limitWaits(admin, 60);
+    await admin.query(`run "${excerpt(sql, 200)}"`, sql, { ...LONG, onRow() {} });
+  },
+  schemaOf: (statements) => schemaOf(admin, statements),
+  bytesOf: (statements) => bytesOf(admin, statements),
+  warm: (statements, { deadlineMs }) =>
+    warm(admin, statements, Math.min(Date.now() + WARMING_MS, deadlineMs)),
+});

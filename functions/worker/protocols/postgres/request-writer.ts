@@ -1,0 +1,91 @@
+import type { Statement } from '../../engine/program.ts';
+import type { Value } from '../../values/value.ts';
+import { textOf } from './literals.ts';
+
+const [BIND, QUERY] = [0x42, 0x51];
+const ZERO = 0x30;
+/** Requests up to this long get a cached view, which spares an allocation each. */
+const MAX_CACHED_VIEW = 1024;
+/** The end of Bind, which asks for text, then Describe, Execute and Sync: what libpq sends, and so sysbench and pgbench. */
+const NO_FORMATS = '\0\0';
+const TAIL = Buffer.from(`${NO_FORMATS}D\0\0\0\x06P\0E\0\0\0\x09\0\0\0\0\0S\0\0\0\x04`, 'latin1');
+
+export const statementName = ({ index }: Statement): string => `dbswarm_${index}`;
+
+/** Bind, up to its first parameter, with room for its length. */
+function headOf(statement: Statement): Buffer {
+  const head = Buffer.from(`B\0\0\0\0\0${statementName(statement)}\0${NO_FORMATS}\0\0`, 'latin1');
+  head.writeUInt16BE(statement.slots.length, head.length - 2);
+  return head;
+}
+
+/** Encodes one connection's requests. The bytes are good until its next request, which follows the reply. */
+export class RequestWriter {
+  private buffer = Buffer.alloc(MAX_CACHED_VIEW);
+  private views: Buffer[] = [];
+  private readonly heads: Buffer[] = [];
+
+  query(sql: string): Buffer {
+    this.reserve(0, 6 + 3 * sql.length);
+    const end = 5 + this.buffer.write(sql, 5);
+    this.buffer[end] = 0;
+    return this.frame(QUERY, end + 1, end + 1);
+  }
+
+  execute(statement: Statement, values: Value[]): Buffer {
+    const { index, slots } = statement;
+    this.heads[index] ??= headOf(statement);
+    let end = this.copy(this.heads[index], 0);
+    for (let at = 0; at < slots.length; at++) end = this.writeValue(values[slots[at] as number] ?? null, end);
+    return this.frame(BIND, end + NO_FORMATS.length, this.copy(TAIL, end));
+  }
+
+  private writeValue(value: Value, at: number): number {
+    this.reserve(at, 16);
+    if (value === null) return this.buffer.writeInt32BE(-1, at);
+    const start = at + 4;
+    let end: number;
+    if (typeof value === 'number' && value >= 0 && (value | 0) === value)
+      end = this.writeDigits(value, start);
+    else if (value instanceof Buffer) end = this.copy(value, start);
+    else {
+      const text = textOf(value);
+      this.reserve(start, 3 * text.length);
+      end = start + this.buffer.write(text, start);
+    }
+    this.buffer.writeInt32BE(end - start, at);
+    return end;
+  }
+
+  private writeDigits(whole: number, start: number): number {
+    let end = start + 1;
+    for (let limit = 10; limit <= whole; limit *= 10) end++;
+    for (let at = end - 1, rest = whole | 0; at >= start; at--, rest = (rest / 10) | 0)
+      this.buffer[at] = ZERO + (rest % 10);
+    return end;
+  }
+
+  private copy(bytes: Buffer, at: number): number {
+    this.reserve(at, bytes.length);
+    this.buffer.set(bytes, at);
+    return at + bytes.length;
+  }
+
+  private reserve(used: number, more: number): void {
+    if (used + more <= this.buffer.length) return;
+    const larger = Buffer.alloc(2 * (used + more));
+    this.buffer.copy(larger, 0, 0, used);
+    this.buffer = larger;
+    this.views = [];
+  }
+
+  /** The first message ends at `firstEnd`, and the request at `end`. */
+  private frame(type: number, firstEnd: number, end: number): Buffer {
+    const { buffer, views } = this;
+    buffer[0] = type;
+    buffer.writeInt32BE(firstEnd - 1, 1);
+    if (end > MAX_CACHED_VIEW) return buffer.subarray(0, end);
+    views[end] ??= buffer.subarray(0, end);
+    return views[end];
+  }
+}

@@ -1,0 +1,114 @@
+// The two ways to send a statement. Both begin once pg has logged in and set up the session.
+
+import type { Socket } from 'node:net';
+import type pg from 'pg';
+import { messageOf } from '../../../../shared/base/errors.ts';
+import { excerpt } from '../../../../shared/base/text/format.ts';
+import { BYTES_READ, BYTES_WRITTEN } from '../../engine/driver.ts';
+import type { Statement } from '../../engine/program.ts';
+import type { Value } from '../../values/value.ts';
+import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
+import { rowsWanted } from '../sql/capture.ts';
+import type { Admin } from './admin.ts';
+import { streamOf } from './connect.ts';
+import { type DriverError, explainQueryError, isServerError } from './explain.ts';
+import { columnValue, render, textOf, withPlaceholders } from './literals.ts';
+import { Reply, ReplyReader, type ReplySink } from './reply-reader.ts';
+import { RequestWriter, statementName } from './request-writer.ts';
+
+export type Send = (statement: Statement, values: Value[]) => void;
+
+/** In one round trip, which matters to a thousand tables and to a job that reconnects. */
+async function prepareAll(admin: Admin, statements: Statement[]): Promise<void> {
+  if (statements.length === 0) return;
+  let done = 0;
+  const count = (): number => done++;
+  const wire = admin.link.client.connection.on('parseComplete', count);
+  const send = (): void => {
+    for (const one of statements)
+      wire.parse({ name: statementName(one), text: withPlaceholders(one), types: [] }, true);
+    wire.sync();
+  };
+  await admin.exchange({ send }).catch((error) => {
+    const sql = withPlaceholders(statements[Math.min(done, statements.length - 1)] as Statement);
+    throw explainQueryError(error, admin.target, `prepare "${excerpt(sql)}"`);
+  });
+}
+
+/** The hot path: it drives the socket itself. */
+export async function directSender(
+  admin: Admin,
+  statements: Statement[],
+  sink: ReplySink,
+  meters: Float64Array,
+  slowPaths: Set<string>,
+): Promise<Send> {
+  await prepareAll(
+    admin,
+    statements.filter(({ prepared }) => prepared),
+  );
+  const [writer, reader, stream] = [new RequestWriter(), new ReplyReader(sink), streamOf(admin.link)];
+  const receive = (bytes: Buffer, length: number): boolean => {
+    (meters[BYTES_READ] as number) += length;
+    try {
+      reader.feed(bytes, length);
+    } catch (error) {
+      // A message that is shorter than its own fields.
+      if (!(error instanceof RangeError)) throw error;
+      sink.garbled(messageOf(error));
+    }
+    return true;
+  };
+  stream.removeAllListeners('data').on('data', (bytes: Buffer) => {
+    // With `onread` at work, this event never comes.
+    slowPaths.add("replies come through Node's streams");
+    receive(bytes, bytes.length);
+  });
+  addOnread(stream, { buffer: READ_BUFFER, callback: (length) => receive(READ_BUFFER, length) });
+  const transmit = socketWriter(stream, slowPaths);
+  return (statement, values) => {
+    const request = statement.prepared
+      ? writer.execute(statement, values)
+      : writer.query(render(statement, values));
+    reader.expect(statement.captures.length ? rowsWanted(statement) : 0);
+    (meters[BYTES_WRITTEN] as number) += request.length;
+    transmit(request);
+  };
+}
+
+function replyOf(statement: Statement, { command, rowCount, fields, rows }: pg.QueryArrayResult): Reply {
+  const kept = statement.captures.length ? rows.slice(0, rowsWanted(statement)) : [];
+  return Object.assign(new Reply(), {
+    hasResultSet: fields.length > 0,
+    rowsRead: rows.length,
+    rowsChanged: ['INSERT', 'UPDATE', 'DELETE', 'MERGE'].includes(command) ? (rowCount ?? 0) : undefined,
+    columns: fields.map(({ name }) => name),
+    rows: kept.map((row) =>
+      fields.map(({ dataTypeID }, at) => (row[at] === null ? null : columnValue(row[at], dataTypeID))),
+    ),
+  });
+}
+
+/** Everything through pg: the oracle for the direct path, and the way out for an odd server. */
+export function plainSender({ link }: Admin, sink: ReplySink, meters: Float64Array): Send {
+  const stream: Socket = streamOf(link);
+  let { bytesRead, bytesWritten } = stream;
+  return (statement, values) => {
+    const bound = (slot: number): string | null => (values[slot] == null ? null : textOf(values[slot]));
+    const query = statement.prepared
+      ? {
+          name: statementName(statement),
+          text: withPlaceholders(statement),
+          values: statement.slots.map(bound),
+        }
+      : { text: render(statement, values) };
+    link.client.query({ ...query, rowMode: 'array' }, (error: DriverError | null, result) => {
+      (meters[BYTES_READ] as number) += stream.bytesRead - bytesRead;
+      (meters[BYTES_WRITTEN] as number) += stream.bytesWritten - bytesWritten;
+      ({ bytesRead, bytesWritten } = stream);
+      if (!error) sink.ended(replyOf(statement, result));
+      else if (isServerError(error)) sink.ended(Object.assign(new Reply(), { error }));
+      else link.socket.destroy();
+    });
+  };
+}

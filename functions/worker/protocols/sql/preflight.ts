@@ -1,0 +1,106 @@
+// Finds, before any load, what would make a trial fail on any SQL server.
+
+import { failed } from '../../../../shared/base/errors.ts';
+import { suggest } from '../../../../shared/base/input/suggest.ts';
+import { excerpt, formatCount } from '../../../../shared/base/text/format.ts';
+import type { ServerLimits, SqlTarget } from '../../../../shared/contract/targets/target.ts';
+import type { Variant } from '../../../../shared/planning/factors.ts';
+import { isPinned, isPooled } from '../../../../shared/planning/pinning.ts';
+import type { ServerFacts } from '../../../../shared/planning/shared-servers.ts';
+import { INSERT_ID } from '../../../../shared/workloads/plan.ts';
+import type { Drawn } from '../../diff/examiner.ts';
+import type { Program, Statement } from '../../engine/program.ts';
+import { captureRow, STAND_IN, surveyStep } from '../../engine/survey.ts';
+import { Random } from '../../values/random.ts';
+import { createScope } from '../../values/scope.ts';
+import { findColumn, isInsertId } from './capture.ts';
+
+/** `connections` are those that this one server gets. */
+export function checkRoom(
+  target: SqlTarget,
+  variant: Variant,
+  connections: number,
+  limits: ServerLimits,
+  userLimit = 'max_user_connections',
+): void {
+  const pins = isPinned({ target, variant });
+  // The limits are those of the server behind the proxy.
+  if (isPooled(target) && !pins) return;
+  const unpin = pins
+    ? ' Prepared statements pin each to a server connection, unless dbPsMode is disable.'
+    : '';
+  const inUse = limits.connectionsInUse ?? 0;
+  const needs = `this job needs ${formatCount(connections)}`;
+  if (limits.maxConnections !== null && connections + inUse > limits.maxConnections) {
+    throw failed(
+      'too_many_connections',
+      `Target ${target.name} allows ${formatCount(limits.maxConnections)} connections and ${formatCount(inUse)} are in use; ${needs}. Lower connections, or raise max_connections.${unpin || ' If it is a proxy that pools connections, register it with --pooled.'}`,
+    );
+  }
+  if (limits.maxUserConnections !== null && connections > limits.maxUserConnections) {
+    throw failed(
+      'too_many_connections',
+      `Target ${target.name} allows user ${target.user} ${formatCount(limits.maxUserConnections)} connections; ${needs}. Lower connections, or raise ${userLimit}.${unpin}`,
+    );
+  }
+  const each = variant.plan.preparedCount;
+  const prepared = limits.preparedStatementsInUse ?? 0;
+  if (
+    each &&
+    limits.maxPreparedStatements !== null &&
+    connections * each + prepared > limits.maxPreparedStatements
+  ) {
+    throw failed(
+      'too_many_statements',
+      `Target ${target.name} allows ${formatCount(limits.maxPreparedStatements)} prepared statements and ${formatCount(prepared)} are in use; ${variant.label} needs ${formatCount(connections)} connections x ${each} = ${formatCount(connections * each)}. Lower connections, raise max_prepared_stmt_count, or set dbPsMode to disable.`,
+    );
+  }
+}
+
+/** What a server has left. */
+export function roomOf(limits: ServerLimits): Pick<ServerFacts, 'connections' | 'statements'> {
+  const left = (most: number | null, used: number | null): number => (most ?? Infinity) - (used ?? 0);
+  const known = (room: number): number | null => (Number.isFinite(room) ? Math.max(room, 0) : null);
+  return {
+    connections: known(
+      Math.min(left(limits.maxConnections, limits.connectionsInUse), left(limits.maxUserConnections, 0)),
+    ),
+    statements: known(left(limits.maxPreparedStatements, limits.preparedStatementsInUse)),
+  };
+}
+
+export function checkCaptures(statement: Statement, columns: { name: string }[], where: string): void {
+  // A procedure's columns are not known until it runs.
+  const names = columns.map(({ name }) => name);
+  const missing = statement.captures.find(
+    ({ column }) => findColumn(names, column) < 0 && !isInsertId(column),
+  );
+  if (missing && (names.length || statement.isWrite)) {
+    const advice = names.length
+      ? suggest(missing.column, names)
+      : `It returns no rows, so only ${INSERT_ID} can be captured.`;
+    throw failed(
+      'sql_error',
+      `"${excerpt(statement.parts.join('?'), 200)}" (${where}) has no column "${missing.column}" to capture. ${advice}`,
+    );
+  }
+}
+
+/** Each statement of a program once, with values drawn for it. */
+export function* surveyed(program: Program, label: string): Iterable<Drawn & { where: string }> {
+  const scope = createScope(new Random('preflight'));
+  const checked = new Set<Statement>();
+  for (const operation of program.operations) {
+    for (const step of operation.steps) {
+      const drawn = surveyStep(step, scope);
+      if (!drawn) continue;
+      for (const statement of step.statements.filter((candidate) => !checked.has(candidate))) {
+        checked.add(statement);
+        // A variable that only a condition sets is still NULL, which LIMIT does not take.
+        const values = scope.values.map((value) => value ?? STAND_IN);
+        yield { statement, values, where: `${label}, operation ${operation.name}` };
+      }
+      captureRow(drawn, scope, () => STAND_IN);
+    }
+  }
+}

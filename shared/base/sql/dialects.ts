@@ -1,0 +1,51 @@
+// What planning and reports must know of each kind of SQL server.
+
+import { doubleQuoted, quoteName } from './rename.ts';
+import { setStatement } from './server-variables.ts';
+
+export type Dialect = 'mysql' | 'postgres';
+
+interface DialectRules {
+  quote(name: string): string;
+  /** Takes a value as the server's configuration file has it. */
+  setSession(name: string, value: string): string;
+  setGlobal(name: string, value: string): string;
+  /** Takes "TRANSACTION ISOLATION LEVEL ...". */
+  sessionIsolation(clause: string): string;
+  /** What stands above settings that are meant for its configuration file. */
+  configHead: string[];
+  /** Whether RDS Proxy stops sharing a connection that prepares a statement. */
+  isPinnedByPreparing: boolean;
+}
+
+/** It means the same whatever standard_conforming_strings is. */
+export function postgresString(text: string): string {
+  const quoted = `'${text.replaceAll("'", "''")}'`;
+  return text.includes('\\') ? ` E${quoted.replaceAll('\\', '\\\\')}` : quoted;
+}
+
+function assignment(name: string, value: string): string {
+  // Outside a transaction, PostgreSQL takes transaction_isolation and does nothing.
+  const isIsolation = /^(default_)?transaction_isolation$/.test(name);
+  const literal = postgresString(isIsolation ? value.replace('-', ' ') : value);
+  return `${isIsolation ? 'default_transaction_isolation' : name} = ${/^default$/i.test(value) ? 'DEFAULT' : literal}`;
+}
+
+export const DIALECTS: Record<Dialect, DialectRules> = {
+  mysql: {
+    quote: quoteName,
+    setSession: (name, value) => setStatement('SESSION', name, value),
+    setGlobal: (name, value) => setStatement('GLOBAL', name, value),
+    sessionIsolation: (clause) => `SET SESSION ${clause}`,
+    configHead: ['# my.cnf', '[mysqld]'],
+    isPinnedByPreparing: true,
+  },
+  postgres: {
+    quote: doubleQuoted,
+    setSession: (name, value) => `SET ${assignment(name, value)}`,
+    setGlobal: (name, value) => `ALTER SYSTEM SET ${assignment(name, value)}`,
+    sessionIsolation: (clause) => `SET SESSION CHARACTERISTICS AS ${clause}`,
+    configHead: ['# postgresql.conf'],
+    isPinnedByPreparing: false,
+  },
+};

@@ -1,0 +1,76 @@
+// The URL parameters of libpq, pgJDBC, pgx, asyncpg, SQLAlchemy, node-postgres, Rails and Prisma. Case, dashes and
+// underscores do not count.
+
+import { ACCEPTED, noted, OFF, refused, ruleTable, sets } from '../../../base/input/option-rules.ts';
+
+export const POSTGRES_PARAMETERS = ruleTable({
+  'user username': sets('user'),
+  password: sets('password'),
+  'dbname database': sets('database'),
+  host: sets('host'),
+  port: sets('port'),
+  sslmode: sets('sslMode'),
+  ssl: sets('tls'),
+  requiressl: { ...sets('useSsl'), harmless: OFF },
+  sslaccept: sets('sslAccept'),
+
+  sslrootcert: refused(
+    'Workers cannot read a file of yours. Take it out, and give the CA as PEM, with "dbswarm target add --ca FILE".',
+    /^system$/,
+  ),
+  'sslcert sslkey sslpassword sslidentity sslpasswordcallback': refused(
+    'dbswarm has no client certificates. Log in with a password, and give a CA with "dbswarm target add --ca FILE".',
+  ),
+  'sslcrl sslcrldir': noted('dbswarm reads no revocation lists.'),
+  'ssl_min_protocol_version ssl_max_protocol_version': noted(
+    'The server and the worker agree on a version and a cipher, which each result shows.',
+  ),
+  'sslfactory sslhostnameverifier': noted('sslmode says what is checked.'),
+  channel_binding: noted(
+    'dbswarm binds the channel where the server offers it, and logs in where it does not.',
+    /^(prefer|disable)$/,
+  ),
+  'require_auth requirepeer': noted('The server chooses how an account logs in.'),
+  gssencmode: refused('dbswarm has no GSSAPI. Use TLS.', /^(disable|prefer|allow)$/),
+  'client_encoding charset encoding': noted('Sessions use UTF8.', /^(utf-?8|unicode|auto)$/i),
+  'schema currentSchema search_path': refused(
+    'Take it out, and give the account that search_path, with ALTER ROLE ... SET.',
+    /^public$/,
+  ),
+  [`options statement_timeout lock_timeout idle_in_transaction_session_timeout default_transaction_isolation
+    default_transaction_read_only`]: refused(
+    "It changes what the server does. Take it out, and set it in a job's settings, or in the session of the sql workload.",
+    OFF,
+  ),
+  readOnly: refused('Take it out, and register the target with --no-allow-writes.', OFF),
+  replication: refused('dbswarm opens ordinary connections.', OFF),
+  'passfile service servicefile': refused('dbswarm reads no option files. Put the login in the URL.'),
+  hostaddr: refused("Put the address after the URL's @."),
+  'socketFactory socketFactoryArg cloudSqlInstance': refused(
+    "Workers connect directly. Run a proxy of your own, and give the proxy's address.",
+  ),
+  wrapperPlugins: noted('To log in with an IAM token, register the target with --iam-auth.'),
+  pgbouncer: noted(
+    'Register a pooling proxy with --pooled. If it keeps no prepared statements, set dbPsMode to disable.',
+    OFF,
+  ),
+  'target_session_attrs targetServerType': noted(
+    'dbswarm uses whichever server answers at the address.',
+    /^any$/,
+  ),
+
+  // The workload says what is prepared, and what is sent at once.
+  [`prepareThreshold preparedStatementCacheQueries preparedStatementCacheSizeMiB preferQueryMode reWriteBatchedInserts
+    defaultRowFetchSize binaryTransfer binary_parameters statement_cache_size statement_cache_capacity
+    prepared_statement_cache_size description_cache_capacity default_query_exec_mode prepared_statements`]:
+    ACCEPTED,
+  // dbswarm keeps its own connections, timeouts and reconnects.
+  [`connect_timeout loginTimeout socketTimeout cancelSignalTimeout query_timeout timeout tcp_user_timeout keepalives
+    keepalives_idle keepalives_interval keepalives_count tcpKeepAlive tcpNoDelay load_balance_hosts hostRecheckSeconds
+    pool pool_size pool_timeout pool_recycle pool_pre_ping connection_limit pool_max_conns pool_min_conns
+    pool_max_conn_lifetime pool_max_conn_idle_time pool_health_check_period max_connection_lifetime
+    max_idle_connection_lifetime sslsni sslnegotiation sslcompression uselibpqcompat`]: ACCEPTED,
+  // How a driver hands values to its program, and what it logs.
+  [`application_name fallback_application_name assumeMinServerVersion serverVersion stringtype timezone loggerLevel
+    loggerFile logServerErrorDetail logUnclosedConnections escapeSyntaxCallMode`]: ACCEPTED,
+});

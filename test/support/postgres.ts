@@ -1,0 +1,62 @@
+import { afterAll, beforeAll } from 'vitest';
+import { PASSWORD } from './database.ts';
+import { program } from './needs.ts';
+import { type PostgresOptions, startPostgresServer } from './postgres-server.ts';
+
+export const POSTGRES_VERSIONS = ['postgres-15', 'postgres-18'] as const;
+type Version = (typeof POSTGRES_VERSIONS)[number];
+
+const QUICK = { fsync: 'off', log_line_prefix: '%m [%p] %q%u@%d ' };
+
+export async function startPostgres(name: Version, options: PostgresOptions = {}) {
+  const server = await startPostgresServer(program(name), {
+    ...options,
+    settings: { ...QUICK, ...options.settings },
+  });
+  /** As the superuser, on a new connection each time. */
+  const sql = async (text: string, database?: string) => {
+    const client = await server.connect(database);
+    return [await client.query(text).finally(() => client.end())].flat().at(-1).rows;
+  };
+  let accounts = 0;
+  return {
+    ...server,
+    sql,
+    /** A new database, and an ordinary account that owns it. `rights` are such as CREATEDB. */
+    async account({ rights = '', create = true } = {}) {
+      const name = `db${++accounts}`;
+      await sql(`CREATE ROLE ${name} LOGIN PASSWORD '${PASSWORD}' ${rights}`);
+      if (create) await sql(`CREATE DATABASE ${name} OWNER ${name}`);
+      return {
+        name,
+        password: PASSWORD,
+        url: `postgres://${name}:${PASSWORD}@127.0.0.1:${server.port}/${name}`,
+      };
+    },
+    /** The server's log of the connections that this account opens while `action` runs, with each statement. */
+    async logged(account: string, action: () => Promise<unknown>): Promise<string> {
+      const from = server.log().length;
+      await sql(`ALTER ROLE ${account} SET log_statement = 'all'`);
+      await action().finally(() => sql(`ALTER ROLE ${account} RESET log_statement`));
+      return server.log().slice(from);
+    },
+  };
+}
+
+export type Postgres = Awaited<ReturnType<typeof startPostgres>>;
+
+/** One server for a suite. The object is filled in before its first test. */
+export function usePostgres(
+  name: Version,
+  options: PostgresOptions | (() => Promise<PostgresOptions>) = {},
+): Postgres {
+  const server = {} as Postgres;
+  beforeAll(async () => {
+    Object.assign(
+      server,
+      await startPostgres(name, typeof options === 'function' ? await options() : options),
+    );
+  });
+  afterAll(() => server.stop?.());
+  return server;
+}
