@@ -29,7 +29,7 @@ describe('a pasted URL', () => {
   });
 
   it.each([
-    ['postgres://u:hunter2@h/db', /must look like mysql:/],
+    ['oracle://u:hunter2@h/db', /must look like mysql:/],
     ['mysql://u:hunter2@h', /names no database/],
     ['mysql://u:hunter2/db', /cannot be read/],
     ['mysql://u:hunter2@h:99999/db', /port/],
