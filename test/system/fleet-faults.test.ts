@@ -66,16 +66,6 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
     expect(cell.errors).toEqual({ total: 0, byCode: {} });
   });
 
-  it('replaces workers that freeze', async () => {
-    const { id } = await api.submit({ ...JOB, targets: [await newTarget()], duration: 3 });
-    await api.until(id, ({ progress }) => progress.phase === 'measuring');
-    signalAll(childrenOf(api.pid), 'SIGSTOP');
-    const [cell] = (await api.finished(id)).cells;
-    expect(cell.events + cell.unfinished + cell.unsent).toBe(150);
-    expect(cell.warnings.map(({ code }) => code)).toContain('trial_rerun');
-    await expect.poll(() => childrenOf(api.pid)).toEqual([]);
-  });
-
   it.each(['checking', 'loading', 'warmup', 'cooldown'])('cancels while %s', async (phase) => {
     const { name, url } = await database.account();
     const spec = {

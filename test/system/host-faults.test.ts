@@ -10,7 +10,7 @@ import { openLocalStore } from '../../cli/embedded/local-store.ts';
 import { submitJob } from '../../cli/follow.ts';
 import { cleanEnv, ROOT, startCli, useFolder } from '../support/cli.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { signalAll } from '../support/processes.ts';
+import { childrenOf, signalAll } from '../support/processes.ts';
 import { startService } from '../support/service.ts';
 
 const folder = useFolder();
@@ -25,7 +25,27 @@ async function setUp() {
   return { home, start, hostPid, jobs, ...(await serveHttp((_, response) => response.end())) };
 }
 
-// All together, since the first two wait most of a minute for a command to give up.
+// All together, since the first three wait most of a minute for something to give up.
+describe.concurrent('workers that freeze', () => {
+  it('are replaced', async ({ expect, onTestFinished }) => {
+    const { home, url } = await setUp();
+    const service = await startService(home);
+    onTestFinished(async () => void (await service.stop()));
+    const { id } = await service.submit({
+      targets: [await service.target(url)],
+      workloads: ['http'],
+      rate: 20,
+      duration: 5,
+    });
+    await service.until(id, ({ progress }) => progress.phase === 'measuring');
+    signalAll(childrenOf(service.pid), 'SIGSTOP');
+    const [cell] = (await service.finished(id)).cells;
+    expect(cell.events + cell.unfinished + cell.unsent).toBe(100);
+    expect(cell.warnings.map(({ code }) => code)).toContain('trial_rerun');
+    await expect.poll(() => childrenOf(service.pid)).toEqual([]);
+  });
+});
+
 describe.concurrent('a host that stops answering', () => {
   it('cancels the job of a command that gave up, when it wakes', async ({ expect, onTestFinished }) => {
     const { start, hostPid, jobs, url, requests } = await setUp();

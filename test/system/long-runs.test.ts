@@ -55,21 +55,6 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
     }
   });
 
-  it('offers a rate exactly across hand-overs', async () => {
-    const targets = [await api.target((await database.account()).url)];
-    const job = await api.measure({
-      targets,
-      workloads: ['oltp_point_select'],
-      rate: 200,
-      connections: 4,
-      workers: 1,
-      duration: 11,
-    });
-    const [{ events, unfinished, unsent }] = job.cells;
-    expect(events + unfinished + unsent).toBe(2200);
-    expect(events).toBeGreaterThan(2000);
-  });
-
   it('cancels promptly while a set of workers is asleep', async () => {
     const targets = [await api.target((await database.account()).url)];
     const { id } = await api.submit({

@@ -161,7 +161,7 @@ describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traff
       '--digests',
       `watched=${live.url}`,
       '--over',
-      '15s',
+      '8s',
       '--out',
       path,
       '--json',

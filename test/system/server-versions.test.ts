@@ -20,20 +20,25 @@ const SPECIAL = {
   bulk_insert: {},
 };
 
-const workloads = WORKLOADS.filter(({ name }) => name !== 'http').map(({ name, options }) => ({
-  use: name,
-  ...(SPECIAL[name] ?? (options.shape.tableSize && { with: { tableSize: 300 } })),
-}));
+const workloads = WORKLOADS.filter(({ name }) => !['http', 'tpcc'].includes(name)).map(
+  ({ name, options }) => ({
+    use: name,
+    ...(SPECIAL[name] ?? (options.shape.tableSize && { with: { tableSize: 300 } })),
+  }),
+);
 
 for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9'] as const) {
-  // The oldest MySQL and the newest stand for those between.
-  const tags = server.startsWith('mysql-8') ? ['long'] : [];
+  // The oldest MySQL and the newest stand for those between, and the other suites run workloads on MariaDB.
+  const logTags = server.startsWith('mysql-8') ? ['long'] : [];
+  const tags = server === 'mariadb' ? ['long'] : logTags;
   describeWith([server, 'pt-query-digest'], server, () => {
     const database = useDatabase(server);
     const cli = useCli();
     const api = useService();
 
-    it('writes logs whose statements are counted as pt-query-digest counts them', async () => {
+    it('writes logs whose statements are counted as pt-query-digest counts them', {
+      tags: logTags,
+    }, async () => {
       const shop = await openShop(database);
       const { slow, general } = await logsOf(database, () => visit(shop));
       const capture = async (path: string, input = '') =>
@@ -89,6 +94,16 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.0', 'mysql-8.4', 'mysql-9
       expect(cells[0].server.version).toMatch(
         server === 'mariadb' ? /MariaDB/ : new RegExp(`^${server.slice(6)}\\.`),
       );
+    });
+
+    it('runs tpcc, whose conditions hold', { tags: ['long'] }, async () => {
+      const { cells } = await api.measure({
+        targets: [await api.target((await database.account()).url)],
+        workloads: [{ use: 'tpcc', with: { warehouses: 1 } }],
+        events: 300,
+        duration: 120,
+      });
+      expect(cells[0]).toMatchObject({ events: 300, invariants: Array(12).fill({ holds: true }) });
     });
   });
 }

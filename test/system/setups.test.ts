@@ -15,6 +15,8 @@ const example = (name: string) => ({
 });
 
 for (const server of ['mariadb', 'mysql-8.4'] as const) {
+  // Choosing a winner is the same on every server. Changing one is not.
+  const once = { tags: server === 'mariadb' ? [] : ['long'] };
   describeWith([server, 'strace'], `setups on ${server}`, () => {
     const database = useDatabase(
       server,
@@ -34,7 +36,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
     });
     afterEach(async () => expect(await stateOf(database, shop.name)).toEqual(before));
 
-    it('finds the better flush setting on a slow disk, switching it between turns', async () => {
+    it('finds the better flush setting on a slow disk, switching it between turns', once, async () => {
       const job = await api.measure({
         ...example('flush'),
         connections: 1,
@@ -61,7 +63,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
       expect(fsyncsAnEvent[1]).toBeLessThan(0.4);
     });
 
-    it('finds the better of two indexes on an existing table, and shows its plan', async () => {
+    it('finds the better of two indexes on an existing table, and shows its plan', once, async () => {
       const job = await api.measure({ ...example('indexes'), duration: '500ms', repeats: 2, connections: 1 });
       expect(job.winners).toMatchObject([
         {
@@ -88,7 +90,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
       expect(job.diffCoverage[1].results).toBeGreaterThan(20);
     });
 
-    it('names no winner among setups that change nothing', async () => {
+    it('names no winner among setups that change nothing', once, async () => {
       const workloads = [{ use: 'sql', with: { query: 'DO SLEEP(0.005)' } }];
       const job = await api.measure({
         targets: ['plain'],

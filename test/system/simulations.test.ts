@@ -59,20 +59,22 @@ const headlines = (job) => job.comparisons.filter(({ headline }) => headline);
 const isDifferent = ({ outcome }) => outcome === 'better' || outcome === 'worse';
 
 describe('simulated jobs', () => {
-  it.each([
+  for (const [title, body, noise, most, tags = []] of [
     ['one machine', PAIRED, oneMachine, 0.05],
     ['one machine, in sequence', SEQUENTIAL, oneMachine, 0.05],
-    ['one machine, 24 loads', { ...PAIRED, connections: counting(24) }, oneMachine, 0.05],
-    ['a drift of 3 s', PAIRED, drifting(3), 0.05],
+    ['one machine, 6 loads', { ...PAIRED, connections: counting(6) }, oneMachine, 0.05],
+    ['one machine, 24 loads', { ...PAIRED, connections: counting(24) }, oneMachine, 0.05, ['long']],
+    ['a drift of 3 s', PAIRED, drifting(3), 0.05, ['long']],
     ['a drift of 10 s', PAIRED, drifting(10), 0.05],
     // These drift for longer than the job lasts, which no interval can show. The bounds keep them from growing.
     ['a machine each', PAIRED, ownMachines, 0.11],
-    ['a machine each, in sequence', SEQUENTIAL, ownMachines, 0.11],
-    ['a drift of 60 s', PAIRED, drifting(60), 0.27],
-    ['a drift of 60 s, in sequence', SEQUENTIAL, drifting(60), 0.27],
-  ])(
-    'seldom find a difference between identical targets, and cover the truth: %s',
-    async (title, body, noise, most) => {
+    ['a machine each, in sequence', SEQUENTIAL, ownMachines, 0.11, ['long']],
+    ['a drift of 60 s', PAIRED, drifting(60), 0.27, ['long']],
+    ['a drift of 60 s, in sequence', SEQUENTIAL, drifting(60), 0.27, ['long']],
+  ]) {
+    it(`seldom find a difference between identical targets, and cover the truth: ${title}`, {
+      tags,
+    }, async () => {
       const { different, missed } = await overJobs(
         `identical, ${title}`,
         (random) => {
@@ -86,8 +88,8 @@ describe('simulated jobs', () => {
         body.connections && FEWER,
       );
       expect(Math.max(different, missed)).toBeLessThan(most + slack());
-    },
-  );
+    });
+  }
 
   it('call a loss of 10% worse, and seldom one of 1%', async () => {
     const worseAt = (ratio: number) =>
