@@ -52,9 +52,8 @@ export function useMotoHost(): ContractHost & { cloud: LocalCloud } {
     // As it happens on AWS: the invocation runs, Step Functions hears of a fault, and invokes again.
     deliverNextTwice: () => strike(1, (start) => start() && 'ServiceException'),
     killVictim() {
-      cloud.functions.invocations
-        .findLast(({ bundle, event }) => isVictim(bundle, event))
-        .process.kill('SIGKILL');
+      const victim = cloud.functions.invocations.findLast(({ bundle, event }) => isVictim(bundle, event));
+      victim.isKilled = victim.process.kill('SIGKILL');
       faults++;
     },
     faults: () => faults,

@@ -218,10 +218,10 @@ describeWith(['mariadb', 'moto', 'node-24'], 'the contract, on moto with the syn
     it('every bundle ran under Node 24, with no handler throwing', async () => {
       const { invocations } = cloud.functions;
       const ran = new Set<string>();
-      for (const { bundle, result, process, log } of invocations) {
+      for (const { bundle, result, isKilled, log } of invocations) {
         const { node, failed, payload } = await result;
         // A leader throws on purpose, to end a fan-out.
-        if (process.killed || payload?.errorMessage?.includes('given up')) continue;
+        if (isKilled || payload?.errorMessage?.includes('given up')) continue;
         expect(failed, log).toBeUndefined();
         ran.add(`${bundle} ${node.split('.')[0]}`);
       }

@@ -10,12 +10,16 @@ export interface Invocation {
   bundle: string;
   event;
   process: ChildProcess;
+  /** Set by the test that kills it. */
+  isKilled?: boolean;
   /** Its standard error. */
   log: string;
   result: Promise<{ payload; failed?: boolean; node?: string }>;
 }
 
-/** The template's functions, run from the real bundles under Node 24, with a new process each invocation. */
+const EXITED = { failed: true, payload: { errorType: 'Runtime.ExitError', errorMessage: 'Runtime exited' } };
+
+/** The template's functions, run from the real bundles under Node 24. As on Lambda, a process is frozen between invocations. */
 export function lambdaFunctions(
   template: Template,
   folder: string,
@@ -34,6 +38,8 @@ export function lambdaFunctions(
   /** Replaces variables of the template's. */
   const overrides: Record<string, string> = {};
 
+  const processes = new Set<ChildProcess>();
+
   function launch(bundle: string): ChildProcess {
     const env = {
       ...resolve(template, named(bundle).properties.Environment.Variables, known),
@@ -44,6 +50,7 @@ export function lambdaFunctions(
       AWS_SECRET_ACCESS_KEY: 'dummy',
       AWS_EC2_METADATA_DISABLED: 'true',
       NODE_COMPILE_CACHE: join(folder, 'compiled'),
+      ...overrides,
     };
     const command = [
       program('node-24').path,
@@ -51,39 +58,49 @@ export function lambdaFunctions(
       join(code, `${bundle}.js`),
     ];
     // Lambda's limit on descriptors.
-    return spawn('/bin/sh', ['-c', 'ulimit -n 1024 && exec "$@"', 'sh', ...command], {
+    const child = spawn('/bin/sh', ['-c', 'ulimit -n 1024 && exec "$@"', 'sh', ...command], {
       env,
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
+    processes.add(child);
+    return child;
   }
 
-  /** Started ahead, so that a busy machine's slow starts do not make a worker late. */
-  const spares = new Map<string, ChildProcess[]>(
-    functions.map(({ bundle }) => [
-      bundle,
-      Array.from({ length: bundle === 'worker' ? 3 : 1 }, () => launch(bundle)),
-    ]),
-  );
+  const idle = new Map<string, ChildProcess[]>();
+  /** A function whose variables change starts cold. Processes take turns, so none can count on its own memory. */
+  function poolOf(bundle: string): ChildProcess[] {
+    const key = JSON.stringify([bundle, overrides]);
+    // Started ahead, so that a busy machine's slow starts do not make a worker late.
+    if (!idle.has(key))
+      idle.set(
+        key,
+        Array.from({ length: bundle === 'worker' ? 4 : 2 }, () => launch(bundle)),
+      );
+    return idle.get(key);
+  }
 
   function invoke(bundle: string, event): Invocation {
-    spares.get(bundle).push(launch(bundle));
-    const child = spares.get(bundle).shift();
+    const pool = poolOf(bundle);
+    const child = pool.shift() ?? launch(bundle);
     const arn = resolve(template, { 'Fn::GetAtt': [named(bundle).id, 'Arn'] });
-    child.send({ name: named(bundle).name, event, overrides, arn }, () => {});
-    let reply = { failed: true, payload: { errorType: 'Runtime.ExitError', errorMessage: 'Runtime exited' } };
-    child.once('message', (message: typeof reply) => {
-      reply = message;
-    });
-    const invocation = {
-      bundle,
-      event,
-      process: child,
-      log: '',
-      result: once(child, 'close').then(() => reply),
-    };
-    child.stderr.on('data', (text) => {
+    const onLog = (text: Buffer) => {
       invocation.log += text;
-    });
+    };
+    const over = new AbortController();
+    const answered = async () => {
+      const [reply] = await once(child, 'message');
+      while (!invocation.log.endsWith('END\n')) await once(child.stderr, 'data');
+      child.stderr.off('data', onLog);
+      child.kill('SIGSTOP');
+      pool.push(child);
+      return reply;
+    };
+    const exited = once(child, 'close', over).then(() => EXITED);
+    const result = Promise.race([answered(), exited]).finally(() => over.abort());
+    const invocation = { bundle, event, process: child, log: '', result };
+    child.stderr.on('data', onLog);
+    child.kill('SIGCONT');
+    child.send({ name: named(bundle).name, event, arn }, () => {});
     invocations.push(invocation);
     return invocation;
   }
@@ -94,8 +111,7 @@ export function lambdaFunctions(
     overrides,
     bundleOf: (arn: string): string => functions.find(({ id }) => arn.endsWith(id)).bundle,
     async stop() {
-      for (const spare of [...spares.values()].flat()) spare.kill('SIGKILL');
-      for (const invocation of invocations) invocation.process.kill('SIGKILL');
+      for (const child of processes) child.kill('SIGKILL');
       await Promise.all(invocations.map(({ result }) => result));
     },
   };

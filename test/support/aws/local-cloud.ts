@@ -27,7 +27,7 @@ import { allows, policiesOf } from './policies.ts';
 import { synthesize } from './synthesize.ts';
 
 const ADMIN_KEY = 'test-admin-key';
-const POLL_PAUSE_MS = 800;
+const POLL_PAUSE_MS = 150;
 
 /** Workers may read the user's secrets that are named like this. */
 export const SHARED_SECRETS = 'shared-with-dbswarm';
@@ -97,7 +97,7 @@ export async function startLocalCloud(folder: string) {
 
   const front = await listen(answer);
   const gateway = await listen(async (request, body) => {
-    // Each call costs a process, so unchecked polling would take the cores from the job.
+    // Each call passes through four servers, so unchecked polling would take the cores from the job.
     if (request.method === 'GET' && /^\/jobs\/\w+$/.test(request.url)) await sleep(POLL_PAUSE_MS);
     return throughGateway(request, body, (event) => functions.invoke('api', event));
   });
