@@ -9,7 +9,9 @@ export const plannedLoad = z.object({
   workload: z.string(),
   variant: z.string().describe('The workload with the values that `vary` gave it'),
   tables: z.array(z.string()).describe('Those that are loaded'),
-  trimmedTables: z.array(z.string()).describe('Those that are reset by deleting the rows that were added'),
+  trimmedTables: z
+    .array(z.string())
+    .describe('Those that are reset by deleting the rows that were added, or undoing updates'),
   rows: z.number().describe('Over all shards'),
   trial: z.number().describe('It comes before this one of `trials`'),
   isReset: z.boolean().describe('It undoes what an earlier trial did to the data'),
@@ -28,6 +30,7 @@ export const dryRun = z.object({
   serverChanges: z
     .array(z.object({ target: z.string(), setup: z.string(), times: z.number() }))
     .describe('How often the planned trials put each setup in force. One that changes nothing is left out'),
+  invariants: z.array(z.string()).describe('The names of those that are checked after trials'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z
     .array(plannedLoad)

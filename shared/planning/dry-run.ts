@@ -129,6 +129,9 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
     diffs: diffPairs(plan).map(({ cell, reference }) => ({ cell: cell.id, reference: reference.id })),
     serverChanges: hasSetups(spec) ? plannedChanges(plan, trials) : [],
+    invariants: unique(
+      plan.cells.flatMap(({ variant }) => variant.plan.invariants?.map(({ name }) => name) ?? []),
+    ),
     mostTrials: mostTrials(plan),
     loads: likely.loads,
     estimatedSeconds: likely.seconds,

@@ -17,6 +17,7 @@ export interface PlanSentence {
     | 'Action'
     | 'Connections'
     | 'Pairing'
+    | 'Checks'
     | 'Time'
     | 'Loading'
     | 'Cost'
@@ -43,7 +44,7 @@ function dataTexts({ spec, loads }: DryRun): string[] {
     if (!load.isReset) return `loads ${rows} on ${target} for ${variant}${unless}.`;
     const work = [
       tables.length && `reloads ${rows}`,
-      trimmedTables.length && `deletes the rows added to ${tableList(trimmedTables)}`,
+      trimmedTables.length && `undoes the writes to ${tableList(trimmedTables)}`,
     ];
     return `${work.filter(Boolean).join(' and ')} on ${target} before ${plural(1 + again.length, 'trial')} of ${variant}.`;
   });
@@ -146,6 +147,12 @@ function drillSentences({ spec, trials }: DryRun): PlanSentence[] {
   ];
 }
 
+/** An older service gives none. */
+function checkSentences({ invariants = [] }: DryRun): PlanSentence[] {
+  const text = `${plural(invariants.length, 'invariant')} must hold after each trial. The time that this takes is not counted.`;
+  return invariants.length ? [{ topic: 'Checks', text }] : [];
+}
+
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
   if (hasSetups(plan.spec)) sentences.push({ topic: 'Setups', text: setupsText(plan) });
@@ -157,7 +164,7 @@ export function planSentences(plan: DryRun): PlanSentence[] {
     });
   }
   if (!plan.spec.loadOnly)
-    sentences.push(...drillSentences(plan), ...pairingSentences(plan), {
+    sentences.push(...drillSentences(plan), ...pairingSentences(plan), ...checkSentences(plan), {
       topic: 'Time',
       text: timeText(plan),
     });

@@ -1,5 +1,9 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, it } from 'vitest';
+import { parse } from 'yaml';
+import { ROOT } from '../support/cli.ts';
 import { type Database, useDatabase } from '../support/database.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { describeWith } from '../support/needs.ts';
@@ -51,7 +55,29 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
       beforeAll(async () => {
         account = await database.account({ rights: 'SELECT, INSERT, UPDATE, DELETE, CREATE, DROP, ALTER' });
         targets = [await api.target(account.url)];
+      });
+
+      it('goes on with a load that was cancelled half way, on several workers', async () => {
+        const { id } = await api.submit({ targets, workloads: WORKLOADS, loadOnly: true, workers: 1 });
+        await api.until(id, ({ progress }) => progress.phase === 'loading');
+        await expect
+          .poll(() => query('SELECT 1 FROM orders LIMIT 1').catch(() => []), { interval: 20 })
+          .toHaveLength(1);
+        // Holds the load up, so that it cannot finish before the cancel lands.
+        const blocker = await database.connect(account.name);
+        await blocker.query('LOCK TABLES stock READ');
+        await api.ok('POST', `/jobs/${id}/cancel`);
+        expect((await api.finished(id)).status).toBe('cancelled');
+        await blocker.end();
+
+        const [before] = await one(
+          `SELECT ${TPCC_TABLES.map((table) => `(SELECT COUNT(*) FROM ${table})`).join(' + ')}`,
+        );
+        const { Handler_write: written } = await database.status();
         await load();
+        const after = await database.status();
+        expect(before).toSatisfy((rows) => rows > 100_000 && rows < 1_000_000);
+        expect(after.Handler_write - written).toBeLessThan(1_098_022 - before + 50_000);
         loaded = await checksums();
       }, 300_000);
 
@@ -126,31 +152,22 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
         expect(await checksums()).toEqual(loaded);
       });
 
-      it('catches rows that are corrupted on purpose, by every condition', async () => {
-        for (const corruption of [
-          'warehouse SET w_ytd = w_ytd + 0.01 WHERE w_id = 2',
-          'district SET d_next_o_id = 3002 WHERE d_w_id = 2 AND d_id = 1',
-          'new_order SET no_o_id = 2000 WHERE no_w_id = 2 AND no_d_id = 2 AND no_o_id = 2500',
-          'orders SET o_ol_cnt = o_ol_cnt + 1 WHERE o_w_id = 2 AND o_d_id = 3 AND o_id = 7',
-          'order_line SET ol_delivery_d = NULL WHERE ol_w_id = 2 AND ol_d_id = 4 AND ol_o_id = 7 AND ol_number = 1',
-          'history SET h_d_id = 6 WHERE h_c_w_id = 2 AND h_c_d_id = 5 AND h_c_id = 7',
-          'customer SET c_balance = 0, c_delivery_cnt = 1 WHERE c_w_id = 2 AND c_d_id = 7 AND c_id = 7',
-        ])
-          await query(`UPDATE ${corruption}`);
-        // One connection keeps to the first warehouse.
-        const job = {
+      it('runs the example, at a smaller size, and its conditions hold at each level', async () => {
+        const example = parse(readFileSync(join(ROOT, 'examples/tpcc/isolation.yaml'), 'utf8'));
+        const workloads = [{ ...example.workloads[0], ...WORKLOADS[0] }];
+        const { id, cells } = await api.measure({
+          ...example,
           targets,
-          workloads: WORKLOADS,
-          connections: 1,
-          events: 5,
-          duration: 60,
-          thresholds: ['tps > 0'],
-        };
-        const { cells, verdict } = await api.run(job);
-        const all = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
-        expect(broken(cells[0])).toEqual(all);
-        expect(await brokenConditions(query)).toEqual(all);
-        expect(verdict).toBe('fail');
+          workloads,
+          connections: 6,
+          events: 200,
+          repeats: 1,
+        });
+        expect(cells.map(({ options }) => options.isolation)).toEqual(['read-committed', 'serializable']);
+        expect(cells.map(broken)).toEqual([[], []]);
+        expect((await api.call('GET', `/jobs/${id}/report?format=text`)).text).toMatch(
+          /new orders a minute\.\s+12\s+of\s+12/,
+        );
       });
 
       it('sends the same statements through either driver', async () => {
@@ -173,6 +190,36 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
         const direct = await through('direct');
         expect(direct.length).toBeGreaterThan(3000);
         expect(await through('mysql2')).toEqual(direct);
+      });
+
+      it('catches rows that are corrupted on purpose, by every condition', async () => {
+        await load();
+        for (const corruption of [
+          'warehouse SET w_ytd = w_ytd + 0.01 WHERE w_id = 2',
+          'district SET d_next_o_id = 3002 WHERE d_w_id = 2 AND d_id = 1',
+          'new_order SET no_o_id = 2000 WHERE no_w_id = 2 AND no_d_id = 2 AND no_o_id = 2500',
+          'orders SET o_ol_cnt = o_ol_cnt + 1 WHERE o_w_id = 2 AND o_d_id = 3 AND o_id = 7',
+          'order_line SET ol_delivery_d = NULL WHERE ol_w_id = 2 AND ol_d_id = 4 AND ol_o_id = 7 AND ol_number = 1',
+          'history SET h_d_id = 6 WHERE h_c_w_id = 2 AND h_c_d_id = 5 AND h_c_id = 7',
+          'customer SET c_balance = 0, c_delivery_cnt = 1 WHERE c_w_id = 2 AND c_d_id = 7 AND c_id = 7',
+        ])
+          await query(`UPDATE ${corruption}`);
+        // One connection keeps to the first warehouse.
+        const job = {
+          targets,
+          workloads: WORKLOADS,
+          connections: 1,
+          events: 5,
+          duration: 60,
+          thresholds: ['tps > 0'],
+        };
+        const { id, cells, verdict } = await api.run(job);
+        const all = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12];
+        expect(broken(cells[0])).toEqual(all);
+        expect(await brokenConditions(query)).toEqual(all);
+        expect(verdict).toBe('fail');
+        const { text } = await api.call('GET', `/jobs/${id}/report?format=text`);
+        expect(text.split('\n')[2]).toMatch(/^Invariant condition 1: .* is broken/);
       });
     });
   });

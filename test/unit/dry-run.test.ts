@@ -37,7 +37,7 @@ describe("a dry run's loads", () => {
   it('loads nothing to reset a large table that only grew', () => {
     const job = { ...sized('oltp_insert', 3e6), repeats: 3 };
     expect(dryRunOf(job).estimatedLoadSeconds).toBe(100);
-    expect(textOf(job)).toContain('deletes the rows added to sbtest1 on a before 2 trials');
+    expect(textOf(job)).toContain('undoes the writes to sbtest1 on a before 2 trials');
     expect(dryRunOf({ ...sized('oltp_insert', 30_000), repeats: 3 }).estimatedLoadSeconds).toBe(3);
   });
 });

@@ -1,9 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { slackMessage } from '../../../functions/notifier/slack-message.ts';
 import { selfChecksOf } from '../../../shared/analysis/cells/self-checks.ts';
+import { describePlan } from '../../../shared/planning/dry-run.ts';
 import { planJob } from '../../../shared/planning/job-plan.ts';
 import { REPORT_FORMATS } from '../../../shared/reports/formats.ts';
 import { reportModel } from '../../../shared/reports/model/report-model.ts';
+import { planSentences } from '../../../shared/reports/plan-sentences.ts';
 import { counterNamesOf } from '../../../shared/workloads/plan.ts';
 import { baselineFrom, definitionOf, simulate } from '../../support/simulated-jobs.ts';
 
@@ -174,4 +176,13 @@ it('shows new orders a minute, and a share outside its band, in every report', a
   }
   expect(await render(job, 'csv')).toMatch(/newOrdersPerMinute.*\b2712\b/s);
   expect(JSON.stringify(slackMessage(job, undefined))).toContain('2,712 new orders a minute');
+});
+
+it('says in a dry run that invariants will be checked', () => {
+  const checks = (workloads: string) =>
+    planSentences(describePlan(planJob(definitionOf({ targets: 'a', workloads })))).filter(
+      ({ topic }) => topic === 'Checks',
+    );
+  expect(checks('tpcc')).toMatchObject([{ text: expect.stringMatching(/^12 invariants must hold/) }]);
+  expect(checks('oltp_read_only')).toEqual([]);
 });
