@@ -61,7 +61,7 @@ export interface Client {
     submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
     /** Gives the plan, and runs nothing. */
     dryRun(job: Job | string, options?: CallOptions): Promise<DryRun>;
-    /** Stores the output of sysbench or wrk as a finished job. Text is one log. */
+    /** Stores the output of sysbench, pgbench or wrk as a finished job. Text is one log. */
     import(logs: BodyOf<'POST /imports'> | string, options?: CallOptions): Promise<JobResult>;
     /** Newest first. */
     list(filter?: JobFilter, options?: CallOptions): Promise<JobSummary[]>;

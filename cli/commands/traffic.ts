@@ -38,7 +38,8 @@ interface CaptureFlags extends TrafficFlags {
 
 const USUAL_FILE = 'traffic.yaml';
 const MOST_LISTED = 15;
-const LOGS = 'slow logs, general logs or exports of their tables, plain or gzipped; - for standard input';
+const LOGS =
+  "slow logs, general logs, exports of their tables or PostgreSQL's logs, plain or gzipped; - for standard input";
 
 const withTrafficFlags = (command: Command): Command =>
   command
@@ -70,7 +71,7 @@ async function addLogs(traffic: Traffic, paths: string[]): Promise<Warning[]> {
   const message = `No statement was found in ${listed(empty, 5)}.`;
   if (traffic.statements > 0) return empty.length ? [...warnings, { code: 'empty_log', message }] : warnings;
   throw invalid(
-    `${message} ${warnings[0]?.message ?? 'Give a slow log, a general log, or mysql.slow_log as "mysql --batch" prints it.'}`,
+    `${message} ${warnings[0]?.message ?? 'Give a slow log, a general log, mysql.slow_log as "mysql --batch" prints it, or a log of PostgreSQL with log_min_duration_statement = 0.'}`,
   );
 }
 

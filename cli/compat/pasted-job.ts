@@ -1,8 +1,9 @@
-// What `dbswarm sysbench` and `dbswarm wrk` share: their stdout is the original's, and all else goes to stderr.
+// What `dbswarm sysbench`, `pgbench` and `wrk` share: their stdout is the original's, and all else goes to stderr.
 
 import type { Command } from 'commander';
+import { ApiError } from '../../api/client/api-error.ts';
 import type { Job, WaitOptions } from '../../api/client/client.ts';
-import type { JobResult } from '../../shared/contract/result.ts';
+import type { JobResult, SeriesPoint } from '../../shared/contract/result.ts';
 import { brokenInvariantLines } from '../../shared/reports/model/self-checks.ts';
 import { exitingWith } from '../commands/define.ts';
 import { exitCodeOf, follow, submitJob } from '../follow.ts';
@@ -11,6 +12,29 @@ import type { Service } from '../service.ts';
 
 export async function runJob(client: Service, job: Job, options: WaitOptions): Promise<JobResult> {
   return follow(client, await submitJob(client, job), options);
+}
+
+/** On AWS, a run that ends by its events must fit in one worker's life, which the default duration does. */
+export const runUntimed = (spec: Job, run: (spec: Job) => Promise<JobResult>): Promise<JobResult> =>
+  run(spec).catch((error) => {
+    if (error instanceof ApiError && error.message.startsWith('With events'))
+      return run({ ...spec, duration: undefined });
+    throw error;
+  });
+
+export const hasBegun = ({ cells, progress }: JobResult): boolean =>
+  cells.length > 0 || ['warmup', 'measuring'].includes(progress.phase);
+
+/** Each call gives the whole intervals that have closed since the last. */
+export function intervalReader(client: Service, seconds: number): (job: JobResult) => Promise<SeriesPoint[]> {
+  let readSeconds = 0;
+  return async ({ id }) => {
+    const points = (await client.jobs.series(id)).filter(
+      (point) => point.endSeconds > readSeconds && point.seconds >= seconds,
+    );
+    readSeconds = points.at(-1)?.endSeconds ?? readSeconds;
+    return points;
+  };
 }
 
 /** The service's messages name a job's keys. Someone who pasted a command line has only its flags. */

@@ -160,7 +160,7 @@ export const ROUTES = {
   'POST /imports': {
     role: 'run',
     summary:
-      'Store the output of sysbench or wrk as a finished job. A body that is not JSON is taken as one log',
+      'Store the output of sysbench, pgbench or wrk as a finished job. A body that is not JSON is taken as one log',
     body: importInput,
     replies: { 201: jobResult },
   },

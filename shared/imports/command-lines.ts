@@ -60,17 +60,37 @@ function argumentsOf(words: string[], { name, script }: Program): string[] | und
 }
 
 /** A shell has split these already, unless the whole line came in quotes. */
-export function pastedArguments(args: string[], program: Program): string[] {
+function pastedWords(args: string[]): string[] {
   const [only = ''] = args;
-  const words = tidied(args.length === 1 && /\S\s+\S/.test(only) ? (commandsOf(only)[0] ?? []) : args);
+  // A lone argument such as "host=db dbname=shop" is no line.
+  const isLine =
+    args.length === 1 &&
+    /\S\s+\S/.test(only) &&
+    !only
+      .trim()
+      .split(/\s+/)
+      .every((word) => /^\w+=/.test(word));
+  const words = tidied(isLine ? (commandsOf(only)[0] ?? []) : args);
   if (words.some((word) => word.includes(UNKNOWN)))
     throw invalid(
       'The line has a variable or a placeholder. Paste it without quotes, so that your shell fills that in.',
     );
+  return words;
+}
+
+export function pastedArguments(args: string[], program: Program): string[] {
+  const words = pastedWords(args);
   // After the first flag, the program's name would be some flag's value.
   const flagsAt = words.findIndex((word) => word.startsWith('-'));
   const lead = flagsAt < 0 ? words : words.slice(0, flagsAt);
   return [...(argumentsOf(lead, program) ?? lead), ...words.slice(lead.length)];
+}
+
+/** What a pasted line sets before it names its program, as in PGHOST=db pgbench. */
+export function pastedVariables(args: string[], program: Program): Record<string, string> {
+  const words = pastedWords(args);
+  const before = words.slice(0, words.length - pastedArguments(args, program).length);
+  return Object.fromEntries(before.flatMap((word) => (word.includes('=') ? [word.split(/=(.*)/s, 2)] : [])));
 }
 
 export interface LoggedCommand {

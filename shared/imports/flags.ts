@@ -20,8 +20,8 @@ export class Flags<Rule extends OptionRule = OptionRule> {
     return this.left.findLast(([name]) => this.table.get(name)?.sets === setting)?.[0];
   }
 
-  takeWhere(isWanted: (rule: Rule | undefined, name: string) => boolean): GivenFlag[] {
-    const taken = new Set(this.left.filter(([name]) => isWanted(this.table.get(name), name)));
+  takeWhere(isWanted: (rule: Rule | undefined, name: string, value: string) => boolean): GivenFlag[] {
+    const taken = new Set(this.left.filter(([name, value]) => isWanted(this.table.get(name), name, value)));
     this.left = this.left.filter((flag) => !taken.has(flag));
     return [...taken];
   }

@@ -12,6 +12,7 @@ import { LIMITS } from '../contract/limits.ts';
 import type { CellResult, SeriesPoint, StoredCell } from '../contract/result.ts';
 import { withOptionLabels } from '../planning/option-labels.ts';
 import { cleanLines, type LoggedRun } from './logged-run.ts';
+import { readPgbench } from './pgbench-log.ts';
 import { readSysbench } from './sysbench-log.ts';
 import { readWrk } from './wrk-log.ts';
 
@@ -63,7 +64,7 @@ function cellOf(run: FiledRun, target: string, peers: LoggedRun[]): StoredCell {
         peer.options[name] !== value,
     ),
   );
-  const workload = use === 'http' && options.script ? `http ${options.script}` : use;
+  const workload = ['http', 'pgbench'].includes(use) && options.script ? `${use} ${options.script}` : use;
   const generator = UNKNOWN_GENERATOR;
   const activity = { version: null, status: null, cpu: null };
   const unsteady = unsteadinessOf(run.series);
@@ -111,12 +112,14 @@ export function importLogs({ name, labels: given, files }: ImportInput): Importe
   const skipped: string[] = [];
   const runs = files.flatMap(({ name: file, text: log }): FiledRun[] => {
     const lines = cleanLines(log);
-    const found = [...readSysbench(lines), ...readWrk(lines)].sort((a, b) => a.line - b.line);
+    const found = [...readSysbench(lines), ...readPgbench(lines), ...readWrk(lines)].sort(
+      (a, b) => a.line - b.line,
+    );
     const problems = found.flatMap((run) =>
       'problem' in run ? `${excerpt(file)}, line ${run.line}: the run ${run.problem}.` : [],
     );
     if (problems.length === found.length) {
-      const nothing = `${excerpt(file)} holds no output of sysbench or wrk. Keep the whole summary that a run prints at its end.`;
+      const nothing = `${excerpt(file)} holds no output of sysbench, pgbench or wrk. Keep the whole summary that a run prints at its end.`;
       throw invalid(problems[0] ?? nothing, 'no_runs');
     }
     skipped.push(...problems);

@@ -4,7 +4,7 @@ import type { Figures, SeriesPoint } from '../contract/result.ts';
 import type { Warning } from '../contract/warning.ts';
 import type { LatencyMs } from '../stats/latency.ts';
 
-/** One run of sysbench or wrk, as far as its log tells. */
+/** One run of sysbench, pgbench or wrk, as far as its log tells. */
 export interface LoggedRun {
   tool: string;
   /** Where it begins, from 1. */

@@ -88,7 +88,8 @@ export function parseSysbenchCommand(typedArgs: string[]): SysbenchCommand | und
     : { use: ownName, options: {}, assumesDistribution: false };
   const [reconnectEvery, otherFlags] = [takeReconnects(flags), otherFlagsOf(script, flags)];
   const threads = flags.take('threads');
-  const address = [flags.take('hosts'), flags.take('ports')].filter(Boolean).join(':');
+  const place = flags.take('driver') === 'pgsql' ? ['pgsqlHost', 'pgsqlPort'] : ['hosts', 'ports'];
+  const address = place.flatMap((setting) => flags.take(setting) || []).join(':');
   return {
     use,
     options: {

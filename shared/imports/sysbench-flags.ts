@@ -32,7 +32,6 @@ const NO_DEBUGGING = noted('The report stays as it is. --json has more figures.'
 const NO_CLIENT_CERTIFICATE = refused('dbswarm has no client certificates. Use a password.', /^$/);
 const NO_COMPRESSION = refused('dbswarm does not compress. Leave it out.', OFF);
 const OWN_SQL = 'Write the statements as the sql workload of a job file.';
-export const NOT_POSTGRES = 'dbswarm speaks only to MySQL and MariaDB.';
 
 export const SYSBENCH_FLAGS = new Map([
   ...flagsOf('dbswarm', {
@@ -62,7 +61,7 @@ export const SYSBENCH_FLAGS = new Map([
     'debug db-debug mysql-debug': NO_DEBUGGING,
     verbosity: { ...NO_DEBUGGING, harmless: /^3$/ },
     validate: noted('dbswarm checks no rows.', OFF),
-    'db-driver': refused(NOT_POSTGRES, /^mysql$/i),
+    'db-driver': sets('driver'),
     'db-ps-mode': option('dbPsMode'),
     'mysql-host': sets('hosts'),
     'mysql-port': sets('ports'),
@@ -74,7 +73,16 @@ export const SYSBENCH_FLAGS = new Map([
     'mysql-ssl-cipher': refused("Limit the ciphers in the server's settings.", /^$/),
     'mysql-compression': NO_COMPRESSION,
     'mysql-dry-run': refused('Use --dry-run, which prints the plan.', OFF),
-    'pgsql-host pgsql-port pgsql-user pgsql-password pgsql-db pgsql-sslmode pgsql-variant': sets('postgres'),
+    'pgsql-host': sets('pgsqlHost'),
+    'pgsql-port': sets('pgsqlPort'),
+    'pgsql-user': sets('pgsqlUser'),
+    'pgsql-password': sets('pgsqlPassword'),
+    'pgsql-db': sets('pgsqlDatabase'),
+    'pgsql-sslmode': sets('pgsqlTls'),
+    'pgsql-variant': refused(
+      "dbswarm makes only PostgreSQL's own tables. Prepare with sysbench, and leave it out.",
+      /^$/,
+    ),
   }),
   ...flagsOf('0.4', {
     'seed-rng': sets('seed'),
@@ -191,7 +199,7 @@ export const SYSBENCH_FLAGS = new Map([
       isOfScript: true,
     },
     'report-csv': refused('Use "dbswarm report ID --format csv" afterwards.', OFF),
-    'pgsql-schema': sets('postgres'),
+    'pgsql-schema': refused("Set the account's search_path, and leave it out.", /^public$/),
   }),
 ]);
 

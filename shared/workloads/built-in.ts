@@ -3,4 +3,5 @@
 export { ledgerWorkload } from './ledger.ts';
 export { contentionWorkload } from './shop/contention.ts';
 export { ordersWorkload } from './shop/orders.ts';
+export { tpcbWorkload } from './tpcb.ts';
 export { tpccWorkload } from './tpcc/tpcc.ts';

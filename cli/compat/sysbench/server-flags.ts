@@ -1,21 +1,13 @@
-// From sysbench's --mysql- flags to a target.
+// From sysbench's --mysql- and --pgsql- flags to a target.
 
 import { resolve } from 'node:path';
 import { invalid } from '../../../shared/base/errors.ts';
-import { validate, whole } from '../../../shared/base/input/fields.ts';
+import { oneOf, validate, whole } from '../../../shared/base/input/fields.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
 import { tlsModeCalled } from '../../../shared/contract/targets/protocols/sql-url.ts';
-import type { TlsMode } from '../../../shared/contract/targets/target.ts';
-import { NOT_POSTGRES } from '../../../shared/imports/sysbench-flags.ts';
 import type { Script, SysbenchFlags } from '../../../shared/imports/sysbench-scripts.ts';
-
-export interface Server {
-  url: string;
-  password: string;
-  shards: string[] | undefined;
-  tlsMode: TlsMode | undefined;
-  caFile: string | undefined;
-}
+import { libpqTlsMode, type PastedTarget, type Server } from '../pasted-target.ts';
+import { postgresUrl } from '../postgres-url.ts';
 
 const listIn = (value = ''): string[] => [...new Set(value.split(/[\s,]+/).filter(Boolean))];
 
@@ -44,17 +36,32 @@ function tlsOf(flags: SysbenchFlags): Pick<Server, 'tlsMode' | 'caFile'> {
   return { tlsMode: tlsMode === 'required' ? 'verify-ca' : tlsMode, caFile };
 }
 
-/** A registered target's name, or what to register. It has no more servers than `most`. */
-export function takeTarget(flags: SysbenchFlags, { program }: Script, most: number): string | Server {
+function postgresServer(flags: SysbenchFlags): Server {
+  const [host, port, user, database] = ['Host', 'Port', 'User', 'Database'].map((name) =>
+    flags.take(`pgsql${name}`),
+  );
+  const login = { host, port, user: user || 'sbtest', database: database || 'sbtest' };
+  return {
+    url: postgresUrl(login, { host: '--pgsql-host', port: '--pgsql-port' }),
+    password: flags.take('pgsqlPassword') ?? '',
+    tlsMode: libpqTlsMode(flags.take('pgsqlTls'), '--pgsql-sslmode'),
+    caFile: undefined,
+  };
+}
+
+/** It has no more servers than `most`. */
+export function takeTarget(flags: SysbenchFlags, { program }: Script, most: number): PastedTarget {
   const named = flags.take('target');
-  // sysbench lets the flags of a driver that it does not use pass.
-  const isMysql = named || flags.left.some(([name]) => /^(mysql-|db-driver$)/.test(name));
-  const postgres = flags.nameOf('postgres');
-  if (flags.take('postgres') && !isMysql) throw invalid(`--${postgres} cannot be honoured. ${NOT_POSTGRES}`);
   const [beside] =
-    flags.left.find(([name]) => /^mysql-(host|port|socket|user|password|db|ssl)/.test(name)) ?? [];
+    flags.left.find(([name]) => /^(my|pg)sql-(host|port|socket|user|password|db|ssl)/.test(name)) ?? [];
   if (named && beside) throw invalid(`--target names the server and its login, so leave out --${beside}.`);
+  const has = (driver: string): boolean => flags.left.some(([name]) => name.startsWith(`${driver}-`));
+  const driver =
+    flags.parse(oneOf(['mysql', 'pgsql']), 'driver') ?? (has('pgsql') && !has('mysql') ? 'pgsql' : 'mysql');
+  // sysbench lets the flags of a driver that it does not use pass.
+  flags.takeWhere((_, name) => name.startsWith(driver === 'mysql' ? 'pgsql-' : 'mysql-'));
   if (named) return named;
+  if (driver === 'pgsql') return postgresServer(flags);
 
   const [first = '', ...shards] = addressesOf(flags).slice(0, most);
   const [socket, ...sockets] = (flags.take('socket') ?? '').split(',');

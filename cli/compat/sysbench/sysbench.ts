@@ -6,11 +6,20 @@ import { intervalLine, sysbenchHeader, sysbenchSummary } from '../../../shared/r
 import { printPlan } from '../../follow.ts';
 import { EXIT, interruptibly, note, print, printJson } from '../../process.ts';
 import { withClient } from '../../service.ts';
-import { pastedCommand, remarkOn, runJob, withWording } from '../pasted-job.ts';
+import {
+  hasBegun,
+  intervalReader,
+  pastedCommand,
+  remarkOn,
+  runJob,
+  runUntimed,
+  withWording,
+} from '../pasted-job.ts';
+import { register } from '../pasted-target.ts';
 import { parseCommandLine } from './command-line.ts';
 import { withConfigFiles } from './config-file.ts';
 import { scriptHelp } from './script-help.ts';
-import { register, runUntimed, type Session } from './session.ts';
+import type { Session } from './session.ts';
 import { cleanup, prepare, prewarm } from './table-commands.ts';
 import { translate } from './translate.ts';
 import { wordingOf } from './wording.ts';
@@ -26,31 +35,28 @@ Scripts: ${SCRIPTS.slice(0, 5).join(', ')},
 
 Server:  --mysql-host --mysql-port --mysql-socket --mysql-user --mysql-password --mysql-db
          --mysql-ssl --mysql-ssl-ca
+         --db-driver=pgsql --pgsql-host --pgsql-port --pgsql-user --pgsql-password --pgsql-db --pgsql-sslmode
 Run:     --threads --time --events --rate --warmup-time --reconnect --rand-seed --config-file
 Report:  --report-interval --percentile --histogram
 dbswarm: --workers N, --target NAME (a registered target, in place of --mysql-*), --json, --dry-run`;
 
 /** Prints the header when the load starts, and each interval as it closes. */
 function livePrinter({ client, run }: Session): (job: JobResult) => Promise<void> {
-  let hasBegun = false;
-  let printedSeconds = 0;
+  const newIntervals = intervalReader(client, Number(run.job.reportInterval));
+  let hasHeader = false;
   return async (job) => {
-    if (run.json || !(job.cells.length || ['warmup', 'measuring'].includes(job.progress.phase))) return;
+    if (run.json || !hasBegun(job)) return;
     const threads = Number(run.job.connections);
-    if (!hasBegun)
+    if (!hasHeader)
       print(
         sysbenchHeader(
           { threads, rate: run.job.rate as number, intervalSeconds: run.job.reportInterval as number },
           run.layout,
         ),
       );
-    hasBegun = true;
-    if (!run.layout.hasIntervals) return;
-    for (const point of await client.jobs.series(job.id)) {
-      if (point.endSeconds <= printedSeconds || point.seconds < Number(run.job.reportInterval)) continue;
-      printedSeconds = point.endSeconds;
-      print(intervalLine(point, threads, run.layout));
-    }
+    hasHeader = true;
+    if (run.layout.hasIntervals)
+      for (const point of await newIntervals(job)) print(intervalLine(point, threads, run.layout));
   };
 }
 
@@ -107,10 +113,12 @@ async function sysbench(args: string[]): Promise<number> {
   return withWording(
     wording,
     interruptibly((interruption) =>
-      withClient(
-        async (client) => perform({ client, run, ...(await register(client, run)), interruption, wording }),
-        'job',
-      ),
+      withClient(async (client) => {
+        const target = await register(client, run.target, run.dryRun);
+        const { shards = [] } =
+          typeof run.target === 'string' ? await client.targets.get(target) : run.target;
+        return perform({ client, run, target, servers: 1 + shards.length, interruption, wording });
+      }, 'job'),
     ),
   );
 }

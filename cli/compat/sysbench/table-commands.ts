@@ -8,8 +8,8 @@ import { workloadNamed } from '../../../shared/workloads/catalog.ts';
 import type { TablePlan } from '../../../shared/workloads/plan.ts';
 import { printPlan } from '../../follow.ts';
 import { EXIT, note, print, printJson } from '../../process.ts';
-import { remarkOn, runJob } from '../pasted-job.ts';
-import { runUntimed, type Session } from './session.ts';
+import { remarkOn, runJob, runUntimed } from '../pasted-job.ts';
+import type { Session } from './session.ts';
 import type { SysbenchRun } from './translate.ts';
 
 function tablesOf({ workload, job }: SysbenchRun): TablePlan[] {
@@ -71,6 +71,8 @@ export async function prewarm(session: Session): Promise<number> {
     throw invalid(
       `${run.script.name} has no prewarm command, as in sysbench. Add --warmup-time=SECONDS to run.`,
     );
+  if ((await client.targets.get(session.target)).protocol === 'postgres')
+    throw invalid('prewarm is for MySQL alone, as in sysbench. Add --warmup-time=SECONDS to run.');
   const left = [...tablesOf(run)];
   let job: JobResult;
   do {

@@ -18,13 +18,13 @@ import {
 import type { SysbenchLayout } from '../../../shared/reports/sysbench-report.ts';
 import { workloadNamed } from '../../../shared/workloads/catalog.ts';
 import { applyRules } from '../flag-rules.ts';
+import type { PastedTarget } from '../pasted-target.ts';
 import type { CommandLine } from './command-line.ts';
-import { type Server, takeTarget } from './server-flags.ts';
+import { takeTarget } from './server-flags.ts';
 
 export interface SysbenchRun {
   script: Script;
-  /** A registered target's name, or what to register. */
-  target: string | Server;
+  target: PastedTarget;
   workload: ScriptWorkload;
   job: Omit<Job, 'targets' | 'workloads'>;
   /** It has no --time, so its duration is only a bound. */

@@ -19,6 +19,11 @@ export function wordingOf({ script, target }: Pick<SysbenchRun, 'script' | 'targ
     [/register it with --pooled/, 'register it with "dbswarm target add --pooled", and use --target'],
     [/(has no database .*)\.$/, '$1. Check --mysql-db, or run the same command with "prepare" first.'],
   ];
+  const ofPostgres: Wording['phrases'] = [
+    [/--mysql-ssl=on|\?sslmode=require to its URL/, '--pgsql-sslmode=require'],
+    [/--mysql-ssl=off/, '--pgsql-sslmode=disable'],
+    [/--mysql-(?=host|port|user|password|db)/g, '--pgsql-'],
+  ];
   return {
     flags: {
       connections: threads,
@@ -28,7 +33,9 @@ export function wordingOf({ script, target }: Pick<SysbenchRun, 'script' | 'targ
       reportInterval: '--report-interval',
     },
     phrases: [
-      ...(typeof target === 'string' ? [] : ofLogin),
+      ...(typeof target === 'string'
+        ? []
+        : [...ofLogin, ...(target.url.startsWith('postgres') ? ofPostgres : [])]),
       [/set dbPsMode to disable/, 'add --db-ps-mode=disable'],
       [/unless dbPsMode is disable/, 'unless you add --db-ps-mode=disable'],
       [/(Create it, or use|Use) dataset: reuse( to finish it)?/, 'Run the same command with "prepare" first'],

@@ -45,7 +45,7 @@ function isSetUp(option: string, ours: unknown, theirs: unknown): boolean {
 }
 
 function codeFor(option: string): string {
-  if (/^(tables|tableSize|orders|rows)$/.test(option)) return 'data_size_differs';
+  if (/^(tables|tableSize|orders|rows|scale|warehouses)$/.test(option)) return 'data_size_differs';
   return option.startsWith('rand') ? 'distribution_differs' : 'workload_differs';
 }
 

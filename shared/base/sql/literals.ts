@@ -1,6 +1,6 @@
 // Values as they are written in SQL.
 
-import type { Token } from './tokens.ts';
+import { endOf, type Token } from './tokens.ts';
 
 const QUOTED = ['string', 'hex', 'bit'];
 const NAMED_VALUES = /^(null|true|false)$/i;
@@ -13,6 +13,8 @@ export function literalEnd(tokens: Token[], index: number): number {
   if (kind === 'symbol') return (text === '-' || text === '+') && next === 'number' ? index + 2 : index;
   if (kind !== 'word') return kind === 'number' || QUOTED.includes(kind ?? '') ? index + 1 : index;
   if (QUOTED.includes(next) && CHARACTER_SET.test(text ?? '')) return index + 2;
+  // PostgreSQL's string with escapes.
+  if (next === 'string' && /^e$/i.test(text ?? '') && tokens[index + 1]?.start === endOf(tokens[index] as Token)) return index + 2;
   return NAMED_VALUES.test(text ?? '') ? index + 1 : index;
 }
 

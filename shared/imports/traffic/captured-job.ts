@@ -2,6 +2,7 @@
 
 import { stringify } from 'csv-stringify/sync';
 import { groupBy } from '../../base/group-by.ts';
+import { DIALECTS } from '../../base/sql/dialects.ts';
 import { tableReferences } from '../../base/sql/table-references.ts';
 import { formatCount, formatFigure, plural } from '../../base/text/format.ts';
 import { LIMITS } from '../../contract/limits.ts';
@@ -10,6 +11,7 @@ import { sum } from '../../stats/estimate.ts';
 import type { SkipReason } from './log-entry.ts';
 import { operationName, textOfQuery } from './operation-names.ts';
 import type { SampledOperation } from './operation-samples.ts';
+import { withPostgresNames } from './postgres-statement.ts';
 import { MAX_FINGERPRINTS } from './queries.ts';
 import { decoded, sampledValues, unusedName } from './sampled-values.ts';
 import { isSystemDatabase } from './statement-kinds.ts';
@@ -66,7 +68,11 @@ function merged([first, ...others]: [SampledOperation, ...SampledOperation[]]): 
 
 function operationsIn(traffic: Traffic, database: string | undefined): SampledOperation[] {
   const kept = traffic.operations.all.filter((operation) => {
-    const isHere = !operation.database || operation.database === database || !needsItsDatabase(operation);
+    // What stands before a table's name in PostgreSQL is a schema of the same database.
+    const isHere =
+      !operation.database ||
+      operation.database === database ||
+      (traffic.dialect === 'mysql' && !needsItsDatabase(operation));
     if (!isHere)
       traffic.skip(
         isSystemDatabase(operation.database) ? 'administration' : 'other_database',
@@ -92,7 +98,7 @@ function coveringFirst(operations: SampledOperation[]): SampledOperation[] {
 }
 
 function warningsOf(
-  { fastestSeconds, isSampled, queries, unreadableLines }: Traffic,
+  { fastestSeconds, isSampled, isAnonymous, dialect, queries, unreadableLines }: Traffic,
   uncovered: number,
 ): Warning[] {
   const messages = {
@@ -102,7 +108,10 @@ function warningsOf(
     biased_mix:
       fastestSeconds >= SLOW_SECONDS &&
       fastestSeconds < Infinity &&
-      `The fastest statement took ${formatFigure(1000 * fastestSeconds)} ms, so the log seems to hold only slow statements, which is a biased mix. For the whole traffic, log with long_query_time = 0.`,
+      `The fastest statement took ${formatFigure(1000 * fastestSeconds)} ms, so the log seems to hold only slow statements, which is a biased mix. For the whole traffic, log with ${dialect === 'mysql' ? 'long_query_time' : 'log_min_duration_statement'} = 0.`,
+    no_connections:
+      isAnonymous &&
+      'The log does not say which connection sent a statement, so transactions are taken as single statements. Put [%p] in log_line_prefix.',
     sampled_log:
       isSampled &&
       'The server logged only some statements, so transactions are not whole. Set log_slow_rate_type to session.',
@@ -123,11 +132,13 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
   const [operations, files]: [Record<string, object>, Capture['files']] = [{}, {}];
   const listed: CaptureSummary['operations'] = [];
   const [taken, covered, uncovered] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const spelt = traffic.dialect === 'postgres' ? withPostgresNames : (sql: string) => sql;
   let [bytes, used] = [0, 0];
   for (const operation of coveringFirst(operationsIn(traffic, database))) {
     const { count, ending, statements } = operation;
-    const { steps, columns } =
+    const { steps: sampled, columns } =
       listed.length < LIMITS.operations ? sampledValues(operation) : { steps: [], columns: [] };
+    const steps = sampled.map(spelt);
     const size = Buffer.byteLength(JSON.stringify(steps)) + folder.length + 200;
     if (steps.length === 0 || bytes + size > OPERATIONS_BYTES) {
       traffic.skip('rare', statements);
@@ -138,7 +149,7 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
     const own = unusedName(operationName(operation), taken);
     const values = columns[0] && `${folder}/${own}.csv`;
     if (values) {
-      const rows = operation.samples.map((_, row) => columns.map(({ cells }) => cells[row]));
+      const rows = operation.samples.map((_, row) => columns.map(({ cells }) => spelt(cells[row] as string)));
       files[values] = stringify([columns.map((column) => column.name), ...rows], { quoted_match: /[;|\t]/ });
     }
     const all = ending ? ['BEGIN', ...steps, ending.toUpperCase()] : steps;
@@ -154,7 +165,7 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
   // A SELECT can call a function that writes, which only the server knows.
   const guard = traffic.keepsWrites
     ? { freshKeys: true }
-    : { session: ['SET SESSION TRANSACTION READ ONLY'] };
+    : { session: [DIALECTS[traffic.dialect].sessionIsolation('TRANSACTION READ ONLY')] };
   const options = { dbPsMode: 'disable', ...guard, operations };
   return {
     summary: {

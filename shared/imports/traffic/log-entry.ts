@@ -1,5 +1,7 @@
 // What every kind of log comes down to.
 
+import type { Dialect } from '../../base/sql/dialects.ts';
+
 export const SKIP_REASONS = {
   write: 'they write or lock rows. --writes keeps them',
   ddl: 'they change the schema',
@@ -16,7 +18,8 @@ export const SKIP_REASONS = {
   cut_off: 'the log does not hold all of their text',
   too_long: 'they are longer than 500,000 bytes',
   other_database: 'they ran in another database. --database chooses one',
-  no_values: 'a digest does not say how many values they insert',
+  no_values:
+    'their values are not known: a digest has none for an insert, and a log may leave out parameters',
   rare: 'they are the rarest, and did not fit in a job',
   unknown: 'they are no SQL that dbswarm knows',
 } as const;
@@ -30,6 +33,8 @@ export interface LogEntry {
   /** Undefined where the log leaves it to what the connection did before. */
   database?: string | undefined;
   sql: string;
+  /** Default: mysql. */
+  dialect?: Dialect;
   /** Set in place of SQL for a command of the protocol, such as Quit. */
   command?: string | undefined;
   seconds?: number | undefined;

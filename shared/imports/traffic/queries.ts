@@ -1,5 +1,6 @@
 // A query is all the statements with one fingerprint. What holds for all of them is worked out once.
 
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../base/digest.ts';
 import { codeOf, nameOf } from '../../base/sql/code.ts';
@@ -30,7 +31,7 @@ export const MAX_FINGERPRINTS = 500_000;
 const CACHE_BYTES = 16_000_000;
 
 const NO_COLUMN = new Set(
-  'and or xor not in is like between escape interval regexp rlike binary case when then else end as date timestamp div mod collate second minute hour day week month year'.split(
+  'and or xor not in is any all ilike like between escape interval regexp rlike binary case when then else end as date timestamp div mod collate second minute hour day week month year'.split(
     ' ',
   ),
 );
@@ -68,7 +69,7 @@ function partsOf({ tokens, slots }: Fingerprinted): string[] {
   });
 }
 
-function queryOf(found: Fingerprinted): Query {
+function queryOf(found: Fingerprinted, dialect: Dialect): Query {
   const { tokens, fingerprint } = found;
   const sql = joined(tokens, textOf);
   const slots = found.slots.map(({ from, holdsRows }) =>
@@ -79,6 +80,7 @@ function queryOf(found: Fingerprinted): Query {
   const kind = kindOf(
     sql,
     slots.map(({ name }) => name),
+    dialect,
   );
   // A copy, so that it does not keep a long statement's text alive.
   return structuredClone({ id: digest(fingerprint), kind, parts: partsOf(found), slots });
@@ -95,10 +97,10 @@ export class Queries {
     return this.ids.size;
   }
 
-  sent(sql: string, found: Fingerprinted): Sent {
+  sent(sql: string, found: Fingerprinted, dialect: Dialect): Sent {
     let query = this.known.get(found.fingerprint);
     if (!query) {
-      query = queryOf(found);
+      query = queryOf(found, dialect);
       this.known.set(found.fingerprint, query);
       if (this.ids.size < MAX_FINGERPRINTS) this.ids.add(Number.parseInt(query.id, 16));
     }

@@ -3,6 +3,7 @@
 import { GeneralLog, opensGeneralEntry } from './general-log.ts';
 import { type EntrySink, isBanner, type LogReader, MAX_STATEMENT_BYTES } from './log-entry.ts';
 import { LogTable, opensTable } from './log-table.ts';
+import { postgresReaderFor } from './postgres-log.ts';
 import { opensSlowEntry, SlowLog } from './slow-log.ts';
 
 const [LINE_FEED, CARRIAGE_RETURN] = [0x0a, 0x0d];
@@ -18,7 +19,9 @@ const MAX_JSON_BYTES = 50_000_000;
 function readerFor(line: string, sink: EntrySink): LogReader | undefined {
   if (opensSlowEntry(line)) return new SlowLog(sink);
   if (opensGeneralEntry(line)) return new GeneralLog(sink);
-  return line.length < MAX_LINE_BYTES && opensTable(line) ? new LogTable(sink, line) : undefined;
+  return line.length < MAX_LINE_BYTES && opensTable(line)
+    ? new LogTable(sink, line)
+    : postgresReaderFor(line, sink);
 }
 
 /** Tells the kind of log from its first entry. What stands before that is the end of an entry that was rotated away. */

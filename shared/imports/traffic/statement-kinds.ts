@@ -1,5 +1,6 @@
 // What a logged statement does, and so whether it can be replayed.
 
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { type Code, codeOf, foldName, hasKeys, keyAt, nameOf, verbIndex } from '../../base/sql/code.ts';
 import { setsOnlySession } from '../../base/sql/effects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
@@ -11,18 +12,28 @@ export type StatementKind = 'read' | 'begin' | 'commit' | 'rollback' | SkipReaso
 
 const VERBS: [StatementKind, string][] = [
   ['read', 'SELECT TABLE VALUES'],
-  ['write', 'INSERT UPDATE DELETE REPLACE CALL'],
-  ['ddl', 'CREATE ALTER DROP RENAME TRUNCATE'],
+  ['write', 'INSERT UPDATE DELETE REPLACE CALL MERGE'],
+  ['ddl', 'CREATE ALTER DROP RENAME TRUNCATE COMMENT'],
   ['replication', 'CHANGE BINLOG PURGE START STOP'],
-  ['session', 'USE LOCK UNLOCK SAVEPOINT RELEASE PREPARE EXECUTE DEALLOCATE HANDLER XA DO GET'],
+  [
+    'session',
+    'USE LOCK UNLOCK SAVEPOINT RELEASE PREPARE EXECUTE DEALLOCATE HANDLER XA DO GET DISCARD LISTEN UNLISTEN NOTIFY DECLARE FETCH MOVE CLOSE',
+  ],
   [
     'administration',
-    'SET SHOW EXPLAIN DESCRIBE DESC ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH KILL GRANT REVOKE RESET INSTALL UNINSTALL LOAD IMPORT CACHE SHUTDOWN RESTART CLONE BACKUP HELP',
+    'SET SHOW EXPLAIN DESCRIBE DESC ANALYZE OPTIMIZE CHECK CHECKSUM REPAIR FLUSH KILL GRANT REVOKE RESET INSTALL UNINSTALL LOAD IMPORT CACHE SHUTDOWN RESTART CLONE BACKUP HELP VACUUM COPY CLUSTER REINDEX REFRESH CHECKPOINT',
   ],
 ];
 const KINDS = new Map(VERBS.flatMap(([kind, verbs]) => verbs.split(' ').map((verb) => [verb, kind])));
 
-const SYSTEM_DATABASES = ['mysql', 'sys', 'information_schema', 'performance_schema'];
+const SYSTEM_DATABASES = [
+  'mysql',
+  'sys',
+  'information_schema',
+  'performance_schema',
+  'pg_catalog',
+  'rdsadmin',
+];
 const ABOUT_SERVER = [
   'CONNECTION_ID',
   'VERSION',
@@ -32,10 +43,13 @@ const ABOUT_SERVER = [
   'CURRENT_USER',
   'CURRENT_ROLE',
 ];
-const NAMED_LOCKS = ['GET_LOCK', 'RELEASE_LOCK', 'RELEASE_ALL_LOCKS'];
+/** PostgreSQL's own tables and functions, which need no schema. */
+const OF_CATALOG = /^(pg_(?!sleep)|current_(setting|database|schema))/i;
+const SESSION_FUNCTIONS = /^(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS|SET_CONFIG|PG_(TRY_)?ADVISORY_\w+)$/;
 const SECRET_NAME = /passw(or)?d|passphrase|pwd|secret|(^|_)pass($|_)/i;
 const COMPARING = ['=', '<=>', '<>', '!=', 'LIKE', 'IN'];
-const SECRET_WORDS = /^(IDENTIFIED|(AES|DES)_(EN|DE)CRYPT|ENCRYPT|ENCODE|DECODE|OLD_PASSWORD)$/;
+const SECRET_WORDS =
+  /^(IDENTIFIED|(AES|DES)_(EN|DE)CRYPT|ENCRYPT|ENCODE|DECODE|OLD_PASSWORD|CRYPT|PGP_(SYM|PUB)_\w+)$/;
 
 export const isSystemDatabase = (name: string | undefined): boolean =>
   SYSTEM_DATABASES.includes(foldName(name));
@@ -65,7 +79,11 @@ function carriesPassword(code: Code[], valueNames: string[]): boolean {
 
 function boundaryOf(code: Code[]): StatementKind | undefined {
   const verb = keyAt(code, 0);
-  if (hasKeys(code, 0, 'START', 'TRANSACTION') || (verb === 'BEGIN' && code.length <= 2)) return 'begin';
+  if (
+    hasKeys(code, 0, 'START', 'TRANSACTION') ||
+    (verb === 'BEGIN' && keyAt(code, 1) !== 'NOT' && !code.some(({ key }) => key === 'END'))
+  )
+    return 'begin';
   if (verb === 'COMMIT') return 'commit';
   if (verb === 'ROLLBACK') return code.some(({ key }) => key === 'TO') ? 'session' : 'rollback';
   return undefined;
@@ -73,24 +91,25 @@ function boundaryOf(code: Code[]): StatementKind | undefined {
 
 function isAboutServer(sql: string, code: Code[]): boolean {
   const tables = tableReferences(sql);
-  if (tables.some(({ database }) => isSystemDatabase(database))) return true;
+  if (tables.some(({ name, database }) => isSystemDatabase(database) || OF_CATALOG.test(name))) return true;
   // The first is how mysqldump reads a table.
   if (sql.includes('/*!40001 SQL_NO_CACHE */') || code.some(({ key }) => /^(OUT|DUMP)FILE$/.test(key)))
     return true;
   if (keyAt(code, 0) === 'CALL') return isSystemDatabase(nameOf(code[1]));
   return (
-    tables.length === 0 && code.some(({ key, text }) => text.startsWith('@@') || ABOUT_SERVER.includes(key))
+    tables.length === 0 &&
+    code.some(({ key, text }) => text.startsWith('@@') || ABOUT_SERVER.includes(key) || OF_CATALOG.test(key))
   );
 }
 
-export function kindOf(sql: string, valueNames: string[]): StatementKind {
+export function kindOf(sql: string, valueNames: string[], dialect: Dialect): StatementKind {
   const code = codeOf(sql);
   const boundary = boundaryOf(code);
   if (boundary) return boundary;
   if (carriesPassword(code, valueNames)) return 'password';
   // MariaDB logs a statement when it is prepared too.
-  if (code.some(({ key }) => key === '?')) return 'command';
-  if (setsOnlySession(sql) || code.some(({ key }) => NAMED_LOCKS.includes(key))) return 'session';
+  if (dialect === 'mysql' && code.some(({ key }) => key === '?')) return 'command';
+  if (setsOnlySession(sql) || code.some(({ key }) => SESSION_FUNCTIONS.test(key))) return 'session';
   const kind = KINDS.get(keyAt(code, verbIndex(code))) ?? 'unknown';
   if (kind !== 'read' && kind !== 'write') return kind;
   if (isAboutServer(sql, code)) return 'administration';
@@ -98,5 +117,6 @@ export function kindOf(sql: string, valueNames: string[]): StatementKind {
   const movesSequence = code.some(
     ({ key }, at) => /^(NEXT|SET)VAL$/.test(key) || hasKeys(code, at, 'NEXT', 'VALUE'),
   );
-  return kind === 'read' && onlyReads(sql) && !movesSequence ? 'read' : 'write';
+  const locksKeys = code.some((_, at) => hasKeys(code, at, 'KEY', 'SHARE'));
+  return kind === 'read' && onlyReads(sql) && !movesSequence && !locksKeys ? 'read' : 'write';
 }

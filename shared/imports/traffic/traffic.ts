@@ -1,6 +1,8 @@
 // Follows each connection through a log, and puts its transactions together again.
 
+import { invalid } from '../../base/errors.ts';
 import { nameOf } from '../../base/sql/code.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { endOf, type Token } from '../../base/sql/tokens.ts';
 import { type Fingerprinted, fingerprintOf } from './fingerprint.ts';
 import { type EntrySink, type LogEntry, MAX_STATEMENT_BYTES, type SkipReason } from './log-entry.ts';
@@ -31,6 +33,9 @@ export class Traffic implements EntrySink {
   unreadableLines = 0;
   fastestSeconds = Infinity;
   isSampled = false;
+  dialect: Dialect = 'mysql';
+  /** Its log does not say which connection sent what. */
+  isAnonymous = false;
   readonly skipped: Partial<Record<SkipReason, number>> = {};
   readonly queries = new Queries();
   readonly operations = new OperationSamples((statements) => this.skip('rare', statements));
@@ -48,7 +53,13 @@ export class Traffic implements EntrySink {
   }
 
   entry(entry: LogEntry): void {
-    const { command, count = 1 } = entry;
+    const { command, count = 1, dialect = 'mysql' } = entry;
+    if (this.statements > 0 && dialect !== this.dialect)
+      throw invalid(
+        'The logs are of both MySQL and PostgreSQL, and a job has one kind of SQL. Capture each kind by itself.',
+      );
+    this.dialect = dialect;
+    this.isAnonymous ||= entry.flaw === 'incomplete_transaction';
     const sql = command ? `administrator command ${command}` : entry.sql.slice(0, MAX_STATEMENT_BYTES);
     const found = fingerprintOf(sql);
     if (command && ENDS_SESSION.test(command)) this.forget(entry.connection);
@@ -63,7 +74,7 @@ export class Traffic implements EntrySink {
       return;
     }
 
-    const sent = this.queries.sent(sql, found);
+    const sent = this.queries.sent(sql, found, dialect);
     const { kind } = sent.query;
     if (command) this.skip(/Binlog|Register/.test(command) ? 'replication' : 'command', count);
     else if (flaw) this.skip(flaw, count);

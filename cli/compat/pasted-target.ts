@@ -1,0 +1,35 @@
+import { invalid } from '../../shared/base/errors.ts';
+import { tlsModeCalled } from '../../shared/contract/targets/protocols/sql-url.ts';
+import type { TlsMode } from '../../shared/contract/targets/target.ts';
+import { readUserFile } from '../read-file.ts';
+import { registerBareUrl } from '../register-url.ts';
+import type { Service } from '../service.ts';
+
+export interface Server {
+  url: string;
+  /** Undefined leaves it to the URL. */
+  password: string | undefined;
+  shards?: string[] | undefined;
+  tlsMode: TlsMode | undefined;
+  caFile: string | undefined;
+}
+
+/** A registered target's name, or what to register. */
+export type PastedTarget = string | Server;
+
+/** libpq's default is `prefer`, which is left to the target: TLS on RDS, and none elsewhere. */
+export function libpqTlsMode(typed: string | undefined, name: string): TlsMode | undefined {
+  if (!typed || /^(prefer|allow)$/.test(typed)) return undefined;
+  const mode = tlsModeCalled(typed);
+  if (!mode) throw invalid(`${name} must be disable, require, verify-ca or verify-full.`);
+  return mode;
+}
+
+/** Gives the target's name. */
+export async function register(client: Service, target: PastedTarget, isDryRun: boolean): Promise<string> {
+  if (typeof target === 'string') return target;
+  const { url, password, shards, tlsMode: mode, caFile } = target;
+  // As in the real tool, the command line alone says whether there is TLS.
+  const tls = { mode, ca: caFile && (await readUserFile(caFile, 400_000)) };
+  return registerBareUrl(client, url, { more: { password, shards, tls }, isDryRun });
+}
