@@ -10,14 +10,18 @@ const PAGES = {
   'web/dashboard/main.tsx': 'api/dashboard/bundle.js',
 };
 
+/** Of the examples in folders, those that need nothing but a target. */
+const MORE_STUDIES = ['drills/spike', 'drills/migration', 'setups/flush', 'tpcc/isolation'];
+
 /** The job files that the dashboard's form offers, by name. */
 function studies() {
   const files = existsSync('examples')
-    ? readdirSync('examples').filter((name) => name.endsWith('.yaml'))
+    ? [...readdirSync('examples').sort(), ...MORE_STUDIES.map((path) => `${path}.yaml`)]
     : [];
-  return Object.fromEntries(
-    files.sort().map((name) => [name.replace(/\.yaml$/, ''), readFileSync(`examples/${name}`, 'utf8')]),
-  );
+  const texts = files
+    .filter((name) => name.endsWith('.yaml'))
+    .map((name) => readFileSync(`examples/${name}`, 'utf8'));
+  return Object.fromEntries(texts.map((text) => [/^name: (.*)$/m.exec(text)?.[1], text]));
 }
 
 for (const [entry, path] of Object.entries(PAGES)) {

@@ -7,6 +7,8 @@ import { Chart } from './chart.tsx';
 import { colourOf } from './pens.tsx';
 
 const CHARACTER_WIDTH = 7.2;
+/** Plot measures text in ems of a thinner face than a heading's. */
+const HEADING_EM = 15;
 /** A whisker ends in an arrow at this many times the longest bar. One from two noisy trials would flatten every bar. */
 const MOST_REACH = 10;
 
@@ -59,6 +61,8 @@ export function rowFrame<Some extends Bar>(bars: Some[], width: number) {
       text: 'text',
       frameAnchor: 'left',
       dx: -marginLeft,
+      lineWidth: width / HEADING_EM,
+      textOverflow: 'ellipsis',
       fontWeight: 600,
       ...overGrid,
     }),

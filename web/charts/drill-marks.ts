@@ -5,7 +5,8 @@ import type { Mark } from '../../shared/contract/drill-results.ts';
 import type { Timeline } from '../../shared/reports/model/timeline.ts';
 
 const ROW_HEIGHT = 15;
-const LETTER_WIDTH = 6;
+const LETTER_WIDTH = 7;
+const ROWS = [0, 1, 2, 3, 4, 5];
 const OUTAGE = 'var(--bad)';
 
 interface Placed extends Mark {
@@ -16,7 +17,7 @@ interface Placed extends Mark {
   row: number;
 }
 
-/** Stages get the top row, and the others the first row that has room. `width` is that of one trial's axis. */
+/** Each label gets the first row that has room, and those of stages stay above the others. `width` is that of one trial's axis. */
 export function placeMarks(
   timelines: Timeline[],
   seconds: number,
@@ -26,23 +27,19 @@ export function placeMarks(
   const all = timelines.flatMap(({ repeat, marks: own = [] }) =>
     own.map((mark) => ({ ...mark, repeat, from: mark.fromMs / 1000, until: mark.untilMs / 1000 })),
   );
-  const firstRow = Number(all.some(({ kind }) => kind === 'stage'));
   const labelEnd = ({ name, from }: Omit<Placed, 'row'>): number =>
-    from + ((name.length + 2) * LETTER_WIDTH * seconds) / width;
-  for (const mark of all.sort((a, b) => a.from - b.from)) {
-    const earlier = marks.filter(({ repeat }) => repeat === mark.repeat);
-    const isStage = mark.kind === 'stage';
-    const letters = Math.floor(
-      (((isStage ? mark.until : seconds) - mark.from) * width) / seconds / LETTER_WIDTH,
+    from + ((name.length + 1) * LETTER_WIDTH * seconds) / width;
+  const isStage = ({ kind }: Mark): boolean => kind === 'stage';
+  for (const mark of all.sort((a, b) => Number(isStage(b)) - Number(isStage(a)) || a.from - b.from)) {
+    const inTheWay = marks.filter(
+      (other) =>
+        other.repeat === mark.repeat && (isStage(other) !== isStage(mark) || labelEnd(other) > mark.from),
     );
-    const twin = earlier.find(
-      (other) => other.name === mark.name && other.kind === mark.kind && labelEnd(other) > mark.from,
+    const letters = Math.floor(((seconds - mark.from) * width) / seconds / LETTER_WIDTH);
+    const twin = inTheWay.find((other) => other.name === mark.name && other.kind === mark.kind);
+    const row = (isStage(mark) ? ROWS.slice(0, 3) : ROWS).find((some) =>
+      inTheWay.every((other) => other.row !== some),
     );
-    const row = isStage
-      ? 0
-      : [0, 1, 2, 3]
-          .map((some) => some + firstRow)
-          .find((some) => !earlier.some((other) => other.row === some && labelEnd(other) > mark.from));
     const hasLabel = !twin && row !== undefined && letters >= Math.min(mark.name.length, 4);
     marks.push({
       ...mark,

@@ -66,6 +66,7 @@ interface Props {
 export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
   const end = Math.max(seconds, ...timelines.map((timeline) => timeline.seconds.at(-1) ?? 0));
   const repeats = [...new Set(timelines.map(({ repeat }) => repeat))].sort((a, b) => a - b);
+  const gap = repeats.length > 1 ? 0.1 : 0;
   const shown = tracksFor(unit)
     .map((track) => ({ track, lines: linesOf(track, pens, timelines) }))
     .filter(
@@ -81,7 +82,7 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
       const placed = placeMarks(
         timelines,
         end,
-        (width - FRAME.marginLeft - FRAME.marginRight) / repeats.length,
+        ((width - FRAME.marginLeft - FRAME.marginRight) * (1 - gap)) / (repeats.length - gap),
       );
       const labelHeight = index === 0 ? placed.height : 0;
       const margins = { marginTop: (hasHeads ? 42 : 26) + labelHeight, marginBottom: isLast ? 40 : 8 };
@@ -107,6 +108,7 @@ export function TimeCharts({ pens, timelines, unit, seconds = 0 }: Props) {
         },
         fx: {
           domain: repeats,
+          paddingInner: gap,
           paddingOuter: 0,
           axis: hasHeads ? 'top' : null,
           label: null,

@@ -1,3 +1,4 @@
+import type { ComponentChildren } from 'preact';
 import { excerpt, formatCount } from '../../shared/base/text/format.ts';
 import type { Statements } from '../../shared/reports/model/report-model.ts';
 import { DataTable } from './data-table.tsx';
@@ -9,7 +10,22 @@ export const Tag = ({ tone, text = tone }: { tone: string; text?: string }) => (
 
 const SHOWN = 6;
 
-const List = ({ items }: Pick<Statements, 'items'>) => (
+const Folded = ({ name, children }: { name: string | undefined; children: ComponentChildren }) =>
+  name ? (
+    <details>
+      <summary>{name}</summary>
+      {children}
+    </details>
+  ) : (
+    children
+  );
+
+interface ListProps extends Pick<Statements, 'items'> {
+  /** With this, each table is folded under that name. */
+  tablesAs?: string | undefined;
+}
+
+const List = ({ items, tablesAs }: ListProps) => (
   <ul class="statements">
     {items.map(({ tag, text, details, table, lines }, index) => (
       <li key={index}>
@@ -22,7 +38,11 @@ const List = ({ items }: Pick<Statements, 'items'>) => (
           </ul>
         )}
         {lines && lines.length > 0 && <pre>{lines.join('\n')}</pre>}
-        {table && <DataTable label={`Table of: ${excerpt(text)}`} table={table} />}
+        {table && (
+          <Folded name={tablesAs}>
+            <DataTable label={`Table of: ${excerpt(text)}`} table={table} />
+          </Folded>
+        )}
       </li>
     ))}
   </ul>
@@ -32,10 +52,12 @@ export function StatementList({
   title,
   statements: { items, total, tally },
   notes = [],
+  tablesAs,
 }: {
   title: string;
   statements: Statements;
   notes?: string[];
+  tablesAs?: string;
 }) {
   if (total === 0 && notes.length === 0) return null;
   return (
@@ -43,11 +65,11 @@ export function StatementList({
       <h2>
         {title} {total > SHOWN && <small>{tally}</small>}
       </h2>
-      <List items={items.slice(0, SHOWN)} />
+      <List items={items.slice(0, SHOWN)} tablesAs={tablesAs} />
       {total > SHOWN && (
         <details>
           <summary>{formatCount(total - SHOWN)} more</summary>
-          <List items={items.slice(SHOWN)} />
+          <List items={items.slice(SHOWN)} tablesAs={tablesAs} />
           {total > items.length && <p>The JSON report has the other {formatCount(total - items.length)}.</p>}
         </details>
       )}

@@ -38,11 +38,17 @@ export function Report({ model, source, children }: Props) {
       {model.setups && <DataTable label="Setups" table={model.setups} />}
       <StatementList title="Checks" statements={model.checks} />
       <StatementList title="During the trials" statements={model.drill} />
-      <StatementList title="The workload's own checks" statements={model.selfChecks} />
+      <StatementList title="The workload's own checks" statements={model.selfChecks} tablesAs="Shares" />
       <StatementList title="Findings" statements={model.findings} />
       <Warnings warnings={model.warnings} />
       {sections.map((section, index) => (
-        <WorkloadSection key={index} section={section} targets={targets} source={source} />
+        <WorkloadSection
+          key={index}
+          section={section}
+          targets={targets}
+          source={source}
+          isDrill={model.drill.total > 0}
+        />
       ))}
       {method && (
         <section>

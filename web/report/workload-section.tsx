@@ -13,9 +13,11 @@ interface Props {
   section: Section;
   targets: string[];
   source: TimelineSource;
+  /** Then what happened when matters more than any mean, so it comes first. */
+  isDrill: boolean;
 }
 
-export function WorkloadSection({ section, targets, source }: Props) {
+export function WorkloadSection({ section, targets, source, isDrill }: Props) {
   const { title, facts, unit, table, operations, evidence, bars, forest, ladders, knees, views } = section;
   const [ladderIndex, setLadderIndex] = useState(0);
   const [viewIndex, setViewIndex] = useState(
@@ -26,6 +28,19 @@ export function WorkloadSection({ section, targets, source }: Props) {
   );
   const [ladder, view] = [ladders[ladderIndex], views[viewIndex]];
   const more = Object.entries({ 'By operation': operations, 'Server evidence': evidence });
+  const overTime = (
+    <>
+      <div class="controls">
+        <Choice
+          label="Time and percentiles at"
+          options={views.map(({ name, isUnsteady }) => name + (isUnsteady ? ' (unsteady)' : ''))}
+          chosen={viewIndex}
+          onChoose={setViewIndex}
+        />
+      </div>
+      {view && <OverTime key={viewIndex} view={view} unit={unit} source={source} />}
+    </>
+  );
 
   return (
     <section class="workload">
@@ -42,6 +57,7 @@ export function WorkloadSection({ section, targets, source }: Props) {
             </details>
           ),
       )}
+      {isDrill && overTime}
       {section.grids.map((grid) => (
         <GridChart key={grid.name} grid={grid} />
       ))}
@@ -63,15 +79,7 @@ export function WorkloadSection({ section, targets, source }: Props) {
       {knees.map((knee) => (
         <p key={knee}>{knee}</p>
       ))}
-      <div class="controls">
-        <Choice
-          label="Time and percentiles at"
-          options={views.map(({ name, isUnsteady }) => name + (isUnsteady ? ' (unsteady)' : ''))}
-          chosen={viewIndex}
-          onChoose={setViewIndex}
-        />
-      </div>
-      {view && <OverTime key={viewIndex} view={view} unit={unit} source={source} />}
+      {!isDrill && overTime}
       {view && <LatencyCurve view={view} />}
     </section>
   );

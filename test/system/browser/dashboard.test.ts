@@ -205,12 +205,15 @@ describeInBrowser('the dashboard', (open) => {
   it('has a plan for every study that it offers, and none for a mistake', async () => {
     await addSite();
     for (const name of ['planned', 'second'])
-      await service.ok('PUT', `/targets/${name}`, { url: `mysql://u:p@127.0.0.1:${site.address().port}/d` });
+      await service.ok('PUT', `/targets/${name}`, {
+        url: `mysql://u:p@127.0.0.1:${site.address().port}/d`,
+        allowServerChanges: true,
+      });
     const { page } = await visit('#/new');
     const study = page.getByLabel('Study');
     await study.waitFor();
     const names = await study.locator('option').allTextContents();
-    expect(names).toEqual(expect.arrayContaining(['ssd-vs-hdd', 'proxy-overhead', 'http-ladder']));
+    expect(names).toEqual(expect.arrayContaining(['ssd-vs-hdd', 'http-ladder', 'spike', 'flush']));
     const planned = new Set<string>();
     page.on(
       'response',

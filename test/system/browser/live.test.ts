@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
 import { drawn } from '../../support/browser.ts';
-import { useDashboard } from '../../support/dashboard.ts';
+import { PHONE, useDashboard } from '../../support/dashboard.ts';
 import { generateJob } from '../../support/generated-jobs.ts';
 import { describeInBrowser } from '../../support/needs-browser.ts';
 
@@ -10,15 +10,16 @@ describeInBrowser("a job's page, with the service's replies and the clock in the
   const sides = job.cells.map(({ id, target }) => ({ cell: id, repeat: 0, target, name: target }));
 
   /** `state.fault` says what becomes of the requests whose address has `state.on`. */
-  async function watch(first = {}) {
-    const state = { progress: {}, points: 3, fault: null, on: '', ...first };
+  async function watch(first = {}, options = {}) {
+    const state = { progress: {}, points: 3, marks: [], fault: null, on: '', ...first };
     const usual = { phase: 'measuring', trialsDone: 0, fraction: 0.2, tps: 900, secondsLeft: 48, sides };
     const answer = async (route) => {
       const url = new URL(route.request().url());
       if (state.fault && url.pathname.includes(state.on)) return state.fault === 'lost' && route.abort();
       if (url.pathname.endsWith('/series')) {
         const points = await loadSeries({ cell: url.searchParams.get('cell'), repeat: 0 });
-        return route.fulfill({ json: { items: points.slice(0, state.points), nextCursor: null } });
+        const items = points.slice(0, state.points).with(0, { ...points[0], marks: state.marks });
+        return route.fulfill({ json: { items, nextCursor: null } });
       }
       const running = {
         status: 'running',
@@ -36,7 +37,7 @@ describeInBrowser("a job's page, with the service's replies and the clock in the
       await page.route('**/jobs/01JOB**', answer);
       await page.route('**/jobs/01JOB/**', answer);
     };
-    const { page } = await visit('#/jobs/01JOB', { prepare });
+    const { page } = await visit('#/jobs/01JOB', { prepare, ...options });
     /** Hurries the page on, a second at a time. */
     const soon = (read: () => Promise<unknown>) => expect.poll(() => page.clock.fastForward(1000).then(read));
     const text = () => page.locator('main').innerText();
@@ -56,6 +57,28 @@ describeInBrowser("a job's page, with the service's replies and the clock in the
     await soon(text).toContain('The charts are behind');
     Object.assign(state, { fault: null, points: 6 });
     await soon(points).toEqual([6, 6]);
+  });
+
+  it("names a drill's stages, actions and outage as it runs, and no name covers another on a phone", async () => {
+    const marks = [
+      ['stage', 'calm', 0, 2],
+      ['stage', 'build-up', 2, 2.6],
+      ['stage', 'rush', 2.6, 3.5],
+      ['stage', 'after', 3.5, 6],
+      ['action', 'report', 1, 2],
+      ['action', 'migrate', 1.2, 2],
+      ['outage', 'outage', 1.2, 2],
+    ].map(([kind, name, from, until]) => ({ kind, name, fromMs: 1000 * from, untilMs: 1000 * until }));
+    const { page, soon } = await watch({ marks, points: 6 }, PHONE);
+    const labels = page.locator('[class*=mark-] text');
+    await soon(async () => (await labels.allTextContents()).sort()).toEqual(
+      marks.map(({ name }) => name).sort(),
+    );
+    const boxes = await labels.evaluateAll((all) =>
+      all.map((label) => label.getBoundingClientRect().toJSON()),
+    );
+    const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+    expect(boxes.filter((box) => boxes.some((other) => other !== box && overlap(box, other)))).toEqual([]);
   });
 
   it('says that the target is down and then that the trial is tried again, with a bar that never goes back', async () => {
