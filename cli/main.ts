@@ -64,7 +64,7 @@ Exit codes: 0 done and passed; 1 could not measure; 2 bad usage or input; 3 a th
 
 async function createProgram(args: string[]): Promise<Command> {
   const program = new Command('dbswarm')
-    .description('Benchmark and compare MySQL and MariaDB set-ups.')
+    .description('Benchmark and compare MySQL, MariaDB and PostgreSQL set-ups.')
     .version(VERSION)
     .enablePositionalOptions()
     .exitOverride()

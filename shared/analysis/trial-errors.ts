@@ -6,7 +6,9 @@ import type { CellResult } from '../contract/result.ts';
 import { sum } from '../stats/estimate.ts';
 
 /** Deadlocks and waits for a lock come of the load, and not of the statement. */
-const CONTENTION = ['1213', '1205', '1020'];
+const CONTENTION = ['1213', '1205', '1020', '40001', '40P01', '55P03'];
+/** An error number, or a SQLSTATE. */
+const SERVER_CODE = /^(\d+|[A-Z\d]{2,4}\d{1,3})$/;
 /** That two equal sides differ so much. It is small, since there may be 1,000 operations. */
 const MOST_CHANCE = 1e-6;
 /** A faster side meets more of its own rows, so only a far higher share of errors counts. */
@@ -25,7 +27,7 @@ function attemptsOf(cells: CellResult[], ids: string[]): Map<string, Attempts> {
   )) {
     const own = byName.get(name) ?? { events: 0, total: 0, byCode: new Map<string, number>() };
     for (const [code, count] of Object.entries(errors.byCode))
-      if (/^\d+$/.test(code) && !CONTENTION.includes(code))
+      if (SERVER_CODE.test(code) && !CONTENTION.includes(code))
         own.byCode.set(code, (own.byCode.get(code) ?? 0) + count);
     byName.set(name, {
       ...own,

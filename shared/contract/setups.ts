@@ -117,7 +117,7 @@ export const winner = z.object({
   ratio: z.number(),
   interval: z.tuple([z.number(), z.number()]).describe('95%'),
   confirmed: z.boolean().describe('It was chosen from several, and its figure is from fresh trials alone'),
-  myCnf: z.array(z.string()).describe('Lines for the [mysqld] section'),
+  myCnf: z.array(z.string()).describe('Lines for the [mysqld] section, or for postgresql.conf'),
   apply: z.array(z.string()),
   durability: z.string().nullable().describe('What it gives up, if anything'),
   sentence: z.string(),

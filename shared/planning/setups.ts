@@ -1,7 +1,8 @@
 // A job's setups, and what each needs of its server. The browser uses this too, so it may not need Node.
 
-import { setStatement } from '../base/sql/server-variables.ts';
+import { DIALECTS } from '../base/sql/dialects.ts';
 import type { JobInput } from '../contract/job.ts';
+import { dialectOf } from '../contract/targets/protocols.ts';
 import type { Target } from '../contract/targets/target.ts';
 import type { FactsByTarget } from './shared-servers.ts';
 
@@ -55,7 +56,7 @@ export const variablesOf = (setups: Setup[]): string[] => [
 
 /** A dry run asks no server, so it takes these for session variables, and the rest for global ones. */
 const USUALLY_SESSION =
-  /^(optimizer_\w+|(sort|join|read|read_rnd)_buffer_size|(tmp|max_heap)_table_size|(transaction|tx)_isolation|sql_\w+|long_query_time|innodb_lock_wait_timeout|(unique|foreign_key)_checks|binlog_(format|row_image)|eq_range_index_dive_limit)$/;
+  /^(optimizer_\w+|(sort|join|read|read_rnd)_buffer_size|(tmp|max_heap)_table_size|(transaction|tx)_isolation|sql_\w+|long_query_time|innodb_lock_wait_timeout|(unique|foreign_key)_checks|binlog_(format|row_image)|eq_range_index_dive_limit|(maintenance_)?work_mem|synchronous_commit|commit_delay|enable_\w+|\w+_cost|jit|plan_cache_mode|effective_\w+|max_parallel_workers_per_gather|default_transaction_isolation|wal_compression)$/;
 
 export interface OnTarget {
   target: Pick<Target, 'name'>;
@@ -74,9 +75,12 @@ export const globalsOf = ({ target, setup }: OnTarget, facts?: FactsByTarget): V
   );
 
 /** For the job's own connections. */
-export const sessionStatementsOf = ({ target, setup }: OnTarget, facts?: FactsByTarget): string[] =>
+export const sessionStatementsOf = (
+  { target, setup }: OnTarget & { target: Target },
+  facts?: FactsByTarget,
+): string[] =>
   Object.entries(setup?.set ?? {}).flatMap(([name, value]) =>
-    isSessionVariable(name, target, facts) ? setStatement('SESSION', name, value) : [],
+    isSessionVariable(name, target, facts) ? DIALECTS[dialectOf(target)].setSession(name, value) : [],
   );
 
 /** Equal for setups that differ in their sessions alone. */

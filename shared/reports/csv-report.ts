@@ -47,6 +47,10 @@ const HEADING: Columns<CellRow> = {
   rate: ({ cell }) => cell.rate,
 };
 
+/** A new column goes last, since scripts count on the places of the others. */
+const LATER_COUNTS: typeof COUNTS = ['walBytes', 'checkpoints', 'autovacuums'];
+const LATER_FIGURES: Columns<CellRow> = each(LATER_COUNTS, '', (part, name) => part.server.status?.[name]);
+
 const FIGURES: Columns<CellRow> = {
   ...each(['seconds', 'events', 'tps', 'qps'], '', (part, name) => part[name]),
   ...each(LATENCIES, 'Ms', (part, name) => part.latencyMs[name]),
@@ -57,7 +61,11 @@ const FIGURES: Columns<CellRow> = {
   serverCpuMeanPercent: ({ part }) => part.server.cpu?.meanPercent,
   serverCpuPeakPercent: ({ part }) => part.server.cpu?.peakPercent,
   serverSeconds: ({ part }) => part.server.status?.seconds,
-  ...each(COUNTS, '', (part, name) => part.server.status?.[name]),
+  ...each(
+    COUNTS.filter((name) => !LATER_COUNTS.includes(name)),
+    '',
+    (part, name) => part.server.status?.[name],
+  ),
 };
 
 const outagesOf = ({ cell, part }: CellRow): Outage[] =>
@@ -123,6 +131,7 @@ const CELL_COLUMNS: Columns<CellRow> = {
   newOrdersPerMinute: ({ cell }) => cell.newOrdersPerMinute,
   brokenInvariants: ({ cell: { invariants = [] } }) =>
     invariants.length ? invariants.filter(({ holds }) => holds === false).length : null,
+  ...LATER_FIGURES,
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
@@ -134,6 +143,7 @@ const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {
   pairing: ({ cell }) => cell.pairing,
   setup: ({ cell }) => cell.setup,
   ...DRILL,
+  ...LATER_FIGURES,
 };
 
 function csvOf<Row>(columns: Columns<Row>, rows: Row[]): string {

@@ -1,15 +1,16 @@
 // What to tell people of changes that are still on a server.
 
-import { setStatement } from '../base/sql/server-variables.ts';
+import { DIALECTS } from '../base/sql/dialects.ts';
 import type { Unrestored } from '../contract/setups.ts';
+import { dialectOf } from '../contract/targets/protocols.ts';
 import type { WayBack } from '../store/way-back-store.ts';
 
-export function statementsOf({ globals, group, applied }: WayBack): string[] {
+export function statementsOf({ target, globals, group, applied }: WayBack): string[] {
   const inGroup = ([name, value]: [string, string | null]): string =>
     `aws rds ${value === null ? 'reset' : 'modify'}-db-parameter-group --db-parameter-group-name ${group?.name} --parameters 'ParameterName=${name},${value === null ? '' : `ParameterValue="${value}",`}ApplyMethod=immediate'`;
   const variables = group
     ? Object.entries(group.parameters).map(inGroup)
-    : Object.entries(globals).map(([name, value]) => setStatement('GLOBAL', name, value));
+    : Object.entries(globals).map(([name, value]) => DIALECTS[dialectOf(target)].setGlobal(name, value));
   return [...variables, ...(applied?.revert.filter((_, index) => !applied.reverted.includes(index)) ?? [])];
 }
 

@@ -1,8 +1,9 @@
 import { digest } from '../base/digest.ts';
+import { invalid } from '../base/errors.ts';
 import { codeOf, foldName, nameOf } from '../base/sql/code.ts';
 import { calledNames, readRoutine } from '../base/sql/compound.ts';
 import { constraintNames } from '../base/sql/create-table.ts';
-import { rowChanges } from '../base/sql/effects.ts';
+import { hasQuotedBody, rowChanges } from '../base/sql/effects.ts';
 import { renameTables, replaceNames } from '../base/sql/rename.ts';
 import type { TableReference } from '../base/sql/scope.ts';
 import { tableReferences } from '../base/sql/table-references.ts';
@@ -106,6 +107,17 @@ function withOwnTables(plan: PlacedPlan, placing: Placing): PlacedPlan {
     }),
   );
   if (copied.size === 0) return plan;
+  const bodies = [
+    ...(plan.procedures ?? []).map(({ create }) => create).filter(hasQuotedBody),
+    ...(plan.protocol === 'postgres' ? statementsOf(plan).filter((sql) => /^\s*DO\b/i.test(sql)) : []),
+  ];
+  const hidden = [...copied].find(({ name }) =>
+    bodies.some((body) => foldName(body).includes(foldName(name))),
+  );
+  if (hidden)
+    throw invalid(
+      `The variants need a table ${hidden.name} each, and its name cannot be changed inside the body of a function. Run a job for each.`,
+    );
   const placed = new Map(
     plan.tables.map((table, index) => {
       const others = groups[index]
@@ -131,7 +143,9 @@ function withOwnTables(plan: PlacedPlan, placing: Placing): PlacedPlan {
     );
   const tables = [...placed].map(([original, table]) => {
     if (!copied.has(original)) return table;
-    const constraints = /CONSTRAINT|FOREIGN/i.test(table.create) ? constraintNames(table.create) : [];
+    const constraints = /CONSTRAINT|FOREIGN/i.test(table.create)
+      ? constraintNames(table.create, plan.protocol === 'postgres')
+      : [];
     const create = replaceNames(
       table.create,
       constraints.map((token) => [token, suffixed(nameOf(token) ?? '', digest([table.name, token.text]))]),
@@ -165,6 +179,11 @@ function withOwnProcedures(plan: PlacedPlan, owners: Map<string, string>): Place
     for (const key of keys) owners.set(key, identity);
     return plan;
   }
+  const called = procedures.find(({ create }) => hasQuotedBody(create));
+  if (called)
+    throw invalid(
+      `The variants have different procedures under one name, and the calls of ${called.name} cannot be renamed. Give each its own names.`,
+    );
   const names = new Map(procedures.map(({ name }) => [foldName(name), suffixed(name, identity)]));
   const rename = (sql: string): string =>
     replaceNames(

@@ -1,7 +1,7 @@
 // What workloads and workers ask of a statement's text.
 
 import { type Code, codeOf, hasKeys, keyAt, nameOf, verbIndex } from '../base/sql/code.ts';
-import { isBlock } from '../base/sql/compound.ts';
+import { isAnonymousBlock, isBlock } from '../base/sql/compound.ts';
 import { setsOnlySession } from '../base/sql/effects.ts';
 import { type Token, tokenize } from '../base/sql/tokens.ts';
 import type { Template } from './plan.ts';
@@ -41,7 +41,10 @@ const WRITING = [
   ['DELETE'],
   ['OUTFILE'],
   ['DUMPFILE'],
+  ['MERGE', 'INTO'],
+  ['NEXTVAL', '('],
   ['FOR', 'SHARE'],
+  ['KEY', 'SHARE'],
   ['SHARE', 'MODE'],
   ['READ', 'WRITE'],
 ];
@@ -73,7 +76,8 @@ function judge(sql: string, isCallAllowed: boolean): boolean {
   const at = verbIndex(code);
   const verb = keyAt(code, at);
 
-  if (isBlock(code)) return false;
+  if (isBlock(code) || isAnonymousBlock(code)) return false;
+  if (code.some(({ text }) => /set_config/i.test(text)) && /transaction_read_only/i.test(sql)) return false;
   if (dependsOnVersion(tokens, code) || (keyAt(code, 0) === 'SET' && code.some(namesReadOnlyMode)))
     return false;
   if (verb === 'SHOW' || (verb === 'CALL' && isCallAllowed)) return true;

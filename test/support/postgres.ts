@@ -60,3 +60,11 @@ export function usePostgres(
   afterAll(() => server.stop?.());
   return server;
 }
+
+/** Of a server's log. `name` is that of a prepared statement, and undefined for text. */
+export const statementsIn = (log: string) =>
+  [
+    ...log.matchAll(
+      /LOG: {2}(?:statement|execute (\S+)): (.*(?:\n\t.*)*)(?:\n.*DETAIL: {2}[Pp]arameters: (.*))?/g,
+    ),
+  ].map(([, name, text, parameters]) => ({ name, text, parameters }));

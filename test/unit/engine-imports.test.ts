@@ -21,6 +21,8 @@ async function loadedWith(entryPoints: string[]): Promise<string> {
 it.each([
   ['mysql', 'http'],
   ['http', 'mysql'],
+  ['postgres', 'mysql'],
+  ['mysql', 'postgres'],
 ])("the engine's thread for %s loads neither %s nor the store", async (own, other) => {
   const worker = 'functions/worker';
   const loaded = await loadedWith([

@@ -1,6 +1,7 @@
 // How a schema differs from what it was before a setup's statements.
 
 import { codeOf, foldName, keyAt, nameOf, verbOf } from '../../../shared/base/sql/code.ts';
+import { isAnonymousBlock } from '../../../shared/base/sql/compound.ts';
 import { partsIn } from '../../../shared/base/sql/table-structure.ts';
 import type { Schema } from '../../../shared/store/way-back-store.ts';
 
@@ -9,7 +10,11 @@ export const isDdl = (sql: string): boolean => ['ALTER', 'CREATE', 'DROP', 'RENA
 
 /** Whether such a statement has taken effect shows nowhere. */
 export const mayChangeRows = (sql: string): boolean =>
-  !isDdl(sql) && !['SET', 'DO', 'ANALYZE', 'OPTIMIZE', 'FLUSH'].includes(verbOf(sql));
+  isAnonymousBlock(codeOf(sql)) ||
+  (!isDdl(sql) &&
+    !['SET', 'DO', 'ANALYZE', 'OPTIMIZE', 'FLUSH', 'VACUUM', 'REINDEX', 'CLUSTER', 'CHECKPOINT'].includes(
+      verbOf(sql),
+    ));
 
 /** By what it is, such as "index k2 of table orders", a hash of each thing in the schema. */
 const hashesOf = (schema: Schema): Map<string, string> =>
@@ -36,6 +41,9 @@ const OBJECTS: Record<string, string> = {
   TRIGGER: 'trigger',
   FUNCTION: 'routine',
   PROCEDURE: 'routine',
+  SEQUENCE: 'sequence',
+  STATISTICS: 'statistics',
+  EXTENSION: 'extension',
 };
 const PARTS: Record<string, string> = {
   INDEX: 'index',
@@ -54,6 +62,10 @@ function droppedBy(sql: string): string[] {
     if (key !== 'DROP') return [];
     const word = keyAt(code, drop + 1);
     if (word in OBJECTS) return names.slice(drop + 2).map((name) => `${OBJECTS[word]} ${name}`);
+    // PostgreSQL's names no table.
+    if (word === 'INDEX' && drop === 0 && !code.some((token) => token.key === 'ON'))
+      return names.slice(2).map((name) => `index ${name}`);
+    if (word === 'MATERIALIZED') return names.slice(drop + 3).map((name) => `table ${name}`);
     let at = drop + 1;
     while (keyAt(code, at) in PARTS || ['IF', 'EXISTS'].includes(keyAt(code, at))) at++;
     return names.map((table) => `${PARTS[word] ?? 'column'} ${names[at]} of table ${table}`);

@@ -11,6 +11,7 @@ import {
   setupsOf,
   variablesOf,
 } from '../../../shared/planning/setups.ts';
+import { variantsOn } from '../../../shared/planning/variants.ts';
 import type { JobRecord } from '../../../shared/store/job-record.ts';
 import type { Task, TaskOutcome } from '../../../shared/store/messages.ts';
 import type { Services } from '../../../shared/store/store.ts';
@@ -79,7 +80,7 @@ async function change(context: Context, held: Change, server: SqlServer): Promis
   // For every setup alike, or those that upset the cache would meet another one than the rest.
   if (first && all.some((setup) => setup.apply.length > 0 || 'innodb_buffer_pool_size' in setup.set))
     await held.db.warm(
-      plan.variants.flatMap((variant) => statementsOf(variant.plan)),
+      variantsOn(plan, server.target).flatMap((variant) => statementsOf(variant.plan)),
       context,
     );
 }

@@ -27,6 +27,7 @@ function measuredWith({ spec, targets }: StoredDefinition, cell: StoredCell): Me
     'the target of a cell',
   );
 
+  const { library } = protocolOf(target);
   return {
     tool: 'dbswarm',
     url: target.url,
@@ -34,7 +35,7 @@ function measuredWith({ spec, targets }: StoredDefinition, cell: StoredCell): Me
     duration: spec.events ? null : spec.duration,
     events: spec.events,
     warmup: spec.warmup,
-    driver: protocolOf(target).speaks === 'sql' ? spec.driver : null,
+    driver: library ? (spec.driver === 'direct' ? 'direct' : library) : null,
     drill: drillText(spec),
   };
 }

@@ -1,12 +1,13 @@
 // Says what two servers did differently. It is evidence, not proof of a cause.
 
-import { formatBytes, formatFigure } from '../../base/text/format.ts';
+import { formatFigure } from '../../base/text/format.ts';
 import type { ServerCpu } from '../../contract/evidence.ts';
 import type { PairNames } from '../comparisons/namer.ts';
 import type { Pair } from '../comparisons/pairs.ts';
 import type { Side } from '../comparisons/side.ts';
+import { traitsOf } from './engine-traits.ts';
 
-type Count = 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits' | 'lockWaitMs';
+type Count = 'cacheMisses' | 'diskWrites' | 'fsyncs' | 'lockWaits' | 'lockWaitMs' | 'walBytes';
 
 /** By rates, since the counters may cover a little more or less time than the events. */
 export function perEvent(
@@ -22,6 +23,7 @@ const COUNTS: { name: Count; title: string; floor: number }[] = [
   { name: 'cacheMisses', title: 'Cache misses', floor: 0.02 },
   { name: 'diskWrites', title: 'Disk writes', floor: 0.1 },
   { name: 'fsyncs', title: 'Fsyncs', floor: 0.05 },
+  { name: 'walBytes', title: 'Bytes of WAL', floor: 100 },
   { name: 'lockWaitMs', title: 'Milliseconds of lock waits', floor: 0.2 },
 ];
 
@@ -35,8 +37,8 @@ export function explain({ cell, reference }: Pair, names: PairNames): string[] {
   const both = (title: string, ours: string, theirs: string): string =>
     `${title}: ${ours} for ${names.subject}, ${theirs} for ${names.reference}.`;
   const cacheOf = ({ server }: Side): string => {
-    const bytes = Number(server.settings?.innodb_buffer_pool_size);
-    return bytes ? ` with a cache of ${formatBytes(bytes)}` : '';
+    const { cache } = traitsOf(server.settings);
+    return cache ? ` with a cache of ${cache}` : '';
   };
 
   const sentences = COUNTS.flatMap(({ name, title, floor }) => {
@@ -46,6 +48,15 @@ export function explain({ cell, reference }: Pair, names: PairNames): string[] {
       formatFigure(value) + (name === 'cacheMisses' ? cacheOf(side) : '');
     return both(`${title} a transaction`, text(ours, cell), text(theirs, reference));
   });
+
+  for (const [name, title] of [
+    ['checkpoints', 'Checkpoints'],
+    ['autovacuums', 'Autovacuum runs'],
+  ] as const) {
+    const [ours, theirs] = [cell.server.status?.[name] ?? null, reference.server.status?.[name] ?? null];
+    if (ours !== null && theirs !== null && areFarApart(ours, theirs, 2))
+      sentences.push(both(title, String(ours), String(theirs)));
+  }
 
   const [ourTrip, theirTrip] = [cell.roundTripMs, reference.roundTripMs];
   if (ourTrip && theirTrip && areFarApart(ourTrip, theirTrip, 0.5))

@@ -9,6 +9,10 @@ export const SPEED_SETTINGS = `
   innodb_autoinc_lock_mode innodb_buffer_pool_instances innodb_change_buffering innodb_flush_neighbors
   innodb_log_buffer_size innodb_page_size innodb_read_io_threads innodb_write_io_threads
   innodb_thread_concurrency max_connections table_open_cache
+  shared_buffers synchronous_commit fsync full_page_writes max_wal_size checkpoint_timeout wal_level wal_compression
+  wal_buffers wal_sync_method commit_delay data_checksums work_mem effective_cache_size random_page_cost jit
+  plan_cache_mode max_parallel_workers_per_gather autovacuum autovacuum_vacuum_cost_limit io_method huge_pages
+  shared_preload_libraries log_statement log_min_duration_statement
 `
   .trim()
   .split(/\s+/);

@@ -1,10 +1,12 @@
 // The setup to choose, if one clearly beats the reference.
 
 import { must } from '../../base/errors.ts';
+import { DIALECTS } from '../../base/sql/dialects.ts';
 import { hasTaken } from '../../base/sql/server-variables.ts';
 import { listed } from '../../base/text/format.ts';
 import { type JobSpec, USUAL_TOLERANCE } from '../../contract/job.ts';
 import type { SetupResult, Winner } from '../../contract/setups.ts';
+import { dialectAt } from '../../contract/targets/protocols.ts';
 import type { Warning } from '../../contract/warning.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
 import { setupsOf } from '../../planning/setups.ts';
@@ -29,6 +31,9 @@ const RISKS: Record<string, [values: RegExp, risk: string]> = {
   ],
   sql_log_bin: [/^OFF$/, 'its writes reach no replica, and no point-in-time recovery'],
   innodb_doublewrite: [/^(OFF|DETECT_ONLY)$/, 'a crash can leave pages half written, beyond repair'],
+  synchronous_commit: [/^off$/, 'a crash can lose the last commits that were acknowledged'],
+  fsync: [/^off$/, 'a crash of the machine can corrupt the whole cluster'],
+  full_page_writes: [/^off$/, 'a crash can leave pages half written, beyond repair'],
 };
 
 interface Finalists {
@@ -100,6 +105,7 @@ export function winnersOf(spec: JobSpec, sides: Side[], namer: Namer, results: S
       'the setup of a cell',
     );
     const settings = changedSettings(pair, results);
+    const { configString } = DIALECTS[dialectAt(pair.cell.measuredWith?.url)];
     const confirmed = isContest({ spec });
     const finding = sentenceOf(facts, names, { events: eventsCalled(pair.cell), family: 1, tolerance });
     return {
@@ -110,7 +116,7 @@ export function winnersOf(spec: JobSpec, sides: Side[], namer: Namer, results: S
           asked !== null && !/^default$/i.test(asked) && hasTaken(asked, value) && !/B$|\s/i.test(asked)
             ? asked
             : value;
-        return `${name} = ${/^[\w.-]+$/.test(written) ? written : JSON.stringify(written)}`;
+        return `${name} = ${/^[\w.-]+$/.test(written) ? written : configString(written)}`;
       }),
       apply: setup.apply,
       durability: riskOf(pair, settings),

@@ -63,10 +63,11 @@ export const EVIDENCE_RULES: Record<string, Rule> = {
     const { server, tps, latencyMs, serviceMs, connections } = cell;
     const meanMs = (serviceMs ?? latencyMs).mean;
     const waits = perEvent(cell, 'lockWaits');
-    if (!meanMs || !waits || waits < 0.001) return;
+    if (!meanMs || !tps || (waits !== null && waits < 0.001)) return;
     // MariaDB rounds each wait down to whole milliseconds, so short ones show only in how many threads wait.
+    // PostgreSQL counts no waits at all.
     const waiting = server.status?.threadsWaitingForLocks ?? 0;
-    const sampledMs = waits >= 0.1 && waiting <= connections ? (1000 * waiting) / tps : 0;
+    const sampledMs = (waits ?? 1) >= 0.1 && waiting <= connections ? (1000 * waiting) / tps : 0;
     const share = Math.min(Math.max(perEvent(cell, 'lockWaitMs') ?? 0, sampledMs) / meanMs, 1);
     if (share < 0.4) return;
     return `Waits for row locks take about ${formatPercent(share)} of the latency, so connections queue for the same rows and a faster server would help little. Spread the writes over more rows, or use fewer connections.`;
@@ -91,6 +92,6 @@ export function cacheWarning({ cell, reference }: InnerPair): Warning | undefine
   if (!isInnoDb || misses.some((share) => share === null || share >= 0.001)) return undefined;
   return {
     code: 'fits_in_cache',
-    message: `The data fits in the cache here and on ${reference.target}, so reads did not touch their disks. To compare disks, load several times innodb_buffer_pool_size, with uniform ids.`,
+    message: `The data fits in the cache here and on ${reference.target}, so reads did not touch their disks. To compare disks, load several times ${cell.server.settings?.shared_buffers ? "the server's memory" : 'innodb_buffer_pool_size'}, with uniform ids.`,
   };
 }

@@ -9,6 +9,10 @@ export const isBlock = (code: Code[]): boolean =>
   (hasKeys(code, 0, 'BEGIN', 'NOT', 'ATOMIC') || BLOCK_STARTS.includes(keyAt(code, 0))) &&
   code.slice(-2).some(({ key }) => key === 'END');
 
+/** PostgreSQL's DO, whose body is a string and may do anything. */
+export const isAnonymousBlock = (code: Code[]): boolean =>
+  keyAt(code, 0) === 'DO' && (code[1]?.kind === 'string' || ['LANGUAGE', 'E'].includes(keyAt(code, 1)));
+
 export interface RoutineHead {
   kind: 'PROCEDURE' | 'FUNCTION' | 'TRIGGER';
   name: Code;

@@ -54,10 +54,12 @@ export function cascadingParents(create: string): string[] {
   });
 }
 
-/** The names of foreign keys and checks, which no two tables of a database may share. */
-export const constraintNames = (create: string): Code[] =>
+/** The names of foreign keys and checks, which no two tables of a database may share. In PostgreSQL, nor may those of keys. */
+export const constraintNames = (create: string, withKeys = false): Code[] =>
   codeOf(create).filter(
     (_, at, code) =>
       keyAt(code, at - 1) === 'CONSTRAINT' &&
-      ['FOREIGN', 'CHECK', 'REFERENCES'].includes(keyAt(code, at + 1)),
+      ['FOREIGN', 'CHECK', 'REFERENCES', ...(withKeys ? ['PRIMARY', 'UNIQUE'] : [])].includes(
+        keyAt(code, at + 1),
+      ),
   );

@@ -14,6 +14,8 @@ interface DialectRules {
   sessionIsolation(clause: string): string;
   /** What stands above settings that are meant for its configuration file. */
   configHead: string[];
+  /** For a value there that is more than a word. */
+  configString(value: string): string;
   /** Whether RDS Proxy stops sharing a connection that prepares a statement. */
   isPinnedByPreparing: boolean;
 }
@@ -38,6 +40,7 @@ export const DIALECTS: Record<Dialect, DialectRules> = {
     setGlobal: (name, value) => setStatement('GLOBAL', name, value),
     sessionIsolation: (clause) => `SET SESSION ${clause}`,
     configHead: ['# my.cnf', '[mysqld]'],
+    configString: JSON.stringify,
     isPinnedByPreparing: true,
   },
   postgres: {
@@ -46,6 +49,7 @@ export const DIALECTS: Record<Dialect, DialectRules> = {
     setGlobal: (name, value) => `ALTER SYSTEM SET ${assignment(name, value)}`,
     sessionIsolation: (clause) => `SET SESSION CHARACTERISTICS AS ${clause}`,
     configHead: ['# postgresql.conf'],
+    configString: postgresString,
     isPinnedByPreparing: false,
   },
 };

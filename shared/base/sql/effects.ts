@@ -1,6 +1,6 @@
 // What running a statement changes.
-import { codeOf, foldName, keyAt, nameOf, splitList, verbOf } from './code.ts';
-import { calledNames, statementsIn } from './compound.ts';
+import { codeOf, foldName, hasKeys, keyAt, nameOf, splitList, verbOf } from './code.ts';
+import { calledNames, isAnonymousBlock, statementsIn } from './compound.ts';
 import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
 
@@ -26,13 +26,35 @@ export function statementsRunBy(
   return plain;
 }
 
+/** As PostgreSQL's routines have. Any SELECT or trigger may call one. */
+export const hasQuotedBody = (create: string): boolean =>
+  codeOf(create).some(
+    ({ kind, depth }, at, code) =>
+      kind === 'string' &&
+      depth === 0 &&
+      keyAt(code, at - 1) === 'AS' &&
+      code.some(({ key }) => key === 'LANGUAGE'),
+  );
+
+function isOpaque({ sql, verb }: { sql: string; verb: string }): boolean {
+  if (['CALL', 'EXECUTE', 'MERGE'].includes(verb)) return true;
+  if (verb !== 'DO' && !/^\s*WITH\b/i.test(sql)) return false;
+  const code = codeOf(sql);
+  // PostgreSQL lets a common table expression write.
+  const writesAt = (at: number): boolean =>
+    hasKeys(code, at, '(', 'INSERT', 'INTO') ||
+    hasKeys(code, at, '(', 'DELETE') ||
+    hasKeys(code, at, '(', 'MERGE');
+  return isAnonymousBlock(code) || code.some((_, at) => writesAt(at));
+}
+
 /** The tables that gain or lose rows. Undefined where there is no telling, as in a procedure that is not given. */
 export function rowChanges(
   statements: string[],
   procedures: { name: string; create: string }[] = [],
 ): TableReference[] | undefined {
   const verbs = statementsRunBy(statements, procedures).map((sql) => ({ sql, verb: verbOf(sql) }));
-  if (verbs.some(({ verb }) => verb === 'CALL' || verb === 'EXECUTE')) return undefined;
+  if (verbs.some(isOpaque) || procedures.some(({ create }) => hasQuotedBody(create))) return undefined;
   return verbs
     .flatMap(({ sql, verb }) => (ROW_CHANGING.includes(verb) ? tableReferences(sql) : []))
     .filter(({ inserts, deletes }) => inserts || deletes);

@@ -26,7 +26,7 @@ export function hasTaken(asked: string, shown: string): boolean {
     plainValue(value)
       .toUpperCase()
       .split(',')
-      .map((flag) => (NUMBER.test(flag) ? String(Number(flag)) : flag.replace(/\s/g, '')));
+      .map((flag) => (NUMBER.test(flag) ? String(Number(flag)) : flag.replace(/[\s-]/g, '')));
   const found = flagsOf(shown);
   const asSwitch = { 0: 'OFF', 1: 'ON' }[asked] ?? asked;
   return (

@@ -28,3 +28,7 @@ export const allowsServerChanges = (target: Target): boolean =>
 
 /** An HTTP target is refused every SQL workload, whichever dialect that was compiled to. */
 export const dialectOf = (target: Pick<Target, 'protocol'>): Dialect => protocolOf(target).dialect ?? 'mysql';
+
+/** Of a result's `measuredWith.url`, which an imported log lacks. */
+export const dialectAt = (url: string | null | undefined): Dialect =>
+  (url && protocolForUrl(url).dialect) || 'mysql';

@@ -135,6 +135,19 @@ export function evidenceTable(cells: Cells, medium: Medium): Table | null {
       head: isPage ? head : head.replace(/^(cache|disk) /, ''),
       of: ({ server }: CellResult) => whole(statusRate(server.status, name as keyof typeof STATUS_RATES)),
     })),
+    {
+      head: 'WAL MB/s',
+      of: ({ server: { status } }) => (status?.walBytes ? status.walBytes / 1e6 / status.seconds : null),
+    },
+    ...(['checkpoints', 'autovacuums'] as const).map((name) => ({
+      head: name,
+      of: ({ server }: CellResult) => count(server.status?.[name] || null),
+    })),
+    {
+      head: isPage ? 'sessions waiting for row locks' : 'lock waiters',
+      // Where the server counts no waits.
+      of: ({ server: { status } }) => (status?.lockWaits === null && status.threadsWaitingForLocks) || null,
+    },
     ...(isPage
       ? [{ head: 'running threads', of: ({ server }: CellResult) => server.status?.threadsRunning }]
       : cpuColumns(medium)),

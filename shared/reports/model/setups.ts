@@ -1,10 +1,12 @@
 // A job's setups: which to choose, and what each came to.
 
+import { DIALECTS } from '../../base/sql/dialects.ts';
 import { formatBytes, formatFigure, plural } from '../../base/text/format.ts';
 import type { Comparison } from '../../contract/findings.ts';
 import { isImported } from '../../contract/job-status.ts';
 import type { JobResult } from '../../contract/result.ts';
 import type { SetupResult } from '../../contract/setups.ts';
+import { dialectAt } from '../../contract/targets/protocols.ts';
 import { setupsOf } from '../../planning/setups.ts';
 import { worseOperations } from '../highlights.ts';
 import type { Statement } from './statement.ts';
@@ -30,6 +32,8 @@ export function winnerStatements(job: JobResult): Statement[] {
       },
     ];
   }
+  const configHeadOf = (cell: string): string[] =>
+    DIALECTS[dialectAt(job.cells.find(({ id }) => id === cell)?.measuredWith?.url)].configHead;
   return winners.map(({ sentence, cell, reference: from, myCnf, apply, durability }) => ({
     tag: 'winner',
     text: sentence,
@@ -49,7 +53,7 @@ export function winnerStatements(job: JobResult): Statement[] {
         .map((worse) => `But ${worse.sentence}`),
     ],
     lines: [
-      ...(myCnf.length ? ['# my.cnf', '[mysqld]', ...myCnf] : []),
+      ...(myCnf.length ? [...configHeadOf(cell), ...myCnf] : []),
       ...apply.flatMap((sql) => `${sql};`.split('\n')),
     ],
   }));

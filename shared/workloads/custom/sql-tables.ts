@@ -113,6 +113,7 @@ function withTriggers(statements: string[], tables: TablePlan[], procedures: Rou
 
 /** A table is reset when its row count can change. Updates alone leave it, as they do sysbench's. */
 function changedTables(tables: TablePlan[], statements: string[], procedures: Routine[]): Set<string> {
+  if (statements.length === 0) return new Set();
   const changes = rowChanges(withTriggers(statements, tables, procedures), procedures);
   if (!changes) return new Set(tables.map(({ name }) => foldName(name)));
   const children = tables.map(({ name, create }) => ({
