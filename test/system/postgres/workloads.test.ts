@@ -114,7 +114,7 @@ for (const version of POSTGRES_VERSIONS) {
             use: 'sql',
             with: {
               tables,
-              files: { 'texts.csv': `text\n${texts.map((text) => `"${text}"\n`).join('')}` },
+              files: { 'texts.csv': `n,text\n${texts.map((text) => `0,"${text}"\n`).join('')}` },
               operations: { copy: { steps: [{ repeat: texts.length, as: 'id', steps }, 'SELECT'] } },
             },
             vary: { dbPsMode: ['auto', 'disable'] },
