@@ -14,6 +14,8 @@ describe("a driver's URL", () => {
     'jdbc:aws-wrapper:mysql://u:p@h:3307/db?cachePrepStmts=true&rewriteBatchedStatements=true',
     'u:p@tcp(h:3307)/db?charset=utf8mb4,utf8&parseTime=True&loc=Local',
     'mysql://u:p@tcp(h:3307)/db?multiStatements=true',
+    'u:p@(h:3307)/db',
+    'mysql2://u:p@h:3307/db?reconnect=true&pool=5&encoding=utf8mb4&schema=public',
     'mysql://u:p@h:3307/db?connection_limit=5&pool_timeout=2&supportBigNumbers=true&compress=false',
   ])('is taken in silence where it changes nothing: %s', (url) =>
     expect(parse(url)).toEqual(parse('mysql://u:p@h:3307/db')),

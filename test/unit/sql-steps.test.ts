@@ -220,7 +220,11 @@ describe('SQL that the server takes', () => {
       'BEGIN NOT ATOMIC DECLARE x INT; SELECT x; END; # done',
       'BEGIN NOT ATOMIC DECLARE x INT; SELECT x; END',
     ],
-    ['IF 1 THEN SELECT 1; END IF', 'IF 1 THEN SELECT 1; END IF'],
+    ...[
+      'IF 1 THEN SELECT 1; END IF',
+      'BEGIN NOT ATOMIC again:LOOP LEAVE again; END LOOP; END',
+      'CREATE OR REPLACE PROCEDURE p() main:begin DO 1; DO 2; END',
+    ].map((sql) => [sql, sql]),
   ])('%s is one statement', (query, text) => expect(statementsOf('sql', { query })).toEqual([text]));
 
   it.each([

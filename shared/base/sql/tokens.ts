@@ -74,7 +74,11 @@ const byFirstCharacter = (rules: Rule[]): Rule[][] =>
 const USUAL = byFirstCharacter(RULES);
 const IN_VERSION = byFirstCharacter([['version', /\*/, VERSION_END], ...RULES]);
 /** In `t.5x` and `t.1e3`, what follows the name is a dot and another name. */
-const AFTER_NAME = byFirstCharacter([['symbol', /\./, /\./y]]);
+const AFTER_NAME = byFirstCharacter([
+  ['symbol', /\./, /\./y],
+  // The colon of a label, as in `again:LOOP`.
+  ['symbol', /:/, /:(?=(?:BEGIN|LOOP|WHILE|REPEAT|FOR)\b)/iy],
+]);
 const AFTER_DOT = byFirstCharacter([['word', /./s, WORD]]);
 
 function match(rules: Rule[][], sql: string, start: number): Token | undefined {

@@ -2,7 +2,7 @@
 
 import { text } from '../../base/input/fields.ts';
 import { codeOf } from '../../base/sql/code.ts';
-import { isBlock, withoutTerminator } from '../../base/sql/compound.ts';
+import { isBlock, readRoutine, withoutTerminator } from '../../base/sql/compound.ts';
 import type { Dialect } from '../../base/sql/dialects.ts';
 import { toTemplate } from '../sql-text.ts';
 import type { Place } from './place.ts';
@@ -16,7 +16,8 @@ export const statementInput = text(500_000).transform((sql) => {
 export function checkedStatement(written: string, place: Place, dialect?: Dialect): string {
   const sql = written.includes(';') ? withoutTerminator(written) : written;
   const code = codeOf(sql);
-  if (code.some(({ key }) => key === ';') && !isBlock(code))
+  const hasBody = isBlock(code) || (readRoutine(code) && code.at(-1)?.key === 'END');
+  if (code.some(({ key }) => key === ';') && !hasBody)
     place.quoting(sql).refuse('holds more than one statement. Make each a step of its own.');
   // In PostgreSQL, "?" is an operator.
   const placeholder = code.find(({ key }) => (dialect === 'postgres' ? /^\$\d+$/.test(key) : key === '?'));

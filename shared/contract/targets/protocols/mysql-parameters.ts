@@ -33,7 +33,7 @@ export const MYSQL_PARAMETERS = ruleTable({
   allowFallbackToPlaintext: noted('A target uses TLS always or never.', OFF),
   'trustServerCertificate disableSslHostnameVerification': noted('ssl-mode says what is checked.', OFF),
 
-  'charset characterEncoding characterSetResults': noted(
+  'charset encoding characterEncoding characterSetResults': noted(
     'Sessions use utf8mb4.',
     /^(utf-?8(mb[34])?(_\w+)?,?)+$/i,
   ),
@@ -91,7 +91,7 @@ export const MYSQL_PARAMETERS = ruleTable({
     pinGlobalTxToPhysicalConnection autoDeserialize binary_prefix use_pure raw raise_on_warnings get_warnings
     strict connectionAttributes program_name debug trace logger profileSQL logSlowQueries dumpQueriesOnException
     useUsageAdvisor gatherPerfMetrics queryInterceptors statementInterceptors exceptionInterceptors
-    serverVersion`]: ACCEPTED,
+    serverVersion schema`]: ACCEPTED,
   // A server never gets a worker's files.
   [`allowLoadLocalInfile allowLoadLocalInfileInPath allowUrlInLocalInfile allowLocalInfile local_infile
     allowAllFiles permitLocalInfile`]: ACCEPTED,

@@ -9,7 +9,7 @@ const FORM = 'mysql://user:password@host:3306/database';
 
 const SCHEME = /^(?:(?:jdbc|r2dbc):)?(?:aws-wrapper:)?(?:mysql|mariadb)2?(?:\+\w+|:[a-z]+)?:\/\//i;
 /** Go's driver has no scheme, and puts the address in brackets. */
-const GO_ADDRESS = /@(tcp[46]?|unix)\(([^()]*)\)(?=\/[^@]*$)/;
+const GO_ADDRESS = /@(tcp[46]?|unix|)\(([^()]*)\)(?=\/[^@]*$)/;
 
 export const isMysqlUrl = (pasted: string): boolean =>
   SCHEME.test(unwrap(pasted)) || (GO_ADDRESS.test(unwrap(pasted)) && !/^\w+:\/\//.test(unwrap(pasted)));
