@@ -41,7 +41,7 @@ function commandsOf(line: string): string[][] {
     .replace(/\\(?=[\w.\\-]{1,200}\.(lua|exe)\b)/g, '/')
     .replace(/(?<=\S)#/g, HASH);
   const commands: string[][] = [[]];
-  for (const entry of parse(plain, () => UNKNOWN)) {
+  for (const entry of parse(plain, (name) => (name ? UNKNOWN : '$'))) {
     const word = typeof entry === 'string' ? entry : 'pattern' in entry ? entry.pattern : undefined;
     if (word === undefined) commands.push([]);
     else commands.at(-1)?.push(word.replaceAll(HASH, '#'));

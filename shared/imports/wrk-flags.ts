@@ -1,5 +1,5 @@
 // Every flag of wrk and wrk2, and what becomes of it. Pasting and importing both go by this table.
-import { refused, ruleTable, sets } from '../base/input/option-rules.ts';
+import { noted, refused, ruleTable, sets } from '../base/input/option-rules.ts';
 import type { Program } from './command-lines.ts';
 import type { GetoptRule } from './flags.ts';
 
@@ -19,7 +19,7 @@ export const WRK_FLAGS = ruleTable<GetoptRule>({
   script: { ...refused(`dbswarm runs no Lua. ${IN_A_JOB}`), short: 's', takesValue: true },
   // wrk2's.
   rate: { ...sets('rate'), short: 'R', takesValue: true },
-  u_latency: { ...refused('Use --json, in which serviceMs is the uncorrected latency.'), short: 'U' },
+  u_latency: { ...noted('In --json, serviceMs is the uncorrected latency.'), short: 'U' },
   batch_latency: { ...refused('Requests are never pipelined. Leave it out.'), short: 'B' },
   // Those of wrk before it had scripts.
   requests: { ...refused('Use -d, or "dbswarm run --events".'), short: 'r', takesValue: true },

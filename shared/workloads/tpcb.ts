@@ -164,7 +164,7 @@ export const tpcbWorkload = defineWorkload({
     const writes = operations.some(({ readOnly }) => !readOnly);
     const fewBranches = {
       code: 'few_branches',
-      message: `Each tpcb-like transaction updates a branch, and a scale of ${scale} has only ${plural(scale, 'row')} of them. The connections queue for those, so this measures lock waits. Use a scale of at least the number of connections.`,
+      message: `Each tpcb-like transaction updates a row of pgbench_branches, which has only ${plural(scale, 'row')}. The connections queue there, so this measures lock waits. Use a scale of at least the number of connections.`,
       aboveConnections: scale,
     };
     return {

@@ -5,11 +5,8 @@ import { parse } from 'csv-parse/sync';
 import { describe, expect, it } from 'vitest';
 import { logBytes } from '../../cli/log-bytes.ts';
 import { Random } from '../../functions/worker/values/random.ts';
-import { captureOf } from '../../shared/imports/traffic/captured-job.ts';
 import { fingerprintOf } from '../../shared/imports/traffic/fingerprint.ts';
-import { readLog } from '../../shared/imports/traffic/read-log.ts';
-import { Traffic } from '../../shared/imports/traffic/traffic.ts';
-import { sum } from '../../shared/stats/estimate.ts';
+import { capture } from '../support/capture.ts';
 import { useFolder } from '../support/cli.ts';
 
 type Line = string | [connection: number, sql: string];
@@ -22,20 +19,6 @@ const slowLog = (lines: Line[], seconds = '0.000100') =>
         `# Time: 2026-01-01T00:00:00.000000Z\n# User@Host: app[app] @  [10.0.0.1]  Id: ${id}\n# Query_time: ${seconds}  Lock_time: 0.0 Rows_sent: 1  Rows_examined: 1\nSET timestamp=1767225600;\n${sql};\n`,
     )
     .join('');
-
-async function capture(
-  log: string | Buffer | AsyncIterable<Buffer>,
-  { writes = false, piece = 65_536 } = {},
-) {
-  async function* pieces(bytes: Buffer) {
-    for (let from = 0; from < bytes.length; from += piece) yield bytes.subarray(from, from + piece);
-  }
-  const traffic = new Traffic(writes);
-  await readLog(typeof log === 'string' || Buffer.isBuffer(log) ? pieces(Buffer.from(log)) : log, traffic);
-  const { summary, job, files } = captureOf(traffic, 'job', 'v');
-  expect(summary.used + sum(Object.values(summary.skipped))).toBe(summary.statements);
-  return { ...summary, files, all: JSON.stringify([summary, job, files]) };
-}
 
 const times = <Item>(count: number, make: (n: number) => Item): Item[] =>
   Array.from({ length: count }, (_, n) => make(n + 1));

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { inFlags } from '../../cli/compat/pasted-job.ts';
+import { parseCommandLine as parsePgbench } from '../../cli/compat/pgbench/command-line.ts';
 import { parseCommandLine } from '../../cli/compat/sysbench/command-line.ts';
 import { translate } from '../../cli/compat/sysbench/translate.ts';
 import { wordingOf } from '../../cli/compat/sysbench/wording.ts';
@@ -71,6 +72,19 @@ describe('a sysbench command line', () => {
     for (const rest of ['prepare', '--threads=2 run'])
       expect(sysbench(`${line} ${rest}`).target).toMatchObject({ shards: ['b:3306'], password: '50%40=x' });
     expect(sysbench(`${line} run`).target.shards).toBeUndefined();
+  });
+
+  it.each([
+    [
+      '--db-driver=pgsql --mysql-host=other --mysql-storage-engine=myisam',
+      'postgres://sbtest@localhost:5432/sbtest',
+    ],
+    ['--pgsql-host=db --pgsql-port=6432 --pgsql-user=a@b --pgsql-db=d', 'postgres://a%40b@db:6432/d'],
+    ['--db-driver=pgsql --pgsql-host=/run/pg', 'postgres://sbtest@localhost:5432/sbtest?host=%2Frun%2Fpg'],
+    ['--pgsql-host=other --mysql-host=db', 'mysql://sbtest@db:3306/sbtest'],
+  ])("takes only its own driver's flags: %s", (flags, url) => {
+    const { target, workload, notes } = sysbench(`oltp_insert ${flags} run`);
+    expect([target.url, workload.with, notes]).toEqual([url, { randType: 'special' }, []]);
   });
 
   it('uses a socket where its version would', () => {
@@ -148,8 +162,8 @@ describe('a sysbench command line', () => {
     ['cpu run', /loads no database/],
     ['oltp_common run', /such as oltp_read_write/],
     ['oltp_read_wirte run', /Did you mean "oltp_read_write"/],
-    ['oltp_insert --db-driver=pgsql run', /--db-driver=pgsql cannot be honoured/],
-    ['oltp_insert --pgsql-host=db run', /--pgsql-host cannot be honoured/],
+    ['oltp_insert --db-driver=oracle run', /--db-driver.*mysql, pgsql/],
+    ['oltp_insert --db-driver=pgsql --pgsql-host=a,b run', /--pgsql-host takes one name/],
     ['oltp_insert --mysql-host=db:3307 run', /goes in --mysql-port/],
     ['oltp_insert --mysql-ssl=preferred run', /--mysql-ssl must be/],
     ['oltp_insert --create_table_options=x prepare', /--create-table-options cannot be honoured/],
@@ -222,6 +236,7 @@ describe('a wrk command line', () => {
   it.each([
     ['-t12 -c400', /opens 396/],
     ['-HAccept:x', /wrk drops -H Accept/],
+    ['-R100 -U', /serviceMs is the uncorrected latency/],
   ])('says what differs: %s', (flags, message) =>
     expect(wrk(`${flags} http://127.0.0.1/`).notes).toEqual([expect.stringMatching(message)]),
   );
@@ -247,6 +262,10 @@ it('any command line is either understood or refused with a sentence', () => {
     '--constructor',
     '-c',
     '-d',
+    '-i',
+    '-b',
+    'postgres://',
+    "host='",
     '4',
     '-',
     '--',
@@ -257,7 +276,11 @@ it('any command line is either understood or refused with a sentence', () => {
     fc.oneof({ weight: 8, arbitrary: fc.constantFrom(...words) }, { weight: 1, arbitrary: fc.string() }),
     { maxLength: 5 },
   );
-  const readers = [parseWrk, (args) => parseCommandLine(args) && translate(parseCommandLine(args))];
+  const readers = [
+    parseWrk,
+    (args) => parsePgbench(args, {}),
+    (args) => parseCommandLine(args) && translate(parseCommandLine(args)),
+  ];
   fc.assert(
     fc.property(line, fc.constantFrom(...readers), (args, read) => {
       try {

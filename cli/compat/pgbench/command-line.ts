@@ -92,12 +92,15 @@ function runOf(flags: Flags, common: Common): PgbenchRun {
     common.notes.push(
       'With -R and -L, pgbench skips a transaction that is late already. dbswarm sends it, and counts it as late.',
     );
+  const vacuums = !flags.take('noVacuum');
+  if (vacuums && builtin !== 'select-only')
+    common.notes.push('Unlike pgbench, dbswarm does not empty pgbench_history first. No script reads it.');
   const tables = ['branches', 'tellers', ...(flags.take('vacuumAll') ? ['accounts'] : [])];
   return {
     ...{ ...common, command: 'run', job, latencyLimitMs },
     options: { builtin, dbPsMode: protocol === 'prepared' ? 'auto' : 'disable' },
     definedScale: definedScaleIn(flags),
-    vacuums: flags.take('noVacuum') ? [] : tables.map((name) => `pgbench_${name}`),
+    vacuums: vacuums ? tables.map((name) => `pgbench_${name}`) : [],
   };
 }
 

@@ -1,6 +1,6 @@
 import type { Job } from '../../../api/client/client.ts';
 import { invalid } from '../../../shared/base/errors.ts';
-import { formatCount } from '../../../shared/base/text/format.ts';
+import { formatCount, plural } from '../../../shared/base/text/format.ts';
 import type { JobResult } from '../../../shared/contract/result.ts';
 import { factsOf } from '../../../shared/contract/targets/protocols.ts';
 import { printPlan } from '../../follow.ts';
@@ -92,7 +92,7 @@ function scaleOf(start: JobResult | undefined, { scale, definedScale, dryRun }: 
   const counted = cell && Math.floor((cell.rows?.read ?? 0) / cell.events);
   if (cell && !counted) throw invalid('pgbench_branches is empty. Run "dbswarm pgbench -i" first.');
   if (counted && scale && scale !== counted)
-    note(`-s is ignored, as in pgbench: pgbench_branches has ${formatCount(counted)} rows.`);
+    note(`-s is ignored, as in pgbench: pgbench_branches has ${plural(counted, 'row')}.`);
   const known = definedScale ?? counted ?? scale ?? (dryRun ? 1 : undefined);
   if (!known)
     throw invalid(

@@ -4,14 +4,15 @@ import type { PastedTarget } from '../pasted-target.ts';
 const INITIALIZE = 'Run "dbswarm pgbench -i" first';
 
 const OF_LOGIN: Wording['phrases'] = [
-  [/No password was given.*/, 'No password was given, and ~/.pgpass is not read. Give it in PGPASSWORD.'],
+  [/None was given, and PGPASSWORD.*/, 'None was given, and ~/.pgpass is not read. Give it in PGPASSWORD.'],
   [/Check the user name and password/, 'Check -U and PGPASSWORD'],
   [/Add \?ssl-?mode=required? to its URL/, 'Set PGSSLMODE=require'],
   [/or register the target without it/, 'or set PGSSLMODE=disable'],
   [/the TLS mode verify-ca/, 'PGSSLMODE=verify-ca'],
   [/with --ca\b/, 'in PGSSLROOTCERT'],
   [/^tls\.ca /, 'PGSSLROOTCERT '],
-  [/Check the host and port/, 'Check -h and -p'],
+  [/Check the (host|folder) and (the )?port/, 'Check -h and -p'],
+  [/(has no database .*)\.$/, `$1. Check its name, or make it with "dbswarm pgbench -i".`],
 ];
 
 export const wordingOf = (target: PastedTarget): Wording => ({
@@ -27,7 +28,7 @@ export const wordingOf = (target: PastedTarget): Wording => ({
     [/(Create it, or use|Use) dataset: reuse( to finish it)?/, INITIALIZE],
     [
       /Use dataset: existing to run on it, or choose another database/,
-      'Run without -i, or drop the tables with "pgbench -i -I d"',
+      'Run without -i, or drop the tables yourself',
     ],
     [/use dataset: fresh/, 'run "dbswarm pgbench -i"'],
     [/Run for longer, or add repeats/, 'Raise -T or -t'],

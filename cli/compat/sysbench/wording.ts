@@ -20,7 +20,7 @@ export function wordingOf({ script, target }: Pick<SysbenchRun, 'script' | 'targ
     [/(has no database .*)\.$/, '$1. Check --mysql-db, or run the same command with "prepare" first.'],
   ];
   const ofPostgres: Wording['phrases'] = [
-    [/--mysql-ssl=on|\?sslmode=require to its URL/, '--pgsql-sslmode=require'],
+    [/\?sslmode=require to its URL/, '--pgsql-sslmode=require'],
     [/--mysql-ssl=off/, '--pgsql-sslmode=disable'],
     [/--mysql-(?=host|port|user|password|db)/g, '--pgsql-'],
   ];

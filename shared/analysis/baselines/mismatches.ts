@@ -57,11 +57,12 @@ function optionOf(side: Side, name: string): unknown {
 
 export const isLogged = ({ measuredWith }: Side): boolean => (measuredWith?.tool ?? 'dbswarm') !== 'dbswarm';
 
-/** A job's record does not have these as options, so only two logs can be held to them. */
-const OF_LOGS = ['sentHeaders', 'reconnectEvery'];
-
 function optionMismatches(cell: Side, reference: Side, wantsSetUp: boolean): Mismatch[] {
-  const ofLogs = isLogged(cell) && isLogged(reference) ? OF_LOGS : [];
+  // A job's record does not have these as options. Its reconnects are part of its drill.
+  const ofLogs = [
+    ...(isLogged(cell) && isLogged(reference) ? ['sentHeaders'] : []),
+    ...(cell.measuredWith?.drill || reference.measuredWith?.drill ? [] : ['reconnectEvery']),
+  ];
   return unique([...differingOptions(cell, reference), ...ofLogs]).flatMap((name) => {
     const values = [optionOf(cell, name), optionOf(reference, name)] as const;
     if (values[0] === values[1] || isSetUp(name, ...values) !== wantsSetUp) return [];

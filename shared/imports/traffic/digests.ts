@@ -62,6 +62,7 @@ export function addDigests(traffic: Traffic, before: TargetDigests, after: Targe
 /** For the worker, so that such a sample never leaves it. */
 export function withoutPassword(item: StatementDigest): StatementDigest {
   const { sample } = item;
-  const isSecret = sample && new Queries().sent(sample, fingerprintOf(sample)).query.kind === 'password';
+  const isSecret =
+    sample && new Queries().sent(sample, fingerprintOf(sample), 'mysql').query.kind === 'password';
   return isSecret ? { ...item, sample: null } : item;
 }

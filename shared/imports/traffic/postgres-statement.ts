@@ -20,7 +20,7 @@ const PIECES = new RegExp(
     .join('|'),
   'gs',
 );
-const PARAMETER = /\$(\d+) = (NULL|'(?:[^']+|'')*')/g;
+const PARAMETER = /\$(\d+) = (NULL|'[^']*(?:''[^']*)*')/g;
 const SYNONYMS: Record<string, string> = { END: 'COMMIT', ABORT: 'ROLLBACK' };
 
 /** Takes what stands between the quotes, with its own doubled. With an E, it is on one line and means the same on any server. */
