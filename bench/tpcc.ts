@@ -23,25 +23,26 @@ export async function tpccCpu(rig: Rig): Promise<void> {
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
   const service = await startService(home, 0, true);
   const flags = `--connections=${CONNECTIONS} --duration=1h --workers=1`;
-  const settled = async (job: ReturnType<Rig['run']>, host: number | undefined) => {
-    const warm = (await rig.status('Com_stmt_execute')) + WARM_STATEMENTS;
-    while ((await rig.status('Com_stmt_execute')) < warm) await Promise.race([sleep(200), job.done]);
-    signalTrees([job.child.pid, host], 'SIGSTOP');
-    return { job, pids: [job.child.pid, host] };
-  };
   await rig.loadData();
   const run = ['run', targetIn(rig, 'tpcc'), ...TPCC];
   await startDbswarm(home, [...run, '--load-only'], true).done;
-  const oltp = await settled(rig.run('oltp_read_write', flags), rig.servicePid);
-  const tpcc = await settled(
-    startDbswarm(home, [...run, '--warmup=0', ...flags.split(' ')], true),
-    service.child.pid,
-  );
+  // They warm up together, since a host that is frozen for long takes its workers for dead.
+  const oltp = { job: rig.run('oltp_read_write', flags), host: rig.servicePid };
+  const tpcc = {
+    job: startDbswarm(home, [...run, '--warmup=0', ...flags.split(' ')], true),
+    host: service.child.pid,
+  };
+  const pidsOf = ({ job, host }: typeof oltp) => [job.child.pid, host];
+  const all = [oltp, tpcc].flatMap(pidsOf);
   let pairs: [Sums, Sums][];
   try {
-    pairs = await takeTurns(rig, [oltp.pids, tpcc.pids]);
+    const warm = (await rig.status('Com_stmt_execute')) + 2 * WARM_STATEMENTS;
+    while ((await rig.status('Com_stmt_execute')) < warm)
+      await Promise.race([sleep(200), oltp.job.done, tpcc.job.done]);
+    signalTrees(all, 'SIGSTOP');
+    pairs = await takeTurns(rig, [pidsOf(oltp), pidsOf(tpcc)]);
   } finally {
-    signalTrees([...oltp.pids, ...tpcc.pids], 'SIGCONT');
+    signalTrees(all, 'SIGCONT');
     for (const { job } of [oltp, tpcc]) job.child.kill('SIGINT');
     await Promise.allSettled([oltp.job.done, tpcc.job.done]);
     service.child.kill();
