@@ -1,4 +1,7 @@
 // How long a history of 2,000 jobs takes to open. The store runs in this process.
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import { serve } from '@hono/node-server';
 import { createApp } from '../api/app.ts';
 import { aggregate } from '../functions/aggregator/aggregator.ts';
 import { Random } from '../functions/worker/values/random.ts';
@@ -10,8 +13,9 @@ import { addToHistory } from '../shared/service/history.ts';
 import { newJobId } from '../shared/service/submit.ts';
 import type { Services } from '../shared/store/store.ts';
 import { hostOver } from '../test/support/aws/plain-host.ts';
+import { chromiumPath, drawn, launchBrowser, openPage } from '../test/support/browser.ts';
 import { beginTrial, endTrial, makeSlice } from './made-up-trial.ts';
-import { inPairs, printRatio, printSpread } from './pairs.ts';
+import { inPairs, printRatio, printSpread, repeatedly } from './pairs.ts';
 import type { Rig } from './rig.ts';
 import { withStore } from './store-scale.ts';
 
@@ -54,16 +58,46 @@ async function storeHistory(services: Services, url: string, name: string, count
   }
 }
 
+/** From signing in to the drawn trend of 2,000 jobs, each time in a new page. */
+async function openInBrowser({ fetch }: ReturnType<typeof createApp>): Promise<void> {
+  if (!chromiumPath()) return console.log('  in the dashboard: skipped, since there is no chromium on PATH');
+  const server = serve({ fetch, hostname: '127.0.0.1', port: 0 });
+  await once(server, 'listening');
+  const browser = await launchBrowser();
+  try {
+    const times = await repeatedly(async () => {
+      const { page } = await openPage(browser);
+      await page.goto(
+        `http://127.0.0.1:${(server.address() as AddressInfo).port}/#/trend?name=long&jobs=2000`,
+      );
+      await page.getByLabel('API key').fill('bench');
+      const beganMs = performance.now();
+      await page.keyboard.press('Enter');
+      await drawn(page);
+      const seconds = (performance.now() - beganMs) / 1000;
+      if ((await page.locator('[aria-label=dot] a').count()) !== 2000)
+        throw new Error('The trend lacks jobs.');
+      await page.close();
+      return seconds;
+    });
+    printSpread('in the dashboard, until the trend of 2,000 jobs is drawn', times);
+  } finally {
+    await browser.close();
+    server.close();
+  }
+}
+
 export function longHistory({ url }: Rig): Promise<void> {
   return withStore(async (services) => {
     const app = createApp({ ...hostOver(services), adminKeys: async () => ['bench'] });
-    async function open(query: string, jobs: number): Promise<number> {
-      const beganMs = performance.now();
+    async function open(query: string, jobs: number) {
+      const [beganMs, cpuBefore] = [performance.now(), process.cpuUsage()];
       const reply = await app.request(`/history?${query}`, { headers: { Authorization: 'Bearer bench' } });
       const found = (await reply.json()) as History;
       if (found.jobs?.length !== jobs || found.series.some(({ changes }) => changes.length !== 1))
         throw new Error(`The history for ${query} lacks jobs, or does not have the one change.`);
-      return (performance.now() - beganMs) / 1000;
+      const { user, system } = process.cpuUsage(cpuBefore);
+      return { seconds: (performance.now() - beganMs) / 1000, cpuSeconds: (user + system) / 1e6 };
     }
     await storeHistory(services, url, 'short', 200);
     await storeHistory(services, url, 'long', 2000);
@@ -76,11 +110,14 @@ export function longHistory({ url }: Rig): Promise<void> {
         () => open(`name=short&limit=2000${more}`, 200),
         () => open(`name=long&limit=2000${more}`, 2000),
       );
-      printRatio(what, ['200 jobs', `${formatCount(2000)} jobs`], pairs, (seconds) => seconds);
+      const sides: [string, string] = ['200 jobs', `${formatCount(2000)} jobs`];
+      printRatio(what, sides, pairs, ({ seconds }) => seconds);
+      printRatio(`${what}, in CPU time`, sides, pairs, ({ cpuSeconds }) => cpuSeconds);
     }
+    await openInBrowser(app);
     await storeHistory(services, url, 'older', 200, false);
     printSpread('once, for 200 jobs that an earlier release stored', [
-      await open('name=older&limit=200', 200),
+      (await open('name=older&limit=200', 200)).seconds,
     ]);
   });
 }

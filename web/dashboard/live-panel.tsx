@@ -110,7 +110,7 @@ export function LivePanel({ job, onChange }: { job: JobResult; onChange(): void 
         </Needs>
         {tps !== null && (
           <p>
-            Latest interval: {formatFigure(tps)} events/s, p95 {formatFigure(p95Ms)} ms
+            Latest interval: {formatFigure(tps)} events/s{p95Ms !== null && `, p95 ${formatFigure(p95Ms)} ms`}
           </p>
         )}
       </div>
