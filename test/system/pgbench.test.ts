@@ -71,7 +71,7 @@ describeWith(['postgres-15', 'pgbench', 'mariadb'], 'beside real pgbench', () =>
       const real = shapesIn(await server.logged(ours.name, () => runTool('pgbench', [...args, ours.url])));
       const own = shapesIn(await server.logged(theirs.name, () => succeed('pgbench', ...args, theirs.url)));
       expect(real.length).toBeGreaterThanOrEqual(3);
-      // Before a trial, each statement that only reads is tried once.
+      // The checks before a trial may try a statement too.
       expect(own.slice(-real.length)).toEqual(real);
     },
   );
