@@ -2,11 +2,11 @@
 // in turn, so that it changes for both. dbswarm's timers go on while it is frozen, which doubles their cost.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { PAIRS, printRatio } from './pairs.ts';
-import { cpuSeconds, signalTrees } from './processes.ts';
+import { type Client, cpuSeconds, signalTrees } from './processes.ts';
 import { type Rig, SYSBENCH_TABLE } from './rig.ts';
 import { loadBegun } from './steady-state.ts';
 
-const CONNECTIONS = 32;
+export const CONNECTIONS = 32;
 const TURNS_A_PAIR = 4;
 const WAKE_MS = 100;
 const TURN_MS = 400;
@@ -21,7 +21,10 @@ export interface Sums {
 type Pids = (number | undefined)[];
 
 /** Both sides must be frozen, and are left so. */
-export async function takeTurns(rig: Rig, sides: [Pids, Pids]): Promise<[Sums, Sums][]> {
+export async function takeTurns(
+  rig: Pick<Rig, 'status' | 'serverPid'>,
+  sides: [Pids, Pids],
+): Promise<[Sums, Sums][]> {
   async function turn(pids: Pids, sums: Sums): Promise<void> {
     const add = async (sign: number): Promise<void> => {
       sums.queries += sign * (await rig.status('Questions'));
@@ -50,43 +53,49 @@ export async function takeTurns(rig: Rig, sides: [Pids, Pids]): Promise<[Sums, S
   return pairs;
 }
 
-export async function interleaved(rig: Rig, workload: string): Promise<void> {
-  await rig.loadData();
-  const job = rig.run(workload, `--connections=${CONNECTIONS} --duration=1h --workers=1`);
+/** `job` has just been started, and `startPeer` starts the other tool. Both are ended here. */
+export async function besideInTurns(
+  rig: Pick<Rig, 'status' | 'serverPid' | 'servicePid'>,
+  job: Client,
+  peerName: string,
+  startPeer: () => Promise<Client>,
+): Promise<void> {
   const ours = [job.child.pid, rig.servicePid];
   await loadBegun(() => rig.status('Questions'), job);
   await sleep(4000);
   signalTrees(ours, 'SIGSTOP');
-  const sysbench = await rig.sysbench([
-    workload,
-    ...SYSBENCH_TABLE,
-    `--threads=${CONNECTIONS}`,
-    '--time=3600',
-    'run',
-  ]);
+  const peer = await startPeer();
   let pairs: [Sums, Sums][];
   try {
     await sleep(1000);
-    signalTrees([sysbench.child.pid], 'SIGSTOP');
-    pairs = await takeTurns(rig, [[sysbench.child.pid], ours]);
+    signalTrees([peer.child.pid], 'SIGSTOP');
+    pairs = await takeTurns(rig, [[peer.child.pid], ours]);
   } finally {
-    sysbench.child.kill('SIGKILL');
+    peer.child.kill('SIGKILL');
     signalTrees(ours, 'SIGCONT');
     job.child.kill('SIGINT');
-    await Promise.allSettled([sysbench.done, job.done]);
+    await Promise.allSettled([peer.done, job.done]);
   }
-  console.log(`${workload}, ${CONNECTIONS} connections, in turns of half a second`);
-  printRatio('client CPU per query, µs', 'sysbench', pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  printRatio('client CPU per query, µs', peerName, pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
   printRatio(
     'server CPU per query, µs',
-    'sysbench',
+    peerName,
     pairs,
     ({ serverCpu, queries }) => (1e6 * serverCpu) / queries,
   );
   printRatio(
     "queries a second, by the server's count",
-    'sysbench',
+    peerName,
     pairs,
     ({ queries, ms }) => (1000 * queries) / ms,
+  );
+}
+
+export async function interleaved(rig: Rig, workload: string): Promise<void> {
+  await rig.loadData();
+  console.log(`${workload}, ${CONNECTIONS} connections, in turns of half a second`);
+  const job = rig.run(workload, `--connections=${CONNECTIONS} --duration=1h --workers=1`);
+  await besideInTurns(rig, job, 'sysbench', () =>
+    rig.sysbench([workload, ...SYSBENCH_TABLE, `--threads=${CONNECTIONS}`, '--time=3600', 'run']),
   );
 }

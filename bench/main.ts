@@ -9,6 +9,7 @@ import { interleaved } from './interleaved.ts';
 import { longHistory } from './long-history.ts';
 import { memory, waits } from './overhead.ts';
 import { PAIRS } from './pairs.ts';
+import { postgresCpu } from './postgres.ts';
 import { stolenSeconds } from './processes.ts';
 import { reportOpening } from './report-opening.ts';
 import { type Rig, setUp } from './rig.ts';
@@ -33,6 +34,8 @@ const MEASURES: Record<string, (rig: Rig) => Promise<void>> = {
     for (const workload of ['oltp_point_select', 'oltp_read_only', 'oltp_read_write'])
       await interleaved(rig, workload);
   },
+  postgres_sysbench: (rig) => postgresCpu(rig, 'sysbench'),
+  postgres_pgbench: (rig) => postgresCpu(rig, 'pgbench'),
   tail: tailCause,
   rate: fixedRate,
   load: loading,

@@ -3,7 +3,6 @@
 import { invalid } from '../base/errors.ts';
 import { DIALECTS } from '../base/sql/dialects.ts';
 import { INSERT_ID, type Plan, type PlanStep, type TablePlan } from './plan.ts';
-import { rewritten } from './rewritten.ts';
 
 const WORDS: [RegExp, string][] = [
   [/`/g, '"'],
@@ -36,27 +35,33 @@ function withOwnIndexes(table: TablePlan, taken: Set<string>): TablePlan {
   return { ...table, create: table.create.replace(INLINE_INDEX, ''), indexes };
 }
 
-function returningId(step: PlanStep): PlanStep {
-  if (step.sql[0]?.startsWith('LOCK TABLES'))
-    throw invalid('PostgreSQL always has transactions. Leave mysqlEngineTrx out.');
-  const [name] = Object.entries(step.capture ?? {}).find(([, column]) => column === INSERT_ID) ?? [];
-  return name
-    ? { ...step, sql: step.sql.map((sql) => `${sql} RETURNING id`), capture: { [name]: 'id' } }
-    : step;
+const translated = (sql: string): string =>
+  WORDS.reduce((text, [mysql, postgres]) => text.replace(mysql, postgres), sql);
+
+/** Hundreds of variants may share the lists of a thousand tables, and are planned quickly only while they do. */
+function once<Item>(make: (list: Item[]) => Item[]): (list: Item[]) => Item[] {
+  const made = new WeakMap<Item[], Item[]>();
+  return (list) => made.get(list) ?? (made.set(list, make(list)).get(list) as Item[]);
 }
 
-export function inPostgres(plan: Plan): Plan {
+const statementsOf = once<string>((list) => list.map(translated));
+const tablesOf = once<TablePlan>((tables) => {
   const taken = new Set<string>();
-  return rewritten(
-    {
-      ...plan,
-      protocol: 'postgres',
-      tables: plan.tables.map((table) => withOwnIndexes(table, taken)),
-      operations: plan.operations.map((operation) => ({
-        ...operation,
-        steps: operation.steps.map(returningId),
-      })),
-    },
-    (sql) => WORDS.reduce((text, [mysql, postgres]) => text.replace(mysql, postgres), sql),
-  );
+  return tables.map((table) => withOwnIndexes(table, taken)).map((table) => ({ ...table, create: translated(table.create) }));
+});
+
+function stepOf(step: PlanStep): PlanStep {
+  if (step.sql[0]?.startsWith('LOCK TABLES'))
+    throw invalid('PostgreSQL always has transactions. Leave mysqlEngineTrx out.');
+  const sql = statementsOf(step.sql);
+  const [name] = Object.entries(step.capture ?? {}).find(([, column]) => column === INSERT_ID) ?? [];
+  return name ? { ...step, sql: sql.map((text) => `${text} RETURNING id`), capture: { [name]: 'id' } } : { ...step, sql };
 }
+
+export const inPostgres = (plan: Plan): Plan => ({
+  ...plan,
+  protocol: 'postgres',
+  session: plan.session?.map(translated),
+  tables: tablesOf(plan.tables),
+  operations: plan.operations.map((operation) => ({ ...operation, steps: operation.steps.map(stepOf) })),
+});

@@ -1,6 +1,7 @@
 // PostgreSQL and PgBouncer in a temporary folder, on a free loopback port.
 
-import { spawn } from 'node:child_process';
+import type { Readable, Writable } from 'node:stream';
+import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -47,7 +48,7 @@ async function keep(
     env: { ...process.env, ...env },
     stdio: ['pipe', 'pipe', log],
     detached: true,
-  });
+  }) as ChildProcessByStdio<Writable, Readable, null>;
   fs.closeSync(log);
   const ended = once(keeper, 'exit');
   const kill = async (): Promise<void> => {

@@ -2,7 +2,7 @@
 
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import pMap from 'p-map';
+import { readFileSync } from 'node:fs';
 import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
 
 /** USER_HZ, which Linux keeps at 100 whatever its own timer does. */
@@ -26,8 +26,9 @@ interface Stat {
   bornSeconds: number;
 }
 
-async function statOf(pid: number): Promise<Stat> {
-  const [, name = '', rest = ''] = /\((.*)\) (.*)/s.exec(await readFile(`/proc/${pid}/stat`, 'utf8')) ?? [];
+/** /proc never waits, and through the thread pool a hundred backends would cost a share of each turn. */
+function statOf(pid: number): Stat {
+  const [, name = '', rest = ''] = /\((.*)\) (.*)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
   // proc(5) numbers the fields from 1, and the first after the name is 3.
   const field = (number: number): number => Number(rest.split(' ')[number - 3]);
   const busySeconds = (field(14) + field(15) + field(16) + field(17)) / TICKS_A_SECOND;
@@ -42,8 +43,8 @@ export async function findServerProcess(server: ServerProcess): Promise<number |
   const { childPid, pidFile = '' } = server;
   if (!childPid && (!pidFile || server.host !== hostname())) return undefined;
   try {
-    const pid = childPid ? (await statOf(childPid)).parent : Number(await readFile(pidFile, 'utf8'));
-    const { name, bornSeconds } = await statOf(pid);
+    const pid = childPid ? statOf(childPid).parent : Number(await readFile(pidFile, 'utf8'));
+    const { name, bornSeconds } = statOf(pid);
     const age = Number.parseFloat(await readFile('/proc/uptime', 'utf8')) - bornSeconds;
     return server.name.test(name) && Math.abs(age - server.uptimeSeconds) < 60 ? pid : undefined;
   } catch {
@@ -57,7 +58,7 @@ const childrenOf = async (pid: number): Promise<string> =>
 /** Of a server and its child processes. It throws if one ends meanwhile, since that could be counted twice or never. */
 export async function processCpu(pid: number): Promise<CpuReading> {
   const children = (await childrenOf(pid)).split(' ').filter(Boolean).map(Number);
-  let { busySeconds } = await statOf(pid);
-  for (const child of await pMap(children, statOf, { concurrency: 8 })) busySeconds += child.busySeconds;
+  let { busySeconds } = statOf(pid);
+  for (const child of children.map(statOf)) busySeconds += child.busySeconds;
   return { source: 'process', scope: 'process', busySeconds, totalSeconds: Date.now() / 1000 };
 }

@@ -131,14 +131,15 @@ async function alterSystem(admin: Admin, doing: string, sql: string): Promise<vo
     await sleep(2);
 }
 
+/** ALTER SYSTEM outlasts a restart and overrules postgresql.conf, so a value that is the file's own gets no entry. */
 async function setGlobal(admin: Admin, name: string, value: string): Promise<void> {
-  const doing = `set ${name} to ${value}`;
-  const holds = async (): Promise<boolean> =>
-    /^default$/i.test(value) || (await show(admin, [name]))[name] === value;
-  if (!/^default$/i.test(value) && (await holds())) return;
-  // ALTER SYSTEM outlasts a restart and overrules postgresql.conf, so a value that is the file's own gets no entry.
-  await alterSystem(admin, doing, `ALTER SYSTEM RESET ${name}`);
-  if (!(await holds())) await alterSystem(admin, doing, DIALECTS.postgres.setGlobal(name, value));
+  const shown = async (): Promise<string | undefined> => (await show(admin, [name]))[name];
+  const after = (sql: string): ReturnType<typeof shown> => alterSystem(admin, `set ${name} to ${value}`, sql).then(shown);
+  if ((await shown()) === value) return;
+  const reset = `ALTER SYSTEM RESET ${name}`;
+  const own = await after(reset);
+  // 1024MB is shown as 1GB.
+  if (own !== value && (await after(DIALECTS.postgres.setGlobal(name, value))) === own) await after(reset);
 }
 
 /** The rows of a catalog query whose names stand anywhere in these statements. */
