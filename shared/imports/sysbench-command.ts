@@ -27,6 +27,7 @@ export interface SysbenchCommand {
   address: string | null;
   /** Absent where a shell variable stood. */
   threads: number | undefined;
+  rate: number | undefined;
   /** Its threads are a shell variable, so it may have made several runs. */
   isLoop: boolean;
 }
@@ -105,6 +106,7 @@ export function parseSysbenchCommand(typedArgs: string[]): SysbenchCommand | und
       given.some(([name, value]) => flags.table.get(name)?.isOfScript && value.includes(UNKNOWN)),
     address: /^[\w.:-]+$/.test(address) ? address : null,
     threads: Number(threads) || undefined,
+    rate: Number(flags.take('rate')) || undefined,
     isLoop: threads?.includes(UNKNOWN) ?? false,
   };
 }

@@ -72,7 +72,7 @@ export const SYSBENCH_FLAGS = new Map([
     'mysql-ssl': sets('tls'),
     'mysql-ssl-cipher': refused("Limit the ciphers in the server's settings.", /^$/),
     'mysql-compression': NO_COMPRESSION,
-    'mysql-dry-run': refused('Use --dry-run, which prints the plan.', OFF),
+    'mysql-dry-run': { ...refused('Use --dry-run, which prints the plan.', OFF), isOfScript: true },
     'pgsql-host': sets('pgsqlHost'),
     'pgsql-port': sets('pgsqlPort'),
     'pgsql-user': sets('pgsqlUser'),

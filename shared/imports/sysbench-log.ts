@@ -134,7 +134,7 @@ function runOf(
     options,
     address: command?.address ?? null,
     connections: threads ?? command?.threads ?? null,
-    rate: numbersIn(text, pattern('Target transaction rate: #'))?.[0] ?? null,
+    rate: numbersIn(text, pattern('Target transaction rate: #'))?.[0] ?? command?.rate ?? null,
     figures,
     series: seriesOf(stretch.lines),
     warnings: [

@@ -80,6 +80,9 @@ describe('a sysbench log', () => {
     expect(() => cellsOf(`Number of threads: 3\n${middle}`)).toThrow('cut short');
   });
 
+  it("has its command's rate, if the line that says so was left out", () =>
+    expect(cellsOf(command('oltp_read_write --rate=100') + summary(READ_WRITE))[0].rate).toBe(100));
+
   it('gives every percentile that it prints', () => {
     const [{ latencyMs }] = cellsOf(run(READ_WRITE, { tails: { 50: 2, 95: 7, 99: 11, 999: 21 } }));
     expect(latencyMs).toMatchObject({ p50: 2, p95: 7, p99: 11, p999: 21 });
@@ -159,6 +162,7 @@ describe('two runs', () => {
     ['ranges', rw('--range-size=5'), rw(), /rangeSize is 5 here and 100/],
     ['reconnects', rw('--reconnect=1'), rw(), /reconnectEvery/],
     ["a fork's flags", rw('--payload=9'), rw(), /--payload=9/],
+    ['having a server', rw('--mysql-dry-run=on'), rw(), /--mysql-dry-run=on/],
     ['paths', wrk('http://app/a'), wrk('http://app/b'), /path is \/a/],
     ['scripts', wrk('-s a.lua http://app/'), wrk('-s b.lua http://app/'), /script is a.lua/],
     ['a script and none', wrk('-s a.lua http://app/'), wrk('http://app/'), /script is a.lua/],
