@@ -13,7 +13,7 @@ import { addToHistory } from '../shared/service/history.ts';
 import { newJobId } from '../shared/service/submit.ts';
 import type { Services } from '../shared/store/store.ts';
 import { hostOver } from '../test/support/aws/plain-host.ts';
-import { chromiumPath, drawn, launchBrowser, openPage } from '../test/support/browser.ts';
+import { chromiumPath, launchBrowser, openPage } from '../test/support/browser.ts';
 import { beginTrial, endTrial, makeSlice } from './made-up-trial.ts';
 import { inPairs, printRatio, printSpread, repeatedly } from './pairs.ts';
 import type { Rig } from './rig.ts';
@@ -58,6 +58,11 @@ async function storeHistory(services: Services, url: string, name: string, count
   }
 }
 
+/** A locator would look only every half second. */
+const UNTIL_DRAWN = `new Promise(function look(done) {
+  requestAnimationFrame(() => (document.querySelector('.chart > svg') ? setTimeout(done) : look(done)));
+})`;
+
 /** From signing in to the drawn trend of 2,000 jobs, each time in a new page. */
 async function openInBrowser({ fetch }: ReturnType<typeof createApp>): Promise<void> {
   if (!chromiumPath()) return console.log('  in the dashboard: skipped, since there is no chromium on PATH');
@@ -73,7 +78,7 @@ async function openInBrowser({ fetch }: ReturnType<typeof createApp>): Promise<v
       await page.getByLabel('API key').fill('bench');
       const beganMs = performance.now();
       await page.keyboard.press('Enter');
-      await drawn(page);
+      await page.evaluate(UNTIL_DRAWN);
       const seconds = (performance.now() - beganMs) / 1000;
       if ((await page.locator('[aria-label=dot] a').count()) !== 2000)
         throw new Error('The trend lacks jobs.');
