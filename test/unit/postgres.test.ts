@@ -1,3 +1,4 @@
+import { readOf } from '../../shared/base/sql/reads.ts';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
@@ -99,6 +100,14 @@ describe("PostgreSQL's SQL", () => {
     'SELECT 1 FROM t FOR KEY SHARE',
     'WITH gone AS (DELETE FROM t RETURNING id) SELECT * FROM gone',
   ])('%s may write', (sql) => expect(onlyReads(sql)).toBe(false));
+
+  it('tells the diff which reads act, and which may rightly differ between servers', () => {
+    expect(['SELECT pg_sleep(1)', 'SELECT pg_try_advisory_lock(1)'].map(readOf)).toEqual([undefined, undefined]);
+    const varies = (sql: string) => readOf(sql).mayVary;
+    expect(['SELECT array_agg(a) FROM t', 'SELECT current_database()', 'TABLE pg_stat_activity'].map(varies)).toEqual([true, true, true]);
+    expect(varies('SELECT array_agg(a ORDER BY a) FROM t')).toBe(false);
+    expect(readOf('SELECT a FROM t ORDER BY b OFFSET 5 LIMIT 2 FOR NO KEY UPDATE').sorted(1, 'ASC')).toBe('SELECT a FROM t ORDER BY b, 1 ASC OFFSET 5 LIMIT 2 ');
+  });
 
   it('resets a table that a block or a common table expression may fill', () => {
     const tables = { t: { create: 'CREATE TABLE t (id int)' } };

@@ -5,12 +5,14 @@ import { endOf } from './tokens.ts';
 
 /** They act on the server, or hold up a connection. */
 const ACTING =
-  /^(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS|SLEEP|BENCHMARK|NEXTVAL|SETVAL|(MASTER|SOURCE)_\w+_WAIT|WAIT_\w+)$/;
+  /^(GET_LOCK|RELEASE_LOCK|RELEASE_ALL_LOCKS|SLEEP|BENCHMARK|NEXTVAL|SETVAL|(MASTER|SOURCE)_\w+_WAIT|WAIT_\w+|PG_(SLEEP\w*|\w*ADVISORY_\w+|NOTIFY|\w+_BACKEND|STAT_RESET\w*)|SET_CONFIG|DBLINK\w*)$/;
 /** They differ by chance, by session or by server. */
 const VARYING =
-  /^(RAND|RANDOM_BYTES|UUID\w*|SYS_GUID|SYSDATE|CONNECTION_ID|LAST_INSERT_ID|LASTVAL|FOUND_ROWS|ROW_COUNT|VERSION|DATABASE|SCHEMA|(CURRENT_|SESSION_|SYSTEM_)?USER|IS_(FREE|USED)_LOCK|ANY_VALUE)$/;
-const LISTING = /^(GROUP_CONCAT|JSON_ARRAYAGG|JSON_OBJECTAGG)$/;
-const CATALOGS = /^`?(information_schema|performance_schema|mysql|sys)`?$/i;
+  /^(RAND|RANDOM_BYTES|UUID\w*|SYS_GUID|SYSDATE|CONNECTION_ID|LAST_INSERT_ID|LASTVAL|FOUND_ROWS|ROW_COUNT|VERSION|DATABASE|SCHEMA|(CURRENT_|SESSION_|SYSTEM_)?USER|IS_(FREE|USED)_LOCK|ANY_VALUE|RANDOM\w*|GEN_RANDOM_\w+|CURRVAL|CURRENT_(DATABASE|SCHEMAS?|SETTING)|TXID_\w+|INET_(SERVER|CLIENT)_\w+|PG_\w+)$/;
+const LISTING = /^(GROUP_CONCAT|JSON_ARRAYAGG|JSON_OBJECTAGG|(STRING|ARRAY|JSONB?(_OBJECT)?)_AGG)$/;
+const CATALOGS = /^`?(information_schema|performance_schema|mysql|sys|pg_catalog)`?$/i;
+/** PostgreSQL's statistics, and where a row is stored. */
+const OWN_TO_SERVER = /^(pg_(stat\w*|class|locks|settings)|ctid)$/i;
 
 const calls = (code: Code[], index: number, names: RegExp): boolean =>
   keyAt(code, index + 1) === '(' && names.test(keyAt(code, index));
@@ -23,6 +25,7 @@ function variesAt(code: Code[], index: number): boolean {
   const { kind, key, text } = code[index] as Code;
   if (kind === 'variable' || key === 'CURRENT_USER' || calls(code, index, VARYING)) return true;
   if (keyAt(code, index + 1) === '.' && CATALOGS.test(text)) return true;
+  if (OWN_TO_SERVER.test(text) || key === 'TABLESAMPLE') return true;
   if (calls(code, index, LISTING)) return !holds(code, index + 1, 'ORDER');
   return key === '(' && holds(code, index, 'LIMIT') && !holds(code, index, 'ORDER');
 }
@@ -54,6 +57,8 @@ export function readOf(text: string): Read | undefined {
       [
         ['FOR', 'UPDATE'],
         ['FOR', 'SHARE'],
+        ['FOR', 'NO', 'KEY'],
+        ['FOR', 'KEY', 'SHARE'],
         ['LOCK', 'IN'],
       ].some((keys) => hasKeys(all, index, ...keys)),
   );
@@ -67,14 +72,14 @@ export function readOf(text: string): Read | undefined {
   const limit = code.findIndex(
     ({ key }, at) =>
       isOuter(at) &&
-      (key === 'LIMIT' || key === 'FETCH' || (key === 'OFFSET' && /^ROWS?$/.test(keyAt(code, at + 2)))),
+      (key === 'LIMIT' || key === 'FETCH' || (key === 'OFFSET' && (/^ROWS?$/.test(keyAt(code, at + 2)) || code[at + 1]?.kind === 'number'))),
   );
   const orderEnd = endOf(code.at(limit < 0 ? -1 : limit - 1) as Code);
   return {
     sql,
     isOrdered,
     isLimited: limit >= 0,
-    hasInnerOrder: code.some(({ key }, at) => key === 'OVER' || (key === 'LIMIT' && !isOuter(at))),
+    hasInnerOrder: code.some(({ key }, at) => key === 'OVER' || hasKeys(code, at, 'DISTINCT', 'ON') || (key === 'LIMIT' && !isOuter(at))),
     mayVary: code.some((_, index) => variesAt(code, index)),
     sorted(columns, direction) {
       const all = Array.from({ length: columns }, (_, column) => `${column + 1} ${direction}`).join(', ');

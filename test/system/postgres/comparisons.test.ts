@@ -126,9 +126,10 @@ describeWith(['postgres-15', 'postgres-18', 'mariadb'], 'comparisons with Postgr
     const setups = {
       today: {},
       roomy: { set: { max_wal_size: '4GB', transaction_isolation: 'REPEATABLE-READ' } },
+      same: { set: { max_wal_size: '1024MB' } },
     };
     const done = await api.measure({ ...job, workloads: { use: 'sql', with: { query } }, setups });
-    expect(done.cells.map(({ emptyReads }) => emptyReads)).toEqual([20, 0]);
+    expect(done.cells.map(({ emptyReads }) => emptyReads)).toEqual([20, 0, 20]);
     expect(done.warnings.map(({ code }) => code)).not.toContain('setting_not_taken');
     expect(await older.sql('SHOW max_wal_size')).toEqual([{ max_wal_size: '1GB' }]);
     expect(await older.sql("SELECT name FROM pg_file_settings WHERE sourcefile LIKE '%auto.conf'")).toEqual(
