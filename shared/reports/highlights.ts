@@ -23,7 +23,7 @@ function differencesText({ differences = [] }: Partial<JobResult>): string | und
 /** What is wrong with the data, or with the drill, whatever the speed. */
 function alarmText({ cells }: JobResult): string | undefined {
   const broken = cells.flatMap(({ invariants = [] }) => invariants).find(({ holds }) => holds === false);
-  if (broken) return `invariant ${excerpt(broken.name, 40)} is broken`;
+  if (broken) return `invariant "${excerpt(broken.name, 40)}" is broken`;
   const lost = sum(cells.map(({ ledger }) => ledger?.lost ?? 0));
   if (lost) return `${plural(lost, 'write')} ${lost === 1 ? 'was' : 'were'} lost`;
   const action = cells.flatMap(({ actions = [] }) => actions).find(({ outcome }) => outcome !== 'succeeded');

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { parse as parseCsv } from 'csv-parse/sync';
 import { beforeAll, expect, it } from 'vitest';
 import { sum } from '../../shared/stats/estimate.ts';
 import { ROOT, useCli, useFolder } from '../support/cli.ts';
@@ -93,7 +94,12 @@ describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traff
     expect(stdout).toMatch(/orders: ref on by_customer +orders: index scan on PRIMARY/);
     expect(stdout).toMatch(/time added.*\nselect_orders_by_customer_id /);
     for (const path of reports.slice(0, 3)) expect(readFileSync(path, 'utf8')).toContain('new refuses it');
-    expect(readFileSync(reports[3], 'utf8').trim()).toMatch(/,1,1,1,,$/);
+    const [head, , row] = parseCsv(readFileSync(reports[3]));
+    expect(['error', 'result', 'plan'].map((kind) => row[head.indexOf(`${kind}Differences`)])).toEqual([
+      '1',
+      '1',
+      '1',
+    ]);
   });
 
   it('names nothing where the sides hold the same, and its own log gives the same mix again', async () => {

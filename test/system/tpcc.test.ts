@@ -219,7 +219,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
         expect(await brokenConditions(query)).toEqual(all);
         expect(verdict).toBe('fail');
         const { text } = await api.call('GET', `/jobs/${id}/report?format=text`);
-        expect(text.split('\n')[2]).toMatch(/^Invariant condition 1: .* is broken/);
+        expect(text.split('\n')[2]).toMatch(/^Invariant "condition 1: .* is broken/);
       });
     });
   });

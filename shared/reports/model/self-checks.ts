@@ -14,7 +14,7 @@ export const brokenInvariantLines = ({ cells }: JobResult): string[] =>
       .filter(({ holds }) => holds === false)
       .map(({ name, message }) => ({
         tag: null,
-        text: `Invariant ${name} is broken, so the data is wrong. ${message}`,
+        text: `Invariant "${name}" is broken, so the data is wrong. ${message}`,
         details: [],
       })),
   ).map(({ text }) => text);
@@ -22,6 +22,11 @@ export const brokenInvariantLines = ({ cells }: JobResult): string[] =>
 /** A band that reaches past 1 is of an amount, such as lines an order. */
 const shareText = (value: number | null, { max }: ShareResult): string | null =>
   value === null ? null : max > 1 ? String(value) : `${Number((100 * value).toPrecision(4))}%`;
+
+function withinText({ isWithin, observed, min, max }: ShareResult): string {
+  if (!isWithin) return 'no';
+  return observed !== null && (observed < min || observed > max) ? 'off by chance' : 'yes';
+}
 
 function statementsOf(
   { invariants = [], shares = [], newOrdersPerMinute = null }: CellResult,
@@ -41,7 +46,7 @@ function statementsOf(
       { head: 'share', isText: true, of: ({ name }) => name },
       { head: 'observed', of: (share) => shareText(share.observed, share) },
       { head: 'band', of: (share) => `${shareText(share.min, share)} to ${shareText(share.max, share)}` },
-      { head: 'within', of: ({ isWithin }) => (isWithin ? 'yes' : 'no') },
+      { head: 'within', of: withinText },
     ],
     shares,
   );

@@ -135,28 +135,28 @@ describe('a broken invariant', () => {
 
   describe.each([[[]], [['tps > 0']]])('with the thresholds %j', (thresholds) => {
     const job = jobWith({ b: BROKEN }, { thresholds });
-    const LINE = 'Invariant balances is broken, so the data is wrong.';
+    const LINE = /Invariant \S*balances\S* is broken, so the data is wrong\./;
 
     it.each([
       ['text', 1],
       ['markdown', 1],
       ['sysbench', 0],
     ])('leads the %s report', async (format, at) =>
-      expect((await render(job, format)).split(/\n+/)[at]).toContain(LINE),
+      expect((await render(job, format)).split(/\n+/)[at]).toMatch(LINE),
     );
 
     it('leads the page, JUnit and Slack, and is counted in CSV', async () => {
       expect(reportModel(job)).toMatchObject({
         tone: 'failed',
-        outcome: expect.stringContaining('invariant balances is broken'),
-        notices: [expect.stringContaining(LINE)],
+        outcome: expect.stringContaining('invariant "balances" is broken'),
+        notices: [expect.stringMatching(LINE)],
         nextSteps: [expect.stringContaining('why the data is wrong')],
       });
-      expect(await render(job, 'html')).toContain(LINE);
+      expect(await render(job, 'html')).toMatch(LINE);
       const [, first, ...others] = (await render(job, 'junit')).split('<system-out>')[0].split('<testcase');
-      expect(first).toMatch(/<failure .*Invariant balances is broken/);
+      expect(first).toMatch(/<failure .*balances.* is broken/);
       expect(others.join()).not.toContain('<failure');
-      expect(JSON.stringify(slackMessage(job, undefined).blocks.slice(1, 3))).toContain(LINE);
+      expect(JSON.stringify(slackMessage(job, undefined).blocks.slice(1, 3))).toMatch(LINE);
       const [head, ...rows] = (await render(job, 'csv'))
         .trim()
         .split(/\r?\n/)
@@ -167,12 +167,15 @@ describe('a broken invariant', () => {
 });
 
 it('shows new orders a minute, and a share outside its band, in every report', async () => {
-  const shares = [{ name: 'remote payments', observed: 0.2, min: 0.14, max: 0.16, isWithin: false }];
+  const shares = [
+    { name: 'remote payments', observed: 0.2, min: 0.14, max: 0.16, isWithin: false },
+    { name: 'rolled back', observed: 0.03, min: 0.009, max: 0.011, isWithin: true },
+  ];
   const job = simulate({ targets: 'a' }, () => ({ tps: 100, cell: { shares, newOrdersPerMinute: 2712 } }));
   for (const format of ['text', 'markdown', 'html', 'junit']) {
     const report = await render(job, format);
-    expect(report, format).toContain('2,712 new orders a minute. 0 of 1 share lay within');
-    expect(report, format).toMatch(/remote payments.*20%.*14% to 16%.*no/);
+    expect(report, format).toContain('2,712 new orders a minute. 1 of 2 shares lay within');
+    expect(report, format).toMatch(/remote payments.*20%.*14% to 16%.*no.*rolled back.*off by chance/s);
   }
   expect(await render(job, 'csv')).toMatch(/newOrdersPerMinute.*\b2712\b/s);
   expect(JSON.stringify(slackMessage(job, undefined))).toContain('2,712 new orders a minute');
