@@ -18,7 +18,10 @@ export class DbswarmStack extends Stack {
   readonly service: Dbswarm;
 
   constructor(scope: Construct, id: string, props: DbswarmStackProps = {}) {
-    super(scope, id, { description: 'dbswarm, a benchmarking service for MySQL and MariaDB', ...props });
+    super(scope, id, {
+      description: 'dbswarm, a benchmarking service for MySQL, MariaDB and PostgreSQL',
+      ...props,
+    });
     this.service = new Dbswarm(this, 'Service', { ...props, ...this.findNetwork(props) });
     const { url, adminKey, network } = this.service;
 
