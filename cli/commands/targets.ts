@@ -127,7 +127,8 @@ function describeCheck(found: TargetCheck): string {
       ? `; ${formatCount(limits.maxUserConnections)} for this account`
       : '';
     rows.push(['connections', use(limits.connectionsInUse, limits.maxConnections) + own]);
-    rows.push(['prepared statements', use(limits.preparedStatementsInUse, limits.maxPreparedStatements)]);
+    if (limits.maxPreparedStatements !== null)
+      rows.push(['prepared statements', use(limits.preparedStatementsInUse, limits.maxPreparedStatements)]);
     if (limits.readOnly) rows.push(['read-only', 'yes']);
   }
   const warnings = (found.warnings ?? []).map(({ message }) => wrap(`! ${message}`));

@@ -2,12 +2,31 @@ import { expect, it } from 'vitest';
 import { sum } from '../../shared/stats/estimate.ts';
 import { contract } from '../contract/contract.ts';
 import { useEmbeddedHost } from '../contract/embedded-host.ts';
+import { postgresContract } from '../contract/postgres-contract.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
+import { usePostgres } from '../support/postgres.ts';
 
-describeWith(['mariadb'], 'the contract, on the embedded host', () => {
+describeWith(['mariadb', 'postgres-18'], 'the contract, on the embedded host', () => {
   const host = useEmbeddedHost();
   const { accounts, job, executed } = contract(host, useDatabase('mariadb'));
+  const postgres = usePostgres('postgres-18');
+  postgresContract(host, postgres);
+
+  it('lets PostgreSQL finish an action that outlives its worker, and does not begin it again', async () => {
+    const [short, { name, url }] = [await host.shortLived(), await postgres.account()];
+    const sql = 'CREATE TABLE slow AS SELECT count(pg_sleep(11))';
+    const done = await short.measure({
+      targets: [await short.target(url)],
+      workloads: { use: 'sql', with: { query: 'SELECT 1' } },
+      rate: 20,
+      duration: 14,
+      actions: [{ at: '1s', name: 'slow', sql }],
+    });
+    expect(done.cells[0].actions).toMatchObject([{ outcome: 'unknown' }]);
+    expect(done.cells[0].actions[0].durationMs).toBeGreaterThan(10_900);
+    expect(await postgres.sql('TABLE slow', name)).toEqual([{ count: '1' }]);
+  });
 
   it('hands over a trial in which two sides take turns, and offers each its whole rate', async () => {
     const short = await host.shortLived();

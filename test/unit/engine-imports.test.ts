@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { build } from 'esbuild';
 import { expect, it } from 'vitest';
 
@@ -32,4 +33,15 @@ it.each([
   expect(loaded).toContain('load-loop.ts');
   expect(loaded).not.toContain(`worker/protocols/${other}/`);
   expect(loaded).not.toMatch(/@aws-sdk|shared\/store|^zod$/m);
+});
+
+it('loads pg only with a PostgreSQL target', async () => {
+  const commands = readdirSync('cli/commands').map((name) => `cli/commands/${name}`);
+  const hosts = [
+    'cli/embedded/host-process.ts',
+    'cli/embedded/worker-process.ts',
+    'functions/worker/lambda.ts',
+  ];
+  expect(await loadedWith([...commands, ...hosts])).not.toMatch(/^pg$/m);
+  expect(await loadedWith(['functions/worker/protocols/postgres/postgres.ts'])).toMatch(/^pg$/m);
 });

@@ -12,6 +12,7 @@ import { protocolOf } from '../../../shared/contract/targets/protocols.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import type { Cell } from '../../../shared/planning/job-plan.ts';
 import { sidesWith } from '../../../shared/planning/job-plan.ts';
+import { planOfCell } from '../../../shared/planning/server-changes.ts';
 import { sqlServersOf } from '../access.ts';
 import type { Turns } from '../engine/side-clock.ts';
 import { sideClock } from '../engine/side-clock.ts';
@@ -73,9 +74,11 @@ class Observer {
     if (target.metricsUrl) await this.watch();
   }
 
-  /** What the variant's own SET statements change. They get a connection that closes before the observer's opens. */
+  /** What the SET statements of the variant and the setup change. They get a connection that closes before the observer's opens. */
   private async sessionSettings(server: SqlServer): Promise<Observation['settings']> {
-    const statements = this.cell.variant.plan.session?.filter(setsOnlySession) ?? [];
+    const statements =
+      planOfCell(this.cell, this.context.runState.pairingFacts?.servers).session?.filter(setsOnlySession) ??
+      [];
     if (statements.length === 0) return null;
     const changes = await this.attempt('session settings', () =>
       server.withConnection(this.cutting, (db) => db.sessionChanges(statements)),

@@ -9,18 +9,19 @@ import { useService } from '../../support/service.ts';
 const example = (name: string) => parse(readFileSync(`examples/postgresql/${name}.yaml`, 'utf8'));
 const FEW = { connections: 1, events: 20, duration: 60, repeats: 1, cooldown: 0 };
 
-describeWith(['postgres-15', 'postgres-18', 'mariadb'], 'comparisons with PostgreSQL', () => {
+describeWith(['postgres-15', 'postgres-18', 'mysql-8.4'], 'comparisons with PostgreSQL', () => {
   const [older, newer] = [
     usePostgres('postgres-15'),
     usePostgres('postgres-18', { settings: { fsync: 'on' } }),
   ];
-  const mariadb = useDatabase('mariadb');
+  const mysql = useDatabase('mysql-8.4');
   const api = useService();
+  const allowServerChanges = true;
   const text = async (id: string) => (await api.call('GET', `/jobs/${id}/report?format=text`)).text;
 
   it('runs one job on two engines, and names what they promise differently', async () => {
-    await api.ok('PUT', '/targets/mysql', { url: (await mariadb.account()).url });
-    await api.ok('PUT', '/targets/postgres', { url: (await newer.account()).url });
+    await api.ok('PUT', '/targets/mysql', { url: (await mysql.account()).url, allowServerChanges });
+    await api.ok('PUT', '/targets/postgres', { url: (await newer.account()).url, allowServerChanges });
     const spec = example('engines');
     await api.ok('POST', '/jobs?dryRun=true', spec);
     const [sysbench, orders] = spec.workloads;
@@ -46,8 +47,19 @@ describeWith(['postgres-15', 'postgres-18', 'mariadb'], 'comparisons with Postgr
     );
     expect(job.settingDifferences.map(({ name }) => name)).toEqual(['version', 'isolation', 'durability']);
 
-    const alike = { ...spec, ...FEW, workloads: workloads[0], diff: 'results' };
-    expect((await api.call('POST', '/jobs', alike)).text).toMatch(/needs sides of one engine/);
+    const alike = {
+      ...spec,
+      ...FEW,
+      workloads: workloads[0],
+      settings: { transaction_isolation: 'REPEATABLE-READ' },
+    };
+    expect((await api.measure(alike)).settingDifferences.map(({ name }) => name)).toEqual([
+      'version',
+      'durability',
+    ]);
+    expect((await api.call('POST', '/jobs', { ...alike, diff: 'results' })).text).toMatch(
+      /needs sides of one engine/,
+    );
   });
 
   it('finds the statements that two versions answer differently, and no others', async () => {
@@ -129,7 +141,7 @@ describeWith(['postgres-15', 'postgres-18', 'mariadb'], 'comparisons with Postgr
       same: { set: { max_wal_size: '1024MB' } },
     };
     const done = await api.measure({ ...job, workloads: { use: 'sql', with: { query } }, setups });
-    expect(done.cells.map(({ emptyReads }) => emptyReads)).toEqual([20, 0, 20]);
+    expect(done.cells.map(({ emptyReads, events }) => emptyReads / events)).toEqual([1, 0, 1]);
     expect(done.warnings.map(({ code }) => code)).not.toContain('setting_not_taken');
     expect(await older.sql('SHOW max_wal_size')).toEqual([{ max_wal_size: '1GB' }]);
     expect(await older.sql("SELECT name FROM pg_file_settings WHERE sourcefile LIKE '%auto.conf'")).toEqual(

@@ -1,4 +1,7 @@
-import { expect, it, onTestFinished } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { postgres } from '../../../functions/worker/protocols/postgres/postgres.ts';
+import { iamToken } from '../../../functions/worker/protocols/sql/iam-token.ts';
+import { parseTarget } from '../../../shared/contract/targets/parse-target.ts';
 import { makeCertificates } from '../../support/certificates.ts';
 import { useFolder } from '../../support/cli.ts';
 import { PASSWORD } from '../../support/database.ts';
@@ -68,6 +71,28 @@ describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL 
       [5, expect.stringMatching(/^TLSv1/), []],
       [5, null, []],
     ]);
+  });
+
+  it('gives an IAM token as its password', async () => {
+    const dummies = {
+      AWS_ACCESS_KEY_ID: 'dummy',
+      AWS_SECRET_ACCESS_KEY: 'dummy',
+      AWS_REGION: 'eu-west-1',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    };
+    for (const [key, value] of Object.entries(dummies)) vi.stubEnv(key, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { name, url } = await server.account();
+    const { target } = parseTarget('iam', {
+      url: url.replace(`:${PASSWORD}`, ''),
+      iamAuth: true,
+      tls: { ca: certificates.ca },
+    });
+    const logIn = () => postgres.check({ target }, new AbortController().signal);
+    await expect(logIn()).rejects.toThrow(/has the role rds_iam/);
+    // A token is used again for some minutes.
+    await server.sql(`ALTER ROLE ${name} PASSWORD '${await iamToken(target)}'`);
+    expect((await logIn()).tls).toMatch(/^TLS/);
   });
 
   it('refuses before any load what would fail', async () => {
