@@ -1,5 +1,5 @@
 name: dbswarm
-description: Benchmark MySQL or MariaDB, and fail the build on a regression that is not noise
+description: Benchmark MySQL, MariaDB or PostgreSQL, and fail the build on a regression that is not noise
 branding:
   icon: activity
   color: blue

@@ -11,7 +11,13 @@ const PAGES = {
 };
 
 /** Of the examples in folders, those that need nothing but a target. */
-const MORE_STUDIES = ['drills/spike', 'drills/migration', 'setups/flush', 'tpcc/isolation'];
+const MORE_STUDIES = [
+  'drills/spike',
+  'drills/migration',
+  'setups/flush',
+  'tpcc/isolation',
+  'postgresql/engines',
+];
 
 /** The job files that the dashboard's form offers, by name. */
 function studies() {

@@ -57,7 +57,11 @@ export function TargetForm({ target, taken, schema, onClose }: Props) {
         <TextField label="URL" placeholder="mysql://user@host:3306/database" value={url} onInput={setUrl} />
         <TextField label="Password" value={password} onInput={setPassword} isSecret />
       </div>
-      {target && <p class="quiet">Its stored password, headers and query stay, unless you give new ones.</p>}
+      <p class="quiet">
+        {target
+          ? 'Its stored password, headers and query stay, unless you give new ones.'
+          : 'A URL starts with mysql://, postgres://, http:// or https://.'}
+      </p>
       <p>
         Options{' '}
         <small>Such as tls, allowWrites, allowServerChanges or headers. Ctrl+Space lists them all.</small>
