@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { PGBENCH_FLAGS } from '../../shared/imports/pgbench-flags.ts';
 import { ROOT, startCli, useFolder } from '../support/cli.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
-import { usePostgres } from '../support/postgres.ts';
+import { startPostgres, usePostgres } from '../support/postgres.ts';
 import { useService } from '../support/service.ts';
 import { runTool } from '../support/tools.ts';
 
@@ -91,6 +91,14 @@ describeWith(['postgres-15', 'pgbench', 'mariadb'], 'beside real pgbench', () =>
     const options = { builtin: 'tpcb-like@3+simple-update', scale: 2, dbPsMode: 'disable' };
     expect(cells).toMatchObject([0, 1].map(() => ({ use: 'tpcb', options, connections: 2, events: 200 })));
     expect(comparisons.length).toBeGreaterThan(0);
+  });
+
+  it('goes on without the vacuum on a standby, as pgbench does', async () => {
+    const standby = await startPostgres('postgres-15', { replicaOf: server });
+    onTestFinished(() => standby.stop());
+    expect(await succeed('pgbench', '-S', ours.url.replace(`:${server.port}/`, `:${standby.port}/`))).toMatch(
+      /scaling factor: 2\n.*processed: 10\/10/s,
+    );
   });
 
   it('gives advice in its own words', async () => {

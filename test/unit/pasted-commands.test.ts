@@ -230,6 +230,9 @@ describe('a wrk command line', () => {
     });
   });
 
+  it('says that it sends a query which wrk drops', () =>
+    expect(['', '/'].map((path) => wrk(`http://127.0.0.1${path}?x=1`).notes.length)).toEqual([1, 0]));
+
   it('does not take a path for the program', () =>
     expect(wrk('http://127.0.0.1/wrk -c2').url).toBe('http://127.0.0.1/wrk'));
 

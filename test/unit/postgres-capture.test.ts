@@ -135,6 +135,14 @@ it('replays no part of a statement whose tabs an editor has replaced', async () 
     await capture(log([said('DELETE FROM a\nWHERE id = 1')]).replace('\t', '    '), { writes: true }),
   ).toMatchObject({ used: 0, skipped: { cut_off: 1 } }));
 
+it('replays no start of a statement that is too long to keep', async () => {
+  const sql = `DELETE FROM a${`\n-- ${'x'.repeat(1000)}`.repeat(600)}\nWHERE id = 1`;
+  expect(await capture(log([said(sql)]), { writes: true })).toMatchObject({
+    used: 0,
+    skipped: { too_long: 1 },
+  });
+});
+
 it('refuses logs of both engines in one job', () => {
   const traffic = new Traffic(false);
   traffic.entry({ connection: '1', sql: 'SELECT 1' });

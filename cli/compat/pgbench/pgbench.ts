@@ -59,11 +59,11 @@ async function initialize(
   return remarkOn(job, interruption, wording);
 }
 
+const READ_ONLY = '25006';
+
 /** What pgbench does first: it vacuums, and takes the number of branches for the scale. Only workers can, so it is a job. */
-async function lookAtTables(
-  { client, target, interruption }: Session,
-  run: PgbenchRun,
-): Promise<JobResult | undefined> {
+async function lookAtTables(session: Session, run: PgbenchRun): Promise<JobResult | undefined> {
+  const { client, target, interruption } = session;
   const stored = await client.targets.get(target);
   if (run.dryRun || factsOf(stored).refusesCustomSql) return undefined;
   const vacuums = stored.protocol === 'postgres' && stored.allowWrites ? run.vacuums : [];
@@ -84,7 +84,10 @@ async function lookAtTables(
       duration: 500,
     },
   };
-  return runJob(client, spec, { signal: interruption.signal, onProgress: () => {} });
+  const job = await runJob(client, spec, { signal: interruption.signal, onProgress: () => {} });
+  if (vacuums.length === 0 || !job.cells[0]?.errors.byCode[READ_ONLY]) return job;
+  note('The server is read-only, so nothing is vacuumed.');
+  return lookAtTables(session, { ...run, vacuums: [] });
 }
 
 function scaleOf(start: JobResult | undefined, { scale, definedScale, dryRun }: PgbenchRun): number {

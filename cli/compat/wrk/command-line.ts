@@ -52,6 +52,8 @@ export function parseCommandLine(args: string[]): WrkRun | undefined {
     throw invalid(
       'wrk takes one URL, which begins with http:// or https://. A header with a space goes in quotes.',
     );
+  if (/^\w+:\/\/[^/]*\?/.test(url))
+    notes.push('wrk drops a query that has no / before it. dbswarm sends it.');
   if (parseHttpUrl(url).authorization)
     notes.push("wrk ignores a URL's login. dbswarm sends it, as Basic authentication.");
 

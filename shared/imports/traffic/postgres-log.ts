@@ -1,6 +1,5 @@
 // PostgreSQL's log in its three formats: stderr with any log_line_prefix, csvlog and jsonlog.
 
-import { parse } from 'csv-parse/sync';
 import { type EntrySink, type LogReader, StatementText } from './log-entry.ts';
 import { type Message, PostgresMessages } from './postgres-messages.ts';
 
@@ -61,8 +60,13 @@ class StderrLog implements LogReader {
 
 type Row = Omit<Message, 'isCutOff'> & { detail: string | undefined; statement: string | undefined };
 
+/** The server writes one strict form. Setting up a CSV parser for each record would take most of the time. */
+const CSV_FIELD = /(?:"([^"]*(?:""[^"]*)*)"|([^,"]*)),/gy;
+
 function csvRow(record: string): Row | undefined {
-  const fields: string[] = parse(record, { skip_records_with_error: true })[0] ?? [];
+  const fields = [...`${record},`.matchAll(CSV_FIELD)].map(
+    ([, quoted, bare]) => bare ?? quoted?.replaceAll('""', '"'),
+  );
   const [database, connection = '', level = '', text = '', detail, statement] = [2, 5, 11, 13, 14, 19].map(
     (at) => fields[at],
   );

@@ -1,6 +1,6 @@
 // Follows PostgreSQL's messages, in whatever format they were logged. A statement's parameters and its error come after it.
 
-import type { EntrySink, LogEntry } from './log-entry.ts';
+import { type EntrySink, type LogEntry, MAX_STATEMENT_BYTES } from './log-entry.ts';
 import { postgresStatement } from './postgres-statement.ts';
 
 export interface Message {
@@ -69,10 +69,11 @@ export class PostgresMessages {
     else this.hold(message, { text: message.text, flaw: 'failed' });
   }
 
-  private hold({ connection, database, isCutOff }: Message, statement: Omit<Held, 'connection'>): void {
+  private hold({ connection, database, isCutOff, text }: Message, statement: Omit<Held, 'connection'>): void {
     this.release(connection);
     if (this.held.size >= MOST_HELD) this.release(this.held.keys().next().value as string);
-    this.held.set(connection, { connection, database, ...statement, ...(isCutOff && { flaw: 'cut_off' }) });
+    const flaw = text.length >= MAX_STATEMENT_BYTES ? 'too_long' : isCutOff ? 'cut_off' : statement.flaw;
+    this.held.set(connection, { connection, database, ...statement, flaw });
   }
 
   private release(connection: string): void {
