@@ -101,7 +101,7 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
     expect(after.Com_commit - before.Com_commit).toBe(24);
     expect(await times('SELECT chunk FROM%')).toBeGreaterThan(2);
     expect(await times('SELECT GET_LOCK%')).toBeGreaterThan(1);
-    expect(await times('%ADD INDEX k_1%')).toBe(1);
+    expect(await times('%ADD INDEX `k_1`%')).toBe(1);
     expect(await database.sql(`SELECT COUNT(*) n FROM ${name}.sbtest1 FORCE INDEX (k_1)`)).toEqual([
       { n: 600_000 },
     ]);

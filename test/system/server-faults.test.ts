@@ -66,7 +66,8 @@ describeWith(['mariadb'], 'when the server misbehaves', () => {
     } = await api.finished(id);
     expect(checks).toMatchObject([{ outcome: 'inconclusive', reason: expect.stringContaining('were down') }]);
     expect(cell.errors.byCode).toEqual({ 1290: cell.errors.total });
-    expect(cell.errors.total).toBeLessThan(60);
+    // Each of the two connections soon waits 25 ms or more between its tries.
+    expect(cell.errors.total).toBeLessThan(2 * (5 + cell.trials[0].longestOutageMs / 25));
     expect(cell.trials[0].longestOutageMs).toBeGreaterThan(2000);
     expect(cell.events).toBeGreaterThan(0);
   });

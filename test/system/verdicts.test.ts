@@ -169,7 +169,9 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
   });
 
   it('holds a job against the last stored ones with some labels, and keeps them when they are deleted', async () => {
-    const spec = { targets: await targetOn(big), workloads: SLEEP, duration: '400ms', repeats: 1 };
+    // So slow that a busy machine makes none of them look like a regression, which would be left out.
+    const workloads = { use: 'sql', with: { query: 'SELECT SLEEP(0.3)' } };
+    const spec = { targets: await targetOn(big), workloads, events: 4, duration: 60, repeats: 1 };
     const gate = {
       ...spec,
       baseline: { labels: { branch: 'main' }, last: 3 },
@@ -229,7 +231,12 @@ describeWith(['mysql-8.4'], 'evidence from MySQL', () => {
       innodb_flush_log_at_trx_commit: '0',
       transaction_isolation: 'REPEATABLE-READ',
     });
-    expect(Object.values(server.status)).not.toContain(null);
+    // Only PostgreSQL has these.
+    expect(Object.keys(server.status).filter((name) => server.status[name] === null)).toEqual([
+      'walBytes',
+      'checkpoints',
+      'autovacuums',
+    ]);
     // No worker here observes for more than 5 seconds.
     expect(server.status.seconds).toBeGreaterThan(5.5);
     expect(server.status.cacheRequests).toBeGreaterThan(events);
