@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import { digest } from '../base/digest.ts';
 import { must } from '../base/errors.ts';
 import { unique } from '../base/group-by.ts';
-import type { Dialect } from '../base/sql/dialects.ts';
+import { DIALECTS, type Dialect } from '../base/sql/dialects.ts';
 import { inStages, type Stages, withoutPause } from '../base/stages.ts';
 import type { Options } from '../contract/job.ts';
 import { dialectOf, factsOf } from '../contract/targets/protocols.ts';
@@ -51,7 +51,7 @@ const inputsOf = ({ spec, targets }: JobDefinition, dialect: Dialect) => ({
   workloads: spec.workloads,
   connections: Math.max(...spec.connections),
   usesExistingTables: spec.dataset === 'existing',
-  databases: targets.flatMap((target) => factsOf(target).databases),
+  databases: [...targets.flatMap((target) => factsOf(target).databases), ...DIALECTS[dialect].schemas],
 });
 
 function* compile({ workloads, databases, ...setting }: ReturnType<typeof inputsOf>): Stages<Variant[]> {

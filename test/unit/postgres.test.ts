@@ -1,4 +1,3 @@
-import { readOf } from '../../shared/base/sql/reads.ts';
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { compile } from '../../functions/worker/engine/program.ts';
@@ -10,6 +9,11 @@ import { ReplyReader } from '../../functions/worker/protocols/postgres/reply-rea
 import { RequestWriter } from '../../functions/worker/protocols/postgres/request-writer.ts';
 import { dropsOriginal, mayChangeRows } from '../../functions/worker/setups/schema.ts';
 import { Binary, Exact } from '../../functions/worker/values/value.ts';
+import { codeOf } from '../../shared/base/sql/code.ts';
+import { rowChanges } from '../../shared/base/sql/effects.ts';
+import { readInsert } from '../../shared/base/sql/insert.ts';
+import { readOf } from '../../shared/base/sql/reads.ts';
+import { renameTables } from '../../shared/base/sql/rename.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import { admit } from '../../shared/planning/admission.ts';
 import { isPinned } from '../../shared/planning/pinning.ts';
@@ -102,11 +106,18 @@ describe("PostgreSQL's SQL", () => {
   ])('%s may write', (sql) => expect(onlyReads(sql)).toBe(false));
 
   it('tells the diff which reads act, and which may rightly differ between servers', () => {
-    expect(['SELECT pg_sleep(1)', 'SELECT pg_try_advisory_lock(1)'].map(readOf)).toEqual([undefined, undefined]);
+    expect(['SELECT pg_sleep(1)', 'SELECT pg_try_advisory_lock(1)'].map(readOf)).toEqual([
+      undefined,
+      undefined,
+    ]);
     const varies = (sql: string) => readOf(sql).mayVary;
-    expect(['SELECT array_agg(a) FROM t', 'SELECT current_database()', 'TABLE pg_stat_activity'].map(varies)).toEqual([true, true, true]);
+    expect(
+      ['SELECT array_agg(a) FROM t', 'SELECT current_database()', 'TABLE pg_stat_activity'].map(varies),
+    ).toEqual([true, true, true]);
     expect(varies('SELECT array_agg(a ORDER BY a) FROM t')).toBe(false);
-    expect(readOf('SELECT a FROM t ORDER BY b OFFSET 5 LIMIT 2 FOR NO KEY UPDATE').sorted(1, 'ASC')).toBe('SELECT a FROM t ORDER BY b, 1 ASC OFFSET 5 LIMIT 2 ');
+    expect(readOf('SELECT a FROM t ORDER BY b OFFSET 5 LIMIT 2 FOR NO KEY UPDATE').sorted(1, 'ASC')).toBe(
+      'SELECT a FROM t ORDER BY b, 1 ASC OFFSET 5 LIMIT 2 ',
+    );
   });
 
   it('resets a table that a block or a common table expression may fill', () => {
@@ -115,6 +126,38 @@ describe("PostgreSQL's SQL", () => {
     expect(resetBy('UPDATE t SET id = 1')).toBeUndefined();
     expect(resetBy('DO $$ BEGIN INSERT INTO t VALUES (1); END $$')).toBe('reload');
     expect(resetBy('WITH n AS (INSERT INTO t VALUES (1) RETURNING id) SELECT * FROM n')).toBe('reload');
+  });
+
+  it("points a variant's statements at its own copy of a table, however they name it", () => {
+    const tables = [1, 2].map((rows) => ({
+      t: { create: 'CREATE TABLE t (id int)', rows, columns: { id: { value: 1 } } },
+    }));
+    const query = 'UPDATE public."t" SET id = o.id FROM t o WHERE o.id IS DISTINCT FROM 1 RETURNING t.id';
+    const [, second] = plansOf({ use: 'sql', with: { query }, vary: { tables } });
+    expect(statementsOf(second)).toEqual([query.replace(/\bt\b/g, second.tables[0].name)]);
+  });
+
+  it.each([
+    ['INSERT INTO T VALUES (1) ON CONFLICT (id) DO UPDATE SET n = T.n + excluded.n', ['t']],
+    ['DELETE FROM T USING U WHERE T.id = U.id', ['t']],
+    ['DELETE FROM T USING T b WHERE T.id < b.id', ['t']],
+    ['DELETE FROM T AS a USING U, V WHERE a.id = U.id', ['t']],
+    [
+      'MERGE INTO T USING U ON T.id = U.id WHEN MATCHED THEN UPDATE SET a = 1 WHEN NOT MATCHED THEN INSERT VALUES (1)',
+      ['t'],
+    ],
+    ['SELECT a IS DISTINCT FROM b FROM ONLY T FULL JOIN U USING (id) FOR UPDATE OF T', []],
+    ['WITH n AS NOT MATERIALIZED (SELECT 1 FROM T) DELETE FROM U', ['u']],
+    ['TRUNCATE T, U RESTART IDENTITY', ['t', 'u']],
+  ])('finds the tables in %s', (sql, changed) => {
+    expect(renameTables(sql, () => 'x')).toBe(sql.replace(/\b[TUV]\b/g, 'x'));
+    expect(rowChanges([sql]).map(({ name }) => name.toLowerCase())).toEqual(changed);
+  });
+
+  it('leaves the key of an upsert to meet its row', () => {
+    const isUpsert = (action: string) =>
+      readInsert(codeOf(`INSERT INTO t VALUES (:id) ON CONFLICT (id) DO ${action}`)).isUpsert;
+    expect(['UPDATE SET n = 1', 'NOTHING'].map(isUpsert)).toEqual([true, false]);
   });
 
   it('refuses what would go wrong later', () => {

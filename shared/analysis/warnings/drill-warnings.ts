@@ -73,7 +73,7 @@ export const DRILL_RULES: Record<string, Rule> = {
   metadata_lock_waits: ({ server, connections }) => {
     const waiting = server.status?.threadsWaitingForMetadataLocks ?? 0;
     if (waiting < Math.max(0.05 * connections, 0.1)) return;
-    return `On average ${formatFigure(waiting)} threads waited for a metadata lock, as they do behind an ALTER that waits for an open transaction. Give the ALTER a short lock_wait_timeout, and try it again until it gets through.`;
+    return `On average ${formatFigure(waiting)} threads waited for a metadata lock, as they do behind an ALTER that waits for an open transaction. Give the ALTER a short lock_wait_timeout (lock_timeout in PostgreSQL), and try it again until it gets through.`;
   },
 
   invariant_unchecked: ({ invariants = [] }) => {

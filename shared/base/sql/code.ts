@@ -86,8 +86,10 @@ export function readWith(code: Code[], index: number): WithClause {
   do {
     const name = nameOf(code[++end]) ?? '';
     const as = keyAt(code, end + 1) === '(' ? indexAfter(code, end + 1) : end + 1;
-    if (!hasKeys(code, as, 'AS', '(')) break;
-    end = indexAfter(code, as + 1);
+    let body = as + 1;
+    while (['NOT', 'MATERIALIZED'].includes(keyAt(code, body))) body++;
+    if (keyAt(code, as) !== 'AS' || keyAt(code, body) !== '(') break;
+    end = indexAfter(code, body);
     tables.push({ name, end });
     if (keyAt(code, end) === 'CYCLE') end = findKey(code, end, ['RESTRICT', 'WITH']) + 1;
   } while (keyAt(code, end) === ',');

@@ -7,6 +7,8 @@ export type Dialect = 'mysql' | 'postgres';
 
 interface DialectRules {
   quote(name: string): string;
+  /** What may stand before the name of a workload's table, beside its database. */
+  schemas: string[];
   /** Takes a value as the server's configuration file has it. */
   setSession(name: string, value: string): string;
   setGlobal(name: string, value: string): string;
@@ -36,6 +38,7 @@ function assignment(name: string, value: string): string {
 export const DIALECTS: Record<Dialect, DialectRules> = {
   mysql: {
     quote: quoteName,
+    schemas: [],
     setSession: (name, value) => setStatement('SESSION', name, value),
     setGlobal: (name, value) => setStatement('GLOBAL', name, value),
     sessionIsolation: (clause) => `SET SESSION ${clause}`,
@@ -45,6 +48,7 @@ export const DIALECTS: Record<Dialect, DialectRules> = {
   },
   postgres: {
     quote: doubleQuoted,
+    schemas: ['public'],
     setSession: (name, value) => `SET ${assignment(name, value)}`,
     setGlobal: (name, value) => `ALTER SYSTEM SET ${assignment(name, value)}`,
     sessionIsolation: (clause) => `SET SESSION CHARACTERISTICS AS ${clause}`,

@@ -5,7 +5,7 @@ import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
 
 /** MariaDB's ANALYZE runs the statement that follows it. */
-const ROW_CHANGING = ['INSERT', 'REPLACE', 'DELETE', 'TRUNCATE', 'LOAD', 'ALTER', 'ANALYZE'];
+const ROW_CHANGING = ['INSERT', 'REPLACE', 'DELETE', 'TRUNCATE', 'LOAD', 'ALTER', 'ANALYZE', 'MERGE'];
 
 /** The plain statements that these run. A call of one of `procedures` is replaced by its body. */
 export function statementsRunBy(
@@ -37,7 +37,7 @@ export const hasQuotedBody = (create: string): boolean =>
   );
 
 function isOpaque({ sql, verb }: { sql: string; verb: string }): boolean {
-  if (['CALL', 'EXECUTE', 'MERGE'].includes(verb)) return true;
+  if (['CALL', 'EXECUTE'].includes(verb)) return true;
   if (verb !== 'DO' && !/^\s*WITH\b/i.test(sql)) return false;
   const code = codeOf(sql);
   // PostgreSQL lets a common table expression write.

@@ -1,6 +1,6 @@
 // Which value an INSERT or a REPLACE gives to which column.
 
-import { type Code, findKey, indexAfter, keyAt, nameOf, splitList } from './code.ts';
+import { type Code, findKey, hasKeys, indexAfter, keyAt, nameOf, splitList } from './code.ts';
 
 export interface Insert {
   table: string;
@@ -41,7 +41,10 @@ export function readInsert(code: Code[]): Insert | undefined {
   const hasColumns = keyAt(code, at) === '(' && !['SELECT', 'WITH'].includes(keyAt(code, at + 1));
   const columns = hasColumns ? inside(code, at).map((name) => nameOf(name.at(-1)) ?? '') : undefined;
   if (hasColumns) at = indexAfter(code, at);
-  const isUpsert = keyAt(code, 0) === 'REPLACE' || findKey(code, at, ['DUPLICATE']) < code.length;
+  const isUpsert =
+    keyAt(code, 0) === 'REPLACE' ||
+    hasKeys(code, findKey(code, at, ['DO']), 'DO', 'UPDATE') ||
+    findKey(code, at, ['DUPLICATE']) < code.length;
   const insert = { table, database, columns, rows: [], rowsVariable: undefined, isUpsert };
 
   if (keyAt(code, at) === 'SET') {

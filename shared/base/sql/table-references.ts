@@ -1,7 +1,17 @@
 // Which tables a statement names, and where. Columns, aliases and indexes can have the same names.
 
 import type { Code } from './code.ts';
-import { codeOf, findKey, hasKeys, indexAfter, keyAt, nameOf, readWith, verbIndex } from './code.ts';
+import {
+  codeOf,
+  findKey,
+  foldName,
+  hasKeys,
+  indexAfter,
+  keyAt,
+  nameOf,
+  readWith,
+  verbIndex,
+} from './code.ts';
 import { piecesIn, readRoutine } from './compound.ts';
 import { type Qualifier, Scope, type Source, type TableReference } from './scope.ts';
 import { type Token, tokenize } from './tokens.ts';
@@ -19,7 +29,7 @@ interface Frame {
 }
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
-const MODIFIERS = words('LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL');
+const MODIFIERS = words('LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL ONLY');
 const QUERY_STARTS = words('SELECT WITH VALUES');
 const LIST_ENDS = words(
   'WHERE GROUP HAVING WINDOW ORDER LIMIT SET INTO UPDATE UNION EXCEPT INTERSECT RETURNING',
@@ -29,7 +39,7 @@ const NOT_ALIASES = new Set([
   ...LIST_ENDS,
   ...JOINS,
   ...words(
-    'INNER CROSS LEFT RIGHT NATURAL ON USING USE FORCE IGNORE FOR LOCK READ WRITE TO OFFSET FETCH PROCEDURE',
+    'INNER CROSS LEFT RIGHT FULL NATURAL ON USING USE FORCE IGNORE FOR LOCK READ WRITE TO OFFSET FETCH PROCEDURE',
   ),
 ]);
 
@@ -72,7 +82,7 @@ class Reader {
     else if (key === 'WITH') this.readWith(at);
     else if (key === 'SELECT')
       Object.assign(frame, { scope: new Scope(frame.outer), awaitsFrom: true, isInList: false });
-    else if (key === 'FROM' && frame.awaitsFrom) this.readList();
+    else if (key === 'FROM' && frame.awaitsFrom && before !== 'DISTINCT') this.readList();
     // USE INDEX FOR JOIN and FOR ORDER BY are still inside the list.
     else if (frame.isInList && JOINS.has(key) && before !== 'FOR') this.readTable();
     else if (key === 'OF' && (before === 'UPDATE' || before === 'SHARE')) this.readNames(false);
@@ -84,12 +94,19 @@ class Reader {
   /** Reads the tables that follow a word which begins a statement, if it is one. */
   private readStatement(key: string, before: string, isVerb: boolean): boolean {
     const verb = keyAt(this.code, this.verbAt);
-    if ((key === 'INSERT' || key === 'REPLACE') && this.key() !== '(' && before !== 'OR')
+    // What an upsert or a MERGE does names no table.
+    if (before === 'DO' || (before === 'THEN' && verb === 'MERGE')) return false;
+    if (key === 'MERGE' && this.key() === 'INTO') this.readUsing({ inserts: true, deletes: true });
+    else if ((key === 'INSERT' || key === 'REPLACE') && this.key() !== '(' && before !== 'OR')
       this.readTable({ inserts: true, deletes: key === 'REPLACE' });
-    else if (key === 'UPDATE' && !['FOR', 'KEY', 'ON'].includes(before)) this.readList();
-    else if (key === 'DELETE' && before !== 'ON') this.readDelete();
-    else if (key === 'TRUNCATE' && isVerb) this.readTable({ deletes: true });
-    else if (key === 'TABLE' && verb === 'LOAD') this.readTable({ inserts: true });
+    else if (key === 'UPDATE' && !['FOR', 'KEY', 'ON'].includes(before)) {
+      this.readList();
+      this.frame.awaitsFrom = true;
+    } else if (key === 'DELETE' && before !== 'ON') this.readDelete();
+    else if (key === 'TRUNCATE' && isVerb) {
+      do this.readTable({ deletes: true });
+      while (this.code[this.at++]?.key === ',');
+    } else if (key === 'TABLE' && verb === 'LOAD') this.readTable({ inserts: true });
     else if (key === 'TABLE' && verb === 'ALTER' && !this.references.length)
       this.readTable({ deletes: this.emptiesPartition() });
     else if (key === 'TABLE' && verb === 'CREATE') this.readTable();
@@ -152,7 +169,40 @@ class Reader {
       this.readTable({ deletes: true }, true);
       return;
     }
+    if (startsWithFrom && !this.repeatsTarget()) {
+      this.readUsing({ deletes: true });
+      return;
+    }
     this.readNames(true);
+    this.at++;
+    this.readList();
+  }
+
+  /** MySQL names the tables that lose rows again after USING, and PostgreSQL does not. */
+  private repeatsTarget(): boolean {
+    const using = findKey(this.code, this.at, ['USING']);
+    const target = this.code.slice(this.at, using);
+    if (target.some(({ key }) => key === ',' || key === '*')) return true;
+    if (target.length > 1 && target.at(-2)?.key !== '.') return false;
+    const name = foldName(nameOf(target.at(-1)));
+    const isAliased = (at: number): boolean =>
+      nameOf(this.code[at + 1]) !== undefined &&
+      !NOT_ALIASES.has(keyAt(this.code, at + 1)) &&
+      keyAt(this.code, at + 1) !== 'PARTITION';
+    const end = findKey(this.code, using, ['WHERE']);
+    return this.code.some(
+      (token, at) =>
+        at > using &&
+        at < end &&
+        foldName(nameOf(token)) === name &&
+        keyAt(this.code, at + 1) !== '.' &&
+        !isAliased(at),
+    );
+  }
+
+  /** t [AS a] USING u, ... */
+  private readUsing(effects: { inserts?: boolean; deletes: boolean }): void {
+    this.readTable(effects, true);
     this.at++;
     this.readList();
   }

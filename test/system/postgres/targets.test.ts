@@ -223,6 +223,35 @@ describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL 
     await expect.poll(sleepers, { timeout: 10_000 }).toBe(0);
   });
 
+  it('gives replayed inserts new keys, and heeds the lock_timeout of a migration', async () => {
+    const { name, url } = await server.account();
+    await server.sql(
+      `SET ROLE ${name}; CREATE TABLE t (id int PRIMARY KEY, code varchar(20) UNIQUE); INSERT INTO t VALUES (1, 'x')`,
+      name,
+    );
+    const job = await api.run({
+      targets: [await api.target(url)],
+      workloads: sql({
+        operations: { add: { values: 'seen.csv', steps: ['INSERT INTO t (id, code) VALUES (:id, :code)'] } },
+        files: { 'seen.csv': "id,code\n1,'x'\n" },
+        freshKeys: true,
+      }),
+      rate: 20,
+      duration: 3,
+      actions: [
+        { at: 0, name: 'report', sql: ['BEGIN', 'TABLE t', 'SELECT pg_sleep(2.5)', 'COMMIT'] },
+        {
+          at: '1s',
+          name: 'migrate',
+          sql: ["SET lock_timeout = '50ms'", 'ALTER TABLE t ADD COLUMN note text'],
+        },
+      ],
+    });
+    const [{ events, errors, actions }] = job.cells;
+    expect([events > 0, errors.total]).toEqual([true, 0]);
+    expect(actions.find((action) => action.name === 'migrate').message).toMatch(/lock timeout/);
+  });
+
   it('works through PgBouncer, or says what to change, and leaves nothing in its sessions', async () => {
     const account = await server.account();
     const [shared, own] = await Promise.all(

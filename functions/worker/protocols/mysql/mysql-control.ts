@@ -134,6 +134,9 @@ async function warm(admin: Admin, statements: string[], untilMs: number): Promis
 const only = (all: [string, string][], isWanted: (name: string) => boolean): Variables =>
   Object.fromEntries(all.filter(([name]) => isWanted(name)));
 
+/** Only once, so that a statement may choose another limit for those after it. */
+const limited = new WeakSet<Admin>();
+
 export const controlOf = (admin: Admin): ServerControl => ({
   scopeOf: (name, values, setsGlobals) => scopeOf(admin, name, values, setsGlobals),
   // Such as innodb_io_capacity and innodb_io_capacity_max.
@@ -163,7 +166,8 @@ export const controlOf = (admin: Admin): ServerControl => ({
   },
   async runStatement(sql) {
     // A statement that waits for a table holds up everyone behind it.
-    await admin.tryQuery('SET lock_wait_timeout = 60');
+    if (!limited.has(admin)) await admin.tryQuery('SET lock_wait_timeout = 60');
+    limited.add(admin);
     await admin.query(`run "${excerpt(sql, 200)}"`, sql, LONG);
   },
   schemaOf: (statements) => schemaOf(admin, statements),

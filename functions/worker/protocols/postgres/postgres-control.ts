@@ -134,7 +134,8 @@ async function alterSystem(admin: Admin, doing: string, sql: string): Promise<vo
 /** ALTER SYSTEM outlasts a restart and overrules postgresql.conf, so a value that is the file's own gets no entry. */
 async function setGlobal(admin: Admin, name: string, value: string): Promise<void> {
   const shown = async (): Promise<string | undefined> => (await show(admin, [name]))[name];
-  const after = (sql: string): ReturnType<typeof shown> => alterSystem(admin, `set ${name} to ${value}`, sql).then(shown);
+  const after = (sql: string): ReturnType<typeof shown> =>
+    alterSystem(admin, `set ${name} to ${value}`, sql).then(shown);
   if ((await shown()) === value) return;
   const reset = `ALTER SYSTEM RESET ${name}`;
   const own = await after(reset);
@@ -193,15 +194,18 @@ async function bytesOf(admin: Admin, statements: string[]): Promise<number> {
 async function warm(admin: Admin, statements: string[], untilMs: number): Promise<void> {
   for (const { name, oid } of await named(admin, statements, TABLES)) {
     if (untilMs - Date.now() < 1000) return;
-    const limited = (sql: string): Promise<unknown> =>
+    const inTime = (sql: string): Promise<unknown> =>
       admin.tryQuery(
         [`SELECT set_config('statement_timeout', '${Math.max(untilMs - Date.now(), 1)}', true)`, sql],
         LONG,
       );
     const all = `SELECT pg_prewarm(${oid}) UNION ALL SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = ${oid}`;
-    if (!(await limited(all))) await limited(`SELECT count(t.*) FROM ${doubleQuoted(String(name))} t`);
+    if (!(await inTime(all))) await inTime(`SELECT count(t.*) FROM ${doubleQuoted(String(name))} t`);
   }
 }
+
+/** Only once, so that a statement may choose another limit for those after it. */
+const limited = new WeakSet<Admin>();
 
 export const controlOf = (admin: Admin): ServerControl => ({
   scopeOf: (name, values, setsGlobals) => scopeOf(admin, name, values, setsGlobals),
@@ -215,7 +219,8 @@ export const controlOf = (admin: Admin): ServerControl => ({
   awaitEffect: async () => {},
   async runStatement(sql) {
     // A statement that waits for a table holds up everyone behind it.
-    await limitWaits(admin, 60);
+    if (!limited.has(admin)) await limitWaits(admin, 60);
+    limited.add(admin);
     await admin.query(`run "${excerpt(sql, 200)}"`, sql, { ...LONG, onRow() {} });
   },
   schemaOf: (statements) => schemaOf(admin, statements),
