@@ -200,8 +200,10 @@ describeWith(
       await api.ok('DELETE', '/schedules/nightly');
       await expect(cloud.timerOf('nightly')).rejects.toMatchObject({ name: 'ResourceNotFoundException' });
 
-      // Every job so far is past this stack's retention, and one invocation deletes at least the oldest.
-      const { deleted } = await api.ok('POST', '/jobs/prune?olderThan=1s&dryRun=true');
+      // This stack's retention is a second, and one invocation deletes at least the oldest.
+      const dryRun = () => api.ok('POST', '/jobs/prune?olderThan=1s&dryRun=true');
+      await expect.poll(async () => (await dryRun()).deleted.length).toBeGreaterThan(0);
+      const { deleted } = await dryRun();
       await cloud.fireRetention();
       expect((await api.call('GET', `/jobs/${deleted[0].id}`)).status).toBe(404);
     });
