@@ -3,7 +3,7 @@ import type { Value } from '../../values/value.ts';
 import { textOf } from './literals.ts';
 
 const [BIND, QUERY] = [0x42, 0x51];
-const ZERO = 0x30;
+const [MINUS, ZERO] = [0x2d, 0x30];
 /** Requests up to this long get a cached view, which spares an allocation each. */
 const MAX_CACHED_VIEW = 1024;
 /** The end of Bind, which asks for text, then Describe, Execute and Sync: what libpq sends, and so sysbench and pgbench. */
@@ -45,7 +45,7 @@ export class RequestWriter {
     if (value === null) return this.buffer.writeInt32BE(-1, at);
     const start = at + 4;
     let end: number;
-    if (typeof value === 'number' && value >= 0 && (value | 0) === value)
+    if (typeof value === 'number' && Math.abs(value) < 2 ** 31 && (value | 0) === value)
       end = this.writeDigits(value, start);
     else if (value instanceof Buffer) end = this.copy(value, start);
     else {
@@ -57,7 +57,10 @@ export class RequestWriter {
     return end;
   }
 
-  private writeDigits(whole: number, start: number): number {
+  private writeDigits(value: number, from: number): number {
+    if (value < 0) this.buffer[from] = MINUS;
+    const start = value < 0 ? from + 1 : from;
+    const whole = Math.abs(value);
     let end = start + 1;
     for (let limit = 10; limit <= whole; limit *= 10) end++;
     for (let at = end - 1, rest = whole | 0; at >= start; at--, rest = (rest / 10) | 0)
