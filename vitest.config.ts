@@ -8,7 +8,8 @@ const env = {
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // A suite waits for about half of its time, so three keep two cores busy. More would disturb their timings.
+    maxWorkers: 3,
     projects: [
       {
         test: { name: 'unit', include: ['test/unit/**/*.test.ts'], env, isolate: false, testTimeout: 60_000 },
