@@ -111,15 +111,14 @@ async function followSlices(
   const lives = await Promise.all(
     cell.pairing.cells.map((_, side) => LiveSeries.resume(context, side, windowStartMs)),
   );
-  while (Date.now() < actions.staysUntilMs) {
+  // One that takes over looks at once. It may be here only for the checks, which need the time.
+  for (let mayWait = !context.task.part; Date.now() < actions.staysUntilMs; mayWait = true) {
     const [ranMs, leftMs] = [Date.now() - windowStartMs, windowStartMs + durationMs - Date.now()];
     const everyMs = Math.max(liveEveryMs(plan.spec, ranMs), chunkEveryMs(cell.workers, durationMs));
     // Looks often where the end may be near, so that the next trial is not kept waiting.
     const calmMs = plan.spec.events ? Math.min(leftMs, Math.abs(ranMs) / 4) : leftMs;
-    await listening.sleep(
-      Math.min(everyMs, Math.max(calmMs, barrierPollMs(store.bell, cell.workers))),
-      signal,
-    );
+    const waitMs = Math.min(everyMs, Math.max(calmMs, barrierPollMs(store.bell, cell.workers)));
+    if (mayWait) await listening.sleep(waitMs, signal);
     const slices = await slicesOf(context);
     if (slices.length === step.tasks - 1 && slices.every(({ state }) => state === 'done')) {
       await actions.stop(false);
