@@ -33,7 +33,11 @@ export const RULES: Record<string, Rule> = {
 
   errors: ({ errors, errorRate }, trials) => {
     if (!errorRate) return;
-    return `${plural(errors.total, 'event')} failed (${formatPercent(errorRate)}), most often with ${commonestError(errors.byCode, trials)}. Throughput and latency count successes only.`;
+    const counted =
+      'timeout' in errors.byCode
+        ? 'Throughput counts successes only, and latency also timeouts'
+        : 'Throughput and latency count successes only';
+    return `${plural(errors.total, 'event')} failed (${formatPercent(errorRate)}), most often with ${commonestError(errors.byCode, trials)}. ${counted}.`;
   },
 
   stalled: ({ oldestUnfinishedMs, latencyMs, serviceMs, unfinished, generator }) => {
