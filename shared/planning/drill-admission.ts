@@ -3,9 +3,10 @@
 import { invalid, must } from '../base/errors.ts';
 import { shown } from '../base/input/fields.ts';
 import { suggest } from '../base/input/suggest.ts';
+import { DIALECTS } from '../base/sql/dialects.ts';
 import { excerpt } from '../base/text/format.ts';
 import { type Action, targetNameOf } from '../contract/drills.ts';
-import { allowsServerChanges, factsOf, protocolOf } from '../contract/targets/protocols.ts';
+import { allowsServerChanges, dialectOf, factsOf, protocolOf } from '../contract/targets/protocols.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { drillFigureOf, type Threshold } from '../contract/threshold.ts';
 import { LEDGER } from '../workloads/ledger.ts';
@@ -41,7 +42,8 @@ function objectionTo(action: Action, target: Target): string | undefined {
       : 'is not the endpoint of an RDS instance or cluster. Behind a proxy, name the instance under "target". For any other server, use "call"';
   }
   if (factsOf(target).refusesCustomSql) return 'allows no custom SQL';
-  const writing = [...(action.sql ?? []), ...(action.revert ?? [])].find((sql) => !mayOnlyRead(sql));
+  const { respelt } = DIALECTS[dialectOf(target)];
+  const writing = [...(action.sql ?? []), ...(action.revert ?? [])].find((sql) => !mayOnlyRead(respelt(sql)));
   return writing && !target.allowWrites ? `allows no writes, and "${excerpt(writing)}" may write` : undefined;
 }
 

@@ -158,7 +158,7 @@ describeWith(['mariadb', 'openssl'], 'a drill', () => {
     ];
     const ended = await api.measure({ ...job, duration: 2, actions, thresholds: 'errors == 0' });
     expect(ended.cells[0].actions).toMatchObject([
-      { outcome: 'stopped', message: expect.stringContaining('KILL') },
+      { outcome: 'stopped', message: expect.stringContaining('ended on the server') },
       { outcome: 'failed', message: expect.stringContaining("Unknown column 'nothing'") },
     ]);
     expect(ended.verdict).toBe('inconclusive');
@@ -169,7 +169,7 @@ describeWith(['mariadb', 'openssl'], 'a drill', () => {
     await api.ok('POST', `/jobs/${id}/cancel`);
     const cancelled = await api.finished(id);
     expect(cancelled.status).toBe('cancelled');
-    expect(cancelled.warnings[0].message).toMatch(/Action slow was stopped.*KILL/);
+    expect(cancelled.warnings[0].message).toMatch(/Action slow was stopped.*ended on the server/);
     await expect.poll(() => running('SELECT SLEEP(600)')).toBe(0);
   });
 

@@ -160,6 +160,16 @@ describe("PostgreSQL's SQL", () => {
     expect(['UPDATE SET n = 1', 'NOTHING'].map(isUpsert)).toEqual([true, false]);
   });
 
+  it.each([
+    String.raw`SELECT 'a\'; DELETE FROM t; --'`,
+    "SELECT /* /* */ ' */ 1; DELETE FROM t; --'",
+    'SELECT 1 # 2; DELETE FROM t',
+  ])('sees the second statement in %s', (query) => {
+    expect(() => planOn({ a: URL }, { workloads: { use: 'sql', with: { query } } })).toThrow(
+      'more than one statement',
+    );
+  });
+
   it('refuses what would go wrong later', () => {
     expect(() => sqlPlanOf({ query: 'SELECT $1' })).toThrow(/has a "\$1"/);
     expect(() =>

@@ -177,7 +177,9 @@ export class TrialActions {
     const why = this.stopping.signal.aborted
       ? messageOf(this.stopping.signal.reason)
       : 'the trial was cut short';
-    const fate = isKilled ? 'was ended with KILL' : 'its connection was closed, which may not have ended it';
+    const fate = isKilled
+      ? 'was ended on the server'
+      : 'its connection was closed, which may not have ended it';
     return { outcome: 'stopped', message: `It was still running when ${why}, and ${fate}.` };
   }
 

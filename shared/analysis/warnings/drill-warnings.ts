@@ -57,7 +57,7 @@ export const DRILL_RULES: Record<string, Rule> = {
   replica_stopped: (_, trials) => {
     const stopped = unique(trials.flatMap(({ drill }) => drill?.lag?.stopped ?? []));
     if (stopped.length === 0) return;
-    return `${stopped.length > 1 ? 'Replicas' : 'Replica'} ${listed(stopped, 5)} had stopped applying the primary's changes, or could not be read, so reads there are stale. Look at SHOW REPLICA STATUS.`;
+    return `${stopped.length > 1 ? 'Replicas' : 'Replica'} ${listed(stopped, 5)} had stopped applying the primary's changes, or could not be read, so reads there are stale. Look at its replication status and its error log.`;
   },
 
   generator_limit: (_, trials) => {

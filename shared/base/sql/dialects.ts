@@ -1,5 +1,6 @@
 // What planning and reports must know of each kind of SQL server.
 
+import { respelt } from './postgres-spelling.ts';
 import { doubleQuoted, quoteName } from './rename.ts';
 import { setStatement } from './server-variables.ts';
 
@@ -7,6 +8,8 @@ export type Dialect = 'mysql' | 'postgres';
 
 interface DialectRules {
   quote(name: string): string;
+  /** A user's statement, as it is read and sent. */
+  respelt(sql: string): string;
   /** What may stand before the name of a workload's table, beside its database. */
   schemas: string[];
   /** Takes a value as the server's configuration file has it. */
@@ -38,6 +41,7 @@ function assignment(name: string, value: string): string {
 export const DIALECTS: Record<Dialect, DialectRules> = {
   mysql: {
     quote: quoteName,
+    respelt: (sql) => sql,
     schemas: [],
     setSession: (name, value) => setStatement('SESSION', name, value),
     setGlobal: (name, value) => setStatement('GLOBAL', name, value),
@@ -48,6 +52,7 @@ export const DIALECTS: Record<Dialect, DialectRules> = {
   },
   postgres: {
     quote: doubleQuoted,
+    respelt,
     schemas: ['public'],
     setSession: (name, value) => `SET ${assignment(name, value)}`,
     setGlobal: (name, value) => `ALTER SYSTEM SET ${assignment(name, value)}`,

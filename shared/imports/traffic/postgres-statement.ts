@@ -1,25 +1,11 @@
 // A statement from PostgreSQL's log, with its parameters in their places, in the spelling that the tokenizer reads.
 
 import { nameOf } from '../../base/sql/code.ts';
+import { POSTGRES_PIECES, respelt } from '../../base/sql/postgres-spelling.ts';
 import { doubleQuoted, quoteName } from '../../base/sql/rename.ts';
 import { tokenize } from '../../base/sql/tokens.ts';
 import type { LogEntry } from './log-entry.ts';
 
-/** What MySQL's rules would read otherwise. Words are matched so that nothing is found inside one. */
-const PIECES = new RegExp(
-  [
-    /[Ee]'(?:[^'\\]+|\\.?|'')*'?/,
-    /[A-Za-z_\x80-\xff][\w$\x80-\xff]*/,
-    /'(?:[^']+|'')*'?/,
-    /"(?:[^"]+|"")*"?/,
-    /--[^\n]*|\/\*.*?(?:\*\/|$)/,
-    /\$(?<tag>[A-Za-z_]\w{0,62}|)\$.*?(?:\$\k<tag>\$|$)/,
-    /\$\d+|#>?/,
-  ]
-    .map(({ source }) => source)
-    .join('|'),
-  'gs',
-);
 const PARAMETER = /\$(\d+) = (NULL|'[^']*(?:''[^']*)*')/g;
 const SYNONYMS: Record<string, string> = { END: 'COMMIT', ABORT: 'ROLLBACK' };
 
@@ -42,7 +28,7 @@ export function postgresStatement(logged: string, parameters = ''): Pick<LogEntr
     [...parameters.matchAll(PARAMETER)].map(([, number, value]) => [`$${number}`, value]),
   );
   let flaw: LogEntry['flaw'];
-  const sql = logged.replace(PIECES, (piece, tag: string | undefined) => {
+  const sql = logged.replace(POSTGRES_PIECES, (piece, tag: string | undefined) => {
     if (tag !== undefined) {
       const mark = `$${tag}$`;
       if (piece.length < 2 * mark.length || !piece.endsWith(mark)) flaw = 'cut_off';
@@ -55,8 +41,9 @@ export function postgresStatement(logged: string, parameters = ''): Pick<LogEntr
       return first === "'" ? literal(inside) : quoteName(inside.replaceAll('""', '"'));
     }
     if (first === '-') return ' ';
+    if (first === '/') return respelt(piece);
     // The operator for XOR would be read as a comment.
-    if (piece === '#') flaw ??= 'unknown';
+    if (first === '#' && piece !== '#>') flaw ??= 'unknown';
     if (first !== '$') return piece;
     const value = values.get(piece);
     // The body of a PREPARE or of a routine has parameters of its own.

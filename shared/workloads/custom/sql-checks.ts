@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { closed, decimal, shown, text } from '../../base/input/fields.ts';
 import { suggest } from '../../base/input/suggest.ts';
 import { verbOf } from '../../base/sql/code.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { ALL_EVENTS, counterNamesOf, type Invariant, type Plan, type Share } from '../plan.ts';
 import { onlyReads } from '../sql-text.ts';
 import { Place } from './place.ts';
@@ -27,10 +28,10 @@ export const sharesInput = byName(
   }).refine(({ min, max }) => min <= max, 'has a min above its max.'),
 );
 
-export const toInvariants = (inputs: z.output<typeof invariantsInput>): Invariant[] =>
+export const toInvariants = (inputs: z.output<typeof invariantsInput>, dialect: Dialect): Invariant[] =>
   Object.entries(inputs).map(([name, written]) => {
     const place = new Place(`Invariant ${shown(name)}`, ['invariants', name]);
-    const sql = withoutVariables(written, place);
+    const sql = withoutVariables(written, place, dialect);
     // Any other statement finds no rows, and so would always hold.
     if (!['SELECT', 'TABLE'].includes(verbOf(sql)) || !onlyReads(sql))
       place.refuse('must be a SELECT that only reads, and finds the rows that are wrong.');

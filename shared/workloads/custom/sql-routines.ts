@@ -21,7 +21,7 @@ function withoutDelimiter(written: string): string {
 
 /** `table` is that of a trigger. OR REPLACE and DEFINER are left out: the first could take what is not ours. */
 function toRoutine(written: string, place: Place, dialect: Dialect, table?: string): Routine {
-  const sql = withoutDelimiter(written);
+  const sql = withoutDelimiter(DIALECTS[dialect].respelt(written));
   const code = codeOf(sql);
   const head = readRoutine(code);
   const isFolded = dialect === 'postgres' && head?.name.kind === 'word';

@@ -3,7 +3,7 @@
 import { text } from '../../base/input/fields.ts';
 import { codeOf } from '../../base/sql/code.ts';
 import { isBlock, readRoutine, withoutTerminator } from '../../base/sql/compound.ts';
-import type { Dialect } from '../../base/sql/dialects.ts';
+import { DIALECTS, type Dialect } from '../../base/sql/dialects.ts';
 import { toTemplate } from '../sql-text.ts';
 import type { Place } from './place.ts';
 
@@ -13,8 +13,9 @@ export const statementInput = text(500_000).transform((sql) => {
 });
 
 /** Gives it as it is sent. */
-export function checkedStatement(written: string, place: Place, dialect?: Dialect): string {
-  const sql = written.includes(';') ? withoutTerminator(written) : written;
+export function checkedStatement(written: string, place: Place, dialect: Dialect): string {
+  const whole = DIALECTS[dialect].respelt(written);
+  const sql = whole.includes(';') ? withoutTerminator(whole) : whole;
   const code = codeOf(sql);
   const hasBody = isBlock(code) || (readRoutine(code) && code.at(-1)?.key === 'END');
   if (code.some(({ key }) => key === ';') && !hasBody)
@@ -29,8 +30,8 @@ export function checkedStatement(written: string, place: Place, dialect?: Dialec
 }
 
 /** For SQL that runs outside any event. */
-export function withoutVariables(written: string, place: Place): string {
-  const sql = checkedStatement(written, place);
+export function withoutVariables(written: string, place: Place, dialect: Dialect): string {
+  const sql = checkedStatement(written, place, dialect);
   const [name] = toTemplate(sql).names;
   if (name) place.quoting(sql).refuse(`uses the variable "${name}", and can have none.`);
   return sql;

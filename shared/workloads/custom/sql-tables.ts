@@ -73,7 +73,8 @@ type Inputs = z.output<typeof tablesInput>;
 const LONGEST_POSTGRES_NAME = 54;
 
 /** The mark goes into this statement, so it must make exactly this table, in this database, and anew. */
-function checkedCreate(name: string, create: string, dialect: Dialect): string {
+function checkedCreate(name: string, written: string, dialect: Dialect): string {
+  const create = DIALECTS[dialect].respelt(written);
   const [sql = ''] = create.includes(';') ? beyondDumpLines(create) : [create];
   const place = placeOfTable(name).at('create');
   const { head, tail, listStart } = readCreateTable(sql);
@@ -127,9 +128,9 @@ function changedTables(tables: TablePlan[], statements: string[], procedures: Ro
   return new Set([...shrinking, ...changes.map(({ name }) => foldName(name))]);
 }
 
-function undoOf(name: string, reset: z.output<typeof undoInput>): Partial<TablePlan> {
+function undoOf(name: string, reset: z.output<typeof undoInput>, dialect: Dialect): Partial<TablePlan> {
   const clause = (key: keyof typeof reset): string =>
-    withoutVariables(reset[key] ?? '', placeOfTable(name).at('reset', key));
+    withoutVariables(reset[key] ?? '', placeOfTable(name).at('reset', key), dialect);
   return {
     resetPolicy: 'trim',
     ...(reset.added && { added: clause('added') }),
@@ -157,7 +158,7 @@ function toTable(
     columns: Object.keys(columns),
     indexes: Object.entries(indexes).map(([index, keys]) => ({
       name: index,
-      columns: withoutVariables(keys, place.at('indexes', index)),
+      columns: withoutVariables(keys, place.at('indexes', index), dialect),
     })),
     ...(triggers && { triggers }),
     ...(triggers?.some((trigger) => calledNames(trigger.create).length) && { calls: procedures }),
@@ -175,7 +176,7 @@ export function toTables(
   const changed = tables.length ? changedTables(tables, statements, procedures) : new Set();
   return tables.map((table) => {
     const { reset } = inputs[table.name] as Inputs[string];
-    if (typeof reset === 'object') return { ...table, ...undoOf(table.name, reset) };
+    if (typeof reset === 'object') return { ...table, ...undoOf(table.name, reset, dialect) };
     const isReset = reset === 'always' || (reset === 'auto' && changed.has(foldName(table.name)));
     return { ...table, resetPolicy: isReset ? 'reload' : undefined };
   });

@@ -76,7 +76,7 @@ export function sqlPlan(
     procedures,
   );
   const session = (options.session ?? []).map((sql, index) =>
-    withoutVariables(sql, new Place('The session statement', ['session', index])),
+    withoutVariables(sql, new Place('The session statement', ['session', index]), dialect),
   );
   const writes = operations
     .filter(({ readOnly }) => !readOnly)
@@ -91,7 +91,7 @@ export function sqlPlan(
     prepared: options.dbPsMode === 'auto',
     freshKeys: options.freshKeys,
     ...(procedures.length > 0 && { procedures }),
-    ...(options.invariants && { invariants: toInvariants(options.invariants) }),
+    ...(options.invariants && { invariants: toInvariants(options.invariants, dialect) }),
     ...(hasValues && { hasSamples: true, unsetModes: ['NO_BACKSLASH_ESCAPES'] }),
     ...((hasValues || options.uploads) && { files: { inline: options.files ?? {}, uploads: files.uploads } }),
   };

@@ -1,4 +1,4 @@
-import { expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { postgres } from '../../../functions/worker/protocols/postgres/postgres.ts';
 import { iamToken } from '../../../functions/worker/protocols/sql/iam-token.ts';
 import { parseTarget } from '../../../shared/contract/targets/parse-target.ts';
@@ -6,7 +6,7 @@ import { makeCertificates } from '../../support/certificates.ts';
 import { useFolder } from '../../support/cli.ts';
 import { PASSWORD } from '../../support/database.ts';
 import { describeWith, program } from '../../support/needs.ts';
-import { startPostgres, statementsIn, usePostgres } from '../../support/postgres.ts';
+import { POSTGRES_VERSIONS, startPostgres, statementsIn, usePostgres } from '../../support/postgres.ts';
 import { startPgbouncer } from '../../support/postgres-server.ts';
 import { useService } from '../../support/service.ts';
 import { runTool } from '../../support/tools.ts';
@@ -15,10 +15,10 @@ const FEW = { connections: 1, events: 5, duration: 60, repeats: 1, cooldown: 0 }
 const SMALL = { use: 'oltp_read_write', with: { tableSize: 200 } };
 const sql = (options: object) => ({ use: 'sql', with: options });
 
-describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL target', () => {
+function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
   const folder = useFolder();
   let certificates: Awaited<ReturnType<typeof makeCertificates>>;
-  const server = usePostgres('postgres-15', async () => {
+  const server = usePostgres(version, async () => {
     certificates = await makeCertificates(folder, program('openssl'));
     return { tls: certificates, access: ['hostnossl all +tls_only all reject'] };
   });
@@ -302,7 +302,7 @@ describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL 
 
   it('sends reads to a replica, measures its lag, and finds the writes that a crash lost', async () => {
     const { url } = await server.account();
-    const replica = await startPostgres('postgres-15', {
+    const replica = await startPostgres(version, {
       replicaOf: server,
       settings: { recovery_min_apply_delay: '300ms' },
     });
@@ -317,7 +317,7 @@ describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL 
     expect(reading.cells[0].replicaLagMs.p90).toBeGreaterThan(200);
 
     // With these, a commit is acknowledged long before it leaves the server's memory.
-    const careless = await startPostgres('postgres-15', {
+    const careless = await startPostgres(version, {
       settings: { synchronous_commit: 'off', wal_writer_delay: '10s' },
     });
     onTestFinished(() => careless.stop());
@@ -379,4 +379,9 @@ describeWith(['postgres-15', 'openssl', 'pgbouncer', 'sysbench'], 'a PostgreSQL 
       expect(await tableOf(ours)).toEqual(await tableOf(theirs));
     },
   );
-});
+}
+
+for (const version of POSTGRES_VERSIONS)
+  describeWith([version, 'openssl', 'pgbouncer', 'sysbench'], `a target of ${version}`, () => {
+    describe('in use', { tags: version === 'postgres-15' ? [] : ['long'] }, () => suiteOn(version));
+  });

@@ -133,6 +133,28 @@ for (const version of POSTGRES_VERSIONS) {
       },
     );
 
+    it('reads backslashes, comments and # as the server does', async () => {
+      const steps = [
+        {
+          sql: String.raw`SELECT length('a\' || :n::text) "x\", 5 # :n::int AS y`,
+          capture: { x: 'x\\', y: 'y' },
+        },
+        {
+          sql: "SELECT --it's :none\n /* a /* b */ ; :none */ '{\"k\":1}'::jsonb #- ARRAY[:k::text] AS z",
+          capture: { z: 'z' },
+        },
+        { if: ":x <> 3 OR :y <> 6 OR :z <> '{}'", sql: 'SELECT 1 / 0' },
+      ];
+      const vars = { n: { int: [3, 3] }, k: { choice: ['k'] } };
+      const { cells } = await api.measure({
+        ...FEW,
+        targets: [await api.target((await server.account()).url)],
+        workloads: { use: 'sql', with: { vars, operations: { odd: { steps } } } },
+        events: 1,
+      });
+      expect(cells[0]).toMatchObject({ events: 1, queries: { read: 2 } });
+    });
+
     it('retries what conflicts, counts other errors by SQLSTATE, and reads what the server did', async () => {
       const { name, url } = await server.account();
       const counter = {
