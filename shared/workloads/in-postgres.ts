@@ -47,7 +47,9 @@ function once<Item>(make: (list: Item[]) => Item[]): (list: Item[]) => Item[] {
 const statementsOf = once<string>((list) => list.map(translated));
 const tablesOf = once<TablePlan>((tables) => {
   const taken = new Set<string>();
-  return tables.map((table) => withOwnIndexes(table, taken)).map((table) => ({ ...table, create: translated(table.create) }));
+  return tables
+    .map((table) => withOwnIndexes(table, taken))
+    .map((table) => ({ ...table, create: translated(table.create) }));
 });
 
 function stepOf(step: PlanStep): PlanStep {
@@ -55,7 +57,9 @@ function stepOf(step: PlanStep): PlanStep {
     throw invalid('PostgreSQL always has transactions. Leave mysqlEngineTrx out.');
   const sql = statementsOf(step.sql);
   const [name] = Object.entries(step.capture ?? {}).find(([, column]) => column === INSERT_ID) ?? [];
-  return name ? { ...step, sql: sql.map((text) => `${text} RETURNING id`), capture: { [name]: 'id' } } : { ...step, sql };
+  return name
+    ? { ...step, sql: sql.map((text) => `${text} RETURNING id`), capture: { [name]: 'id' } }
+    : { ...step, sql };
 }
 
 export const inPostgres = (plan: Plan): Plan => ({

@@ -1,12 +1,12 @@
 // PostgreSQL and PgBouncer in a temporary folder, on a free loopback port.
 
-import type { Readable, Writable } from 'node:stream';
 import { type ChildProcessByStdio, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import type { Readable, Writable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
 import { type Program, run } from '../../cli/local-servers/programs.ts';

@@ -128,9 +128,15 @@ describeWith(['mariadb', 'mariadb-plugins', 'sysbench', 'wrk'], 'what people pas
   it('logs in again after every --reconnect events', async () => {
     const { sysbench } = await setUp();
     await sysbench('oltp_point_select --table-size=50 prepare');
-    const log = await database.logged(() => sysbench('oltp_point_select --table-size=50 --reconnect=5 --events=40 run'));
-    const threads = log.filter(({ command, text }) => command === 'Execute' && text.startsWith('SELECT c FROM')).map(({ thread }) => thread);
-    expect([...new Set(threads)].slice(-8).map((id) => threads.filter((thread) => thread === id).length)).toEqual(Array(8).fill(5));
+    const log = await database.logged(() =>
+      sysbench('oltp_point_select --table-size=50 --reconnect=5 --events=40 run'),
+    );
+    const threads = log
+      .filter(({ command, text }) => command === 'Execute' && text.startsWith('SELECT c FROM'))
+      .map(({ thread }) => thread);
+    expect(
+      [...new Set(threads)].slice(-8).map((id) => threads.filter((thread) => thread === id).length),
+    ).toEqual(Array(8).fill(5));
   });
 
   it('gives advice in flags', async () => {

@@ -139,7 +139,9 @@ export function translate(line: CommandLine): SysbenchRun {
     reconnectEvery: takeReconnects(flags),
   };
   if (job.reconnectEvery && command === 'run')
-    notes.push('The report counts as reconnects only those after a lost connection. In --json, connectMs times them all.');
+    notes.push(
+      'The report counts as reconnects only those after a lost connection. In --json, connectMs times them all.',
+    );
   const layout = layoutOf(script, Boolean(job.reportInterval), flags, notes);
   const [json = false, dryRun = false] = ['json', 'dryRun'].map((name) => flags.parse(toggle, name));
   notes.push(...unusedOptions(script, workload, flags));

@@ -1,8 +1,8 @@
 // The CPU time of a database server on this machine, from Linux's /proc.
 
+import { readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
-import { readFileSync } from 'node:fs';
 import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
 
 /** USER_HZ, which Linux keeps at 100 whatever its own timer does. */

@@ -14,7 +14,12 @@ export function literalEnd(tokens: Token[], index: number): number {
   if (kind !== 'word') return kind === 'number' || QUOTED.includes(kind ?? '') ? index + 1 : index;
   if (QUOTED.includes(next) && CHARACTER_SET.test(text ?? '')) return index + 2;
   // PostgreSQL's string with escapes.
-  if (next === 'string' && /^e$/i.test(text ?? '') && tokens[index + 1]?.start === endOf(tokens[index] as Token)) return index + 2;
+  if (
+    next === 'string' &&
+    /^e$/i.test(text ?? '') &&
+    tokens[index + 1]?.start === endOf(tokens[index] as Token)
+  )
+    return index + 2;
   return NAMED_VALUES.test(text ?? '') ? index + 1 : index;
 }
 

@@ -72,14 +72,19 @@ export function readOf(text: string): Read | undefined {
   const limit = code.findIndex(
     ({ key }, at) =>
       isOuter(at) &&
-      (key === 'LIMIT' || key === 'FETCH' || (key === 'OFFSET' && (/^ROWS?$/.test(keyAt(code, at + 2)) || code[at + 1]?.kind === 'number'))),
+      (key === 'LIMIT' ||
+        key === 'FETCH' ||
+        (key === 'OFFSET' && (/^ROWS?$/.test(keyAt(code, at + 2)) || code[at + 1]?.kind === 'number'))),
   );
   const orderEnd = endOf(code.at(limit < 0 ? -1 : limit - 1) as Code);
   return {
     sql,
     isOrdered,
     isLimited: limit >= 0,
-    hasInnerOrder: code.some(({ key }, at) => key === 'OVER' || hasKeys(code, at, 'DISTINCT', 'ON') || (key === 'LIMIT' && !isOuter(at))),
+    hasInnerOrder: code.some(
+      ({ key }, at) =>
+        key === 'OVER' || hasKeys(code, at, 'DISTINCT', 'ON') || (key === 'LIMIT' && !isOuter(at)),
+    ),
     mayVary: code.some((_, index) => variesAt(code, index)),
     sorted(columns, direction) {
       const all = Array.from({ length: columns }, (_, column) => `${column + 1} ${direction}`).join(', ');

@@ -1,9 +1,9 @@
 // A query is all the statements with one fingerprint. What holds for all of them is worked out once.
 
-import type { Dialect } from '../../base/sql/dialects.ts';
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../base/digest.ts';
 import { codeOf, nameOf } from '../../base/sql/code.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
 import { joined } from '../../base/sql/literals.ts';
 import { quoteName } from '../../base/sql/rename.ts';

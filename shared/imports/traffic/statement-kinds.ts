@@ -1,7 +1,7 @@
 // What a logged statement does, and so whether it can be replayed.
 
-import type { Dialect } from '../../base/sql/dialects.ts';
 import { type Code, codeOf, foldName, hasKeys, keyAt, nameOf, verbIndex } from '../../base/sql/code.ts';
+import type { Dialect } from '../../base/sql/dialects.ts';
 import { setsOnlySession } from '../../base/sql/effects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
 import { tableReferences } from '../../base/sql/table-references.ts';
