@@ -40,7 +40,9 @@ function fieldsOf(schema, path: string, isReply: boolean): string[] {
       ...values.map((value) => `${path} = ${value}`),
       ...Object.entries(properties).flatMap(([name, field]) => fieldsOf(field, `${path}.${name}`, isReply)),
       ...(items ? fieldsOf(items, `${path}[]`, isReply) : []),
-      ...(additionalProperties?.type ? fieldsOf(additionalProperties, `${path}.*`, isReply) : []),
+      ...(additionalProperties?.type || additionalProperties?.anyOf
+        ? fieldsOf(additionalProperties, `${path}.*`, isReply)
+        : []),
     ]),
   ];
 }

@@ -15,16 +15,17 @@ describeWith(['mariadb', 'postgres-18'], 'the contract, on the embedded host', (
 
   it('lets PostgreSQL finish an action that outlives its worker, and does not begin it again', async () => {
     const [short, { name, url }] = [await host.shortLived(), await postgres.account()];
-    const sql = 'CREATE TABLE slow AS SELECT count(pg_sleep(11))';
+    // It ends later than a worker stays, however soon the trial starts.
+    const sql = 'CREATE TABLE slow AS SELECT count(pg_sleep(14))';
     const done = await short.measure({
       targets: [await short.target(url)],
       workloads: { use: 'sql', with: { query: 'SELECT 1' } },
       rate: 20,
-      duration: 14,
+      duration: 18,
       actions: [{ at: '1s', name: 'slow', sql }],
     });
     expect(done.cells[0].actions).toMatchObject([{ outcome: 'unknown' }]);
-    expect(done.cells[0].actions[0].durationMs).toBeGreaterThan(10_900);
+    expect(done.cells[0].actions[0].durationMs).toBeGreaterThan(13_900);
     expect(await postgres.sql('TABLE slow', name)).toEqual([{ count: '1' }]);
   });
 

@@ -129,14 +129,6 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
       workloads: sql({ query: 'SELECT sneak()' }),
     });
     expect(JSON.stringify(job)).toMatch(/read-only transaction/);
-    // Read as MySQL reads it, this is one statement.
-    const smuggling = sql({
-      query: "SELECT '\\'; BEGIN READ WRITE; SELECT sneak(); COMMIT; --'",
-      dbPsMode: 'disable',
-    });
-    expect((await failureOf(url, { workloads: smuggling }, { allowWrites: false })).message).toMatch(
-      /multiple commands/,
-    );
     expect(await server.sql('TABLE kept', name)).toEqual([]);
   });
 

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { checkRoom } from '../../../functions/worker/protocols/mysql/preflight.ts';
+import { checkRoom } from '../../../functions/worker/protocols/sql/preflight.ts';
 import { parseTarget } from '../../../shared/contract/targets/parse-target.ts';
 import { describePlan } from '../../../shared/planning/dry-run.ts';
 import { planJob } from '../../../shared/planning/job-plan.ts';

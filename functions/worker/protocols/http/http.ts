@@ -21,6 +21,9 @@ interface Builder {
   closes: boolean;
 }
 
+/** A short write over TLS can still count as pending when its reply is read, which is no reason for a new handshake. */
+const TLS_RECORD_BYTES = 16_384;
+
 const TIMEOUT: Fault = {
   code: 'timeout',
   message: 'No whole reply came within the timeout',
@@ -78,7 +81,8 @@ class HttpSession implements Session, ResponseSink {
 
   responded(status: number, keepsAlive: boolean): void {
     // A reply that overtakes its own request leaves the rest of that request in the pipe.
-    if (!keepsAlive || this.isLastRequest || this.socket?.writableLength) this.dropSocket();
+    const isOvertaken = (this.socket?.writableLength ?? 0) > TLS_RECORD_BYTES;
+    if (!keepsAlive || this.isLastRequest || isOvertaken) this.dropSocket();
     this.deadlineMs = Infinity;
     this.listener.meters[HTTP_STATUS] = status;
     if (status < 400) this.listener.replied(READ, 0, 0);

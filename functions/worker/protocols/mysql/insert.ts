@@ -16,6 +16,15 @@ const MAX_PARAMETERS = 65_535;
 /** A smaller table is loaded in a moment anyway. */
 const PREPARE_FROM_ROWS = 50_000;
 
+/** Wide rows reach `maxLength` first, so fewer of them make a batch, or none would be full. */
+function rowsInBatch(table: DatasetTable, maxLength: number): number {
+  const width = table.columns.length;
+  const most = Math.min(BATCH_ROWS, Math.floor(MAX_PARAMETERS / width));
+  if (table.rows < PREPARE_FROM_ROWS) return most;
+  const [first = []] = batchesOf(table, { number: 0, from: 0, rows: most }, most, maxLength);
+  return first.length === most * width ? most : Math.ceil((0.9 * first.length) / width);
+}
+
 /** Full batches go through a prepared statement, which nearly halves the server's work. The rest go as text. */
 export async function loaderFor(
   admin: Admin,
@@ -25,9 +34,9 @@ export async function loaderFor(
   const packetBytes = (await admin.number('GLOBAL VARIABLES', 'max_allowed_packet')) || Infinity;
   const width = table.columns.length;
   const head = `INSERT INTO ${quoteName(table.name)} (${table.columns.map(quoteName).join(', ')}) VALUES `;
-  const maxRows = Math.min(BATCH_ROWS, Math.floor(MAX_PARAMETERS / width));
   // A character can take three bytes, and the last row runs past the limit.
   const maxLength = Math.min(STATEMENT_CHARACTERS, packetBytes / 4);
+  const maxRows = rowsInBatch(table, maxLength);
   const placeholders = Array(maxRows).fill(`(${table.columns.map(() => '?').join()})`);
   // Where the server will not prepare it, text works or else fails with the cause.
   const prepared =
