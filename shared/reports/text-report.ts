@@ -1,15 +1,13 @@
 // A job for a terminal of 100 columns. Differences come first, and the verdict last, where the eye rests when a command ends.
 
 import { groupBy } from '../base/group-by.ts';
-import { formatCount, formatFigure, minuteText, plural, printable } from '../base/text/format.ts';
+import { formatCount, plural, printable } from '../base/text/format.ts';
 import { shortener } from '../base/text/shorten.ts';
 import { textTable, WIDTH, wrap } from '../base/text/text-table.ts';
-import type { History } from '../contract/history.ts';
 import { isFinal } from '../contract/job-status.ts';
 import type { JobComparison, JobResult } from '../contract/result.ts';
 import { unrestoredLines, worseOperations } from './highlights.ts';
 import { gridTable } from './model/grids.ts';
-import { commitOf } from './model/naming.ts';
 import { reportModel, type Statements } from './model/report-model.ts';
 import type { Section } from './model/sections.ts';
 import { brokenInvariantLines } from './model/self-checks.ts';
@@ -126,23 +124,4 @@ export function comparisonReport(found: JobComparison): string {
     wrapped(settingLines(settingDifferences)),
     wrapped(warnings.map(({ message }) => `! ${message}`)),
   ]);
-}
-
-/** A table for each load, with its main figure. The JSON has the others. */
-export function historyReport({ jobs, series }: History): string {
-  const tables = groupBy(series, ({ load }) => load).map((all) => {
-    const { load, metric, unit } = all.find(({ headline }) => headline) ?? all[0];
-    const lines = all.filter((line) => line.metric === metric);
-    const rows = jobs.flatMap((job) => {
-      const values = lines.map(({ points }) => points.find((point) => point.job === job.id)?.value);
-
-      return values.some((value) => value !== undefined)
-        ? [[job.id, minuteText(job.createdAt), commitOf(job) ?? '-', ...values.map(formatFigure)]]
-        : [];
-    });
-    return `${wrap(`${load}: ${unit}`)}\n${textTable(['job', 'created (UTC)', 'commit', ...lines.map(({ target }) => target)], rows, 3)}`;
-  });
-  return (
-    tables.join('\n\n') || 'No job of that name has succeeded with figures. "dbswarm list" shows the names.'
-  );
 }
