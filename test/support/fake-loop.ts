@@ -11,6 +11,7 @@ import { SampleBuffer } from '../../functions/worker/engine/samples.ts';
 import { CONNECTION_LOST } from '../../functions/worker/protocols/mysql/explain.ts';
 import { render } from '../../functions/worker/protocols/mysql/literals.ts';
 import { mysql } from '../../functions/worker/protocols/mysql/mysql.ts';
+import { Random } from '../../functions/worker/values/random.ts';
 import { mergeLatencies } from '../../shared/stats/latency.ts';
 import { mergeTallies } from '../../shared/stats/tally.ts';
 import { planOf } from './plans.ts';
@@ -59,7 +60,11 @@ export async function runLoop(script: Script) {
     now: 0,
   });
   const clock = vi.spyOn(performance, 'now').mockImplementation(() => Date.now());
+  // The back-off's jitter, seeded for each worker.
+  const jitter = new Random('back-off', script.load?.connections?.from ?? 0);
+  const random = vi.spyOn(Math, 'random').mockImplementation(() => jitter.uniform());
   onTestFinished(() => {
+    random.mockRestore();
     clock.mockRestore();
     vi.useRealTimers();
   });

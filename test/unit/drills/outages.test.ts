@@ -18,7 +18,7 @@ describe('an outage', () => {
     ['as fast as replies come', {}],
     ['under a rate', { rate: 200 }],
   ])('is timed to 100 ms, %s', async (_, more) => {
-    const drill = await runDrill({ ...JOB, ...more }, down(3005, 6082));
+    const drill = await runDrill({ ...JOB, connections: 3, ...more }, down(3005, 6082));
     expect(drill.outages).toMatchObject([
       { startMs: between(2950, 3005), durationMs: between(3077, 3177), affects: 'all', isWhole: true },
     ]);
