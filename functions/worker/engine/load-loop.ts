@@ -96,8 +96,9 @@ export class LoadLoop implements ClientOwner {
       endMs: () => this.endMs * (this.load.turns?.sides ?? 1),
     });
     const timers = [setInterval(() => this.tick(), FLUSH_EVERY_MS)];
-    if (this.load.stages || this.load.eventTimeoutMs)
-      timers.push(setInterval(() => this.tend(), TEND_EVERY_MS));
+    const { stages, eventTimeoutMs } = this.load;
+    if (eventTimeoutMs) timers.push(setInterval(() => this.replaceSilent(eventTimeoutMs), TEND_EVERY_MS));
+    if (stages) timers.push(setInterval(() => this.followStage(), TEND_EVERY_MS));
     let readings: ReturnType<typeof gauges.stop>;
     try {
       this.arrivals?.seek(fromMs);
@@ -282,13 +283,19 @@ export class LoadLoop implements ClientOwner {
       this.onDrained();
   }
 
-  /** Opens and closes connections as the stage has it, and replaces those that have gone silent. */
-  private tend(): void {
-    const { eventTimeoutMs = Infinity, segment } = this.load;
-    const [wallMs, nowMs] = [this.wallNow(), this.now()];
+  private replaceSilent(timeoutMs: number): void {
+    const wallMs = this.wallNow();
     for (const client of this.clients)
-      if (client.isBusy && wallMs - client.restedMs - client.sentMs >= eventTimeoutMs) client.timeOut();
-    for (const client of fitToStage(this.clients, this.load, Math.min(nowMs, segment.untilMs - 1))) {
+      if (client.isBusy && wallMs - client.restedMs - client.sentMs >= timeoutMs) client.timeOut();
+  }
+
+  private followStage(): void {
+    const nowMs = this.now();
+    for (const client of fitToStage(
+      this.clients,
+      this.load,
+      Math.min(nowMs, this.load.segment.untilMs - 1),
+    )) {
       this.disconnected(client);
       this.endOutage(client, nowMs);
       client.outage = new OutageClock();
