@@ -30,7 +30,8 @@ export function makeSlice(): Slice {
   for (let event = 1; event <= SECONDS * EVENTS_A_SECOND; event++) {
     const normal = Math.sqrt(-2 * Math.log(1 - random.uniform())) * Math.cos(2 * Math.PI * random.uniform());
     const latencyMs = 5 * Math.exp(0.6 * normal) * (random.uniform() < 0.01 ? 10 : 1);
-    samples.rows[samples.add(SUCCESS, (1000 * event) / EVENTS_A_SECOND, 0, latencyMs, 1) + METERS + READ] = 1;
+    const row = samples.add(SUCCESS, (1000 * event) / EVENTS_A_SECOND, 0, latencyMs, 1);
+    samples.rows[row + METERS + READ] = 1;
   }
   samples.flush(Infinity);
   const figures = {

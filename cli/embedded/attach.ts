@@ -111,7 +111,8 @@ async function startHost(
     cwd: home,
     detached: true,
     stdio: ['ignore', log, log, 'ipc'],
-    execArgv: [],
+    // As in its workers, V8 would otherwise shrink the heap in the middle of the first trial.
+    execArgv: ['--no-memory-reducer'],
   });
   closeSync(log);
   const failure = await new Promise<Failure | undefined>((resolve) => {

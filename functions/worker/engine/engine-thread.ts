@@ -15,8 +15,7 @@ const PROGRESS_EVERY_MS = 500;
 
 const port = must(parentPort, 'to run in a thread');
 
-const post = (message: FromEngine): void =>
-  port.postMessage(message, message.type === 'samples' ? [message.batch.rows.buffer] : []);
+const post = (message: FromEngine): void => port.postMessage(message);
 
 /** Connections that are still opening. Only the thread's end is sure to close them. */
 let logins = 0;

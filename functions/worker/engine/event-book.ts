@@ -70,9 +70,9 @@ export class EventBook {
 
   private add(kind: number, client: Client, atMs: number, fault: Fault | undefined): void {
     const { samples } = this;
-    const { rows } = samples;
     const { meters } = client;
     const row = samples.add(kind, atMs, client.operation.index, atMs - client.dueMs, client.scope.batch);
+    const { rows } = samples;
     rows[row + Sample.SERVICE] = atMs - client.sentMs;
     rows[row + Sample.LATENESS] = client.latenessMs;
     if (fault) rows[row + Sample.FAULT] = samples.faultIndex(fault);

@@ -107,6 +107,7 @@ export class Recorder {
   add({ rows, faults, throughMs }: Sample.SampleBatch): void {
     this.faults.push(...faults);
     for (let row = 0; row < rows.length; row += Sample.ROW_LENGTH) this.addRow(rows, row);
+    Sample.freePage(rows);
     this.throughMs = throughMs;
   }
 

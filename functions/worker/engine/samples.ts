@@ -30,15 +30,33 @@ export const METERS = 8;
 export const ROW_LENGTH = METERS + METER_COUNT;
 
 export interface SampleBatch {
-  rows: Float64Array<ArrayBuffer>;
+  /** Part of a page, which whoever reads it hands back with `freePage`. */
+  rows: Float64Array<SharedArrayBuffer>;
   /** Faults first seen in this batch. Indexes run on over all batches. */
   faults: { code: string; message: string }[];
   /** No later batch has a row before this. */
   throughMs: number;
 }
 
+const PAGE_LENGTH = 4096 * ROW_LENGTH;
+const PAGE_BYTES = PAGE_LENGTH * Float64Array.BYTES_PER_ELEMENT;
+
+/** Both threads share the pages. Copies would make the reader collect its whole heap every few seconds. */
+const newPage = (): SampleBatch['rows'] =>
+  new Float64Array(new SharedArrayBuffer(PAGE_BYTES + Int32Array.BYTES_PER_ELEMENT), 0, PAGE_LENGTH);
+
+/** After a page's rows: 1 while its reader has it. */
+const lockOf = ({ buffer }: SampleBatch['rows']): Int32Array => new Int32Array(buffer, PAGE_BYTES);
+
+export function freePage(rows: SampleBatch['rows']): void {
+  rows.fill(0);
+  Atomics.store(lockOf(rows), 0, 0);
+}
+
 export class SampleBuffer {
-  readonly rows = new Float64Array(4096 * ROW_LENGTH);
+  /** `add` may turn to another page, so read this after it. */
+  rows = newPage();
+  private readonly pages = [this.rows];
   private used = 0;
   private throughMs = 0;
   private readonly faultIndexes = new Map<string, number>();
@@ -68,8 +86,10 @@ export class SampleBuffer {
   }
 
   flush(throughMs: number): void {
-    this.deliver({ rows: this.rows.slice(0, this.used), faults: this.newFaults, throughMs });
-    this.rows.fill(0, 0, this.used);
+    Atomics.store(lockOf(this.rows), 0, 1);
+    this.deliver({ rows: this.rows.subarray(0, this.used), faults: this.newFaults, throughMs });
+    this.rows = this.pages.find((page) => Atomics.load(lockOf(page), 0) === 0) ?? newPage();
+    if (!this.pages.includes(this.rows)) this.pages.push(this.rows);
     this.used = 0;
     this.newFaults = [];
     this.throughMs = throughMs;

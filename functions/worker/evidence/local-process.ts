@@ -29,8 +29,9 @@ interface Stat {
 /** /proc never waits, and through the thread pool a hundred backends would cost a share of each turn. */
 function statOf(pid: number): Stat {
   const [, name = '', rest = ''] = /\((.*)\) (.*)/s.exec(readFileSync(`/proc/${pid}/stat`, 'utf8')) ?? [];
+  const fields = rest.split(' ');
   // proc(5) numbers the fields from 1, and the first after the name is 3.
-  const field = (number: number): number => Number(rest.split(' ')[number - 3]);
+  const field = (number: number): number => Number(fields[number - 3]);
   const busySeconds = (field(14) + field(15) + field(16) + field(17)) / TICKS_A_SECOND;
   return { name, parent: field(4), busySeconds, bornSeconds: field(22) / TICKS_A_SECOND };
 }
