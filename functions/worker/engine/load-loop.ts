@@ -46,9 +46,9 @@ export class LoadLoop implements ClientOwner {
   private isSending = false;
   private isWarm = false;
   private inFlight = 0;
-  private eventsLeft: number;
-  /** The wall time of the last `ended`, which spares the next event a look at the clock. */
-  private lastEndMs: number | undefined;
+  private eventsLeft = Infinity;
+  /** The wall time of the last `ended`, which spares the next event a look at the clock. NaN once used. */
+  private lastEndMs = Number.NaN;
   private overrunMs = 0;
   private onDrained = (): void => {};
 
@@ -68,7 +68,7 @@ export class LoadLoop implements ClientOwner {
     this.arrivals = arrivalsOf(load);
     this.cutOffMs = segment.cutOffMs;
     this.sendUntilMs = Math.min(segment.untilMs + (rate === null ? 0 : BACKLOG_MS), segment.cutOffMs);
-    this.eventsLeft = load.events ?? Infinity;
+    if (load.events !== null) this.eventsLeft = load.events;
   }
 
   connect(): Promise<void> {
@@ -137,10 +137,10 @@ export class LoadLoop implements ClientOwner {
       this.waiting.push(client);
       return;
     }
-    const wallMs = this.lastEndMs ?? this.wallNow();
+    const wallMs = Number.isNaN(this.lastEndMs) ? this.wallNow() : this.lastEndMs;
     const nowMs = this.clock.sideMs(wallMs);
     const isHeld = this.isHeld(wallMs);
-    this.lastEndMs = undefined;
+    this.lastEndMs = Number.NaN;
     if (!this.arrivals && !isHeld && this.mayStart(nowMs)) {
       this.start(client, nowMs, nowMs, wallMs);
       return;

@@ -10,7 +10,8 @@ export const tlsOf = (socket: Socket): string | null =>
   socket instanceof TLSSocket ? `${socket.getProtocol()} ${socket.getCipher().name}` : null;
 
 interface Inner {
-  _handle?: { fd?: number; useUserBuffer?(buffer: Uint8Array): void };
+  /** Null once the socket is closed. */
+  _handle?: { fd?: number; useUserBuffer?(buffer: Uint8Array): void } | null;
   [field: symbol]: unknown;
 }
 
@@ -19,19 +20,25 @@ interface Inner {
  * write. TLS, Windows, and whatever the kernel does not take at once go through the stream.
  */
 export function socketWriter(socket: Socket, slowPaths: Set<string>): (bytes: Buffer) => void {
-  const fd = socket instanceof TLSSocket ? -1 : ((socket as unknown as Inner)._handle?.fd ?? -1);
+  const inner = socket as unknown as Inner;
+  const fd = socket instanceof TLSSocket ? -1 : (inner._handle?.fd ?? -1);
   const isExpected = !(socket instanceof TLSSocket || socket.destroyed || process.platform === 'win32');
   if (fd < 0 && isExpected) slowPaths.add("writes go through Node's streams");
   if (fd < 0) return (bytes) => void socket.write(bytes);
+  // The stream's own `destroyed` and `writableLength` say the same, at a cost that shows.
+  let queued = 0;
+  const onWritten = (): void => void queued--;
   return (bytes) => {
     let written = 0;
     try {
       // Once the socket is closed, its number may belong to another.
-      if (!socket.destroyed && socket.writableLength === 0) written = writeSync(fd, bytes, 0, bytes.length);
+      if (inner._handle && queued === 0) written = writeSync(fd, bytes, 0, bytes.length);
     } catch {
       // The stream meets the same error, and reports it.
     }
-    if (written < bytes.length) socket.write(bytes.subarray(written));
+    if (written === bytes.length) return;
+    queued++;
+    socket.write(bytes.subarray(written), onWritten);
   };
 }
 

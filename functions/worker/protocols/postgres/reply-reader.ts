@@ -28,7 +28,17 @@ const IGNORED = new Set([...'123nsINSAHdc'].map(code));
 const BOUND = code('2');
 const HEADER = 5;
 const [SPACE, ZERO] = [0x20, 0x30];
-const WRITES = ['INSERT', 'UPDATE', 'DELETE', 'MERGE '].map((verb) => Buffer.from(verb).readInt32BE(0));
+
+/** For what every reply has: Buffer's own method is looked up anew at every call. */
+const int32At = (bytes: Buffer, at: number): number =>
+  ((bytes[at] as number) << 24) |
+  ((bytes[at + 1] as number) << 16) |
+  ((bytes[at + 2] as number) << 8) |
+  (bytes[at + 3] as number);
+
+const [INSERT, UPDATE, DELETE, MERGE] = ['INSERT', 'UPDATE', 'DELETE', 'MERGE'].map((verb) =>
+  int32At(Buffer.from(verb), 0),
+);
 
 function errorIn(bytes: Buffer, from: number, to: number): ServerError {
   const texts = bytes.toString('utf8', from, to).split('\0');
@@ -81,7 +91,7 @@ export class ReplyReader {
     let end = at + HEADER;
     for (; end <= length; at = end, end += HEADER) {
       const type = bytes[at] as number;
-      end = at + 1 + bytes.readInt32BE(at + 1);
+      end = at + 1 + int32At(bytes, at + 1);
       if (end < at + HEADER) {
         this.sink.garbled('a message has no length');
         return;
@@ -119,7 +129,8 @@ export class ReplyReader {
 
   /** Such as "UPDATE 3" or "INSERT 0 1". */
   private readTag(bytes: Buffer, from: number, to: number): void {
-    if (to - from < 8 || !WRITES.includes(bytes.readInt32BE(from))) return;
+    const verb = to - from < 8 ? 0 : int32At(bytes, from);
+    if (verb !== INSERT && verb !== UPDATE && verb !== DELETE && verb !== MERGE) return;
     let rows = 0;
     for (let at = to - 2, unit = 1; at > from && bytes[at] !== SPACE; at--, unit *= 10)
       rows += unit * ((bytes[at] as number) - ZERO);

@@ -6,6 +6,8 @@ const [BIND, QUERY] = [0x42, 0x51];
 const [MINUS, ZERO] = [0x2d, 0x30];
 /** Requests up to this long get a cached view, which spares an allocation each. */
 const MAX_CACHED_VIEW = 1024;
+/** Up to here, a loop copies sooner than a call into the runtime does. */
+const SHORT = 64;
 /** The end of Bind, which asks for text, then Describe, Execute and Sync: what libpq sends, and so sysbench and pgbench. */
 const NO_FORMATS = '\0\0';
 const TAIL = Buffer.from(`${NO_FORMATS}D\0\0\0\x06P\0E\0\0\0\x09\0\0\0\0\0S\0\0\0\x04`, 'latin1');
@@ -17,6 +19,15 @@ function headOf(statement: Statement): Buffer {
   const head = Buffer.from(`B\0\0\0\0\0${statementName(statement)}\0${NO_FORMATS}\0\0`, 'latin1');
   head.writeUInt16BE(statement.slots.length, head.length - 2);
   return head;
+}
+
+/** Buffer's own method is looked up anew at every call. */
+function putInt32(bytes: Buffer, value: number, at: number): number {
+  bytes[at] = value >> 24;
+  bytes[at + 1] = value >> 16;
+  bytes[at + 2] = value >> 8;
+  bytes[at + 3] = value;
+  return at + 4;
 }
 
 /** Encodes one connection's requests. The bytes are good until its next request, which follows the reply. */
@@ -42,7 +53,7 @@ export class RequestWriter {
 
   private writeValue(value: Value, at: number): number {
     this.reserve(at, 16);
-    if (value === null) return this.buffer.writeInt32BE(-1, at);
+    if (value === null) return putInt32(this.buffer, -1, at);
     const start = at + 4;
     let end: number;
     if (typeof value === 'number' && Math.abs(value) < 2 ** 31 && (value | 0) === value)
@@ -53,7 +64,7 @@ export class RequestWriter {
       this.reserve(start, 3 * text.length);
       end = start + this.buffer.write(text, start);
     }
-    this.buffer.writeInt32BE(end - start, at);
+    putInt32(this.buffer, end - start, at);
     return end;
   }
 
@@ -70,7 +81,9 @@ export class RequestWriter {
 
   private copy(bytes: Buffer, at: number): number {
     this.reserve(at, bytes.length);
-    this.buffer.set(bytes, at);
+    const { buffer } = this;
+    if (bytes.length > SHORT) buffer.set(bytes, at);
+    else for (let index = 0; index < bytes.length; index++) buffer[at + index] = bytes[index] as number;
     return at + bytes.length;
   }
 
@@ -86,7 +99,7 @@ export class RequestWriter {
   private frame(type: number, firstEnd: number, end: number): Buffer {
     const { buffer, views } = this;
     buffer[0] = type;
-    buffer.writeInt32BE(firstEnd - 1, 1);
+    putInt32(buffer, firstEnd - 1, 1);
     if (end > MAX_CACHED_VIEW) return buffer.subarray(0, end);
     views[end] ??= buffer.subarray(0, end);
     return views[end];
