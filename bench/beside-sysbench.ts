@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { formatCount, formatFigure } from '../shared/base/text/format.ts';
 import { inPairs, median, printRatio, printSpread } from './pairs.ts';
-import { allButBusiest, threadSeconds } from './processes.ts';
+import { busiestOf } from './processes.ts';
 import { cellOf, type Rig, SYSBENCH_TABLE } from './rig.ts';
 import { loadBegun, RUN_SECONDS, steadyState } from './steady-state.ts';
 
@@ -77,9 +77,7 @@ export async function tailCause(rig: Rig): Promise<void> {
     );
     const roots = [job.child.pid, rig.servicePid];
     await loadBegun(() => rig.status('Questions'), job);
-    const before = threadSeconds(roots);
-    await sleep(1000);
-    const others = allButBusiest(roots, before);
+    const { others } = await busiestOf(roots);
     for (const pid of others) process.kill(pid, 'SIGSTOP');
     await sleep(1000 * (seconds + 1));
     for (const pid of others) process.kill(pid, 'SIGCONT');

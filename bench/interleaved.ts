@@ -1,8 +1,10 @@
 // A shared machine's speed can change by a quarter between two runs. Here both clients run at once and are frozen
-// in turn, so that it changes for both. dbswarm's timers go on while it is frozen, which doubles their cost.
+// in turn, so that it changes for both. Only the process that sends is frozen. dbswarm's others work by the clock,
+// and if they were frozen too, a whole second's work would land in half a second's turn.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { sum } from '../shared/stats/estimate.ts';
 import { PAIRS, printRatio } from './pairs.ts';
-import { type Client, cpuSeconds, signalTrees } from './processes.ts';
+import { busiestOf, type Client, cpuSeconds, threadSeconds } from './processes.ts';
 import { type Rig, SYSBENCH_TABLE } from './rig.ts';
 import { loadBegun } from './steady-state.ts';
 
@@ -20,37 +22,54 @@ export interface Sums {
 
 type Pids = (number | undefined)[];
 
-/** Both sides must be frozen, and are left so. */
+/** Each side is its processes, with their descendants, all of whose CPU counts during its turns. */
 export async function takeTurns(
   rig: Pick<Rig, 'status' | 'serverPid'>,
   sides: [Pids, Pids],
 ): Promise<[Sums, Sums][]> {
-  async function turn(pids: Pids, sums: Sums): Promise<void> {
+  const senders = await Promise.all([busiestOf(sides[0]), busiestOf(sides[1])]);
+  async function turn(side: 0 | 1, sums: Sums): Promise<void> {
     const add = async (sign: number): Promise<void> => {
       sums.queries += sign * (await rig.status('Questions'));
       sums.ms += sign * performance.now();
-      sums.cpu += sign * cpuSeconds(pids);
+      sums.cpu += sign * sum([...threadSeconds(sides[side]).values()].map(({ all }) => all));
       sums.serverCpu += sign * cpuSeconds([rig.serverPid]);
     };
-    signalTrees(pids, 'SIGCONT');
+    process.kill(senders[side].pid, 'SIGCONT');
     await sleep(WAKE_MS);
     await add(-1);
     await sleep(TURN_MS);
     await add(1);
-    signalTrees(pids, 'SIGSTOP');
+    process.kill(senders[side].pid, 'SIGSTOP');
   }
 
   const pairs: [Sums, Sums][] = [];
-  while (pairs.length < PAIRS) {
-    const none = (): Sums => ({ queries: 0, cpu: 0, serverCpu: 0, ms: 0 });
-    const pair: [Sums, Sums] = [none(), none()];
-    for (let turns = 0; turns < TURNS_A_PAIR; turns++) {
-      await turn(sides[0], pair[0]);
-      await turn(sides[1], pair[1]);
+  for (const { pid } of senders) process.kill(pid, 'SIGSTOP');
+  try {
+    while (pairs.length < PAIRS) {
+      const none = (): Sums => ({ queries: 0, cpu: 0, serverCpu: 0, ms: 0 });
+      const pair: [Sums, Sums] = [none(), none()];
+      for (let turns = 0; turns < TURNS_A_PAIR; turns++) {
+        await turn(0, pair[0]);
+        await turn(1, pair[1]);
+      }
+      pairs.push(pair);
     }
-    pairs.push(pair);
+  } finally {
+    for (const { pid } of senders) process.kill(pid, 'SIGCONT');
   }
   return pairs;
+}
+
+/** With the ratio over all turns, since a median would pass over work that comes every few seconds. */
+export function printCpu(sides: string | [string, string], pairs: [Sums, Sums][]): void {
+  printRatio('client CPU per query, µs', sides, pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  const overAll = (side: 0 | 1): number =>
+    (1e6 * sum(pairs.map((pair) => pair[side].cpu))) / sum(pairs.map((pair) => pair[side].queries));
+  const [first, second] = [overAll(0), overAll(1)];
+  console.log(
+    `  the same over all turns: ${first.toFixed(1)} and ${second.toFixed(1)}, ratio ${(second / first).toFixed(2)}`,
+  );
 }
 
 /** `job` has just been started, and `startPeer` starts the other tool. Both are ended here. */
@@ -60,23 +79,18 @@ export async function besideInTurns(
   peerName: string,
   startPeer: () => Promise<Client>,
 ): Promise<void> {
-  const ours = [job.child.pid, rig.servicePid];
   await loadBegun(() => rig.status('Questions'), job);
-  await sleep(4000);
-  signalTrees(ours, 'SIGSTOP');
   const peer = await startPeer();
   let pairs: [Sums, Sums][];
   try {
-    await sleep(1000);
-    signalTrees([peer.child.pid], 'SIGSTOP');
-    pairs = await takeTurns(rig, [[peer.child.pid], ours]);
+    await sleep(4000);
+    pairs = await takeTurns(rig, [[peer.child.pid], [job.child.pid, rig.servicePid]]);
   } finally {
     peer.child.kill('SIGKILL');
-    signalTrees(ours, 'SIGCONT');
     job.child.kill('SIGINT');
     await Promise.allSettled([peer.done, job.done]);
   }
-  printRatio('client CPU per query, µs', peerName, pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  printCpu(peerName, pairs);
   printRatio(
     'server CPU per query, µs',
     peerName,

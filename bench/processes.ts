@@ -1,4 +1,5 @@
 // Linux only: it pins with taskset and reads CPU time from /proc.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readdirSync, readFileSync } from 'node:fs';
@@ -6,6 +7,7 @@ import { availableParallelism } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { type Program, run } from '../cli/local-servers/programs.ts';
+import { must } from '../shared/base/errors.ts';
 
 const CLIENT_CORE = '0';
 const SERVER_CORES = `1-${availableParallelism() - 1}`;
@@ -110,20 +112,15 @@ export function threadSeconds(roots: (number | undefined)[]): Map<string, { all:
   );
 }
 
-export function signalTrees(roots: (number | undefined)[], signal: NodeJS.Signals): void {
-  for (const { pid } of treesOf(roots)) process.kill(pid, signal);
-}
-
-/** These processes and their descendants, but for the one that has used the most CPU since `before`. */
-export function allButBusiest(
-  roots: (number | undefined)[],
-  before: ReturnType<typeof threadSeconds>,
-): number[] {
-  const [busiest] = [...threadSeconds(roots)].sort(
-    ([a, { all: ofA }], [b, { all: ofB }]) =>
-      ofB - (before.get(b)?.all ?? 0) - ofA + (before.get(a)?.all ?? 0),
-  );
-  return treesOf(roots).flatMap(({ pid }) => (busiest?.[0].startsWith(`/proc/${pid}/`) ? [] : pid));
+/** Of these processes and their descendants, the one that works hardest over the next second, and the rest. */
+export async function busiestOf(roots: (number | undefined)[]): Promise<{ pid: number; others: number[] }> {
+  const before = new Map(treesOf(roots).map(({ pid, ticks }) => [pid, ticks]));
+  await sleep(1000);
+  const used = ({ pid, ticks }: { pid: number; ticks: number }): number => ticks - (before.get(pid) ?? 0);
+  const [pid, ...others] = treesOf(roots)
+    .sort((a, b) => used(b) - used(a))
+    .map((one) => one.pid);
+  return { pid: must(pid, 'a client that is still running'), others };
 }
 
 export function memoryOf(pid: number | undefined): { nowMb: number; peakMb: number } {

@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Sums, takeTurns } from './interleaved.ts';
+import { printCpu, type Sums, takeTurns } from './interleaved.ts';
 import { inPairs, printRatio } from './pairs.ts';
-import { signalTrees, startDbswarm, startService } from './processes.ts';
+import { startDbswarm, startService } from './processes.ts';
 import type { Rig } from './rig.ts';
 
 const WAREHOUSES = 2;
@@ -18,7 +18,7 @@ const SIDES: [string, string] = ['oltp_read_write', 'tpcc'];
 const targetIn = (rig: Rig, database: string): string =>
   `--target=${database}=${rig.url.replace(/bench$/, database)}?ssl-mode=disabled`;
 
-/** Each runs on a host of its own, so that they can be frozen in turn. */
+/** Each runs on a host of its own, so that their CPU can be told apart. */
 export async function tpccCpu(rig: Rig): Promise<void> {
   const home = mkdtempSync(join(tmpdir(), 'dbswarm-bench-'));
   const service = await startService(home, 0, true);
@@ -26,23 +26,19 @@ export async function tpccCpu(rig: Rig): Promise<void> {
   await rig.loadData();
   const run = ['run', targetIn(rig, 'tpcc'), ...TPCC];
   await startDbswarm(home, [...run, '--load-only'], true).done;
-  // They warm up together, since a host that is frozen for long takes its workers for dead.
   const oltp = { job: rig.run('oltp_read_write', flags), host: rig.servicePid };
   const tpcc = {
     job: startDbswarm(home, [...run, '--warmup=0', ...flags.split(' ')], true),
     host: service.child.pid,
   };
   const pidsOf = ({ job, host }: typeof oltp) => [job.child.pid, host];
-  const all = [oltp, tpcc].flatMap(pidsOf);
   let pairs: [Sums, Sums][];
   try {
     const warm = (await rig.status('Com_stmt_execute')) + 2 * WARM_STATEMENTS;
     while ((await rig.status('Com_stmt_execute')) < warm)
       await Promise.race([sleep(200), oltp.job.done, tpcc.job.done]);
-    signalTrees(all, 'SIGSTOP');
     pairs = await takeTurns(rig, [pidsOf(oltp), pidsOf(tpcc)]);
   } finally {
-    signalTrees(all, 'SIGCONT');
     for (const { job } of [oltp, tpcc]) job.child.kill('SIGINT');
     await Promise.allSettled([oltp.job.done, tpcc.job.done]);
     service.child.kill();
@@ -51,7 +47,7 @@ export async function tpccCpu(rig: Rig): Promise<void> {
   }
   await rig.query('DROP DATABASE tpcc');
   console.log(`tpcc with ${WAREHOUSES} warehouses, ${CONNECTIONS} connections, in turns of half a second`);
-  printRatio('client CPU per statement, µs', SIDES, pairs, ({ cpu, queries }) => (1e6 * cpu) / queries);
+  printCpu(SIDES, pairs);
   printRatio('statements a second', SIDES, pairs, ({ queries, ms }) => (1000 * queries) / ms);
 }
 
