@@ -106,6 +106,21 @@ it('writes values as SET takes them, and knows them again', () => {
   ]).toEqual([true, true, true, false]);
 });
 
+it.each([
+  ['8192', '8MB', true],
+  ['16384', '128MB', true],
+  ['300', '5min', true],
+  ['90000ms', '90s', true],
+  ['0.5h', '30min', true],
+  ['1024MB', '1GB', true],
+  ['100kB', '104kB', false],
+  ['300ms', '5min', false],
+  ['60s', '60B', false],
+  ['7', '8MB', false],
+])('takes %s, which PostgreSQL shows as %s, to be in force: %s', (asked, shown, isTaken) =>
+  expect(hasTaken(asked, shown)).toBe(isTaken),
+);
+
 describe('a revert', () => {
   const before = {
     'table a': 'names cid:1 cday:2',

@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { failed } from '../../../shared/base/errors.ts';
-import { hasTaken, plainValue } from '../../../shared/base/sql/server-variables.ts';
+import { plainValue } from '../../../shared/base/sql/server-variables.ts';
 import { listed } from '../../../shared/base/text/format.ts';
 import { isRdsHost } from '../../../shared/contract/targets/address.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
@@ -81,11 +81,13 @@ async function setInGroup(
   ) {
     const now = await db.globals(names);
     // A value that the server rounds shows only by having moved.
-    const hasArrived = (variable: string): boolean =>
+    const hasArrived = async (variable: string): Promise<boolean> =>
       variable in wanted
-        ? hasTaken(wanted[variable] as string, now[variable] ?? '') || now[variable] !== before[variable]
+        ? now[variable] !== before[variable] || db.hasValue(variable, wanted[variable] as string)
         : now[variable] === wayBack.globals[variable];
-    if (names.every(hasArrived) && !(await groups.isApplying(host))) break;
+    let haveArrived = true;
+    for (const variable of names) haveArrived &&= await hasArrived(variable);
+    if (haveArrived && !(await groups.isApplying(host))) break;
     if (Date.now() > deadlineMs) throw new OutOfTime();
   }
   const shown = await db.globals(names);

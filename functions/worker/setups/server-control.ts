@@ -9,6 +9,8 @@ export interface ServerControl {
   scopeOf(name: string, values: string[], setsGlobals: boolean): Promise<'session' | 'global'>;
   /** These, and the ones that the server may move along with them. */
   globals(names: string[]): Promise<Variables>;
+  /** Whether a global variable has this value, which is written as a parameter group takes it. */
+  hasValue(name: string, value: string): Promise<boolean>;
   /** Runs SET statements, and gives these variables. The connection is of no use afterwards. */
   sessionValues(statements: string[], names: string[]): Promise<Variables>;
   setGlobal(name: string, value: string): Promise<void>;

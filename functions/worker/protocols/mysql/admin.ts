@@ -174,6 +174,8 @@ export class Admin {
       ...(Number(row.select_limit) < 2 ** 63 ? ['sql_select_limit = 18446744073709551615'] : []),
     ];
     if (changes.length) await this.query('set up a session', `SET ${changes.join(', ')}`);
+    // mysql2 follows SET NAMES with a query of its own, whose reply the timed loop would take for its first.
+    if (row.charset !== 'utf8mb4') await this.tryQuery('DO 0');
     // Connections are idle until the whole fleet is ready, under a low rate, and while they think.
     if (Number(row.wait_timeout) < SHORT_WAIT_TIMEOUT_SECONDS)
       await this.tryQuery('SET wait_timeout = 28800');

@@ -4,7 +4,7 @@ import { failed } from '../../../../shared/base/errors.ts';
 import { suggest } from '../../../../shared/base/input/suggest.ts';
 import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
 import { quoteName } from '../../../../shared/base/sql/rename.ts';
-import { setStatement } from '../../../../shared/base/sql/server-variables.ts';
+import { hasTaken, setStatement } from '../../../../shared/base/sql/server-variables.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Variables } from '../../../../shared/planning/setups.ts';
 import type { Schema } from '../../../../shared/store/way-back-store.ts';
@@ -144,6 +144,7 @@ export const controlOf = (admin: Admin): ServerControl => ({
     only(await showAll(admin, 'GLOBAL'), (name) =>
       names.some((own) => own.replace(/_(max|lwm)$/, '') === name.replace(/_(max|lwm)$/, '')),
     ),
+  hasValue: async (name, value) => hasTaken(value, new Map(await showAll(admin, 'GLOBAL')).get(name) ?? ''),
   async sessionValues(statements, names) {
     for (const sql of statements) await admin.query('set up a session', sql);
     return only(await showAll(admin, 'SESSION'), (name) => names.includes(name));

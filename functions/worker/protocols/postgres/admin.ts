@@ -27,6 +27,8 @@ export interface QueryOptions extends Pick<Exchange, 'onColumns' | 'onRow' | 'ti
 const USUAL_TIMEOUT_MS = 60_000;
 /** Every server is made with it. */
 const SPARE_DATABASE = 'postgres';
+/** Spares their later logins a round trip. */
+const needNoSettling = new WeakSet<PostgresTarget>();
 
 export class Admin {
   readonly target: PostgresTarget;
@@ -167,6 +169,19 @@ export class Admin {
     this.giveUp?.({ message });
   }
 
+  /** Undoes server defaults that would close an idle session, or round a captured value. */
+  async settle(): Promise<void> {
+    if (needNoSettling.has(this.target)) return;
+    // Behind a proxy, which makes up the process id, the change would outlast this client.
+    const changes = await this.tryQuery(
+      `SELECT set_config(name, wanted, false) FROM pg_settings
+       JOIN (VALUES ('idle_session_timeout', '0'), ('extra_float_digits', '3')) w (name, wanted) USING (name)
+       WHERE pg_backend_pid() = ${this.link.client.processID}
+       AND CASE name WHEN 'idle_session_timeout' THEN setting <> '0' WHEN 'extra_float_digits' THEN setting::integer < 1 END`,
+    );
+    if (!changes?.length) needNoSettling.add(this.target);
+  }
+
   close(): Promise<void> {
     return hangUp(this.link, this.isBusy && !this.isLeftRunning);
   }
@@ -200,6 +215,7 @@ export async function withAdmin<Result>(
     );
     admin = new Admin(link, endpoint);
     signal.throwIfAborted();
+    await admin.settle();
     return await use(admin);
   } catch (error) {
     signal.throwIfAborted();

@@ -22,6 +22,7 @@ export const WORTH_RETRYING = ['40001', '40P01', '55P03'];
 export const READ_ONLY = '25006';
 export const DENIED = '42501';
 const SYNTAX = '42601';
+const NO_SCHEMA = '3F000';
 const NO_SUCH_STATEMENT = '26000';
 /** A parameter has no type, or one that fits no operator or function. */
 const UNTYPED = ['42P18', '42P08', '42883', '42725'];
@@ -114,6 +115,11 @@ export function explainQueryError(error: DriverError, target: PostgresTarget, do
   if (code === DENIED)
     return failed('missing_right', `${problem}: ${said(error)}. ${rightsAdvice(error, target)}`);
   if (code === READ_ONLY) return failed('read_only', `${problem}, because it is read-only: ${said(error)}.`);
+  if (code === NO_SCHEMA && error.routine === 'RangeVarGetCreationNamespace')
+    return failed(
+      'sql_error',
+      `${problem}: the search_path of user ${target.user} names no schema that it may use. Create one, or run ALTER ROLE ${target.user} SET search_path = public.`,
+    );
   // Other details quote rows.
   const dependents =
     code === '2BP01'

@@ -210,6 +210,14 @@ const limited = new WeakSet<Admin>();
 export const controlOf = (admin: Admin): ServerControl => ({
   scopeOf: (name, values, setsGlobals) => scopeOf(admin, name, values, setsGlobals),
   globals: (names) => show(admin, names),
+  async hasValue(name, value) {
+    // Unlike what SHOW gives, this is in the setting's own unit.
+    const [row] = await admin.query(
+      'read its settings',
+      `SELECT setting FROM pg_settings WHERE lower(name) = ${postgresString(name)}`,
+    );
+    return hasTaken(value, row?.setting ?? '');
+  },
   async sessionValues(statements, names) {
     await runSessionStatements(admin, statements);
     return show(admin, names);

@@ -132,6 +132,7 @@ export function createPostgresDriver(
       closing.add(closed);
     });
     try {
+      await admin.settle();
       await setUpSession(admin, program);
       session.transmit =
         kind === 'direct'

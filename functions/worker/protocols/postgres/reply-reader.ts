@@ -25,6 +25,7 @@ const code = (letter: string): number => letter.charCodeAt(0);
 const [DATA_ROW, COLUMNS, COMPLETE, READY, ERROR] = [code('D'), code('T'), code('C'), code('Z'), code('E')];
 /** Acknowledgements, notices, changed settings, notifications, and the data of COPY TO. */
 const IGNORED = new Set([...'123nsINSAHdc'].map(code));
+const KNOWN = new Set([DATA_ROW, COLUMNS, COMPLETE, READY, ERROR, ...IGNORED]);
 const BOUND = code('2');
 const HEADER = 5;
 const [SPACE, ZERO] = [0x20, 0x30];
@@ -97,7 +98,8 @@ export class ReplyReader {
         return;
       }
       if (type === DATA_ROW && this.reply.rowsRead >= this.rowsWanted) this.reply.rowsRead++;
-      else if (end > length) break;
+      // The length of a message that is not known may be anything, so it is not waited for.
+      else if (end > length && KNOWN.has(type)) break;
       else if (type !== BOUND && !this.read(type, bytes, at + HEADER, end)) return;
     }
     this.skipping = Math.max(at - length, 0);
