@@ -3,18 +3,20 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { beforeAll, expect, it, onTestFinished } from 'vitest';
 import { connect } from '../../api/client/index.ts';
+import type { AnyServer, Shared } from '../support/any-server.ts';
 import { listen } from '../support/aws/http.ts';
-import { type Database, PASSWORD } from '../support/database.ts';
+import { PASSWORD } from '../support/database.ts';
 import type { Api } from '../support/service.ts';
-import { adminUrl, stateOf } from '../support/setups.ts';
+import { stateOf } from '../support/setups.ts';
 import type { ContractHost } from './contract-host.ts';
 
 const POINT_SELECT = { use: 'oltp_point_select', with: { tableSize: 1000 } };
 
 const SUCCEEDED = { status: 'succeeded', error: null };
 
-export function contract(host: ContractHost, database: Database) {
+export function contract(host: ContractHost, database: AnyServer, { either, sleeping }: Shared) {
   const { api } = host;
+  const product = either('MariaDB', 'PostgreSQL');
   const accounts: Record<string, { name: string; url: string }> = {};
   const job = (more: object) => ({
     targets: ['a'],
@@ -25,10 +27,8 @@ export function contract(host: ContractHost, database: Database) {
   });
 
   /** The timed loop's statements, and no others, are prepared. */
-  const executed = async (): Promise<number> => (await database.status()).Com_stmt_execute;
-  const connections = async (): Promise<number> =>
-    (await database.sql('SELECT 1 FROM information_schema.processlist WHERE user = ?', [accounts.a.name]))
-      .length;
+  const executed = async (): Promise<number> => (await database.counters()).executed;
+  const connections = () => database.connectionsOf(accounts.a.name);
   async function submitAndAwaitLoad(spec: object): Promise<string> {
     const before = await executed();
     const { id } = await api.submit(job(spec));
@@ -55,7 +55,7 @@ export function contract(host: ContractHost, database: Database) {
   it('has a worker check a target, and shows its password to nobody', async () => {
     const check = await api.ok('POST', '/targets/a/check');
     expect(check).toMatchObject({ reachable: true, tls: null, rights: { missing: [] } });
-    expect(check.version).toContain('MariaDB');
+    expect(check.version).toContain(product);
     expect(check.roundTripMs).toBeGreaterThan(0);
     expect(check.limits.maxConnections).toBeGreaterThan(0);
     expect((await api.call('GET', '/targets')).text).not.toContain(PASSWORD);
@@ -68,7 +68,7 @@ export function contract(host: ContractHost, database: Database) {
     expect(found.slice(-3)).toMatchObject([
       { part: 'workers', outcome: 'pass' },
       { part: 'job', message: expect.stringContaining('requests from 2 workers') },
-      { part: 'target a', outcome: 'pass', message: expect.stringContaining('MariaDB') },
+      { part: 'target a', outcome: 'pass', message: expect.stringContaining(product) },
     ]);
     expect(await executed()).toBe(before);
   });
@@ -120,7 +120,7 @@ export function contract(host: ContractHost, database: Database) {
       { target: 'b', events: 1000 },
     ]);
     expect((await executed()) - before).toBe(2000);
-    expect(await database.sql(`SELECT COUNT(*) AS n FROM ${accounts.b.name}.sbtest1`)).toEqual([{ n: 1000 }]);
+    expect(await database.count(accounts.b.name, 'sbtest1')).toBe(1000);
     expect((await api.series(id)).reduce((sum, { events }) => sum + events, 0)).toBe(2000);
     expect(done.comparisons).toContainEqual(
       expect.objectContaining({ cell: b.id, reference: { cell: a.id, jobs: [] }, metric: 'tps' }),
@@ -198,14 +198,17 @@ export function contract(host: ContractHost, database: Database) {
         ...Object.fromEntries(
           names.map((name) => [
             name,
-            { values: `${name}.csv`, steps: ['SELECT :n FROM DUAL WHERE LENGTH(:text) = 2400'] },
+            {
+              values: `${name}.csv`,
+              steps: [`SELECT :n ${either('FROM DUAL', '')} WHERE LENGTH(:text) = 2400`],
+            },
           ]),
         ),
-        op0: { steps: [`SELECT 1 FROM ${accounts.a.name}.private`] },
+        op0: { steps: ['SELECT 1 FROM private'] },
       },
       files: Object.fromEntries(names.map((name, n) => [`${name}.csv`, `n,text\n${n},'${filler}'\n`])),
     };
-    await database.sql(`CREATE TABLE ${accounts.a.name}.private (id INT)`);
+    await database.sql(accounts.a.name, 'CREATE TABLE private (id INT)');
     const client = connect({ url: api.url, apiKey: api.key });
     const more = {
       targets: ['a', 'b'],
@@ -226,13 +229,13 @@ export function contract(host: ContractHost, database: Database) {
 
   async function tunedJob(on: Api, apply: string[], more: object) {
     const { name } = await database.account();
-    await database.sql(`CREATE TABLE ${name}.t (id INT PRIMARY KEY, n INT)`);
-    await on.ok('PUT', '/targets/tuned', { url: adminUrl(database, name), allowServerChanges: true });
+    await database.sql(name, 'CREATE TABLE t (id INT PRIMARY KEY, n INT)');
+    await on.ok('PUT', '/targets/tuned', { url: database.adminUrl(name), allowServerChanges: true });
     const before = await stateOf(database, name);
     const tuned = {
-      set: { innodb_io_capacity: 300 },
+      set: { [either('innodb_io_capacity', 'bgwriter_delay')]: 300 },
       apply: ['CREATE INDEX k ON t (n)', ...apply],
-      revert: ['DROP INDEX k ON t'],
+      revert: [either('DROP INDEX k ON t', 'DROP INDEX k')],
     };
     const workloads = [{ use: 'sql', with: { query: 'SELECT n FROM t' } }];
     const { id } = await on.submit(
@@ -243,7 +246,7 @@ export function contract(host: ContractHost, database: Database) {
 
   it("waits for a setup's statement that outlasts a worker", async () => {
     const short = await host.shortLived();
-    const { id, before, state } = await tunedJob(short, ['DO SLEEP(10)'], {});
+    const { id, before, state } = await tunedJob(short, [sleeping(10)], {});
     const done = await short.finished(id);
     expect(done).toMatchObject(SUCCEEDED);
     expect(done.setups[0].apply[1].seconds).toBeGreaterThanOrEqual(10);
@@ -272,7 +275,7 @@ export function contract(host: ContractHost, database: Database) {
   it('hands a drill over three times, with no gap, no doubled second and no doubled action', async () => {
     const short = await host.shortLived();
     await short.ok('PUT', '/targets/a', { url: accounts.a.url });
-    const before = await database.status();
+    const before = await database.counters();
     const stages = [
       { duration: 10, rate: 180 },
       { duration: 16, rate: 220, ramp: true },
@@ -285,13 +288,13 @@ export function contract(host: ContractHost, database: Database) {
       stages: [{ arrivals: 1800 }, { arrivals: 3200 }],
       actions: [{ outcome: 'succeeded', isReverted: true }],
     });
-    const after = await database.status();
+    const after = await database.counters();
 
     const [{ events, unfinished, unsent, reconnects }] = done.cells;
     expect({ offered: events + unfinished + unsent, reconnects }).toEqual({ offered: 5000, reconnects: 0 });
-    expect(after.Com_stmt_execute - before.Com_stmt_execute).toBe(events + unfinished);
-    // Each connection of each of the four segments prepares the statement once.
-    expect(after.Com_stmt_prepare - before.Com_stmt_prepare).toBeGreaterThanOrEqual(4 * 2);
+    expect(after.executed - before.executed).toBe(events + unfinished);
+    // Each of the four segments has two connections of its own.
+    expect(after.senders - before.senders).toBeGreaterThanOrEqual(4 * 2);
     const series = await short.series(done.id);
     expect(series).toHaveLength(26);
     for (const point of series) expect(Math.abs(point.events - 200), JSON.stringify(point)).toBeLessThan(150);

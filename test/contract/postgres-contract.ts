@@ -1,4 +1,4 @@
-// What holds of PostgreSQL on every host.
+// The part of the contract that `npm test` runs on PostgreSQL. `npm run test:long` runs it whole.
 
 import { expect, it } from 'vitest';
 import { type Postgres, statementsIn } from '../support/postgres.ts';

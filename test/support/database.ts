@@ -17,8 +17,8 @@ export async function startDatabase(name: ProgramName, settings: string[] = [], 
     copyOfFreshData(name),
   );
   const login = { host: '127.0.0.1', port: server.port, user: 'admin', password: server.password };
-  const connect = (database?: string) =>
-    mysql.createConnection({ ...login, database, allowPublicKeyRetrieval: true });
+  const connect = (database?: string, more = {}) =>
+    mysql.createConnection({ ...login, ...more, database, allowPublicKeyRetrieval: true });
   /** A new connection each time, so that it survives restarts and holds nothing. */
   const sql = async (text: string, values?: unknown[]) => {
     const connection = await connect();
@@ -65,14 +65,10 @@ export type Database = Awaited<ReturnType<typeof startDatabase>>;
 export function useDatabase(
   name: ProgramName,
   settings: string[] | (() => Promise<string[]>) = [],
-  launcher = (_: ProgramName): string[] => [],
 ): Database {
   const database = {} as Database;
   beforeAll(async () => {
-    Object.assign(
-      database,
-      await startDatabase(name, Array.isArray(settings) ? settings : await settings(), launcher(name)),
-    );
+    Object.assign(database, await startDatabase(name, Array.isArray(settings) ? settings : await settings()));
   });
   afterAll(() => database.stop?.());
   return database;

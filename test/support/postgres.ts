@@ -23,15 +23,11 @@ export async function startPostgres(name: Version, options: PostgresOptions = {}
     ...server,
     sql,
     /** A new database, and an ordinary account that owns it. `rights` are such as CREATEDB. */
-    async account({ rights = '', create = true } = {}) {
+    async account({ rights = '', create = true, password = PASSWORD } = {}) {
       const name = `db${++accounts}`;
-      await sql(`CREATE ROLE ${name} LOGIN PASSWORD '${PASSWORD}' ${rights}`);
+      await sql(`CREATE ROLE ${name} LOGIN PASSWORD '${password}' ${rights}`);
       if (create) await sql(`CREATE DATABASE ${name} OWNER ${name}`);
-      return {
-        name,
-        password: PASSWORD,
-        url: `postgres://${name}:${PASSWORD}@127.0.0.1:${server.port}/${name}`,
-      };
+      return { name, password, url: `postgres://${name}:${password}@127.0.0.1:${server.port}/${name}` };
     },
     /** The server's log of the connections that this account opens while `action` runs, with each statement. */
     async logged(account: string, action: () => Promise<unknown>): Promise<string> {

@@ -32,10 +32,13 @@ const CONDITIONS = [
   ],
   [
     'orders LEFT JOIN new_order ON (no_w_id, no_d_id, no_o_id) = (o_w_id, o_d_id, o_id)',
-    'ISNULL(o_carrier_id) XOR ISNULL(no_o_id)',
+    '(o_carrier_id IS NULL) <> (no_o_id IS NULL)',
   ],
   ['orders', `o_ol_cnt = (SELECT COUNT(*) ${LINES})`],
-  ['orders', `(SELECT COUNT(ol_delivery_d) = IF(o_carrier_id IS NULL, 0, COUNT(*)) ${LINES})`],
+  [
+    'orders',
+    `(SELECT COUNT(ol_delivery_d) = CASE WHEN o_carrier_id IS NULL THEN 0 ELSE COUNT(*) END ${LINES})`,
+  ],
   ['warehouse', 'w_ytd = (SELECT SUM(h_amount) FROM history WHERE h_w_id = w_id)'],
   ['district', 'd_ytd = (SELECT SUM(h_amount) FROM history WHERE (h_w_id, h_d_id) = (d_w_id, d_id))'],
   [
@@ -49,11 +52,15 @@ const CONDITIONS = [
   ['customer', `c_balance + c_ytd_payment = ${DELIVERED}`],
 ];
 
-/** By their numbers. */
-export async function brokenConditions(query: (sql: string) => Promise<unknown>): Promise<number[]> {
+/** By their numbers. `join` is how the server is told to join in the order given, if it can be. */
+export async function brokenConditions(
+  query: (sql: string) => Promise<unknown>,
+  join: string,
+): Promise<number[]> {
   const broken = [];
   for (const [index, [table, condition]] of CONDITIONS.entries()) {
-    const [{ holds }] = await query(`SELECT MIN((${condition}) IS TRUE) AS holds FROM ${table}`);
+    const sql = `SELECT MIN(CASE WHEN ${condition} THEN 1 ELSE 0 END) AS holds FROM ${table}`;
+    const [{ holds }] = await query(sql.replaceAll('STRAIGHT_JOIN', join));
     if (Number(holds) !== 1) broken.push(index + 1);
   }
   return broken;

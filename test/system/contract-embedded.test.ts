@@ -3,31 +3,13 @@ import { sum } from '../../shared/stats/estimate.ts';
 import { contract } from '../contract/contract.ts';
 import { useEmbeddedHost } from '../contract/embedded-host.ts';
 import { postgresContract } from '../contract/postgres-contract.ts';
-import { useDatabase } from '../support/database.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { describeWith } from '../support/needs.ts';
 import { usePostgres } from '../support/postgres.ts';
 
-describeWith(['mariadb', 'postgres-18'], 'the contract, on the embedded host', () => {
+describeShared('the contract, on the embedded host', {}, (shared) => {
   const host = useEmbeddedHost();
-  const { accounts, job, executed } = contract(host, useDatabase('mariadb'));
-  const postgres = usePostgres('postgres-18');
-  postgresContract(host, postgres);
-
-  it('lets PostgreSQL finish an action that outlives its worker, and does not begin it again', async () => {
-    const [short, { name, url }] = [await host.shortLived(), await postgres.account()];
-    // It ends later than a worker stays, however soon the trial starts.
-    const sql = 'CREATE TABLE slow AS SELECT count(pg_sleep(14))';
-    const done = await short.measure({
-      targets: [await short.target(url)],
-      workloads: { use: 'sql', with: { query: 'SELECT 1' } },
-      rate: 20,
-      duration: 18,
-      actions: [{ at: '1s', name: 'slow', sql }],
-    });
-    expect(done.cells[0].actions).toMatchObject([{ outcome: 'unknown' }]);
-    expect(done.cells[0].actions[0].durationMs).toBeGreaterThan(13_900);
-    expect(await postgres.sql('TABLE slow', name)).toEqual([{ count: '1' }]);
-  });
+  const { accounts, job, executed } = contract(host, useServer(shared.server), shared);
 
   it('hands over a trial in which two sides take turns, and offers each its whole rate', async () => {
     const short = await host.shortLived();
@@ -56,5 +38,27 @@ describeWith(['mariadb', 'postgres-18'], 'the contract, on the embedded host', (
       sum(done.cells.map(({ events, unfinished }) => events + unfinished)),
     );
     expect(await short.series(done.id)).toHaveLength(18);
+  });
+});
+
+describeWith(['postgres-18'], 'PostgreSQL, on the embedded host', () => {
+  const host = useEmbeddedHost();
+  const postgres = usePostgres('postgres-18');
+  postgresContract(host, postgres);
+
+  it('lets PostgreSQL finish an action that outlives its worker, and does not begin it again', async () => {
+    const [short, { name, url }] = [await host.shortLived(), await postgres.account()];
+    // It ends later than a worker stays, however soon the trial starts.
+    const sql = 'CREATE TABLE slow AS SELECT count(pg_sleep(14))';
+    const done = await short.measure({
+      targets: [await short.target(url)],
+      workloads: { use: 'sql', with: { query: 'SELECT 1' } },
+      rate: 20,
+      duration: 18,
+      actions: [{ at: '1s', name: 'slow', sql }],
+    });
+    expect(done.cells[0].actions).toMatchObject([{ outcome: 'unknown' }]);
+    expect(done.cells[0].actions[0].durationMs).toBeGreaterThan(13_900);
+    expect(await postgres.sql('TABLE slow', name)).toEqual([{ count: '1' }]);
   });
 });

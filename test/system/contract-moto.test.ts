@@ -5,10 +5,11 @@ import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
 import { contract } from '../contract/contract.ts';
 import { useMotoHost } from '../contract/moto-host.ts';
 import { postgresContract } from '../contract/postgres-contract.ts';
+import { sharedOn, useServer } from '../support/any-server.ts';
 import { listen } from '../support/aws/http.ts';
 import { SHARED_SECRETS } from '../support/aws/local-cloud.ts';
 import { grantedActions } from '../support/aws/policies.ts';
-import { PASSWORD, useDatabase } from '../support/database.ts';
+import { PASSWORD } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
 import { usePostgres } from '../support/postgres.ts';
 
@@ -21,10 +22,11 @@ describeWith(
   () => {
     const host = useMotoHost();
     const { api, cloud } = host;
-    const database = useDatabase('mariadb', ['--max-connections=1000']);
+    const database = useServer('mariadb', { mysql: ['--max-connections=1000'] });
     const { accounts, job, executed, connections, submitAndAwaitLoad, expectExactly } = contract(
       host,
       database,
+      sharedOn('mariadb'),
     );
     postgresContract(host, usePostgres('postgres-18'));
     let foreignSecret: string;
@@ -84,7 +86,8 @@ describeWith(
         job({ targets: ['split'], workloads, workers: 1, connections: 450, events: 900, duration: 60 }),
       );
       expect(done.cells[0]).toMatchObject({ events: 900, reconnects: 0 });
-      expect((await database.status()).Max_used_connections).toBeGreaterThanOrEqual(900);
+      const [{ Value: most }] = await database.sql(undefined, "SHOW STATUS LIKE 'Max_used_connections'");
+      expect(Number(most)).toBeGreaterThanOrEqual(900);
     });
 
     it("counts the bytes that workers in another zone send and receive in the job's cost", async () => {
@@ -162,11 +165,11 @@ describeWith(
 
       // As on a new host, the account appears a while after the address.
       const { name, url } = await database.account();
-      await database.sql(`RENAME USER ${name}@'127.0.0.1' TO later@'127.0.0.1'`);
+      await database.sql(undefined, `RENAME USER ${name}@'127.0.0.1' TO later@'127.0.0.1'`);
       const created = send('Create', url);
       await expect.poll(() => checks().length).toBe(1);
       expect((await checks()[0].result).payload.result.reachable).toBe(false);
-      await database.sql(`RENAME USER later@'127.0.0.1' TO ${name}@'127.0.0.1'`);
+      await database.sql(undefined, `RENAME USER later@'127.0.0.1' TO ${name}@'127.0.0.1'`);
       await created;
       await send('Update', 'nonsense');
       await send('Delete', url);

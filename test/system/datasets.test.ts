@@ -1,10 +1,9 @@
 import { expect, it } from 'vitest';
-import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { useService } from '../support/service.ts';
 
-describeWith(['mariadb'], 'datasets', () => {
-  const database = useDatabase('mariadb');
+describeShared('datasets', { usual: 'postgres-15' }, ({ server, either, once }) => {
+  const database = useServer(server);
   const api = useService();
 
   async function setUp(account = {}, target = {}) {
@@ -17,10 +16,8 @@ describeWith(['mariadb'], 'datasets', () => {
       duration: 60,
       ...more,
     });
-    const tables = async () =>
-      (await database.sql(`SHOW TABLES FROM ${name}`)).map((row) => Object.values(row)[0]).sort();
-    const count = async (table = 'sbtest1') =>
-      (await database.sql(`SELECT COUNT(*) n FROM ${name}.${table}`))[0].n;
+    const tables = () => database.tables(name);
+    const count = (table = 'sbtest1') => database.count(name, table);
     return { name, url, targets, spec, tables, count };
   }
 
@@ -33,16 +30,14 @@ describeWith(['mariadb'], 'datasets', () => {
     const sums = [];
     for (const workers of [1, 3]) {
       const { name, spec, tables, count } = await setUp({ create: false });
-      const before = await database.status();
+      const before = await database.counters();
       const dbPsMode = workers === 1 ? 'disable' : 'auto';
       await api.measure(spec({ tableSize: 60_001, dbPsMode }, { workers, connections: 3 }));
-      // 60 full batches, and the 5 events.
-      expect((await database.status()).Com_stmt_execute - before.Com_stmt_execute).toBe(
-        workers === 1 ? 0 : 65,
-      );
+      // 60 full batches, where there is no COPY, and the 5 events.
+      expect((await database.counters()).executed - before.executed).toBe(workers === 1 ? 0 : either(65, 5));
       expect(await tables()).toEqual(['sbtest1']);
       expect(await count()).toBe(60_001);
-      sums.push((await database.sql(`CHECKSUM TABLE ${name}.sbtest1`))[0].Checksum);
+      sums.push(await database.checksum(name, 'sbtest1'));
     }
     expect(sums[1]).toBe(sums[0]);
   });
@@ -52,7 +47,7 @@ describeWith(['mariadb'], 'datasets', () => {
     const options = { tables: 2, tableSize: 300 };
     expect(await tablesCreatedBy(() => api.measure(spec(options)))).toEqual(['sbtest1', 'sbtest2']);
     expect(await tablesCreatedBy(() => api.measure(spec(options)))).toEqual([]);
-    await database.sql(`DELETE FROM ${name}.sbtest2 WHERE id = 150`);
+    await database.sql(name, 'DELETE FROM sbtest2 WHERE id = 150');
     expect(await tablesCreatedBy(() => api.measure(spec(options)))).toEqual(['sbtest2']);
     expect(await tablesCreatedBy(() => api.measure(spec(options, { dataset: 'fresh', repeats: 2 })))).toEqual(
       ['sbtest1', 'sbtest2'],
@@ -61,7 +56,7 @@ describeWith(['mariadb'], 'datasets', () => {
     expect(await count()).toBe(40);
   });
 
-  it('keeps the data of variants side by side', async () => {
+  it('keeps the data of variants side by side', once, async () => {
     const { spec } = await setUp();
     const workloads = [{ use: 'oltp_point_select', vary: { tableSize: [100, 200] } }];
     const created = await tablesCreatedBy(() => api.measure(spec({}, { workloads, repeats: 2 })));
@@ -74,8 +69,7 @@ describeWith(['mariadb'], 'datasets', () => {
     const { id } = await api.submit(spec(options, { workers: 1 }));
     await api.until(id, ({ progress }) => progress.phase === 'loading' && progress.fraction > 0);
     // Holds the load up, so that it cannot finish before the cancel lands.
-    const blocker = await database.connect(name);
-    await blocker.query('LOCK TABLES sbtest1 READ');
+    const blocker = await database.lock(name, 'sbtest1', 'writes');
     await api.ok('POST', `/jobs/${id}/cancel`);
     expect((await api.finished(id)).status).toBe('cancelled');
     await blocker.end();
@@ -84,9 +78,9 @@ describeWith(['mariadb'], 'datasets', () => {
     expect(loaded).toBeLessThan(400_000);
     expect((await api.run(spec(options, { dataset: 'existing' }))).error.code).toBe('dataset_not_whole');
 
-    const before = await database.status();
+    const before = await database.counters();
     await api.measure(spec(options, { workers: 2 }));
-    expect((await database.status()).Com_commit - before.Com_commit).toBe((400_000 - loaded) / 25_000);
+    expect((await database.counters()).commits - before.commits).toBe((400_000 - loaded) / 25_000);
     expect(await count()).toBe(400_000);
     expect(await tables()).toEqual(['sbtest1']);
   });
@@ -94,8 +88,11 @@ describeWith(['mariadb'], 'datasets', () => {
   it('leaves alone a table that it did not make, even a copy of its own', async () => {
     const { name, spec, targets, tables, count } = await setUp();
     await api.measure(spec({ tableSize: 50 }));
-    await database.sql(`CREATE TABLE ${name}.sbtest2 LIKE ${name}.sbtest1`);
-    await database.sql(`INSERT INTO ${name}.sbtest2 SELECT * FROM ${name}.sbtest1`);
+    await database.sql(
+      name,
+      `CREATE TABLE sbtest2 (LIKE sbtest1 ${either('', 'INCLUDING ALL EXCLUDING DEFAULTS')})`,
+      'INSERT INTO sbtest2 SELECT * FROM sbtest1',
+    );
 
     const { error } = await api.run(spec({ tables: 2, tableSize: 70 }, { dataset: 'fresh' }));
     expect(error).toMatchObject({ code: 'foreign_table', message: expect.stringContaining('sbtest2') });
@@ -109,7 +106,7 @@ describeWith(['mariadb'], 'datasets', () => {
     expect(await tables()).toEqual(['sbtest2']);
   });
 
-  it('writes nothing to a target that allows no writes', async () => {
+  it('writes nothing to a target that allows no writes', once, async () => {
     const { spec, tables } = await setUp({}, { allowWrites: false });
     expect((await api.run(spec())).error.code).toBe('target_forbids');
     expect((await api.call('POST', '/jobs', spec({}, { workloads: ['oltp_write_only'] }))).body.code).toBe(

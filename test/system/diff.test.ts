@@ -1,10 +1,9 @@
 import { beforeAll, expect, it } from 'vitest';
-import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { useService } from '../support/service.ts';
 
-describeWith(['mariadb'], 'diff', () => {
-  const database = useDatabase('mariadb');
+describeShared('diff', { usual: 'postgres-18' }, ({ server, either }) => {
+  const database = useServer(server);
   const api = useService();
   const targets: string[] = [];
 
@@ -12,19 +11,20 @@ describeWith(['mariadb'], 'diff', () => {
   beforeAll(async () => {
     for (const side of ['a', 'b']) {
       const { name, url } = await database.account();
-      const connection = await database.connect(name);
       const only = (a: string, b: string) => (side === 'a' ? a : b);
-      for (const sql of [
-        `CREATE TABLE t (id INT, kind INT, word VARCHAR(9) COLLATE ${only('utf8mb4_general_ci', 'utf8mb4_bin')}, weight DOUBLE, price DECIMAL(8, ${only('2', '4')}), note TEXT) CHARSET utf8mb4`,
-        `INSERT INTO t SELECT seq, seq % 3, CONCAT(IF(seq % 2, 'a', 'B'), seq), 1 / seq / 7e0, seq / 4, IF(seq = 5, ${only('NULL', "''")}, 'confidential') FROM seq_1_to_300 ORDER BY seq ${only('ASC', 'DESC')}`,
-        `CREATE TABLE more (id INT PRIMARY KEY, n ${only('INT', 'TINYINT')})`,
-        `INSERT INTO more SELECT seq, 1 FROM seq_1_to_${only('10', '11')}`,
-        'CREATE VIEW lucky AS SELECT RAND() AS luck',
-        'CREATE FUNCTION bump() RETURNS INT BEGIN UPDATE more SET n = 2 WHERE id = 1; RETURN 1; END',
+      const upTo = (last: string) => either(`seq_1_to_${last}`, `generate_series(1, ${last}) seq`);
+      const collation = either(only('utf8mb4_general_ci', 'utf8mb4_bin'), only('"und-x-icu"', '"C"'));
+      const bump = 'BEGIN UPDATE more SET n = 2 WHERE id = 1; RETURN 1; END';
+      await database.sql(
+        name,
+        `CREATE TABLE t (id INT, kind INT, word VARCHAR(9) COLLATE ${collation}, weight FLOAT8, price DECIMAL(8, ${only('2', '4')}), note TEXT)`,
+        `INSERT INTO t SELECT seq, seq % 3, CONCAT(CASE seq % 2 WHEN 1 THEN 'a' ELSE 'B' END, seq), 1e0 / seq / 7, seq / 4.0, CASE seq WHEN 5 THEN ${only('NULL', "''")} ELSE 'confidential' END FROM ${upTo('300')} ORDER BY seq ${only('ASC', 'DESC')}`,
+        `CREATE TABLE more (id INT PRIMARY KEY, n ${only('INT', 'SMALLINT')})`,
+        `INSERT INTO more SELECT seq, 1 FROM ${upTo(only('10', '11'))}`,
+        `CREATE VIEW lucky AS SELECT ${either('RAND', 'random')}() AS luck`,
+        `CREATE FUNCTION bump() RETURNS INT ${either(bump, `LANGUAGE plpgsql AS '${bump}'`)}`,
         `CREATE TABLE ${only('only_a', 'only_b')} (id INT)`,
-      ])
-        await connection.query(sql);
-      await connection.end();
+      );
       targets.push((await api.ok('PUT', `/targets/${side}`, { url })).name);
     }
   });
@@ -60,10 +60,10 @@ describeWith(['mariadb'], 'diff', () => {
         ties: 'SELECT id FROM t ORDER BY kind',
         top_of_ties: 'SELECT id, kind FROM t ORDER BY kind LIMIT 5 -- a comment',
         inner_limit: 'SELECT SUM(id) FROM (SELECT id FROM t LIMIT 3) few',
-        listing: 'SELECT GROUP_CONCAT(id) FROM t',
-        clock: 'SELECT NOW(6), SYSDATE(6)',
+        listing: `SELECT ${either('GROUP_CONCAT(id)', "string_agg(id::text, ',')")} FROM t`,
+        clock: either('SELECT NOW(6), SYSDATE(6)', 'SELECT now(), clock_timestamp()'),
         hidden_chance: 'SELECT luck FROM lucky',
-        session: 'SELECT CONNECTION_ID(), DATABASE()',
+        session: either('SELECT CONNECTION_ID(), DATABASE()', 'SELECT pg_backend_pid(), current_database()'),
         floats: 'SELECT SUM(weight) FROM t',
         scale: 'SELECT price FROM t WHERE id < 9',
         writing: 'SELECT bump()',
@@ -93,7 +93,7 @@ describeWith(['mariadb'], 'diff', () => {
           first: 'SELECT id FROM only_a',
           second: 'SELECT id FROM only_b',
           neither: 'SELECT id FROM nowhere',
-          too_large: { weight: 5, steps: ['UPDATE more SET n = 1000 WHERE id = 2'] },
+          too_large: { weight: 5, steps: ['UPDATE more SET n = n + 100000 WHERE id = 2'] },
         },
         { thresholds: ['differences == 0', 'errorRate <= 100%'] },
       ),
@@ -103,11 +103,14 @@ describeWith(['mariadb'], 'diff', () => {
       null_or_empty: 'result: b returns other values than a in column note, in a result of 1 row.',
       locked: 'result: b returns 11 rows where a returns 10.',
       captured: 'result: b returns other values than a in column note, in a result of 1 row.',
-      second_row: 'error: b refuses it: Subquery returns more than 1 row (error 1242).',
-      first: expect.stringMatching(/^error: b refuses it: Table .*only_a.* \(error 1146\)/),
+      second_row: either(
+        'error: b refuses it: Subquery returns more than 1 row (error 1242).',
+        'error: b refuses it: more than one row returned by a subquery used as an expression (SQLSTATE 21000).',
+      ),
+      first: expect.stringMatching(/^error: b refuses it: .*only_a.* \((error 1146|SQLSTATE 42P01)\)/),
       second: expect.stringMatching(/^error: a refuses it, and b does not/),
       too_large: expect.stringMatching(
-        /^error: b failed it with error 1264 in [\d,]+ of [\d,]+ events, and a in 0 of/,
+        /^error: b failed it with error (1264|22003) in [\d,]+ of [\d,]+ events, and a in 0 of/,
       ),
     });
     expect(job.warnings).toContainEqual({
@@ -158,7 +161,10 @@ describeWith(['mariadb'], 'diff', () => {
       {
         kind: 'plan',
         sql: query[1],
-        plans: { cell: ['made: full scan'], reference: ['made: const on PRIMARY'] },
+        plans: {
+          cell: ['made: full scan'],
+          reference: [either('made: const on PRIMARY', 'made: index scan on made_pkey')],
+        },
       },
     ]);
   });

@@ -2,16 +2,17 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
+import { describeShared } from '../support/any-server.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { describeWith } from '../support/needs.ts';
 import { useReplicated } from '../support/replicated.ts';
 import { useService } from '../support/service.ts';
 
 const example = parse(readFileSync('examples/drills/failover.yaml', 'utf8'));
 
-describeWith(['mariadb'], 'a failover, behind a switch', () => {
-  const { primary, replica, applied, account } = useReplicated();
+describeShared('a failover, behind a switch', { usual: 'postgres-18' }, (shared) => {
+  const { either, sleeping, once } = shared;
+  const { primary, withReplica } = useReplicated(shared);
   const api = useService();
   const serve = useHttpServers();
 
@@ -48,29 +49,30 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
   }
 
   async function behindSwitch() {
-    const [db, proxy] = [await account(), await startFaultProxy(primary.port)];
+    const [db, proxy] = [await withReplica(), await startFaultProxy(primary.port)];
     onTestFinished(proxy.close);
-    const rows = async (server) =>
-      Number((await server.sql(`SELECT COUNT(*) n FROM ${db.name}.ledger`))[0].n);
+    const rows = (server) => server.count(db.name, 'ledger');
     return { ...db, proxy, rows, url: proxy.reroute(db.url) };
   }
 
   it('counts exactly the writes that a replica never got, and times the outage as the servers saw it', async () => {
-    const { name, url, proxy, rows } = await behindSwitch();
+    const { name, url, proxy, rows, replica, cutOff, promote } = await behindSwitch();
     const clock = { cutMs: 0, backMs: 0, missing: 0, heldMs: 0 };
+    const readOnly = either('read_only', 'default_transaction_read_only');
+    onTestFinished(() => primary.set({ [readOnly]: undefined }));
     let seen = '';
     const { job, cell, outcomes } = await rehearse(
       url,
       async () => {
-        await replica.sql('STOP SLAVE IO_THREAD');
+        await cutOff();
         clock.heldMs = Date.now();
         await sleep(700);
         // Every write is now either acknowledged or refused, so the two servers' rows differ by the loss alone.
-        await primary.sql('SET GLOBAL read_only = 1');
+        await primary.set({ [readOnly]: 1 });
         clock.cutMs = Date.now();
-        await applied();
+        await promote();
+        for (const untilMs = clock.cutMs + 4000; !seen && Date.now() < untilMs; ) await sleep(50);
         clock.missing = (await rows(primary)) - (await rows(replica));
-        for (const untilMs = Date.now() + 4000; !seen && Date.now() < untilMs; ) await sleep(50);
         proxy.faults.targetPort = replica.port;
         clock.backMs = Date.now();
       },
@@ -79,7 +81,6 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
         seen = (await api.until(id, ({ progress }) => progress.notAnsweringMs)).progress.message;
       },
     );
-    await primary.sql('SET GLOBAL read_only = 0');
     const startMs = Date.parse(cell.trials[0].startedAt);
 
     expect(seen).toMatch(/is not answering/);
@@ -98,9 +99,9 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
     // A busy machine can only make an outage begin sooner and end later than the switch did.
     expect(startMs + outage.startMs).toBeLessThan(clock.cutMs + 100);
     expect(startMs + outage.startMs + outage.durationMs).toBeGreaterThan(clock.backMs - 5);
-    const [{ first }] = await replica.sql(
-      `SELECT MIN(written_ms) first FROM ${name}.ledger WHERE written_ms > ?`,
-      [clock.cutMs - startMs],
+    const [first] = await replica.values(
+      name,
+      `SELECT MIN(written_ms) FROM ledger WHERE written_ms > ${clock.cutMs - startMs}`,
     );
     const slackMs = 100 + cell.serviceMs.max + cell.generator.longestPauseMs;
     expect(Math.abs(outage.startMs + outage.durationMs - Number(first))).toBeLessThan(slackMs);
@@ -117,24 +118,18 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
     expect((await api.series(job.id)).flatMap(({ marks = [] }) => marks.map((mark) => mark.name))).toEqual(
       expect.arrayContaining(['pull-plug', 'outage']),
     );
-    // The two have gone separate ways, and the replica is to follow again.
-    await replica.sql(`DELETE FROM ${name}.ledger`);
   });
 
-  it('passes with semi-synchronous replication, when the primary just falls silent', async () => {
-    await replica.sql('SET GLOBAL rpl_semi_sync_slave_enabled = 1');
-    const { url, proxy } = await behindSwitch();
-    await primary.sql(
-      "SET GLOBAL rpl_semi_sync_master_enabled = 1, GLOBAL rpl_semi_sync_master_timeout = 600000, GLOBAL rpl_semi_sync_master_wait_point = 'AFTER_SYNC'",
-    );
-    onTestFinished(() => primary.sql('SET GLOBAL rpl_semi_sync_master_enabled = 0'));
+  it('passes with synchronous replication, when the primary just falls silent', once, async () => {
+    const { url, proxy, replica, makeSynchronous, promote } = await behindSwitch();
+    await makeSynchronous();
     const { job, cell } = await rehearse(
       url,
       async () => {
         const silenced = proxy.silenceOpen();
         proxy.faults.isSilent = true;
         await sleep(300);
-        await applied();
+        await promote();
         Object.assign(proxy.faults, { isSilent: false, targetPort: replica.port });
         expect(silenced).toBeGreaterThanOrEqual(8);
       },
@@ -147,48 +142,52 @@ describeWith(['mariadb'], 'a failover, behind a switch', () => {
     expect(job.verdict).toBe('pass');
   });
 
-  it('measures the lag of a replica, gives each server its counters, and fails one that has stopped', async () => {
-    const { url, replicaUrl } = await account();
-    const job = {
-      targets: [await api.target(url, { replicas: [replicaUrl] })],
-      workloads: { use: 'ledger', with: { readPercent: 50 } },
-      rate: 100,
-      duration: 3,
-    };
-    const asAdmin = await api.target(`mysql://admin:${replica.password}@127.0.0.1:${replica.port}/mysql`);
-    const held = await api.measure({
-      ...job,
-      thresholds: 'replicaLag < 30s',
-      actions: {
-        at: 0.5,
-        target: asAdmin,
-        sql: ['STOP SLAVE SQL_THREAD', 'DO SLEEP(1)', 'START SLAVE SQL_THREAD'],
-      },
-    });
-    const [{ replicaLagMs, server, actions }] = held.cells;
-    expect(held.verdict).toBe('pass');
-    expect(replicaLagMs.max).toBeGreaterThan(500);
-    expect(replicaLagMs.min).toBeLessThan(replicaLagMs.max / 2);
-    expect(actions[0].durationMs).toBeGreaterThanOrEqual(1000);
-    expect(server.nodes.map(({ role }) => role)).toEqual(['shard', 'replica']);
-    expect(server.status.cacheRequests).toBe(
-      server.nodes[0].status.cacheRequests + server.nodes[1].status.cacheRequests,
-    );
+  it(
+    'measures the lag of a replica, gives each server its counters, and fails one that has stopped',
+    once,
+    async () => {
+      const { name, url, replica, pause, resume } = await withReplica();
+      const job = {
+        targets: [await api.target(url, { replicas: [`127.0.0.1:${replica.port}`] })],
+        workloads: { use: 'ledger', with: { readPercent: 50 } },
+        rate: 100,
+        duration: 3,
+      };
+      const asAdmin = await api.target(replica.adminUrl(name));
+      const held = await api.measure({
+        ...job,
+        thresholds: 'replicaLag < 30s',
+        actions: {
+          at: 0.5,
+          target: asAdmin,
+          sql: [pause, sleeping(1), resume],
+        },
+      });
+      const [{ replicaLagMs, server, actions }] = held.cells;
+      expect(held.verdict).toBe('pass');
+      expect(replicaLagMs.max).toBeGreaterThan(500);
+      expect(replicaLagMs.min).toBeLessThan(replicaLagMs.max / 2);
+      expect(actions[0].durationMs).toBeGreaterThanOrEqual(1000);
+      expect(server.nodes.map(({ role }) => role)).toEqual(['shard', 'replica']);
+      expect(server.status.cacheRequests).toBe(
+        server.nodes[0].status.cacheRequests + server.nodes[1].status.cacheRequests,
+      );
 
-    const stopped = await api.measure({
-      ...job,
-      duration: 1,
-      thresholds: 'replicaLag < 30s',
-      actions: { at: 0.5, target: asAdmin, sql: 'STOP SLAVE SQL_THREAD' },
-    });
-    expect(stopped.verdict).toBe('fail');
-    expect(stopped.cells[0].warnings).toContainEqual({
-      code: 'replica_stopped',
-      message: expect.stringContaining(`127.0.0.1:${replica.port}`),
-    });
-  });
+      const stopped = await api.measure({
+        ...job,
+        duration: 1,
+        thresholds: 'replicaLag < 30s',
+        actions: { at: 0.5, target: asAdmin, sql: pause },
+      });
+      expect(stopped.verdict).toBe('fail');
+      expect(stopped.cells[0].warnings).toContainEqual({
+        code: 'replica_stopped',
+        message: expect.stringContaining(`127.0.0.1:${replica.port}`),
+      });
+    },
+  );
 
-  it('loses nothing in the crash of one durable server, and passes', async () => {
+  it('loses nothing in the crash of one durable server, and passes', once, async () => {
     const { url } = await primary.account();
     let restarted = Promise.resolve();
     const crash = async () => {

@@ -4,10 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { tableChangeText } from '../../shared/analysis/warnings/warnings.ts';
 import { jobResult } from '../../shared/contract/result.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { startCli } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { describeWith } from '../support/needs.ts';
 import { childrenOf, signalAll } from '../support/processes.ts';
 import { useService } from '../support/service.ts';
 
@@ -78,8 +77,8 @@ describe('over HTTP', () => {
   });
 });
 
-describeWith(['mariadb'], 'on a database', () => {
-  const database = useDatabase('mariadb');
+describeShared('a fair verdict', { usual: 'postgres-15' }, ({ server, either, once }) => {
+  const database = useServer(server);
   const api = useService();
   const cli = (...args: string[]) => startCli(args, { DBSWARM_HOME: api.home }).done;
 
@@ -92,29 +91,29 @@ describeWith(['mariadb'], 'on a database', () => {
     await api.measure({ ...spec, loadOnly: true });
     const run = () =>
       api.measure({ ...spec, dataset: 'existing', duration: '500ms', repeats: 1, thresholds: GATE });
-    await database.sql(`DELETE FROM ${accounts[1].name}.sbtest1 WHERE id % 20`);
+    await database.sql(accounts[1].name, 'DELETE FROM sbtest1 WHERE id % 20 > 0');
     expect((await run()).checks[0]).toMatchObject({
       outcome: 'fail',
       reason: expect.stringMatching(/returned [\d.]+ rows an event/),
     });
-    await database.sql(`DELETE FROM ${accounts[1].name}.sbtest1`);
+    await database.sql(accounts[1].name, 'DELETE FROM sbtest1');
     expect((await run()).checks[0]).toMatchObject({
       outcome: 'fail',
       reason: expect.stringContaining('no rows in 100% of its reads'),
     });
   });
 
-  it('keeps failing a regression, until the command accepts it', async () => {
+  it('keeps failing a regression, until the command accepts it', once, async () => {
     const account = await database.account();
-    await database.sql(`CREATE TABLE ${account.name}.cost AS SELECT 0.005 AS seconds`);
+    await database.sql(account.name, 'CREATE TABLE cost AS SELECT 0.005 AS seconds');
     const gate = {
       targets: await api.target(account.url),
-      workloads: { use: 'sql', with: { query: 'SELECT SLEEP(seconds) FROM cost' } },
+      workloads: { use: 'sql', with: { query: `SELECT ${either('SLEEP', 'pg_sleep')}(seconds) FROM cost` } },
       ...{ duration: '500ms', repeats: 1, maxRepeats: 1, labels: { branch: 'main' } },
       ...{ baseline: 'branch=main', thresholds: ['p50 <= baseline * 2'] },
     };
     for (let job = 0; job < 4; job++) await api.measure(gate);
-    await database.sql(`UPDATE ${account.name}.cost SET seconds = 0.2`);
+    await database.sql(account.name, 'UPDATE cost SET seconds = 0.2');
     const [first, second] = [await api.measure(gate), await api.measure(gate)];
     expect([first.verdict, second.verdict]).toEqual(['fail', 'fail']);
     expect(await cli('accept', second.id)).toMatchObject({
@@ -136,7 +135,11 @@ describeWith(['mariadb'], 'on a database', () => {
       [],
       false,
     ]);
-    await database.sql(`ALTER TABLE ${account.name}.sbtest1 ADD COLUMN x INT, ADD INDEX ic(c)`);
+    await database.sql(
+      account.name,
+      'ALTER TABLE sbtest1 ADD COLUMN x INT',
+      'CREATE INDEX ic ON sbtest1 (c)',
+    );
     const after = await api.measure({ ...reads, baseline: before.id });
     expect(after.cells[0].tableChanges.map(tableChangeText)).toEqual([
       expect.stringMatching(/^sbtest1: added column x/),
@@ -151,10 +154,13 @@ describeWith(['mariadb'], 'on a database', () => {
   });
 
   it('finds the settings in which variants differ', async () => {
-    const session = [
-      "SET sort_buffer_size = 65536, optimizer_switch = 'mrr=on', div_precision_increment = 9",
-      'SET @a = 1',
-    ];
+    const session = either(
+      [
+        "SET sort_buffer_size = 65536, optimizer_switch = 'mrr=on', div_precision_increment = 9",
+        'SET @a = 1',
+      ],
+      [["SET work_mem = '9MB'", 'SET enable_sort TO off'], 'SET own.a = 1'],
+    );
     const workloads = { use: 'sql', with: { query: 'SELECT 1' }, vary: { session } };
     const job = await api.measure({
       targets: await api.target((await database.account()).url),
@@ -162,10 +168,11 @@ describeWith(['mariadb'], 'on a database', () => {
       duration: '300ms',
       repeats: 1,
     });
-    expect(job.settingDifferences.map(({ name }) => name)).toEqual([
-      'optimizer_switch',
-      'sort_buffer_size',
-      'div_precision_increment',
-    ]);
+    expect(job.settingDifferences.map(({ name }) => name)).toEqual(
+      either(
+        ['optimizer_switch', 'sort_buffer_size', 'div_precision_increment'],
+        ['work_mem', 'enable_sort'],
+      ),
+    );
   });
 });

@@ -8,16 +8,15 @@ import { createApp } from '../../api/app.ts';
 import { runJobLoop } from '../../cli/embedded/job-runner.ts';
 import { localServices } from '../../cli/embedded/local-services.ts';
 import { Random } from '../../functions/worker/values/random.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { ROOT } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
 import { HOST } from '../support/host.ts';
 import { useLocalServices } from '../support/local-services.ts';
-import { describeWith } from '../support/needs.ts';
 import { childrenOf, signalAll } from '../support/processes.ts';
 import { useService } from '../support/service.ts';
 
-describeWith(['mariadb'], 'when the fleet misbehaves', () => {
-  const database = useDatabase('mariadb');
+describeShared('when the fleet misbehaves', {}, ({ server }) => {
+  const database = useServer(server);
   const api = useService();
   const local = useLocalServices();
   const JOB = { workloads: [{ use: 'oltp_point_select', with: { tableSize: 100 } }], rate: 50 };
@@ -50,7 +49,7 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
 
   it('inserts no key twice when it runs a trial again', async () => {
     const account = await database.account();
-    await database.sql(`CREATE TABLE ${account.name}.visit (id BIGINT PRIMARY KEY, token CHAR(36) UNIQUE)`);
+    await database.sql(account.name, 'CREATE TABLE visit (id BIGINT PRIMARY KEY, token CHAR(36) UNIQUE)');
     const vars = { id: { sequence: 1 }, token: { uuid: 4 } };
     const workloads = { use: 'sql', with: { vars, query: 'INSERT INTO visit VALUES (:id, :token)' } };
     const { id } = await api.submit({
@@ -75,15 +74,13 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
     }[phase];
     const targets = [await api.target(url)];
     // A frozen server holds the job in its check.
-    if (phase === 'checking') process.kill(database.pid(), 'SIGSTOP');
+    if (phase === 'checking') database.signal('SIGSTOP');
     const { id } = await api.submit({ ...JOB, targets, ...spec });
     await api.until(id, ({ progress }) => progress.phase === phase);
     await api.ok('POST', `/jobs/${id}/cancel`);
-    const job = await api.finished(id).finally(() => process.kill(database.pid(), 'SIGCONT'));
+    const job = await api.finished(id).finally(() => database.signal('SIGCONT'));
     expect([job.status, job.cells.length]).toEqual(['cancelled', phase === 'cooldown' ? 1 : 0]);
-    await expect
-      .poll(() => database.sql('SELECT 1 FROM information_schema.processlist WHERE user = ?', [name]))
-      .toEqual([]);
+    await expect.poll(() => database.connectionsOf(name)).toBe(0);
   });
 
   it('runs the jobs of one group in turn and in order, and times out one that will not wait', async () => {
@@ -183,9 +180,7 @@ describeWith(['mariadb'], 'when the fleet misbehaves', () => {
       (count) => count >= 298 && count <= 304,
     );
     expect(items.reduce((sum, { events }) => sum + events, 0)).toBe(cells[0].events);
-    expect(
-      (await database.sql(`SELECT COUNT(*) n FROM ${name}.contention_orders1`))[0].n,
-    ).toBeLessThanOrEqual(700);
+    expect(await database.count(name, 'contention_orders1')).toBeLessThanOrEqual(700);
     expect(await store.queue.tickets()).toEqual([]);
     expect(Math.min(...Object.values(injected))).toBeGreaterThan(0);
   });

@@ -1,23 +1,24 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { useService } from '../support/service.ts';
 
-describeWith(['mariadb'], 'work that outlasts a worker', () => {
-  const database = useDatabase('mariadb');
+describeShared('work that outlasts a worker', { usual: 'postgres-18' }, ({ server, either, once }) => {
+  const database = useServer(server);
   // A worker then works for 5 s.
   const api = useService({ DBSWARM_WORKER_LIFETIME: '10s' });
   const hasty = useService({ DBSWARM_WORKER_LIFETIME: '2s' });
 
-  it('hands a trial over three times, with no gap and no doubled second', async () => {
+  it('hands a trial over three times, with no gap and no doubled second', once, async () => {
     const { url, name } = await database.account();
     const sql = {
-      tables: { beat: { create: 'CREATE TABLE beat (id BIGINT PRIMARY KEY, connection INT, at DOUBLE)' } },
+      tables: { beat: { create: 'CREATE TABLE beat (id BIGINT PRIMARY KEY, connection INT)' } },
       operations: {
         beat: {
           vars: { id: { sequence: 1 } },
-          steps: ['INSERT INTO beat SELECT :id, CONNECTION_ID(), UNIX_TIMESTAMP(NOW(6)) + SLEEP(0.02)'],
+          steps: [
+            `INSERT INTO beat SELECT :id, ${either('CONNECTION_ID() + SLEEP', 'pg_backend_pid() FROM pg_sleep')}(0.02)`,
+          ],
         },
       },
     };
@@ -40,7 +41,7 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
       generator: { workers: 2 },
     });
 
-    const rows = await database.sql(`SELECT connection, at FROM ${name}.beat`);
+    const rows = await database.sql(name, 'SELECT connection FROM beat');
     expect(rows).toHaveLength(cell.events + cell.unfinished);
     expect(cell.unfinished).toBeLessThanOrEqual(4);
     expect(new Set(rows.map((row) => row.connection)).size).toBe(4 * 4);
@@ -55,7 +56,7 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
     }
   });
 
-  it('cancels promptly while a set of workers is asleep', async () => {
+  it('cancels promptly while a set of workers is asleep', once, async () => {
     const targets = [await api.target((await database.account()).url)];
     const { id } = await api.submit({
       targets,
@@ -77,33 +78,31 @@ describeWith(['mariadb'], 'work that outlasts a worker', () => {
       workers: 1,
       duration: 0.5,
     };
-    const building = async () =>
-      (await database.sql('SHOW PROCESSLIST')).some(
-        ({ Info, State }) => /ADD INDEX/.test(Info) && State === 'altering table',
-      );
-    await database.sql(
-      "SET GLOBAL log_output = 'TABLE', GLOBAL slow_query_log = 1, GLOBAL long_query_time = 0",
-    );
-    const before = await database.status();
-    const { id } = await hasty.submit(job);
-    await expect.poll(building, { interval: 20, timeout: 200_000 }).toBe(true);
-    // However fast the machine, the index now takes longer than a worker lives.
-    process.kill(database.pid(), 'SIGSTOP');
-    await sleep(2500);
-    process.kill(database.pid(), 'SIGCONT');
-    await hasty.until(id, ({ status }) => status === 'running');
-    await hasty.finished(id);
+    const isIndexing = (sql: string | null) => /(ADD|CREATE) INDEX .k_1/.test(sql);
+    const before = await database.counters();
+    const log = await database.logged(async () => {
+      const { id } = await hasty.submit(job);
+      await expect
+        .poll(async () => (await database.activity()).some(({ running }) => isIndexing(running)), {
+          interval: 20,
+          timeout: 200_000,
+        })
+        .toBe(true);
+      // However fast the machine, the index now takes longer than a worker lives.
+      database.signal('SIGSTOP');
+      await sleep(2500);
+      database.signal('SIGCONT');
+      await hasty.until(id, ({ status }) => status === 'running');
+      expect((await hasty.finished(id)).error).toBeNull();
+    });
 
-    const after = await database.status();
-    const times = async (pattern: string) =>
-      (await database.sql('SELECT 1 FROM mysql.slow_log WHERE db = ? AND sql_text LIKE ?', [name, pattern]))
-        .length;
-    expect(after.Com_commit - before.Com_commit).toBe(24);
-    expect(await times('SELECT chunk FROM%')).toBeGreaterThan(2);
-    expect(await times('SELECT GET_LOCK%')).toBeGreaterThan(1);
-    expect(await times('%ADD INDEX `k_1`%')).toBe(1);
-    expect(await database.sql(`SELECT COUNT(*) n FROM ${name}.sbtest1 FORCE INDEX (k_1)`)).toEqual([
-      { n: 600_000 },
-    ]);
+    const times = (pattern: RegExp) => log.filter(({ text }) => pattern.test(text)).length;
+    // PostgreSQL also makes the table in a transaction.
+    expect((await database.counters()).commits - before.commits).toBe(24 + either(0, 1));
+    expect(times(/^SELECT chunk FROM/)).toBeGreaterThan(2);
+    expect(times(/^SELECT (GET_LOCK|pg_try_advisory_lock)/)).toBeGreaterThan(1);
+    expect(log.filter(({ text }) => isIndexing(text))).toHaveLength(1);
+    expect(await database.count(name, `sbtest1 ${either('FORCE INDEX (k_1)', '')}`)).toBe(600_000);
+    expect(await database.indexes(name)).toContainEqual(expect.stringContaining('k_1'));
   });
 });

@@ -1,14 +1,13 @@
 import { expect, it } from 'vitest';
 import { UNHURRIED_START } from '../contract/contract-host.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { sleepUntil, windowStartOf } from '../support/clock.ts';
-import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 
 const sum = (items, figure) => items.reduce((total, item) => total + figure(item), 0);
 
-describeWith(['mariadb'], 'measuring', () => {
-  const database = useDatabase('mariadb');
+describeShared('measuring', { usual: 'postgres-18' }, ({ server, either, once }) => {
+  const database = useServer(server, { postgres: { deadlock_timeout: '20ms' } });
   const api = useService(UNHURRIED_START);
   const newTarget = async () => api.target((await database.account()).url);
 
@@ -24,10 +23,10 @@ describeWith(['mariadb'], 'measuring', () => {
     });
     const startMs = await windowStartOf(api, id, 10);
     await sleepUntil(startMs + fromMs);
-    process.kill(database.pid(), 'SIGSTOP');
+    database.signal('SIGSTOP');
     const frozeAtMs = Date.now();
     await sleepUntil(frozeAtMs + untilMs - fromMs);
-    process.kill(database.pid(), 'SIGCONT');
+    database.signal('SIGCONT');
     const thawedAtMs = Date.now();
     const [cell] = (await api.finished(id)).cells;
     const endMs = Date.parse(cell.trials[0].startedAt) + 10_000;
@@ -37,19 +36,19 @@ describeWith(['mariadb'], 'measuring', () => {
   it("agrees with the server's own counters, with 3 workers", async () => {
     const job = { targets: [await newTarget()], workloads: ['oltp_read_write'], connections: 7, workers: 3 };
     await api.measure({ ...job, duration: 0.2, connections: 1 }).catch(() => {});
-    const before = await database.status();
+    const before = await database.counters();
     const { cells, id } = await api.measure({ ...job, duration: 3 });
-    const after = await database.status();
+    const after = await database.counters();
     const [cell] = cells;
     const grew = (name: string) => after[name] - before[name];
 
     expect(cell.events).toBeGreaterThan(20);
     expect(cell.generator.workers).toBe(3);
     expect(cell.unfinished).toBeLessThanOrEqual(7);
-    expect(grew('Com_commit') - cell.events).toBeGreaterThanOrEqual(0);
-    expect(grew('Com_commit') - cell.events).toBeLessThanOrEqual(cell.unfinished);
-    expect(grew('Com_begin')).toBe(cell.events + cell.retries + cell.errors.total + cell.unfinished);
-    const uncounted = grew('Com_stmt_execute') - cell.queries.total - cell.retries - cell.errors.total;
+    expect(grew('commits') - cell.events).toBeGreaterThanOrEqual(0);
+    expect(grew('commits') - cell.events).toBeLessThanOrEqual(cell.unfinished);
+    expect(grew('begins')).toBe(cell.events + cell.retries + cell.errors.total + cell.unfinished);
+    const uncounted = grew('executed') - cell.queries.total - cell.retries - cell.errors.total;
     expect(uncounted).toBeGreaterThanOrEqual(0);
     expect(uncounted).toBeLessThanOrEqual(21 * cell.unfinished);
     expect(cell.queries.read).toBe(14 * (cell.events + cell.retries + cell.errors.total));
@@ -61,7 +60,7 @@ describeWith(['mariadb'], 'measuring', () => {
     expect(sum(series, (point) => point.queries.total)).toBe(cell.queries.total);
   });
 
-  it('leaves the warm-up out, and offers exactly the rate', async () => {
+  it('leaves the warm-up out, and offers exactly the rate', once, async () => {
     const job = {
       targets: [await newTarget()],
       workloads: ['oltp_point_select'],
@@ -69,9 +68,9 @@ describeWith(['mariadb'], 'measuring', () => {
       workers: 2,
       connections: 3,
     };
-    const before = await database.status();
+    const before = await database.counters();
     const [cell] = (await api.measure({ ...job, warmup: 2, duration: 2 })).cells;
-    const sent = (await database.status()).Com_stmt_execute - before.Com_stmt_execute;
+    const sent = (await database.counters()).executed - before.executed;
 
     // Events in flight as the window opens are counted too.
     const accounted = cell.events + cell.unfinished + cell.unsent;
@@ -82,7 +81,7 @@ describeWith(['mariadb'], 'measuring', () => {
     expect(cell.generator.latenessMs.p50).toBeLessThanOrEqual(cell.latencyMs.p50);
   });
 
-  it('shows a freeze of 1 s in 10 as a p95 of about half the freeze', async () => {
+  it('shows a freeze of 1 s in 10 as a p95 of about half the freeze', once, async () => {
     const { cell, frozenMs } = await frozen(4000, 5000, { rate: 400 });
     // The slowest 5% arrived in the first 500 ms of the freeze.
     expect(cell.latencyMs.p95).toBeGreaterThan(frozenMs - 500 - 150);
@@ -90,7 +89,7 @@ describeWith(['mariadb'], 'measuring', () => {
     expect(cell.serviceMs.p95).toBeLessThan(cell.latencyMs.p95 / 2);
   });
 
-  it('shows a freeze over the last 3 s', async () => {
+  it('shows a freeze over the last 3 s', once, async () => {
     const { cell, frozenMs, series } = await frozen(7000, 10_500, { rate: 400 });
     expect(cell.unfinished).toBe(4);
     expect(cell.events + cell.unfinished + cell.unsent).toBe(4000);
@@ -102,7 +101,7 @@ describeWith(['mariadb'], 'measuring', () => {
     expect(series.at(-1)).toMatchObject({ events: 0, unfinished: 4, unsent: cell.unsent });
   });
 
-  it('stops after `events`, shared between unequal workers', async () => {
+  it('stops after `events`, shared between unequal workers', once, async () => {
     const job = {
       targets: [await newTarget()],
       workloads: ['oltp_point_select'],
@@ -115,15 +114,16 @@ describeWith(['mariadb'], 'measuring', () => {
   });
 
   it('retries deadlocks, and counts them apart from errors', async () => {
+    const deadlock = either('1213', '40P01');
     const workloads = [{ use: 'oltp_write_only', with: { tableSize: 3 } }];
-    const before = await database.status();
+    const before = await database.counters();
     const [cell] = (
       await api.measure({ targets: [await newTarget()], workloads, connections: 8, duration: 2 })
     ).cells;
-    expect(cell.retriesByCode['1213']).toBeGreaterThan(0);
-    expect(cell.errors.byCode['1213']).toBeUndefined();
-    const deadlocks = (await database.status()).Innodb_deadlocks - before.Innodb_deadlocks;
-    expect(cell.retries).toBeLessThanOrEqual(deadlocks);
-    expect(cell.retries).toBeGreaterThanOrEqual(deadlocks - 8);
+    expect(cell.retriesByCode[deadlock]).toBeGreaterThan(0);
+    expect(cell.errors.byCode[deadlock]).toBeUndefined();
+    const deadlocks = (await database.counters()).deadlocks - before.deadlocks;
+    expect(cell.retriesByCode[deadlock]).toBeLessThanOrEqual(deadlocks);
+    expect(cell.retriesByCode[deadlock]).toBeGreaterThanOrEqual(deadlocks - 8);
   });
 });

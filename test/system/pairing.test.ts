@@ -6,23 +6,22 @@ import { expect, it, onTestFinished } from 'vitest';
 import { parse } from 'yaml';
 import { jobResult } from '../../shared/contract/result.ts';
 import { sum } from '../../shared/stats/estimate.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { ROOT } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
 import { startFaultProxy } from '../support/fault-proxy.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { describeWith } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 
 const codes = ({ warnings }) => warnings.map(({ code }) => code);
 const SMALL = { use: 'oltp_point_select', with: { tableSize: 1000 } };
-const sleeps = (...seconds: number[]) => ({
-  use: 'sql',
-  vary: { query: seconds.map((time) => `SELECT SLEEP(${time})`) },
-});
 
-describeWith(['mariadb'], 'pairing on real servers', () => {
-  const first = useDatabase('mariadb');
-  const second = useDatabase('mariadb', ['--innodb-buffer-pool-size=6M', '--max-connections=12']);
+describeShared('pairing', {}, ({ server: program, sleeping }) => {
+  const first = useServer(program, { postgres: { log_statement: 'none' } });
+  const second = useServer(program, {
+    mysql: ['--innodb-buffer-pool-size=6M', '--max-connections=12'],
+    postgres: { log_statement: 'none', shared_buffers: '6MB', max_connections: 15 },
+  });
+  const sleeps = (...seconds: number[]) => ({ use: 'sql', vary: { query: seconds.map(sleeping) } });
   const api = useService();
   const startHttp = useHttpServers();
   const targetOn = async (database) => api.target((await database.account()).url);
@@ -141,7 +140,7 @@ describeWith(['mariadb'], 'pairing on real servers', () => {
 
   it('gives sides that share a table keys of their own', async () => {
     const account = await first.account();
-    await first.sql(`CREATE TABLE ${account.name}.t (id BIGINT PRIMARY KEY, side INT)`);
+    await first.sql(account.name, 'CREATE TABLE t (id BIGINT PRIMARY KEY, side INT)');
     const query = [0, 1].map((side) => `INSERT INTO t VALUES (:id, ${side})`);
     const workloads = { use: 'sql', with: { vars: { id: { sequence: 1 } } }, vary: { query } };
     const { cells } = await api.measure({
@@ -150,7 +149,7 @@ describeWith(['mariadb'], 'pairing on real servers', () => {
       pairing: 'turns',
       repeats: 2,
     });
-    const rows = await first.sql(`SELECT COUNT(*) AS n FROM ${account.name}.t GROUP BY side ORDER BY side`);
+    const rows = await first.sql(account.name, 'SELECT COUNT(*) AS n FROM t GROUP BY side ORDER BY side');
     expect(cells.map(({ events, unfinished, errors }) => [events + unfinished, errors.total])).toEqual(
       rows.map(({ n }) => [n, 0]),
     );

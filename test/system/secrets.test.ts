@@ -5,10 +5,9 @@ import { localClientConfig, TABLE_NAME } from '../../cli/embedded/local-services
 import { openLocalStore } from '../../cli/embedded/local-store.ts';
 import { FORMAT_NAMES } from '../../shared/contract/routes.ts';
 import { unpack } from '../../shared/store/table.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { startCli, useFolder } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
 import { useHttpServers } from '../support/http-server.ts';
-import { describeWith } from '../support/needs.ts';
 import { startService } from '../support/service.ts';
 
 /** Every stored item, with its document unpacked. */
@@ -22,8 +21,8 @@ async function itemsIn(home: string) {
   return Items.map(({ body, ...item }) => ({ ...item, body: body && unpack({ body: body.B }) }));
 }
 
-describeWith(['mariadb'], 'secrets', () => {
-  const database = useDatabase('mariadb');
+describeShared('secrets', { usual: 'postgres-15' }, ({ server }) => {
+  const database = useServer(server);
   const startHttp = useHttpServers();
   const home = join(useFolder(), 'home');
 

@@ -2,11 +2,11 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeAll, expect, it } from 'vitest';
 import { parse } from 'yaml';
+import { useServer } from '../support/any-server.ts';
 import { ROOT } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
-import { adminUrl, ON_SHOP, onSlowDisk, stateOf } from '../support/setups.ts';
+import { ON_SHOP, onSlowDisk, stateOf } from '../support/setups.ts';
 import { openShop, type Shop } from '../support/shop.ts';
 
 const example = (name: string) => ({
@@ -18,18 +18,17 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
   // Choosing a winner is the same on every server. Changing one is not.
   const once = { tags: server === 'mariadb' ? [] : ['long'] };
   describeWith([server, 'strace'], `setups on ${server}`, () => {
-    const database = useDatabase(
-      server,
-      ['--loose-innodb-buffer-pool-size-max=512M', '--loose-innodb-buffer-pool-size-auto-min=16M'],
-      onSlowDisk,
-    );
+    const database = useServer(server, {
+      mysql: ['--loose-innodb-buffer-pool-size-max=512M', '--loose-innodb-buffer-pool-size-auto-min=16M'],
+      launcher: onSlowDisk,
+    });
     const api = useService();
     let shop: Shop;
     let before = {};
 
     beforeAll(async () => {
       shop = await openShop(database);
-      await api.ok('PUT', '/targets/db', { url: adminUrl(database, shop.name), allowServerChanges: true });
+      await api.ok('PUT', '/targets/db', { url: database.adminUrl(shop.name), allowServerChanges: true });
       await api.ok('PUT', '/targets/plain', { url: shop.url, allowServerChanges: true });
       await api.measure({ targets: ['db'], workloads: example('flush').workloads, loadOnly: true });
       before = await stateOf(database, shop.name);

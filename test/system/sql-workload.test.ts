@@ -1,141 +1,22 @@
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { sqlServersOf } from '../../functions/worker/access.ts';
 import { awaitReplicas } from '../../functions/worker/datasets/replicas.ts';
 import { OutOfTime } from '../../functions/worker/datasets/tables.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
-import { ROOT, startCli } from '../support/cli.ts';
-import { useDatabase } from '../support/database.ts';
-import { describeWith } from '../support/needs.ts';
+import { describeShared } from '../support/any-server.ts';
+import { useReplicated } from '../support/replicated.ts';
 import { useService } from '../support/service.ts';
 
-const COLUMNS = {
-  tiny: ['TINYINT', -5],
-  wide: ['BIGINT UNSIGNED', '18446744073709551615'],
-  money: ['DECIMAL(30,4)', '12345678901234567890.1234'],
-  ratio: ['DOUBLE', 0.1],
-  words: [
-    'VARCHAR(400) CHARACTER SET utf8mb4',
-    `'); DROP TABLE source; -- \\ "é😀" :id ? ${'x'.repeat(300)}`,
-  ],
-  raw: ['VARBINARY(8)', Buffer.from([0, 255, 39, 92, 200])],
-  moment: ['DATETIME(6)', '2024-02-29 23:59:58.000123'],
-  midnight: ['DATETIME', '2024-02-29 00:00:00'],
-  span: ['TIME', '-100:02:03'],
-  nothing: ['INT', null],
-};
+const sql = (options: object) => [{ use: 'sql', with: options }];
 
-for (const server of ['mariadb', 'mysql-8.4'] as const) {
-  describeWith([server], `captured values on ${server}`, () => {
-    const database = useDatabase(server);
-    const api = useService();
-
-    it('of every generator are loaded the same, prepared or as text, and a refusal names its cause', async () => {
-      const create =
-        'CREATE TABLE made (id INT PRIMARY KEY, n BIGINT, d DECIMAL(9,2), day DATE, s TEXT CHARSET utf8mb4, u CHAR(36))';
-      const columns = {
-        id: { sequence: 1 },
-        n: { int: [-5e12, 5e12] },
-        d: { decimal: [0, 999] },
-        day: { date: ['2020-01-01', '2024-12-31'] },
-        s: { choice: [`'\\ é😀`, '', null] },
-        u: { uuid: 4 },
-      };
-      const load = async (dbPsMode: string, more = {}) => {
-        const { name, url } = await database.account();
-        const tables = { made: { create, rows: 50_000, columns: { ...columns, ...more } } };
-        const workloads = [{ use: 'sql', with: { tables, query: 'SELECT 1', dbPsMode } }];
-        const { error } = await api.run({ targets: [await api.target(url)], workloads, loadOnly: true });
-        return error?.message ?? (await database.sql(`CHECKSUM TABLE ${name}.made`))[0].Checksum;
-      };
-      const checksum = await load('auto');
-      expect([typeof checksum, await load('disable')]).toEqual(['number', checksum]);
-      expect(await load('auto', { id: { int: [1, 5] } })).toMatch(
-        /could not load table made.*Duplicate entry/,
-      );
-    });
-
-    it('go into the next statement unchanged, with either driver, prepared or as text, in either escaping mode', async () => {
-      const { name, url } = await database.account();
-      const names = Object.keys(COLUMNS);
-      for (const table of ['source', 'copy'])
-        await database.sql(
-          `CREATE TABLE ${name}.${table} (${names.map((column) => `${column} ${COLUMNS[column][0]}`)})`,
-        );
-      await database.sql(`INSERT INTO ${name}.source VALUES (?)`, [
-        names.map((column) => COLUMNS[column][1]),
-      ]);
-      await database.sql(
-        `CREATE PROCEDURE ${name}.twice() BEGIN SELECT * FROM source; SELECT 1 FROM source WHERE FALSE; END`,
-      );
-      const capture = Object.fromEntries(names.map((column) => [column, column]));
-      const insert = `INSERT INTO copy VALUES (${names.map((column) => `:${column}`)});`;
-      const operations = { copy: { steps: [{ sql: 'CALL twice()', capture }, insert] } };
-      const workloads = [
-        { use: 'sql', with: { operations }, vary: { dbPsMode: ['auto', 'disable'] } },
-        {
-          use: 'sql',
-          with: { operations, dbPsMode: 'disable', session: "SET sql_mode = 'NO_BACKSLASH_ESCAPES'" },
-        },
-      ];
-      const targets = [await api.target(url)];
-      for (const driver of ['direct', 'mysql2']) {
-        const { cells } = await api.measure({
-          targets,
-          workloads,
-          driver,
-          connections: 1,
-          events: 2,
-          duration: 60,
-          repeats: 1,
-        });
-        for (const cell of cells)
-          expect(cell).toMatchObject({ events: 2, emptyReads: 0, queries: { read: 2, write: 2, other: 0 } });
-      }
-      const alike = names.map((column) => `BINARY s.${column} <=> BINARY c.${column}`).join(' AND ');
-      expect(
-        await database.sql(`SELECT COUNT(*) n FROM ${name}.copy c JOIN ${name}.source s ON ${alike}`),
-      ).toEqual([{ n: 12 }]);
-    });
-  });
-}
-
-describeWith(['mariadb'], 'the sql workload', () => {
-  const database = useDatabase('mariadb', ['--log-bin=binlog', '--server-id=1']);
-  const replica = useDatabase('mariadb', ['--server-id=2']);
+describeShared('the sql workload', { usual: 'postgres-15' }, (shared) => {
+  const { either, once } = shared;
+  const { primary: database, withReplica } = useReplicated(shared);
   const api = useService();
-  const sql = (options: object) => [{ use: 'sql', with: options }];
-
-  it('runs the example from the CLI, with its CSV file, and gives each trial an equal start', async () => {
-    const { name, url } = await database.account();
-    const args = [
-      'run',
-      join(ROOT, 'examples/custom/bank.yaml'),
-      '--target',
-      `db=${url}`,
-      ...'--events 400 --warmup 0 --connections 4 --workers 2 --repeats 2 --json'.split(' '),
-    ];
-    const { code, stdout, stderr } = await startCli(args, { DBSWARM_URL: api.url, DBSWARM_API_KEY: api.key })
-      .done;
-    expect(code, stderr).toBe(0);
-    const [cell] = JSON.parse(stdout).cells;
-    const [look, pay] = cell.operations;
-    expect(cell).toMatchObject({ events: 800, emptyReads: 0, errors: { total: 0 } });
-    expect(look.events / pay.events).toBeGreaterThan(2);
-    expect(pay.queries.write).toBe(2 * pay.events);
-
-    const [{ n }] = await database.sql(`SELECT COUNT(*) n FROM ${name}.payment`);
-    expect(n).toBe(cell.trials[1].queries.write / 2);
-    expect(await database.sql(`SELECT DISTINCT shop, city FROM ${name}.payment ORDER BY shop`)).toEqual([
-      { shop: 'Books, Maps & More', city: 'Porto' },
-      { shop: 'Corner Bakery', city: 'Lyon' },
-      { shop: "Kaffee's Eck", city: 'Zürich' },
-    ]);
-  });
 
   it('keeps a sequence unique over workers, and over trials on tables that it cannot reset', async () => {
     const { name, url } = await database.account();
-    await database.sql(`CREATE TABLE ${name}.mine (id BIGINT PRIMARY KEY)`);
+    await database.sql(name, 'CREATE TABLE mine (id BIGINT PRIMARY KEY)');
     const workloads = sql({ query: 'INSERT INTO mine VALUES (:id)', vars: { id: { sequence: 1 } } });
     await api.measure({
       targets: [await api.target(url)],
@@ -146,13 +27,13 @@ describeWith(['mariadb'], 'the sql workload', () => {
       duration: 60,
       repeats: 2,
     });
-    expect(await database.sql(`SELECT COUNT(*) n FROM ${name}.mine`)).toEqual([{ n: 200 }]);
+    expect(await database.count(name, 'mine')).toBe(200);
   });
 
   it('trims what a trial added to a large table, and reloads what one used up', async () => {
     const { name, url } = await database.account();
     const job = { targets: [await api.target(url)], connections: 2, events: 30, duration: 60, repeats: 2 };
-    const ends = async () => (await database.sql(`SELECT COUNT(*) n, MAX(id) high FROM ${name}.sbtest1`))[0];
+    const ends = async () => (await database.sql(name, 'SELECT COUNT(*) n, MAX(id) high FROM sbtest1'))[0];
     const log = await database.logged(() =>
       api.measure({ ...job, workloads: [{ use: 'oltp_insert', with: { tableSize: 100_001 } }] }),
     );
@@ -166,32 +47,7 @@ describeWith(['mariadb'], 'the sql workload', () => {
     expect(trials[1].emptyWrites).toBe(30 - trials[1].queries.write);
   });
 
-  it('takes what the server takes, and names a variable in quotes as the cause of empty reads', async () => {
-    const targets = [await api.target((await database.account()).url)];
-    const steps = [
-      ...[
-        'CREATE TEMPORARY TABLE notes (a INT)',
-        'ALTER TABLE notes ADD b INT',
-        'INSERT INTO notes (b) VALUES (1)',
-      ],
-      ...['HANDLER guest OPEN', 'HANDLER guest READ FIRST', 'HANDLER guest CLOSE'],
-      'BEGIN NOT ATOMIC DECLARE n INT DEFAULT 2; DO n; END',
-      "SELECT b FROM notes WHERE b LIKE '%:word%'; -- finds nothing",
-      'DROP TEMPORARY TABLE notes',
-    ];
-    const create = 'CREATE TABLE `guest` (`id` int);\n/*!40101 SET character_set_client = @saved */;\n';
-    const workloads = sql({
-      tables: { guest: { create } },
-      vars: { word: { value: 1 } },
-      operations: { all: { steps } },
-    });
-    const [cell] = (await api.measure({ targets, workloads, connections: 1, events: 5 })).cells;
-    expect(cell).toMatchObject({ events: 5, errors: { total: 0 }, emptyReads: 10 });
-    const codes = cell.warnings.map(({ code }) => code);
-    expect([codes.includes('unused_variable'), codes.includes('empty_reads')]).toEqual([true, false]);
-  });
-
-  it('pauses for the think time, outside the latency', async () => {
+  it('pauses for the think time, outside the latency', once, async () => {
     const targets = [await api.target((await database.account()).url)];
     const [cell] = (
       await api.measure({ targets, workloads: sql({ query: 'SELECT 1', thinkTime: '250ms' }), duration: 2 })
@@ -201,8 +57,11 @@ describeWith(['mariadb'], 'the sql workload', () => {
   });
 
   it.each([
-    ['SELEC 1', /"SELEC 1" \(sql, operation second\).*SQL syntax/],
-    ['SELECT * FROM nowhere', /"SELECT \* FROM nowhere" \(sql, operation second\).*nowhere' doesn't exist/],
+    ['SELEC 1', /"SELEC 1" \(sql, operation second\).*syntax/],
+    [
+      'SELECT * FROM nowhere',
+      /"SELECT \* FROM nowhere" \(sql, operation second\).*nowhere. does(n't| not) exist/,
+    ],
     [
       { sql: 'SELECT 1 AS one', capture: { x: 'onee' } },
       /operation second.*no column "onee".*Did you mean "one"/,
@@ -222,46 +81,10 @@ describeWith(['mariadb'], 'the sql workload', () => {
     }
   });
 
-  it('has the server refuse a hidden write where the target allows none', async () => {
-    const { name, url } = await database.account();
-    await database.sql(`CREATE TABLE ${name}.kept (id INT)`);
-    await database.sql(
-      `CREATE FUNCTION ${name}.sly() RETURNS INT DETERMINISTIC BEGIN INSERT INTO kept VALUES (1); RETURN 1; END`,
-    );
-    const workloads = sql({ query: 'SELECT sly()' });
-    const targets = [await api.target(url, { allowWrites: false })];
-    expect((await api.run({ targets, workloads })).status).toBe('failed');
-    const inSession = sql({ query: 'SELECT 1', session: 'DO sly()' });
-    expect((await api.run({ targets, workloads: inSession })).status).toBe('failed');
-    for (const options of [
-      { query: 'SELECT 1', session: 'INSERT INTO kept VALUES (1)' },
-      { query: 'SELECT sly()', session: 'SET tx_read_only = 0' },
-      { operations: { sly: { readOnly: true, steps: ['SET SESSION TRANSACTION READ WRITE', 'DO sly()'] } } },
-    ]) {
-      const { body } = await api.call('POST', '/jobs', { targets, workloads: sql(options) });
-      expect(body.code).toBe('target_forbids');
-    }
-    expect(await database.sql(`SELECT * FROM ${name}.kept`)).toEqual([]);
-    const refused = await api.call('POST', '/jobs', {
-      targets: [await api.target(url, { allowCustomSql: false })],
-      workloads,
-    });
-    expect(refused.body.code).toBe('target_forbids');
-  });
-
   it('sends read-only operations to a replica, once it has the data', async () => {
-    const [{ File, Position }] = await database.sql('SHOW MASTER STATUS');
-    await replica.sql(
-      "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = ?, MASTER_USER = 'admin', MASTER_PASSWORD = ?, MASTER_LOG_FILE = ?, MASTER_LOG_POS = ?",
-      [database.port, database.password, File, Position],
-    );
-    await replica.sql('START SLAVE');
-    const { name, url } = await database.account();
-    await expect
-      .poll(async () => (await replica.sql('SELECT 1 FROM mysql.db WHERE user = ?', [name])).length)
-      .toBe(1);
+    const { name, url, replica, cutOff } = await withReplica();
     const targets = [await api.target(url, { replicas: [`127.0.0.1:${replica.port}`] })];
-    const before = await Promise.all([database.status(), replica.status()]);
+    const before = await Promise.all([database.counters(), replica.counters()]);
     const [cell] = (
       await api.measure({
         targets,
@@ -270,8 +93,8 @@ describeWith(['mariadb'], 'the sql workload', () => {
         duration: 60,
       })
     ).cells;
-    const executed = (await Promise.all([database.status(), replica.status()])).map(
-      (after, side) => after.Com_stmt_execute - before[side].Com_stmt_execute,
+    const executed = (await Promise.all([database.counters(), replica.counters()])).map(
+      (after, side) => after.executed - before[side].executed,
     );
 
     const [create, byId] = cell.operations;
@@ -279,8 +102,8 @@ describeWith(['mariadb'], 'the sql workload', () => {
     expect(executed).toEqual([4 * create.events, 200 - create.events]);
 
     // Once it has stopped, it keeps the tables of the earlier load.
-    await replica.sql('STOP SLAVE');
-    await database.sql(`ALTER TABLE ${name}.orders COMMENT = ''`);
+    await cutOff();
+    await database.sql(name, either("ALTER TABLE orders COMMENT = ''", "COMMENT ON TABLE orders IS 'other'"));
     const { target, secret } = parseTarget('db', { url, replicas: [`127.0.0.1:${replica.port}`] });
     const servers = await sqlServersOf({ get: async () => secret }, { ...target, secretRef: 'db' });
     const { signal } = new AbortController();

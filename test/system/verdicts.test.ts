@@ -7,14 +7,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../cli/local-servers/throwaway-server.ts';
 import { jobResult } from '../../shared/contract/result.ts';
+import { describeShared, useServer } from '../support/any-server.ts';
 import { useDatabase } from '../support/database.ts';
 import { describeWith, program } from '../support/needs.ts';
 import { useService } from '../support/service.ts';
 
 const codes = ({ warnings }) => warnings.map(({ code }) => code);
 const SMALL = { use: 'oltp_point_select', with: { tableSize: 1000 } };
-/** Each event takes 10 ms and next to no CPU, so a busy machine hardly changes the figures. */
-const SLEEP = { use: 'sql', with: { query: 'SELECT SLEEP(0.01)' } };
 
 /** The URL by way of a proxy, which can delay replies and turn connections away. */
 async function behindProxy(url: string, { delayMs = 0, connections = 100 }): Promise<string> {
@@ -31,9 +30,15 @@ async function behindProxy(url: string, { delayMs = 0, connections = 100 }): Pro
   return url.replace(`:${port}/`, `:${proxy.address().port}/`);
 }
 
-describeWith(['mariadb'], 'verdicts on real servers', () => {
-  const big = useDatabase('mariadb', ['--innodb-buffer-pool-size=256M']);
-  const small = useDatabase('mariadb', ['--innodb-buffer-pool-size=6M']);
+describeShared('verdicts', {}, ({ server: engine, either, sleeping }) => {
+  const withCache = (megabytes: number) =>
+    useServer(engine, {
+      mysql: [`--innodb-buffer-pool-size=${megabytes}M`],
+      postgres: { shared_buffers: `${megabytes}MB`, log_statement: 'none' },
+    });
+  const [big, small] = [withCache(256), withCache(6)];
+  /** Each event takes 10 ms and next to no CPU, so a busy machine hardly changes the figures. */
+  const SLEEP = { use: 'sql', with: { query: sleeping(0.01) } };
   const api = useService();
   const targetOn = async (database, more = {}) => api.target((await database.account()).url, more);
 
@@ -43,7 +48,14 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
       workloads: [
         { use: 'select_random_points', with: { tableSize: 150_000, randomPoints: 200, randType: 'uniform' } },
       ],
-      ...{ connections: 1, duration: '600ms', reportInterval: '300ms', warmup: '200ms', repeats: 6 },
+      // PostgreSQL's sessions report their counts once a second.
+      ...{
+        connections: 1,
+        duration: either('600ms', '2s'),
+        reportInterval: '300ms',
+        warmup: '200ms',
+        repeats: 6,
+      },
     });
     const [tps] = job.comparisons;
     expect(tps).toMatchObject({ metric: 'tps', outcome: 'worse', samples: 6 });
@@ -51,7 +63,12 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
       /^Cache misses a transaction: .* with a cache of 6 MiB .* with a cache of 256 MiB/,
     );
     expect(job.settingDifferences).toContainEqual(
-      expect.objectContaining({ name: 'innodb_buffer_pool_size', value: String(6 * 2 ** 20) }),
+      expect.objectContaining(
+        either(
+          { name: 'innodb_buffer_pool_size', value: String(6 * 2 ** 20) },
+          { name: 'shared_buffers', value: '6MB' },
+        ),
+      ),
     );
     expect(codes(job.cells[1])).not.toContain('fits_in_cache');
 
@@ -60,7 +77,8 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
     expect(fast.transactionsPerDollar).toBeCloseTo((fast.tps * 3600) / 0.5, -1);
     expect(job.comparisons.at(-1).ratio).toBeCloseTo(2 * tps.ratio);
     const points = (await api.series(job.id)).filter(({ cell, server }) => cell === slow.id && server);
-    expect(points.some(({ server }) => server.cacheMisses > 0 && server.diskReads > 0)).toBe(true);
+    for (const figure of either(['cacheMisses', 'diskReads'], ['cacheMisses']))
+      expect(points.some(({ server }) => server[figure] > 0)).toBe(true);
     if (process.platform === 'linux')
       expect(slow.server.cpu).toMatchObject({ source: 'process', scope: 'process' });
     expect(() => jobResult.parse(job)).not.toThrow();
@@ -82,8 +100,14 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
   });
 
   it('finds the lock that all connections wait for, and counts waits as the server does', async () => {
-    const before = await big.status();
-    const steps = ['UPDATE hot SET n = n + 1 WHERE id = 1', 'SELECT SLEEP(0.005)'];
+    const waitsSoFar = async () =>
+      either(
+        async () =>
+          Number((await big.values(undefined, "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_waits'"))[1]),
+        () => 0,
+      )();
+    const before = await waitsSoFar();
+    const steps = ['UPDATE hot SET n = n + 1 WHERE id = 1', sleeping(0.005)];
     const tables = {
       hot: {
         create: 'CREATE TABLE hot (id INT PRIMARY KEY, n INT DEFAULT 0)',
@@ -95,8 +119,10 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
     const [cell] = (
       await api.measure({ targets: await targetOn(big), workloads, connections: 8, duration: 2 })
     ).cells;
-    const waits = (await big.status()).Innodb_row_lock_waits - before.Innodb_row_lock_waits;
     expect(codes(cell)).toContain('lock_bound');
+    // PostgreSQL keeps no count of waits.
+    if (engine !== 'mariadb') return;
+    const waits = (await waitsSoFar()) - before;
     expect(cell.server.status.lockWaits).toBeLessThanOrEqual(waits);
     expect(cell.server.status.lockWaits).toBeGreaterThan(waits / 3);
   });
@@ -121,8 +147,7 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
     });
     await api.until(id, ({ progress }) => progress.phase === 'measuring');
     await sleep(4500);
-    const holder = await big.connect(account.name);
-    await holder.query('LOCK TABLES sbtest1 WRITE');
+    const holder = await big.lock(account.name, 'sbtest1', 'all');
     const job = await api.finished(id).finally(() => holder.end());
     expect(codes(job.cells[0])).toEqual(expect.arrayContaining(['stalled', 'unsteady']));
     expect(job.cells[0].trials[0].worstInterval).toMatchObject({ tps: 0 });
@@ -160,7 +185,7 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
   });
 
   it('adds repeats while a threshold is undecided', async () => {
-    const workloads = { use: 'sql', vary: { query: ['SELECT SLEEP(0.005)', 'SELECT SLEEP(0.1)'] } };
+    const workloads = { use: 'sql', vary: { query: [0.005, 0.1].map(sleeping) } };
     const spec = { targets: await targetOn(big), workloads, duration: '500ms', repeats: 1, maxRepeats: 8 };
     const job = await api.measure({ ...spec, thresholds: ['tps >= baseline - 5%'] });
     expect(job).toMatchObject({ verdict: 'fail', checks: [{ cell: job.cells[1].id }] });
@@ -170,7 +195,7 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
 
   it('holds a job against the last stored ones with some labels, and keeps them when they are deleted', async () => {
     // So slow that a busy machine makes none of them look like a regression, which would be left out.
-    const workloads = { use: 'sql', with: { query: 'SELECT SLEEP(0.3)' } };
+    const workloads = { use: 'sql', with: { query: sleeping(0.3) } };
     const spec = { targets: await targetOn(big), workloads, events: 4, duration: 60, repeats: 1 };
     const gate = {
       ...spec,
@@ -207,7 +232,15 @@ describeWith(['mariadb'], 'verdicts on real servers', () => {
       const metricsUrl = `http://${address}/metrics`;
       await expect.poll(() => fetch(metricsUrl).then(({ ok }) => ok)).toBe(true);
 
-      const workloads = { use: 'sql', with: { query: 'SELECT BENCHMARK(100000, MD5(1))' } };
+      const workloads = {
+        use: 'sql',
+        with: {
+          query: either(
+            'SELECT BENCHMARK(100000, MD5(1))',
+            'SELECT max(md5(n::text)) FROM generate_series(1, 50000) n',
+          ),
+        },
+      };
       const [{ server }] = (
         await api.measure({ targets: await targetOn(big, { metricsUrl }), workloads, duration: 3 })
       ).cells;
