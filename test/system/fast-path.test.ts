@@ -9,8 +9,7 @@ import { useDatabase } from '../support/database.ts';
 import { useHttpServers } from '../support/http-server.ts';
 import { describeWith, program } from '../support/needs.ts';
 
-const HIDE_ONREAD = `const symbolsOf = Object.getOwnPropertySymbols;
-Object.getOwnPropertySymbols = (object) => symbolsOf(object).filter(({ description }) => description !== 'kBufferCb');`;
+const HIDE_BINDING = 'delete process.binding;';
 
 describeWith(['mariadb', 'openssl', 'node-24'], 'the fast path', () => {
   const folder = useFolder();
@@ -58,12 +57,15 @@ describeWith(['mariadb', 'openssl', 'node-24'], 'the fast path', () => {
     });
   }
 
-  it('is missed with a warning on a Node that lacks one of them', async () => {
-    const preload = join(folder, 'hide-onread.cjs');
-    writeFileSync(preload, HIDE_ONREAD);
+  it('is missed with a warning on a Node that lacks them', async () => {
+    const preload = join(folder, 'hide-binding.cjs');
+    writeFileSync(preload, HIDE_BINDING);
     const cells = await sqlCells(process.execPath, { NODE_OPTIONS: `--require ${preload}` });
-    const slowPaths = ["replies come through Node's streams"];
-    expect(cells).toMatchObject([FAST, { events: 50, generator: { slowPaths } }]);
+    const slowPaths = ["replies come through Node's streams", "writes go through Node's streams"];
+    expect(cells.map(({ events, generator }) => [events, generator.slowPaths.sort()])).toEqual([
+      [50, slowPaths],
+      [50, slowPaths.slice(0, 1)],
+    ]);
     expect(cells[1].warnings).toContainEqual(expect.objectContaining({ code: 'slow_path' }));
   });
 });

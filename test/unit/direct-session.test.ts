@@ -30,12 +30,7 @@ const program = compile(
 );
 
 /** A session on a socket that has none of Node's private parts. */
-function open({
-  prepared = [],
-  isTls = false,
-  hasAskedToSkipColumns = true,
-  hasBackslashEscapes = true,
-} = {}) {
+function open({ prepared = [], hasAskedToSkipColumns = true, hasBackslashEscapes = true } = {}) {
   const [written, heard, values] = [[] as Buffer[], [], []];
   const socket = Object.assign(new EventEmitter(), {
     destroyed: false,
@@ -50,8 +45,7 @@ function open({
     lost: ({ code, remedy }) => heard.push(`lost ${code} ${remedy}`),
   };
   const session = new DirectSession(listener, slowPaths);
-  const { onread } = session.connectOptions(isTls);
-  const link = { socket: isTls ? {} : socket, connection: { stream: socket }, hasAskedToSkipColumns };
+  const link = { socket, connection: { stream: socket }, hasAskedToSkipColumns };
   session.takeOver({ link, hasBackslashEscapes }, prepared);
 
   return {
@@ -68,10 +62,9 @@ function open({
     reply(payloads: Buffer[], size = 10_000) {
       const bytes = wire(payloads);
       for (let from = 0; from < bytes.length; from += size) {
-        const piece = bytes.subarray(from, from + size);
-        if (!onread) socket.emit('data', piece);
-        else onread.callback(piece.copy(onread.buffer));
-        onread?.buffer.fill(0xfe, 0, piece.length);
+        const piece = Buffer.from(bytes.subarray(from, from + size));
+        socket.emit('data', piece);
+        piece.fill(0xfe);
       }
     },
   };
@@ -164,12 +157,15 @@ describe('the direct session', () => {
 });
 
 describe('a private part that is missing', () => {
-  const WRITES = "writes go through Node's streams";
+  const STREAMS = ["writes go through Node's streams", "replies come through Node's streams"];
 
   it.each([
-    ["the socket's descriptor", {}, [WRITES]],
-    ['onread for TLS', { isTls: true }, [WRITES, "replies come through Node's streams"]],
-    ["mysql2's login", { hasAskedToSkipColumns: false }, [WRITES, 'metadata caching is not asked for']],
+    ["the socket's handle", {}, STREAMS],
+    [
+      "mysql2's login",
+      { hasAskedToSkipColumns: false },
+      STREAMS.toSpliced(1, 0, 'metadata caching is not asked for'),
+    ],
   ])('is reported, and the session still works: %s', (_, options, expected) => {
     const { send, reply, heard, slowPaths } = open(options);
     send(0);

@@ -280,7 +280,8 @@ describe("PostgreSQL's wire", () => {
   });
 
   it('binds any value as its text, in a buffer that it uses again', () => {
-    const [writer, statement] = [new RequestWriter(), statementOf('SELECT :a')];
+    const writer = new RequestWriter();
+    const statements = [0, 10].map((index) => ({ ...statementOf('SELECT :a'), index }));
     const values = fc.oneof(
       fc.integer(),
       fc.nat(1001),
@@ -291,10 +292,11 @@ describe("PostgreSQL's wire", () => {
     );
     const tail = [message('D', 'P\0'), message('E', '\0', int32(0)), message('S')];
     fc.assert(
-      fc.property(values, (value) => {
+      fc.property(values, fc.constantFrom(...statements), fc.nat(4), (value, statement, turn) => {
+        if (turn === 0) writer.query('SELECT 1'.repeat(9));
         const bind = message(
           'B',
-          '\0dbswarm_0\0\0\0\0\x01',
+          `\0dbswarm_${statement.index}\0\0\0\0\x01`,
           field(value === null ? null : String(value)),
           '\0\0',
         );

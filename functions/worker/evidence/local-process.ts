@@ -1,6 +1,6 @@
 // The CPU time of a database server on this machine, from Linux's /proc.
 
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import type { CpuReading } from '../../../shared/analysis/evidence/readings.ts';
@@ -53,12 +53,14 @@ export async function findServerProcess(server: ServerProcess): Promise<number |
   }
 }
 
-const childrenOf = async (pid: number): Promise<string> =>
-  (await readFile(`/proc/${pid}/task/${pid}/children`, 'utf8').catch(() => '')).trim();
+function childrenOf(pid: number): number[] {
+  const file = `/proc/${pid}/task/${pid}/children`;
+  return existsSync(file) ? readFileSync(file, 'utf8').split(' ').filter(Boolean).map(Number) : [];
+}
 
 /** Of a server and its child processes. It throws if one ends meanwhile, since that could be counted twice or never. */
 export async function processCpu(pid: number): Promise<CpuReading> {
-  const children = (await childrenOf(pid)).split(' ').filter(Boolean).map(Number);
+  const children = childrenOf(pid);
   let { busySeconds } = statOf(pid);
   for (const child of children.map(statOf)) busySeconds += child.busySeconds;
   return { source: 'process', scope: 'process', busySeconds, totalSeconds: Date.now() / 1000 };

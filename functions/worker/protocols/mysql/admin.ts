@@ -276,7 +276,8 @@ export async function withAdmin<Result>(
 
 /** The part in which the two drivers differ. */
 export interface Sender {
-  connectOptions(isTls: boolean): ConnectOptions;
+  /** As in `ConnectOptions`. */
+  readonly skipsColumns: boolean;
   /** `prepared` is by the statement's index. A statement that it lacks is sent as text. */
   takeOver(admin: Admin, prepared: PreparedStatement[]): void;
   send(statement: Statement, values: Value[]): void;

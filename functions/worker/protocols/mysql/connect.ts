@@ -1,4 +1,4 @@
-import { isIP, type OnReadOpts, type Socket, connect as tcpConnect } from 'node:net';
+import { isIP, type Socket, connect as tcpConnect } from 'node:net';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
 import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
@@ -86,7 +86,6 @@ export interface ConnectOptions {
   /** mysql2 cannot then execute a prepared statement. */
   skipsColumns?: boolean;
   withoutDatabase?: boolean;
-  onread?: OnReadOpts;
   /** Called before the login, with the socket that it will use. */
   onSocket?(socket: Socket): void;
 }
@@ -99,12 +98,11 @@ export async function connect(
   const { host, port, user } = target;
   const password = target.iamAuth ? await (await import('../sql/iam-token.ts')).iamToken(target) : fixed;
   const ssl = await sslOf(target);
-  const socket = tcpConnect({
-    ...(target.socket
+  const socket = tcpConnect(
+    target.socket
       ? { path: target.socket }
-      : { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 15_000 }),
-    onread: options.onread,
-  });
+      : { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 15_000 },
+  );
   // mysql2 tells TLS no host when it is an address, and Node would then check the certificate for "localhost".
   if (isIP(host)) socket.once('connect', () => Object.assign(socket, { _host: host }));
   options.onSocket?.(socket);

@@ -4,10 +4,10 @@ import type { Socket } from 'node:net';
 import { BYTES_READ, BYTES_WRITTEN, type Listener, type ReplyKind } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
-import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
+import { socketWriter, takeReplies } from '../sockets.ts';
 import { capture, captureFault } from '../sql/capture.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
-import { type ConnectOptions, streamOf } from './connect.ts';
+import { streamOf } from './connect.ts';
 import { faultOf } from './explain.ts';
 import { render } from './literals.ts';
 import { ReplyDecoder } from './reply-decoder.ts';
@@ -15,6 +15,8 @@ import { ReplyFramer, type ReplySink } from './reply-framer.ts';
 import { packetsIn, RequestWriter } from './request-writer.ts';
 
 export class DirectSession implements Sender, ReplySink {
+  /** Whatever the workload captures, so that all variants of a job get the same replies. */
+  readonly skipsColumns = true;
   private readonly writer = new RequestWriter();
   private readonly framer = new ReplyFramer(this);
   private stream!: Socket;
@@ -22,7 +24,6 @@ export class DirectSession implements Sender, ReplySink {
   private prepared: PreparedStatement[] = [];
   private hasBackslashEscapes = true;
   private isAwaiting = false;
-  private hasTakenOver = false;
   /** By statement, for those that capture. */
   private readonly decoders: ReplyDecoder[] = [];
   /** Set while a reply has to be kept, because its statement captures from it. */
@@ -38,37 +39,13 @@ export class DirectSession implements Sender, ReplySink {
     private readonly slowPaths: Set<string>,
   ) {}
 
-  /** It skips Node's streams. */
-  private readonly onread = {
-    buffer: READ_BUFFER,
-    callback: (length: number): boolean => {
-      if (this.hasTakenOver) this.receive(READ_BUFFER, length);
-      else this.stream.emit('data', Buffer.from(READ_BUFFER.subarray(0, length)));
-      return true;
-    },
-  };
-
-  connectOptions(isTls: boolean): ConnectOptions {
-    // Whatever the workload captures, so that all variants of a job get the same replies.
-    const skipsColumns = true;
-    return isTls
-      ? { skipsColumns }
-      : { skipsColumns, onread: this.onread, onSocket: (socket) => (this.stream = socket) };
-  }
-
   takeOver(admin: Admin, prepared: PreparedStatement[]): void {
     this.prepared = prepared;
     this.hasBackslashEscapes = admin.hasBackslashEscapes;
     this.stream = streamOf(admin.link);
-    this.stream.removeAllListeners('data').on('data', (bytes: Buffer) => {
-      // With `onread` at work, this event never comes.
-      this.slowPaths.add("replies come through Node's streams");
-      this.receive(bytes, bytes.length);
-    });
-    if (this.stream !== admin.link.socket) addOnread(this.stream, this.onread);
+    takeReplies(this.stream, this.slowPaths, (bytes, length) => this.receive(bytes, length));
     this.transmit = socketWriter(this.stream, this.slowPaths);
     if (!admin.link.hasAskedToSkipColumns) this.slowPaths.add('metadata caching is not asked for');
-    this.hasTakenOver = true;
   }
 
   send(statement: Statement, values: Value[]): void {

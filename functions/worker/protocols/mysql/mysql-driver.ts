@@ -79,14 +79,7 @@ export function createMysqlDriver(
       lost: (fault) => isOpen && listener.lost(fault),
     };
     const sender: Sender = kind === 'direct' ? new DirectSession(gate, slowPaths) : new PlainSession(gate);
-    const options = sender.connectOptions(endpoint.target.tls.mode !== 'disabled');
-    const admin = await Admin.open(endpoint, {
-      ...options,
-      onSocket(socket) {
-        options.onSocket?.(socket);
-        onSocket(socket);
-      },
-    });
+    const admin = await Admin.open(endpoint, { skipsColumns: sender.skipsColumns, onSocket });
     try {
       await setUpSession(admin, program);
       sender.takeOver(admin, await prepareAll(admin, statements));

@@ -9,7 +9,7 @@ import { Binary, Exact, exactNumber, type Value } from '../../values/value.ts';
 import { capture, captureFault, placesOf, rowsWanted, statusRows } from '../sql/capture.ts';
 import type { Admin, PreparedStatement, Sender } from './admin.ts';
 import { columnValue } from './column-values.ts';
-import { type ConnectOptions, streamOf } from './connect.ts';
+import { streamOf } from './connect.ts';
 import { CONNECTION_LOST, type DriverError, faultOf, isServerError } from './explain.ts';
 import { render } from './literals.ts';
 
@@ -50,6 +50,7 @@ function capturedRows(statement: Statement, result: Result | undefined, fields: 
 }
 
 export class PlainSession implements Sender {
+  readonly skipsColumns = false;
   private connection!: Connection;
   private stream!: Socket;
   private counted = { read: 0, written: 0 };
@@ -58,10 +59,6 @@ export class PlainSession implements Sender {
   private capturing: { statement: Statement; values: Value[] } | undefined;
 
   constructor(private readonly listener: Listener) {}
-
-  connectOptions(): ConnectOptions {
-    return {};
-  }
 
   takeOver(admin: Admin, prepared: PreparedStatement[]): void {
     this.prepared = prepared;

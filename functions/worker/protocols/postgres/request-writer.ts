@@ -35,8 +35,12 @@ export class RequestWriter {
   private buffer = Buffer.alloc(MAX_CACHED_VIEW);
   private views: Buffer[] = [];
   private readonly heads: Buffer[] = [];
+  /** The statement whose head and tail are still in the buffer. */
+  private framed: Statement | undefined;
+  private tailAt = 0;
 
   query(sql: string): Buffer {
+    this.framed = undefined;
     this.reserve(0, 6 + 3 * sql.length);
     const end = 5 + this.buffer.write(sql, 5);
     this.buffer[end] = 0;
@@ -46,9 +50,12 @@ export class RequestWriter {
   execute(statement: Statement, values: Value[]): Buffer {
     const { index, slots } = statement;
     this.heads[index] ??= headOf(statement);
-    let end = this.copy(this.heads[index], 0);
+    let end = statement === this.framed ? this.heads[index].length : this.copy(this.heads[index], 0);
     for (let at = 0; at < slots.length; at++) end = this.writeValue(values[slots[at] as number] ?? null, end);
-    return this.frame(BIND, end + NO_FORMATS.length, this.copy(TAIL, end));
+    if (statement !== this.framed || end !== this.tailAt) this.copy(TAIL, end);
+    this.framed = statement;
+    this.tailAt = end;
+    return this.frame(BIND, end + NO_FORMATS.length, end + TAIL.length);
   }
 
   private writeValue(value: Value, at: number): number {
@@ -93,6 +100,7 @@ export class RequestWriter {
     this.buffer.copy(larger, 0, 0, used);
     this.buffer = larger;
     this.views = [];
+    this.framed = undefined;
   }
 
   /** The first message ends at `firstEnd`, and the request at `end`. */

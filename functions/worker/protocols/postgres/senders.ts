@@ -7,7 +7,7 @@ import { excerpt } from '../../../../shared/base/text/format.ts';
 import { BYTES_READ, BYTES_WRITTEN } from '../../engine/driver.ts';
 import type { Statement } from '../../engine/program.ts';
 import type { Value } from '../../values/value.ts';
-import { addOnread, READ_BUFFER, socketWriter } from '../sockets.ts';
+import { socketWriter, takeReplies } from '../sockets.ts';
 import { rowsWanted } from '../sql/capture.ts';
 import type { Admin } from './admin.ts';
 import { streamOf } from './connect.ts';
@@ -48,7 +48,7 @@ export async function directSender(
     statements.filter(({ prepared }) => prepared),
   );
   const [writer, reader, stream] = [new RequestWriter(), new ReplyReader(sink), streamOf(admin.link)];
-  const receive = (bytes: Buffer, length: number): boolean => {
+  takeReplies(stream, slowPaths, (bytes, length) => {
     (meters[BYTES_READ] as number) += length;
     try {
       reader.feed(bytes, length);
@@ -57,14 +57,7 @@ export async function directSender(
       if (!(error instanceof RangeError)) throw error;
       sink.garbled(messageOf(error));
     }
-    return true;
-  };
-  stream.removeAllListeners('data').on('data', (bytes: Buffer) => {
-    // With `onread` at work, this event never comes.
-    slowPaths.add("replies come through Node's streams");
-    receive(bytes, bytes.length);
   });
-  addOnread(stream, { buffer: READ_BUFFER, callback: (length) => receive(READ_BUFFER, length) });
   const transmit = socketWriter(stream, slowPaths);
   return (statement, values) => {
     const request = statement.prepared
