@@ -26,6 +26,7 @@ try {
   });
   for (const cell of result.cells)
     console.log(`${cell.connections} connections: ${Math.round(cell.tps)} tps, p99 ${cell.latencyMs.p99} ms`);
+  for (const { outcome, reason } of result.checks) if (outcome !== 'pass') console.log(reason);
   console.log(`Verdict: ${result.verdict ?? result.error?.message ?? result.status}`);
   if (result.verdict !== 'pass') process.exitCode = 1;
 } catch (error) {

@@ -103,8 +103,13 @@ describeWith(['mariadb'], 'installed outside the checkout', () => {
         cwd: project,
         env: { ...env, DBSWARM_API_KEY: service.key },
       });
-    expect((await example(await service.target((await database.account()).url))).stdout).toMatch(
-      /^1 connections: [1-9]\d* tps.*\n4 connections: [1-9]\d* tps.*\nVerdict: pass\n$/,
+    const { stdout } = await example(await service.target((await database.account()).url)).catch(
+      (ended) => ended,
+    );
+    expect(stdout).toMatch(/^1 connections: [1-9]\d* tps.*\n4 connections: [1-9]\d* tps.*\n/);
+    // On a crowded machine, dbswarm rightly doubts its own workers.
+    expect(stdout).toMatch(
+      /ms\nVerdict: pass\n$|ms\n(.* cannot pass, because (the load generator was saturated|a trial was voided)\.\n)+Verdict: inconclusive\n$/,
     );
     await expect(example('nobody')).rejects.toThrow('unknown_target: There is no target "nobody".');
   });

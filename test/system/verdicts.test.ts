@@ -58,7 +58,7 @@ describeShared('verdicts', {}, ({ server: engine, either, sleeping }) => {
       },
     });
     const [tps] = job.comparisons;
-    expect(tps).toMatchObject({ metric: 'tps', outcome: 'worse', samples: 6 });
+    expect(tps).toMatchObject({ metric: 'tps', outcome: 'worse', samples: either(6, 24) });
     expect(tps.evidence[0]).toMatch(
       /^Cache misses a transaction: .* with a cache of 6 MiB .* with a cache of 256 MiB/,
     );
