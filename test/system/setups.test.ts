@@ -83,7 +83,11 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
       expect(job.differences).toContainEqual(
         expect.objectContaining({
           cell: job.cells[2].id,
-          plans: { cell: ['orders: range on by_day'], reference: ['orders: full scan'] },
+          // Which of the two depends on the day that was drawn.
+          plans: {
+            cell: [expect.stringMatching(/^orders: (range|index scan) on by_day$/)],
+            reference: ['orders: full scan'],
+          },
         }),
       );
       expect(job.diffCoverage[1].results).toBeGreaterThan(20);
