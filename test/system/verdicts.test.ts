@@ -77,8 +77,8 @@ describeShared('verdicts', {}, ({ server: engine, either, sleeping }) => {
     expect(fast.transactionsPerDollar).toBeCloseTo((fast.tps * 3600) / 0.5, -1);
     expect(job.comparisons.at(-1).ratio).toBeCloseTo(2 * tps.ratio);
     const points = (await api.series(job.id)).filter(({ cell, server }) => cell === slow.id && server);
-    for (const figure of either(['cacheMisses', 'diskReads'], ['cacheMisses']))
-      expect(points.some(({ server }) => server[figure] > 0)).toBe(true);
+    const figures = either(['cacheMisses', 'diskReads'], ['cacheMisses']);
+    expect(points.some(({ server }) => figures.every((figure) => server[figure] > 0))).toBe(true);
     if (process.platform === 'linux')
       expect(slow.server.cpu).toMatchObject({ source: 'process', scope: 'process' });
     expect(() => jobResult.parse(job)).not.toThrow();
@@ -100,13 +100,11 @@ describeShared('verdicts', {}, ({ server: engine, either, sleeping }) => {
   });
 
   it('finds the lock that all connections wait for, and counts waits as the server does', async () => {
+    // PostgreSQL keeps no count of waits.
+    const countsWaits = either(true, false);
     const waitsSoFar = async () =>
-      either(
-        async () =>
-          Number((await big.values(undefined, "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_waits'"))[1]),
-        () => 0,
-      )();
-    const before = await waitsSoFar();
+      Number((await big.values(undefined, "SHOW GLOBAL STATUS LIKE 'Innodb_row_lock_waits'"))[1]);
+    const before = countsWaits ? await waitsSoFar() : 0;
     const steps = ['UPDATE hot SET n = n + 1 WHERE id = 1', sleeping(0.005)];
     const tables = {
       hot: {
@@ -120,8 +118,7 @@ describeShared('verdicts', {}, ({ server: engine, either, sleeping }) => {
       await api.measure({ targets: await targetOn(big), workloads, connections: 8, duration: 2 })
     ).cells;
     expect(codes(cell)).toContain('lock_bound');
-    // PostgreSQL keeps no count of waits.
-    if (engine !== 'mariadb') return;
+    if (!countsWaits) return;
     const waits = (await waitsSoFar()) - before;
     expect(cell.server.status.lockWaits).toBeLessThanOrEqual(waits);
     expect(cell.server.status.lockWaits).toBeGreaterThan(waits / 3);
