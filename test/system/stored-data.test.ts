@@ -9,12 +9,17 @@ import { ROOT, useFolder } from '../support/cli.ts';
 import { planOf } from '../support/plans.ts';
 import { apiAt, startService } from '../support/service.ts';
 
-const FIXTURE = join(ROOT, 'test/fixtures/store-v1');
-const expected = JSON.parse(readFileSync(join(FIXTURE, 'expected.json'), 'utf8'));
-const home = useFolder();
+const expectedOf = (fixture: string) =>
+  JSON.parse(readFileSync(join(ROOT, 'test/fixtures', fixture, 'expected.json'), 'utf8'));
+const folder = useFolder();
 
-it('opens a store of format 1, with its jobs, series, targets, keys and secrets', async () => {
-  cpSync(join(FIXTURE, 'home'), home, { recursive: true });
+it.each([
+  ['store-v1', ['failed', 'succeeded', 'succeeded', 'succeeded']],
+  // With a replay, a schedule that holds an upload, a job with setups, and a drill.
+  ['store-v1-replay', ['succeeded', 'succeeded', 'succeeded']],
+])('opens %s, with its jobs, series, targets, keys and secrets', async (fixture, statuses) => {
+  const [home, expected] = [join(folder, fixture), expectedOf(fixture)];
+  cpSync(join(ROOT, 'test/fixtures', fixture, 'home'), home, { recursive: true });
   const service = await startService(home);
   onTestFinished(() => service.stop().then(() => {}));
   const api = apiAt(service.url, expected.readKey);
@@ -22,12 +27,14 @@ it('opens a store of format 1, with its jobs, series, targets, keys and secrets'
   for (const [path, reply] of Object.entries(expected.replies))
     expect(await api.ok('GET', path), path).toMatchObject(reply);
   const jobs = expected.replies['/jobs'].items;
-  expect(jobs.map(({ status }) => status).sort()).toEqual(['failed', 'succeeded', 'succeeded', 'succeeded']);
+  expect(jobs.map(({ status }) => status).sort()).toEqual(statuses);
   for (const { id, spec } of await Promise.all(jobs.map((job) => api.job(job.id)))) {
     for (const format of FORMAT_NAMES)
       expect((await api.call('GET', `/jobs/${id}/report?format=${format}`)).status, format).toBe(200);
     if (!spec.imported) await service.ok('POST', '/jobs?dryRun=true', spec);
   }
+  for (const { job } of expected.replies['/schedules']?.items ?? [])
+    await service.ok('POST', '/jobs?dryRun=true', job);
   expect(await fileSecrets(home).get(expected.replies['/targets'].items[0].secretRef)).toMatchObject({
     password: 'fixture',
   });
@@ -35,5 +42,8 @@ it('opens a store of format 1, with its jobs, series, targets, keys and secrets'
 
 it('still knows the tables that format 1 loaded, and would reuse them', () => {
   const [table] = planOf('oltp_point_select', { tableSize: 100 }).tables;
-  expect(parseMark('sbtest1', expected.mark)).toMatchObject({ state: 'whole', definition: table.definition });
+  expect(parseMark('sbtest1', expectedOf('store-v1').mark)).toMatchObject({
+    state: 'whole',
+    definition: table.definition,
+  });
 });
