@@ -20,14 +20,17 @@ export async function authorize(host: Host, header: string | undefined, needed: 
   const caller = await callerOf(host, key);
   if (!caller)
     throw new DbswarmError('unauthorized', 'unknown_key', 'The API key is wrong, or has been revoked.');
-  if (ROLES.indexOf(caller.role) < ROLES.indexOf(needed)) {
-    throw new DbswarmError(
-      'forbidden',
-      'role_too_low',
-      `This needs a key with the role ${needed}, and this one has ${caller.role}.`,
-    );
-  }
+  requireRole(caller, needed);
   return caller;
+}
+
+export function requireRole({ role }: Caller, needed: Role, subject = 'This'): void {
+  if (ROLES.indexOf(role) >= ROLES.indexOf(needed)) return;
+  throw new DbswarmError(
+    'forbidden',
+    'role_too_low',
+    `${subject} needs a key with the role ${needed}, and this one has ${role}.`,
+  );
 }
 
 const BURST_SECONDS = 2;

@@ -34,6 +34,7 @@ import {
 import { storeUpload } from '../shared/service/uploads.ts';
 import type { Store } from '../shared/store/store.ts';
 import { describeWorkload, WORKLOADS } from '../shared/workloads/catalog.ts';
+import { requireRole } from './auth.ts';
 
 export interface Call<Key extends RouteKey> {
   host: Host;
@@ -52,9 +53,11 @@ type Reply<Key extends RouteKey> = {
 }[StatusOf<Key>];
 
 export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<Key>> } = {
-  async 'POST /jobs'({ host, store, query, header, body }) {
-    if (query.dryRun) return [200, await inStages(describing(await planSubmission(host, await body())))];
-    const job = await submit(host, await body(), header('Idempotency-Key'));
+  async 'POST /jobs'({ host, store, caller, query: { dryRun, allowDataChanges }, header, body }) {
+    if (allowDataChanges) requireRole(caller, 'admin', 'allowDataChanges');
+    const grants = { allowDataChanges };
+    if (dryRun) return [200, await inStages(describing(await planSubmission(host, await body(), grants)))];
+    const job = await submit(host, await body(), header('Idempotency-Key'), grants);
     return [202, await viewOf(store, job), { Location: `/jobs/${job.id}` }];
   },
   'GET /jobs': async ({ store, query }) => [200, await listJobs(store, query)],

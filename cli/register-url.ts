@@ -5,6 +5,7 @@ import { invalid } from '../shared/base/errors.ts';
 import { addressOf } from '../shared/contract/targets/address.ts';
 import { parseTarget } from '../shared/contract/targets/parse-target.ts';
 import {
+  allowsDataChanges,
   allowsServerChanges,
   factsOf,
   protocolForUrl,
@@ -87,6 +88,9 @@ function keptFrom(before: Target, url: string, more: Settings): Settings {
     // Under a name made from the URL, it was given for one run.
     allowServerChanges:
       (isSameKind && allowsServerChanges(before) && ![short, unique].includes(before.name)) || undefined,
+    // It was given for one database, which the address alone does not name.
+    allowDataChanges:
+      (allowsDataChanges(before) && factsOf(before).databases[0] === parsed.place) || undefined,
     pricePerHour: before.pricePerHour ?? undefined,
     metricsUrl: before.metricsUrl ?? undefined,
   };

@@ -10,6 +10,16 @@ export interface Service extends Client {
   embedded?: Attachment;
 }
 
+/** A client whose jobs may change tables that dbswarm did not make, on these targets. */
+export const allowingDataChanges = (client: Service, allowDataChanges: string[]): Service => ({
+  ...client,
+  jobs: {
+    ...client.jobs,
+    submit: (job, options) => client.jobs.submit(job, { ...options, allowDataChanges }),
+    dryRun: (job, options) => client.jobs.dryRun(job, { ...options, allowDataChanges }),
+  },
+});
+
 /** Puts the reason why the embedded host does not answer in the place of the client's error. */
 export async function withCause({ embedded }: Service, error: unknown): Promise<unknown> {
   if (!embedded || !(error instanceof ApiError) || error.code !== 'service_unreachable') return error;

@@ -39,7 +39,12 @@ export interface WaitOptions extends CallOptions {
   onProgress?: ((job: JobResult) => unknown) | undefined;
 }
 
-export interface RunOptions extends WaitOptions, SubmitOptions {}
+export interface GrantOptions {
+  /** Targets on which this job alone may change tables that dbswarm did not make. It takes an admin key. */
+  allowDataChanges?: string[] | undefined;
+}
+
+export interface RunOptions extends WaitOptions, SubmitOptions, GrantOptions {}
 
 /** Lists go through all their pages. Every failure is an `ApiError`, but for an abort. */
 export interface Client {
@@ -58,9 +63,9 @@ export interface Client {
   doctor(options?: DoctorOptions): Promise<Diagnosis[]>;
   jobs: {
     /** Files of sampled values, and any that would not fit in the request, go ahead of it as uploads. */
-    submit(job: Job | string, options?: SubmitOptions): Promise<JobResult>;
+    submit(job: Job | string, options?: SubmitOptions & GrantOptions): Promise<JobResult>;
     /** Gives the plan, and runs nothing. */
-    dryRun(job: Job | string, options?: CallOptions): Promise<DryRun>;
+    dryRun(job: Job | string, options?: CallOptions & GrantOptions): Promise<DryRun>;
     /** Stores the output of sysbench, pgbench or wrk as a finished job. Text is one log. */
     import(logs: BodyOf<'POST /imports'> | string, options?: CallOptions): Promise<JobResult>;
     /** Newest first. */
@@ -180,10 +185,10 @@ async function wait({ jobs }: Client, given: string | JobResult, { signal, onPro
 }
 
 async function run(client: Client, job: Job | string, options: RunOptions = {}) {
-  const { signal, onProgress, idempotencyKey } = options;
+  const { signal, onProgress, idempotencyKey, allowDataChanges } = options;
   signal?.throwIfAborted();
   // Not cut short by an abort: without the job's id, nothing could stop its load.
-  const submitted = await client.jobs.submit(job, { idempotencyKey });
+  const submitted = await client.jobs.submit(job, { idempotencyKey, allowDataChanges });
   try {
     await onProgress?.(submitted);
     return await client.wait(submitted, options);
@@ -209,10 +214,12 @@ export function connect(options: ClientOptions): Client {
         (await request('POST /jobs', {
           ...more,
           body: await withUploads(job, request, more?.signal),
+          query: { allowDataChanges: more?.allowDataChanges },
         })) as JobResult,
       async dryRun(job, more) {
         const body = await withUploads(job, request, more?.signal);
-        return (await request('POST /jobs', { ...more, body, query: { dryRun: true } })) as DryRun;
+        const query = { dryRun: true, allowDataChanges: more?.allowDataChanges };
+        return (await request('POST /jobs', { ...more, body, query })) as DryRun;
       },
       import: (body, more) => request('POST /imports', { ...more, body }),
       list({ limit: most = Infinity, ...filter } = {}, more) {

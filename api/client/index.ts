@@ -28,6 +28,7 @@ export { ApiError } from './api-error.ts';
 export {
   type Client,
   connect,
+  type GrantOptions,
   type Job,
   type JobFilter,
   type ReportFormat,

@@ -10,12 +10,13 @@ import { EXIT, type Interruption, interruptibly, note, print, printJson } from '
 import { nameOfFile, readUserFile, withCsvFiles } from '../read-file.ts';
 import { nameForUrl, registerBareUrl, registerUrl } from '../register-url.ts';
 import { parseReportFlags, type ReportFile } from '../report-files.ts';
-import { type Service, withClient } from '../service.ts';
+import { allowingDataChanges, type Service, withClient } from '../service.ts';
 import { ALLOW_FLAG, collect, exitingWith, JSON_FLAG, LABEL_FLAG, REPORT_FLAG } from './define.ts';
 
 export interface RunFlags extends JobFlags, EndFlags {
   dryRun?: boolean;
   detach?: boolean;
+  allowDataChanges?: boolean;
   allowServerChanges?: boolean;
   report?: string[];
 }
@@ -34,6 +35,10 @@ export const withRunFlags = (command: Command): Command =>
       '--setting <name=values>',
       'values of a server variable to compare, such as sync_binlog=1,0; repeatable',
       collect,
+    )
+    .option(
+      '--allow-data-changes',
+      'let this job change your own tables on the targets that are given by URL',
     )
     .option('--allow-server-changes', 'let setups change the targets that are given by URL')
     .option('--connections <list>', 'connections over all workers, such as 4,16 (default: 16)')
@@ -97,9 +102,14 @@ export async function runJob(
   return interruptibly((interruption) =>
     withClient(
       async (client) => {
-        if (targets.length) job.targets = await registerAll(client, targets, flags);
+        const names = await registerAll(client, targets, flags);
+        if (targets.length) job.targets = names;
+        const granted = names.filter((_, index) => flags.allowDataChanges && targets[index]?.url);
         // The service checks it.
-        return interruption.exitCode ?? start(client, job as Job, flags, reports, interruption);
+        return (
+          interruption.exitCode ??
+          start(allowingDataChanges(client, granted), job as Job, flags, reports, interruption)
+        );
       },
       flags.dryRun ? 'other' : 'job',
     ),

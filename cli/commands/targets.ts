@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { formatCount, formatFigure, plural, printable } from '../../shared/base/text/format.ts';
 import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import { outcomeOf } from '../../shared/contract/targets/check-outcome.ts';
-import { allowsServerChanges, factsOf } from '../../shared/contract/targets/protocols.ts';
+import { allowsDataChanges, allowsServerChanges, factsOf } from '../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
 import { isPooled } from '../../shared/planning/pinning.ts';
 import { parseHeaders } from '../job-from-flags.ts';
@@ -20,6 +20,7 @@ interface AddFlags extends Flags {
   maxConnections?: string;
   allowWrites: boolean;
   allowCustomSql: boolean;
+  allowDataChanges?: boolean;
   allowServerChanges?: boolean;
   secretArn?: string;
   iamAuth?: boolean;
@@ -52,6 +53,7 @@ export function targetCommand(target: Command): void {
     .option('--max-connections <n>', 'refuse jobs that ask for more')
     .option('--no-allow-writes', 'refuse workloads that write, and loading data')
     .option('--no-allow-custom-sql', 'refuse the sql workload')
+    .option('--allow-data-changes', 'let a job change tables that dbswarm did not make')
     .option('--allow-server-changes', "let a job's setups change its variables and its schema")
     .option(...JSON_FLAG)
     .action(add);
@@ -89,6 +91,7 @@ const notesOn = (target: Target): string =>
     target.shards.length && plural(target.shards.length + 1, 'shard'),
     factsOf(target).replicas.length && plural(factsOf(target).replicas.length, 'replica'),
     factsOf(target).refusesCustomSql && 'no custom SQL',
+    allowsDataChanges(target) && 'data changes allowed',
     allowsServerChanges(target) && 'server changes allowed',
     isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',

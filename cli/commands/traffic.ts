@@ -148,5 +148,8 @@ async function replay(paths: string[], flags: RunFlags & TrafficFlags): Promise<
   const [entry] = job.workloads as [{ with: object }];
   const workloads = [{ ...entry, with: { ...entry.with, files } }];
   const diff = targets.length > 1 ? ['plans', 'results'] : undefined;
-  return runJob(jobFromFlags({ ...job, workloads, diff }, flags, targets), targets, flags);
+  return runJob(jobFromFlags({ ...job, workloads, diff }, flags, targets), targets, {
+    allowDataChanges: flags.writes,
+    ...flags,
+  });
 }

@@ -3,7 +3,7 @@ import { tlsModeCalled } from '../../shared/contract/targets/protocols/sql-url.t
 import type { TlsMode } from '../../shared/contract/targets/target.ts';
 import { readUserFile } from '../read-file.ts';
 import { registerBareUrl } from '../register-url.ts';
-import type { Service } from '../service.ts';
+import { allowingDataChanges, type Service } from '../service.ts';
 
 export interface Server {
   url: string;
@@ -25,11 +25,16 @@ export function libpqTlsMode(typed: string | undefined, name: string): TlsMode |
   return mode;
 }
 
-/** Gives the target's name. */
-export async function register(client: Service, target: PastedTarget, isDryRun: boolean): Promise<string> {
-  if (typeof target === 'string') return target;
-  const { url, password, shards, tlsMode: mode, caFile } = target;
+/** Gives the target's name. As in the real tool, a line that names its server may change the tables there. */
+export async function register(
+  client: Service,
+  given: PastedTarget,
+  isDryRun: boolean,
+): Promise<{ client: Service; target: string }> {
+  if (typeof given === 'string') return { client, target: given };
+  const { url, password, shards, tlsMode: mode, caFile } = given;
   // As in the real tool, the command line alone says whether there is TLS.
   const tls = { mode, ca: caFile && (await readUserFile(caFile, 400_000)) };
-  return registerBareUrl(client, url, { more: { password, shards, tls }, isDryRun });
+  const target = await registerBareUrl(client, url, { more: { password, shards, tls }, isDryRun });
+  return { client: allowingDataChanges(client, [target]), target };
 }

@@ -1,7 +1,7 @@
 // Every route that needs a key. The handlers, the OpenAPI document and the client are all typed from this table.
 
 import * as z from 'zod';
-import { closed, commaListOf, oneOf, text, toggle, whole } from '../base/input/fields.ts';
+import { closed, commaListOf, name, oneOf, text, toggle, whole } from '../base/input/fields.ts';
 import { channel, channelInput } from './channels.ts';
 import { targetDigests } from './digests.ts';
 import { diagnosis } from './doctor.ts';
@@ -11,6 +11,7 @@ import { history, historyQuery, labelFilters } from './history.ts';
 import { importInput, jobInput, MOST_BASELINE_JOBS } from './job.ts';
 import { STATUSES } from './job-status.ts';
 import { caller, keyInfo, keyInput, type Role } from './keys.ts';
+import { LIMITS } from './limits.ts';
 import { pruneQuery, pruning } from './pruning.ts';
 import { jobComparison, jobResult, jobSummary, seriesPoint } from './result.ts';
 import { schedule, scheduleInput } from './schedules.ts';
@@ -53,7 +54,12 @@ export const ROUTES = {
   'POST /jobs': {
     role: 'run',
     summary: 'Submit a job, as JSON or YAML',
-    query: closed({ dryRun: toggle.default(false).describe('Give the plan, and run nothing') }),
+    query: closed({
+      dryRun: toggle.default(false).describe('Give the plan, and run nothing'),
+      allowDataChanges: commaListOf(name, LIMITS.targets)
+        .optional()
+        .describe('Targets on which this job alone may change tables that dbswarm did not make. For admins'),
+    }),
     headers: { 'Idempotency-Key': 'A repeat with the same key and body gives the first job' },
     body: jobInput,
     replies: { 200: dryRun, 202: jobResult },

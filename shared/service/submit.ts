@@ -50,10 +50,21 @@ async function checkBaseline(store: Store, { baseline }: JobSpec): Promise<void>
   );
 }
 
-export async function planSubmission(host: Host, body: unknown): Promise<JobPlan> {
+/** What the submitter lets this job alone do. */
+export interface Grants {
+  /** Names of targets. */
+  allowDataChanges?: string[] | undefined;
+}
+
+export async function planSubmission(host: Host, body: unknown, grants: Grants = {}): Promise<JobPlan> {
   const spec = parseJobSpec(body);
   const targets: Target[] = [];
-  for (const name of spec.targets) targets.push(await registered(host.store.targets, 'target', name));
+  for (const name of spec.targets) {
+    const target = await registered(host.store.targets, 'target', name);
+    // The job keeps its own copy of each target, so the registered one stays as it is.
+    const isGranted = 'database' in target && grants.allowDataChanges?.includes(name);
+    targets.push(isGranted ? { ...target, allowDataChanges: true } : target);
+  }
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
   const plan = await planOn(host, spec, targets);
@@ -65,7 +76,10 @@ export async function planOn(host: Host, spec: JobSpec, targets: Target[]): Prom
   const limits = limitsOf(host);
   const named = unique((spec.actions ?? []).flatMap((action) => targetNameOf(action) ?? []));
   const actionTargets = await Promise.all(
-    named.map((name) => registered(host.store.targets, 'target', name)),
+    named.map(
+      (name) =>
+        targets.find((target) => target.name === name) ?? registered(host.store.targets, 'target', name),
+    ),
   );
   const definition = {
     spec,
@@ -143,13 +157,14 @@ export async function submit(
   host: Host,
   body: unknown,
   idempotencyKey: string | undefined,
+  grants: Grants = {},
 ): Promise<JobRecord> {
   const { store } = host;
   const key = idempotencyKey && submissionKey(idempotencyKey);
   const ours = { jobId: newJobId(), bodyDigest: digest(body, 40) };
   // A job that is refused must not use up its key.
   const earlier = key ? await store.jobs.submission(key) : undefined;
-  const plan = earlier ? undefined : await planSubmission(host, body);
+  const plan = earlier ? undefined : await planSubmission(host, body, grants);
   const { jobId, bodyDigest } = earlier ?? (key ? await store.jobs.claimSubmission(key, ours) : ours);
   if (bodyDigest !== ours.bodyDigest) {
     throw conflict(
@@ -161,7 +176,7 @@ export async function submit(
   const job = plan && jobId === ours.jobId ? undefined : await store.jobs.get(jobId);
   if (job && job.status !== 'queued') return job;
   if (!key) return startJob(host, jobId, must(plan, 'a plan'));
-  const stored = job ?? (await createJob(host, jobId, plan ?? (await planSubmission(host, body))));
+  const stored = job ?? (await createJob(host, jobId, plan ?? (await planSubmission(host, body, grants))));
   await host.launch(jobId);
   return stored;
 }

@@ -64,7 +64,10 @@ export function TargetForm({ target, taken, schema, onClose }: Props) {
       </p>
       <p>
         Options{' '}
-        <small>Such as tls, allowWrites, allowServerChanges or headers. Ctrl+Space lists them all.</small>
+        <small>
+          Such as tls, allowWrites, allowDataChanges, allowServerChanges or headers. Ctrl+Space lists them
+          all.
+        </small>
       </p>
       <Editor label="Options" text={text} onInput={setText} schema={schema} mistake={mistake} />
       <Problem error={save.error} />

@@ -160,8 +160,7 @@ async function pgbench(args: string[]): Promise<number> {
     interruptibly((interruption) =>
       withClient(async (client) => {
         const session = {
-          client,
-          target: await register(client, line.target, line.dryRun),
+          ...(await register(client, line.target, line.dryRun)),
           interruption,
           wording,
         };

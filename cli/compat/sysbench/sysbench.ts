@@ -113,8 +113,8 @@ async function sysbench(args: string[]): Promise<number> {
   return withWording(
     wording,
     interruptibly((interruption) =>
-      withClient(async (client) => {
-        const target = await register(client, run.target, run.dryRun);
+      withClient(async (service) => {
+        const { client, target } = await register(service, run.target, run.dryRun);
         const { shards = [] } =
           typeof run.target === 'string' ? await client.targets.get(target) : run.target;
         return perform({ client, run, target, servers: 1 + shards.length, interruption, wording });

@@ -90,6 +90,7 @@ export const targetInput = closed({
   allowServerChanges: toggle
     .optional()
     .describe("true lets a job's setups change its variables and its schema"),
+  allowDataChanges: toggle.optional().describe('true lets a job change tables that dbswarm did not make'),
   maxConnections: whole(1, LIMITS.connections).optional(),
   pricePerHour: decimal(0.0001, 999).optional().describe('In dollars, for transactions per dollar'),
   metricsUrl: text(2000)

@@ -30,6 +30,10 @@ const mysqlTarget = sqlNode.extend({
   passwordWasDecoded: z.boolean().optional().describe('The password in its URL had percent escapes'),
   allowCustomSql: z.boolean(),
   allowServerChanges: z.boolean().optional().describe('Jobs may have setups. Absent in older targets'),
+  allowDataChanges: z
+    .boolean()
+    .optional()
+    .describe('Jobs may change tables that dbswarm did not make. Absent in older targets'),
   secretArn: z.string().nullable(),
   iamAuth: z.boolean(),
   pooled: z

@@ -1,7 +1,11 @@
 import { useState } from 'preact/hooks';
 import { formatFigure, printable } from '../../../shared/base/text/format.ts';
 import { outcomeOf } from '../../../shared/contract/targets/check-outcome.ts';
-import { allowsServerChanges, factsOf } from '../../../shared/contract/targets/protocols.ts';
+import {
+  allowsDataChanges,
+  allowsServerChanges,
+  factsOf,
+} from '../../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck } from '../../../shared/contract/targets/target.ts';
 import { isPooled } from '../../../shared/planning/pinning.ts';
 import { allPrintable } from '../../../shared/reports/model/report-model.ts';
@@ -48,6 +52,7 @@ function TargetRow({ target, onEdit, onChange }: { target: Target; onEdit(): voi
     target.group && `group ${target.group}`,
     isPooled(target) && 'pooled',
     !target.allowWrites && 'no writes',
+    allowsDataChanges(target) && 'data changes allowed',
     allowsServerChanges(target) && 'server changes allowed',
     factsOf(target).refusesCustomSql && 'no custom SQL',
     target.maxConnections && `at most ${target.maxConnections} connections`,

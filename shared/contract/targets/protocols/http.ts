@@ -44,7 +44,16 @@ export function parseHttpUrl(pasted: string): HttpUrl {
 const parseHttpTarget: TargetProtocol['parseTarget'] = (targetName, input, hash) => {
   refuseKeys(
     input,
-    ['password', 'secretArn', 'iamAuth', 'replicas', 'allowCustomSql', 'allowServerChanges', 'pooled'],
+    [
+      'password',
+      'secretArn',
+      'iamAuth',
+      'replicas',
+      'allowCustomSql',
+      'allowServerChanges',
+      'allowDataChanges',
+      'pooled',
+    ],
     'an HTTP',
   );
   const { origin, isTls, host, port, path, query, authorization } = parseHttpUrl(input.url);

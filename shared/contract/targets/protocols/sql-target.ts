@@ -73,6 +73,7 @@ function parseSqlTarget(engine: SqlEngine, targetName: string, input: TargetInpu
     ...(input.password === undefined && password !== parsed.typedPassword && { passwordWasDecoded: true }),
     allowCustomSql: input.allowCustomSql ?? true,
     allowServerChanges: input.allowServerChanges ?? false,
+    allowDataChanges: input.allowDataChanges ?? false,
     secretArn: input.secretArn ?? null,
     iamAuth: input.iamAuth ?? false,
     pooled: input.pooled ?? isRdsProxy(first.host),
