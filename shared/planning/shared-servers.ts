@@ -1,6 +1,6 @@
 // What the targets of a job have in common: their data, a server, or only a machine.
 
-import { addressOf } from '../contract/targets/address.ts';
+import { addressOf, isLoopback } from '../contract/targets/address.ts';
 import { factsOf } from '../contract/targets/protocols.ts';
 import type { Address, Target } from '../contract/targets/target.ts';
 
@@ -14,12 +14,13 @@ export interface ServerFacts {
   statements: number | null;
   /** Of the variables that the job's setups name, those that a connection can set for itself. */
   sessionVariables?: string[];
+  /** The addresses of those of its servers that were reached over TLS. */
+  tlsAddresses?: string[];
 }
 
 export type FactsByTarget = Record<string, ServerFacts | undefined>;
 
-const machineOf = ({ host }: Address): string =>
-  host.toLowerCase().replace(/^(localhost|::1|127\..*)$/, 'loopback');
+const machineOf = ({ host }: Address): string => (isLoopback(host) ? 'loopback' : host.toLowerCase());
 
 const serverOf = (address: Address): string =>
   addressOf(address)

@@ -55,3 +55,15 @@ export function engineWarnings(pairs: Pair[]): Warning[] {
   });
   return unique(messages).map((message) => ({ code: 'engines_differ', message }));
 }
+
+/** Each server may have settled it in its own way. An imported log has no round trip, and does not say. */
+export function tlsWarnings(pairs: Pair[]): Warning[] {
+  const messages = pairs.flatMap(({ cell, reference, differsIn }) => {
+    const isKnown = [cell, reference].every(({ server }) => server.version && server.roundTripMs !== null);
+    if (!isKnown || Boolean(cell.server.tls) === Boolean(reference.server.tls)) return [];
+    const other = differsIn === 'job' ? 'the baseline' : reference.target;
+    const [encrypted, plain] = cell.server.tls ? [cell.target, other] : [other, cell.target];
+    return `TLS was used for ${encrypted} and not for ${plain}, so its cost is part of the difference. To compare like with like, give both the TLS mode required, or both disabled.`;
+  });
+  return unique(messages).map((message) => ({ code: 'tls_differs', message }));
+}

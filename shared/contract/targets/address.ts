@@ -5,6 +5,8 @@ export const addressOf = ({ host, port, socket }: Address): string =>
 
 export const nodeName = (node: SqlNode): string => `${addressOf(node)}/${node.database}`;
 
+export const isLoopback = (host: string): boolean => /^(localhost|::1|127(\.\d+){1,3})$/i.test(host);
+
 export const isRdsHost = (host: string): boolean => /\.rds\.amazonaws\.com(\.cn)?$/.test(host);
 
 export const isRdsProxy = (host: string): boolean => isRdsHost(host) && host.includes('.proxy-');

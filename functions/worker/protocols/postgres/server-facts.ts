@@ -1,6 +1,7 @@
 // What a server says of itself, to an ordinary account.
 
 import { digest } from '../../../../shared/base/digest.ts';
+import { isLoopback } from '../../../../shared/contract/targets/address.ts';
 import type { ServerInfo, ServerLimits, TargetCheck } from '../../../../shared/contract/targets/target.ts';
 import type { ServerProcess } from '../../evidence/local-process.ts';
 import { tlsOf } from '../sockets.ts';
@@ -34,9 +35,8 @@ export async function readProcess(admin: Admin): Promise<ServerProcess> {
     (await admin.tryQuery(
       'SELECT pg_backend_pid() AS pid, extract(epoch FROM now() - pg_postmaster_start_time()) AS up',
     )) ?? [];
-  const isLocal = /^(localhost|::1|127\..*)$/.test(admin.target.host);
   return {
-    childPid: isLocal && row ? Number(row.pid) : undefined,
+    childPid: isLoopback(admin.target.host) && row ? Number(row.pid) : undefined,
     uptimeSeconds: Number(row?.up),
     name: /^post(gres|master)$/,
   };
