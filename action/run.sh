@@ -16,10 +16,8 @@ add_lines() {
   done <<<"$2"
 }
 
-# For a pull request this is NUMBER/merge, so one from a fork's own main never joins the baseline of main.
-branch=${GITHUB_REF_NAME:-}
-add_lines --label "${branch:+branch=$branch}"
-add_lines --label "${GITHUB_SHA:+commit=$GITHUB_SHA}"
+labels=$(node "$GITHUB_ACTION_PATH/action/labels.js")
+add_lines --label "$labels"
 add_lines --label "${INPUT_LABELS:-}"
 add_lines --target "${INPUT_TARGETS:-}"
 add_lines --threshold "${INPUT_THRESHOLDS:-}"
