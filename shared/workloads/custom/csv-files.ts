@@ -87,8 +87,11 @@ export class CsvText {
 export const headerOf = (record: string[]): string[] => record.slice(0, record.findLastIndex(Boolean) + 1);
 
 export function columnIndex(name: string, header: string[], column: string | undefined): number {
+  // A file that lacks its line of names has values there, which no message may quote.
+  const names = header.filter((cell) => /^[\p{L}_][^'"@]*$/u.test(cell));
+  const advice = suggest(column ?? '', names) || 'Its first line must name the columns.';
   if (column === undefined && header.length > 1)
-    throw invalid(`${name} has several columns, so say which. ${suggest('', header)}`);
+    throw invalid(`${name} has several columns, so say which. ${advice}`);
   const plain = (text: string): string => text.toLowerCase().replace(/[\s_-]+/g, '');
   const matching = (test: (candidate: string) => boolean): number[] =>
     [...header.keys()].filter((index) => test(header[index] ?? ''));
@@ -96,8 +99,7 @@ export function columnIndex(name: string, header: string[], column: string | und
   const [index, twin] = exact.length
     ? exact
     : matching((candidate) => plain(candidate) === plain(column ?? ''));
-  if (index === undefined)
-    throw invalid(`${name} has no column ${shown(column)}. ${suggest(column ?? '', header)}`);
+  if (index === undefined) throw invalid(`${name} has no column ${shown(column)}. ${advice}`);
   if (twin !== undefined) throw invalid(`${name} has two columns called ${shown(column)}. Rename one.`);
   return index;
 }

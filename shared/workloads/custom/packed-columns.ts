@@ -10,6 +10,7 @@ import { rowsAt } from '../../base/sql/insert.ts';
 import { isClosed, isPlainLiteral, joined, listEnd, plainText } from '../../base/sql/literals.ts';
 import { type CellForm, type PackedColumn, ROW_BREAK, VALUE_BREAK } from '../plan.ts';
 import { CsvText, columnIndex, headerOf } from './csv-files.ts';
+import { LocalNumbers } from './local-numbers.ts';
 
 export interface WantedColumn {
   column: string | undefined;
@@ -96,9 +97,17 @@ export async function packColumns(
   wanted: WantedColumn[],
 ): Promise<PackedColumn[]> {
   const csv = new CsvText(name, content);
-  const columns = wanted.map((one) => ({ ...one, index: 0, packer: new Packer() }));
+  const columns = wanted.map((one) => ({
+    ...one,
+    index: 0,
+    packer: new Packer(),
+    numbers: new LocalNumbers(csv.options.delimiter),
+  }));
   let header: string[] | undefined;
   let row = 0;
+  // The cell is not quoted, since it is real data.
+  const badCell = (at: number, index: number, problem: string): Error =>
+    invalid(`${name}, line ${csv.lineOf(at)}: column ${shown(header?.[index])} ${problem}.`);
   try {
     for await (const record of Readable.from(piecesOf(csv.text)).pipe(parse(csv.options))) {
       if (!header) {
@@ -107,13 +116,10 @@ export async function packColumns(
         continue;
       }
       csv.checkRow(header, record, ++row);
-      for (const { index, form, packer } of columns) {
+      for (const { index, form, packer, numbers } of columns) {
         const cell = FORMS[form].read(record[index]);
-        // The cell is not quoted, since it is real data.
-        if (cell === undefined)
-          throw invalid(
-            `${name}, line ${csv.lineOf(row)}: column ${shown(header[index])} must hold ${FORMS[form].example}.`,
-          );
+        if (cell === undefined) throw badCell(row, index, `must hold ${FORMS[form].example}`);
+        if (form === 'sql') numbers.add(cell, row);
         packer.add(cell);
       }
     }
@@ -121,5 +127,9 @@ export async function packColumns(
     throw error instanceof CsvError ? csv.unparsable(error) : error;
   }
   if (row === 0) throw csv.empty();
+  for (const { index, numbers } of columns) {
+    const found = numbers.ambiguous();
+    if (found) throw badCell(found.row, index, found.problem);
+  }
   return columns.map(({ packer }) => packer.finish());
 }
