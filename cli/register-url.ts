@@ -11,7 +11,7 @@ import {
   protocolForUrl,
   protocolOf,
 } from '../shared/contract/targets/protocols.ts';
-import type { Target } from '../shared/contract/targets/target.ts';
+import type { Target, TlsMode } from '../shared/contract/targets/target.ts';
 import { note } from './process.ts';
 import type { Service } from './service.ts';
 
@@ -58,6 +58,18 @@ function guardsOf(before: Target, url: string): Settings {
   };
 }
 
+/** `disabled` is never kept, since a URL that does not name it must not get it. */
+function keptTls(
+  { name, tls }: Target,
+  inUrl: TlsMode | undefined,
+  madeNames: string[],
+): Partial<Target['tls']> | undefined {
+  if (inUrl) return inUrl.startsWith('verify') && tls.ca ? { ca: tls.ca } : undefined;
+  // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
+  const wasChosen = tls.ca || (!['disabled', 'auto'].includes(tls.mode) && !madeNames.includes(name));
+  return wasChosen ? tls : undefined;
+}
+
 /** What an admin gave the name, and a bare URL cannot say. */
 function keptFrom(before: Target, url: string, more: Settings): Settings {
   const parsed = protocolForUrl(url).describeUrl(url);
@@ -65,11 +77,8 @@ function keptFrom(before: Target, url: string, more: Settings): Settings {
   const { short, unique } = namesOf(url);
   if (addressOf(before) !== addressOf(parsed)) return guards;
   const isSameKind = protocolOf(before) === protocolForUrl(url);
-  // Under a name made from it, the URL is the whole target, and its last use must not colour the next.
-  const wasChosen =
-    before.tls.ca || (before.tls.mode !== 'disabled' && ![short, unique].includes(before.name));
-  const tls = isSameKind && wasChosen && !parsed.namesTls && !('tls' in more) ? before.tls : undefined;
-  if (tls) note(`Target ${before.name} keeps its TLS mode, ${tls.mode}.`);
+  const tls = isSameKind && !('tls' in more) ? keptTls(before, parsed.tlsMode, [short, unique]) : undefined;
+  if (tls?.mode) note(`Target ${before.name} keeps its TLS mode, ${tls.mode}.`);
   // These hold secrets, which the API never gives back.
   const { replicas, headerNames } = factsOf(before);
   const lost = Object.entries({

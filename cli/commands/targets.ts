@@ -4,6 +4,7 @@ import { textTable, wrap } from '../../shared/base/text/text-table.ts';
 import { outcomeOf } from '../../shared/contract/targets/check-outcome.ts';
 import { allowsDataChanges, allowsServerChanges, factsOf } from '../../shared/contract/targets/protocols.ts';
 import type { Target, TargetCheck, TlsMode } from '../../shared/contract/targets/target.ts';
+import { tlsModeInForce } from '../../shared/contract/targets/tls-modes.ts';
 import { isPooled } from '../../shared/planning/pinning.ts';
 import { parseHeaders } from '../job-from-flags.ts';
 import { EXIT, note, print, printJson } from '../process.ts';
@@ -47,7 +48,7 @@ export function targetCommand(target: Command): void {
     .option('--replica <host:port|url>', 'a server for the read-only operations; repeatable', collect)
     .option('--price-per-hour <dollars>', 'what the target costs, for transactions per dollar')
     .option('--metrics-url <url>', "a Prometheus exporter that gives the server's CPU")
-    .option('--tls <mode>', 'disabled, required, verify-ca or verify-identity')
+    .option('--tls <mode>', 'auto, disabled, preferred, required, verify-ca or verify-identity')
     .option('--ca <file>', 'PEM certificates to trust')
     .option('--group <name>', 'targets that share a server, which one job at a time may load')
     .option('--max-connections <n>', 'refuse jobs that ask for more')
@@ -86,7 +87,8 @@ async function add(name: string, url: string, flags: AddFlags): Promise<void> {
 
 const notesOn = (target: Target): string =>
   [
-    target.tls.mode !== 'disabled' && `TLS ${target.tls.mode}`,
+    ('database' in target ? tlsModeInForce(target) !== 'auto' : target.tls.mode !== 'disabled') &&
+      `TLS ${target.tls.mode}`,
     target.group && `group ${target.group}`,
     target.shards.length && plural(target.shards.length + 1, 'shard'),
     factsOf(target).replicas.length && plural(factsOf(target).replicas.length, 'replica'),

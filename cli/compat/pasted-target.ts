@@ -1,5 +1,3 @@
-import { invalid } from '../../shared/base/errors.ts';
-import { tlsModeCalled } from '../../shared/contract/targets/protocols/sql-url.ts';
 import type { TlsMode } from '../../shared/contract/targets/target.ts';
 import { readUserFile } from '../read-file.ts';
 import { registerBareUrl } from '../register-url.ts';
@@ -16,14 +14,6 @@ export interface Server {
 
 /** A registered target's name, or what to register. */
 export type PastedTarget = string | Server;
-
-/** libpq's default is `prefer`, which is left to the target: TLS on RDS, and none elsewhere. */
-export function libpqTlsMode(typed: string | undefined, name: string): TlsMode | undefined {
-  if (!typed || /^(prefer|allow)$/.test(typed)) return undefined;
-  const mode = tlsModeCalled(typed);
-  if (!mode) throw invalid(`${name} must be disable, require, verify-ca or verify-full.`);
-  return mode;
-}
 
 /** Gives the target's name. As in the real tool, a line that names its server may change the tables there. */
 export async function register(

@@ -62,7 +62,7 @@ describeWith(['mariadb'], 'the CLI', () => {
     };
     expect(await rerun('safe', { tls: 'required' })).toMatchObject({ code: 0, tls: { mode: 'required' } });
     expect(await rerun(`127.0.0.1-${new URL(url).port}-${db}`, { tls: 'required' })).toMatchObject({
-      tls: { mode: 'disabled' },
+      tls: { mode: 'auto' },
     });
     expect(await rerun('wide', { shards: '127.0.0.1:2' })).toMatchObject({
       code: 2,

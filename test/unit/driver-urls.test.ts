@@ -10,7 +10,7 @@ describe("a driver's URL", () => {
   it.each([
     'mysql+pymysql://u:p@h:3307/db?charset=utf8mb4&connect_timeout=5&autocommit=True',
     'jdbc:mysql://h:3307/db?useUnicode=true&amp;characterEncoding=UTF-8&amp;user=u&amp;password=p',
-    'jdbc:mysql:aurora://u:p@h:3307/db?serverTimezone=UTC&useSSL=false&allowPublicKeyRetrieval=true',
+    'jdbc:mysql:aurora://u:p@h:3307/db?serverTimezone=UTC&allowPublicKeyRetrieval=true',
     'jdbc:aws-wrapper:mysql://u:p@h:3307/db?cachePrepStmts=true&rewriteBatchedStatements=true',
     'u:p@tcp(h:3307)/db?charset=utf8mb4,utf8&parseTime=True&loc=Local',
     'mysql://u:p@tcp(h:3307)/db?multiStatements=true',
@@ -51,13 +51,13 @@ describe("a driver's URL", () => {
     expect([tls.mode, warnings]).toEqual([mode, undefined]);
   });
 
-  it.each(['tls=true', 'ssl=true'])('with %s connects, and warns that no certificate is checked', (query) => {
-    expect(withQuery(query)).toMatchObject({
-      tls: { mode: 'required' },
-      warnings: [{ code: 'tls_unchecked', message: expect.stringContaining('ssl-mode=verify-identity') }],
-    });
-    expect(withQuery(query, { tls: 'verify-ca' }).warnings).toBeUndefined();
-  });
+  it.each(['tls=true', 'ssl=true'])(
+    'with %s checks the certificate, unless an option says otherwise',
+    (query) => {
+      expect(withQuery(query).tls.mode).toBe('verify-identity');
+      expect(withQuery(query, { tls: 'required' }).tls.mode).toBe('required');
+    },
+  );
 
   it.each(['charset=latin1', 'useCompression=true', 'collation=utf8mb4_bin'])(
     'says that it ignores %s',

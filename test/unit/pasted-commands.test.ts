@@ -165,7 +165,7 @@ describe('a sysbench command line', () => {
     ['oltp_insert --db-driver=oracle run', /--db-driver.*mysql, pgsql/],
     ['oltp_insert --db-driver=pgsql --pgsql-host=a,b run', /--pgsql-host takes one name/],
     ['oltp_insert --mysql-host=db:3307 run', /goes in --mysql-port/],
-    ['oltp_insert --mysql-ssl=preferred run', /--mysql-ssl must be/],
+    ['oltp_insert --mysql-ssl=maybe run', /--mysql-ssl must be/],
     ['oltp_insert --create_table_options=x prepare', /--create-table-options cannot be honoured/],
     ['oltp_read_write --oltp-read-only=on run', /not a flag of oltp_read_write/],
     ['--test=oltp --oltp-user-delay-max=5 run', /Use --rate/],

@@ -31,7 +31,7 @@ describe('a PostgreSQL URL', () => {
   const parse = (url: string, more = {}) => parseTarget('t', { url, ...more });
 
   it.each([
-    ['postgres://u:p@h/db', 'postgres://u@h:5432/db', 'disabled'],
+    ['postgres://u:p@h/db', 'postgres://u@h:5432/db', 'auto'],
     [
       ' "postgresql://u:p@H:6432/db?sslmode=require&connect_timeout=5" ',
       'postgres://u@h:6432/db',
@@ -45,15 +45,15 @@ describe('a PostgreSQL URL', () => {
     [
       'jdbc:postgresql://h/db?user=u&password=p&ApplicationName=x&prepareThreshold=0',
       'postgres://u@h:5432/db',
-      'disabled',
+      'auto',
     ],
-    ['jdbc:postgresql:db?user=u&password=p', 'postgres://u@localhost:5432/db', 'disabled'],
-    ['postgresql:///db?host=h&port=5433&user=u&password=p', 'postgres://u@h:5433/db', 'disabled'],
-    ['postgresql://u:p@h?schema=public&connection_limit=5', 'postgres://u@h:5432/u', 'disabled'],
+    ['jdbc:postgresql:db?user=u&password=p', 'postgres://u@localhost:5432/db', 'auto'],
+    ['postgresql:///db?host=h&port=5433&user=u&password=p', 'postgres://u@h:5433/db', 'auto'],
+    ['postgresql://u:p@h?schema=public&connection_limit=5', 'postgres://u@h:5432/u', 'auto'],
     [
       'postgresql://u:p@%2Frun%2Fpostgresql:5433/db',
       'postgres://u@localhost:5433/db?host=/run/postgresql',
-      'disabled',
+      'auto',
     ],
     [`postgres://u:p@${RDS}/db`, `postgres://u@${RDS}:5432/db`, 'verify-identity'],
   ])('%s is read, and so is what is stored of it', (url, stored, mode) => {
@@ -68,7 +68,7 @@ describe('a PostgreSQL URL', () => {
   });
 
   it.each([
-    ['?sslmode=prefer', /sslmode must be disable, require/],
+    ['?sslmode=maybe', /sslmode must be disable, prefer, require/],
     ['?sslrootcert=/ca.pem', /--ca FILE/],
     ['?options=-c%20work_mem%3D1GB', /a job's settings/],
     ['?currentSchema=shop', /search_path/],

@@ -33,7 +33,7 @@ describe('a pasted URL', () => {
     ['mysql://u:hunter2@h', /names no database/],
     ['mysql://u:hunter2/db', /cannot be read/],
     ['mysql://u:hunter2@h:99999/db', /port/],
-    ['mysql://u:hunter2@h/db?ssl-mode=preferred', /ssl-mode must be/],
+    ['mysql://u:hunter2@h/db?ssl-mode=maybe', /ssl-mode must be/],
   ])('%s is refused, without its password', (url, message) => {
     expect(() => parse(url)).toThrow(message);
     expect(() => parse(url)).not.toThrow(/hunter2/);
@@ -63,7 +63,7 @@ describe('a target', () => {
     const modes = [`mysql://u@${RDS}/db`, `mysql://u@${RDS}/db?ssl-mode=required`, 'mysql://u@h/db'].map(
       (url) => parse(url).target.tls.mode,
     );
-    expect(modes).toEqual(['verify-identity', 'required', 'disabled']);
+    expect(modes).toEqual(['verify-identity', 'required', 'auto']);
   });
 
   it.each([

@@ -1,6 +1,7 @@
 import { stringify } from 'yaml';
 import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { Target } from '../../shared/contract/targets/target.ts';
+import { tlsModeInForce } from '../../shared/contract/targets/tls-modes.ts';
 
 type Server = Target['shards'][number];
 
@@ -11,7 +12,7 @@ const serverText = (server: Server, { protocol }: Target): string =>
 
 /** A target's options as YAML that registers it again. `keys` are those that the service takes. */
 export function optionsText(target: Target, keys: string[]): string {
-  const options = Object.entries(target)
+  const options = Object.entries({ ...target, tls: { ...target.tls, mode: tlsModeInForce(target) } })
     .filter(([key, value]) => keys.includes(key) && key !== 'url' && value !== null && String(value) !== '')
     .map(([key, value]) => [
       key,

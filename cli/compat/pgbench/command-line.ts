@@ -9,8 +9,9 @@ import type { Flags } from '../../../shared/imports/flags.ts';
 import { PGBENCH, splitPgbench, takeBuiltins } from '../../../shared/imports/pgbench-flags.ts';
 import { BUILTIN_NAMES, MOST_SCALE } from '../../../shared/workloads/tpcb.ts';
 import { applyRules } from '../flag-rules.ts';
+import type { Variables } from '../libpq-tls.ts';
 import type { PastedTarget } from '../pasted-target.ts';
-import { takeTarget, type Variables } from './server-flags.ts';
+import { takeTarget } from './server-flags.ts';
 
 interface Common {
   target: PastedTarget;

@@ -136,14 +136,6 @@ async function measure(session: Session, run: PgbenchRun): Promise<number> {
   else if (cell) print(pgbenchReport(cell, run));
   if (cell && events && job.status === 'succeeded' && cell.events + Number(cell.errors.total) < events)
     note(`Warning: The run reached its limit of ${cell.seconds} s before its transactions.`);
-  if (
-    cell &&
-    !cell.server.tls &&
-    typeof run.target !== 'string' &&
-    !run.target.tlsMode &&
-    !run.target.url.includes('?host=')
-  )
-    note('This ran without TLS, which pgbench uses if the server has it. PGSSLMODE=require turns it on.');
   return remarkOn(job, interruption, wording);
 }
 

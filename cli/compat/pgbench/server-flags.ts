@@ -5,18 +5,15 @@ import { invalid } from '../../../shared/base/errors.ts';
 import { decode } from '../../../shared/contract/targets/address.ts';
 import { splitLogin } from '../../../shared/contract/targets/protocols/sql-url.ts';
 import type { Flags } from '../../../shared/imports/flags.ts';
-import { libpqTlsMode, type PastedTarget } from '../pasted-target.ts';
+import { type Variables, withLibpqTls } from '../libpq-tls.ts';
+import type { PastedTarget } from '../pasted-target.ts';
 import { postgresUrl } from '../postgres-url.ts';
-
-export type Variables = Record<string, string | undefined>;
 
 const VARIABLES = {
   host: 'PGHOST',
   port: 'PGPORT',
   user: 'PGUSER',
   password: 'PGPASSWORD',
-  sslmode: 'PGSSLMODE',
-  sslrootcert: 'PGSSLROOTCERT',
 };
 
 /** Each would send the real tool elsewhere, or have it do other work. */
@@ -80,8 +77,6 @@ export function takeTarget(flags: Flags, word: string | undefined, variables: Va
     host,
     port,
     password,
-    sslmode,
-    sslrootcert,
     user: typedUser,
     dbname,
     ...others
@@ -91,14 +86,5 @@ export function takeTarget(flags: Flags, word: string | undefined, variables: Va
     { host, port, user, database: dbname || variables.PGDATABASE || user },
     { host: '-h', port: '-p' },
   );
-  const query = Object.entries(others).map(([name, value = '']) => `${name}=${encodeURIComponent(value)}`);
-  const tlsMode = libpqTlsMode(sslmode, 'sslmode');
-  const caFile = tlsMode && tlsMode !== 'disabled' && sslrootcert !== 'system' ? sslrootcert : undefined;
-  return {
-    url: query.length ? `${url}${url.includes('?') ? '&' : '?'}${query.join('&')}` : url,
-    password,
-    // With a CA, libpq checks the certificate under `require` too.
-    tlsMode: caFile && tlsMode === 'required' ? 'verify-ca' : tlsMode,
-    caFile,
-  };
+  return { ...withLibpqTls(url, others, variables), password };
 }

@@ -7,7 +7,7 @@ const OF_LOGIN: Wording['phrases'] = [
   [/None was given, and PGPASSWORD.*/, 'None was given, and ~/.pgpass is not read. Give it in PGPASSWORD.'],
   [/Check the user name and password/, 'Check -U and PGPASSWORD'],
   [/Add \?ssl-?mode=required? to its URL/, 'Set PGSSLMODE=require'],
-  [/or register the target without it/, 'or set PGSSLMODE=disable'],
+  [/give the target the TLS mode disabled|add \?sslmode=disable to its URL/, 'set PGSSLMODE=disable'],
   [/the TLS mode verify-ca/, 'PGSSLMODE=verify-ca'],
   [/with --ca\b/, 'in PGSSLROOTCERT'],
   [/^tls\.ca /, 'PGSSLROOTCERT '],

@@ -3,7 +3,7 @@
 import { invalid } from '../../../shared/base/errors.ts';
 import { shown } from '../../../shared/base/input/fields.ts';
 import { suggest } from '../../../shared/base/input/suggest.ts';
-import { baseName, pastedArguments } from '../../../shared/imports/command-lines.ts';
+import { baseName, pastedArguments, pastedVariables } from '../../../shared/imports/command-lines.ts';
 import type { GivenFlag } from '../../../shared/imports/flags.ts';
 import {
   COMMANDS,
@@ -16,11 +16,14 @@ import {
   splitArguments,
 } from '../../../shared/imports/sysbench-flags.ts';
 import { type Script, scriptCalled } from '../../../shared/imports/sysbench-scripts.ts';
+import type { Variables } from '../libpq-tls.ts';
 
 export interface CommandLine {
   script: Script;
   command: 'prepare' | 'prewarm' | 'run' | 'cleanup' | 'help';
   flags: GivenFlag[];
+  /** The environment, under what the line sets before the program's name. */
+  variables: Variables;
 }
 
 const nearestScript = (word: string): string | undefined =>
@@ -88,6 +91,7 @@ export function parseCommandLine(pasted: string[]): CommandLine | undefined {
     throw invalid(`Name a script before "${typed}", such as oltp_read_write.`);
   const script = scriptCalled(typed, all) ?? refuseScript(typed);
   const flags = all.filter(([name]) => name !== 'test');
-  if (given.has('help')) return { script, command: 'help', flags };
-  return { script, command: commandOf(script, extra.length ? undefined : command), flags };
+  const variables = { ...process.env, ...pastedVariables(pasted, SYSBENCH) };
+  if (given.has('help')) return { script, command: 'help', flags, variables };
+  return { script, command: commandOf(script, extra.length ? undefined : command), flags, variables };
 }

@@ -4,10 +4,12 @@ import { resolve } from 'node:path';
 import { invalid } from '../../../shared/base/errors.ts';
 import { oneOf, validate, whole } from '../../../shared/base/input/fields.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
-import { tlsModeCalled } from '../../../shared/contract/targets/protocols/sql-url.ts';
-import type { Script, SysbenchFlags } from '../../../shared/imports/sysbench-scripts.ts';
-import { libpqTlsMode, type PastedTarget, type Server } from '../pasted-target.ts';
+import { tlsModeCalled } from '../../../shared/contract/targets/protocols/url-tls.ts';
+import type { SysbenchFlags } from '../../../shared/imports/sysbench-scripts.ts';
+import { type Variables, withLibpqTls } from '../libpq-tls.ts';
+import type { PastedTarget, Server } from '../pasted-target.ts';
 import { postgresUrl } from '../postgres-url.ts';
+import type { CommandLine } from './command-line.ts';
 
 const listIn = (value = ''): string[] => [...new Set(value.split(/[\s,]+/).filter(Boolean))];
 
@@ -29,28 +31,29 @@ function tlsOf(flags: SysbenchFlags): Pick<Server, 'tlsMode' | 'caFile'> {
   const [typed, caFile] = [flags.take('tls'), flags.take('caFile')];
   const tlsMode = typed ? tlsModeCalled(typed) : undefined;
   if (typed && !tlsMode)
-    throw invalid(
-      '--mysql-ssl must be on, off, verify_ca or verify_identity. dbswarm uses TLS always or never.',
-    );
+    throw invalid('--mysql-ssl must be on, off, preferred, verify_ca or verify_identity.');
   if (!caFile || tlsMode === 'disabled') return { tlsMode, caFile: undefined };
   return { tlsMode: tlsMode === 'required' ? 'verify-ca' : tlsMode, caFile };
 }
 
-function postgresServer(flags: SysbenchFlags): Server {
+function postgresServer(flags: SysbenchFlags, variables: Variables): Server {
   const [host, port, user, database] = ['Host', 'Port', 'User', 'Database'].map((name) =>
     flags.take(`pgsql${name}`),
   );
   const login = { host, port, user: user || 'sbtest', database: database || 'sbtest' };
+  const url = postgresUrl(login, { host: '--pgsql-host', port: '--pgsql-port' });
   return {
-    url: postgresUrl(login, { host: '--pgsql-host', port: '--pgsql-port' }),
+    ...withLibpqTls(url, { sslmode: flags.take('pgsqlTls') }, variables),
     password: flags.take('pgsqlPassword') ?? '',
-    tlsMode: libpqTlsMode(flags.take('pgsqlTls'), '--pgsql-sslmode'),
-    caFile: undefined,
   };
 }
 
 /** It has no more servers than `most`. */
-export function takeTarget(flags: SysbenchFlags, { program }: Script, most: number): PastedTarget {
+export function takeTarget(
+  flags: SysbenchFlags,
+  { script: { program }, variables }: CommandLine,
+  most: number,
+): PastedTarget {
   const named = flags.take('target');
   const [beside] =
     flags.left.find(([name]) => /^(my|pg)sql-(host|port|socket|user|password|db|ssl)/.test(name)) ?? [];
@@ -61,7 +64,7 @@ export function takeTarget(flags: SysbenchFlags, { program }: Script, most: numb
   // sysbench lets the flags of a driver that it does not use pass.
   flags.takeWhere((_, name) => name.startsWith(driver === 'mysql' ? 'pgsql-' : 'mysql-'));
   if (named) return named;
-  if (driver === 'pgsql') return postgresServer(flags);
+  if (driver === 'pgsql') return postgresServer(flags, variables);
 
   const [first = '', ...shards] = addressesOf(flags).slice(0, most);
   const [socket, ...sockets] = (flags.take('socket') ?? '').split(',');

@@ -125,7 +125,7 @@ export function translate(line: CommandLine): SysbenchRun {
   notes.push(...applyRules(flags, 'sysbench'));
   const threads = flags.parse(whole(1, LIMITS.connections), 'threads') ?? 1;
   // Each thread has one server, so a run may not reach them all.
-  const target = takeTarget(flags, script, command === 'run' ? threads : Infinity);
+  const target = takeTarget(flags, line, command === 'run' ? threads : Infinity);
   const workload = workloadOf(line, flags, notes);
   const { isUntimed, ...length } = lengthOf(line, flags, notes);
   const job = {

@@ -10,7 +10,7 @@ export function wordingOf({ script, target }: Pick<SysbenchRun, 'script' | 'targ
     [/Put it in the URL, or use .*/, 'Give it with --mysql-password.'],
     [/Check the user name and password/, 'Check --mysql-user and --mysql-password'],
     [/Add \?ssl-mode=required to its URL/, 'Add --mysql-ssl=on'],
-    [/or register the target without it/, 'or add --mysql-ssl=off'],
+    [/give the target the TLS mode disabled/, 'add --mysql-ssl=off'],
     [/the TLS mode verify-ca/, '--mysql-ssl=verify_ca'],
     [/with --ca\b/, 'with --mysql-ssl-ca'],
     [/^tls\.ca /, '--mysql-ssl-ca '],
@@ -20,7 +20,9 @@ export function wordingOf({ script, target }: Pick<SysbenchRun, 'script' | 'targ
     [/(has no database .*)\.$/, '$1. Check --mysql-db, or run the same command with "prepare" first.'],
   ];
   const ofPostgres: Wording['phrases'] = [
-    [/\?sslmode=require to its URL/, '--pgsql-sslmode=require'],
+    [/\?sslmode=(\w+) to its URL/, '--pgsql-sslmode=$1'],
+    [/with --mysql-ssl-ca/, 'in PGSSLROOTCERT'],
+    [/--mysql-ssl=verify_ca/, '--pgsql-sslmode=verify-ca'],
     [/--mysql-ssl=off/, '--pgsql-sslmode=disable'],
     [/--mysql-(?=host|port|user|password|db)/g, '--pgsql-'],
   ];

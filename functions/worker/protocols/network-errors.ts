@@ -52,7 +52,7 @@ export function explainNetworkError(
   if (code === 'HANDSHAKE_NO_SSL_SUPPORT' || code === 'ERR_SSL_WRONG_VERSION_NUMBER') {
     return refuse(
       'tls_unavailable',
-      'does not offer TLS. Turn it on there, or register the target without it.',
+      'does not offer TLS. Turn it on there, or give the target the TLS mode disabled.',
     );
   }
   if (/does not match certificate|altnames/i.test(error.message)) {
@@ -68,7 +68,11 @@ export function explainNetworkError(
       `has a certificate that cannot be trusted (${said(error)}). Give the CA that signed it, with --ca.${source}`,
     );
   }
-  if (code.includes('SSL')) return refuse('tls_failed', `failed the TLS handshake: ${said(error)}.`);
+  if (code.includes('SSL'))
+    return refuse(
+      'tls_failed',
+      `failed the TLS handshake: ${said(error)}. It needs TLS 1.2 or later. To go without, give the target the TLS mode disabled.`,
+    );
   return refuse(
     'unreachable',
     `broke off the connection${error.message ? ` (${said(error)})` : ''}. Check that ${protocolOf(target).called} server listens on that port.`,

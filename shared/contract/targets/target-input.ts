@@ -13,7 +13,7 @@ import {
   whole,
 } from '../../base/input/fields.ts';
 import { LIMITS } from '../limits.ts';
-import { TLS_MODES } from './target.ts';
+import { AUTH_METHODS, TLS_MODES } from './tls-names.ts';
 
 function isCertificate(pem: string): boolean {
   try {
@@ -58,6 +58,9 @@ const tls = closed({
     .max(400_000)
     .refine(isCertificate, 'must hold PEM certificates and no private key.')
     .optional(),
+  authMethods: listOf(oneOf(AUTH_METHODS), AUTH_METHODS.length)
+    .optional()
+    .describe('On PostgreSQL, the only ways in which it may log in'),
 });
 
 const servers = listOf(z.string().max(4000), 32).optional();

@@ -1,7 +1,6 @@
 import * as z from 'zod';
 import { warning } from '../warning.ts';
-
-export const TLS_MODES = ['disabled', 'required', 'verify-ca', 'verify-identity'] as const;
+import { AUTH_METHODS, TLS_MODES } from './tls-names.ts';
 
 const address = z.object({ host: z.string(), port: z.number() });
 export type Address = z.output<typeof address> & { socket?: string | undefined };
@@ -13,7 +12,11 @@ export type SqlNode = z.output<typeof sqlNode>;
 const common = {
   name: z.string(),
   url: z.string().describe('Without its secrets'),
-  tls: z.object({ mode: z.enum(TLS_MODES), ca: z.string().optional() }),
+  tls: z.object({
+    mode: z.enum(TLS_MODES),
+    ca: z.string().optional(),
+    authMethods: z.array(z.enum(AUTH_METHODS)).optional().describe('The only ways in which it may log in'),
+  }),
   secretRef: z.string().nullable().describe('Where the secret store keeps its password or headers'),
   group: z.string().nullable(),
   allowWrites: z.boolean(),
@@ -28,6 +31,10 @@ const mysqlTarget = sqlNode.extend({
   ...common,
   socket: z.string().optional().describe("A Unix socket on the workers' machine, in place of host and port"),
   passwordWasDecoded: z.boolean().optional().describe('The password in its URL had percent escapes'),
+  tlsTurnedOff: z
+    .boolean()
+    .optional()
+    .describe('The TLS mode disabled was asked for. Without this, as in older targets, it counts as auto'),
   allowCustomSql: z.boolean(),
   allowServerChanges: z.boolean().optional().describe('Jobs may have setups. Absent in older targets'),
   allowDataChanges: z

@@ -28,14 +28,14 @@ export function readParameters(query: string, table: Map<string, OptionRule>): U
           : `The URL parameter "${excerpt(name, 40)}" is not one that dbswarm knows. Take it out. If it is a server variable, set it in a job's settings, or in the session of the sql workload.`,
       );
     }
-    const { sets, note, refusal } = ruleAt(known, decode(value));
+    const { note, refusal } = ruleAt(known, decode(value));
     if (refusal) throw invalid(`The URL parameter ${name} cannot be honoured. ${refusal}`);
     if (note)
       read.warnings.push({
         code: 'parameter_ignored',
         message: `The URL parameter ${name} is ignored. ${note}`,
       });
-    if (sets) read.settings.set(sets, { name, value });
+    if (known.sets) read.settings.set(known.sets, { name, value });
   }
   return read;
 }

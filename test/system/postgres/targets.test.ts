@@ -58,7 +58,8 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
     ).toBeUndefined();
     expect(await codeOf(url.replace(`:${server.port}`, `:${new URL(api.url).port}`))).toBe('unreachable');
     await server.sql(`CREATE ROLE tls_only ROLE ${name}`);
-    expect((await check(url)).error.message).toMatch(/Add \?sslmode=require/);
+    expect((await check(url)).tls).toMatch(/^TLS/);
+    expect((await check(`${url}?sslmode=disable`)).error.message).toMatch(/Add \?sslmode=require/);
 
     const jdbc = `jdbc:postgresql://127.0.0.1:${server.port}/${name}?user=${name}&password=${PASSWORD}&sslmode=verify-full`;
     const targets = [

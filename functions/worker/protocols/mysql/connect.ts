@@ -4,6 +4,7 @@ import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import type { Endpoint as AnyEndpoint } from '../protocol.ts';
 import { rdsCertificates } from '../rds-certificates.ts';
+import { withTlsChosen } from '../tls-choice.ts';
 import { explainLoginError } from './explain.ts';
 
 export type Endpoint = AnyEndpoint<MysqlTarget>;
@@ -34,13 +35,12 @@ const sslOptions = new WeakMap<MysqlTarget, SslOptions>();
 
 async function sslOf(target: MysqlTarget): Promise<SslOptions | undefined> {
   const { tls, host } = target;
-  if (tls.mode === 'disabled') return undefined;
   const known = sslOptions.get(target);
   if (known) return known;
   const ca = tls.ca ?? (isRdsHost(host) ? await rdsCertificates() : undefined);
   const options = {
     ca,
-    rejectUnauthorized: tls.mode !== 'required',
+    rejectUnauthorized: tls.mode.startsWith('verify'),
     verifyIdentity: tls.mode === 'verify-identity',
   };
   if (!sslOptions.has(target)) sslOptions.set(target, options);
@@ -58,6 +58,17 @@ function containParseErrors(connection: Connection, socket: Socket): void {
       socket.destroy(new Error('it sent something that is not the MySQL protocol'));
     }
   };
+}
+
+const CLIENT_SSL = 0x800;
+
+/** mysql2 would break off the handshake of a server without TLS, and 100 of those in a row block a host. */
+function useTlsOnlyIfOffered(connection: Connection): void {
+  const { ssl } = connection.config;
+  const greeted = connection as { serverCapabilityFlags?: number };
+  Object.defineProperty(connection.config, 'ssl', {
+    get: () => ((greeted.serverCapabilityFlags ?? 0) & CLIENT_SSL ? ssl : false),
+  });
 }
 
 const MARIADB_CACHE_METADATA = 0x10;
@@ -91,13 +102,19 @@ export interface ConnectOptions {
 }
 
 /** Logs in, or throws a sentence that names the cause. */
-export async function connect(
+export const connect = (endpoint: Endpoint, options: ConnectOptions = {}): Promise<Link> =>
+  withTlsChosen(endpoint.target, (asksForTls, isOptional) =>
+    logIn(endpoint, options, { asksForTls, isOptional }),
+  );
+
+async function logIn(
   { target, password: fixed }: Endpoint,
-  options: ConnectOptions = {},
+  options: ConnectOptions,
+  { asksForTls, isOptional }: { asksForTls: boolean; isOptional: boolean },
 ): Promise<Link> {
   const { host, port, user } = target;
   const password = target.iamAuth ? await (await import('../sql/iam-token.ts')).iamToken(target) : fixed;
-  const ssl = await sslOf(target);
+  const ssl = asksForTls ? await sslOf(target) : undefined;
   const socket = tcpConnect(
     target.socket
       ? { path: target.socket }
@@ -130,6 +147,7 @@ export async function connect(
     trace: false,
   });
   containParseErrors(connection, socket);
+  if (isOptional) useTlsOnlyIfOffered(connection);
   const hasAskedToSkipColumns = options.skipsColumns ? askToSkipColumns(connection) : () => false;
   return new Promise((resolve, reject) => {
     connection.once('connect', () =>
@@ -138,7 +156,7 @@ export async function connect(
     // It stays on, because an error with no listener would end the process.
     connection.on('error', (error) => {
       socket.destroy();
-      reject(explainLoginError(error, target, Boolean(password)));
+      reject(explainLoginError(error, target, Boolean(password), Boolean(connection.config.ssl)));
     });
     socket.once('close', () =>
       reject(explainLoginError({ code: 'PROTOCOL_CONNECTION_LOST', message: '' }, target, Boolean(password))),

@@ -53,13 +53,13 @@ export function faultOf(errno: number, message: string): Fault {
 export const isServerError = (error: DriverError): error is DriverError & { errno: number } =>
   (error.errno ?? 0) > 0;
 
-function whyDenied(target: MysqlTarget, hasPassword: boolean): string {
+function whyDenied(target: MysqlTarget, hasPassword: boolean, hasTls: boolean): string {
   if (target.iamAuth)
     return 'Check that it uses AWSAuthenticationPlugin, and that workers may rds-db:connect as it.';
   if (!hasPassword)
     return 'No password was given, and MYSQL_PWD and ~/.my.cnf are not read. Put it in the URL, or use "dbswarm target add --password-stdin".';
   // MariaDB gives this same error to an account that must use TLS.
-  const orTls = target.tls.mode === 'disabled' ? ', and whether the account requires TLS' : '';
+  const orTls = hasTls ? '' : ', and whether the account requires TLS';
   const decoded = target.passwordWasDecoded
     ? ' The password in the URL was percent-decoded. If its % is meant as it is, write %25, or use "dbswarm target add --password-stdin".'
     : '';
@@ -74,13 +74,17 @@ export function explainLoginError(
   error: DriverError,
   target: MysqlTarget,
   hasPassword: boolean,
+  hasTls = false,
 ): DbswarmError {
   const { user, database } = target;
   const refuse = (code: string, problem: string): DbswarmError => targetError(target, code, problem);
 
   if (error.errno === 3159) return refuse('tls_required', 'requires TLS. Add ?ssl-mode=required to its URL.');
   if (error.errno === 1045 || error.errno === 1698)
-    return refuse('access_denied', `denied access to user ${user}. ${whyDenied(target, hasPassword)}`);
+    return refuse(
+      'access_denied',
+      `denied access to user ${user}. ${whyDenied(target, hasPassword, hasTls)}`,
+    );
   const plugin = lackedPlugin(error);
   if (plugin) {
     return refuse(

@@ -8,6 +8,8 @@ import { targetError } from '../network-errors.ts';
 import type { Endpoint as AnyEndpoint } from '../protocol.ts';
 import { rdsCertificates } from '../rds-certificates.ts';
 import type { OnSocket } from '../sql/sql-driver.ts';
+import { withTlsChosen } from '../tls-choice.ts';
+import { guardLogin } from './auth-methods.ts';
 import { type DriverError, explainLoginError } from './explain.ts';
 
 export type Endpoint = AnyEndpoint<PostgresTarget>;
@@ -33,14 +35,13 @@ async function makeTlsOptions({ tls, host }: PostgresTarget): Promise<Connection
   const ca = tls.ca ?? (isRdsHost(host) ? await rdsCertificates() : undefined);
   return {
     secureContext: createSecureContext({ ca }),
-    rejectUnauthorized: tls.mode !== 'required',
+    rejectUnauthorized: tls.mode.startsWith('verify'),
     ...(tls.mode === 'verify-ca' && { checkServerIdentity: () => undefined }),
   };
 }
 
 function sslOf(target: PostgresTarget): Promise<ConnectionOptions> | undefined {
-  if (target.tls.mode !== 'disabled' && !tlsOptions.has(target))
-    tlsOptions.set(target, makeTlsOptions(target));
+  if (!tlsOptions.has(target)) tlsOptions.set(target, makeTlsOptions(target));
   return tlsOptions.get(target);
 }
 
@@ -66,19 +67,28 @@ function containParseErrors({ connection }: pg.Client, socket: Socket): void {
 }
 
 /** Logs in, or throws a sentence that names the cause. `onSocket` comes before the login. */
-export async function connect({ target, password: fixed }: Endpoint, onSocket?: OnSocket): Promise<Link> {
+export const connect = (endpoint: Endpoint, onSocket?: OnSocket): Promise<Link> =>
+  withTlsChosen(endpoint.target, (asksForTls) => logIn(endpoint, asksForTls, onSocket));
+
+async function logIn(
+  { target, password: fixed }: Endpoint,
+  asksForTls: boolean,
+  onSocket?: OnSocket,
+): Promise<Link> {
   const { host, port, user, database } = target;
   const password = target.iamAuth ? await (await import('../sql/iam-token.ts')).iamToken(target) : fixed;
   const socket = new Socket();
+  let refusal: DbswarmError | undefined;
   const client = new pg.Client({
     stream: () => socket,
     host: target.socket ? target.socket.slice(0, target.socket.lastIndexOf('/') + 1) : host,
     port,
     user,
-    ssl: (await sslOf(target)) ?? false,
+    ssl: asksForTls && (await sslOf(target)),
     sslnegotiation: 'postgres',
     enableChannelBinding: true,
     password() {
+      if (refusal) throw refusal;
       if (password) return password;
       throw targetError(
         target,
@@ -96,6 +106,10 @@ export async function connect({ target, password: fixed }: Endpoint, onSocket?: 
     getStartupConf: () => ({ user, database, application_name: 'dbswarm' }),
   });
   containParseErrors(client, socket);
+  guardLogin(client, target, asksForTls, (error) => {
+    refusal ??= error;
+    socket.destroy();
+  });
   // An error with no listener would end the process.
   client.on('error', () => socket.destroy());
   const timer = setTimeout(
@@ -106,10 +120,14 @@ export async function connect({ target, password: fixed }: Endpoint, onSocket?: 
     const login = client.connect();
     onSocket?.(socket);
     await login;
+    if (refusal) throw refusal;
     return { target, client, socket };
   } catch (error) {
     socket.destroy();
-    throw error instanceof DbswarmError ? error : explainLoginError(error as DriverError, target);
+    throw (
+      refusal ??
+      (error instanceof DbswarmError ? error : explainLoginError(error as DriverError, target, asksForTls))
+    );
   } finally {
     clearTimeout(timer);
   }

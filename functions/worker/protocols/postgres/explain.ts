@@ -63,8 +63,8 @@ function whyDenied(target: PostgresTarget): string {
   return `Check the user name and password.${decoded}`;
 }
 
-export function explainLoginError(error: DriverError, target: PostgresTarget): DbswarmError {
-  const { user, database, tls } = target;
+export function explainLoginError(error: DriverError, target: PostgresTarget, hasTls = false): DbswarmError {
+  const { user, database } = target;
   const { code = '', message } = error;
   const refuse = (name: string, problem: string): DbswarmError => targetError(target, name, problem);
   if (target.socket && ['ENOENT', 'ECONNREFUSED', 'EACCES', 'ENOTSOCK'].includes(code))
@@ -75,7 +75,12 @@ export function explainLoginError(error: DriverError, target: PostgresTarget): D
   if (/does not support SSL/.test(message))
     return explainNetworkError({ message, code: 'HANDSHAKE_NO_SSL_SUPPORT' }, target);
   if (!isServerError(error)) return explainNetworkError(error, target);
-  if (tls.mode === 'disabled' && /no encryption|SSL off|(SSL|TLS).* required/i.test(message))
+  if (hasTls && code === '28000' && /pg_hba.*SSL (encryption|on)/.test(message))
+    return refuse(
+      'tls_unavailable',
+      `refused the login: ${said(error)}. Let user ${user} in over TLS through pg_hba.conf.`,
+    );
+  if (!hasTls && /no encryption|SSL off|(SSL|TLS).* required/i.test(message))
     return refuse(
       'tls_required',
       `refused the login: ${said(error)}. Add ?sslmode=require to its URL, or let user ${user} in through pg_hba.conf.`,

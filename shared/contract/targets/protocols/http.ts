@@ -1,6 +1,7 @@
 import { invalid } from '../../../base/errors.ts';
 import { addressOf, basicUser, decode, unwrap } from '../address.ts';
 import type { HttpTarget, Target } from '../target.ts';
+import { isNegotiated } from '../tls-modes.ts';
 import { besides, commonOf, refuseKeys, type TargetProtocol } from './protocol.ts';
 
 export interface HttpUrl {
@@ -57,8 +58,11 @@ const parseHttpTarget: TargetProtocol['parseTarget'] = (targetName, input, hash)
     'an HTTP',
   );
   const { origin, isTls, host, port, path, query, authorization } = parseHttpUrl(input.url);
-  const common = commonOf(targetName, input, isTls ? 'verify-identity' : 'disabled');
-  if (isTls === (common.tls.mode === 'disabled'))
+  const common = commonOf(targetName, input, {
+    mode: input.tls?.mode ?? (isTls ? 'verify-identity' : 'disabled'),
+    ca: input.tls?.ca,
+  });
+  if (isTls === (common.tls.mode === 'disabled') || isNegotiated(common.tls.mode))
     throw invalid(`TLS mode ${common.tls.mode} does not go with ${origin}.`);
   const headers = { ...(authorization && { Authorization: authorization }), ...input.headers };
   const shards = (input.shards ?? []).map((server) => {
@@ -94,7 +98,7 @@ export const http: TargetProtocol<HttpTarget> = {
       port,
       place: path.replace(/^\/|\/$/g, ''),
       identity: [origin, path, query, basicUser(authorization)],
-      namesTls: !isTls,
+      tlsMode: isTls ? undefined : 'disabled',
       hasSecretPart: Boolean(query || authorization),
       headerNames: authorization ? ['Authorization'] : [],
     };

@@ -1,6 +1,7 @@
 // The URL parameters of MySQL's and MariaDB's Connector/J, Go's driver, PyMySQL, mysqlclient, Connector/Python,
 // SQLAlchemy, Node's mysql, mysql2 and mariadb, and Prisma. Case, dashes and underscores do not count.
 import { ACCEPTED, noted, OFF, ON, refused, ruleTable, sets } from '../../../base/input/option-rules.ts';
+import { OLDEST_TLS_VERSION } from './url-tls.ts';
 
 const IN_SESSION = "Take it out, and set it in a job's settings, or in the session of the sql workload.";
 
@@ -13,10 +14,12 @@ export const MYSQL_PARAMETERS = ruleTable({
   sslMode: sets('sslMode'),
   'tls ssl': sets('tls'),
   useSSL: sets('useSsl'),
-  requireSSL: { ...sets('useSsl'), harmless: OFF },
+  requireSSL: sets('requireSsl'),
   ssl_disabled: sets('sslDisabled'),
   'verifyServerCertificate ssl_verify_cert': sets('verifiesCa'),
   'ssl_verify_identity ssl_check_hostname': sets('verifiesIdentity'),
+  trustServerCertificate: sets('trustsAll'),
+  disableSslHostnameVerification: sets('trustsAnyName'),
   sslaccept: sets('sslAccept'),
   [`ssl_ca ssl_capath sslrootcert serverSslCert trustCertificateKeyStoreUrl trustCertificateKeyStoreType
     trustCertificateKeyStorePassword trustStore trustStoreType trustStorePassword`]: refused(
@@ -26,12 +29,14 @@ export const MYSQL_PARAMETERS = ruleTable({
     clientCertificateKeyStoreType clientCertificateKeyStorePassword keyStoreType keyStorePassword`]: refused(
     'dbswarm has no client certificates. Log in with a password, and give a CA with "dbswarm target add --ca FILE".',
   ),
-  [`enabledTLSProtocols tlsVersions enabledSslProtocolSuites enabledSSLCipherSuites tlsCiphersuites
-    ssl_cipher`]: noted(
+  'enabledTLSProtocols tlsVersions enabledSslProtocolSuites': OLDEST_TLS_VERSION,
+  'enabledSSLCipherSuites tlsCiphersuites ssl_cipher': noted(
     'The server and the worker agree on a version and a cipher, which each result shows.',
   ),
-  allowFallbackToPlaintext: noted('A target uses TLS always or never.', OFF),
-  'trustServerCertificate disableSslHostnameVerification': noted('ssl-mode says what is checked.', OFF),
+  allowFallbackToPlaintext: noted(
+    'To use TLS only where the server offers it, write ssl-mode=preferred.',
+    OFF,
+  ),
 
   'charset encoding characterEncoding characterSetResults': noted(
     'Sessions use utf8mb4.',

@@ -3,11 +3,13 @@ import { invalid } from '../../../base/errors.ts';
 import { decode, unwrap } from '../address.ts';
 import { readParameters } from '../url-parameters.ts';
 import { MYSQL_PARAMETERS } from './mysql-parameters.ts';
-import { placeOf, type SqlUrl, splitLogin, tlsOf } from './sql-url.ts';
+import { placeOf, type SqlUrl, splitLogin } from './sql-url.ts';
+import { tlsModeInUrl } from './url-tls.ts';
 
 const FORM = 'mysql://user:password@host:3306/database';
 
 const SCHEME = /^(?:(?:jdbc|r2dbc):)?(?:aws-wrapper:)?(?:mysql|mariadb)2?(?:\+\w+|:[a-z]+)?:\/\//i;
+const MARIADB_JDBC = /^jdbc:(aws-wrapper:)?mariadb:/i;
 /** Go's driver has no scheme, and puts the address in brackets. */
 const GO_ADDRESS = /@(tcp[46]?|unix|)\(([^()]*)\)(?=\/[^@]*$)/;
 
@@ -40,7 +42,11 @@ export function parseMysqlUrl(pasted: string, fallbackUser?: string): SqlUrl {
     // Go's driver takes a password as it is.
     password: typedPassword && SCHEME.test(unwrap(pasted)) ? decode(typedPassword) : typedPassword,
     typedPassword,
-    ...tlsOf(parameters, 'ssl-mode must be disabled, required, verify-ca or verify-identity'),
+    tlsMode: tlsModeInUrl(
+      parameters,
+      'ssl-mode must be disabled, preferred, required, verify-ca or verify-identity',
+      MARIADB_JDBC.test(unwrap(pasted)),
+    ),
     warnings: parameters.warnings,
   };
 }

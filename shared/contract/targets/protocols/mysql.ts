@@ -8,5 +8,4 @@ export const mysql = sqlProtocol({
   ownsUrl: isMysqlUrl,
   parseUrl: parseMysqlUrl,
   socketQuery: (socket) => `?socket=${socket}`,
-  verifying: 'ssl-mode=verify-identity',
 });

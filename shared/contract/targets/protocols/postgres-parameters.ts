@@ -2,6 +2,7 @@
 // underscores do not count.
 
 import { ACCEPTED, noted, OFF, refused, ruleTable, sets } from '../../../base/input/option-rules.ts';
+import { OLDEST_TLS_VERSION } from './url-tls.ts';
 
 export const POSTGRES_PARAMETERS = ruleTable({
   'user username': sets('user'),
@@ -11,26 +12,39 @@ export const POSTGRES_PARAMETERS = ruleTable({
   port: sets('port'),
   sslmode: sets('sslMode'),
   ssl: sets('tls'),
-  requiressl: { ...sets('useSsl'), harmless: OFF },
+  requiressl: sets('requireSsl'),
   sslaccept: sets('sslAccept'),
+  sslnegotiation: sets('sslNegotiation'),
+  channel_binding: sets('channelBinding'),
+  require_auth: sets('requireAuth'),
+  sslrootcert: {
+    ...refused(
+      'Workers cannot read a file of yours. Take it out, and give the CA as PEM, with "dbswarm target add --ca FILE".',
+      /^system$/,
+    ),
+    ...sets('rootCertificate'),
+  },
+  sslfactory: {
+    ...refused(
+      'Take it out, and say with sslmode what is checked.',
+      /\.(NonValidating|DefaultJavaSSL|LibPQ)Factory$/,
+    ),
+    ...sets('sslFactory'),
+  },
 
-  sslrootcert: refused(
-    'Workers cannot read a file of yours. Take it out, and give the CA as PEM, with "dbswarm target add --ca FILE".',
-    /^system$/,
-  ),
   'sslcert sslkey sslpassword sslidentity sslpasswordcallback': refused(
     'dbswarm has no client certificates. Log in with a password, and give a CA with "dbswarm target add --ca FILE".',
   ),
-  'sslcrl sslcrldir': noted('dbswarm reads no revocation lists.'),
-  'ssl_min_protocol_version ssl_max_protocol_version': noted(
+  'sslcrl sslcrldir': refused(
+    'dbswarm reads no revocation lists. Take it out to connect without that check.',
+  ),
+  'sslhostnameverifier requirepeer': refused(
+    'dbswarm cannot make that check. Take it out to connect without it.',
+  ),
+  ssl_min_protocol_version: OLDEST_TLS_VERSION,
+  ssl_max_protocol_version: noted(
     'The server and the worker agree on a version and a cipher, which each result shows.',
   ),
-  'sslfactory sslhostnameverifier': noted('sslmode says what is checked.'),
-  channel_binding: noted(
-    'dbswarm binds the channel where the server offers it, and logs in where it does not.',
-    /^(prefer|disable)$/,
-  ),
-  'require_auth requirepeer': noted('The server chooses how an account logs in.'),
   gssencmode: refused('dbswarm has no GSSAPI. Use TLS.', /^(disable|prefer|allow)$/),
   'client_encoding charset encoding': noted('Sessions use UTF8.', /^(utf-?8|unicode|auto)$/i),
   'schema currentSchema search_path': refused(
@@ -69,7 +83,7 @@ export const POSTGRES_PARAMETERS = ruleTable({
     keepalives_idle keepalives_interval keepalives_count tcpKeepAlive tcpNoDelay load_balance_hosts hostRecheckSeconds
     pool pool_size pool_timeout pool_recycle pool_pre_ping connection_limit pool_max_conns pool_min_conns
     pool_max_conn_lifetime pool_max_conn_idle_time pool_health_check_period max_connection_lifetime
-    max_idle_connection_lifetime sslsni sslnegotiation sslcompression uselibpqcompat`]: ACCEPTED,
+    max_idle_connection_lifetime sslsni sslcompression uselibpqcompat`]: ACCEPTED,
   // How a driver hands values to its program, and what it logs.
   [`application_name fallback_application_name assumeMinServerVersion serverVersion stringtype timezone loggerLevel
     loggerFile logServerErrorDetail logUnclosedConnections escapeSyntaxCallMode`]: ACCEPTED,

@@ -2,10 +2,12 @@
 
 import { invalid } from '../../../base/errors.ts';
 import { decode, unwrap } from '../address.ts';
+import { AUTH_METHODS, type AuthMethod } from '../tls-names.ts';
 import { readParameters } from '../url-parameters.ts';
 import { POSTGRES_PARAMETERS } from './postgres-parameters.ts';
 import { sqlProtocol } from './sql-target.ts';
-import { placeOf, type SqlUrl, splitLogin, tlsOf } from './sql-url.ts';
+import { placeOf, type SqlUrl, splitLogin } from './sql-url.ts';
+import { tlsModeInUrl } from './url-tls.ts';
 
 const FORM = 'postgres://user:password@host:5432/database';
 const SCHEME = /^(?:(?:jdbc|r2dbc):)?(?:aws-wrapper:)?(?:postgres(?:ql)?|pgsql|postgis)(?:\+\w+)?:\/\//i;
@@ -15,6 +17,22 @@ const LOCAL_JDBC = /^jdbc:postgresql:(?!\/\/)\/?/i;
 const FOLDER = /^%2f[^:/?]*/i;
 
 const ownsUrl = (pasted: string): boolean => SCHEME.test(unwrap(pasted)) || LOCAL_JDBC.test(unwrap(pasted));
+
+/** libpq's require_auth lists the methods that are allowed, or with `!` those that are not. */
+function allowedAuthMethods(requireAuth: string, bindsChannel: boolean): AuthMethod[] | undefined {
+  if (!requireAuth && !bindsChannel) return undefined;
+  const listed = requireAuth.split(',').filter(Boolean);
+  if (!listed.every((word) => /^!?(none|password|md5|scram-sha-256|gss|sspi|oauth)$/.test(word)))
+    throw invalid("The URL's require_auth must list methods such as scram-sha-256, md5, password or none.");
+  const isAllowed = (name: string): boolean =>
+    listed.every((word) => word.startsWith('!')) ? !listed.includes(`!${name}`) : listed.includes(name);
+  const allowed = AUTH_METHODS.filter(
+    (method) => isAllowed(method.replace('-plus', '')) && (!bindsChannel || method.endsWith('-plus')),
+  );
+  if (allowed.length === 0)
+    throw invalid("The URL's require_auth leaves no way to log in that dbswarm has. Allow scram-sha-256.");
+  return allowed;
+}
 
 function parseUrl(pasted: string, fallbackUser?: string): SqlUrl {
   if (!ownsUrl(pasted)) throw invalid(`Each server of a PostgreSQL target must look like ${FORM}.`);
@@ -42,7 +60,11 @@ function parseUrl(pasted: string, fallbackUser?: string): SqlUrl {
     socket: isSocket ? `${server.replace(/\/$/, '')}/.s.PGSQL.${port}` : undefined,
     password: typedPassword && decode(typedPassword),
     typedPassword,
-    ...tlsOf(parameters, 'sslmode must be disable, require, verify-ca or verify-full'),
+    tlsMode: tlsModeInUrl(parameters, 'sslmode must be disable, prefer, require, verify-ca or verify-full'),
+    authMethods: allowedAuthMethods(
+      decode(given('requireAuth') ?? ''),
+      given('channelBinding') === 'require',
+    ),
     warnings: parameters.warnings,
   };
 }
@@ -54,5 +76,4 @@ export const postgres = sqlProtocol({
   ownsUrl,
   parseUrl,
   socketQuery: (socket) => `?host=${socket.slice(0, socket.lastIndexOf('/')) || '/'}`,
-  verifying: 'sslmode=verify-full',
 });

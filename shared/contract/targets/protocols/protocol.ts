@@ -2,7 +2,7 @@
 
 import { invalid } from '../../../base/errors.ts';
 import type { Dialect } from '../../../base/sql/dialects.ts';
-import type { Address, ParsedTarget, Target } from '../target.ts';
+import type { Address, ParsedTarget, Target, TlsMode } from '../target.ts';
 import type { TargetInput } from '../target-input.ts';
 
 export interface TargetProtocol<Own extends Target = Target> {
@@ -28,8 +28,8 @@ export interface UrlFacts extends Address {
   place: string;
   /** Tells the URL from all others, unless they differ only in a password. Stored names hash it. */
   identity: unknown[];
-  /** Whether it settles the TLS mode. */
-  namesTls: boolean;
+  /** The TLS mode that it names, if any. */
+  tlsMode: TlsMode | undefined;
   /** Whether it has a secret part that changes what is sent: a query or an HTTP login. */
   hasSecretPart: boolean;
   /** The headers that it gives its target. */
@@ -50,15 +50,14 @@ export interface TargetFacts {
   queryHash: string | null;
 }
 
-export function commonOf(targetName: string, input: TargetInput, usualMode: Target['tls']['mode']) {
-  const ca = input.tls?.ca;
-  const mode = input.tls?.mode ?? usualMode;
+export function commonOf(targetName: string, input: TargetInput, tls: Target['tls']) {
+  const { mode, ca, authMethods } = tls;
   if (ca && !mode.startsWith('verify')) {
     throw invalid(`TLS mode ${mode} checks no certificate. With a CA, use verify-ca or verify-identity.`);
   }
   return {
     name: targetName,
-    tls: ca ? { mode, ca } : { mode },
+    tls: { mode, ...(ca && { ca }), ...(authMethods && { authMethods }) },
     secretRef: null,
     group: input.group ?? null,
     allowWrites: input.allowWrites,

@@ -1,10 +1,10 @@
 // A target that is a SQL server, whatever its engine.
 
 import { invalid } from '../../../base/errors.ts';
-import type { Warning } from '../../warning.ts';
 import { addressOf, isRdsHost, isRdsProxy, nodeName, unwrap } from '../address.ts';
 import type { ParsedTarget, SqlNode, SqlTarget, TlsMode } from '../target.ts';
 import type { TargetInput } from '../target-input.ts';
+import { isNegotiated } from '../tls-modes.ts';
 import { besides, commonOf, refuseKeys, type TargetProtocol } from './protocol.ts';
 import type { SqlUrl } from './sql-url.ts';
 
@@ -14,25 +14,20 @@ interface SqlEngine extends Pick<TargetProtocol, 'called' | 'ownsUrl' | 'library
   parseUrl(url: string, fallbackUser?: string): SqlUrl;
   /** Takes the socket's path, percent-encoded. */
   socketQuery(socket: string): string;
-  /** The URL parameter that has a certificate checked in full. */
-  verifying: string;
 }
 
-function usualTlsMode({ node, tlsMode, uncheckedBy }: SqlUrl, input: TargetInput): TlsMode {
-  if (uncheckedBy && input.tls?.ca) return 'verify-identity';
-  return tlsMode ?? (input.tls?.ca || input.iamAuth || isRdsHost(node.host) ? 'verify-identity' : 'disabled');
-}
-
-function warningsOf(engine: SqlEngine, { warnings, uncheckedBy }: SqlUrl, input: TargetInput): Warning[] {
-  if (!uncheckedBy || input.tls?.mode || input.tls?.ca) return warnings;
-  const message = `With ${uncheckedBy}, dbswarm encrypts but checks no certificate, though Go's and Node's drivers do. To check it, write ${engine.verifying}.`;
-  return [...warnings, { code: 'tls_unchecked', message }];
+/** The option overrules the URL, unless it leaves the choice to the server and the URL asks for more. */
+function chosenTlsMode({ node, tlsMode }: SqlUrl, { tls, iamAuth }: TargetInput): TlsMode {
+  if (tls?.mode && !isNegotiated(tls.mode)) return tls.mode;
+  if (tlsMode && !isNegotiated(tlsMode)) return tlsMode;
+  if (tls?.ca || iamAuth || isRdsHost(node.host)) return 'verify-identity';
+  return tlsMode ?? tls?.mode ?? 'auto';
 }
 
 function parseSqlTarget(engine: SqlEngine, targetName: string, input: TargetInput): ParsedTarget {
   refuseKeys(input, ['headers'], engine.called);
   const parsed = engine.parseUrl(input.url, input.secretArn ? '' : undefined);
-  const { node: first, socket } = parsed;
+  const { node: first, socket, warnings } = parsed;
   const password = input.password ?? parsed.password;
   if ([password !== undefined, input.secretArn, input.iamAuth].filter(Boolean).length > 1) {
     throw invalid('Give one way to log in: a password, secretArn or iamAuth.');
@@ -45,10 +40,20 @@ function parseSqlTarget(engine: SqlEngine, targetName: string, input: TargetInpu
       const url = server.includes('://')
         ? server
         : `${engine.protocol}://${unwrap(server)}/${encodeURIComponent(first.database)}`;
-      const { password: own, tlsMode: ownMode, node, socket: ownSocket } = engine.parseUrl(url, first.user);
+      const {
+        password: own,
+        tlsMode: ownMode,
+        authMethods,
+        node,
+        socket: ownSocket,
+      } = engine.parseUrl(url, first.user);
       if (socket || ownSocket)
         throw invalid('A target with shards or replicas cannot use a socket. Give each server as host:port.');
-      if (ownMode && ownMode !== common.tls.mode)
+      if (authMethods && authMethods.join() !== common.tls.authMethods?.join())
+        throw invalid(
+          `${addressOf(node)} has a channel_binding or require_auth of its own. Give the same in the target's URL.`,
+        );
+      if (ownMode && ![common.tls.mode, parsed.tlsMode].includes(ownMode))
         throw invalid(
           `${addressOf(node)} asks for TLS mode ${ownMode}, and all of this target's servers use ${common.tls.mode}.`,
         );
@@ -57,12 +62,17 @@ function parseSqlTarget(engine: SqlEngine, targetName: string, input: TargetInpu
     });
     return besides(first, all, nodeName);
   };
-  const common = commonOf(targetName, input, usualTlsMode(parsed, input));
+  const common = commonOf(targetName, input, {
+    mode: chosenTlsMode(parsed, input),
+    ca: input.tls?.ca,
+    authMethods: parsed.authMethods ?? input.tls?.authMethods,
+  });
+  if (common.tls.authMethods && engine.protocol !== 'postgres')
+    throw invalid(`tls.authMethods does not apply to ${engine.called} target.`);
   if (input.iamAuth && common.tls.mode === 'disabled')
     throw invalid('iamAuth sends its token in the clear, so it needs TLS.');
   const login = first.user && `${encodeURIComponent(first.user)}@`;
   const query = socket ? engine.socketQuery(socket.split('/').map(encodeURIComponent).join('/')) : '';
-  const warnings = warningsOf(engine, parsed, input);
   const target: SqlTarget = {
     ...common,
     protocol: engine.protocol,
@@ -71,6 +81,7 @@ function parseSqlTarget(engine: SqlEngine, targetName: string, input: TargetInpu
     ...(socket && { socket }),
     ...(warnings.length > 0 && { warnings }),
     ...(input.password === undefined && password !== parsed.typedPassword && { passwordWasDecoded: true }),
+    ...(common.tls.mode === 'disabled' && { tlsTurnedOff: true }),
     allowCustomSql: input.allowCustomSql ?? true,
     allowServerChanges: input.allowServerChanges ?? false,
     allowDataChanges: input.allowDataChanges ?? false,
@@ -100,7 +111,7 @@ export const sqlProtocol = (engine: SqlEngine): TargetProtocol<SqlTarget> => ({
       socket,
       place: database,
       identity,
-      namesTls: Boolean(tlsMode),
+      tlsMode,
       hasSecretPart: false,
       headerNames: [],
     };
