@@ -31,7 +31,7 @@ import {
   removeTarget,
   restoreTarget,
 } from '../shared/service/targets.ts';
-import { storeUpload } from '../shared/service/uploads.ts';
+import { storeUpload, usableUploads } from '../shared/service/uploads.ts';
 import type { Store } from '../shared/store/store.ts';
 import { describeWorkload, WORKLOADS } from '../shared/workloads/catalog.ts';
 import { requireRole } from './auth.ts';
@@ -55,7 +55,7 @@ type Reply<Key extends RouteKey> = {
 export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<Key>> } = {
   async 'POST /jobs'({ host, store, caller, query: { dryRun, allowDataChanges }, header, body }) {
     if (allowDataChanges) requireRole(caller, 'admin', 'allowDataChanges');
-    const grants = { allowDataChanges };
+    const grants = { allowDataChanges, uploads: usableUploads(caller) };
     if (dryRun) return [200, await inStages(describing(await planSubmission(host, await body(), grants)))];
     const job = await submit(host, await body(), header('Idempotency-Key'), grants);
     return [202, await viewOf(store, job), { Location: `/jobs/${job.id}` }];
@@ -102,7 +102,7 @@ export const HANDLERS: { [Key in RouteKey]: (call: Call<Key>) => Promise<Reply<K
     return [201, job, { Location: `/jobs/${job.id}` }];
   },
 
-  'POST /uploads': async ({ store, text }) => [201, await storeUpload(store, await text())],
+  'POST /uploads': async ({ store, text, caller }) => [201, await storeUpload(store, await text(), caller)],
 
   async 'PUT /targets/:name'({ host, params, query, body }) {
     const { target, isNew } = await registerTarget(host, params.name, await body(), query.keepSecrets);

@@ -1,4 +1,16 @@
-import { accessSync, constants, existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import {
+  accessSync,
+  closeSync,
+  constants,
+  existsSync,
+  fchmodSync,
+  fstatSync,
+  ftruncateSync,
+  mkdirSync,
+  openSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname } from 'node:path';
 import type { ReportFormat } from '../api/client/index.ts';
 import { invalid, messageOf } from '../shared/base/errors.ts';
@@ -25,9 +37,21 @@ function writing(path: string, write: () => void): void {
 export const saveReport = (path: string, text: string): void =>
   writing(path, () => writeFileSync(path, text));
 
-/** For a file that holds real data. */
+/** For a file that holds real data. One that exists is made private first, and is left whole if it cannot be. */
 export const savePrivately = (path: string, text: string): void =>
-  writing(path, () => writeFileSync(path, text, { mode: 0o600 }));
+  writing(path, () => {
+    const file = openSync(path, 'a', 0o600);
+    try {
+      // A device or a pipe, such as /dev/stdout, is left as it is.
+      if (fstatSync(file).isFile()) {
+        fchmodSync(file, 0o600);
+        ftruncateSync(file);
+      }
+      writeFileSync(file, text);
+    } finally {
+      closeSync(file);
+    }
+  });
 
 /** Reads `--report FORMAT=FILE`. A mistake must show before the job has run, not after. */
 export function parseReportFlags(values: string[] = []): ReportFile[] {

@@ -11,6 +11,7 @@ import { DeadJobRule, JobMachine } from './job-machine.ts';
 import { JobTable } from './job-table.ts';
 import type { Foundation } from './service-function.ts';
 import { ServiceSecrets } from './service-secrets.ts';
+import { UploadBucket } from './upload-bucket.ts';
 import { WorkerNetwork, type WorkerNetworkProps } from './worker-network.ts';
 import { grantServerChanges, grantTargetAccess, type TargetAccessProps, Workers } from './workers.ts';
 
@@ -59,7 +60,8 @@ export class Dbswarm extends Construct implements IConnectable, IGrantable {
     const table = new JobTable(this, 'Store');
     const secrets = new ServiceSecrets(this, 'Secrets');
     const environment = { DBSWARM_TABLE: table.table.tableName, DBSWARM_SECRET_PREFIX: secrets.prefix };
-    const foundation: Foundation = { table, secrets, environment, logRetention };
+    const uploads = new UploadBucket(this, 'Uploads');
+    const foundation: Foundation = { table, secrets, environment, uploads, logRetention };
 
     this.network = new WorkerNetwork(this, 'Network', props);
     const workers = new Workers(this, 'Worker', foundation, this.network, workerMemoryMb);

@@ -54,7 +54,7 @@ export class HttpFront extends Construct {
   ): void {
     // A mistake is refused now, rather than by every request.
     parseOperatorLimits(limits);
-    const { table, secrets, environment, logRetention } = this.foundation;
+    const { table, secrets, environment, uploads, logRetention } = this.foundation;
     const schedules = new Schedules(this, 'Schedules');
     const app = new ServiceFunction(this, 'App', {
       bundle: 'api',
@@ -64,6 +64,7 @@ export class HttpFront extends Construct {
         ...environment,
         ...schedules.environment,
         ...(limits ? { DBSWARM_LIMITS: limits } : {}),
+        DBSWARM_UPLOAD_BUCKET: uploads.bucket.bucketName,
         DBSWARM_ADMIN_KEY_ARN: secrets.adminKey.secretArn,
         DBSWARM_STATE_MACHINE_ARN: machine.stateMachineArn,
         DBSWARM_WORKER_ARN: workers.lambda.functionArn,
@@ -76,6 +77,7 @@ export class HttpFront extends Construct {
     const { lambda, role } = app;
     schedules.invoke(app, retention);
     table.grantAll(role);
+    uploads.grantManage(role);
     secrets.grantManage(role);
     allowReading(role, [secrets.adminKey.secretArn]);
     machine.grantStartExecution(role);

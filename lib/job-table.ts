@@ -3,7 +3,8 @@ import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { Effect, type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 
-export type TableAction = 'GetItem' | 'Query' | 'PutItem' | 'UpdateItem' | 'DeleteItem' | 'BatchWriteItem';
+export type TableAction =
+  'GetItem' | 'Query' | 'Scan' | 'PutItem' | 'UpdateItem' | 'DeleteItem' | 'BatchWriteItem';
 
 const WRITES: TableAction[] = ['PutItem', 'UpdateItem', 'DeleteItem', 'BatchWriteItem'];
 /** The partitions that say who may call the service, and where and when it may send load and messages. */
@@ -27,9 +28,9 @@ export class JobTable extends Construct {
     });
   }
 
-  /** Everything, the registries included. */
+  /** Everything, the registries included. A migration scans. */
   grantAll(role: IRole): void {
-    this.allow(role, ['GetItem', 'Query', ...WRITES]);
+    this.allow(role, ['GetItem', 'Query', 'Scan', ...WRITES]);
   }
 
   /** Reads, and these writes anywhere but in the registries. */

@@ -47,11 +47,13 @@ export class Schedules extends Construct {
     // Lambda would hold a throttled firing for six hours, and a night's load could land in working hours.
     lambda.configureAsyncInvoke({ maxEventAge: Duration.minutes(15) });
 
-    if (retention === undefined) return;
-    const event: TimerEvent = { retention: validate(age, retention, 'retention') };
-    new Rule(this, 'Retention', {
-      schedule: Schedule.rate(Duration.hours(1)),
-      targets: [new LambdaFunction(lambda, { event: RuleTargetInput.fromObject(event) })],
-    });
+    const invokeEvery = (id: string, period: Duration, event: TimerEvent): Rule =>
+      new Rule(this, id, {
+        schedule: Schedule.rate(period),
+        targets: [new LambdaFunction(lambda, { event: RuleTargetInput.fromObject(event) })],
+      });
+    invokeEvery('Uploads', Duration.minutes(15), { tidyUploads: true });
+    if (retention !== undefined)
+      invokeEvery('Retention', Duration.hours(1), { retention: validate(age, retention, 'retention') });
   }
 }

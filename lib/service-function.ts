@@ -7,6 +7,7 @@ import { Construct } from 'constructs';
 import type { Environment } from '../shared/aws/environment.ts';
 import type { JobTable } from './job-table.ts';
 import type { ServiceSecrets } from './service-secrets.ts';
+import type { UploadBucket } from './upload-bucket.ts';
 
 /** What the service's constructs share. */
 export interface Foundation {
@@ -14,6 +15,7 @@ export interface Foundation {
   secrets: ServiceSecrets;
   /** Where a function finds those two. */
   environment: Pick<Environment, 'DBSWARM_TABLE' | 'DBSWARM_SECRET_PREFIX'>;
+  uploads: UploadBucket;
   logRetention: RetentionDays;
 }
 

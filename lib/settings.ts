@@ -50,7 +50,7 @@ const settings = closed({
   subnetIds: listOf(like(/^subnet-[0-9a-f]+$/, 'subnet-0123abcd'), 16).optional(),
   securityGroupIds: listOf(like(/^sg-[0-9a-f]+$/, 'sg-0123abcd'), 5).optional(),
   availabilityZone: like(/^[a-z]+(-[a-z]+)+-\d[a-z]$/, 'us-east-1a').optional(),
-  endpoints: z.array(oneOf(['dynamodb', 'secretsmanager'])).optional(),
+  endpoints: z.array(oneOf(['dynamodb', 's3', 'secretsmanager'])).optional(),
   secretArns: listOf(
     like(
       /^arn:[\w-]+:secretsmanager:.+:secret:.+(-\w{6}|\*)$/,

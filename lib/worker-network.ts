@@ -8,7 +8,12 @@ const FULL_SPEED_HOUR_USD = (3600 * WORKER_BYTES_A_SECOND * ZONE_GB_USD) / 1e9;
 const MOST_GROUPS = 5;
 const MOST_SUBNETS = 60;
 
-export type EndpointName = 'dynamodb' | 'secretsmanager';
+export type EndpointName = 'dynamodb' | 's3' | 'secretsmanager';
+
+const GATEWAYS = [
+  ['dynamodb', 'DynamoDb', ec2.GatewayVpcEndpointAwsService.DYNAMODB],
+  ['s3', 'S3', ec2.GatewayVpcEndpointAwsService.S3],
+] as const;
 
 export interface WorkerNetworkProps {
   /**
@@ -30,19 +35,19 @@ export interface WorkerNetworkProps {
    */
   securityGroups?: ec2.ISecurityGroup[];
   /**
-   * The VPC endpoints to make. Workers must reach both services. DynamoDB's is free, and Secrets Manager's
-   * costs about $7.30 a month.
-   * @default both, unless the subnets have a route through a NAT gateway
+   * The VPC endpoints to make. Workers must reach all three services. Secrets Manager's costs about $7.30 a
+   * month, and the others are free. A new VPC always gets S3's.
+   * @default all three, unless the subnets have a route through a NAT gateway
    */
   endpoints?: EndpointName[];
 }
 
-/** Where the workers stand, and how they reach the two AWS services that they call. */
+/** Where the workers stand, and how they reach the AWS services that they call. */
 export class WorkerNetwork extends Construct {
   readonly vpc: ec2.IVpc;
   readonly subnets: ec2.ISubnet[];
   readonly securityGroups: ec2.ISecurityGroup[];
-  /** Beside the user's, so that workers can reach the two services. */
+  /** Beside the user's, so that workers can reach those services. */
   readonly addedGroups: ec2.ISecurityGroup[];
   /** The workers'. */
   readonly zones: string[];
@@ -69,17 +74,20 @@ export class WorkerNetwork extends Construct {
     this.hasNat = this.subnets.every(({ subnetId }) =>
       this.vpc.privateSubnets.some((subnet) => subnet.subnetId === subnetId),
     );
-    this.endpoints = props.endpoints ?? (this.hasNat ? [] : ['dynamodb', 'secretsmanager']);
-    if (this.isOwnVpc && new Set(this.endpoints).size < 2)
-      throw new Error('A new VPC has no other way out, so its workers need both endpoints.');
+    const chosen = props.endpoints ?? (this.hasNat ? [] : ['dynamodb', 's3', 'secretsmanager']);
+    this.endpoints = [...new Set<EndpointName>(this.isOwnVpc ? [...chosen, 's3'] : chosen)];
+    if (this.isOwnVpc && this.endpoints.length < 3)
+      throw new Error(
+        'A new VPC has no other way out, so its workers need both endpoints, dynamodb and secretsmanager.',
+      );
 
-    if (this.endpoints.includes('dynamodb')) {
-      new ec2.GatewayVpcEndpoint(this, 'DynamoDb', {
-        vpc: this.vpc,
-        service: ec2.GatewayVpcEndpointAwsService.DYNAMODB,
-        subnets: [{ subnets: this.subnets }],
-      });
-    }
+    for (const [name, id, service] of GATEWAYS)
+      if (this.endpoints.includes(name))
+        new ec2.GatewayVpcEndpoint(this, id, {
+          vpc: this.vpc,
+          service,
+          subnets: [{ subnets: this.subnets }],
+        });
     if (this.endpoints.includes('secretsmanager'))
       this.secretsEndpoint = this.createEndpoint(
         'SecretsManager',
@@ -123,10 +131,11 @@ export class WorkerNetwork extends Construct {
     if (this.securityGroups.some((group) => Resource.isOwnedResource(group) && group.allowAllOutbound))
       return [];
     if (this.securityGroups.length >= MOST_GROUPS) {
-      const warning = `Lambda takes ${MOST_GROUPS} security groups, so one of yours must let port 443 out, to DynamoDB and Secrets Manager.`;
+      const warning = `Lambda takes ${MOST_GROUPS} security groups, so one of yours must let port 443 out, to DynamoDB, S3 and Secrets Manager.`;
       Annotations.of(this).addWarningV2('dbswarm:noRoomForGroup', warning);
       return [];
     }
+    // Another description would replace the group.
     const description = 'dbswarm workers, to DynamoDB and Secrets Manager';
     const group = new ec2.SecurityGroup(this, 'Https', {
       vpc: this.vpc,

@@ -24,7 +24,7 @@ export class Workers extends ServiceFunction {
   constructor(
     scope: Construct,
     id: string,
-    { table, secrets, environment, logRetention }: Foundation,
+    { table, secrets, environment, uploads, logRetention }: Foundation,
     readonly network: WorkerNetwork,
     readonly memoryMb: number,
   ) {
@@ -36,6 +36,7 @@ export class Workers extends ServiceFunction {
       environment: {
         ...environment,
         ...(secretsUrl ? { DBSWARM_SECRETS_ENDPOINT: secretsUrl } : {}),
+        DBSWARM_UPLOAD_BUCKET: uploads.bucket.bucketName,
         DBSWARM_SUBNETS: network.subnetZones,
         NODE_EXTRA_CA_CERTS: AMAZON_CAS,
       },
@@ -48,6 +49,7 @@ export class Workers extends ServiceFunction {
     });
     table.grantJobAccess(this.role, ['PutItem', 'UpdateItem']);
     secrets.grantRead(this.role, 'targets');
+    uploads.grantReadHeld(this.role);
 
     this.role.addToPolicy(new PolicyStatement({ actions: NETWORK_ACTIONS, resources: ['*'] }));
     // Only calls from the function's own code carry this key, so the rights above are Lambda's alone.

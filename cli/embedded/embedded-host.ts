@@ -16,7 +16,8 @@ import { addressOf } from '../../shared/contract/targets/address.ts';
 import type { HostProfile } from '../../shared/planning/fleet.ts';
 import type { Host } from '../../shared/service/host.ts';
 import { generateKey } from '../../shared/service/keys.ts';
-import { Bell } from '../../shared/store/bell.ts';
+import { tidyUploads } from '../../shared/service/uploads.ts';
+import { Bell, DELETION } from '../../shared/store/bell.ts';
 import type { AdminTask, Task } from '../../shared/store/messages.ts';
 import { EXIT } from '../process.ts';
 import { HOLD_PATH, Holds, Orphans } from './holds.ts';
@@ -95,8 +96,10 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
     return stopIfIdle();
   });
   exitOnCrash(home, (cause) => Promise.all([holds.tell(cause), options.onCrash(cause)]));
+  // LevelDB takes no mode for the files that it makes.
+  process.umask(0o077);
   const localStore = await openLocalStore(home);
-  const bell = new Bell((topic) => workers.ring(topic));
+  const bell = new Bell((topic) => (topic === DELETION ? localStore.eraseOnClose() : workers.ring(topic)));
   workers.onRing = (topic) => bell.hear(topic);
   const services = localServices(localStore.access, bell);
   const orphans = new Orphans(services.store);
@@ -156,6 +159,7 @@ export async function startEmbeddedHost(options: HostOptions): Promise<EmbeddedH
   let url: string;
   try {
     const leftovers = [...(await runner.closeLeftovers()), ...(await runner.unrestored())];
+    await tidyUploads(services.store);
     url = await listen(server, address, port);
     writePrivately(addressFile(home), { url, key, pid: process.pid });
     runner.publicUrl = stopsWhenIdle ? undefined : process.env.DBSWARM_PUBLIC_URL || url;

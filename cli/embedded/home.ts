@@ -1,5 +1,15 @@
 // The folder in which the embedded host keeps everything.
-import { mkdirSync, readFileSync, renameSync, rmSync, statfsSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statfsSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import envPaths from 'env-paths';
 import { type DbswarmError, failed, messageOf } from '../../shared/base/errors.ts';
@@ -32,10 +42,36 @@ export function homeError(home: string, error: unknown): DbswarmError {
   return failed('bad_home', fullDisk(home, error) ?? other);
 }
 
+/** All that dbswarm keeps in the home, with the drafts of `writePrivately`. */
+const OWN_ENTRY = /^(store|lock|uploads|host\.log|(secrets|admin-key|host)\.json(\.\d+\.tmp)?)$/;
+
+/** Takes all rights from the group and from others. A folder that is private already hides what is in it. */
+function makePrivate(path: string): void {
+  try {
+    const stats = statSync(path);
+    if ((stats.mode & 0o077) === 0) return;
+    chmodSync(path, stats.mode & 0o700);
+    for (const entry of stats.isDirectory() ? readdirSync(path, { withFileTypes: true }) : [])
+      if (!entry.isSymbolicLink()) makePrivate(join(path, entry.name));
+  } catch (error) {
+    // A running host deletes files of its own.
+    if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+  }
+}
+
+/** A home that holds other things too, or is another user's, keeps its mode. */
+function makeHomePrivate(home: string): void {
+  const names = readdirSync(home);
+  const own = names.filter((name) => OWN_ENTRY.test(name));
+  for (const name of own) makePrivate(join(home, name));
+  if (own.length === names.length && statSync(home).uid === process.getuid?.()) makePrivate(home);
+}
+
 export function openHome(chosen = process.env.DBSWARM_HOME): string {
   const home = resolve(chosen || envPaths('dbswarm', { suffix: '' }).data);
   try {
     mkdirSync(home, { recursive: true, mode: 0o700 });
+    makeHomePrivate(home);
   } catch (error) {
     throw homeError(home, error);
   }

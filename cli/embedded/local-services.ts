@@ -5,6 +5,7 @@ import type { Bell } from '../../shared/store/bell.ts';
 import { createStore, type SecretStore, type Services } from '../../shared/store/store.ts';
 import { Table } from '../../shared/store/table.ts';
 import { readIfThere, writePrivately } from './home.ts';
+import { folderContents } from './upload-folder.ts';
 
 interface SecretsFile {
   v: 1;
@@ -68,7 +69,7 @@ export function localClientConfig({ endpoint, token }: LocalAccess): DynamoDBCli
 
 export function localServices(access: LocalAccess, bell?: Bell): Services {
   return {
-    store: createStore(new Table(TABLE_NAME, localClientConfig(access)), bell),
+    store: createStore(new Table(TABLE_NAME, localClientConfig(access)), folderContents(access.home), bell),
     secrets: fileSecrets(access.home),
   };
 }

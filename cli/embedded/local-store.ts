@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import type { RequestListener } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -7,14 +8,22 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateTableCommand, DescribeTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import { ClassicLevel } from 'classic-level';
 import dynalite from 'dynalite';
-import { failed } from '../../shared/base/errors.ts';
+import { failed, messageOf } from '../../shared/base/errors.ts';
+import { log } from '../../shared/base/log.ts';
 import { homeError } from './home.ts';
-import { type LocalAccess, localClientConfig, TABLE_NAME } from './local-services.ts';
+import { type LocalAccess, localClientConfig, localServices, TABLE_NAME } from './local-services.ts';
 
-export interface LocalStore {
+interface ServedStore {
   access: LocalAccess;
   close(): Promise<void>;
 }
+
+export interface LocalStore extends ServedStore {
+  /** Has deleted items erased from the files, when the store is closed or, after a crash, next opened. */
+  eraseOnClose(): void;
+}
+
+const eraseFlag = (home: string): string => join(home, 'store', 'ERASE');
 
 async function openLevel(home: string, folder: string): Promise<ClassicLevel> {
   const level = new ClassicLevel(join(home, folder));
@@ -24,6 +33,25 @@ async function openLevel(home: string, folder: string): Promise<ClassicLevel> {
     throw homeError(home, error);
   });
   return level;
+}
+
+/** LevelDB keeps a deleted value in its files until it happens to rewrite them. dynalite must not have them open. */
+async function eraseIfDue(home: string): Promise<void> {
+  if (!existsSync(eraseFlag(home))) return;
+  const level = await openLevel(home, 'store');
+  const [first, last] = ['\x00', '\u{10ffff}'];
+  try {
+    await level.compactRange(first, last);
+    // That leaves the deepest files as they were. A write that spans every key has them rewritten too.
+    await level.batch([first, last].map((key) => ({ type: 'del', key })));
+    await level.compactRange(first, last);
+    rmSync(eraseFlag(home));
+  } catch (error) {
+    // A store on a full disk must still open, so that jobs can be deleted.
+    log('warn', 'erasing put off', { cause: messageOf(error) });
+  } finally {
+    await level.close();
+  }
 }
 
 async function ensureTable(access: LocalAccess): Promise<void> {
@@ -51,16 +79,39 @@ export async function openLocalStore(home: string): Promise<LocalStore> {
   // dynalite hides a failure to open its database, so it is tried here first. A second, empty one is the lock,
   // which belongs to the process and so lapses however that ends.
   const lock = await openLevel(home, 'lock');
+  const eraseOnClose = (): void => writeFileSync(eraseFlag(home), '', { mode: 0o600 });
+  let served: ServedStore | undefined;
   try {
+    const isNew = !existsSync(join(home, 'store'));
     await (await openLevel(home, 'store')).close();
-    return await serveStore(home, lock);
+    served = await serveStore(home);
+    const { uploadMigration } = localServices(served.access).store;
+    // An earlier release also left the uploads that it had deleted.
+    if (!isNew && !(await uploadMigration.isDone())) eraseOnClose();
+    await uploadMigration.run();
+    if (existsSync(eraseFlag(home))) {
+      await served.close();
+      served = undefined;
+      await eraseIfDue(home);
+      served = await serveStore(home);
+    }
+    const { access, close } = served;
+    return {
+      access,
+      eraseOnClose,
+      close: () =>
+        close()
+          .then(() => eraseIfDue(home))
+          .finally(() => lock.close()),
+    };
   } catch (error) {
+    await served?.close();
     await lock.close();
     throw error;
   }
 }
 
-async function serveStore(home: string, lock: ClassicLevel): Promise<LocalStore> {
+async function serveStore(home: string): Promise<ServedStore> {
   const token = randomBytes(24).toString('hex');
   const server = dynalite({ path: join(home, 'store'), createTableMs: 0 });
   // dynalite checks no signature, and other users of the machine can reach a loopback port.
@@ -74,7 +125,6 @@ async function serveStore(home: string, lock: ClassicLevel): Promise<LocalStore>
     const closing = new Promise((resolve) => server.close(resolve));
     server.closeAllConnections();
     await closing;
-    await lock.close();
   };
   try {
     await once(server.listen(0, '127.0.0.1'), 'listening');

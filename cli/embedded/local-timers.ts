@@ -6,20 +6,24 @@ import type { Timing } from '../../shared/contract/schedules.ts';
 import type { Host, Timers } from '../../shared/service/host.ts';
 import { applyRetention } from '../../shared/service/prune.ts';
 import { fireSchedule } from '../../shared/service/schedules.ts';
+import { tidyUploads } from '../../shared/service/uploads.ts';
 
 /** Pruning would take CPU from a measurement, so it waits for a moment when no job runs. */
 const IDLE_CHECK_MS = 60_000;
 const PRUNING_EVERY_MS = 3_600_000;
+const TIDYING_EVERY_MS = 900_000;
 
 export class LocalTimers implements Timers {
   private readonly crons = new Map<string, Cron>();
   private readonly working = new Set<Promise<unknown>>();
   private idleCheck: NodeJS.Timeout | undefined;
+  private tidying: NodeJS.Timeout | undefined;
 
   constructor(private readonly hostOf: () => Host) {}
 
   /** A time that passed while the host was down is not made up for, since load must not begin unasked. */
   async start(): Promise<void> {
+    this.tidying = setInterval(() => this.run(tidyUploads(this.hostOf().store)), TIDYING_EVERY_MS);
     for (const schedule of await this.hostOf().store.schedules.all())
       if (!schedule.paused) await this.set(schedule);
   }
@@ -53,6 +57,7 @@ export class LocalTimers implements Timers {
   /** Waits for what has begun, so that no job is left half stored. */
   async stop(): Promise<void> {
     clearInterval(this.idleCheck);
+    clearInterval(this.tidying);
     for (const cron of this.crons.values()) cron.stop();
     await Promise.all(this.working);
   }

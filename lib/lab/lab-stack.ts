@@ -56,12 +56,7 @@ export class DbswarmLabStack extends Stack {
 
   private createHosts({ network }: Dbswarm, site: LabSite, settings: SettledHosts): DiskHost[] {
     const access = new Construct(this, 'HostAccess');
-    // Amazon Linux's packages are in S3, so the hosts need no way to the internet.
-    new ec2.GatewayVpcEndpoint(access, 'Packages', {
-      vpc: site.vpc,
-      service: ec2.GatewayVpcEndpointAwsService.S3,
-      subnets: [{ subnets: [site.subnet] }],
-    });
+    // Amazon Linux's packages come through the workers' endpoint for S3, so the hosts need no way to the internet.
     const [endpointGroup] = network.secretsEndpoint?.connections.securityGroups ?? [];
     new ec2.CfnSecurityGroupIngress(access, 'Secrets', {
       groupId: must(endpointGroup, 'a Secrets Manager endpoint').securityGroupId,

@@ -1,6 +1,7 @@
 /** What the stack tells its functions. Each is given only the settings that it reads. */
 export interface Environment {
   DBSWARM_TABLE: string;
+  DBSWARM_UPLOAD_BUCKET: string;
   /** Starts the name of every secret that this installation makes. */
   DBSWARM_SECRET_PREFIX: string;
   /** Set where Secrets Manager is reached through an endpoint that has no private DNS. */

@@ -12,7 +12,7 @@ import type { Timers } from '../service/host.ts';
 import { setting, withTimeout } from './environment.ts';
 
 /** What the API's function is invoked with, when it is not by a request. */
-export type TimerEvent = { schedule: string; dueAt: string } | { retention: string };
+export type TimerEvent = { schedule: string; dueAt: string } | { retention: string } | { tidyUploads: true };
 
 /** `chosen` says of each value, from `first` on, whether it is due. */
 function fieldOf(chosen: number[], first: number): string {

@@ -13,6 +13,7 @@ import { parseJobSpec } from '../planning/job-spec.ts';
 import type { JobRecord } from '../store/job-record.ts';
 import { type ListedJob, matches } from '../store/job-store.ts';
 import type { Store } from '../store/store.ts';
+import { UNUSED_UPLOAD_MS } from '../store/upload-store.ts';
 import { findBaseline } from './baselines.ts';
 import { summaryOf } from './job-view.ts';
 import { deleteJob } from './jobs.ts';
@@ -130,6 +131,12 @@ export async function prune(store: Store, query: PruneQuery, withinMs = PRUNING_
     );
     count++;
   }
+  // An upload that no job names, such as a dry run's, has no name or label for a filter to match.
+  const unusedMs = Math.min(
+    UNUSED_UPLOAD_MS,
+    name === undefined && !label?.length ? toMs(olderThan) : Infinity,
+  );
+  if (!dryRun) await store.uploads.deleteUnused(unusedMs, withinMs);
   return { dryRun, deleted: going.slice(0, count).map(summaryOf), kept, hasMore: count < going.length };
 }
 

@@ -14,13 +14,15 @@ import { isFinal } from '../contract/job-status.ts';
 import type { Page } from '../contract/result.ts';
 import { type Firing, type Schedule, type StoredSchedule, scheduleInput } from '../contract/schedules.ts';
 import { parseJobSpec, uploadsOf } from '../planning/job-spec.ts';
+import { DELETION } from '../store/bell.ts';
 import type { ScheduleState } from '../store/schedule-store.ts';
 import type { Store } from '../store/store.ts';
-import { CLEAR_UP_MS, readJob } from './close-job.ts';
+import { readJob } from './close-job.ts';
 import { checkTimes, nextTimeOf } from './cron.ts';
 import { type Host, readBody } from './host.ts';
 import { summaryOf } from './job-view.ts';
-import { planSubmission, submit } from './submit.ts';
+import { type Grants, planSubmission, submit } from './submit.ts';
+import { holdUploads, releaseUploads } from './uploads.ts';
 
 /** Longer than a submission can take. */
 const CLAIM_MS = 60_000;
@@ -58,16 +60,10 @@ const submissionOf = ({ name, job }: Pick<StoredSchedule, 'name' | 'job'>): obje
 /** An upload lasts as long as something holds it. */
 const holderOf = (name: string): string => `schedule:${name}`;
 
-async function releaseUploads(
-  store: Store,
-  { name, job }: StoredSchedule,
-  except: string[] = [],
-): Promise<void> {
-  for (const upload of uploadsOf(parseJobSpec(job)).filter((id) => !except.includes(id))) {
-    await store.uploads.release(upload, holderOf(name));
-    await store.leftovers.clear({ upload }, CLEAR_UP_MS);
-  }
-}
+const scheduledUploads = ({ job }: Pick<StoredSchedule, 'job'>): string[] => uploadsOf(parseJobSpec(job));
+
+/** Only an admin writes a schedule. Whoever fires it cannot change its job. */
+const GRANTS: Grants = { uploads: 'all' };
 
 export async function putSchedule(
   host: Host,
@@ -84,8 +80,8 @@ export async function putSchedule(
   ) as StoredSchedule['job'];
   let uploads: string[];
   try {
-    uploads = uploadsOf(parseJobSpec(job));
-    await planSubmission(host, submissionOf({ name, job }));
+    uploads = scheduledUploads({ job });
+    await planSubmission(host, submissionOf({ name, job }), GRANTS);
   } catch (error) {
     throw error instanceof InputError ? new InputError(error.message, ['job', ...error.path]) : error;
   }
@@ -93,9 +89,15 @@ export async function putSchedule(
   const before = await store.schedules.get(name);
   // The timer goes first, since a host may refuse it. One that has no schedule does nothing.
   await (timing.paused ? timers?.clear(name) : timers?.set(timing));
-  for (const upload of uploads) await store.uploads.hold(upload, holderOf(name));
+  const held = before ? scheduledUploads(before) : [];
+  await holdUploads(store, uploads, holderOf(name), held);
   await store.schedules.put({ ...timing, job });
-  if (before) await releaseUploads(store, before, uploads);
+  if (before) store.bell.ring(DELETION);
+  await releaseUploads(
+    store,
+    held.filter((id) => !uploads.includes(id)),
+    holderOf(name),
+  );
   return { name, isNew: !before };
 }
 
@@ -103,7 +105,8 @@ export async function removeSchedule({ store, timers }: Host, name: string): Pro
   const schedule = await findSchedule(store, name);
   await timers?.clear(name);
   await store.schedules.delete(name);
-  await releaseUploads(store, schedule);
+  store.bell.ring(DELETION);
+  await releaseUploads(store, scheduledUploads(schedule), holderOf(name));
 }
 
 /**
@@ -124,7 +127,7 @@ export async function fireSchedule(host: Host, name: string, dueAt: Date): Promi
   const last = lastJobId ? await readJob(store, lastJobId) : undefined;
   if (last && !isFinal(last.status)) return record('skipped', `Job ${last.id} was still ${last.status}.`);
   try {
-    const job = await submit(host, submissionOf(schedule), `${holderOf(name)}:${at}`);
+    const job = await submit(host, submissionOf(schedule), `${holderOf(name)}:${at}`, GRANTS);
     await record('started', null, job.id);
   } catch (error) {
     log('warn', 'scheduled job refused', { schedule: name, cause: messageOf(error) });

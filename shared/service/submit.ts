@@ -25,7 +25,7 @@ import { addToHistory } from './history.ts';
 import { type Host, limitsOf, readBody } from './host.ts';
 import { viewOf } from './job-view.ts';
 import { ticketOf } from './queue.ts';
-import { checkFiles } from './uploads.ts';
+import { checkFiles, holdUploads, type UsableUploads } from './uploads.ts';
 
 /** Ids sort by time, which is the order that lists show. */
 export const newJobId = monotonicFactory();
@@ -54,6 +54,8 @@ async function checkBaseline(store: Store, { baseline }: JobSpec): Promise<void>
 export interface Grants {
   /** Names of targets. */
   allowDataChanges?: string[] | undefined;
+  /** Absent: none. */
+  uploads?: UsableUploads;
 }
 
 export async function planSubmission(host: Host, body: unknown, grants: Grants = {}): Promise<JobPlan> {
@@ -68,7 +70,7 @@ export async function planSubmission(host: Host, body: unknown, grants: Grants =
   for (const name of spec.notify) await registered(host.store.channels, 'channel', name);
   await checkBaseline(host.store, spec);
   const plan = await planOn(host, spec, targets);
-  await checkFiles(host.store, plan);
+  await checkFiles(host.store, plan, grants.uploads);
   return plan;
 }
 
@@ -142,7 +144,7 @@ async function createJob(service: Host, id: string, plan: JobPlan): Promise<JobR
     );
   }
   const job = newRecord(id, spec, cells, scheduleOf(plan, []).length);
-  for (const upload of uploadsOf(spec)) await store.uploads.hold(upload, id);
+  await holdUploads(store, uploadsOf(spec), id);
   await store.signals.create(id, Date.now() + LEASE_MS);
   await store.jobs.create(job, { spec, targets, actionTargets, host, unpairedBecause });
   await store.queue.join(ticketOf(id, plan));

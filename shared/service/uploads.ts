@@ -6,27 +6,37 @@ import { digest } from '../base/digest.ts';
 import { invalid } from '../base/errors.ts';
 import { validate } from '../base/input/fields.ts';
 import { formatCount } from '../base/text/format.ts';
+import type { Caller } from '../contract/keys.ts';
 import { LIMITS } from '../contract/limits.ts';
 import { type Upload, uploadInput } from '../contract/uploads.ts';
 import { type JobPlan, withPlans } from '../planning/job-plan.ts';
 import { uploadsOf } from '../planning/job-spec.ts';
 import { sum } from '../stats/estimate.ts';
 import type { Store } from '../store/store.ts';
+import { UNUSED_UPLOAD_MS } from '../store/upload-store.ts';
 import { type ReadColumns, withFileValues } from '../workloads/custom/file-values.ts';
 import type { PlacedPlan } from '../workloads/datasets.ts';
 
 const AT_ONCE = 4;
 /** Up to this size, a submission reads the files too. A mistake in larger ones shows when the targets are checked. */
 const CHECKED_AT_ONCE_BYTES = 2_000_000;
+/** Twice this fits in an invocation of the API's function. */
+const TIDYING_MS = 10_000;
 
-export function storeUpload(store: Store, text: string): Promise<Upload> {
+/** Every stored job shows the ids of its uploads, so knowing an id gives no right to the content. */
+export type UsableUploads = 'all' | { sentBy: string };
+
+export const usableUploads = ({ id, role }: Caller): UsableUploads =>
+  role === 'admin' ? 'all' : { sentBy: id };
+
+export function storeUpload(store: Store, text: string, sender: Caller): Promise<Upload> {
   let body: unknown;
   try {
     body = JSON.parse(text);
   } catch {
     throw invalid('An upload must be JSON, such as {"files": {"ids.csv": "id\\n1\\n"}}.');
   }
-  return store.uploads.put(validate(uploadInput, body, 'The upload').files);
+  return store.uploads.put(validate(uploadInput, body, 'The upload').files, sender.id);
 }
 
 const unknownUpload = (id: string): Error =>
@@ -65,8 +75,21 @@ export async function withValues(store: Store, plan: JobPlan): Promise<JobPlan> 
   return withPlans(plan, ({ index, plan: own }) => plans[index] ?? own);
 }
 
-export async function checkFiles(store: Store, plan: JobPlan): Promise<void> {
+const foreignUpload = (id: string): Error =>
+  invalid(
+    `This key has no upload ${id}. Only the key that sent an upload, or an admin's, can use it, and one that no job names is kept for a day. Run the job from its own files, which sends them again.`,
+    'unknown_upload',
+  );
+
+export async function checkFiles(
+  store: Store,
+  plan: JobPlan,
+  usable: UsableUploads | undefined,
+): Promise<void> {
+  const isUsable = async (id: string): Promise<boolean> =>
+    usable === 'all' || (usable !== undefined && store.uploads.wasSentBy(id, usable.sentBy));
   const sizeOf = async (id: string): Promise<number> => {
+    if (!(await isUsable(id))) throw foreignUpload(id);
     const bytes = await store.uploads.bytesOf(id);
     if (bytes === undefined) throw unknownUpload(id);
     return bytes;
@@ -77,4 +100,32 @@ export async function checkFiles(store: Store, plan: JobPlan): Promise<void> {
       `The job's files hold ${formatCount(bytes)} bytes, and the limit is ${formatCount(LIMITS.fileBytes)}. Keep fewer rows.`,
     );
   if (bytes <= CHECKED_AT_ONCE_BYTES) await withValues(store, plan);
+}
+
+export async function releaseUploads(store: Store, ids: string[], holder: string): Promise<void> {
+  await pMap(ids, (id) => store.uploads.release(id, holder), { concurrency: AT_ONCE });
+}
+
+/** If one is missing, `holder` is left with what it held before. It is a job's id, or stands for a schedule. */
+export async function holdUploads(
+  store: Store,
+  ids: string[],
+  holder: string,
+  heldBefore: string[] = [],
+): Promise<void> {
+  const outcomes = await pMap(ids, (id) => store.uploads.hold(id, holder), { concurrency: AT_ONCE });
+  const missing = ids.find((_, index) => !outcomes[index]);
+  if (!missing) return;
+  await releaseUploads(
+    store,
+    ids.filter((id) => !heldBefore.includes(id)),
+    holder,
+  );
+  throw unknownUpload(missing);
+}
+
+/** What each host does by the clock. */
+export async function tidyUploads(store: Store): Promise<void> {
+  await store.uploads.deleteUnused(UNUSED_UPLOAD_MS, TIDYING_MS);
+  await store.uploadMigration.run(TIDYING_MS);
 }

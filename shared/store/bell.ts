@@ -1,8 +1,11 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 
+/** A job or a schedule has been deleted. */
+export const DELETION = 'deletion';
+
 /** A job's signals have changed, one of its tasks is ready or done, or it has left the queue. */
-export type Topic = `${'signals' | 'tasks' | 'left'} ${string}`;
+export type Topic = `${'signals' | 'tasks' | 'left'} ${string}` | typeof DELETION;
 
 export interface Listening {
   /** Sleeps, but no longer than until a ring. One that came since the last sleep counts. */

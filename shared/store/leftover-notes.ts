@@ -2,9 +2,8 @@ import { messageOf } from '../base/errors.ts';
 import { log } from '../base/log.ts';
 import type { Table } from './table.ts';
 
-/** What a step's workers left, the results of a deleted job, a whole partition, or an upload that no job names. */
-export type Leftover =
-  { jobId: string; step: number } | { jobId: string } | { partition: string } | { upload: string };
+/** What a step's workers left, the results of a deleted job, or a whole partition. */
+export type Leftover = { jobId: string; step: number } | { jobId: string } | { partition: string };
 
 export const LEFTOVERS = 'leftovers';
 

@@ -5,7 +5,6 @@ import { deleteLater, LEFTOVERS, type Leftover, putOff } from './leftover-notes.
 import { resultPartitions } from './result-store.ts';
 import type { Table } from './table.ts';
 import type { TaskStore } from './task-store.ts';
-import type { UploadStore } from './upload-store.ts';
 import { WritePace } from './write-pace.ts';
 
 /** One sweep takes this many, which is more than a job adds. */
@@ -16,7 +15,6 @@ export class LeftoverStore {
     private readonly table: Table,
     private readonly jobs: JobStore,
     private readonly tasks: TaskStore,
-    private readonly uploads: UploadStore,
   ) {}
 
   async clear(leftover: Leftover, withinMs: number): Promise<void> {
@@ -42,7 +40,8 @@ export class LeftoverStore {
 
   private async delete(leftover: Leftover, pace: WritePace): Promise<void> {
     if ('partition' in leftover) return this.table.deleteAll(leftover.partition, undefined, pace);
-    if ('upload' in leftover) return this.uploads.deleteIfUnused(leftover.upload, pace);
+    // A note of format 1. Uploads now have a list of their own.
+    if ('upload' in leftover) return;
     if ('step' in leftover) return this.tasks.deleteStep(leftover.jobId, leftover.step, pace);
     // An idempotency key can bring a deleted job's id back.
     if (await this.jobs.get(leftover.jobId)) return;

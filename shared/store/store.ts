@@ -13,7 +13,8 @@ import { ScheduleStore } from './schedule-store.ts';
 import { SignalStore } from './signal-store.ts';
 import { type Table, unpack } from './table.ts';
 import { TaskStore } from './task-store.ts';
-import { UploadStore } from './upload-store.ts';
+import { UploadMigration } from './upload-migration.ts';
+import { type UploadContents, UploadStore } from './upload-store.ts';
 import { type GroupChange, WayBackStore } from './way-back-store.ts';
 
 export interface Store {
@@ -25,6 +26,7 @@ export interface Store {
   leftovers: LeftoverStore;
   results: ResultStore;
   uploads: UploadStore;
+  uploadMigration: UploadMigration;
   waysBack: WayBackStore;
   deliveries: DeliveryStore;
   history: HistoryStore;
@@ -34,16 +36,18 @@ export interface Store {
   keys: Registry<StoredKey>;
 }
 
-export function createStore(table: Table, bell = new Bell()): Store {
-  const [jobs, tasks, uploads] = [new JobStore(table), new TaskStore(table, bell), new UploadStore(table)];
+export function createStore(table: Table, contents: UploadContents, bell = new Bell()): Store {
+  const [jobs, tasks] = [new JobStore(table), new TaskStore(table, bell)];
+  const uploads = new UploadStore(table, contents);
   return {
     bell,
     jobs,
     signals: new SignalStore(table, bell),
     queue: new QueueStore(table, bell),
     tasks,
-    leftovers: new LeftoverStore(table, jobs, tasks, uploads),
+    leftovers: new LeftoverStore(table, jobs, tasks),
     uploads,
+    uploadMigration: new UploadMigration(table, uploads),
     waysBack: new WayBackStore(table),
     results: new ResultStore(table, jobs),
     deliveries: new DeliveryStore(table),

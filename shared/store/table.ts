@@ -9,6 +9,7 @@ import {
   GetCommand,
   PutCommand,
   QueryCommand,
+  ScanCommand,
   UpdateCommand,
 } from '@aws-sdk/lib-dynamodb';
 import { StandardRetryStrategy } from '@smithy/core/retry';
@@ -16,8 +17,11 @@ import pRetry from 'p-retry';
 import { DbswarmError, failed } from '../base/errors.ts';
 import { WritePace } from './write-pace.ts';
 
-/** On every item. Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. */
-const FORMAT_VERSION = 1;
+/**
+ * Raise it, with a migration, when a stored field changes or goes. New fields are filled in on reading. An item's `v`
+ * is the first format that can read it, so the functions of a stack that is being updated can work side by side.
+ */
+const FORMAT_VERSION = 2;
 
 const ATTEMPTS = 8;
 
@@ -111,7 +115,7 @@ export class Table {
   }
 
   put(item: Item, condition?: Clause): Promise<boolean> {
-    const input = { Item: { ...item, v: FORMAT_VERSION }, ConditionExpression: condition?.text };
+    const input = { Item: { v: 1, ...item }, ConditionExpression: condition?.text };
     return held(
       this.client.send(new PutCommand({ TableName: this.name, ...input, ...attributesOf(condition) })),
     );
@@ -135,8 +139,24 @@ export class Table {
     return this.update(key, { text, values }, condition);
   }
 
-  async delete(key: Key): Promise<void> {
-    await this.client.send(new DeleteCommand({ TableName: this.name, Key: key }));
+  async delete(key: Key, condition?: Clause): Promise<void> {
+    const input = { Key: key, ConditionExpression: condition?.text, ...attributesOf(condition) };
+    await held(this.client.send(new DeleteCommand({ TableName: this.name, ...input })));
+  }
+
+  /** The keys that match, in one page of the whole table. Only for migrations. */
+  async scan(filter: Clause, after?: Key): Promise<{ keys: Key[]; last: Key | undefined }> {
+    const { Items = [], LastEvaluatedKey } = await this.client.send(
+      new ScanCommand({
+        TableName: this.name,
+        FilterExpression: filter.text,
+        ...attributesOf(filter),
+        ProjectionExpression: 'pk, sk',
+        ExclusiveStartKey: after,
+        ConsistentRead: true,
+      }),
+    );
+    return { keys: Items as Key[], last: LastEvaluatedKey as Key | undefined };
   }
 
   /** One page. `last` is set when more may follow, even if the page is empty. */

@@ -5,6 +5,7 @@ import { TURNS_PER_EXECUTION } from '../../shared/aws/executions.ts';
 import { contract } from '../contract/contract.ts';
 import { useMotoHost } from '../contract/moto-host.ts';
 import { postgresContract } from '../contract/postgres-contract.ts';
+import { uploadsOnAws } from '../contract/uploads-on-aws.ts';
 import { sharedOn, useServer } from '../support/any-server.ts';
 import { listen } from '../support/aws/http.ts';
 import { SHARED_SECRETS } from '../support/aws/local-cloud.ts';
@@ -13,8 +14,8 @@ import { PASSWORD } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
 import { usePostgres } from '../support/postgres.ts';
 
-/** Used by AWS on a role's behalf, or only against RDS, so no call here can show them. */
-const UNSEEN = /^(logs:|ec2:|cloudwatch:GetMetricData|states:(Describe|Stop|Redrive)Execution)/;
+/** Used by AWS on a role's behalf, only against RDS, or only to choose an error, so no call here can show them. */
+const UNSEEN = /^(logs:|ec2:|s3:ListBucket|cloudwatch:GetMetricData|states:(Describe|Stop|Redrive)Execution)/;
 
 describeWith(
   ['mariadb', 'moto', 'node-24', 'postgres-18'],
@@ -29,6 +30,7 @@ describeWith(
       sharedOn('mariadb'),
     );
     postgresContract(host, usePostgres('postgres-18'));
+    uploadsOnAws(cloud, job);
     let foreignSecret: string;
 
     it('waits for a waking worker function, outlives a throttled coordinator, and continues in a fresh execution', async () => {
@@ -207,7 +209,7 @@ describeWith(
       const dryRun = () => api.ok('POST', '/jobs/prune?olderThan=1s&dryRun=true');
       await expect.poll(async () => (await dryRun()).deleted.length).toBeGreaterThan(0);
       const { deleted } = await dryRun();
-      await cloud.fireRetention();
+      await cloud.fireRule('retention');
       expect((await api.call('GET', `/jobs/${deleted[0].id}`)).status).toBe(404);
     });
 

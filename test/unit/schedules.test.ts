@@ -128,7 +128,7 @@ describe('a schedule', () => {
       cron: '@daily',
       job: { targets: 'db', workloads: { use: 'sql', with: options } },
     });
-    await services.store.leftovers.clear({ upload: id }, 5000);
+    await services.store.uploads.deleteUnused(0, 5000);
     expect(await services.store.uploads.bytesOf(id)).toBe(5);
     await client.schedules.remove('files');
     expect(await services.store.uploads.bytesOf(id)).toBeUndefined();

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { piecesOf } from '../../api/client/uploads.ts';
 import { withCsvFiles } from '../../cli/read-file.ts';
-import { WritePace } from '../../shared/store/write-pace.ts';
 import { packColumns } from '../../shared/workloads/custom/packed-columns.ts';
 import { useLocalServices } from '../support/local-services.ts';
 
@@ -29,11 +28,10 @@ describe('uploads', () => {
 
   it('last as long as some job names them', async () => {
     const { uploads } = services.store;
-    const { id } = await uploads.put({ a: 'id\n1\n' });
+    const { id } = await uploads.put({ a: 'id\n1\n' }, 'key');
     for (const job of ['one', 'two']) await uploads.hold(id, job);
     const afterRelease = async (job: string) => {
       await uploads.release(id, job);
-      await uploads.deleteIfUnused(id, new WritePace(60_000));
       return uploads.files(id);
     };
     expect(await afterRelease('one')).toEqual({ a: 'id\n1\n' });

@@ -9,6 +9,8 @@ export interface Call {
   resource: string;
   leadingKeys?: string[];
   passedRole?: string;
+  /** The object that a copy reads. */
+  source?: string;
 }
 
 /** moto signs a state machine's calls with this key. */
@@ -32,6 +34,12 @@ export function callOf(request: IncomingMessage, body: Buffer): Call {
       action: 'lambda:InvokeFunction',
       resource: /\/functions\/(.+)\/invocations/.exec(path)[1],
     };
+  }
+  if (service === 's3') {
+    const verb = { GET: 'Get', HEAD: 'Get', PUT: 'Put', DELETE: 'Delete' }[request.method];
+    const copied = request.headers['x-amz-copy-source'];
+    const resource = `arn:aws:s3:::${path.slice(1).split('?')[0]}`;
+    return { caller, action: `s3:${verb}Object`, resource, source: copied && `arn:aws:s3:::${copied}` };
   }
   if (service === 'scheduler') {
     const { pathname, searchParams } = new URL(request.url, 'http://local');

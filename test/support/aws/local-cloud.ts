@@ -1,10 +1,11 @@
-// The synthesized stack on loopback. moto runs the state machine and Secrets Manager, and dynalite the table,
+// The synthesized stack on loopback. moto runs the state machine, S3 and Secrets Manager, and dynalite the table,
 // because moto's loses concurrent updates. Lambda, the HTTP API, the rules and the Scheduler's clock are played here.
 
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateTableCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
+import { S3 } from '@aws-sdk/client-s3';
 import { CreateScheduleGroupCommand, GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import {
@@ -17,6 +18,7 @@ import {
 import dynalite from 'dynalite';
 import { DbswarmLabStack, DbswarmStack } from '../../../lib/index.ts';
 import { ACCOUNT, definitionsOf, REGION, resolve, resourcesOf } from '../../../scripts/resolve-template.ts';
+import { Table } from '../../../shared/store/table.ts';
 import { apiAt } from '../service.ts';
 import { throughGateway } from './api-gateway.ts';
 import { type Call, callOf } from './calls.ts';
@@ -27,6 +29,7 @@ import { allows, policiesOf } from './policies.ts';
 import { synthesize } from './synthesize.ts';
 
 const ADMIN_KEY = 'test-admin-key';
+const BUCKET = 'uploads';
 const POLL_PAUSE_MS = 150;
 
 /** Workers may read the user's secrets that are named like this. */
@@ -87,7 +90,8 @@ export async function startLocalCloud(folder: string) {
   async function answer(request: IncomingMessage, body: Buffer): Promise<Reply> {
     const call = callOf(request, body);
     const passing = call.passedRole ? [{ ...call, action: 'iam:PassRole', resource: call.passedRole }] : [];
-    if (![call, ...passing].every(check)) return awsError(400, 'AccessDeniedException');
+    const copying = call.source ? [{ ...call, action: 's3:GetObject', resource: call.source }] : [];
+    if (![call, ...passing, ...copying].every(check)) return awsError(400, 'AccessDeniedException');
     if (call.action === 'lambda:InvokeFunction') return invoke(call.resource, JSON.parse(body.toString()));
     if (call.action !== 'lambda:GetAccountSettings')
       return forward(call.action.startsWith('dynamodb:') ? tableUrl : moto.url, request, body);
@@ -114,7 +118,12 @@ export async function startLocalCloud(folder: string) {
   const createSecret = async (Name: string, SecretString: string): Promise<string> =>
     (await secrets.send(new CreateSecretCommand({ Name, SecretString }))).ARN;
   const [adminKeyId] = only('AWS::SecretsManager::Secret');
+  const s3 = new S3(clientConfig(moto.url));
+  await s3.createBucket({ Bucket: BUCKET });
+  const [bucketId] = only('AWS::S3::Bucket');
   const known = {
+    [bucketId]: BUCKET,
+    [`${bucketId}.Arn`]: `arn:aws:s3:::${BUCKET}`,
     [adminKeyId]: await createSecret(adminKeyId, ADMIN_KEY),
     [`${only('AWS::ApiGatewayV2::Api')[0]}.ApiEndpoint`]: gateway.url,
   };
@@ -135,8 +144,11 @@ export async function startLocalCloud(folder: string) {
   const [GroupName] = only('AWS::Scheduler::ScheduleGroup');
   await scheduler.send(new CreateScheduleGroupCommand({ Name: GroupName }));
   const timerOf = (Name: string) => scheduler.send(new GetScheduleCommand({ Name, GroupName }));
-  const ruleWith = (key: string) =>
-    resolve(template, resourcesOf(template, 'AWS::Events::Rule').find(([, rule]) => rule[key])[1]);
+  const ruleWith = (text: string) =>
+    resolve(
+      template,
+      resourcesOf(template, 'AWS::Events::Rule').find(([, rule]) => JSON.stringify(rule).includes(text))[1],
+    );
 
   /** Tells the rule how an execution has ended, once, as EventBridge would. */
   const announced = new Set<string>();
@@ -169,8 +181,17 @@ export async function startLocalCloud(folder: string) {
       if (check({ caller: 'scheduler', action: 'lambda:InvokeFunction', resource: Arn }))
         await invoke(Arn, JSON.parse(Input.replace('<aws.scheduler.scheduled-time>', dueAt)));
     },
-    async fireRetention() {
-      const [{ Arn, Input }] = ruleWith('ScheduleExpression').Targets;
+    table: new Table(TableName, clientConfig(tableUrl)),
+    objectKeys: async () =>
+      ((await s3.listObjectsV2({ Bucket: BUCKET })).Contents ?? []).map(({ Key }) => Key),
+    /** Does what the bucket's rules would, once their days have passed. */
+    async expireObjects() {
+      for (const { Prefix } of only('AWS::S3::Bucket')[1].LifecycleConfiguration.Rules)
+        for (const { Key } of (await s3.listObjectsV2({ Bucket: BUCKET, Prefix })).Contents ?? [])
+          await s3.deleteObject({ Bucket: BUCKET, Key });
+    },
+    async fireRule(name: 'retention' | 'tidyUploads') {
+      const [{ Arn, Input }] = ruleWith(name).Targets;
       await invoke(Arn, JSON.parse(Input));
     },
     motoErrors: moto.errors,

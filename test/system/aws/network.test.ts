@@ -84,9 +84,25 @@ it('adds endpoints where there is no NAT gateway, with no private DNS to draw in
   const { all, worker } = deploy({ vpcId: 'vpc-01', subnetIds: ['subnet-a2', 'subnet-b2'] });
   expect(all('EC2::VPCEndpoint')).toMatchObject([
     { VpcEndpointType: 'Gateway', RouteTableIds: ['rtb-a2', 'rtb-b2'] },
+    { VpcEndpointType: 'Gateway', RouteTableIds: ['rtb-a2', 'rtb-b2'] },
     { VpcEndpointType: 'Interface', SubnetIds: ['subnet-a2'], PrivateDnsEnabled: false },
   ]);
   expect(JSON.stringify(worker.Environment.Variables.DBSWARM_SECRETS_ENDPOINT)).toContain('DnsEntries');
+});
+
+it.each([
+  [{ lab: true }, 1],
+  [{ endpoints: ['dynamodb', 'secretsmanager'] }, 1],
+  [{ vpcId: 'vpc-01', endpoints: ['s3'] }, 1],
+  [{ vpcId: 'vpc-01', subnetIds: ['subnet-a2'], endpoints: ['dynamodb'] }, 0],
+])('with %j, makes %i endpoint for S3, of which a route table takes only one', (settings, count) => {
+  const templates = Object.values(synthesize((app) => addStacks(app, parseSettings(settings)), FOUND));
+  const services = templates.flatMap((template) =>
+    resourcesOf(template, 'AWS::EC2::VPCEndpoint').map(([, { ServiceName }]) =>
+      resolve(template, ServiceName),
+    ),
+  );
+  expect(services.filter((name) => name.endsWith('.s3'))).toHaveLength(count);
 });
 
 it('puts the workers of a new VPC in the chosen zone, and grants the logins that it is told to', () => {

@@ -86,6 +86,39 @@ describe('the service', () => {
     expect(service.Outputs.IdleCost.Value).toContain('$7.70 a month');
   });
 
+  it('keeps uploads in a private, encrypted bucket, of which workers read only what is held', () => {
+    const [[id]] = resourcesOf(service, 'AWS::S3::Bucket');
+    expect(service.Resources[id]).toMatchObject({
+      DeletionPolicy: 'RetainExceptOnCreate',
+      Properties: {
+        BucketEncryption: {
+          ServerSideEncryptionConfiguration: [{ ServerSideEncryptionByDefault: { SSEAlgorithm: 'AES256' } }],
+        },
+        PublicAccessBlockConfiguration: {
+          BlockPublicAcls: true,
+          BlockPublicPolicy: true,
+          IgnorePublicAcls: true,
+          RestrictPublicBuckets: true,
+        },
+        LifecycleConfiguration: { Rules: [{ Prefix: 'sent/', ExpirationInDays: 2 }] },
+      },
+    });
+    expect(all(service, 'S3::BucketPolicy')[0].PolicyDocument.Statement).toMatchObject([
+      { Effect: 'Deny', Action: 's3:*', Condition: { Bool: { 'aws:SecureTransport': 'false' } } },
+      { Effect: 'Deny', Action: 's3:*', Condition: { NumericLessThan: { 's3:TlsVersion': 1.2 } } },
+    ]);
+    const policies = policiesOf(service);
+    const who = (verb: string, key: string) =>
+      Object.keys(policies)
+        .filter((caller) =>
+          allows(policies[caller], { action: `s3:${verb}Object`, resource: `${id}/${key}` }),
+        )
+        .sort();
+    expect(who('Get', 'held/a')).toEqual(['api', 'worker']);
+    for (const callers of [who('Get', 'sent/a'), who('Put', 'held/a'), who('Delete', 'held/a')])
+      expect(callers).toEqual(['api']);
+  });
+
   it("has AWS deliver logs under /aws/vendedlogs/, and gives workers Lambda's certificates", () => {
     const { Destinations } = all(service, 'StepFunctions::StateMachine')[0].LoggingConfiguration;
     const { DestinationArn } = all(service, 'ApiGatewayV2::Stage')[0].AccessLogSettings;
