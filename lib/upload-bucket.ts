@@ -2,7 +2,7 @@ import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { type IRole, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { BlockPublicAccess, Bucket, BucketEncryption } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { UPLOAD_FOLDERS } from '../shared/aws/upload-bucket.ts';
+import { UPLOAD_FOLDERS } from '../shared/aws/environment.ts';
 
 /** The content of uploads. The table's jobs and schedules need it, so it outlives the stack as the table does. */
 export class UploadBucket extends Construct {

@@ -29,6 +29,9 @@ export interface Environment {
   DBSWARM_PUBLIC_URL: string;
 }
 
+/** An upload arrives in `sent`, where the bucket expires it. It is copied to `held` for a job or a schedule. */
+export const UPLOAD_FOLDERS = { sent: 'sent/', held: 'held/' };
+
 export const optionalSetting = (name: keyof Environment): string | undefined =>
   process.env[name] || undefined;
 

@@ -3,10 +3,8 @@
 import type { S3 } from '@aws-sdk/client-s3';
 import { failed, messageOf } from '../base/errors.ts';
 import type { UploadContents } from '../store/upload-store.ts';
-import { setting, withTimeout } from './environment.ts';
+import { setting, UPLOAD_FOLDERS, withTimeout } from './environment.ts';
 
-/** An upload arrives in `sent`, where the bucket expires it. It is copied to `held` for a job or a schedule. */
-export const UPLOAD_FOLDERS = { sent: 'sent/', held: 'held/' };
 const { sent, held } = UPLOAD_FOLDERS;
 
 /** Undefined if there is no such object. */

@@ -17,6 +17,8 @@ it.each([
   ['store-v1', ['failed', 'succeeded', 'succeeded', 'succeeded']],
   // With a replay, a schedule that holds an upload, a job with setups, and a drill.
   ['store-v1-replay', ['succeeded', 'succeeded', 'succeeded']],
+  // With a job and a schedule whose uploads are files.
+  ['store-v2', ['succeeded']],
 ])('opens %s, with its jobs, series, targets, keys and secrets', async (fixture, statuses) => {
   const [home, expected] = [join(folder, fixture), expectedOf(fixture)];
   cpSync(join(ROOT, 'test/fixtures', fixture, 'home'), home, { recursive: true });
@@ -35,6 +37,10 @@ it.each([
   }
   for (const { job } of expected.replies['/schedules']?.items ?? [])
     await service.ok('POST', '/jobs?dryRun=true', job);
+  if (expected.runKey) {
+    const { spec } = await api.job(jobs[0].id);
+    await apiAt(service.url, expected.runKey).ok('POST', '/jobs?dryRun=true', spec);
+  }
   expect(await fileSecrets(home).get(expected.replies['/targets'].items[0].secretRef)).toMatchObject({
     password: 'fixture',
   });
