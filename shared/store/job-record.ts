@@ -63,6 +63,8 @@ export interface RunState {
   /** Of the tables that a workload with freshKeys inserts into, over all targets. */
   tableKeys?: TableKeys[];
   diffsDone?: number;
+  /** The operations that look like reads, and call a routine that may write. */
+  hiddenWrites?: LeftOut;
   leftOut?: LeftOut;
   /** The cells whose answers are stored, for a diff between setups that cannot be in force at once. */
   recorded?: string[];
