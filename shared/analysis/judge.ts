@@ -23,7 +23,7 @@ import { Namer } from './comparisons/namer.ts';
 import { compareOperations, rareOperationWarnings } from './comparisons/operations.ts';
 import type { Pair } from './comparisons/pairs.ts';
 import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pairs.ts';
-import { engineWarnings, settingDifferences } from './comparisons/setting-differences.ts';
+import { engineWarnings, settingDifferences, tlsWarnings } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
 import { compareStages } from './comparisons/stages.ts';
 import { coverageOf, differencesOf, diffWarnings } from './differences.ts';
@@ -72,7 +72,7 @@ function findingsOf(pairs: Pair[], judging: Judging): Findings {
     operationComparisons: [...operations.values()].flat(),
     stageComparisons: compareStages(pairs, judging),
     settingDifferences: settingDifferences(pairs),
-    warnings: [...rareOperationWarnings(pairs), ...engineWarnings(pairs)],
+    warnings: [...rareOperationWarnings(pairs), ...engineWarnings(pairs), ...tlsWarnings(pairs)],
   };
 }
 

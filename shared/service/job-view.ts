@@ -57,7 +57,7 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     own?.baseline ? store.results.baseline(job.id) : null,
     store.results.diffs(job),
     own && hasSetups(own) ? store.results.setups(job.id) : [],
-    own && hasSetups(own) && !isActive ? store.waysBack.ofJob(job.id) : [],
+    own && (hasSetups(own) || own.actions) && !isActive ? store.waysBack.ofJob(job.id) : [],
     store.deliveries.of(job.id, own?.notify ?? []),
     isActive ? store.signals.get(job.id) : undefined,
   ]);

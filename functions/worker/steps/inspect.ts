@@ -1,5 +1,6 @@
 import { must } from '../../../shared/base/errors.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
+import { addressOf } from '../../../shared/contract/targets/address.ts';
 import type { ServerInfo } from '../../../shared/contract/targets/target.ts';
 import { undiffedVariants } from '../../../shared/planning/diff-pairs.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
@@ -99,10 +100,13 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
 
   const found: ServerInfo[] = [];
   for (const shard of servers.shards) found.push(await inspectShard(shard, inspection));
+  const inspectReplica = (db: SqlConnection): Promise<ServerInfo> =>
+    checkRoom(db, inspection, 'replicas').then(() => db.serverInfo());
   for (const replica of servers.replicas)
-    await replica.withConnection(signal, (db) => checkRoom(db, inspection, 'replicas'), {
-      withoutDatabase: true,
-    });
+    found.push(await replica.withConnection(signal, inspectReplica, { withoutDatabase: true }));
+  const tlsAddresses = [...servers.shards, ...servers.replicas]
+    .filter((_, index) => found[index]?.tls)
+    .map((one) => addressOf(one.target));
   for (const variant of variantsOn(plan, target))
     if (await laggingReplica(servers, variant.plan.tables, signal)) unfit.add(variant.dataset);
 
@@ -114,7 +118,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   return {
     inspected: {
       server: { ...server, zone: await zoneOf(target.host) },
-      facts: inspection.facts && { ...inspection.facts, sessionVariables },
+      facts: inspection.facts && { ...inspection.facts, sessionVariables, tlsAddresses },
       tableKeys: mergeTableKeys(inspection.tableKeys),
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
