@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { createApp } from '../../api/app.ts';
 import { connect } from '../../api/client/index.ts';
-import { registerBareUrl } from '../../cli/register-url.ts';
+import { registerBareUrl, registerUrl } from '../../cli/register-url.ts';
 import { useLocalServices } from '../support/local-services.ts';
 
 const services = useLocalServices();
@@ -52,4 +52,12 @@ it("keeps a target's guards under another login", async () => {
   await register('mysql://ann@guarded/db', { more: { allowWrites: false } });
   const name = await register('mysql://bob@guarded/db');
   expect(await services.store.targets.get(name)).toMatchObject({ user: 'bob', allowWrites: false });
+});
+
+it('does not let a name keep TLS turned off for a URL that does not say so', async () => {
+  const app = createApp({ ...services, adminKeys: async () => ['key'] });
+  const client = connect({ url: 'http://app', apiKey: 'key', fetch: app.request });
+  for (const query of ['?sslmode=disable', ''])
+    await registerUrl(client, 'chosen', `postgres://u@h/db${query}`);
+  expect((await client.targets.get('chosen')).tls.mode).toBe('auto');
 });
