@@ -34,6 +34,10 @@ export const figures = z.object({
     .object({ read: count, changed: count })
     .nullable()
     .describe('Rows that statements returned, and changed'),
+  workDeviation: z
+    .object({ statements: z.number(), rowsRead: z.number(), rowsChanged: z.number(), bytesRead: z.number() })
+    .optional()
+    .describe('The standard deviation of each from one event to the next. Absent where it was not counted'),
   http: z.object({ statuses: byCode, bytesRead: count, bytesWritten: count }).nullable(),
   errors: z.object({ total: logged, byCode }),
   errorRate: known.describe('Failed / (succeeded + failed), from 0 to 1'),

@@ -30,8 +30,17 @@ export function addCounts(sum: Counts, more: Counts): void {
   for (const name of COUNTERS) sum[name] += more[name];
 }
 
+/** The measures of what an event gets done. */
+export const YIELD_NAMES = ['statements', 'rowsRead', 'rowsChanged', 'bytesRead'] as const;
+export type Yield = (typeof YIELD_NAMES)[number];
+
+export const byYield = (figure: (name: Yield) => number): Record<Yield, number> =>
+  Object.fromEntries(YIELD_NAMES.map((name) => [name, figure(name)])) as Record<Yield, number>;
+
 export interface Tally {
   counts: Counts;
+  /** Sums of each event's yield squared, which tell how much events differ. Older tallies have none. */
+  squares?: Record<Yield, number> | undefined;
   errorsByCode: Record<string, number>;
   retriesByCode: Record<string, number>;
   /** HTTP replies by status. */
@@ -52,6 +61,9 @@ export function mergeTallies(parts: Tally[]): Tally {
   };
   return {
     counts,
+    squares: parts.every(({ squares }) => squares)
+      ? byYield((name) => parts.reduce((total, { squares }) => total + (squares?.[name] ?? 0), 0))
+      : undefined,
     errorsByCode: sumByCode(parts.map((part) => part.errorsByCode)),
     retriesByCode: sumByCode(parts.map((part) => part.retriesByCode)),
     statuses: sumByCode(parts.map((part) => part.statuses)),
@@ -59,6 +71,17 @@ export function mergeTallies(parts: Tally[]): Tally {
     latency: mergeLatencies(parts.map((part) => part.latency)).pack(),
     service: mergeLatencies(parts.map((part) => part.service)).pack(),
   };
+}
+
+/** The standard deviation of each yield, over all attempts at an event. */
+export function yieldDeviations({ counts, squares }: Tally): Record<Yield, number> | undefined {
+  const attempts = counts.events + counts.errors + counts.retries;
+  if (!squares || attempts === 0) return undefined;
+  const totals = { ...counts, statements: counts.reads + counts.writes + counts.others };
+  return byYield((name) => {
+    const variance = (squares[name] - totals[name] ** 2 / attempts) / Math.max(attempts - 1, 1);
+    return Number(Math.sqrt(Math.max(variance, 0)).toPrecision(3));
+  });
 }
 
 export interface IntervalTally {

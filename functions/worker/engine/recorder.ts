@@ -2,14 +2,15 @@ import { must } from '../../../shared/base/errors.ts';
 import { stageIndexAt, type TimedStage } from '../../../shared/planning/load-shape.ts';
 import { Latency } from '../../../shared/stats/latency.ts';
 import { extendSpans, type Span } from '../../../shared/stats/spans.ts';
-import type { Counts, IntervalTally, SliceChunk, SliceTotals } from '../../../shared/stats/tally.ts';
-import { TICKS_AN_INTERVAL, zeroCounts } from '../../../shared/stats/tally.ts';
+import type { Counts, IntervalTally, SliceChunk, SliceTotals, Yield } from '../../../shared/stats/tally.ts';
+import { byYield, TICKS_AN_INTERVAL, zeroCounts } from '../../../shared/stats/tally.ts';
 import { BlockBook } from './block-book.ts';
 import * as Meter from './driver.ts';
 import * as Sample from './samples.ts';
 
 interface OpenTally {
   counts: Counts;
+  squares: Record<Yield, number>;
   errorsByCode: Record<string, number>;
   retriesByCode: Record<string, number>;
   statuses: Record<string, number>;
@@ -32,6 +33,7 @@ const QUEUED_MS = 100;
 
 const openTally = (hasRate: boolean): OpenTally => ({
   counts: zeroCounts(),
+  squares: byYield(() => 0),
   errorsByCode: {},
   retriesByCode: {},
   statuses: {},
@@ -68,6 +70,21 @@ function count(counts: Counts, rows: Float64Array, row: number): void {
   counts.bytesWritten += rows[meters + Meter.BYTES_WRITTEN] as number;
   counts.rowsRead += rows[meters + Meter.ROWS_READ] as number;
   counts.rowsChanged += rows[meters + Meter.ROWS_CHANGED] as number;
+}
+
+/** The events of a batch share its work equally. */
+function addSquares(squares: OpenTally['squares'], rows: Float64Array, row: number): void {
+  const times = rows[row + Sample.COUNT] || 1;
+  const meters = row + Sample.METERS;
+  const statements =
+    (rows[meters + Meter.READ] as number) +
+    (rows[meters + Meter.EMPTY_READ] as number) +
+    (rows[meters + Meter.WRITE] as number) +
+    (rows[meters + Meter.OTHER] as number);
+  squares.statements += statements ** 2 / times;
+  squares.rowsRead += (rows[meters + Meter.ROWS_READ] as number) ** 2 / times;
+  squares.rowsChanged += (rows[meters + Meter.ROWS_CHANGED] as number) ** 2 / times;
+  squares.bytesRead += (rows[meters + Meter.BYTES_READ] as number) ** 2 / times;
 }
 
 function time({ latency, service }: OpenTally, rows: Float64Array, row: number): void {
@@ -215,6 +232,7 @@ export class Recorder {
   private countIn(tally: OpenTally, rows: Float64Array, row: number): void {
     const kind = rows[row + Sample.KIND];
     count(tally.counts, rows, row);
+    addSquares(tally.squares, rows, row);
     const status = rows[row + Sample.METERS + Meter.HTTP_STATUS] as number;
     if (status) tally.statuses[status] = (tally.statuses[status] ?? 0) + 1;
     if (kind === Sample.UNFINISHED) {

@@ -10,7 +10,7 @@ import type { ServerInfo } from '../../contract/targets/target.ts';
 import { type Cell, headingOf } from '../../planning/job-plan.ts';
 import { cellPairingOf } from '../../planning/pairing.ts';
 import { mergeLatencies } from '../../stats/latency.ts';
-import { mergeTallies, type SliceTotals, type Tally } from '../../stats/tally.ts';
+import { mergeTallies, type SliceTotals, type Tally, yieldDeviations } from '../../stats/tally.ts';
 import { drillResultsOf, mergeStageTallies } from '../drills/drill-record.ts';
 import { worstRecovery } from '../drills/recovery.ts';
 import { mergeActivity, mergeNodes } from '../evidence/readings.ts';
@@ -70,6 +70,7 @@ function figuresOf(tally: Tally, ms: number, cell: Cell): MeasuredFigures {
     emptyWrites: isSql ? emptyWrites : null,
     // A job that was running during an upgrade has trials that counted no rows.
     rows: isSql && rowsRead >= 0 ? { read: rowsRead, changed: rowsChanged } : null,
+    workDeviation: yieldDeviations(tally),
     http: isSql ? null : { statuses: tally.statuses, bytesRead, bytesWritten },
     errors: { total: errors, byCode: tally.errorsByCode },
     errorRate: events + errors ? errors / (events + errors) : null,

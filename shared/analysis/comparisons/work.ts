@@ -2,7 +2,8 @@
 
 import { formatPercent } from '../../base/text/format.ts';
 import type { CellResult, Figures } from '../../contract/result.ts';
-import { sum } from '../../stats/estimate.ts';
+import { pValueOf, sum } from '../../stats/estimate.ts';
+import { YIELD_NAMES, type Yield } from '../../stats/tally.ts';
 
 /** What a cell, or one of its operations, got done. Null where it was not counted. */
 export interface Amounts {
@@ -19,6 +20,7 @@ export interface Amounts {
   rowsChanged: number | null;
   bytesRead: number | null;
   redirects: number | null;
+  deviation?: Figures['workDeviation'];
 }
 
 export interface WorkDone {
@@ -38,6 +40,7 @@ export function amountsOf(figures: Figures, name: string | null): Amounts {
     rowsChanged: rows?.changed ?? null,
     bytesRead: http?.bytesRead ?? null,
     redirects: http && sum(redirects.map(([, count]) => count)),
+    deviation: figures.workDeviation,
   };
 }
 
@@ -97,8 +100,9 @@ const YIELDS = {
   rowsChanged: { verb: 'changed', noun: 'row', least: 0 },
   bytesRead: { verb: 'returned', noun: 'byte', least: 500 },
 };
-export type Yield = keyof typeof YIELDS;
-export const ALL_YIELDS = Object.keys(YIELDS) as Yield[];
+
+export type { Yield };
+export const ALL_YIELDS: Yield[] = [...YIELD_NAMES];
 
 /** Results can vary much in size, so the fewer the events, the larger the gap must be. */
 const mostYield = (events: number): number => (events >= 1000 ? 0.75 : events >= 30 ? 0.6 : 0.2);
@@ -134,6 +138,24 @@ function lossIn(ours: Amounts, theirs: Amounts, events: string): Shortfall | und
   return undefined;
 }
 
+/** With fewer events, even results of one size on each side may be a coincidence. */
+const FEWEST_EVENTS = 5;
+/** The chances of three and of four standard errors. */
+const MOST_CHANCE = { whole: 0.0027, operation: 0.000_063 };
+
+/**
+ * The sides draw their own values, so one may get all of a few large results. The side that got none shows no
+ * spread, which is why the larger deviation stands for both. Imports and older jobs have none to go by.
+ */
+function mayBeChance(gap: number, name: Yield, ours: Amounts, theirs: Amounts): boolean {
+  const deviations = [ours, theirs].flatMap(({ deviation }) => deviation?.[name] ?? []);
+  if (deviations.length === 0) return false;
+  if (Math.min(ours.events, theirs.events) < FEWEST_EVENTS) return true;
+  const standardError = Math.max(...deviations) * Math.sqrt(1 / ours.events + 1 / theirs.events);
+  const noise = { standardError, degrees: ours.events + theirs.events - 2 };
+  return standardError > 0 && pValueOf(gap, noise) > MOST_CHANCE[ours.name === null ? 'whole' : 'operation'];
+}
+
 function lowYieldIn(ours: Amounts, theirs: Amounts, yields: Yield[]): Shortfall | undefined {
   const shown = (amount: number): string => amount.toLocaleString('en-US', { maximumSignificantDigits: 3 });
   for (const name of yields) {
@@ -144,7 +166,8 @@ function lowYieldIn(ours: Amounts, theirs: Amounts, yields: Yield[]): Shortfall 
     const each = amount / ours.events;
     const { verb, noun, least } = YIELDS[name];
     const isLow = each < expected * mostYield(Math.min(ours.events, theirs.events));
-    if (isLow && expected - each > least && expected * ours.events >= FEWEST_EXPECTED)
+    const isMaterial = isLow && expected - each > least && expected * ours.events >= FEWEST_EXPECTED;
+    if (isMaterial && !mayBeChance(expected - each, name, ours, theirs))
       return {
         did: `${verb} ${shown(each)} ${noun}${shown(each) === '1' ? '' : 's'} an event`,
         theirs: shown(theirAmount / theirs.events),
