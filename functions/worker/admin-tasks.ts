@@ -7,6 +7,7 @@ import { withoutPassword } from '../../shared/imports/traffic/digests.ts';
 import type { AdminTask, AdminTaskReply } from '../../shared/store/messages.ts';
 import type { Services } from '../../shared/store/store.ts';
 import { accessTo, sqlServersOf } from './access.ts';
+import { protectDependents } from './datasets/additions.ts';
 import { chunkListName } from './datasets/chunks.ts';
 import { dropOwnProcedures } from './datasets/routines.ts';
 import { dropOwn, OutOfTime, type Tables, takeInventory } from './datasets/tables.ts';
@@ -32,13 +33,16 @@ const UNKNOWN = {
 async function clean(db: Tables, only: string[] | undefined, dropped: Set<string>): Promise<void> {
   const wanted = only && [...only, ...only.map((name) => chunkListName({ name }))];
   await db.beginChanges();
-  const { tables } = await takeInventory(db);
+  const inventory = await takeInventory(db);
+  const { tables } = inventory;
   const foreign = tables.find(({ name, mark }) => !mark && only?.includes(name));
   if (foreign) {
     const message = `Target ${db.target.name} has a table ${foreign.name} that dbswarm did not create, so nothing was dropped. Drop it yourself if you mean to.`;
     throw failed('foreign_table', message);
   }
-  for (const table of tables.filter(({ name, mark }) => mark && (wanted?.includes(name) ?? true))) {
+  const own = tables.filter(({ name, mark }) => mark && (wanted?.includes(name) ?? true));
+  await protectDependents(db, inventory, own);
+  for (const table of own) {
     await dropOwn(db, table);
     dropped.add(table.name);
   }

@@ -3,8 +3,9 @@
 import { messageOf, must } from '../base/errors.ts';
 import { unique } from '../base/group-by.ts';
 import { toMs } from '../base/input/quantities.ts';
-import { verbOf } from '../base/sql/code.ts';
+import { foldName, verbOf } from '../base/sql/code.ts';
 import { setsOnlySession } from '../base/sql/effects.ts';
+import { tableReferences } from '../base/sql/table-references.ts';
 import { excerpt, formatCount, formatDuration, listed, plural } from '../base/text/format.ts';
 import type { JobSpec } from '../contract/job.ts';
 import { FEWEST_RUNGS, LIMITS } from '../contract/limits.ts';
@@ -15,6 +16,7 @@ import { parseCondition } from '../contract/threshold.ts';
 import { sum } from '../stats/estimate.ts';
 import { workloadNamed } from '../workloads/catalog.ts';
 import { statementsOf } from '../workloads/datasets.ts';
+import { isReadOnly } from '../workloads/plan.ts';
 import { isDrill } from './drill-spec.ts';
 import type { Levels } from './factors.ts';
 import type { JobDefinition } from './fleet.ts';
@@ -131,10 +133,30 @@ function setupProblem({ job, cells, sharing, facts }: Candidate): string | undef
     : undefined;
 }
 
+/** An invariant is checked once, after all sides have written. */
+function sharedInvariant(candidate: Candidate): string | undefined {
+  const mayBreak = ({ variant: { plan: writer } }: Levels, { variant: { plan } }: Levels): boolean =>
+    !isReadOnly(writer) &&
+    (plan.invariants ?? [])
+      .flatMap(({ sql }) => tableReferences(sql))
+      .some(({ name }) => {
+        const [isOwn, isShared] = [plan, writer].map(({ tables }) =>
+          tables.some((table) => foldName(table.name) === foldName(name)),
+        );
+        return isShared || !isOwn;
+      });
+  const pair = twoThat(
+    candidate,
+    (a, b) => isSameData(a.target, b.target, candidate.facts.servers) && (mayBreak(a, b) || mayBreak(b, a)),
+  );
+  return pair && 'the sides write to the same tables, so an invariant could not tell which one broke it';
+}
+
 /** Why it cannot be done, even for a job that asks for it. */
 export const whyImpossible = (candidate: Candidate): string | undefined =>
   (candidate.sharing.mode === 'together' && sharedServer(candidate)) ||
   setupProblem(candidate) ||
+  sharedInvariant(candidate) ||
   fleetProblem(candidate) ||
   roomProblem(candidate);
 
@@ -164,7 +186,7 @@ function interference(candidate: Candidate): string | undefined {
       (a, b) => isSameData(a.target, b.target, facts.servers) && (meets(a, b) || meets(b, a)),
     )
   )
-    return 'each side would meet the rows that the others add or delete';
+    return 'each side would meet the rows that the others add, change or delete';
   if (!sharedServer(candidate)) return undefined;
   const statement = cells
     .flatMap(({ variant: { plan, use } }) =>

@@ -25,6 +25,8 @@ export interface TaskState {
   sequenceEnd?: number;
   /** When it began to wait for a replica. */
   waitingSinceMs?: number;
+  /** Of a trial's leader: by side, the invariants that did not hold before the trial began. */
+  brokenBefore?: string[][];
   outcome?: TaskOutcome;
 }
 

@@ -48,7 +48,7 @@ interface Placing {
 export function tableFinder<Table extends { name: string }>(tables: Table[], databases: string[]) {
   const exact = new Map(tables.map((table) => [table.name, table]));
   const folded = new Map(tables.map((table) => [foldName(table.name), table]));
-  return ({ name, database }: TableReference): Table | undefined =>
+  return ({ name, database }: Pick<TableReference, 'name' | 'database'>): Table | undefined =>
     database === undefined || databases.map(foldName).includes(foldName(database))
       ? (exact.get(name) ?? folded.get(foldName(name)))
       : undefined;

@@ -4,14 +4,12 @@ import { failed } from '../../../shared/base/errors.ts';
 import { formatCount } from '../../../shared/base/text/format.ts';
 import type { LoadOrder } from '../../../shared/store/job-record.ts';
 import { type DatasetTable, rowsOf } from '../../../shared/workloads/datasets.ts';
+import { protectDependents, triggersDigest } from './additions.ts';
 import { type Chunk, chunkListName, chunksOf } from './chunks.ts';
 import { addTriggers, suspendTriggers } from './routines.ts';
 import { needsOf, type Situation } from './table-needs.ts';
 import type { FoundTable, Mark, Tables } from './tables.ts';
-import { countRows, dropOwn, LONG, missingIndexes, takeInventory } from './tables.ts';
-
-/** A count leaves nothing for a next worker to build on, so it must be sure to end within one's life. */
-const MAX_ROWS_TO_VERIFY = 10_000_000;
+import { countRows, dropOwn, LONG, MAX_ROWS_TO_VERIFY, missingIndexes, takeInventory } from './tables.ts';
 
 async function missingChunks(db: Tables, table: DatasetTable): Promise<Chunk[]> {
   const rows = await db.query(
@@ -41,6 +39,11 @@ export async function createTables(
   const { db, inventory } = situation;
   const needs = await needsOf(situation, tables);
   const order: LoadOrder = { tables: 0, chunks: 0, rowsTotal: rowsOf(tables), rowsLoaded: rowsOf(tables) };
+  // The inspection may be hours old. What has come into the tables since may be the job's own, unlike what depends on them.
+  const dropped = tables.flatMap((table, index) =>
+    needs[index] === 'load' ? (inventory.find(table.name) ?? []) : [],
+  );
+  await protectDependents(db, inventory, dropped);
   await db.beginChanges();
   for (const [index, table] of tables.entries()) {
     if (needs[index] === 'nothing') continue;
@@ -117,18 +120,8 @@ export async function finishLoad(db: Tables, table: DatasetTable, dataset: Datas
     await verify(db, table, chunkList);
   }
   await addTriggers(db, table);
-  await db.markWhole(table, mark, dataset);
+  const triggers = table.triggers && triggersDigest(table.triggers.map(({ name }) => name));
+  const asLoaded = mark.state === 'loading' || mark.asLoaded;
+  await db.markWhole(table, { ...mark, rows: table.rows, asLoaded, triggers }, dataset);
   await dropOwn(db, chunkList);
-}
-
-/** Before a trial changes a table, its mark says so. Whatever then becomes of the trial, the next job knows. */
-export async function markForReset(db: Tables, tables: DatasetTable[]): Promise<void> {
-  const inventory = await takeInventory(db);
-  await db.beginChanges();
-  for (const { name, resetPolicy, definition } of tables) {
-    const mark = inventory.find(name)?.mark;
-    if (!resetPolicy || (mark?.state !== 'whole' && mark?.state !== 'grown')) continue;
-    const state = resetPolicy === 'trim' && mark.definition === definition ? 'grown' : 'changed';
-    if (state !== mark.state) await db.setMark({ ...mark, state }, name);
-  }
 }

@@ -6,7 +6,10 @@ import { tableReferences } from '../../../shared/base/sql/table-references.ts';
 import { excerpt } from '../../../shared/base/text/format.ts';
 import type { JobSpec } from '../../../shared/contract/job.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
+import { diffPairs } from '../../../shared/planning/diff-pairs.ts';
+import type { JobPlan } from '../../../shared/planning/job-plan.ts';
 import { mayTrim } from '../../../shared/planning/planned-loads.ts';
+import { isSameData } from '../../../shared/planning/shared-servers.ts';
 import {
   type DatasetTable,
   type PlacedPlan,
@@ -15,7 +18,7 @@ import {
 } from '../../../shared/workloads/datasets.ts';
 import { chunkListName } from './chunks.ts';
 import { missingTriggers } from './routines.ts';
-import { countRows, type Inventory, missingIndexes, type Tables } from './tables.ts';
+import { countRows, type Inventory, MAX_ROWS_TO_COUNT, missingIndexes, type Tables } from './tables.ts';
 
 export type Need = 'nothing' | 'resume' | 'trim' | 'load';
 
@@ -24,10 +27,17 @@ export interface Situation {
   inventory: Inventory;
   jobId: string;
   mode: JobSpec['dataset'];
+  /** A table that trials have updated will not do, though it is as good for timing. */
+  needsLoadedValues?: boolean;
 }
 
-/** Counting more rows than this would hold up every job, so larger datasets are judged by their ends. */
-const MAX_ROWS_TO_COUNT = 2_000_000;
+/** Whether the job holds the results of one copy of the data against those of another. */
+export const comparesCopies = (plan: JobPlan): boolean =>
+  Boolean(plan.spec.diff?.includes('results')) &&
+  diffPairs(plan).some(
+    ({ cell, reference }) =>
+      !isSameData(cell.target, reference.target) || cell.variant.dataset !== reference.variant.dataset,
+  );
 
 /** The mark can be out of date, since anyone with the account may have changed the table. */
 async function isIntact(db: Tables, table: DatasetTable, shouldCount: boolean): Promise<boolean> {
@@ -75,6 +85,11 @@ async function needOf(situation: Situation, table: DatasetTable, shouldCount: bo
   const mark = found?.mark;
   if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
   if (mark.state === 'loading') return chunkList ? 'resume' : 'load';
+  // Only sysbench's and pgbench's tables have a key. Any other that is reset must start as loaded, whatever wrote to it.
+  const dependsOnValues = !table.key && table.resetPolicy === 'reload';
+  // An older mark does not say. Where nothing can be loaded, it is given the benefit of the doubt.
+  const isAsLoaded = mark.asLoaded ?? !db.target.allowWrites;
+  if (!isAsLoaded && (situation.needsLoadedValues || dependsOnValues)) return 'load';
   if (mark.state === 'grown')
     return mayTrim(table) && (!shouldCount || (await hasLoadedRows(db, table))) ? 'trim' : 'load';
   if (mark.state === 'changed') return 'load';

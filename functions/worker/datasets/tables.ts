@@ -39,11 +39,25 @@ export interface Tables {
   markWhole(table: DatasetTable, mark: Mark, dataset: DatasetTable[]): Promise<void>;
   /** How each table differs from what was loaded. `declared` are the tables of the job. */
   changesTo(loaded: { table: string; mark: Mark }[], declared: DatasetTable[]): Promise<string[][]>;
+  /** What hangs on these tables, whoever made it. It may list those of other tables too. */
+  attachments(tables: string[]): Promise<Attachment[]>;
+  /** Waits for the transactions that have written to the table to end. */
+  awaitWriters(table: string): Promise<void>;
   /**
    * Runs `work` while holding a lock on the server. At the deadline the connection is dropped and the
    * statement is left running: the server finishes it, and only then frees the lock for the next worker.
    */
   withLock(subject: string, timeLimit: TimeLimit, work: () => Promise<void>): Promise<void>;
+}
+
+export interface Attachment {
+  table: string;
+  /** A write to the table reaches the rows of a `cascade`, and not those of a `reference`. A view is a `dependent`. */
+  kind: 'trigger' | 'cascade' | 'reference' | 'dependent';
+  /** A trigger's own name. Of the others, a phrase such as "view shop.report". */
+  name: string;
+  /** The table that it belongs to, if that is in the target's database. */
+  owner?: string | undefined;
 }
 
 export interface TimeLimit {
@@ -58,6 +72,11 @@ export class OutOfTime extends Error {}
 /** For statements that may take longer than a worker lives, such as building an index. */
 export const LONG = { timeoutMs: 24 * 3_600_000 };
 
+/** Counting more rows than this would hold up every job, so larger datasets are judged by their ends. */
+export const MAX_ROWS_TO_COUNT = 2_000_000;
+/** A count leaves nothing for a next worker to build on, so it must be sure to end within one's life. */
+export const MAX_ROWS_TO_VERIFY = 10_000_000;
+
 export interface FoundTable {
   name: string;
   /** Undefined for a table or view that dbswarm did not make. */
@@ -67,6 +86,8 @@ export interface FoundTable {
 export interface Inventory {
   tables: FoundTable[];
   find(name: string): FoundTable | undefined;
+  /** By a name as a statement has it, which the server may fold to lower case. */
+  findWritten(name: string): FoundTable | undefined;
 }
 
 export async function takeInventory(db: Tables): Promise<Inventory> {
@@ -74,7 +95,8 @@ export async function takeInventory(db: Tables): Promise<Inventory> {
   const tables = found.map(({ name, comment }) => ({ name, mark: parseMark(name, comment) }));
   const fold = (name: string): string => (foldsCase ? name.toLowerCase() : name);
   const byName = new Map(tables.map((table) => [fold(table.name), table]));
-  return { tables, find: (name) => byName.get(fold(name)) };
+  const find = (name: string): FoundTable | undefined => byName.get(fold(name));
+  return { tables, find, findWritten: (name) => find(name) ?? find(name.toLowerCase()) };
 }
 
 /** The only place that drops a table, and it takes none without a mark. */
@@ -83,7 +105,7 @@ export async function dropOwn(db: Tables, found: FoundTable | undefined): Promis
   await db.drop(found.name);
 }
 
-export async function countRows(db: Tables, { name }: DatasetTable, except?: string): Promise<number> {
+export async function countRows(db: Tables, { name }: { name: string }, except?: string): Promise<number> {
   const [row] = await db.query(
     `count the rows of ${name}`,
     `SELECT COUNT(*) AS count FROM ${db.quote(name)}${except ? ` WHERE (${except}\n) IS NOT TRUE` : ''}`,
@@ -111,6 +133,14 @@ export interface Mark {
   state: 'loading' | 'whole' | 'grown' | 'changed' | 'ledger';
   /** What the table was like when its load ended. Older marks have none. */
   structure?: string | undefined;
+  /** How many rows dbswarm left in it. Null from the start of a trial that may change that until its end. */
+  rows?: number | null | undefined;
+  /** A user's, which were there when a trial was allowed to write among them. */
+  addedRows?: number | undefined;
+  /** False once a trial has written to it in a way that a trim does not undo. Older marks do not say. */
+  asLoaded?: boolean | undefined;
+  /** A hash of its own triggers' names. */
+  triggers?: string | undefined;
 }
 
 const PREFIX = 'dbswarm ';

@@ -12,6 +12,7 @@ import { sqlServersOf } from '../access.ts';
 import { createTables, finishLoad, loadShare } from '../datasets/load.ts';
 import { awaitReplicas } from '../datasets/replicas.ts';
 import { createProcedures } from '../datasets/routines.ts';
+import { comparesCopies } from '../datasets/table-needs.ts';
 import { LONG, OutOfTime, takeInventory } from '../datasets/tables.ts';
 import type { Servers, SqlServer } from '../protocols/protocol.ts';
 import type { TaskContext } from './task-context.ts';
@@ -42,6 +43,8 @@ async function createAll(
         inventory: await takeInventory(db),
         jobId: task.jobId,
         mode: plan.spec.dataset,
+        // The diff comes before the trials.
+        needsLoadedValues: context.runState.trialsDone === 0 && comparesCopies(plan),
       };
       await createProcedures(situation, procedures);
       return createTables(situation, tables);

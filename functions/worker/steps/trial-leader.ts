@@ -8,14 +8,16 @@ import { wallTimesOf } from '../../../shared/planning/trial-timing.ts';
 import type { Listening } from '../../../shared/store/bell.ts';
 import type { TaskOutcome } from '../../../shared/store/messages.ts';
 import type { TaskState } from '../../../shared/store/task-store.ts';
+import type { TableWrite } from '../../../shared/workloads/table-writes.ts';
 import { sqlServersOf } from '../access.ts';
-import { markForReset } from '../datasets/load.ts';
+import type { Tables } from '../datasets/tables.ts';
+import { markAfterTrial, markBeforeTrial, writesOn } from '../datasets/trial-marks.ts';
 import { TrialActions } from '../drills/actions.ts';
 import { watchingReplicas } from '../drills/replica-lag.ts';
 import { observing } from '../evidence/observer.ts';
 import { loadProtocol } from '../protocols/registry.ts';
 import { checkInForce, whileSwitching } from '../setups/switching.ts';
-import { checkAfterTrial, hasChecks } from './after-trial.ts';
+import { checkAfterTrial, checkBeforeTrial, hasChecks } from './after-trial.ts';
 import { LiveSeries } from './live-series.ts';
 import { barrierPollMs, CHECK_IN_MS, chunkEveryMs, SILENCE_MS, startLeadMs } from './pacing.ts';
 import { agreedWindowStart } from './slice.ts';
@@ -47,18 +49,49 @@ async function awaitCheckIns(context: Context, workers: number): Promise<void> {
   });
 }
 
-async function begin(context: Context, { workers, pairing }: Cell): Promise<void> {
-  const { store, secrets, task, step, plan, runState, signal } = context;
-  for (const { target, variant } of sidesWith(plan, step.cell)) {
-    const { tables } = variant.plan;
-    // Now, so that loading it does not delay the observer's first reading.
-    await loadProtocol(target);
-    if (!tables.some(({ resetPolicy }) => resetPolicy)) continue;
-    for (const shard of (await sqlServersOf(secrets, target)).shards)
-      await shard.withConnection(signal, (db) => markForReset(db, tables));
+type Marking = (db: Tables, writes: TableWrite[]) => Promise<void>;
+
+const needsReset = ({ variant }: Cell): boolean => variant.plan.tables.some(({ resetPolicy }) => resetPolicy);
+
+async function markTables(
+  { secrets, plan }: Context,
+  sides: Cell[],
+  mark: Marking,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const { target, variant } of sides) {
+    const writes = writesOn(target, variant.plan, plan.spec);
+    for (const shard of writes.length ? (await sqlServersOf(secrets, target)).shards : [])
+      await shard.withConnection(signal, (db) => mark(db, writes));
   }
+}
+
+const MARKING_MS = 10_000;
+
+/** The account may have no right to alter the tables, and after a drill the server may be gone. */
+async function tryMarking(context: Context, sides: Cell[], mark: Marking): Promise<void> {
+  for (const side of sides) {
+    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(MARKING_MS)]);
+    await markTables(context, [side], mark, signal).catch(() => context.signal.throwIfAborted());
+  }
+}
+
+async function begin(context: Context, { workers, pairing }: Cell): Promise<void> {
+  const { store, task, step, plan, runState } = context;
+  const sides = sidesWith(plan, step.cell);
+  // Now, so that loading it does not delay the observer's first reading.
+  for (const { target } of sides) await loadProtocol(target);
+  const mark: Marking = (db, writes) => markBeforeTrial(db, writes, plan.spec);
+  await markTables(context, sides.filter(needsReset), mark, context.signal);
   await checkInForce(context);
   await awaitCheckIns(context, workers);
+  // These can do without a connection, so they must not take the last one from a slice.
+  await tryMarking(
+    context,
+    sides.filter((side) => !needsReset(side)),
+    mark,
+  );
+  await checkBeforeTrial(context);
   const { warmupMs } = wallTimesOf(plan.spec, pairing);
   const atMs = Date.now() + startLeadMs(store.bell, step.tasks, warmupMs, runState.voidedBy !== null);
   const live = { step: task.step, windowStartMs: atMs + warmupMs };
@@ -96,6 +129,11 @@ async function finishTrial(context: Context, actions: TrialActions): Promise<Tas
   if (hasWork && Date.now() > deadlineMs - workTimeMs(plan.host) / 2) return { resumeAtMs: Date.now() };
   const outcome = isChecked ? { afterTrial: await checkAfterTrial(context) } : {};
   await actions.revert();
+  await tryMarking(context, sidesWith(plan, step.cell), async (db, writes) => {
+    // The first try may have found no connection.
+    await markBeforeTrial(db, writes, plan.spec);
+    await markAfterTrial(db, writes);
+  });
   return outcome;
 }
 

@@ -4,8 +4,9 @@ import { codeOf, foldName, keyAt, nameOf } from '../../base/sql/code.ts';
 import { calledNames } from '../../base/sql/compound.ts';
 import { cascadingParents, readCreateTable } from '../../base/sql/create-table.ts';
 import { DIALECTS, type Dialect } from '../../base/sql/dialects.ts';
-import { rowChanges, statementsRunBy } from '../../base/sql/effects.ts';
+import { statementsRunBy } from '../../base/sql/effects.ts';
 import { tableReferences } from '../../base/sql/table-references.ts';
+import { writtenTables } from '../../base/sql/written-tables.ts';
 import type { Routine, TablePlan } from '../plan.ts';
 import { onlyReads } from '../sql-text.ts';
 import type { CsvFiles } from './csv-files.ts';
@@ -112,10 +113,10 @@ function withTriggers(statements: string[], tables: TablePlan[], procedures: Rou
   return all;
 }
 
-/** A table is reset when its row count can change. Updates alone leave it, as they do sysbench's. */
+/** Updates count too: what a user's statements do, and whether an invariant holds, may depend on any value. */
 function changedTables(tables: TablePlan[], statements: string[], procedures: Routine[]): Set<string> {
   if (statements.length === 0) return new Set();
-  const changes = rowChanges(withTriggers(statements, tables, procedures), procedures);
+  const changes = writtenTables(withTriggers(statements, tables, procedures), procedures);
   if (!changes) return new Set(tables.map(({ name }) => foldName(name)));
   const children = tables.map(({ name, create }) => ({
     name: foldName(name),

@@ -2,6 +2,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import { digest } from '../../../../shared/base/digest.ts';
+import { failed } from '../../../../shared/base/errors.ts';
 import { codeOf } from '../../../../shared/base/sql/code.ts';
 import { readRoutine } from '../../../../shared/base/sql/compound.ts';
 import { addTableOption, engineOf, hasAutoIncrement } from '../../../../shared/base/sql/create-table.ts';
@@ -15,10 +16,41 @@ import {
   type TimeLimit,
 } from '../../datasets/tables.ts';
 import { type Admin, killAbandoned } from './admin.ts';
+import { readAttachments, readForeignKeys } from './attachments.ts';
+import { type DriverError, explainQueryError } from './explain.ts';
 import { loaderFor } from './insert.ts';
 import { readChanges, readStructure } from './table-structure.ts';
 
 const commentOf = (mark: Mark): string => `COMMENT = ${markLiteral(mark)}`;
+
+/** The errors of a drop from under a foreign key. */
+const IS_REFERENCED = [1217, 1451, 3730];
+
+/** With its checks on, the server also guards the foreign keys that this account cannot see. */
+async function dropTable(admin: Admin, name: string): Promise<void> {
+  const [doing, sql, options] = [
+    `drop table ${name}`,
+    `DROP TABLE ${quoteName(name)}`,
+    { timeoutMs: 600_000 },
+  ];
+  await admin.tryQuery('SET foreign_key_checks = 1');
+  const isDropped = await admin.raw(sql, options).then(
+    () => true,
+    (error: DriverError) => {
+      if (IS_REFERENCED.includes(error.errno ?? 0)) return false;
+      throw explainQueryError(error, admin.target, doing);
+    },
+  );
+  await admin.tryQuery('SET foreign_key_checks = 0');
+  if (isDropped) return;
+  // Those that it can see were found to be of dbswarm's own tables.
+  if (!(await readForeignKeys(admin)).some(({ table, owner }) => table === name && owner !== name))
+    throw failed(
+      'user_additions',
+      `Table ${name} on ${admin.target.name} was left untouched, because a foreign key that this account cannot see depends on it. Remove that yourself, or choose another database.`,
+    );
+  await admin.query(doing, sql, options);
+}
 
 export const tablesOf = (admin: Admin): Tables => ({
   target: admin.target,
@@ -46,9 +78,7 @@ export const tablesOf = (admin: Admin): Tables => ({
     await admin.query(`create table ${name}`, `${list} ${commentOf(listMark)}`);
     await admin.query(`create table ${name}`, addTableOption(create, commentOf(mark)));
   },
-  async drop(name) {
-    await admin.query(`drop table ${name}`, `DROP TABLE ${quoteName(name)}`, { timeoutMs: 600_000 });
-  },
+  drop: (name) => dropTable(admin, name),
   async setMark(mark, name) {
     await admin.query(`alter table ${name}`, `ALTER TABLE ${quoteName(name)} ${commentOf(mark)}`);
   },
@@ -101,6 +131,12 @@ export const tablesOf = (admin: Admin): Tables => ({
     await admin.query(`mark ${name} as whole`, `ALTER TABLE ${quoteName(name)} ${rewind}${comment}`, LONG);
   },
   changesTo: (loaded, declared) => readChanges(admin, loaded, declared),
+  attachments: (tables) => readAttachments(admin, tables),
+  async awaitWriters(name) {
+    // A proxy may have no table locks.
+    if (await admin.tryQuery(`LOCK TABLES ${quoteName(name)} READ`))
+      await admin.query(`unlock ${name}`, 'UNLOCK TABLES');
+  },
   withLock: (subject, timeLimit, work) => withLock(admin, subject, timeLimit, work),
 });
 

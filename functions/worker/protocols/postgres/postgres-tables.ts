@@ -13,6 +13,7 @@ import {
   takeInventory,
 } from '../../datasets/tables.ts';
 import type { Admin, Row } from './admin.ts';
+import { readAttachments } from './attachments.ts';
 import { IS_IN_REACH, oidOf, readParts } from './catalog.ts';
 import { loaderFor } from './copy.ts';
 import { notedForeignKeys, noteForeignKeys, restoring, suspending } from './foreign-keys.ts';
@@ -215,6 +216,10 @@ export const tablesOf = (admin: Admin): Tables => ({
     return loaded.map(({ mark }, at) =>
       mark.structure ? changesSince(mark.structure, structures[at] ?? []) : [],
     );
+  },
+  attachments: (tables) => readAttachments(admin, tables),
+  async awaitWriters(name) {
+    await admin.query(`lock ${name}`, ['BEGIN', `LOCK TABLE ${doubleQuoted(name)} IN SHARE MODE`, 'COMMIT']);
   },
   withLock: (subject, timeLimit, work) => withLock(admin, subject, timeLimit, work),
 });

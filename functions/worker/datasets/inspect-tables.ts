@@ -1,0 +1,72 @@
+// Before a job changes anything on a server: which datasets it must load, and whether it may.
+
+import { failed } from '../../../shared/base/errors.ts';
+import { foldName } from '../../../shared/base/sql/code.ts';
+import { tableReferences } from '../../../shared/base/sql/table-references.ts';
+import { allowsDataChanges } from '../../../shared/contract/targets/protocols.ts';
+import type { JobPlan } from '../../../shared/planning/job-plan.ts';
+import { mayTrim } from '../../../shared/planning/planned-loads.ts';
+import { variantsOn } from '../../../shared/planning/variants.ts';
+import { type DatasetTable, rowsOf, statementsOf } from '../../../shared/workloads/datasets.ts';
+import { type AtRisk, type Harm, protectAdditions } from './additions.ts';
+import { comparesCopies, needsOf, type Situation } from './table-needs.ts';
+import { MAX_ROWS_TO_COUNT } from './tables.ts';
+import { databaseNames, writesOn } from './trial-marks.ts';
+
+/** The job cannot load these again, so the diff would blame a server for what an earlier job wrote. */
+function refuseWrittenTables({ db, inventory, mode }: Situation, plan: JobPlan): void {
+  const databases = databaseNames(db.target).map(foldName);
+  for (const { plan: own } of variantsOn(plan, db.target)) {
+    const loaded = new Set(mode === 'existing' ? [] : own.tables.map(({ name }) => name));
+    const written = [...new Set(statementsOf(own))]
+      .flatMap(tableReferences)
+      .filter(({ database }) => !database || databases.includes(foldName(database)))
+      .flatMap(({ name }) => inventory.findWritten(name) ?? [])
+      .find(({ name, mark }) => !loaded.has(name) && (mark?.asLoaded === false || mark?.state === 'grown'));
+    if (written)
+      throw failed(
+        'dataset_not_whole',
+        `An earlier job wrote to table ${written.name} on ${db.target.name}, so a diff of results would show its writes as differences. Load it again first: use dataset: fresh with the workload that made it.`,
+      );
+  }
+}
+
+/** Gives the datasets that need a load or a reset. It changes nothing, and throws where the job must not go on. */
+export async function inspectTables(given: Situation, plan: JobPlan): Promise<string[]> {
+  const situation = { ...given, needsLoadedValues: comparesCopies(plan) };
+  const { db, inventory, mode } = situation;
+  const variants = variantsOn(plan, db.target);
+  const atRisk = new Map<string, AtRisk>();
+  const counted = new Set<string>();
+  const add = (written: string, declared: DatasetTable | undefined, harm: Harm): void => {
+    const { name, mark } = (declared ? inventory.find : inventory.findWritten)(written) ?? {};
+    if (!name || !mark) return;
+    const known = atRisk.get(name) ?? { name, mark, declared, harms: [], isCounted: counted.has(written) };
+    // What is inside a discarded table is gone before any reset or trial.
+    if (!known.harms.includes('discard')) known.harms.push(harm);
+    atRisk.set(name, known);
+  };
+
+  const unfit: string[] = [];
+  for (const [dataset, tables] of new Map(
+    variants.map((variant) => [variant.dataset, variant.plan.tables]),
+  )) {
+    const needs = await needsOf(situation, tables);
+    if (needs.some((need) => need !== 'nothing')) unfit.push(dataset);
+    for (const [index, table] of tables.entries()) {
+      if (needs[index] === 'nothing' && mode !== 'existing' && rowsOf(tables) <= MAX_ROWS_TO_COUNT)
+        counted.add(table.name);
+      if (needs[index] === 'load') add(table.name, table, mode === 'fresh' ? 'discard' : 'reload');
+      if (needs[index] === 'trim') add(table.name, table, 'trim');
+    }
+  }
+  for (const variant of plan.spec.loadOnly ? [] : variants)
+    for (const { name, declared, deletes } of writesOn(db.target, variant.plan, plan.spec)) {
+      if (declared?.resetPolicy && mode !== 'existing')
+        add(name, declared, declared.resetPolicy === 'trim' && mayTrim(declared) ? 'trim' : 'reload');
+      if (!allowsDataChanges(db.target)) add(name, declared, deletes ? 'delete' : 'write');
+    }
+  await protectAdditions(db, inventory, [...atRisk.values()]);
+  if (situation.needsLoadedValues) refuseWrittenTables(situation, plan);
+  return unfit;
+}

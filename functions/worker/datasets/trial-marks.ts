@@ -1,0 +1,81 @@
+// A table's mark says what trials have done to it, so that a later job can tell their rows from a user's.
+
+import { DIALECTS } from '../../../shared/base/sql/dialects.ts';
+import type { JobSpec } from '../../../shared/contract/job.ts';
+import { allowsDataChanges, dialectOf, factsOf } from '../../../shared/contract/targets/protocols.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
+import { setupsOf } from '../../../shared/planning/setups.ts';
+import type { PlacedPlan } from '../../../shared/workloads/datasets.ts';
+import { type TableWrite, tableWrites } from '../../../shared/workloads/table-writes.ts';
+import { countAddedRows, rowsLeftIn } from './additions.ts';
+import {
+  countRows,
+  MAX_ROWS_TO_COUNT,
+  type Mark,
+  markLiteral,
+  type Tables,
+  takeInventory,
+} from './tables.ts';
+
+export const databaseNames = (target: Target): string[] => [
+  ...factsOf(target).databases,
+  ...DIALECTS[dialectOf(target)].schemas,
+];
+
+/** By the workload, and by the job's actions and setups. */
+export function writesOn(target: Target, plan: PlacedPlan, spec: JobSpec): TableWrite[] {
+  const actions = (spec.actions ?? []).flatMap(({ sql }) => sql ?? []);
+  const applied = setupsOf(spec).flatMap(({ apply }) => apply);
+  return tableWrites(plan, [...actions, ...applied], databaseNames(target));
+}
+
+/** A built-in workload that needs no reset puts back each row that it deletes. Without a primary key, it may do so twice. */
+const keepsRowCount = ({ declared }: TableWrite, mark: Mark): boolean =>
+  Boolean(declared?.key && !declared.resetPolicy && declared.create.includes('PRIMARY KEY')) &&
+  mark.definition === declared?.definition &&
+  mark.state === 'whole';
+
+function stateAfter({ declared }: TableWrite, mark: Mark): Mark['state'] {
+  if (!declared?.resetPolicy || mark.state === 'changed') return mark.state;
+  return declared.resetPolicy === 'trim' && mark.definition === declared.definition ? 'grown' : 'changed';
+}
+
+async function markedTables(db: Tables, writes: TableWrite[]) {
+  const inventory = await takeInventory(db);
+  const marked = writes.flatMap((write) => {
+    const { name, mark } = inventory.findWritten(write.name) ?? {};
+    return name && mark && mark.state !== 'loading' && mark.state !== 'ledger'
+      ? { ...write, name, mark }
+      : [];
+  });
+  if (marked.length) await db.beginChanges();
+  return marked;
+}
+
+/** Before a trial writes to a table, its mark says so. Whatever then becomes of the trial, the next job knows. */
+export async function markBeforeTrial(db: Tables, writes: TableWrite[], spec: JobSpec): Promise<void> {
+  for (const table of await markedTables(db, writes)) {
+    const { name, mark, declared } = table;
+    const state = stateAfter(table, mark);
+    // A trim undoes the trial.
+    const asLoaded = state === 'grown' && declared?.resetPolicy === 'trim' ? mark.asLoaded : false;
+    const rows = keepsRowCount(table, mark) ? rowsLeftIn(table) : null;
+    const wasReset = spec.dataset !== 'existing' && declared?.resetPolicy;
+    // The count after the trial would take a user's rows for dbswarm's own.
+    const mayHoldAdditions = rows === null && !wasReset && allowsDataChanges(db.target);
+    const addedRows =
+      (mayHoldAdditions && (await countAddedRows(db, table, MAX_ROWS_TO_COUNT))) || mark.addedRows;
+    const next = { ...mark, state, asLoaded, rows, addedRows };
+    if (markLiteral(next) !== markLiteral(mark)) await db.setMark(next, name);
+  }
+}
+
+/** Notes how many rows the trial left. Any more that a later job finds are a user's. */
+export async function markAfterTrial(db: Tables, writes: TableWrite[]): Promise<void> {
+  const tables = await markedTables(db, writes);
+  if (tables.reduce((sum, { declared }) => sum + (declared?.rows ?? 0), 0) > MAX_ROWS_TO_COUNT) return;
+  for (const table of tables.filter(({ mark }) => mark.rows === null)) {
+    await db.awaitWriters(table.name);
+    await db.setMark({ ...table.mark, rows: await countRows(db, table) }, table.name);
+  }
+}
