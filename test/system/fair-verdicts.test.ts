@@ -146,11 +146,9 @@ describeShared('a fair verdict', { usual: 'postgres-15' }, ({ server, either, on
       expect.stringMatching(/^sbtest1: added index ic/),
     ]);
     expect(after.warnings[0].message).toContain('a table was altered here only');
-    const { warnings } = (await api.measure({ ...deletes, repeats: 2 })).cells[0];
-    expect(warnings).toContainEqual({
-      code: 'table_altered',
-      message: expect.stringContaining('so 1 of 2 trials ran on it'),
-    });
+    expect((await api.run({ ...deletes, repeats: 2 })).error.message).toMatch(
+      /added column x.*added index ic/,
+    );
   });
 
   it('finds the settings in which variants differ', async () => {

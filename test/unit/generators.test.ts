@@ -161,7 +161,7 @@ describe('the sql workload', () => {
   it.each([
     ["SELECT 'update' FROM t", true, undefined],
     ['SELECT * FROM t FOR UPDATE', false, undefined],
-    ['UPDATE t SET id = id', false, undefined],
+    ['UPDATE t SET id = id', false, 'reload'],
     ['INSERT IGNORE INTO `t` SELECT 1', false, 'reload'],
     ['INSERT INTO u SELECT * FROM t', false, undefined],
     ['DELETE FROM t', false, 'reload'],

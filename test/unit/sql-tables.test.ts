@@ -85,9 +85,9 @@ describe('procedures and triggers', () => {
   });
 
   it.each([
-    ['CALL pay(1)', ['log']],
-    ['UPDATE account SET a = 1', ['log']],
-    ['UPDATE other SET a = 1', []],
+    ['CALL pay(1)', ['account', 'log']],
+    ['UPDATE account SET a = 1', ['account', 'log']],
+    ['UPDATE other SET a = 1', ['other']],
     ['BEGIN NOT ATOMIC DELETE FROM other; END', ['other']],
     ['CALL unknown()', ['account', 'log', 'other']],
   ])('are read, so %s resets %j', (query, reset) => {

@@ -162,7 +162,7 @@ describe('resets', () => {
     ['/*!50700 INSERT INTO t VALUES (1) */', 't'],
     ['CALL p()', 't u'],
     ['EXECUTE s', 't u'],
-    ["UPDATE t SET a = INSERT(t, 1, 1, REPLACE(u, 'a', TRUNCATE(t, 1)))", ''],
+    ["UPDATE t SET a = INSERT(t, 1, 1, REPLACE(u, 'a', TRUNCATE(t, 1)))", 't'],
     ['EXPLAIN DELETE FROM t', ''],
   ])('%s resets "%s"', (query, names) => expect(resets(query)).toBe(names));
 

@@ -85,7 +85,7 @@ async function needOf(situation: Situation, table: DatasetTable, shouldCount: bo
   const mark = found?.mark;
   if (mark?.definition !== table.definition || (mode === 'fresh' && mark.job !== jobId)) return 'load';
   if (mark.state === 'loading') return chunkList ? 'resume' : 'load';
-  // Only sysbench's and pgbench's tables have a key. Any other that is reset must start as loaded, whatever wrote to it.
+  // Only built-in tables have a key. What a user's own SQL does may depend on any value.
   const dependsOnValues = !table.key && table.resetPolicy === 'reload';
   // An older mark does not say. Where nothing can be loaded, it is given the benefit of the doubt.
   const isAsLoaded = mark.asLoaded ?? !db.target.allowWrites;
