@@ -20,6 +20,8 @@ export interface TaskState {
   beatAtMs: number;
   /** Over all its parts so far. */
   workedMs?: number;
+  /** Its load began on time. Only a job with actions waits for this. */
+  hasStarted?: boolean;
   rowsLoaded?: number;
   /** Above every value that a slice's sequences had given. Unless it is `done`, it may have gone on since. */
   sequenceEnd?: number;
