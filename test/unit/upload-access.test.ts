@@ -125,11 +125,11 @@ describe('an upload that nothing holds', () => {
   it('stays for a job that takes hold of it while it is being deleted', async () => {
     const id = await send('ann', 'race');
     const racing = new Table(TABLE_NAME, localClientConfig(services.access));
-    vi.spyOn(racing, 'delete').mockImplementationOnce(async (key) => {
-      expect(await services.store.uploads.hold(id, 'late')).toBe(true);
-      await table.delete(key);
+    vi.spyOn(racing, 'delete').mockImplementation(async (key, condition) => {
+      if (key.pk === `upload#${id}`) expect(await services.store.uploads.hold(id, 'late')).toBe(true);
+      await table.delete(key, condition);
     });
     await new UploadStore(racing, folderContents(services.access.home)).deleteUnused(0, 5000);
-    expect((await dryRun('ann', reading(id))).http).toBe(200);
+    expect([isOnDisk(id), (await dryRun('ann', reading(id))).http]).toEqual([true, 200]);
   });
 });
