@@ -41,8 +41,7 @@ async function eraseIfDue(home: string): Promise<void> {
   const level = await openLevel(home, 'store');
   const [first, last] = ['\x00', '\u{10ffff}'];
   try {
-    await level.compactRange(first, last);
-    // That leaves the deepest files as they were. A write that spans every key has them rewritten too.
+    // A compaction rewrites a file of the deepest level only if a newer one overlaps it, as this write does.
     await level.batch([first, last].map((key) => ({ type: 'del', key })));
     await level.compactRange(first, last);
     rmSync(eraseFlag(home));

@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { ClassicLevel } from 'classic-level';
 import { expect, it } from 'vitest';
 import { localClientConfig, localServices, TABLE_NAME } from '../../cli/embedded/local-services.ts';
 import { openLocalStore } from '../../cli/embedded/local-store.ts';
@@ -90,4 +91,17 @@ it('erases a value that was written and deleted since the store was opened', asy
   eraseOnClose();
   await close();
   expect([gone, kept].map((body) => bytesOnDisk(home, body.toString('base64')))).toEqual([false, true]);
+});
+
+it("erases a deleted value from LevelDB's deepest file, which no later write overlaps", async () => {
+  const home = join(folder, 'deep');
+  const value = randomBytes(300).toString('base64');
+  const level = new ClassicLevel(join(home, 'store'));
+  await level.put('zzz', value);
+  await level.del('zzz');
+  await level.compactRange('zzz', 'zzz');
+  await level.close();
+  expect(bytesOnDisk(home, value)).toBe(true);
+  await (await open(home)).close();
+  expect(bytesOnDisk(home, value)).toBe(false);
 });
