@@ -41,8 +41,8 @@ async function eraseIfDue(home: string): Promise<void> {
   const level = await openLevel(home, 'store');
   const [first, last] = ['\x00', '\u{10ffff}'];
   try {
-    // A compaction rewrites a file of the deepest level only if a newer one overlaps it, as this write does.
-    await level.batch([first, last].map((key) => ({ type: 'del', key })));
+    // A compaction rewrites a file of the deepest level only if a newer one overlaps it, as these two keys do.
+    await level.batch([first, last].map((key) => ({ type: 'put', key, value: '' })));
     await level.compactRange(first, last);
     rmSync(eraseFlag(home));
   } catch (error) {
