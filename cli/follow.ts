@@ -79,9 +79,9 @@ export async function follow(
   } catch (error) {
     if (isFinal(job.status)) throw error;
     const cause = await giveUpOn(client, job.id, error);
-    if (!isImported(job.spec) && hasSetups(job.spec))
+    if (!isImported(job.spec) && (hasSetups(job.spec) || job.spec.actions?.some(({ sql }) => sql)))
       note(
-        `dbswarm: The job may have left its setups in force. Run "dbswarm target restore ${job.targets[0]}"${job.targets.length > 1 ? ', and the same for each other target' : ''}.`,
+        `dbswarm: The job may have left its setups or actions in force. Run "dbswarm target restore ${job.targets[0]}"${job.targets.length > 1 ? ', and the same for each other target' : ''}.`,
       );
     throw cause;
   } finally {

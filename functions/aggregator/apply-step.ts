@@ -4,6 +4,7 @@ import type { ActionRecord } from '../../shared/analysis/drills/actions.ts';
 import { type Failure, must, toFailure } from '../../shared/base/errors.ts';
 import { unique } from '../../shared/base/group-by.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
+import { mayLoseData } from '../../shared/base/sql/data-loss.ts';
 import { holdTrafficToLimit } from '../../shared/planning/admission.ts';
 import { diffPairs, withoutOperations } from '../../shared/planning/diff-pairs.ts';
 import type { Cell } from '../../shared/planning/job-plan.ts';
@@ -17,6 +18,7 @@ import {
 } from '../../shared/planning/job-plan.ts';
 import type { PairingFlaw } from '../../shared/planning/pairing-rules.ts';
 import { refuseMixedScopes, refuseSharedServer } from '../../shared/planning/setup-admission.ts';
+import { setupsOf } from '../../shared/planning/setups.ts';
 import type { FactsByTarget } from '../../shared/planning/shared-servers.ts';
 import { trafficUsd } from '../../shared/planning/zones.ts';
 import { bytesOf } from '../../shared/stats/tally.ts';
@@ -50,6 +52,24 @@ export function stepFailureOf(outcomes: (TaskOutcome | undefined)[]): StepFailur
   return { failure: { code: 'worker_lost', message: 'A worker died or never started.' }, isTransient: true };
 }
 
+/** The keys of the datasets that the job loads itself, on one target or on all. */
+const loadedDatasets = ({ spec, cells }: JobPlan, name?: string): string[] =>
+  cells
+    .filter(({ target, variant }) => variant.plan.tables.length > 0 && (name ?? target.name) === target.name)
+    .flatMap((cell) => (spec.dataset === 'existing' ? [] : datasetKey(cell)));
+
+/** With no setups, the step has reverted what was applied, and the worker has marked its tables for a reload. */
+function afterChange(runState: RunState, target: string, setups: string[], plan: JobPlan): RunState {
+  const { ready, rewritten = [], inForce } = runState;
+  const stale = setups.length === 0 && rewritten.includes(target) ? loadedDatasets(plan, target) : [];
+  return {
+    ...runState,
+    inForce: { ...inForce, [target]: setups },
+    ready: ready.filter((key) => !stale.includes(key)),
+    rewritten: rewritten.filter((name) => name !== target || setups.length > 0),
+  };
+}
+
 /** What a step has used up, whether or not it counts. */
 export function afterUse(runState: RunState, step: Step, states: TaskState[], plan: JobPlan): RunState {
   const sum = (figure: (state: TaskState) => number): number =>
@@ -59,8 +79,21 @@ export function afterUse(runState: RunState, step: Step, states: TaskState[], pl
     workerMs: runState.usage.workerMs + sum((state) => state.workedMs ?? 0),
     invocations: runState.usage.invocations + sum((state) => state.part + 1),
   };
+  if (step.kind === 'change') {
+    const { name: target } = cellNamed(plan, step.cell).target;
+    const isRewriting =
+      loadedDatasets(plan, target).length > 0 &&
+      setupsOf(plan.spec).some(
+        ({ name, apply, revert }) => step.setups.includes(name) && mayLoseData(apply, revert),
+      );
+    if (isRewriting)
+      return { ...runState, usage, rewritten: unique([...(runState.rewritten ?? []), target]) };
+  }
   if (step.kind !== 'trial') return { ...runState, usage };
-  const changed = sidesWith(plan, step.cell).flatMap((cell) => datasetsChangedBy(cell, plan));
+  const { actions } = plan.spec;
+  const changed = actions?.some(({ sql, revert }) => mayLoseData(sql, revert))
+    ? loadedDatasets(plan)
+    : sidesWith(plan, step.cell).flatMap((cell) => datasetsChangedBy(cell, plan));
   const reached = Math.max(
     runState.sequenceFrom,
     ...states.map((state) => state.outcome?.sequenceEnd ?? state.sequenceEnd ?? 0),
@@ -68,7 +101,9 @@ export function afterUse(runState: RunState, step: Step, states: TaskState[], pl
   // A worker that died went on past its last report, so the next trial starts well clear of it.
   const isUncertain = states.some(({ outcome }) => !outcome || outcome.failure?.code === 'worker_lost');
   const sequenceFrom = reached + (isUncertain ? reached - runState.sequenceFrom + UNREPORTED_VALUES : 0);
-  return { ...runState, usage, sequenceFrom, ready: runState.ready.filter((key) => !changed.includes(key)) };
+  const ready = runState.ready.filter((key) => !changed.includes(key));
+  // An action may have restarted the server, which then forgets a setup's variables.
+  return { ...runState, usage, sequenceFrom, ready, ...(actions && { inForce: {} }) };
 }
 
 /** Bytes are counted in the measured window, and the warm-up is taken to have been as busy. */
@@ -192,7 +227,7 @@ export function afterStep(
       ready: found.flatMap(({ ready }) => ready),
     };
   }
-  if (step.kind === 'restore') return { ...runState, restoresLeft: 0 };
+  if (step.kind === 'restore') return { ...runState, restoresLeft: 0, inForce: {} };
   const cell = cellNamed(plan, step.cell);
   const whole = { ...runState, loading: null, ready: [...runState.ready, datasetKey(cell)] };
   switch (step.kind) {
@@ -213,7 +248,7 @@ export function afterStep(
     case 'finish':
       return whole;
     case 'change':
-      return { ...runState, inForce: { ...runState.inForce, [cell.target.name]: step.setups } };
+      return afterChange(runState, cell.target.name, step.setups, plan);
     case 'diff':
       if (step.isRecording) return { ...runState, recorded: [...(runState.recorded ?? []), cell.id] };
       return afterDiff(runState, cell, outcomes[0]?.refused ?? [], plan);

@@ -20,6 +20,8 @@ const SWEEP_MS = 30_000;
 
 const RESTORE_TRIES = 3;
 
+const hasSqlActions = ({ spec }: JobPlan): boolean => spec.actions?.some(({ sql }) => sql) ?? false;
+
 /** Tells the host what to do next. Asked twice, it gives the same answer. */
 export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
   for (;;) {
@@ -50,6 +52,7 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
     cancelled: (await store.signals.get(jobId))?.cancelled ?? true,
     blocker: job.status === 'queued' ? await blockerOf(store, jobId, plan) : undefined,
     isWoken: store.bell.reachesAll,
+    hasActionInForce: hasSqlActions(plan) && (await store.waysBack.ofJob(jobId)).some(({ action }) => action),
   });
   const hasSucceeded = decision.action === 'close' && decision.status === 'succeeded';
   if (hasSucceeded && !(await addCloudWatchCpu(store, job, plan.targets)))
@@ -83,7 +86,9 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
         scheduleOf(plan, job.runState.added, job.runState.dropped),
         job.runState.trialsDone,
       ),
-      ...(step.kind === 'change' && { restoresLeft: RESTORE_TRIES }),
+      ...((step.kind === 'change' || (step.kind === 'trial' && hasSqlActions(plan))) && {
+        restoresLeft: RESTORE_TRIES,
+      }),
     },
   });
   log('info', 'step begins', { jobId, step });

@@ -20,6 +20,8 @@ export interface Situation {
   blocker?: Blocker | undefined;
   /** The host wakes a waiting job when the one that it is behind has left. */
   isWoken?: boolean;
+  /** The last trial's leader did not revert it. */
+  hasActionInForce?: boolean;
 }
 
 export type Decision =
@@ -55,7 +57,7 @@ export function decide(job: JobRecord, plan: JobPlan, situation: Situation): Dec
   const { runState } = job;
   const trial = nextTrial(runState, plan);
   const ending = endingOf(runState, !trial, situation.cancelled);
-  if (ending && runState.restoresLeft)
+  if ((ending || situation.hasActionInForce) && runState.restoresLeft)
     return { action: 'work', work: { kind: 'restore', tasks: plan.targets.length } };
   if (ending || !trial) return must(ending, 'an ending');
   if (situation.blocker) return waitInLine(job, plan, situation.blocker, situation);
@@ -108,7 +110,10 @@ function preparationFor(sides: Cell[], runState: RunState, plan: JobPlan): Work 
     ({ target: { name } }) =>
       JSON.stringify(wanted[name]?.toSorted()) !== JSON.stringify(inForce[name]?.toSorted()),
   );
-  return cell && { kind: 'change', tasks: 1, cell: cell.id, setups: wanted[cell.target.name] ?? [] };
+  if (!cell) return undefined;
+  // The next setup must not meet the rows that this one has left.
+  const setups = runState.rewritten?.includes(cell.target.name) ? [] : (wanted[cell.target.name] ?? []);
+  return { kind: 'change', tasks: 1, cell: cell.id, setups };
 }
 
 function trialWork({ cell: { id, workers, pairing }, repeat }: PlannedTrial, plan: JobPlan): Work {

@@ -53,7 +53,10 @@ const actionResult = z.object({
       'Stopped by the end of the trial; skipped, if that came first; unknown, if it outlived its worker',
     ),
   message: z.string().nullable(),
-  isReverted: z.boolean().nullable().describe('Null unless it succeeded, and has a revert'),
+  isReverted: z
+    .boolean()
+    .nullable()
+    .describe('Null unless it began, and has a revert or sets a global variable'),
   before: period,
   during: period,
   after: period,

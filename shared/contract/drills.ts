@@ -68,7 +68,7 @@ const actionInput = closed({
   at: duration(0, LIMITS.durationMs).describe('From the start of the measured time'),
   name: text(64).optional().describe('Default: its kind and its place, such as sql-1'),
   sql: statements.describe('Run in order, on a connection of their own'),
-  revert: statements.describe('Undoes "sql" after the trial, if that succeeded'),
+  revert: statements.describe('Undoes "sql" after the trial, or as much of it as ran'),
   call: targetName.optional().describe('A registered HTTP target, which gets a POST'),
   body: text(10_000)
     .optional()

@@ -104,6 +104,10 @@ export const setupResult = z.object({
     .number()
     .nullable()
     .describe("By the server's estimate, for the tables that its statements name"),
+  tablesNotRestored: z
+    .array(z.string())
+    .optional()
+    .describe('Those whose data its statements may have changed, and that the job does not load again'),
 });
 export type SetupResult = z.output<typeof setupResult>;
 

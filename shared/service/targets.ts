@@ -31,7 +31,7 @@ async function refuseIfHeld(store: Store, target: Target, locks: string[]): Prom
 
 /** The way back needs the target's address and login. Another login to the same database may be what it lacks. */
 async function refuseIfChanged(store: Store, target: Target, successor?: Target): Promise<void> {
-  const wayBack = await store.waysBack.get(target.name);
+  const wayBack = (await store.waysBack.pending()).find((one) => one.target.name === target.name);
   if (!wayBack || (successor && dataOf(successor)[0] === dataOf(target)[0])) return;
   throw conflict('not_restored', `${unrestoredOf(wayBack).message} To leave it as it is, add --forget.`);
 }
@@ -107,7 +107,7 @@ export async function forgetChanges(store: Store, name: string): Promise<TargetR
   const target = await findTarget(store, name);
   await refuseIfHeld(store, target, locksOf([target]));
   const waysBack = await store.waysBack.onServerOf(target);
-  for (const wayBack of waysBack) await store.waysBack.forget(wayBack.target.name);
+  for (const wayBack of waysBack) await store.waysBack.forget(wayBack);
   return { target: target.name, restored: waysBack.flatMap(statementsOf) };
 }
 

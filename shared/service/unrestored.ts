@@ -5,12 +5,20 @@ import type { Unrestored } from '../contract/setups.ts';
 import { dialectOf } from '../contract/targets/protocols.ts';
 import type { WayBack } from '../store/way-back-store.ts';
 
-export function statementsOf({ target, globals, group, applied }: WayBack): string[] {
+export function statementsOf({ target, globals, persisted = {}, group, applied }: WayBack): string[] {
   const inGroup = ([name, value]: [string, string | null]): string =>
     `aws rds ${value === null ? 'reset' : 'modify'}-db-parameter-group --db-parameter-group-name ${group?.name} --parameters 'ParameterName=${name},${value === null ? '' : `ParameterValue="${value}",`}ApplyMethod=immediate'`;
+  const dialect = dialectOf(target);
+  // On PostgreSQL, DEFAULT takes a line out of postgresql.auto.conf.
+  const onServer = ([name, value]: [string, string]): string =>
+    DIALECTS[dialect].setGlobal(
+      name,
+      dialect === 'postgres' && name in persisted ? (persisted[name] ?? 'default') : value,
+    );
   const variables = group
     ? Object.entries(group.parameters).map(inGroup)
-    : Object.entries(globals).map(([name, value]) => DIALECTS[dialectOf(target)].setGlobal(name, value));
+    : Object.entries(globals).map(onServer);
+  if (dialect === 'postgres' && !group && variables.length) variables.push('SELECT pg_reload_conf()');
   return [...variables, ...(applied?.revert.filter((_, index) => !applied.reverted.includes(index)) ?? [])];
 }
 
@@ -18,13 +26,18 @@ export function unrestoredOf(wayBack: WayBack): Unrestored {
   const {
     jobId: job,
     target: { name: target },
+    action,
     problem,
   } = wayBack;
   const statements = statementsOf(wayBack);
   const remedy = statements.length
     ? `Run "dbswarm target restore ${target}", or these yourself: ${statements.join('; ')};`
     : `Mend that by hand, and then run "dbswarm target restore ${target}".`;
-  const message = [`Target ${target} is NOT as it was before job ${job}.`, problem, remedy]
+  const message = [
+    `Target ${target} is NOT as it was before ${action ? `action ${action.name} of ` : ''}job ${job}.`,
+    problem,
+    remedy,
+  ]
     .filter(Boolean)
     .join(' ');
   return { target, job, statements, message };

@@ -69,7 +69,9 @@ export interface RunState {
   /** The cells whose answers are stored, for a diff between setups that cannot be in force at once. */
   recorded?: string[];
   inForce?: SetupsInForce;
-  /** The tries to put the servers back that are left. Set from the first change on. */
+  /** The targets on which a setup may have changed the loaded data. It is loaded again once that is reverted. */
+  rewritten?: string[];
+  /** The tries to put the servers back that are left. Set from the first setup or SQL action on. */
   restoresLeft?: number;
   /** By cell, the first round that it sits out, as a clear loser. */
   dropped?: Record<string, number>;

@@ -1,20 +1,28 @@
-// How to put a server back. It is written before each change, so it is there whatever dies.
+// The undo log: how to put a server back. It is written before each change, so it is there whatever dies.
+// A target has one entry for its setups, and one for each action.
 
 import { locksOf } from '../contract/targets/locks.ts';
 import type { SqlTarget, Target } from '../contract/targets/target.ts';
 import type { Variables } from '../planning/setups.ts';
-import { type Table, unpack } from './table.ts';
+import { type Key, type Table, unpack } from './table.ts';
 
-/** By kind and name, such as "table orders", a record of each object that a setup's statements name. */
+/** By kind and name, such as "table orders", a record of each object that a change's statements name. */
 export type Schema = Record<string, string>;
 
 export interface Applied {
+  /** The name of the setup, or of the action. */
   setup: string;
   apply: string[];
   revert: string[];
-  builtWith: string;
+  builtWith?: string;
   schema: Schema;
-  bytes: number | null;
+  /** Names that other actions use, which may come and go meanwhile. */
+  ignored?: string[];
+  /** An action without a revert, whose changes to the schema are meant to stay. */
+  isKept?: boolean;
+  /** The tables whose data the statements may change. */
+  atRisk?: string[];
+  bytes?: number | null;
   addedBytes?: number | null;
   /** How many of `apply` have begun, and are not known to have failed. */
   begun: number;
@@ -23,7 +31,7 @@ export interface Applied {
   /** A statement whose end nobody has seen, with the schema that it began on. */
   running?: { list: 'apply' | 'revert'; index: number; schema: Schema; sinceMs: number } | undefined;
   /** A statement that may or may not have changed rows. */
-  unseen?: string;
+  unseen?: string | undefined;
   seconds: Record<'apply' | 'revert', number[]>;
 }
 
@@ -33,13 +41,19 @@ export interface GroupChange {
   parameters: Record<string, string | null>;
 }
 
+/** What postgresql.auto.conf or mysqld-auto.cnf says of each variable. Null where it has no line. */
+export type Persisted = Record<string, string | null>;
+
 export interface WayBack {
   jobId: string;
   target: SqlTarget;
+  /** `place` is in the order of their times, and `loaded` is the target of its trial. */
+  action?: { name: string; place: number; loaded: string };
   /** The same for its server under any address. */
   identity?: string | null | undefined;
   /** As they were. */
   globals: Variables;
+  persisted?: Persisted | undefined;
   group?: GroupChange | undefined;
   applied?: Applied | undefined;
   /** Why the last try to put it back failed. */
@@ -47,6 +61,13 @@ export interface WayBack {
 }
 
 const PARTITION = 'ways-back';
+
+export type WayBackKey = Pick<WayBack, 'action'> & { target: Pick<Target, 'name'> };
+
+const itemKey = ({ target, action }: WayBackKey): Key => ({
+  pk: PARTITION,
+  sk: action ? `${target.name}#${action.place}` : target.name,
+});
 
 export const isPending = ({ globals, applied }: WayBack): boolean =>
   Boolean(applied) || Object.keys(globals).length > 0;
@@ -56,16 +77,18 @@ export class WayBackStore {
 
   /** Workers may not delete, so a server that is as it was keeps an empty one. */
   async put(wayBack: WayBack): Promise<void> {
-    await this.table.putDocument({ pk: PARTITION, sk: wayBack.target.name }, wayBack);
+    await this.table.putDocument(itemKey(wayBack), wayBack);
   }
 
-  async get(target: string): Promise<WayBack | undefined> {
-    const found = await this.table.getDocument<WayBack>({ pk: PARTITION, sk: target });
+  async get(key: WayBackKey): Promise<WayBack | undefined> {
+    const found = await this.table.getDocument<WayBack>(itemKey(key));
     return found && isPending(found) ? found : undefined;
   }
 
+  /** In the order in which they are to be taken: the last action first, and the setups last. */
   async pending(): Promise<WayBack[]> {
-    return (await this.table.all(PARTITION)).map(unpack<WayBack>).filter(isPending);
+    const all = (await this.table.all(PARTITION)).map(unpack<WayBack>).filter(isPending);
+    return all.sort((a, b) => (b.action?.place ?? -1) - (a.action?.place ?? -1));
   }
 
   async ofJob(jobId: string): Promise<WayBack[]> {
@@ -80,7 +103,7 @@ export class WayBackStore {
     );
   }
 
-  forget(target: string): Promise<void> {
-    return this.table.delete({ pk: PARTITION, sk: target });
+  forget(key: WayBackKey): Promise<void> {
+    return this.table.delete(itemKey(key));
   }
 }

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { dropsOriginal } from '../../functions/worker/setups/schema.ts';
+import { dropsOriginal } from '../../functions/worker/setups/drops.ts';
 import { Random } from '../../functions/worker/values/random.ts';
 import { nextRound } from '../../shared/analysis/assessment.ts';
 import { judge } from '../../shared/analysis/judge.ts';
@@ -137,7 +137,7 @@ describe('a revert', () => {
     ['DROP TABLE new, old', true],
     ['DROP TABLE db.old', true],
   ])("knows whether %s drops something of the user's", (sql, drops) =>
-    expect(dropsOriginal(sql, before, now, false)).toBe(drops),
+    expect(dropsOriginal(sql, before, now, false, { home: 'db', path: ['db'] })).toBe(drops),
   );
 });
 
@@ -194,6 +194,27 @@ describe('a grid', () => {
         durability: expect.stringContaining('last second of commits'),
       },
     ]);
+  });
+
+  it.each([
+    ['innodb_flush_log_at_trx_commit', 1, 2],
+    ['innodb_flush_log_at_trx_commit', 2, 0],
+    ['sync_binlog', 1, 0],
+    ['synchronous_commit', 'on', 'off'],
+    ['fsync', 'on', 'off'],
+  ])('prefers %s = %s to %s, unless that is clearly faster', (name, safe, risky) => {
+    // Setups take turns, except with fsync, where they run in sequence.
+    const tuned = name === 'fsync' ? { wal_writer_delay: 2 } : { work_mem: 2 };
+    const setups = {
+      today: { set: { [name]: safe } },
+      risky: { set: { [name]: risky, ...tuned } },
+      safe: { set: { [name]: safe, ...tuned } },
+    };
+    // The safe one is ahead in every second round.
+    const winnerAt = (risky: number) =>
+      run({ setups }, (setup, repeat) => ({ today: 1, safe: repeat % 2 ? 2.2 : 1.9, risky })[setup]).winners;
+    expect(winnerAt(2.1)).toMatchObject([{ setup: 'safe' }]);
+    expect(winnerAt(3)).toMatchObject([{ setup: 'risky', durability: expect.stringContaining(name) }]);
   });
 
   it('seldom names a winner among setups that change nothing', () => {

@@ -1,25 +1,34 @@
 // Has each of a trial's actions happen once, at its time.
 //
-//   leader      writes "running", then reads whether the step is closed, and only then acts
+//   slices      say that their load began on time, or close the step
+//   leader      waits for that, writes "running", then reads whether the step is closed, and only then acts
 //   aggregator  closes the step, then reads the records, and runs no trial again that has one
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ActionRecord } from '../../../shared/analysis/drills/actions.ts';
 import { failed, messageOf } from '../../../shared/base/errors.ts';
 import { toMs } from '../../../shared/base/input/quantities.ts';
-import { excerpt } from '../../../shared/base/text/format.ts';
+import { excerpt, listed } from '../../../shared/base/text/format.ts';
 import { type Action, kindOf } from '../../../shared/contract/drills.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 import { targetOfAction } from '../../../shared/planning/drill-admission.ts';
 import { overtimeMs } from '../../../shared/planning/fleet.ts';
+import { cellNamed } from '../../../shared/planning/job-plan.ts';
 import { isPooled } from '../../../shared/planning/pinning.ts';
+import type { WayBack } from '../../../shared/store/way-back-store.ts';
 import { OutOfTime } from '../datasets/tables.ts';
+import { restoreAll } from '../setups/restore.ts';
+import { beyondReload } from '../setups/rewritten-tables.ts';
+import { barrierPollMs } from '../steps/pacing.ts';
 import type { TaskContext } from '../steps/task-context.ts';
 import { mustStop } from '../steps/watch.ts';
-import { type Attempt, perform, runSql } from './perform.ts';
+import { type Attempt, awaitSql, perform } from './perform.ts';
+import { variablesSetBy } from './undo-log.ts';
 
 /** For the store and a login. */
 const GET_READY_MS = 400;
+/** For a last look at whether the trial still counts. */
+const LAST_LOOK_MS = 25;
 
 type Change = Partial<ActionRecord>;
 
@@ -78,18 +87,31 @@ export class TrialActions {
       await this.save(action, { outcome: 'skipped' });
   }
 
-  /** The last first. A cancel does not stop this. */
+  /** The last first. A cancel does not stop this, and what it cannot put back stays in the undo log. */
   async revert(): Promise<void> {
-    for (const action of this.actions.toSorted((a, b) => toMs(a.at) - toMs(b.at)).toReversed()) {
-      const { outcome, isReverted } = this.byName.get(action.name) ?? {};
-      if (!action.revert || outcome !== 'succeeded' || isReverted !== null) continue;
-      await this.save(action, { isReverted: false, message: 'Its revert was begun, and not seen to end.' });
-      const attempt = { ...this.attemptAt(action), signal: new AbortController().signal };
-      const change = await runSql(this.context, attempt, action.revert).then(
-        (): Change => ({ isReverted: true, message: null }),
-        (error): Change => (error instanceof OutOfTime ? {} : { message: excerpt(messageOf(error), 500) }),
+    const { store, task } = this.context;
+    if (!this.actions.some(({ sql }) => sql)) return;
+    const logged = async (): Promise<WayBack[]> =>
+      (await store.waysBack.ofJob(task.jobId)).filter(({ action }) => action);
+    const entries = await logged();
+    const timeLimit = { signal: new AbortController().signal, deadlineMs: this.deadlineMs };
+    const cause = await restoreAll(entries, { ...this.context, ...timeLimit }).catch((error) =>
+      error instanceof OutOfTime ? 'Its revert took longer than a worker lives.' : messageOf(error),
+    );
+    const left = cause ? await logged() : [];
+    for (const action of this.actions) {
+      const [entry, stuck] = [entries, left].map((list) =>
+        list.find((one) => one.action?.name === action.name),
       );
-      await this.save(action, change);
+      if (!entry?.applied?.begun || !(action.revert || variablesSetBy(action).length)) continue;
+      const tables = beyondReload(this.context.plan, entry.applied.atRisk ?? []);
+      const notes = [
+        this.byName.get(action.name)?.message,
+        stuck && excerpt(stuck.problem ?? cause ?? '', 500),
+        tables.length > 0 &&
+          `It may have changed data in ${listed(tables, 5)}, which its revert is not known to bring back.`,
+      ];
+      await this.save(action, { isReverted: !stuck, message: notes.filter(Boolean).join(' ') || null });
     }
   }
 
@@ -131,18 +153,33 @@ export class TrialActions {
     const earlier = this.byName.get(action.name);
     if (earlier) return earlier.outcome === 'running' ? this.follow(action) : undefined;
     await this.sleepUntil(toMs(action.at) - GET_READY_MS, this.closing.signal).catch(() => {});
-    if (this.closing.signal.aborted) return;
+    await this.awaitLoad().catch((error) => {
+      if (!this.closing.signal.aborted && !this.context.signal.aborted) throw error;
+    });
+    if (this.closing.signal.aborted || this.context.signal.aborted) return;
     this.busy++;
     await this.begin(action).finally(() => this.busy--);
+  }
+
+  /** A worker that starts late voids the trial, and one in which an action has begun gets no second try. */
+  private async awaitLoad(): Promise<void> {
+    const { store, task, plan, step } = this.context;
+    const { workers } = cellNamed(plan, step.cell);
+    const signal = AbortSignal.any([this.closing.signal, this.context.signal]);
+    await store.bell.until(`tasks ${task.jobId}`, barrierPollMs(store.bell, workers), signal, async () => {
+      const states = await store.tasks.states(task.jobId, task.step);
+      return states.filter(({ hasStarted }) => hasStarted).length >= workers || undefined;
+    });
   }
 
   private async begin(action: Action): Promise<void> {
     const { store, task } = this.context;
     await this.save(action, {});
-    if (mustStop(await store.signals.get(task.jobId), task, true))
-      return this.save(action, { outcome: 'skipped' });
-    let hasBegun = false;
+    let [isVoid, hasBegun] = [false, false];
     const attempt = this.attemptAt(action, async () => {
+      await this.sleepUntil(toMs(action.at) - LAST_LOOK_MS, attempt.signal);
+      isVoid = mustStop(await store.signals.get(task.jobId), task, true);
+      if (isVoid) throw failed('stopped', 'The step was stopped.');
       await this.sleepUntil(toMs(action.at), attempt.signal);
       hasBegun = true;
       this.note(action, { startMs: this.now() });
@@ -150,7 +187,9 @@ export class TrialActions {
     const change = await perform(this.context, attempt).then(
       (): Change => ({ outcome: 'succeeded' }),
       (error): Change =>
-        attempt.signal.aborted && !hasBegun ? { outcome: 'skipped' } : this.endingBy(error, attempt),
+        (isVoid || attempt.signal.aborted) && !hasBegun
+          ? { outcome: 'skipped' }
+          : this.endingBy(error, attempt),
     );
     await this.finish(action, change);
   }
@@ -159,7 +198,7 @@ export class TrialActions {
   private async follow(action: Action): Promise<void> {
     const attempt = this.attemptAt(action);
     const left = (action.sql?.length ?? 0) > 1 ? ', and any statements after it were not run' : '';
-    const change = await runSql(this.context, { ...attempt, deadlineMs: this.context.deadlineMs }, []).then(
+    const change = await awaitSql(this.context, { ...attempt, deadlineMs: this.context.deadlineMs }).then(
       (): Change => ({
         outcome: 'unknown',
         message: `A statement took longer than a worker lives, so its answer was not seen${left}.`,

@@ -10,8 +10,11 @@ import { accessTo, sqlServersOf } from '../access.ts';
 import { OutOfTime, type TimeLimit } from '../datasets/tables.ts';
 import { HTTP_STATUS, type Listener, METER_COUNT } from '../engine/driver.ts';
 import { compile } from '../engine/program.ts';
+import type { SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
+import { lockFor, restoreServerOf } from '../setups/restore.ts';
 import type { TaskContext } from '../steps/task-context.ts';
+import { checkVariablesOfAction, entryFor, runLogged, variablesSetBy } from './undo-log.ts';
 
 type Context = TaskContext<'trial'>;
 
@@ -30,6 +33,9 @@ function failoversOf({ failovers }: TaskContext): Failovers {
   );
 }
 
+const firstServer = async ({ secrets }: TaskContext, target: Target): Promise<SqlServer> =>
+  must((await sqlServersOf(secrets, target)).shards[0], 'a server');
+
 /** Before any load, so that no trial is spent on an action that cannot be done. */
 export async function checkActions(context: TaskContext, loaded: Target): Promise<void> {
   for (const action of context.plan.spec.actions ?? []) {
@@ -37,25 +43,41 @@ export async function checkActions(context: TaskContext, loaded: Target): Promis
     if (action.failover) await failoversOf(context).check(target.host);
     else if (target !== loaded)
       await (await loadProtocol(target)).check(await accessTo(context.secrets, target), context.signal);
+    // What a dead job left would pass for the server's own state.
+    if (action.sql && target !== loaded) await restoreServerOf(target, context);
+    if (variablesSetBy(action).length)
+      await (await firstServer(context, target)).withConnection(context.signal, (db) =>
+        checkVariablesOfAction(db, action),
+      );
   }
 }
 
-/**
- * Holds a lock on the server meanwhile. A statement that outlives the worker is left running with it, so that
- * the next worker, given no statements, waits for its end or ends it.
- */
-export async function runSql(context: Context, attempt: Attempt, statements: string[]): Promise<void> {
-  const { action, loaded, signal, due } = attempt;
-  const target = targetOfAction(context.plan, action, loaded);
-  const server = must((await sqlServersOf(context.secrets, target)).shards[0], 'a server');
+/** Holds a lock on the server meanwhile. A statement that outlives the worker is left running with it. */
+async function withActionLock(
+  context: Context,
+  attempt: Attempt,
+  work: (db: SqlConnection) => Promise<void>,
+): Promise<void> {
+  const { action, loaded, signal } = attempt;
+  const server = await firstServer(context, targetOfAction(context.plan, action, loaded));
   await server.withConnection(signal, async (db) => {
-    if (!target.allowWrites) await db.makeReadOnly();
-    await db.withLock(`action ${action.name}`, attempt, async () => {
-      await due();
-      for (const sql of statements) await db.runStatement(sql);
-    });
+    if (!db.target.allowWrites) await db.makeReadOnly();
+    await db.withLock(lockFor({ action }), attempt, () => work(db));
   });
 }
+
+/** Waits for the end of a statement that an earlier worker left running, or ends it. */
+export const awaitSql = (context: Context, attempt: Attempt): Promise<void> =>
+  withActionLock(context, attempt, async () => {});
+
+const runSql = (context: Context, attempt: Attempt): Promise<void> =>
+  withActionLock(context, attempt, async (db) => {
+    const { action, loaded, signal, deadlineMs, due } = attempt;
+    const wayBack = entryFor(context.plan, context.task.jobId, action, db.target, loaded);
+    if (wayBack) return runLogged({ ...context, signal, deadlineMs, db, wayBack }, context.plan, action, due);
+    await due();
+    for (const sql of action.sql ?? []) await db.runStatement(sql);
+  });
 
 async function post(context: Context, { action, loaded, signal, deadlineMs, due }: Attempt): Promise<void> {
   const target = targetOfAction(context.plan, action, loaded);
@@ -118,7 +140,7 @@ async function post(context: Context, { action, loaded, signal, deadlineMs, due 
 
 export async function perform(context: Context, attempt: Attempt): Promise<void> {
   const { action, loaded, due } = attempt;
-  if (action.sql) return runSql(context, attempt, action.sql);
+  if (action.sql) return runSql(context, attempt);
   if (action.call) return post(context, attempt);
   await due();
   await failoversOf(context).begin(targetOfAction(context.plan, action, loaded).host);

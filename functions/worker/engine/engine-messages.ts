@@ -62,6 +62,7 @@ export type ToEngine =
 
 export type FromEngine =
   | { type: 'ready'; roundTripsMs: (number | null)[] }
+  | { type: 'started'; lateMs: number }
   | { type: 'samples'; side: number; batch: SampleBatch }
   | { type: 'progress'; sequenceEnd: number }
   | { type: 'finished'; summaries: LoopSummary[]; hasOpenLogins?: boolean }

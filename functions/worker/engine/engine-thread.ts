@@ -74,7 +74,7 @@ async function runTrial(
     const windowStartMs = await Promise.race([started, stopped]);
     const summaries = await Promise.all(
       sides.map(async ({ loop, driver: { slowPaths } }) => {
-        const summary = await loop.run(windowStartMs, signal);
+        const summary = await loop.run(windowStartMs, signal, (lateMs) => post({ type: 'started', lateMs }));
         return slowPaths.size ? { ...summary, slowPaths: [...slowPaths] } : summary;
       }),
     );

@@ -12,6 +12,8 @@ setFlagsFromString('--expose-gc');
 export interface Engine {
   /** Settles when every connection is open and prepared. */
   ready: Promise<{ roundTripsMs: (number | null)[] }>;
+  /** How late the last side began, as soon as it has. */
+  started: Promise<number>;
   run(windowStartMs: number): Promise<LoopSummary[]>;
   /** Stops the load if it is still running, and waits until the target has been let go. */
   close(): Promise<void>;
@@ -51,6 +53,9 @@ export function startEngine(
   thread.ref();
   const tell = (message: ToEngine): void => thread.postMessage(message);
   let onReady = (_: { roundTripsMs: (number | null)[] }): void => {};
+  let onStart = (_lateMs: number): void => {};
+  const lates: number[] = [];
+  const started = new Promise<number>((resolve) => (onStart = resolve));
   let letGo = (): unknown => undefined;
   let isFit = false;
   let closed: Promise<unknown> | undefined;
@@ -59,7 +64,9 @@ export function startEngine(
       if (message.type === 'samples') onSamples(message.side, message.batch);
       else if (message.type === 'progress') onProgress(message.sequenceEnd);
       else if (message.type === 'ready') onReady(message);
-      else if (message.type === 'finished') {
+      else if (message.type === 'started') {
+        if (lates.push(message.lateMs) === sides.length) onStart(Math.max(...lates));
+      } else if (message.type === 'finished') {
         isFit = !message.hasOpenLogins;
         resolve(message.summaries);
       } else reject(failed(message.failure.code, message.failure.message));
@@ -77,6 +84,7 @@ export function startEngine(
 
   return {
     ready,
+    started,
     run(windowStartMs) {
       tell({ type: 'start', windowStartMs });
       return finished;

@@ -80,7 +80,11 @@ export class LoadLoop implements ClientOwner {
   }
 
   /** `windowStartMs` is wall time, which the fleet shares. From there on, the monotonic clock times everything. */
-  async run(windowStartMs: number, signal: AbortSignal): Promise<LoopSummary> {
+  async run(
+    windowStartMs: number,
+    signal: AbortSignal,
+    onStart?: (lateMs: number) => void,
+  ): Promise<LoopSummary> {
     const { fromMs } = this.load.segment;
     this.originMs = windowStartMs - Date.now() + performance.now();
 
@@ -89,6 +93,7 @@ export class LoadLoop implements ClientOwner {
     await until(signal, (resolve) => this.alarm.set(this.originMs + startMs - BLOCK_MS, resolve));
     this.alarm.blockUntil(this.originMs + startMs);
     const lateMs = this.wallNow() - startMs;
+    onStart?.(lateMs);
     const gauges = startGauges(this.alarm, startMs, {
       now: () => this.wallNow(),
       // Another side's turn says nothing of how busy this one keeps the thread.

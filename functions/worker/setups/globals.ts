@@ -8,8 +8,9 @@ import { isRdsHost } from '../../../shared/contract/targets/address.ts';
 import type { Target } from '../../../shared/contract/targets/target.ts';
 import type { Variables } from '../../../shared/planning/setups.ts';
 import type { ParameterGroups, Services } from '../../../shared/store/store.ts';
-import type { GroupChange } from '../../../shared/store/way-back-store.ts';
+import type { GroupChange, Persisted } from '../../../shared/store/way-back-store.ts';
 import { OutOfTime } from '../datasets/tables.ts';
+import type { SqlConnection } from '../protocols/protocol.ts';
 import { type Change, saveWayBack } from './change.ts';
 
 const GROUP_POLL_MS = 2000;
@@ -27,6 +28,21 @@ export function groupsFor(
   );
 }
 
+/** All that is needed to put them back. */
+export async function readGlobals(
+  db: SqlConnection,
+  names: string[],
+): Promise<{ globals: Variables; persisted: Persisted }> {
+  const globals = await db.globals(names);
+  const hidden = names.find((name) => !(name in globals));
+  if (hidden)
+    throw failed(
+      'bad_setting',
+      `Target ${db.target.name} does not show ${hidden}, so it could not be put back.`,
+    );
+  return { globals, persisted: isRdsHost(db.target.host) ? {} : await db.persisted(names) };
+}
+
 /** Comes before any change to them. */
 export async function recordGlobals(change: Change, names: string[]): Promise<void> {
   const { db, wayBack } = change;
@@ -35,14 +51,7 @@ export async function recordGlobals(change: Change, names: string[]): Promise<vo
   wayBack.group = isRdsHost(target.host)
     ? await groupsFor(change, target).find(target.host, names)
     : undefined;
-  const found = await db.globals(names);
-  const hidden = names.find((name) => !(name in found));
-  if (hidden)
-    throw failed(
-      'bad_setting',
-      `Target ${target.name} does not show ${hidden}, so it could not be put back.`,
-    );
-  wayBack.globals = found;
+  Object.assign(wayBack, await readGlobals(db, names));
   await saveWayBack(change);
 }
 
@@ -112,15 +121,25 @@ export async function setGlobals(change: Change, wanted: Variables): Promise<voi
   for (const values of [others, wanted, others, wanted]) await setEach(change, values);
 }
 
+async function restorePersisted({ db, wayBack: { persisted = {} } }: Change): Promise<void> {
+  const names = Object.keys(persisted);
+  const now = names.length ? await db.persisted(names) : {};
+  for (const [name, value] of Object.entries(persisted))
+    if (now[name] !== value) await db.setPersisted(name, value);
+}
+
 export async function restoreGlobals(change: Change): Promise<void> {
   const { db, wayBack } = change;
   if (Object.keys(wayBack.globals).length === 0) return;
+  await restorePersisted(change);
   await setGlobals(change, {});
   const now = await db.globals(Object.keys(wayBack.globals));
   const left = Object.entries(wayBack.globals).flatMap(([name, value]) =>
     now[name] === value ? [] : `${name} is ${now[name]}, and was ${value}`,
   );
   if (left.length) throw failed('revert_failed', `${listed(left)}.`);
-  Object.assign(wayBack, { globals: {}, group: undefined });
+  // On PostgreSQL, setting a value writes to the same file.
+  await restorePersisted(change);
+  Object.assign(wayBack, { globals: {}, persisted: undefined, group: undefined });
   await saveWayBack(change);
 }

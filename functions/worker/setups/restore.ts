@@ -21,19 +21,27 @@ const PATIENCE_MS = 15_000;
 export async function revertTimed(change: Change): Promise<void> {
   const {
     store,
-    wayBack: { jobId, target },
+    wayBack: { jobId, target, action },
   } = change;
   const applied = await revert(change);
-  if (applied && (await store.jobs.get(jobId)))
+  if (applied && !action && (await store.jobs.get(jobId)))
     await store.results.updateSetup(jobId, blankResult(target.name, applied.setup), {
       revert: timesOf(applied, 'revert'),
     });
 }
 
+/** Whoever works on an entry of the undo log holds this lock on its server. */
+export const lockFor = ({ action }: { action?: { name: string } }): string =>
+  action ? `action ${action.name}` : CHANGE_LOCK;
+
 /** One part's failure must not keep the other from being put back. */
-async function undo(change: Change): Promise<void> {
+async function undo(change: Change, blocker: WayBack | undefined): Promise<void> {
   const errors: unknown[] = [];
-  for (const part of [restoreGlobals, revertTimed])
+  const holdBack = async (): Promise<void> => {
+    throw failed('revert_failed', `Its revert waits for that of action ${blocker?.action?.name}.`);
+  };
+  if (!change.db.target.allowWrites) await change.db.makeReadOnly();
+  for (const part of [restoreGlobals, blocker ? holdBack : revertTimed])
     await part(change).catch((error) => {
       if (error instanceof OutOfTime) throw error;
       errors.push(error);
@@ -41,22 +49,21 @@ async function undo(change: Change): Promise<void> {
   if (errors.length) throw errors[0];
 }
 
-export async function restore(
-  { jobId, target: before }: WayBack,
-  context: Services & TimeLimit,
-): Promise<void> {
+/** With a `blocker`, only the variables are put back. */
+async function restore(entry: WayBack, context: Services & TimeLimit, blocker?: WayBack): Promise<void> {
+  const { jobId, target: before } = entry;
   const { store, secrets, signal, deadlineMs } = context;
   const current = async (): Promise<WayBack | undefined> => {
-    const wayBack = await store.waysBack.get(before.name);
+    const wayBack = await store.waysBack.get(entry);
     return wayBack?.jobId === jobId ? wayBack : undefined;
   };
   // It may have been registered again, with a login that has the rights.
   const target = (await store.targets.get(before.name)) ?? before;
   const attempt = async (): Promise<void> =>
     must((await sqlServersOf(secrets, target)).shards[0], 'a server').withConnection(signal, (db) =>
-      db.withLock(CHANGE_LOCK, context, async () => {
+      db.withLock(lockFor(entry), context, async () => {
         const wayBack = await current();
-        if (wayBack) await undo({ ...context, db, wayBack });
+        if (wayBack) await undo({ ...context, db, wayBack }, blocker);
       }),
     );
   try {
@@ -78,9 +85,25 @@ export async function restore(
   }
 }
 
+const shareObject = (a: WayBack, b: WayBack): boolean =>
+  Object.keys(a.applied?.schema ?? {}).some((what) => what in (b.applied?.schema ?? {}));
+
+/** Takes them in order. After one that fails, an earlier change to the same table stays, since the later one builds on it. */
+export async function restoreAll(waysBack: WayBack[], context: Services & TimeLimit): Promise<void> {
+  const failures = new Map<WayBack, unknown>();
+  for (const wayBack of waysBack) {
+    const blocker = [...failures.keys()].find((other) => shareObject(wayBack, other));
+    await restore(wayBack, context, blocker).catch((error) => {
+      if (toFailure(error).code !== 'not_restored') throw error;
+      failures.set(wayBack, error);
+    });
+  }
+  if (failures.size) throw [...failures.values()][0];
+}
+
 /** Gives the statements of the ways back that it took. */
 export async function restoreServerOf(target: Target, context: Services & TimeLimit): Promise<string[]> {
   const waysBack = await context.store.waysBack.onServerOf(target);
-  for (const wayBack of waysBack) await restore(wayBack, context);
+  await restoreAll(waysBack, context);
   return waysBack.flatMap(statementsOf);
 }

@@ -1,23 +1,69 @@
-// How a schema differs from what it was before a setup's statements.
+// What statements name, what trace they leave, and how a schema differs from what it was before them.
 
 import { codeOf, foldName, keyAt, nameOf, verbOf } from '../../../shared/base/sql/code.ts';
 import { isAnonymousBlock } from '../../../shared/base/sql/compound.ts';
+import type { Dialect } from '../../../shared/base/sql/dialects.ts';
+import { setsOnlySession } from '../../../shared/base/sql/effects.ts';
 import { partsIn } from '../../../shared/base/sql/table-structure.ts';
 import type { Schema } from '../../../shared/store/way-back-store.ts';
 
-/** Whether such a statement has taken effect shows in the schema. */
-export const isDdl = (sql: string): boolean => ['ALTER', 'CREATE', 'DROP', 'RENAME'].includes(verbOf(sql));
+/** In lower case, and from strings too, which may hold a search path or the body of a DO. */
+export const namesIn = (statements: string[]): Set<string> =>
+  new Set(
+    statements
+      .flatMap((sql) => codeOf(sql))
+      .flatMap((token) =>
+        token.kind === 'string' ? (token.text.match(/[\p{L}\d_]+/gu) ?? []) : (nameOf(token) ?? []),
+      )
+      .map(foldName),
+  );
 
-/** Whether such a statement has taken effect shows nowhere. */
-export const mayChangeRows = (sql: string): boolean =>
+/** How a `Schema` calls an object. Outside the schema that a session begins in, that has the schema's name before it. */
+export const qualified = (home: string, schema: string, name: string): string =>
+  schema === home ? name : `${schema}.${name}`;
+
+const OUTSIDE_SCHEMAS = ['USER', 'ROLE', 'SYSTEM', 'INSTANCE', 'PUBLICATION', 'SUBSCRIPTION', 'SERVER'];
+
+/** Whether such a statement has taken effect shows in the schema. */
+export const isDdl = (sql: string): boolean =>
+  ['ALTER', 'CREATE', 'DROP', 'RENAME'].includes(verbOf(sql)) &&
+  !OUTSIDE_SCHEMAS.includes(keyAt(codeOf(sql), 1)) &&
+  !/^\s*ALTER\s+DATABASE\b/i.test(sql);
+
+export const onlyWaits = (sql: string): boolean => /^(SELECT|DO)\s+(pg_)?sleep\s*\([\d.\s]*\)$/i.test(sql);
+
+/** It holds for its connection alone, so a new connection needs it again. */
+export const shapesSession = (sql: string): boolean => verbOf(sql) === 'USE' || setsOnlySession(sql);
+
+const CHANGE_NOTHING = [
+  ...['SET', 'USE', 'DO', 'SHOW', 'LOCK', 'UNLOCK'],
+  ...['ANALYZE', 'OPTIMIZE', 'FLUSH', 'VACUUM', 'REINDEX', 'CLUSTER', 'CHECKPOINT'],
+];
+
+/** Whether such a statement has taken effect shows nowhere, as with a change to rows or to an account. */
+export const leavesNoTrace = (sql: string): boolean =>
   isAnonymousBlock(codeOf(sql)) ||
-  (!isDdl(sql) &&
-    !['SET', 'DO', 'ANALYZE', 'OPTIMIZE', 'FLUSH', 'VACUUM', 'REINDEX', 'CLUSTER', 'CHECKPOINT'].includes(
-      verbOf(sql),
-    ));
+  !(
+    isDdl(sql) ||
+    onlyWaits(sql) ||
+    CHANGE_NOTHING.includes(verbOf(sql)) ||
+    /^(ALTER\s+SYSTEM\b|SELECT\s+pg_reload_conf\s*\(\s*\)$)/i.test(sql)
+  );
+
+/** How many of these statements count once their connection has ended. An open transaction is rolled back. */
+export function committedCount(statements: string[], dialect: Dialect): number {
+  let openAt: number | undefined;
+  for (const [at, sql] of statements.entries()) {
+    if (/^(BEGIN\b(?!\s+NOT\s)|START\s+TRANSACTION\b)/i.test(sql))
+      openAt = dialect === 'mysql' ? at : (openAt ?? at);
+    else if (/^(COMMIT|END|ROLLBACK(?!.*\bTO\b))\b/i.test(sql) || (dialect === 'mysql' && isDdl(sql)))
+      openAt = undefined;
+  }
+  return openAt ?? statements.length;
+}
 
 /** By what it is, such as "index k2 of table orders", a hash of each thing in the schema. */
-const hashesOf = (schema: Schema): Map<string, string> =>
+export const hashesOf = (schema: Schema): Map<string, string> =>
   new Map(
     Object.entries(schema).flatMap(([object, record]): [string, string][] => {
       const parts = partsIn(record).map(([part, hash]): [string, string] => [`${part} of ${object}`, hash]);
@@ -25,59 +71,12 @@ const hashesOf = (schema: Schema): Map<string, string> =>
     }),
   );
 
-export function schemaChanges(before: Schema, now: Schema): string[] {
+/** Things that have one of the `ignored` names are someone else's to change. */
+export function schemaChanges(before: Schema, now: Schema, ignored: string[] = []): string[] {
   const [was, is] = [hashesOf(before), hashesOf(now)];
   return [...new Set([...was.keys(), ...is.keys()])].flatMap((what) => {
-    if (was.get(what) === is.get(what)) return [];
+    const name = foldName(what.split(' ')[1]?.split('.').at(-1));
+    if (was.get(what) === is.get(what) || ignored.includes(name)) return [];
     return `${what} is ${was.has(what) ? (is.has(what) ? 'changed' : 'gone') : 'new'}`;
   });
-}
-
-/** What the word after DROP makes of the name that follows. With none of them, it is a column. */
-const OBJECTS: Record<string, string> = {
-  TABLE: 'table',
-  TABLES: 'table',
-  VIEW: 'view',
-  TRIGGER: 'trigger',
-  FUNCTION: 'routine',
-  PROCEDURE: 'routine',
-  SEQUENCE: 'sequence',
-  STATISTICS: 'statistics',
-  EXTENSION: 'extension',
-};
-const PARTS: Record<string, string> = {
-  INDEX: 'index',
-  KEY: 'index',
-  FOREIGN: 'constraint',
-  CONSTRAINT: 'constraint',
-  CHECK: 'constraint',
-  COLUMN: 'column',
-};
-
-/** As `hashesOf` calls them, in lower case. */
-function droppedBy(sql: string): string[] {
-  const code = codeOf(sql);
-  const names = code.map((token) => foldName(nameOf(token)));
-  return code.flatMap(({ key }, drop) => {
-    if (key !== 'DROP') return [];
-    const word = keyAt(code, drop + 1);
-    if (word in OBJECTS) return names.slice(drop + 2).map((name) => `${OBJECTS[word]} ${name}`);
-    // PostgreSQL's names no table.
-    if (word === 'INDEX' && drop === 0 && !code.some((token) => token.key === 'ON'))
-      return names.slice(2).map((name) => `index ${name}`);
-    if (word === 'MATERIALIZED') return names.slice(drop + 3).map((name) => `table ${name}`);
-    let at = drop + 1;
-    while (keyAt(code, at) in PARTS || ['IF', 'EXISTS'].includes(keyAt(code, at))) at++;
-    return names.map((table) => `${PARTS[word] ?? 'column'} ${names[at]} of table ${table}`);
-  });
-}
-
-/** As when `apply` failed because the user has an index of that name, which `revert` would then take away. */
-export function dropsOriginal(sql: string, before: Schema, now: Schema, isWhole: boolean): boolean {
-  const [dropped, is] = [new Set(droppedBy(sql)), hashesOf(now)];
-  // A whole `apply` may have put another table in the original's place.
-  const isReplaced = (what: string): boolean => isWhole && before[what] !== now[what];
-  return [...hashesOf(before)].some(
-    ([what, hash]) => dropped.has(foldName(what)) && is.get(what) === hash && !isReplaced(what),
-  );
 }

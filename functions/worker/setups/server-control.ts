@@ -1,8 +1,16 @@
-// What setups need of a SQL server.
+// What setups and actions need of a SQL server.
 
 import type { Variables } from '../../../shared/planning/setups.ts';
-import type { Schema } from '../../../shared/store/way-back-store.ts';
+import type { Persisted, Schema } from '../../../shared/store/way-back-store.ts';
 import type { TimeLimit } from '../datasets/tables.ts';
+
+/** Schemas, or on MySQL databases. */
+export interface SearchPath {
+  /** The one that the session began in. */
+  home: string;
+  /** Where it now looks for a name. */
+  path: string[];
+}
 
 export interface ServerControl {
   /** Throws unless the variable can take these values. It changes nothing but its own session. */
@@ -14,11 +22,17 @@ export interface ServerControl {
   /** Runs SET statements, and gives these variables. The connection is of no use afterwards. */
   sessionValues(statements: string[], names: string[]): Promise<Variables>;
   setGlobal(name: string, value: string): Promise<void>;
+  /** A variable is left out if the server persists none, or will not say. */
+  persisted(names: string[]): Promise<Persisted>;
+  setPersisted(name: string, value: string | null): Promise<void>;
   /** Until the server has carried out what it was last told. */
   awaitEffect(timeLimit: TimeLimit): Promise<void>;
   /** Runs one of a setup's statements, for as long as it takes. */
   runStatement(sql: string): Promise<void>;
-  /** Of all that these statements name. */
+  /** Ends the transaction and the locks that statements have left, and goes back to the schema that it began in. */
+  resetSession(): Promise<void>;
+  searchPath(): Promise<SearchPath>;
+  /** Of all that these statements name, in any schema. */
   schemaOf(statements: string[]): Promise<Schema>;
   /** Refreshes the statistics of the tables that these statements name, and gives their size. */
   bytesOf(statements: string[]): Promise<number | null>;

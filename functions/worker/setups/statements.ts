@@ -1,17 +1,23 @@
-// A setup's apply and revert. Each statement is noted before it begins, since it can outlive its worker.
+// The statements of a setup or an action, and their revert. Each statement is noted before it begins, since it can outlive its worker.
 
 import { failed, toFailure } from '../../../shared/base/errors.ts';
 import { excerpt, listed } from '../../../shared/base/text/format.ts';
 import type { SetupResult } from '../../../shared/contract/setups.ts';
+import { dialectOf } from '../../../shared/contract/targets/protocols.ts';
+import type { JobPlan } from '../../../shared/planning/job-plan.ts';
 import type { Setup } from '../../../shared/planning/setups.ts';
 import type { Applied, Schema } from '../../../shared/store/way-back-store.ts';
 import { type Change, saveWayBack } from './change.ts';
-import { dropsOriginal, isDdl, mayChangeRows, schemaChanges } from './schema.ts';
+import { dropsOriginal } from './drops.ts';
+import { markForReload, tablesAtRisk } from './rewritten-tables.ts';
+import { committedCount, isDdl, leavesNoTrace, onlyWaits, schemaChanges, shapesSession } from './schema.ts';
 
 type List = 'apply' | 'revert';
 
-const schemaNow = ({ db }: Change, { apply, revert }: Pick<Setup, List>): Promise<Schema> =>
-  db.schemaOf([...apply, ...revert]);
+const schemaNow = async (
+  { db }: Change,
+  { apply, revert, isKept }: Pick<Applied, List | 'isKept'>,
+): Promise<Schema> => (isKept ? {} : db.schemaOf([...apply, ...revert]));
 
 export const blankResult = (target: string, name: string): SetupResult => ({
   target,
@@ -34,20 +40,30 @@ function noteEnd(applied: Applied, hasTakenEffect: boolean): void {
   applied.running = undefined;
 }
 
-async function run(change: Change, applied: Applied, list: List, index: number): Promise<void> {
+async function run(
+  change: Change,
+  applied: Applied,
+  list: List,
+  index: number,
+  due?: () => Promise<void>,
+): Promise<void> {
   const sql = applied[list][index] as string;
-  applied.running = { list, index, schema: await schemaNow(change, applied), sinceMs: Date.now() };
+  const schema = isDdl(sql) ? await schemaNow(change, applied) : {};
+  applied.running = { list, index, schema, sinceMs: Date.now() };
   if (list === 'apply') applied.begun = index + 1;
   else applied.reverted.push(index);
   await saveWayBack(change);
+  let isSent = false;
   try {
+    await due?.();
     applied.running.sinceMs = Date.now();
+    isSent = true;
     await change.db.runStatement(sql);
     noteEnd(applied, true);
   } catch (error) {
     // A server finishes the statement of a connection that is lost, unless it is killed.
     const isKilled = change.signal.aborted && !isDdl(sql);
-    if (toFailure(error).code !== 'connection_lost' || isKilled) noteEnd(applied, false);
+    if (!isSent || toFailure(error).code !== 'connection_lost' || isKilled) noteEnd(applied, false);
     throw error;
   } finally {
     await saveWayBack(change);
@@ -61,40 +77,59 @@ async function settle(change: Change, applied: Applied): Promise<string | undefi
   const sql = applied[running.list][running.index] as string;
   const hasTakenEffect =
     !isDdl(sql) || schemaChanges(running.schema, await schemaNow(change, applied)).length > 0;
-  if (mayChangeRows(sql)) applied.unseen = sql;
+  if (leavesNoTrace(sql)) applied.unseen = sql;
   noteEnd(applied, hasTakenEffect);
   await saveWayBack(change);
   return hasTakenEffect ? undefined : sql;
 }
 
-/** The undoing of rows that were never changed would do harm, and so would going on without it. */
-function refuseToGuess({ setup, apply, revert, begun, unseen }: Applied): void {
-  const isPartial = begun < apply.length && apply.slice(0, begun).some(mayChangeRows);
-  if (!revert.some(mayChangeRows) || !(isPartial || unseen)) return;
-  const doubt = unseen
-    ? `Nobody saw how "${excerpt(unseen, 200)}" ended`
-    : `Only ${begun} of the ${apply.length} statements of its apply ran`;
-  throw failed(
-    'revert_failed',
-    `Setup ${setup} changes rows. ${doubt}, so check which of its revert is due, and then use --forget.`,
+const subjectOf = ({ wayBack }: Change, { setup }: Applied): string =>
+  `${wayBack.action ? 'action' : 'setup'} ${setup}`;
+
+/** What an open transaction did went with its connection, and so did that connection's settings. */
+function forgetUncommitted({ db }: Change, applied: Applied): void {
+  const dialect = dialectOf(db.target);
+  const committed = committedCount(applied.apply.slice(0, applied.begun), dialect);
+  const begun = applied.revert.slice(0, Math.max(-1, ...applied.reverted) + 1);
+  const undone = committedCount(begun, dialect);
+  const [lost, isRolledBack] = [applied.apply.slice(committed, applied.begun), undone < begun.length];
+  if (applied.unseen && (lost.includes(applied.unseen) || isRolledBack)) applied.unseen = undefined;
+  applied.begun = committed;
+  applied.reverted = applied.reverted.filter(
+    (index) => index < undone && !shapesSession(applied.revert[index] as string),
   );
 }
 
-/** Gives what was applied, once the schema is as it was. */
-export async function revert(change: Change): Promise<Applied | undefined> {
-  const { applied } = change.wayBack;
-  if (!applied) return undefined;
-  await settle(change, applied);
-  refuseToGuess(applied);
-  const isWhole = applied.begun === applied.apply.length;
+/** The undoing of rows that were never changed would do harm, and so would going on without it. */
+function refuseToGuess(change: Change, applied: Applied, isWhole: boolean): void {
+  const { apply, revert, begun, unseen } = applied;
+  const isPartial = !isWhole && apply.slice(0, begun).some(leavesNoTrace);
+  if (!revert.some(leavesNoTrace) || !(isPartial || unseen)) return;
+  const doubt = unseen
+    ? `Nobody saw how "${excerpt(unseen, 200)}" ended`
+    : `Only ${begun} of its ${apply.length} statements ran`;
+  throw failed(
+    'revert_failed',
+    `The schema does not show what ${subjectOf(change, applied)} changed. ${doubt}, so check which of its revert is due, and then use --forget.`,
+  );
+}
+
+async function runRevert(change: Change, applied: Applied, isWhole: boolean): Promise<void> {
+  const { db } = change;
   const changesLeft = async (): Promise<string[]> =>
-    schemaChanges(applied.schema, await schemaNow(change, applied));
+    schemaChanges(applied.schema, await schemaNow(change, applied), applied.ignored);
+  const isOwed = async (sql: string): Promise<boolean> => {
+    // After part of `apply`, only what there is a sign of is undone.
+    if (!isWhole && (leavesNoTrace(sql) || (await changesLeft()).length === 0)) return false;
+    return (
+      !isDdl(sql) ||
+      !dropsOriginal(sql, applied.schema, await schemaNow(change, applied), isWhole, await db.searchPath())
+    );
+  };
   let failure: { sql: string; message: string } | undefined;
   for (const [index, sql] of applied.revert.entries()) {
     if (applied.reverted.includes(index)) continue;
-    // After part of `apply`, only what there is a sign of is undone.
-    const isOwed = isWhole || (!mayChangeRows(sql) && (await changesLeft()).length > 0);
-    if (!isOwed || dropsOriginal(sql, applied.schema, await schemaNow(change, applied), isWhole)) {
+    if (!(await isOwed(sql))) {
       applied.reverted.push(index);
       await saveWayBack(change);
       continue;
@@ -104,15 +139,36 @@ export async function revert(change: Change): Promise<Applied | undefined> {
     } catch (error) {
       if (toFailure(error).code === 'connection_lost') throw error;
       failure = { sql, message: toFailure(error).message };
+      const isInTransaction = committedCount(applied.revert.slice(0, index), dialectOf(db.target)) < index;
       // A later statement may drop the only copy of what this one was to bring back.
-      if (!isDdl(sql) || (isWhole && (await changesLeft()).length > 0)) break;
+      if (isInTransaction || !isDdl(sql) || (isWhole && (await changesLeft()).length > 0)) break;
     }
   }
+  if (!failure && isWhole && committedCount(applied.revert, dialectOf(db.target)) < applied.revert.length)
+    failure = { sql: 'COMMIT', message: 'Its revert begins a transaction, and does not commit it.' };
+  await db.resetSession();
   const left = await changesLeft();
-  if (left.length > 0 || (failure && !isDdl(failure.sql))) {
-    const schema = left.length > 0 && `After the revert of setup ${applied.setup}, ${listed(left, 5)}.`;
-    throw failed('revert_failed', [failure?.message, schema].filter(Boolean).join(' '));
-  }
+  if (left.length === 0 && (!failure || isDdl(failure.sql))) return;
+  forgetUncommitted(change, applied);
+  await saveWayBack(change);
+  const schema = left.length > 0 && `After the revert of ${subjectOf(change, applied)}, ${listed(left, 5)}.`;
+  throw failed('revert_failed', [failure?.message, schema].filter(Boolean).join(' '));
+}
+
+/** Gives what was applied, once the schema is as it was. */
+export async function revert(change: Change): Promise<Applied | undefined> {
+  const { applied } = change.wayBack;
+  if (!applied) return undefined;
+  await settle(change, applied);
+  forgetUncommitted(change, applied);
+  const atRisk = applied.begun > 0 ? applied.atRisk : [];
+  // First, so that the marks are right even if the revert fails and is then forgotten.
+  const isReloaded = await markForReload(change.db, atRisk);
+  const isWhole = applied.begun > 0 && applied.apply.slice(applied.begun).every(onlyWaits);
+  if (!isReloaded) refuseToGuess(change, applied, isWhole);
+  await runRevert(change, applied, isWhole);
+  // The revert may have given a table its name back.
+  await markForReload(change.db, atRisk);
   change.wayBack.applied = undefined;
   await saveWayBack(change);
   return applied;
@@ -139,30 +195,51 @@ export function isApplied({ wayBack: { applied } }: Change, setup: Setup, isResu
   return isResumed || (applied.begun === apply.length && !applied.running);
 }
 
+/** Notes how the server is before the first statement. */
+export async function beginChange(
+  change: Change,
+  plan: JobPlan,
+  statements: Pick<Applied, List | 'setup' | 'isKept' | 'ignored' | 'builtWith' | 'bytes'>,
+): Promise<Applied> {
+  change.wayBack.applied = {
+    ...{ ...statements, begun: 0, reverted: [], seconds: { apply: [], revert: [] } },
+    schema: await schemaNow(change, statements),
+    atRisk: tablesAtRisk(plan, change.db.target, statements.apply, statements.revert),
+  };
+  return change.wayBack.applied;
+}
+
+/** `due` is waited for just before the first statement is sent. */
+export async function runApply(change: Change, applied: Applied, due?: () => Promise<void>): Promise<void> {
+  while (applied.begun < applied.apply.length)
+    await run(change, applied, 'apply', applied.begun, applied.begun === 0 ? due : undefined);
+}
+
 /** Goes on from where an earlier invocation ran out of time. */
 export async function apply(
   change: Change,
+  plan: JobPlan,
   setup: Setup,
 ): Promise<Pick<SetupResult, 'apply' | 'addedBytes'>> {
   const { db, wayBack } = change;
-  wayBack.applied ??= {
-    ...{ setup: setup.name, apply: setup.apply, revert: setup.revert, begun: 0, reverted: [] },
-    builtWith: builtWith(setup),
-    schema: await schemaNow(change, setup),
-    bytes: await db.bytesOf(setup.apply),
-    seconds: { apply: [], revert: [] },
-  };
-  const { applied } = wayBack;
+  const applied =
+    wayBack.applied ??
+    (await beginChange(change, plan, {
+      ...{ setup: setup.name, apply: setup.apply, revert: setup.revert },
+      builtWith: builtWith(setup),
+      bytes: await db.bytesOf(setup.apply),
+    }));
   const lost = await settle(change, applied);
   if (lost)
     throw failed(
       'sql_error',
       `Target ${db.target.name} ended "${excerpt(lost, 200)}" without a change to the schema, while no worker was listening. Its error log may say why.`,
     );
-  while (applied.begun < applied.apply.length) await run(change, applied, 'apply', applied.begun);
+  await runApply(change, applied);
+  await db.resetSession();
   if (applied.addedBytes === undefined) {
     const bytes = await db.bytesOf(setup.apply);
-    applied.addedBytes = bytes === null || applied.bytes === null ? null : bytes - applied.bytes;
+    applied.addedBytes = bytes === null || typeof applied.bytes !== 'number' ? null : bytes - applied.bytes;
     await saveWayBack(change);
   }
   return { apply: timesOf(applied, 'apply'), addedBytes: applied.addedBytes };

@@ -47,7 +47,11 @@ const onServer = async <Result>(
 
 /** A restart forgets SET GLOBAL, and the trial would then measure another setup under this one's name. */
 export async function checkInForce(context: Context): Promise<void> {
-  for (const sides of await sidesByServer(context)) {
+  const servers = await sidesByServer(context);
+  // An action may restart the server on purpose, and its trial cannot be run again.
+  if (servers.length && context.plan.spec.actions && (await context.store.tasks.actions(context.task)).length)
+    return;
+  for (const sides of servers) {
     const [first] = sides;
     const now = await onServer(context, first, (db) => db.globals(Object.keys(first.globals)));
     const lost = Object.keys(first.globals).find(

@@ -21,7 +21,8 @@ import type { TimeLimit } from '../datasets/tables.ts';
 import type { SqlServer } from '../protocols/protocol.ts';
 import type { Change } from '../setups/change.ts';
 import { recordGlobals, setGlobals } from '../setups/globals.ts';
-import { restore, revertTimed } from '../setups/restore.ts';
+import { restoreAll, revertTimed } from '../setups/restore.ts';
+import { beyondReload, tablesAtRisk } from '../setups/rewritten-tables.ts';
 import { CHANGE_LOCK } from '../setups/server-control.ts';
 import { apply, blankResult, isApplied } from '../setups/statements.ts';
 import type { TaskContext } from './task-context.ts';
@@ -73,9 +74,17 @@ async function change(context: Context, held: Change, server: SqlServer): Promis
       settings: await setVariables(context, held, server, setup),
     });
   if (first?.apply.length) {
-    const applied = await apply(held, first);
-    for (const { name } of setups)
-      await store.results.updateSetup(task.jobId, blankResult(target, name), applied);
+    const note = async (result: Partial<SetupResult>): Promise<void> => {
+      for (const { name } of setups)
+        await store.results.updateSetup(task.jobId, blankResult(target, name), result);
+    };
+    // Before the statements, since they may fail half way.
+    const tablesNotRestored = beyondReload(
+      plan,
+      tablesAtRisk(plan, server.target, first.apply, first.revert),
+    );
+    if (tablesNotRestored.length) await note({ tablesNotRestored });
+    await note(await apply(held, plan, first));
   }
   // For every setup alike, or those that upset the cache would meet another one than the rest.
   if (first && all.some((setup) => setup.apply.length > 0 || 'innodb_buffer_pool_size' in setup.set))
@@ -102,20 +111,29 @@ export async function changeServer(context: Context): Promise<TaskOutcome> {
           'target_in_use',
           `Job ${other.jobId} has changed the server of ${target.name}, as target ${other.target.name}. Wait for it, or restore that target. Give both the same group, and their jobs take turns.`,
         );
-      const wayBack = onServer[0] ?? { jobId: task.jobId, target, identity, globals: {} };
+      const wayBack = onServer.find(({ action }) => !action) ?? {
+        jobId: task.jobId,
+        target,
+        identity,
+        globals: {},
+      };
       await change(context, { ...context, db, wayBack }, server);
     }),
   );
   return {};
 }
 
-/** Of the task's target, what its own job changed. */
+/** Of the task's target, what its own job's setups and actions changed. */
 export async function restoreOwn(
   job: Pick<JobRecord, 'targets'>,
   task: Task,
   context: Services & TimeLimit,
 ): Promise<TaskOutcome> {
-  const wayBack = await context.store.waysBack.get(must(job.targets[task.index], 'a target for each task'));
-  if (wayBack?.jobId === task.jobId) await restore(wayBack, context);
+  const name = must(job.targets[task.index], 'a target for each task');
+  const waysBack = await context.store.waysBack.ofJob(task.jobId);
+  await restoreAll(
+    waysBack.filter(({ action, target }) => (action?.loaded ?? target.name) === name),
+    context,
+  );
   return {};
 }

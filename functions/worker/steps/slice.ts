@@ -160,6 +160,11 @@ async function measure(context: Context, cell: Cell, parts: Part[], engine: Engi
     .finally(() => clearTimeout(windowTimer));
   // Its failure is thrown below, perhaps after a write to the store.
   running.catch(() => {});
+  // At once, so that no action is done for a trial that cannot count.
+  const lateMs = await Promise.race([engine.started, running.then(() => engine.started)]);
+  if (lateMs > Math.max(-segment.fromMs, 0) + lateStartMs(isRelief))
+    throw failed('late_start', `A worker started ${Math.round(lateMs)} ms after the agreed instant.`);
+  if (plan.spec.actions) await store.tasks.report(task, { state: 'ready', hasStarted: true });
   const leastMs = chunkEveryMs(cell.workers, toMs(plan.spec.duration));
   const everyMs = (): number => Math.max(liveEveryMs(plan.spec, Date.now() - windowStartMs) / 2, leastMs);
   while (!(await settlesWithin(running, everyMs()))) {
@@ -170,9 +175,6 @@ async function measure(context: Context, cell: Cell, parts: Part[], engine: Engi
   }
 
   const { summaries, cpu } = await running;
-  const lateMs = Math.max(...summaries.map((summary) => summary.lateMs));
-  if (lateMs > Math.max(-segment.fromMs, 0) + lateStartMs(isRelief))
-    throw failed('late_start', `A worker started ${Math.round(lateMs)} ms after the agreed instant.`);
   // The sides share the process's CPU time by what they sent.
   const totals = parts.map(({ recorder }) => recorder.totals());
   const sent = totals.map(

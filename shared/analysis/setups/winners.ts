@@ -9,32 +9,29 @@ import type { SetupResult, Winner } from '../../contract/setups.ts';
 import { dialectAt } from '../../contract/targets/protocols.ts';
 import type { Warning } from '../../contract/warning.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
-import { setupsOf } from '../../planning/setups.ts';
+import { type Setup, setupsOf } from '../../planning/setups.ts';
 import { confirmingRounds, isContest } from '../../planning/trial-order.ts';
+import { sum } from '../../stats/estimate.ts';
 import { draftsFor, factsOfDraft, testsOf } from '../comparisons/compare.ts';
 import { unfairnessOf } from '../comparisons/fairness.ts';
 import type { Namer } from '../comparisons/namer.ts';
 import type { InnerPair } from '../comparisons/pairs.ts';
 import { sentenceOf } from '../comparisons/sentences.ts';
 import type { Side } from '../comparisons/side.ts';
-import { type Contest, contestsOf, leaderOf } from './contests.ts';
+import { type Contest, contestsOf, leaderOf, setupPair } from './contests.ts';
+import { durabilityRisks } from './durability.ts';
 
-/** By variable, the values that put commits at risk, and how. */
-const RISKS: Record<string, [values: RegExp, risk: string]> = {
-  innodb_flush_log_at_trx_commit: [
-    /^[02]$/,
-    'a crash of the machine can lose about the last second of commits, and with 0 so can a crash of the server',
-  ],
-  sync_binlog: [
-    /^(?!1$)/,
-    'a crash of the machine can leave commits out of the binary log, and so of replicas',
-  ],
-  sql_log_bin: [/^OFF$/, 'its writes reach no replica, and no point-in-time recovery'],
-  innodb_doublewrite: [/^(OFF|DETECT_ONLY)$/, 'a crash can leave pages half written, beyond repair'],
-  synchronous_commit: [/^off$/, 'a crash can lose the last commits that were acknowledged'],
-  fsync: [/^off$/, 'a crash of the machine can corrupt the whole cluster'],
-  full_page_writes: [/^off$/, 'a crash can leave pages half written, beyond repair'],
-};
+const setupOn = (spec: JobSpec, side: Side): Setup =>
+  must(
+    setupsOf(spec).find(({ name }) => name === side.setup),
+    'the setup of a cell',
+  );
+
+/** A side's settings are those that the server took under its setup. */
+function riskTaken(spec: JobSpec, side: Side): number {
+  const { set, apply } = setupOn(spec, side);
+  return sum(durabilityRisks({ ...set, ...side.server.settings }, apply).map(({ gravity }) => gravity));
+}
 
 interface Finalists {
   contest: Contest;
@@ -46,19 +43,12 @@ interface Finalists {
 
 export function finalistsOf(spec: JobSpec, sides: Side[]): Finalists[] {
   const from = isContest({ spec }) ? spec.repeats : 0;
-  const fresh = (side: Side): Side => ({
-    ...side,
-    samples: side.samples.filter(({ repeat }) => repeat >= from),
-  });
   return contestsOf(sides).flatMap((contest) => {
-    const leader = leaderOf(contest, spec.repeats, spec.tolerance ?? USUAL_TOLERANCE);
+    const leader = leaderOf(contest, spec.repeats, spec.tolerance ?? USUAL_TOLERANCE, (side) =>
+      riskTaken(spec, side),
+    );
     if (!leader) return [];
-    const pair: InnerPair = {
-      factor: 'setup',
-      differsIn: 'setup',
-      cell: fresh(leader),
-      reference: fresh(contest.reference),
-    };
+    const pair = setupPair(leader, contest.reference, ({ repeat }) => repeat >= from);
     const owed = from && confirmingRounds(spec, Boolean(leader.pairedWith?.includes(contest.reference.id)));
     return { contest, pair, roundsLeft: Math.max(owed - pair.cell.samples.length, 0) };
   });
@@ -74,14 +64,11 @@ function changedSettings({ cell, reference }: InnerPair, results: SetupResult[])
   );
 }
 
-function riskOf(pair: InnerPair, settings: SetupResult['settings']): string | null {
-  const risks = settings.flatMap(({ name, value }) => {
-    const [values, risk] = RISKS[name] ?? [];
-    return values?.test(value) && pair.reference.server.settings?.[name] !== value
-      ? `With ${name} = ${value}, ${risk}.`
-      : [];
-  });
-  return risks.join(' ') || null;
+/** What the winner gives up, and the reference does not. */
+function riskOf(pair: InnerPair, settings: SetupResult['settings'], apply: string[]): string | null {
+  const own = settings.filter(({ name, value }) => pair.reference.server.settings?.[name] !== value);
+  const risks = durabilityRisks(Object.fromEntries(own.map(({ name, value }) => [name, value])), apply);
+  return risks.map(({ sentence }) => sentence).join(' ') || null;
 }
 
 export function winnersOf(spec: JobSpec, sides: Side[], namer: Namer, results: SetupResult[]): Winner[] {
@@ -100,10 +87,7 @@ export function winnersOf(spec: JobSpec, sides: Side[], namer: Namer, results: S
       headline: true,
     };
     if (facts.outcome !== 'better' || !facts.interval) return [];
-    const setup = must(
-      setupsOf(spec).find(({ name }) => name === pair.cell.setup),
-      'the setup of a cell',
-    );
+    const setup = setupOn(spec, pair.cell);
     const settings = changedSettings(pair, results);
     const { configString } = DIALECTS[dialectAt(pair.cell.measuredWith?.url)];
     const confirmed = isContest({ spec });
@@ -119,7 +103,7 @@ export function winnersOf(spec: JobSpec, sides: Side[], namer: Namer, results: S
         return `${name} = ${/^[\w.-]+$/.test(written) ? written : configString(written)}`;
       }),
       apply: setup.apply,
-      durability: riskOf(pair, settings),
+      durability: riskOf(pair, settings, setup.apply),
       sentence: confirmed ? `${finding} That is from fresh trials, after it was chosen.` : finding,
     };
   });
@@ -132,5 +116,13 @@ export function setupWarnings(results: SetupResult[]): Warning[] {
     ),
   );
   const message = `A server changed what it was asked for: ${listed([...new Set(missed)], 5)}. The trials ran with what it took.`;
-  return missed.length ? [{ code: 'setting_not_taken', message }] : [];
+  const damage = results.flatMap(({ target, name, tablesNotRestored = [] }) =>
+    tablesNotRestored.length
+      ? {
+          code: 'rows_not_restored',
+          message: `Setup ${name} may have changed data in ${listed(tablesNotRestored, 5)} on ${target}, which its revert is not known to bring back. Later trials ran on what it left. Restore the data from your copy.`,
+        }
+      : [],
+  );
+  return [...damage, ...(missed.length ? [{ code: 'setting_not_taken', message }] : [])];
 }

@@ -30,7 +30,7 @@ export const DRILL_RULES: Record<string, Rule> = {
 
   not_reverted: ({ actions = [] }) => {
     const stuck = actions.find(({ isReverted }) => isReverted === false);
-    return stuck && `Action ${stuck.name} is still in effect. ${stuck.message}`;
+    return stuck && `Action ${stuck.name} was not reverted when its trial ended. ${stuck.message}`;
   },
 
   failover_unseen: ({ actions = [], outages = [] }) => {

@@ -132,6 +132,8 @@ describeWith(['postgres-15', 'postgres-18', 'mysql-8.4'], 'comparisons with Post
       `GRANT ALTER SYSTEM ON PARAMETER max_wal_size TO ${name}; GRANT EXECUTE ON FUNCTION pg_reload_conf TO ${name}`,
       name,
     );
+    expect(await refusalOf({ max_wal_size: '4GB' })).toMatch(/Grant pg_read_all_settings/);
+    await older.sql(`GRANT pg_read_all_settings TO ${name}`, name);
 
     const query =
       "SELECT WHERE current_setting('max_wal_size') || current_setting('transaction_isolation') = '4GBrepeatable read'";

@@ -1,19 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digest } from '../../../../shared/base/digest.ts';
 import { failed } from '../../../../shared/base/errors.ts';
 import { suggest } from '../../../../shared/base/input/suggest.ts';
-import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
 import { quoteName } from '../../../../shared/base/sql/rename.ts';
 import { hasTaken, setStatement } from '../../../../shared/base/sql/server-variables.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Variables } from '../../../../shared/planning/setups.ts';
-import type { Schema } from '../../../../shared/store/way-back-store.ts';
 import { LONG, OutOfTime } from '../../datasets/tables.ts';
 import type { ServerControl } from '../../setups/server-control.ts';
 import { said } from '../network-errors.ts';
-import type { Admin, Row } from './admin.ts';
+import type { Admin } from './admin.ts';
 import { DENIED, type DriverError, explainQueryError, isServerError } from './explain.ts';
-import { readStructure } from './table-structure.ts';
+import { namedTables, readSchema, readSearchPath } from './mysql-schema.ts';
 
 const [UNKNOWN, READ_ONLY] = [1193, 1238];
 /** It is global, or a session may only read it. */
@@ -83,41 +80,8 @@ async function scopeOf(
   return scope;
 }
 
-/** The rows of a catalog view whose names stand anywhere in these statements. */
-async function named(admin: Admin, statements: string[], select: string): Promise<Row[]> {
-  const words = new Set(statements.flatMap((sql) => codeOf(sql).map((token) => foldName(nameOf(token)))));
-  return (await admin.query('read its schema', `${select} = DATABASE()`)).filter(({ name }) =>
-    words.has(foldName(String(name))),
-  );
-}
-
-const tablesIn = (admin: Admin, statements: string[]): Promise<Row[]> =>
-  named(
-    admin,
-    statements,
-    "SELECT table_name AS name, data_length + index_length AS bytes FROM information_schema.tables WHERE table_type <> 'VIEW' AND table_schema",
-  );
-
-const OTHER_OBJECTS = {
-  view: 'SELECT table_name AS name, view_definition AS body FROM information_schema.views WHERE table_schema',
-  trigger:
-    'SELECT trigger_name AS name, action_statement AS body FROM information_schema.triggers WHERE trigger_schema',
-  routine:
-    'SELECT routine_name AS name, routine_definition AS body FROM information_schema.routines WHERE routine_schema',
-};
-
-async function schemaOf(admin: Admin, statements: string[]): Promise<Schema> {
-  const schema: Schema = {};
-  for (const { name } of await tablesIn(admin, statements))
-    schema[`table ${name}`] = (await readStructure(admin, String(name), Infinity)) ?? '';
-  for (const [kind, select] of Object.entries(OTHER_OBJECTS))
-    for (const { name, body } of await named(admin, statements, select))
-      schema[`${kind} ${name}`] = digest(body);
-  return schema;
-}
-
 async function warm(admin: Admin, statements: string[], untilMs: number): Promise<void> {
-  for (const table of (await tablesIn(admin, statements)).map(({ name }) => quoteName(String(name)))) {
+  for (const { quoted: table } of await namedTables(admin, statements)) {
     const indexes = new Set(
       (await admin.tryQuery(`SHOW INDEX FROM ${table}`))?.map((row) => quoteName(String(row.Key_name))),
     );
@@ -152,6 +116,20 @@ export const controlOf = (admin: Admin): ServerControl => ({
   async setGlobal(name, value) {
     await admin.query(`set ${name} to ${value}`, setStatement('GLOBAL', name, value), LONG);
   },
+  async persisted(names) {
+    const rows = await admin.tryQuery(
+      'SELECT variable_name AS name, variable_value AS value FROM performance_schema.persisted_variables',
+    );
+    const values = new Map(rows?.map(({ name, value }) => [String(name).toLowerCase(), String(value)]));
+    return Object.fromEntries(rows ? names.map((name) => [name, values.get(name) ?? null]) : []);
+  },
+  async setPersisted(name, value) {
+    const sql =
+      value === null
+        ? `RESET PERSIST IF EXISTS ${name}`
+        : setStatement('GLOBAL', name, value).replace('GLOBAL', 'PERSIST_ONLY');
+    await admin.query(`put back what is persisted of ${name}`, sql);
+  },
   async awaitEffect({ signal, deadlineMs }) {
     const name = 'innodb_buffer_pool_resize_status';
     const untilMs = Date.now() + RESIZING_MS;
@@ -171,11 +149,21 @@ export const controlOf = (admin: Admin): ServerControl => ({
     limited.add(admin);
     await admin.query(`run "${excerpt(sql, 200)}"`, sql, LONG);
   },
-  schemaOf: (statements) => schemaOf(admin, statements),
+  async resetSession() {
+    for (const sql of [
+      'ROLLBACK',
+      'UNLOCK TABLES',
+      'SET autocommit = 1',
+      `USE ${quoteName(admin.target.database)}`,
+    ])
+      await admin.query('set up a session', sql);
+  },
+  searchPath: () => readSearchPath(admin),
+  schemaOf: (statements) => readSchema(admin, statements),
   async bytesOf(statements) {
-    for (const { name } of await tablesIn(admin, statements))
-      await admin.tryQuery(`ANALYZE TABLE ${quoteName(String(name))}`, LONG);
-    const tables = await tablesIn(admin, statements);
+    for (const { quoted } of await namedTables(admin, statements))
+      await admin.tryQuery(`ANALYZE TABLE ${quoted}`, LONG);
+    const tables = await namedTables(admin, statements);
     return tables.some(({ bytes }) => bytes === null)
       ? null
       : tables.reduce((sum, { bytes }) => sum + Number(bytes), 0);

@@ -21,8 +21,9 @@ async function withPlainModes<Result>(admin: Admin, read: () => Promise<Result>)
   return result;
 }
 
-async function readParts(admin: Admin, table: string): Promise<Part[] | undefined> {
-  const [row] = (await admin.tryQuery(`SHOW CREATE TABLE ${quoteName(table)}`)) ?? [];
+async function readParts(admin: Admin, table: string, database?: string): Promise<Part[] | undefined> {
+  const name = [database ?? [], table].flat().map(quoteName).join('.');
+  const [row] = (await admin.tryQuery(`SHOW CREATE TABLE ${name}`)) ?? [];
   return row?.['Create Table'] ? partsOf(String(row['Create Table'])) : undefined;
 }
 
@@ -31,8 +32,9 @@ export async function readStructure(
   admin: Admin,
   table: string,
   maxLength = MAX_RECORD_LENGTH,
+  database?: string,
 ): Promise<string | undefined> {
-  const parts = await withPlainModes(admin, () => readParts(admin, table));
+  const parts = await withPlainModes(admin, () => readParts(admin, table, database));
   return parts && recordOf(parts, maxLength);
 }
 

@@ -18,7 +18,13 @@ export const IS_IN_REACH = "c.relnamespace <> 'pg_catalog'::regnamespace AND pg_
 export async function readParts(
   admin: Admin,
   tables: string[],
+  schema?: string,
 ): Promise<Map<string, (Part & { isForeignKey: boolean })[]>> {
+  // Unlike to_regclass, this needs no right to the schema.
+  const oidIn = (name: string): string =>
+    schema === undefined
+      ? oidOf(name)
+      : `(SELECT t.oid FROM pg_class t JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ${postgresString(schema)} AND relname = ${postgresString(name)})`;
   const rows = await admin.query(
     'read its schema',
     `SELECT c.relname AS owner, p.* FROM pg_class c, LATERAL (
@@ -28,7 +34,7 @@ export async function readParts(
         FROM pg_index JOIN pg_class i ON i.oid = indexrelid WHERE indrelid = c.oid
       UNION ALL SELECT 'f', conname, concat_ws(' ', 'constraint', conname, pg_get_constraintdef(oid)) FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('c', 'f', 'p', 'u', 'x')
       UNION ALL SELECT 't', 'options', concat_ws(' ', 'table options', CASE c.relpersistence WHEN 'u' THEN 'UNLOGGED' END, array_to_string(c.reloptions, ', '))
-    ) p WHERE c.oid = ANY (ARRAY[${tables.map(oidOf).join(', ')}]::oid[]) ORDER BY p.kind, p.name`,
+    ) p WHERE c.oid = ANY (ARRAY[${tables.map(oidIn).join(', ')}]::oid[]) ORDER BY p.kind, p.name`,
   );
   const partOf = ({ kind, name, text }: Row) => ({
     ...({ kind, name, text } as Part),

@@ -1,25 +1,30 @@
 // What setups do to a PostgreSQL server.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { digest } from '../../../../shared/base/digest.ts';
 import { failed } from '../../../../shared/base/errors.ts';
 import { suggest } from '../../../../shared/base/input/suggest.ts';
-import { codeOf, foldName, nameOf } from '../../../../shared/base/sql/code.ts';
 import { DIALECTS, postgresString } from '../../../../shared/base/sql/dialects.ts';
-import { doubleQuoted } from '../../../../shared/base/sql/rename.ts';
 import { hasTaken } from '../../../../shared/base/sql/server-variables.ts';
-import { recordOf } from '../../../../shared/base/sql/table-structure.ts';
 import { excerpt } from '../../../../shared/base/text/format.ts';
 import type { Variables } from '../../../../shared/planning/setups.ts';
-import type { Schema } from '../../../../shared/store/way-back-store.ts';
+import type { Persisted } from '../../../../shared/store/way-back-store.ts';
 import { LONG } from '../../datasets/tables.ts';
 import type { ServerControl } from '../../setups/server-control.ts';
 import { said } from '../network-errors.ts';
 import type { Admin, Row } from './admin.ts';
-import { IS_IN_REACH, readParts } from './catalog.ts';
 import { DENIED } from './explain.ts';
 import { checkOwnSession } from './pooler.ts';
 import { runSessionStatements } from './postgres-driver.ts';
+import {
+  firstPath,
+  named,
+  readSchema,
+  readSearchPath,
+  relations,
+  restoreSearchPath,
+  TABLES,
+  textArray,
+} from './postgres-schema.ts';
 import { limitWaits } from './postgres-tables.ts';
 
 /** They run programs, could lock dbswarm out, stall every commit, or hold a secret. */
@@ -31,9 +36,44 @@ const WARMING_MS = 60_000;
 async function show(admin: Admin, names: string[]): Promise<Variables> {
   const rows = await admin.query(
     'read its settings',
-    `SELECT lower(name) AS name, current_setting(name) AS value FROM pg_settings WHERE lower(name) = ANY (ARRAY[${names.map(postgresString).join(', ')}]::text[])`,
+    `SELECT lower(name) AS name, current_setting(name) AS value FROM pg_settings WHERE lower(name) = ANY (${textArray(names)})`,
   );
   return Object.fromEntries(rows.map(({ name, value }) => [name, value ?? '']));
+}
+
+/** Only a superuser may read the file. Others can tell from where a setting in force came. */
+async function persisted(admin: Admin, names: string[]): Promise<Persisted> {
+  const wanted = `lower(name) = ANY (${textArray(names)})`;
+  const lines =
+    (await admin.tryQuery(
+      `SELECT lower(name) AS name, setting, sourcefile FROM pg_file_settings WHERE ${wanted} ORDER BY seqno`,
+    )) ??
+    (await admin.query(
+      'read its settings',
+      `SELECT lower(name) AS name, current_setting(name) AS setting, sourcefile FROM pg_settings WHERE ${wanted} AND source = 'configuration file'`,
+    ));
+  const hidden = lines.find(({ sourcefile }) => !sourcefile);
+  if (hidden)
+    throw failed(
+      'missing_right',
+      `Target ${admin.target.name} does not show user ${admin.target.user} which file sets ${hidden.name}, so a line in postgresql.auto.conf could be lost. Grant pg_read_all_settings.`,
+    );
+  const own = lines.filter(({ sourcefile }) => sourcefile?.endsWith('postgresql.auto.conf'));
+  return Object.fromEntries(
+    names.map((name) => [name, own.findLast((line) => line.name === name)?.setting ?? null]),
+  );
+}
+
+/** ALTER SYSTEM would take one string for one item of these lists. */
+const QUOTED_LISTS = /^(search_path|temp_tablespaces|unix_socket_directories|\w+_preload_libraries)$/;
+
+function setPersisted(admin: Admin, name: string, value: string | null): Promise<void> {
+  const items = (QUOTED_LISTS.test(name) && value?.match(/"([^"]|"")*"|[^,\s]+/g)) || undefined;
+  const literals = (items?.map((item) => item.replace(/^"|"$/g, '').replaceAll('""', '"')) ?? [value ?? ''])
+    .map(postgresString)
+    .join(', ');
+  const sql = value === null ? `ALTER SYSTEM RESET ${name}` : `ALTER SYSTEM SET ${name} = ${literals}`;
+  return alterSystem(admin, `put back ${name} in postgresql.auto.conf`, sql);
 }
 
 /** ALTER SYSTEM cannot be tried without being done, so only the rights and the choices are checked here. */
@@ -68,6 +108,7 @@ async function checkGlobal(
       'missing_right',
       `Target ${target} does not let user ${user} set ${name}. Grant ALTER SYSTEM ON PARAMETER ${name}, and EXECUTE ON FUNCTION pg_reload_conf.`,
     );
+  await persisted(admin, [name]);
 }
 
 async function scopeOf(
@@ -143,43 +184,9 @@ async function setGlobal(admin: Admin, name: string, value: string): Promise<voi
   if (own !== value && (await after(DIALECTS.postgres.setGlobal(name, value))) === own) await after(reset);
 }
 
-/** The rows of a catalog query whose names stand anywhere in these statements. */
-async function named(admin: Admin, statements: string[], select: string): Promise<Row[]> {
-  const words = new Set(statements.flatMap((sql) => codeOf(sql).map((token) => foldName(nameOf(token)))));
-  return (await admin.query('read its schema', select)).filter(({ name }) =>
-    words.has(foldName(String(name))),
-  );
-}
-
-const relations = (kinds: string, fields: string): string =>
-  `SELECT relname AS name, ${fields} FROM pg_class c WHERE relkind IN (${kinds}) AND ${IS_IN_REACH}`;
-const TABLES = relations("'r', 'p', 'm'", 'c.oid');
-const OTHER_OBJECTS = {
-  // DROP INDEX names no table.
-  index: relations("'i', 'I'", 'pg_get_indexdef(c.oid) AS body'),
-  view: relations("'v'", 'pg_get_viewdef(c.oid) AS body'),
-  sequence: relations("'S'", "'' AS body"),
-  trigger: 'SELECT tgname AS name, pg_get_triggerdef(oid) AS body FROM pg_trigger WHERE NOT tgisinternal',
-  routine:
-    "SELECT proname AS name, prosrc AS body FROM pg_proc WHERE pronamespace <> 'pg_catalog'::regnamespace",
-  statistics: 'SELECT stxname AS name, pg_get_statisticsobjdef(oid) AS body FROM pg_statistic_ext',
-  extension: 'SELECT extname AS name, extversion AS body FROM pg_extension',
-};
-
-async function schemaOf(admin: Admin, statements: string[]): Promise<Schema> {
-  const schema: Schema = {};
-  const tables = (await named(admin, statements, TABLES)).map(({ name }) => String(name));
-  for (const [name, parts] of await readParts(admin, tables))
-    schema[`table ${name}`] = recordOf(parts, Infinity);
-  for (const [kind, select] of Object.entries(OTHER_OBJECTS))
-    for (const { name, body } of await named(admin, statements, select))
-      schema[`${kind} ${name}`] = digest(body);
-  return schema;
-}
-
 async function bytesOf(admin: Admin, statements: string[]): Promise<number> {
   const tables = await named(admin, statements, TABLES);
-  for (const { name } of tables) await admin.tryQuery(`ANALYZE ${doubleQuoted(String(name))}`, LONG);
+  for (const { quoted } of tables) await admin.tryQuery(`ANALYZE ${quoted}`, LONG);
   const owner = '(SELECT indrelid FROM pg_index WHERE indexrelid = c.oid) AS owner';
   const indexes = await named(admin, statements, relations("'i'", `c.oid, ${owner}`));
   const oids = [...tables, ...indexes.filter((index) => !tables.some(({ oid }) => oid === index.owner))];
@@ -192,7 +199,7 @@ async function bytesOf(admin: Admin, statements: string[]): Promise<number> {
 
 /** pg_prewarm does it best, where a DBA has installed it. A scan warms at least the operating system's cache. */
 async function warm(admin: Admin, statements: string[], untilMs: number): Promise<void> {
-  for (const { name, oid } of await named(admin, statements, TABLES)) {
+  for (const { quoted, oid } of await named(admin, statements, TABLES)) {
     if (untilMs - Date.now() < 1000) return;
     const inTime = (sql: string): Promise<unknown> =>
       admin.tryQuery(
@@ -200,7 +207,7 @@ async function warm(admin: Admin, statements: string[], untilMs: number): Promis
         LONG,
       );
     const all = `SELECT pg_prewarm(${oid}) UNION ALL SELECT pg_prewarm(indexrelid) FROM pg_index WHERE indrelid = ${oid}`;
-    if (!(await inTime(all))) await inTime(`SELECT count(t.*) FROM ${doubleQuoted(String(name))} t`);
+    if (!(await inTime(all))) await inTime(`SELECT count(t.*) FROM ${quoted} t`);
   }
 }
 
@@ -223,15 +230,23 @@ export const controlOf = (admin: Admin): ServerControl => ({
     return show(admin, names);
   },
   setGlobal: (name, value) => setGlobal(admin, name, value),
+  persisted: (names) => persisted(admin, names),
+  setPersisted: (name, value) => setPersisted(admin, name, value),
   // `setGlobal` has waited for the reload.
   awaitEffect: async () => {},
   async runStatement(sql) {
     // A statement that waits for a table holds up everyone behind it.
     if (!limited.has(admin)) await limitWaits(admin, 60);
     limited.add(admin);
+    await firstPath(admin);
     await admin.query(`run "${excerpt(sql, 200)}"`, sql, { ...LONG, onRow() {} });
   },
-  schemaOf: (statements) => schemaOf(admin, statements),
+  async resetSession() {
+    await admin.query('set up a session', 'ROLLBACK');
+    await restoreSearchPath(admin);
+  },
+  searchPath: () => readSearchPath(admin),
+  schemaOf: (statements) => readSchema(admin, statements),
   bytesOf: (statements) => bytesOf(admin, statements),
   warm: (statements, { deadlineMs }) =>
     warm(admin, statements, Math.min(Date.now() + WARMING_MS, deadlineMs)),
