@@ -1,13 +1,15 @@
 import { expect, it } from 'vitest';
-import { createTables, finishLoad, loadShare, markForReset } from '../../functions/worker/datasets/load.ts';
+import { createTables, finishLoad, loadShare } from '../../functions/worker/datasets/load.ts';
 import { findTableChanges } from '../../functions/worker/datasets/table-needs.ts';
 import { takeInventory } from '../../functions/worker/datasets/tables.ts';
+import { markBeforeTrial } from '../../functions/worker/datasets/trial-marks.ts';
 import { Admin } from '../../functions/worker/protocols/mysql/admin.ts';
 import { tablesOf } from '../../functions/worker/protocols/mysql/mysql-tables.ts';
 import { readSessionChanges, readSettings } from '../../functions/worker/protocols/mysql/server-settings.ts';
 import { endpointsOf } from '../../functions/worker/protocols/protocol.ts';
 import { parseTarget } from '../../shared/contract/targets/parse-target.ts';
 import type { PlacedPlan } from '../../shared/workloads/datasets.ts';
+import { tableWrites } from '../../shared/workloads/table-writes.ts';
 import { type Database, useDatabase } from '../support/database.ts';
 import { describeWith } from '../support/needs.ts';
 import { planOf } from '../support/plans.ts';
@@ -61,7 +63,8 @@ for (const server of ['mariadb', 'mysql-5.7', 'mysql-8.4', 'mysql-9'] as const) 
     it('finds what was altered since the load, and nothing else', () =>
       onNewDatabase(database, async (admin) => {
         const trial = async (): Promise<void> => {
-          await markForReset(tablesOf(admin), [...OWN.tables, ...SBTEST.tables]);
+          const writes = [OWN, SBTEST].flatMap((plan) => tableWrites(plan, [], []));
+          await markBeforeTrial(tablesOf(admin), writes, 'reuse');
           await admin.raw('INSERT INTO sbtest1 (k) VALUES (1)');
           await admin.raw('INSERT INTO parent () VALUES ()');
           await finishLoad(tablesOf(admin), SBTEST.tables[0]);

@@ -42,7 +42,7 @@ describeShared(
         ),
       );
       const inTheWay = refusal(
-        /2 added rows in sbtest1, added column note .* trigger audit on sbtest1.*fresh/,
+        /2 added rows in sbtest1; added column note .* trigger audit on sbtest1.*fresh/,
       );
       expect(await run('oltp_point_select')).toEqual(inTheWay);
       expect(await run('oltp_point_select', {}, { tableSize: 70 })).toEqual(inTheWay);

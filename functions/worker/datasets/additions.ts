@@ -2,7 +2,7 @@
 
 import { digest } from '../../../shared/base/digest.ts';
 import { type DbswarmError, failed } from '../../../shared/base/errors.ts';
-import { excerpt, listed, plural } from '../../../shared/base/text/format.ts';
+import { excerpt, plural } from '../../../shared/base/text/format.ts';
 import type { DatasetTable } from '../../../shared/workloads/datasets.ts';
 import {
   type Attachment,
@@ -148,14 +148,13 @@ function refusal({ target }: Tables, obstacles: Addition[]): DbswarmError {
     'The workload writes to the table, which could change or delete your data. Give the target allowDataChanges if it may, or choose another database.';
   if (isReset && !isOutside)
     advice =
-      'The table would be loaded again or reset, which would lose that. To discard it, use dataset: fresh. Use dataset: existing to run on it, or choose another database.';
+      'This job would load the table again or reset it. Use dataset: existing to run on it, or choose another database. To discard the additions, use dataset: fresh.';
   else if (isReset || harms.includes('discard'))
     advice =
-      'dbswarm does not drop or reset a table that something of yours depends on. Remove that yourself, or choose another database.';
-  const found = listed(
-    obstacles.map(({ text }) => text),
-    MOST_LISTED,
-  );
+      'dbswarm does not drop or reset a table that something of yours depends on. Remove what depends on it, or choose another database.';
+  const texts = obstacles.map(({ text }) => text);
+  const more = texts.length > MOST_LISTED ? [`and ${texts.length - MOST_LISTED} more`] : [];
+  const found = [...texts.slice(0, MOST_LISTED), ...more].join('; ');
   return failed(
     'user_additions',
     `Target ${target.name} has additions to dbswarm's tables, and they were left untouched: ${found}. ${advice}`,

@@ -53,14 +53,18 @@ async function markedTables(db: Tables, writes: TableWrite[]) {
 }
 
 /** Before a trial writes to a table, its mark says so. Whatever then becomes of the trial, the next job knows. */
-export async function markBeforeTrial(db: Tables, writes: TableWrite[], spec: JobSpec): Promise<void> {
+export async function markBeforeTrial(
+  db: Tables,
+  writes: TableWrite[],
+  mode: JobSpec['dataset'],
+): Promise<void> {
   for (const table of await markedTables(db, writes)) {
     const { name, mark, declared } = table;
     const state = stateAfter(table, mark);
     // A trim undoes the trial.
     const asLoaded = state === 'grown' && declared?.resetPolicy === 'trim' ? mark.asLoaded : false;
     const rows = keepsRowCount(table, mark) ? rowsLeftIn(table) : null;
-    const wasReset = spec.dataset !== 'existing' && declared?.resetPolicy;
+    const wasReset = mode !== 'existing' && declared?.resetPolicy;
     // The count after the trial would take a user's rows for dbswarm's own.
     const mayHoldAdditions = rows === null && !wasReset && allowsDataChanges(db.target);
     const addedRows =

@@ -81,7 +81,7 @@ async function begin(context: Context, { workers, pairing }: Cell): Promise<void
   const sides = sidesWith(plan, step.cell);
   // Now, so that loading it does not delay the observer's first reading.
   for (const { target } of sides) await loadProtocol(target);
-  const mark: Marking = (db, writes) => markBeforeTrial(db, writes, plan.spec);
+  const mark: Marking = (db, writes) => markBeforeTrial(db, writes, plan.spec.dataset);
   await markTables(context, sides.filter(needsReset), mark, context.signal);
   await checkInForce(context);
   await awaitCheckIns(context, workers);
@@ -131,7 +131,7 @@ async function finishTrial(context: Context, actions: TrialActions): Promise<Tas
   await actions.revert();
   await tryMarking(context, sidesWith(plan, step.cell), async (db, writes) => {
     // The first try may have found no connection.
-    await markBeforeTrial(db, writes, plan.spec);
+    await markBeforeTrial(db, writes, plan.spec.dataset);
     await markAfterTrial(db, writes);
   });
   return outcome;
