@@ -6,8 +6,10 @@ import { tableReferences } from '../../../shared/base/sql/table-references.ts';
 import { allowsDataChanges } from '../../../shared/contract/targets/protocols.ts';
 import type { JobPlan } from '../../../shared/planning/job-plan.ts';
 import { mayTrim } from '../../../shared/planning/planned-loads.ts';
+import { setupsOf } from '../../../shared/planning/setups.ts';
 import { variantsOn } from '../../../shared/planning/variants.ts';
 import { type DatasetTable, rowsOf, statementsOf } from '../../../shared/workloads/datasets.ts';
+import { tablesAtRisk } from '../setups/rewritten-tables.ts';
 import { type AtRisk, type Harm, protectAdditions } from './additions.ts';
 import { comparesCopies, needsOf, type Situation } from './table-needs.ts';
 import { MAX_ROWS_TO_COUNT } from './tables.ts';
@@ -66,6 +68,18 @@ export async function inspectTables(given: Situation, plan: JobPlan): Promise<st
         add(name, declared, declared.resetPolicy === 'trim' && mayTrim(declared) ? 'trim' : 'reload');
       if (!allowsDataChanges(db.target)) add(name, declared, deletes ? 'delete' : 'write');
     }
+  const changes = [
+    ...setupsOf(plan.spec),
+    ...(plan.spec.actions ?? []).map(({ sql = [], revert }) => ({ apply: sql, revert })),
+  ];
+  const rewritten = changes.flatMap(({ apply, revert }) => tablesAtRisk(plan, db.target, apply, revert));
+  const loaded = mode === 'existing' ? [] : variants.flatMap((variant) => variant.plan.tables);
+  // A table whose data a setup or an action may lose is loaded again afterwards.
+  for (const name of rewritten) {
+    const declared = loaded.find((table) => foldName(table.name) === foldName(name));
+    if (declared) add(declared.name, declared, 'reload');
+    else if (!allowsDataChanges(db.target)) add(name, undefined, 'delete');
+  }
   await protectAdditions(db, inventory, [...atRisk.values()]);
   if (situation.needsLoadedValues) refuseWrittenTables(situation, plan);
   return unfit;
