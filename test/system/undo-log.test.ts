@@ -116,7 +116,7 @@ describeShared(
       );
     });
 
-    it('loads its own table again after a setup or an action has cut its values short', async () => {
+    it('loads its own table again after a setup or an action has cut its values short', once, async () => {
       const { name } = await database.account();
       await api.ok('PUT', '/targets/own', target(name));
       const tables = {
@@ -145,6 +145,11 @@ describeShared(
       const actions = { at: 0, sql: 'UPDATE t SET n = 0' };
       await api.measure({ ...job, events: undefined, rate: 20, duration: 1, actions });
       expect((await api.measure(job)).cells[0].emptyReads).toBe(0);
+
+      await database.sql(name, 'ALTER TABLE t ADD mine INT');
+      expect((await api.run({ ...job, setups: { narrow: { apply, revert } } })).error.code).toBe(
+        'user_additions',
+      );
     });
 
     it("does not claim to have put the user's rows back", once, async () => {
@@ -178,19 +183,25 @@ describeShared(
       expect(await database.count(shop, 'side.parts')).toBe(0);
     });
 
-    it('keeps the result of an action whose revert fails, and runs nothing more until it is mended', async () => {
-      const revert = dropIndex('by_nmae');
-      const job = await api.run(drill({ ...INDEXING, revert }, { duration: 1, repeats: 2 }));
-      expect(job).toMatchObject({
-        error: { code: 'not_restored', message: expect.stringContaining('before action index') },
-        unrestored: [{ target: 'db', statements: [revert] }],
-        cells: [{ trials: [{}], actions: [{ outcome: 'succeeded', isReverted: false }] }],
-      });
-      expect((await api.ok('POST', '/targets/db/check')).warnings).toMatchObject([{ code: 'not_restored' }]);
-      expect((await api.run({ ...ON_SHOP, targets: ['db'] })).error.code).toBe('not_restored');
-      await database.sql(shop, dropIndex('by_name'));
-      expect((await api.ok('POST', '/targets/db/restore')).restored).toEqual([revert]);
-    });
+    it(
+      'keeps the result of an action whose revert fails, and runs nothing more until it is mended',
+      once,
+      async () => {
+        const revert = dropIndex('by_nmae');
+        const job = await api.run(drill({ ...INDEXING, revert }, { duration: 1, repeats: 2 }));
+        expect(job).toMatchObject({
+          error: { code: 'not_restored', message: expect.stringContaining('before action index') },
+          unrestored: [{ target: 'db', statements: [revert] }],
+          cells: [{ trials: [{}], actions: [{ outcome: 'succeeded', isReverted: false }] }],
+        });
+        expect((await api.ok('POST', '/targets/db/check')).warnings).toMatchObject([
+          { code: 'not_restored' },
+        ]);
+        expect((await api.run({ ...ON_SHOP, targets: ['db'] })).error.code).toBe('not_restored');
+        await database.sql(shop, dropIndex('by_name'));
+        expect((await api.ok('POST', '/targets/db/restore')).restored).toEqual([revert]);
+      },
+    );
 
     it('reverts an action on another target after its workers are killed', once, async () => {
       await api.ok('PUT', '/targets/admin', target());

@@ -34,9 +34,9 @@ export function beyondReload({ spec, variants }: JobPlan, tables: string[]): str
 export async function markForReload(db: Tables, tables: string[] = []): Promise<boolean> {
   if (tables.length === 0) return false;
   const inventory = await takeInventory(db);
-  const found = tables.map((name) => inventory.find(name) ?? inventory.find(foldName(name)));
+  const found = tables.map((name) => inventory.findWritten(name));
   for (const table of found)
     if (table?.mark && ['whole', 'grown'].includes(table.mark.state))
-      await db.setMark({ ...table.mark, state: 'changed' }, table.name);
+      await db.setMark({ ...table.mark, state: 'changed', asLoaded: false }, table.name);
   return found.every((table) => table?.mark);
 }
