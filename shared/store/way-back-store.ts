@@ -62,11 +62,9 @@ export interface WayBack {
 
 const PARTITION = 'ways-back';
 
-export type WayBackKey = Pick<WayBack, 'action'> & { target: Pick<Target, 'name'> };
-
-const itemKey = ({ target, action }: WayBackKey): Key => ({
+const itemKey = (target: string, action: WayBack['action']): Key => ({
   pk: PARTITION,
-  sk: action ? `${target.name}#${action.place}` : target.name,
+  sk: action ? `${target}#${action.place}` : target,
 });
 
 export const isPending = ({ globals, applied }: WayBack): boolean =>
@@ -77,11 +75,11 @@ export class WayBackStore {
 
   /** Workers may not delete, so a server that is as it was keeps an empty one. */
   async put(wayBack: WayBack): Promise<void> {
-    await this.table.putDocument(itemKey(wayBack), wayBack);
+    await this.table.putDocument(itemKey(wayBack.target.name, wayBack.action), wayBack);
   }
 
-  async get(key: WayBackKey): Promise<WayBack | undefined> {
-    const found = await this.table.getDocument<WayBack>(itemKey(key));
+  async get(target: string, action?: WayBack['action']): Promise<WayBack | undefined> {
+    const found = await this.table.getDocument<WayBack>(itemKey(target, action));
     return found && isPending(found) ? found : undefined;
   }
 
@@ -103,7 +101,7 @@ export class WayBackStore {
     );
   }
 
-  forget(key: WayBackKey): Promise<void> {
-    return this.table.delete(itemKey(key));
+  forget({ target, action }: WayBack): Promise<void> {
+    return this.table.delete(itemKey(target.name, action));
   }
 }

@@ -27,6 +27,8 @@ export async function checkVariablesOfAction(db: SqlConnection, action: Action):
   const variables = variablesSetBy(action);
   const refuse = (name: string, why: string): Error =>
     failed('bad_setting', `Action ${action.name} sets ${name}, which could not be put back: ${why}.`);
+  const unnamed = variables.find(({ name }) => /^(all$|transaction )/.test(name));
+  if (unnamed) throw refuse(unnamed.name, 'set each variable by its name');
   const secret = variables.find(({ name }) => MAY_HOLD_SECRET.test(name));
   if (secret) throw refuse(secret.name, 'its value may hold a secret, so dbswarm does not store it');
   const { persisted } = await readGlobals(db, unique(variables.map(({ name }) => name)));

@@ -54,7 +54,7 @@ async function restore(entry: WayBack, context: Services & TimeLimit, blocker?: 
   const { jobId, target: before } = entry;
   const { store, secrets, signal, deadlineMs } = context;
   const current = async (): Promise<WayBack | undefined> => {
-    const wayBack = await store.waysBack.get(entry);
+    const wayBack = await store.waysBack.get(before.name, entry.action);
     return wayBack?.jobId === jobId ? wayBack : undefined;
   };
   // It may have been registered again, with a login that has the rights.
