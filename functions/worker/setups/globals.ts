@@ -32,6 +32,7 @@ export function groupsFor(
 export async function readGlobals(
   db: SqlConnection,
   names: string[],
+  { host } = db.target,
 ): Promise<{ globals: Variables; persisted: Persisted }> {
   const globals = await db.globals(names);
   const hidden = names.find((name) => !(name in globals));
@@ -40,7 +41,7 @@ export async function readGlobals(
       'bad_setting',
       `Target ${db.target.name} does not show ${hidden}, so it could not be put back.`,
     );
-  return { globals, persisted: isRdsHost(db.target.host) ? {} : await db.persisted(names) };
+  return { globals, persisted: isRdsHost(host) ? {} : await db.persisted(names) };
 }
 
 /** Comes before any change to them. */
@@ -51,7 +52,7 @@ export async function recordGlobals(change: Change, names: string[]): Promise<vo
   wayBack.group = isRdsHost(target.host)
     ? await groupsFor(change, target).find(target.host, names)
     : undefined;
-  Object.assign(wayBack, await readGlobals(db, names));
+  Object.assign(wayBack, await readGlobals(db, names, target));
   await saveWayBack(change);
 }
 
