@@ -16,8 +16,8 @@ describeShared(
     const serve = useHttpServers();
     let shop: string;
     let before = {};
-    const target = (name = shop) => ({
-      url: database.adminUrl(name),
+    const target = () => ({
+      url: database.adminUrl(shop),
       allowServerChanges: true,
       allowDataChanges: true,
     });
@@ -117,8 +117,8 @@ describeShared(
     });
 
     it('loads its own table again after a setup or an action has cut its values short', once, async () => {
-      const { name } = await database.account();
-      await api.ok('PUT', '/targets/own', target(name));
+      const { name, url } = await database.account();
+      await api.ok('PUT', '/targets/own', { url, allowServerChanges: true });
       const tables = {
         t: {
           create: 'CREATE TABLE t (id INT PRIMARY KEY, n DECIMAL(5, 1) DEFAULT 0.5)',
