@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { basename, dirname, extname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Command } from 'commander';
@@ -14,8 +14,9 @@ import { type Capture, captureOf } from '../../shared/imports/traffic/captured-j
 import { addDigests } from '../../shared/imports/traffic/digests.ts';
 import { readLog } from '../../shared/imports/traffic/read-log.ts';
 import { Traffic } from '../../shared/imports/traffic/traffic.ts';
+import { optionName } from '../../shared/planning/option-labels.ts';
 import { captureReport } from '../../shared/reports/capture-report.ts';
-import { jobFromFlags, parseTargetFlags } from '../job-from-flags.ts';
+import { jobFromFlags, pairs, parseTargetFlags } from '../job-from-flags.ts';
 import { logBytes } from '../log-bytes.ts';
 import { EXIT, note, print, printJson } from '../process.ts';
 import { nameOfFile } from '../read-file.ts';
@@ -37,6 +38,8 @@ interface CaptureFlags extends TrafficFlags {
 }
 
 const USUAL_FILE = 'traffic.yaml';
+const VALUES_FILE =
+  /^(txn_)?(select|count|table|values|call|insert|replace|update|delete|merge)(_\w+)?\.csv$/;
 const MOST_LISTED = 15;
 const LOGS =
   "slow logs, general logs, exports of their tables or PostgreSQL's logs, plain or gzipped; - for standard input";
@@ -98,10 +101,16 @@ function captured(traffic: Traffic, warnings: Warning[], out: string, { database
   return found;
 }
 
+const GUARDS = ['readOnly', 'notCompared'];
+
 const NOTHING = 'None of the statements can be replayed, for the reasons above.';
 
 /** Gives a sentence that says what was written. */
 function save({ job, files }: Capture, out: string): string {
+  const folder = join(dirname(out), `${job.name}.values`);
+  // An earlier log's values are real data too. Any other file there is the user's.
+  for (const name of existsSync(folder) ? readdirSync(folder) : [])
+    if (VALUES_FILE.test(name)) rmSync(join(folder, name));
   for (const [path, text] of Object.entries(files)) savePrivately(join(dirname(out), path), text);
   const advice = `# Run it with: dbswarm run FILE --target NAME\n# With a second --target, --diff plans,results compares plans and results too.\n`;
   savePrivately(out, advice + stringify(job, { lineWidth: 0 }));
@@ -137,6 +146,8 @@ async function replay(paths: string[], flags: RunFlags & TrafficFlags): Promise<
   const targets = parseTargetFlags(flags.target);
   if (targets.length === 0) throw invalid('Give the servers to compare: --target old=URL --target new=URL');
   if (flags.workload) throw invalid('replay takes its workload from the logs, so it has no --workload.');
+  const guard = pairs('--set', flags.set).find(([name]) => GUARDS.includes(optionName(name)));
+  if (guard) throw invalid(`replay sets ${guard[0]} itself, from the logs and --writes.`);
   // Reading the logs can take minutes, so mistakes in the flags come first.
   jobFromFlags({}, flags, targets);
   parseReportFlags(flags.report);
@@ -148,7 +159,10 @@ async function replay(paths: string[], flags: RunFlags & TrafficFlags): Promise<
   const [entry] = job.workloads as [{ with: object }];
   const workloads = [{ ...entry, with: { ...entry.with, files } }];
   const diff = targets.length > 1 ? ['plans', 'results'] : undefined;
-  return runJob(jobFromFlags({ ...job, workloads, diff }, flags, targets), targets, {
+  const { threshold: given = [] } = flags;
+  const isGated = !diff || given.some((check) => /^\s*differences\b/i.test(check));
+  const threshold = isGated ? flags.threshold : ['differences == 0', ...given];
+  return runJob(jobFromFlags({ ...job, workloads, diff }, { ...flags, threshold }, targets), targets, {
     allowDataChanges: flags.writes,
     ...flags,
   });

@@ -25,6 +25,7 @@ import {
   afterUse,
   stepFailureOf,
 } from './apply-step.ts';
+import { withHiddenWrites } from './hidden-writes.ts';
 import type { MergedSide } from './merge-trial.ts';
 import { mergeSide, storeSide } from './merge-trial.ts';
 
@@ -68,7 +69,8 @@ async function applyStep(job: JobRecord, step: Step, plan: JobPlan, store: Store
       : [];
     return afterCutActions(used, actions, stepFailure) ?? afterFailure(used, step, stepFailure, Date.now());
   }
-  const runState = afterStep(used, step, outcomes as TaskOutcome[], plan, Date.now());
+  const done = outcomes as TaskOutcome[];
+  const runState = withHiddenWrites(afterStep(used, step, done, plan, Date.now()), done, plan);
   if (step.kind === 'inspect' && !runState.failure)
     await keepBaseline(store, job.id, planJob(plan, [], runState.pairingFacts));
   if (step.kind !== 'trial') return runState;
@@ -129,8 +131,7 @@ async function withoutLosers(store: Store, job: JobRecord, plan: JobPlan): Promi
 /** More trials, or a verdict. */
 async function afterLastTrial(store: Store, job: JobRecord, plan: JobPlan): Promise<JobRecord> {
   const { spec } = plan;
-  if (job.runState.emptyCell || (spec.thresholds.length === 0 && !spec.capacity && !isContest(plan)))
-    return job;
+  if (job.runState.emptyCell) return job;
   const baseline = spec.baseline && (await store.results.baseline(job.id));
   const round = nextRound(plan, await store.results.cells(job), baseline, await store.results.diffs(job));
   const probes = [...job.runState.probes, ...round.probes];

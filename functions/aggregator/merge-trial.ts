@@ -4,6 +4,7 @@ import { cellResult, mergeSlices } from '../../shared/analysis/cells/cell-result
 import { worstInterval } from '../../shared/analysis/cells/figures.ts';
 import { SeriesMerger } from '../../shared/analysis/cells/series.ts';
 import type { PairedRecord, TrialRecord } from '../../shared/analysis/cells/trial-record.ts';
+import { expectsOutage, figuresLimitedIn } from '../../shared/analysis/comparisons/side.ts';
 import { drillRecordOf, type ReplicaLag } from '../../shared/analysis/drills/drill-record.ts';
 import { marksOf, withMarks } from '../../shared/analysis/drills/marks.ts';
 import type { Reading } from '../../shared/analysis/evidence/readings.ts';
@@ -14,10 +15,9 @@ import { type Failure, must } from '../../shared/base/errors.ts';
 import { toMs } from '../../shared/base/input/quantities.ts';
 import type { SeriesPoint } from '../../shared/contract/result.ts';
 import { factsOf } from '../../shared/contract/targets/protocols.ts';
-import { expectsOutage } from '../../shared/contract/threshold.ts';
 import { cellName } from '../../shared/planning/factors.ts';
 import { segmentsOf } from '../../shared/planning/fleet.ts';
-import type { Cell, JobPlan } from '../../shared/planning/job-plan.ts';
+import { type Cell, headingOf, type JobPlan } from '../../shared/planning/job-plan.ts';
 import { shapeOf } from '../../shared/planning/load-shape.ts';
 import { pinningWarnings } from '../../shared/planning/pinning.ts';
 import { sessionWarnings } from '../../shared/planning/server-changes.ts';
@@ -99,7 +99,8 @@ export async function mergeSide(
       pauseMs: counted.longestPauseMs,
     },
     actions: plan.spec.actions ? await store.tasks.actions(leader) : [],
-    isExpected: Boolean(plan.spec.actions) || expectsOutage(plan.spec.thresholds),
+    isExpected:
+      Boolean(plan.spec.actions) || expectsOutage(figuresLimitedIn(headingOf(cell), plan.spec.thresholds)),
   });
   const marks = marksOf(shape, drill.actions, drill.outages);
   const lagByInterval: ReplicaLag['byInterval'] = Object.assign(

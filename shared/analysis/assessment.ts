@@ -4,14 +4,14 @@ import type { DiffRecord } from '../contract/differences.ts';
 import type { CapacityResult, Verdict } from '../contract/findings.ts';
 import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
-import { countsDifferences } from '../contract/threshold.ts';
+import { isOnDiff } from '../contract/threshold.ts';
 import { isChosen } from '../planning/factors.ts';
 import { type JobPlan, type Probe, probeCell } from '../planning/job-plan.ts';
 import { type AddedTrial, isContest, roundOrder } from '../planning/trial-order.ts';
 import { capacityOf, type Search, searchesOf } from './checks/capacity-search.ts';
 import { type EvaluatedCheck, evaluateChecks, verdictOf } from './checks/checks.ts';
 import { withDifferenceChecks } from './checks/difference-checks.ts';
-import { invariantChecks } from './checks/drill-checks.ts';
+import { harmChecks } from './checks/harm-checks.ts';
 import { comparablePairs } from './comparisons/logged-pairs.ts';
 import { Namer } from './comparisons/namer.ts';
 import { type InnerPair, pairsWithBaseline, type StoredPair } from './comparisons/pairs.ts';
@@ -75,10 +75,10 @@ export function assess(
     ? searches.map((one) => capacityOf(one, search, namer.setting(one.from, ['target'])))
     : [];
   const checked = search ? searches.flatMap(({ best, isFinished }) => (isFinished && best) || []) : cells;
-  const timed = spec && { ...spec, thresholds: spec.thresholds.filter((one) => !countsDifferences(one)) };
+  const timed = spec && { ...spec, thresholds: spec.thresholds.filter((one) => !isOnDiff(one)) };
   const measured = timed
     ? [
-        ...(spec.thresholds.length ? invariantChecks(cells) : []),
+        ...harmChecks(cells, spec.thresholds),
         ...evaluateChecks(timed, checked, [...inner, ...stored], namer, baseline),
         ...withoutRate(timed, searches),
       ]

@@ -8,8 +8,11 @@ import {
   type DiffRecord,
 } from '../contract/differences.ts';
 import type { OperationComparison } from '../contract/findings.ts';
+import type { JobSpec } from '../contract/job.ts';
 import type { CellResult } from '../contract/result.ts';
 import type { Warning } from '../contract/warning.ts';
+import type { LeftOut } from '../planning/diff-pairs.ts';
+import { measureCoverage } from './coverage.ts';
 import { trialErrors } from './trial-errors.ts';
 
 export const foundIn = (diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] => [
@@ -48,13 +51,29 @@ export function differencesOf(
     .map(({ difference }) => difference);
 }
 
-export const coverageOf = ({
-  cells: _cells,
-  found: _found,
-  refusedByBoth: _refused,
-  statements: _statements,
-  ...coverage
-}: DiffRecord): DiffCoverage => coverage;
+export function pairCoverage(diff: DiffRecord, cells: CellResult[]): DiffCoverage {
+  const { cell, reference, names, plans, results, unrepeatable, unchecked, leftOut } = diff;
+  return {
+    cell,
+    reference,
+    names,
+    plans,
+    results,
+    unrepeatable,
+    unchecked,
+    leftOut,
+    coverage: measureCoverage(diff, cells),
+  };
+}
+
+/** `hidden` are the operations that write though they look like reads. */
+export function hiddenWriteWarnings(spec: JobSpec | undefined, hidden: LeftOut = {}): Warning[] {
+  const names = (spec?.workloads ?? []).flatMap((entry, index) =>
+    entry.with.readOnly ? (hidden[index] ?? []) : [],
+  );
+  const message = `Left out, as calling a routine that may write: ${listed(names, 5)}. To replay such statements on a copy, give --writes.`;
+  return names.length ? [{ code: 'needs_writes', message }] : [];
+}
 
 export function diffWarnings(diffs: DiffRecord[]): Warning[] {
   return diffs.flatMap(({ names, refusedByBoth: [first, ...others] }) => {

@@ -1,6 +1,6 @@
 // All that is concluded from a job's cells. It is worked out on reading, so it always agrees with them.
 
-import type { DiffCoverage, Difference, DiffRecord } from '../contract/differences.ts';
+import type { Coverage, DiffCoverage, Difference, DiffRecord } from '../contract/differences.ts';
 import type { CapacityResult, Knee } from '../contract/findings.ts';
 import type { Capacity, JobSpec } from '../contract/job.ts';
 import { USUAL_TOLERANCE } from '../contract/job.ts';
@@ -26,7 +26,7 @@ import { estimateOf, type InnerPair, pairsWithBaseline } from './comparisons/pai
 import { engineWarnings, settingDifferences, tlsWarnings } from './comparisons/setting-differences.ts';
 import { type Baseline, sidesOf } from './comparisons/side.ts';
 import { compareStages } from './comparisons/stages.ts';
-import { coverageOf, differencesOf, diffWarnings } from './differences.ts';
+import { differencesOf, diffWarnings, pairCoverage } from './differences.ts';
 import { setupWarnings, winnersOf } from './setups/winners.ts';
 import { cacheWarning } from './warnings/evidence-warnings.ts';
 
@@ -39,6 +39,7 @@ export interface Judgement extends Findings {
   winners: Winner[];
   differences: Difference[];
   diffCoverage: DiffCoverage[];
+  coverage: Coverage | null;
   evaluated: EvaluatedCheck[];
 }
 
@@ -88,6 +89,7 @@ export function judge(
   const { planned, sides, namer, inner, stored, capacity, evaluated } = assess(spec, cells, baseline, diffs);
   const pairs = [...inner, ...stored];
   const findings = findingsOf(pairs, { namer, tolerance: spec?.tolerance ?? USUAL_TOLERANCE });
+  const diffCoverage = diffs.map((diff) => pairCoverage(diff, cells));
   const warned = cells.map(({ variables: _all, operationTrials: _trials, stageTrials: _stages, ...cell }) => {
     const pair = inner.find((some) => some.differsIn === 'target' && some.cell.id === cell.id);
     const more = [
@@ -115,7 +117,9 @@ export function judge(
       : [],
     winners: spec ? winnersOf(spec, sides, namer, setups) : [],
     differences: differencesOf(diffs, cells, findings.operationComparisons),
-    diffCoverage: diffs.map(coverageOf),
+    diffCoverage,
+    coverage:
+      diffCoverage.flatMap(({ coverage }) => coverage ?? []).sort((a, b) => a.share - b.share)[0] ?? null,
     capacity,
     knees: kneesOf(planned, namer),
     evaluated,

@@ -84,3 +84,13 @@ export const unprovenOperations = (diff: DiffRecord, cells: CellResult[]): strin
   sidesOf(diff, cells).flatMap(({ operation, ours, theirs }) =>
     ours.events === 0 && ours.byCode.size > 0 && theirs.byCode.size === 0 ? operation : [],
   );
+
+/** By operation, the share of its events that showed nothing of a difference, because both sides failed them. */
+export const sharesFailedByBoth = (diff: DiffRecord, cells: CellResult[]): Map<string, number> =>
+  new Map(
+    sidesOf(diff, cells).flatMap(({ operation, ours, theirs }) => {
+      const failed = ({ events, byCode, total }: Attempts): number =>
+        events ? sum([...byCode.values()]) / total : 1;
+      return ours.total && theirs.total ? [[operation, Math.min(failed(ours), failed(theirs))]] : [];
+    }),
+  );

@@ -1,6 +1,7 @@
 // What `diff` finds: the ways other than speed in which two sides treat the same statement.
 
 import * as z from 'zod';
+import { closed, text, whole } from '../base/input/fields.ts';
 
 export const DIFFS = ['plans', 'results'] as const;
 
@@ -33,6 +34,27 @@ export type Difference = z.output<typeof difference>;
 
 const operations = z.array(z.string());
 
+export const notComparedInput = closed({
+  operation: text(100).optional().describe('Absent for statements that no operation has'),
+  count: whole(1, Number.MAX_SAFE_INTEGER),
+  reason: text(200),
+});
+export type NotCompared = z.output<typeof notComparedInput>;
+
+export const coverage = z.object({
+  statements: z
+    .number()
+    .describe("Those that the job set out to compare: each operation's, times its weight"),
+  compared: z
+    .number()
+    .describe('Those whose outcomes were held against each other. Of reads, it is estimated from a sample'),
+  share: z.number(),
+  notCompared: z
+    .array(z.object({ operation: z.string().nullable(), count: z.number(), reason: z.string() }))
+    .describe('From the most'),
+});
+export type Coverage = z.output<typeof coverage>;
+
 /** How far the diff of two sides went. */
 export const diffCoverage = z.object({
   ...sides,
@@ -42,11 +64,23 @@ export const diffCoverage = z.object({
   unrepeatable: operations.describe('Operations with a read that does not agree with itself'),
   unchecked: operations.describe('Operations with a statement that was too slow or could not be compared'),
   leftOut: operations.describe('Operations that a side refuses, and that no side is measured with'),
+  coverage: coverage.nullable().describe('Null in a job of an earlier release'),
 });
 export type DiffCoverage = z.output<typeof diffCoverage>;
 
+/** An operation's statements, times its weight. The diff has compared those that are neither `notCompared` nor `byTrial`. */
+export interface OperationCoverage {
+  name: string;
+  statements: number;
+  /** Only a trial runs them, so their outcome is whether they fail there. */
+  byTrial: number;
+  notCompared: { count: number; reason: string }[];
+}
+
 /** What a worker stores of one pair. */
-export interface DiffRecord extends DiffCoverage {
+export interface DiffRecord extends Omit<DiffCoverage, 'coverage'> {
+  /** Absent in a job of an earlier release. */
+  counted?: { operations: OperationCoverage[]; fromLog: NotCompared[] };
   /** The same two sides under each of the job's loads, as [cell, reference]. */
   cells: [string, string][];
   found: Pick<Difference, 'kind' | 'operation' | 'sql' | 'message' | 'plans'>[];

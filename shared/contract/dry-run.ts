@@ -30,6 +30,11 @@ export const dryRun = z.object({
   serverChanges: z
     .array(z.object({ target: z.string(), setup: z.string(), times: z.number() }))
     .describe('How often the planned trials put each setup in force. One that changes nothing is left out'),
+  dataChanges: z
+    .array(z.object({ target: z.string(), tables: z.array(z.string()), isAllowed: z.boolean() }))
+    .describe(
+      'The tables that it changes and does not load. Unless that is allowed, they must be ones that dbswarm made',
+    ),
   invariants: z.array(z.string()).describe('The names of those that are checked after trials'),
   mostTrials: z.number().describe('With all the repeats and capacity steps that it may add'),
   loads: z

@@ -55,9 +55,9 @@ export const baselineInput = textOr(
 );
 
 const slo = conditionText.transform((source, context): string => {
-  const { metric, operator, isRelative, isEach, countsDifferences, drillFigure } = parseCondition(source);
+  const { metric, operator, isRelative, isEach, diffFigure, drillFigure } = parseCondition(source);
   if (
-    !countsDifferences &&
+    !diffFigure &&
     !drillFigure &&
     !isRelative &&
     !isEach &&

@@ -15,8 +15,16 @@ export const DRILL_FIGURES = [
   'recovery',
   'lostWrites',
   'replicaLag',
+  'failedActions',
+  'brokenInvariants',
 ] as const;
 export type DrillFigure = (typeof DRILL_FIGURES)[number];
+
+/** Counts of harm. Each must be 0, unless a threshold on it says otherwise. */
+export const HARM_COUNTS: DrillFigure[] = ['lostWrites', 'failedActions', 'brokenInvariants'];
+
+export const DIFF_FIGURES = ['differences', 'planDifferences', 'coverage'] as const;
+export type DiffFigure = (typeof DIFF_FIGURES)[number];
 
 const among =
   <Name extends Metric>(names: readonly Name[]) =>

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { notification } from './channels.ts';
-import { diffCoverage, difference } from './differences.ts';
+import { coverage, diffCoverage, difference } from './differences.ts';
 import { type DrillResults, drillResults, mark } from './drill-results.ts';
 import { intervalEvidence, serverActivity, serverEvidence } from './evidence.ts';
 import { count, figures, known, latencyMs, logged, queries } from './figures.ts';
@@ -220,6 +220,9 @@ export const jobResult = jobSummary.extend({
   ...findings.shape,
   differences: z.array(difference).describe('What diff found, from the most urgent'),
   diffCoverage: z.array(diffCoverage).describe('For each two sides that diff compared'),
+  coverage: coverage
+    .nullable()
+    .describe('How much diff compared, of the two sides for which that is least. Null without diff'),
   setups: z.array(setupResult).describe('Those that have been in force'),
   winners: z.array(winner).describe('Given when the job has succeeded'),
   unrestored: z.array(unrestored).describe('What the job has ended without putting back'),

@@ -18,8 +18,11 @@ import { isAmbiguousNumber, parseDurationMs, parseNumber } from '../base/input/q
 import { suggest } from '../base/input/suggest.ts';
 import { LIMITS } from './limits.ts';
 import {
+  DIFF_FIGURES,
+  type DiffFigure,
   DRILL_FIGURES,
   type DrillFigure,
+  HARM_COUNTS,
   isLatency,
   isMoreBetter,
   isThroughput,
@@ -37,9 +40,9 @@ export interface Condition {
   isRelative: boolean;
   /** It holds for every operation by itself. */
   isEach: boolean;
-  /** It counts what `diff` found, and no figure of a trial. */
-  countsDifferences?: true;
-  /** It limits this, in milliseconds or writes, and not its `metric`. */
+  /** It limits this, which `diff` found, and no figure of a trial. */
+  diffFigure?: DiffFigure;
+  /** It limits this, in milliseconds or as a count, and not its `metric`. */
   drillFigure?: DrillFigure;
 }
 
@@ -55,7 +58,7 @@ function metricNamed(typed: string): Metric {
   // The nearest spelling of p98 would be a different figure.
   const advice = /^p\d/.test(word) ? 'The percentiles are p50, p75, p90, p95, p99 and p999.' : '';
   throw invalid(
-    `has the unknown metric ${shown(typed)}. ${advice || suggest(typed, [...METRICS, ...DRILL_FIGURES, 'differences'])}`,
+    `has the unknown metric ${shown(typed)}. ${advice || suggest(typed, [...METRICS, ...DRILL_FIGURES, ...DIFF_FIGURES])}`,
   );
 }
 
@@ -98,7 +101,7 @@ function drillCondition(
   typed: string,
   isEach: boolean,
 ): Condition {
-  const isCount = drillFigure === 'lostWrites';
+  const isCount = HARM_COUNTS.includes(drillFigure);
   const refusal = invalid(
     `must be an upper limit for the whole workload, such as "${drillFigure} ${isCount ? '== 0' : '< 30s'}".`,
   );
@@ -108,23 +111,31 @@ function drillCondition(
   return { metric: 'errors', operator, limit, isRelative: false, isEach: false, drillFigure };
 }
 
+function diffCondition(
+  diffFigure: DiffFigure,
+  operator: Operator,
+  typed: string,
+  isEach: boolean,
+): Condition {
+  const condition = { metric: 'errors', operator, isRelative: false, isEach: false, diffFigure } as const;
+  if (diffFigure !== 'coverage') {
+    if (isEach || operator.startsWith('>') || !/^\d+$/.test(typed))
+      throw invalid(`must be an upper limit on their number, such as "${diffFigure} == 0".`);
+    return { ...condition, limit: Number(typed) };
+  }
+  const limit = typed === '1' ? 1 : limitOf('errorRate', typed);
+  if (isEach || operator.startsWith('<') || (operator === '==' && limit < 1))
+    throw invalid('must be a lower limit, such as "coverage >= 80%".');
+  return { ...condition, limit };
+}
+
 export function parseCondition(source: string): Condition {
   const [, left = '', sign = '', right = ''] = /^([^<>=!≤≥]+)(<=?|>=?|==?|≤|≥)([^<>=]+)$/.exec(source) ?? [];
   if (!sign) throw invalid(`must look like "p99 < 50ms" or "tps >= baseline - 5%", not ${shown(source)}.`);
   const [, each, name = ''] = /^(each\s+)?(.*)$/is.exec(left.trim()) ?? [];
   const operator = OPERATORS[sign] ?? (sign as Operator);
-  if (name.toLowerCase() === 'differences') {
-    if (each || operator.startsWith('>') || !/^\d+$/.test(right.trim()))
-      throw invalid('must be an upper limit on their number, such as "differences == 0".');
-    return {
-      metric: 'errors',
-      operator,
-      limit: Number(right),
-      isRelative: false,
-      isEach: false,
-      countsDifferences: true,
-    };
-  }
+  const diffFigure = DIFF_FIGURES.find((figure) => figure.toLowerCase() === wordOf(name));
+  if (diffFigure) return diffCondition(diffFigure, operator, right.trim(), Boolean(each));
   const drillFigure = DRILL_FIGURES.find((figure) => figure.toLowerCase() === wordOf(name));
   if (drillFigure) return drillCondition(drillFigure, operator, right.trim(), Boolean(each));
   const metric = metricNamed(name);
@@ -168,12 +179,12 @@ export const thresholdInput = textOr(
     over: oneOf(['all', 'worstInterval']).default('all'),
   }).superRefine(({ check, where: chosen, over }, context) => {
     const { metric, operator, limit, isEach, ...condition } = parseCondition(check);
-    const { drillFigure } = condition;
-    const isOfWholeTrials = drillFigure === 'lostWrites' || drillFigure === 'replicaLag';
-    if (chosen?.stage && (isEach || chosen.operation || condition.countsDifferences || isOfWholeTrials))
+    const { drillFigure, diffFigure } = condition;
+    const isOfWholeTrials = drillFigure && [...HARM_COUNTS, 'replicaLag'].includes(drillFigure);
+    if (chosen?.stage && (isEach || chosen.operation || diffFigure || isOfWholeTrials))
       refuse(
         context,
-        `cannot go with ${isEach || chosen.operation ? 'operations' : (drillFigure ?? 'differences')}, which are counted over whole trials.`,
+        `cannot go with ${isEach || chosen.operation ? 'operations' : (drillFigure ?? diffFigure)}, which are counted over whole trials.`,
         ['where', 'stage'],
       );
     if (drillFigure && chosen?.operation)
@@ -184,8 +195,8 @@ export const thresholdInput = textOr(
     if (over !== 'worstInterval') return;
     if (drillFigure || chosen?.stage)
       refuse(context, `cannot be worstInterval for ${drillFigure ?? 'a stage'}.`, ['over']);
-    if (condition.countsDifferences)
-      refuse(context, 'cannot be worstInterval for differences, which are found before the trials.', [
+    if (diffFigure)
+      refuse(context, `cannot be worstInterval for ${diffFigure}, which are found before the trials.`, [
         'over',
       ]);
     if (isEach || chosen?.operation)
@@ -203,15 +214,10 @@ export type Threshold = z.output<typeof thresholdInput>;
 
 export const isRelative = ({ check }: Threshold): boolean => parseCondition(check).isRelative;
 
-export const countsDifferences = ({ check }: Threshold): boolean =>
-  Boolean(parseCondition(check).countsDifferences);
+export const isOnDiff = ({ check }: Threshold): boolean => Boolean(parseCondition(check).diffFigure);
 
 export const drillFigureOf = ({ check }: Threshold): DrillFigure | undefined =>
   parseCondition(check).drillFigure;
-
-/** A job that limits an outage is one in which an outage is meant to happen. */
-export const expectsOutage = (thresholds: Threshold[]): boolean =>
-  thresholds.some((threshold) => /outage|recovery/i.test(drillFigureOf(threshold) ?? ''));
 
 export const isByOperation = ({ check, where }: Threshold): boolean =>
   parseCondition(check).isEach || Boolean(where?.operation);

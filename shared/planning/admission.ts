@@ -18,6 +18,7 @@ import { segmentsOf, workerSetsOf, workTimeMs } from './fleet.ts';
 import type { Cell, JobPlan } from './job-plan.ts';
 import { intervalCount, uploadsOf } from './job-spec.ts';
 import { peakRateOf } from './load-shape.ts';
+import { admitChanges } from './permissions.ts';
 import { admitSetups } from './setup-admission.ts';
 import { admitThresholds } from './threshold-admission.ts';
 import { ALONE } from './trial-timing.ts';
@@ -48,6 +49,7 @@ export function admit(plan: JobPlan): void {
       'Lower workers, or keep fewer rows.',
     );
   }
+  admitChanges(plan);
 }
 
 function holdTo(count: number, limit: number, what: string, remedy: string): void {

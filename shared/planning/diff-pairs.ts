@@ -1,6 +1,6 @@
 // Which sides a job's `diff` holds against each other. The load makes no difference to a plan or a result.
 
-import { groupBy } from '../base/group-by.ts';
+import { groupBy, unique } from '../base/group-by.ts';
 import { inputError } from '../base/input/fields.ts';
 import type { Target } from '../contract/targets/target.ts';
 import { pairsWithin } from './cell-pairs.ts';
@@ -16,8 +16,24 @@ export interface DiffPair {
   cells: [string, string][];
 }
 
-/** By place in the job's `workloads`, the operations that some side refuses. */
+/** Names of operations, by their workload's place in the job. */
 export type LeftOut = Record<number, string[]>;
+
+export const mergeLeftOut = (all: LeftOut[]): LeftOut =>
+  Object.fromEntries(
+    groupBy(all.flatMap(Object.entries), ([entry]) => entry).map((own) => [
+      own[0][0],
+      unique(own.flatMap(([, names]) => names)),
+    ]),
+  );
+
+/** Of the operations that write though they look like reads, those of read-only workloads. They are never run. */
+export const forbiddenWrites = ({ variants }: JobPlan, hidden: LeftOut = {}): LeftOut =>
+  mergeLeftOut(
+    variants.flatMap(({ entry, plan }): LeftOut[] =>
+      plan.readOnly && hidden[entry] ? [{ [entry]: hidden[entry] }] : [],
+    ),
+  );
 
 export function diffPairs(plan: JobPlan): DiffPair[] {
   if (!plan.spec.diff?.length) return [];

@@ -81,7 +81,10 @@ export function drillThresholdProblem(
   );
   if (figure === 'recovery' && blind)
     return `checks the recovery after stage ${blind.name}, which needs an earlier stage with as many connections as the next, to go by.`;
+  if (figure === 'failedActions' && !spec.actions) return 'counts failed actions, and the job has no action.';
   for (const { target, variant } of chosen) {
+    if (figure === 'brokenInvariants' && !variant.plan.invariants?.length)
+      return `counts broken invariants, and ${variant.label} has no invariant.`;
     if (figure === 'lostWrites' && variant.use !== LEDGER)
       return `counts lost writes, which only the workload ${LEDGER} can, and not ${variant.label}.`;
     if (figure === 'replicaLag' && !('replicas' in target && target.replicas.length))

@@ -51,7 +51,8 @@ export function impliedByDrill(input: Omit<JobInput, '$schema'>, hasConnections:
 
 /** Something is meant to happen in its trials, at a time that means the same for the server as for the load. */
 export const isDrill = ({ stages, actions, thresholds }: JobSpec): boolean =>
-  Boolean(stages || actions) || thresholds.some(drillFigureOf);
+  Boolean(stages || actions) ||
+  thresholds.map(drillFigureOf).some((figure) => figure && figure !== 'brokenInvariants');
 
 export function checkDrill(spec: JobSpec): void {
   for (const key of (['stages', 'actions'] as const).filter((some) => spec[some])) {

@@ -9,6 +9,7 @@ import { connectAheadMs, costUsd, segmentsOf } from './fleet.ts';
 import { type Cell, headingOf, type JobPlan, probeCell } from './job-plan.ts';
 import { trialLimitOf } from './job-spec.ts';
 import { cellPairingOf } from './pairing.ts';
+import { plannedDataChanges } from './permissions.ts';
 import { pinningWarnings } from './pinning.ts';
 import { plannedLoads } from './planned-loads.ts';
 import { plannedChanges, sessionWarnings } from './server-changes.ts';
@@ -129,6 +130,7 @@ export function* describing(plan: JobPlan, known: KnownZones = null): Stages<Dry
     trials: trials.map(({ cell, repeat }) => ({ cell: cell.id, repeat })),
     diffs: diffPairs(plan).map(({ cell, reference }) => ({ cell: cell.id, reference: reference.id })),
     serverChanges: hasSetups(spec) ? plannedChanges(plan, trials) : [],
+    dataChanges: plannedDataChanges(plan),
     invariants: unique(
       plan.cells.flatMap(({ variant }) => variant.plan.invariants?.map(({ name }) => name) ?? []),
     ),

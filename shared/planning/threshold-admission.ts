@@ -22,7 +22,7 @@ export function admitThresholds(plan: JobPlan): void {
     const refuse = (problem: string): never => {
       throw inputError(['thresholds', index], problem);
     };
-    const { metric, isRelative, countsDifferences } = parseCondition(check);
+    const { metric, isRelative, diffFigure } = parseCondition(check);
     const chosen = headings.filter((cell) => isChosen(cell, where));
     if (chosen.length === 0) refuse('has a "where" that matches none of the job\'s cells.');
     // One misspelt name in a list would leave its cells unchecked.
@@ -52,14 +52,16 @@ export function admitThresholds(plan: JobPlan): void {
         refuse(`has a "where" whose ${key} ${JSON.stringify(stray)} matches none of the job's cells.`);
     }
     if (
-      countsDifferences &&
+      diffFigure &&
       !diffPairs(plan).some((pair) => pair.cells.some(([id]) => chosen.some((cell) => cell.id === id)))
     )
       refuse(
         spec.diff?.length
           ? 'chooses no cell that the diff holds against another.'
-          : 'counts differences, so the job needs "diff: [plans, results]", or --diff plans,results.',
+          : `counts ${diffFigure}, so the job needs "diff: [plans, results]", or --diff plans,results.`,
       );
+    if (diffFigure === 'planDifferences' && !spec.diff?.includes('plans'))
+      refuse('counts planDifferences, so "diff" needs plans.');
     if (metric === 'qps' && chosen.some(sendsRequests))
       refuse('checks qps, which HTTP has none of. Use tps.');
     if (!isRelative || spec.baseline || chosen.some((cell) => compared.includes(cell))) continue;

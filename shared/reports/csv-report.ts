@@ -132,6 +132,7 @@ const CELL_COLUMNS: Columns<CellRow> = {
   brokenInvariants: ({ cell: { invariants = [] } }) =>
     invariants.length ? invariants.filter(({ holds }) => holds === false).length : null,
   ...LATER_FIGURES,
+  coverage: ({ job, cell }) => job.diffCoverage.find((pair) => pair.cell === cell.id)?.coverage?.share,
 };
 
 const TRIAL_COLUMNS: Columns<CellRow & { part: TrialResult }> = {

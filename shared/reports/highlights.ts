@@ -1,6 +1,7 @@
 // What every report of a job leads with, as plain sentences. Each format escapes them in its own way.
 
 import { worseOperationsOf } from '../analysis/comparisons/sentences.ts';
+import { coveragePercent } from '../analysis/coverage.ts';
 import { groupBy } from '../base/group-by.ts';
 import { excerpt, listed, plural } from '../base/text/format.ts';
 import { DIFFERENCE_KINDS, isBlocking } from '../contract/differences.ts';
@@ -54,7 +55,9 @@ export function outcomeText(job: JobResult): string {
       : 'several setups win';
   const news =
     alarm ?? differencesText(job) ?? (worst && `operation ${excerpt(worst.operation, 40)} is worse`);
-  return news ? `${said}, ${verdict === 'fail' ? 'and' : 'but'} ${news}` : said;
+  const whole =
+    verdict && job.coverage ? `${said}, with ${coveragePercent(job.coverage)} of statements compared` : said;
+  return news ? `${whole}, ${verdict === 'fail' ? 'and' : 'but'} ${news}` : whole;
 }
 
 /** A comparison that was not fair says so, in place of "untested". */

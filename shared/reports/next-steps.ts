@@ -5,11 +5,14 @@ import { listed } from '../base/text/format.ts';
 import type { CapacityResult } from '../contract/findings.ts';
 import type { DrillFigure } from '../contract/metrics.ts';
 import type { JobResult } from '../contract/result.ts';
-import { hasBrokenInvariant } from '../contract/self-checks.ts';
+import { hasBrokenInvariant, isInvariantCheck } from '../contract/self-checks.ts';
 import { parseCondition } from '../contract/threshold.ts';
 
 const AFTER_OUTAGE =
   'See what began the outage, which the timeline marks. After a failover, part of it can be the wait for eventTimeout or for DNS.';
+
+const AFTER_BROKEN_INVARIANT =
+  "Find why the data is wrong before you trust these figures: run the invariant's query on the target, then look for a missing lock or transaction, or for another client that writes to the tables.";
 
 const AFTER_DRILL: Record<DrillFigure, string> = {
   outage: AFTER_OUTAGE,
@@ -19,16 +22,20 @@ const AFTER_DRILL: Record<DrillFigure, string> = {
     'See in the charts over time what slowed the recovery: a cold cache shows as cache misses, and a backlog as a p99 that falls steadily.',
   lostWrites:
     'Have the server acknowledge a commit only once it is safe: flushed to disk, and received by the replica that would take over.',
+  failedActions: "Mend what the action's message names, and run the drill again.",
+  brokenInvariants: AFTER_BROKEN_INVARIANT,
   replicaLag:
     'See whether the replica fell behind throughout or in one spell. If throughout, it cannot apply changes at this rate.',
 };
 
 function afterFailedChecks({ checks }: JobResult): string[] {
   const failed = checks.filter(({ outcome }) => outcome === 'fail').map(({ check }) => parseCondition(check));
-  const limits = failed.filter((one) => !one.isRelative && !one.countsDifferences && !one.drillFigure);
+  const limits = failed.filter((one) => !one.isRelative && !one.diffFigure && !one.drillFigure);
   return [
     ...unique(failed.flatMap(({ drillFigure }) => (drillFigure ? AFTER_DRILL[drillFigure] : []))),
-    failed.some(({ countsDifferences }) => countsDifferences) &&
+    failed.some(({ diffFigure }) => diffFigure === 'planDifferences') &&
+      'See what each changed plan costs, in the time that its operation adds. Mend an index or the statistics, or raise the limit.',
+    failed.some(({ diffFigure }) => diffFigure === 'differences') &&
       'Run each statement that differs on both sides by hand. Rewrite it, or take it out of the job if the difference is meant.',
     failed.some(({ isRelative }) => isRelative) &&
       "Find what changed from the baseline: start with the operations that are worse, the settings that differ and the servers' evidence.",
@@ -38,6 +45,17 @@ function afterFailedChecks({ checks }: JobResult): string[] {
       'See whether the limit was missed throughout or in one spell, which the charts over time show. Then tune the target, change the load or loosen the threshold.',
   ].flatMap((step) => step || []);
 }
+
+const afterLowCoverage = ({ checks, verdict, coverage }: JobResult): string[] =>
+  verdict === 'inconclusive' &&
+  coverage?.notCompared.length &&
+  checks.some(
+    (one) => one.outcome === 'inconclusive' && !isInvariantCheck(one) && parseCondition(one.check).diffFigure,
+  )
+    ? [
+        'Mend what kept statements from being compared, or accept fewer with a threshold such as "coverage >= 80%".',
+      ]
+    : [];
 
 function afterEmptySearch(searches: CapacityResult[]): string[] {
   const empty = searches.find(({ rate, steps }) => rate === null && steps.length > 0);
@@ -65,9 +83,6 @@ export function nextSteps(job: JobResult): string[] {
   if (job.spec.loadOnly)
     return ['Run the same workload without loadOnly. With dataset: reuse, the default, it uses this data.'];
   // Its failed checks say nothing of speed.
-  if (hasBrokenInvariant(job.cells))
-    return [
-      "Find why the data is wrong before you trust these figures: run the invariant's query on the target, then look for a missing lock or transaction, or for another client that writes to the tables.",
-    ];
-  return [...afterFailedChecks(job), ...afterEmptySearch(job.capacity)];
+  if (hasBrokenInvariant(job.cells)) return [AFTER_BROKEN_INVARIANT];
+  return [...afterFailedChecks(job), ...afterLowCoverage(job), ...afterEmptySearch(job.capacity)];
 }

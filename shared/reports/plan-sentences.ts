@@ -155,6 +155,12 @@ function checkSentences({ invariants = [] }: DryRun): PlanSentence[] {
 
 export function planSentences(plan: DryRun): PlanSentence[] {
   const sentences = dataTexts(plan).map((text): PlanSentence => ({ topic: 'Data', text }));
+  for (const { target, tables, isAllowed } of plan.dataChanges) {
+    const rule = isAllowed
+      ? 'The target allows that, so their rows may be changed for good.'
+      : 'The target does not allow data changes, so the job stops unless dbswarm made them.';
+    sentences.push({ topic: 'Data', text: `changes ${listed(tables, 8)} on ${target}. ${rule}` });
+  }
   if (hasSetups(plan.spec)) sentences.push({ topic: 'Setups', text: setupsText(plan) });
   if (plan.diffs?.length) {
     const what = listed(['errors', ...(plan.spec.diff ?? [])]);

@@ -1,6 +1,7 @@
 // A stored job as its users see it.
 
 import { verdictOf } from '../analysis/checks/checks.ts';
+import { hiddenWriteWarnings } from '../analysis/differences.ts';
 import { cutActionWarnings } from '../analysis/drills/actions.ts';
 import { judge } from '../analysis/judge.ts';
 import { notFound } from '../base/errors.ts';
@@ -85,7 +86,11 @@ export async function viewOf(store: Store, job: JobRecord): Promise<JobResult> {
     progress,
     estimatedCostUsd,
     ...judged,
-    warnings: [...cutActionWarnings(job.runState.cutActions), ...judged.warnings],
+    warnings: [
+      ...cutActionWarnings(job.runState.cutActions),
+      ...hiddenWriteWarnings(own, job.runState.hiddenWrites),
+      ...judged.warnings,
+    ],
     winners: job.status === 'succeeded' ? winners : [],
     unrestored: waysBack.map(unrestoredOf),
     checks,

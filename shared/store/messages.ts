@@ -6,6 +6,7 @@ import type { TargetDigests } from '../contract/digests.ts';
 import type { TableChange } from '../contract/result.ts';
 import type { TargetRestore } from '../contract/setups.ts';
 import type { ServerInfo, TargetCheck, TargetClean } from '../contract/targets/target.ts';
+import type { LeftOut } from '../planning/diff-pairs.ts';
 import type { ServerFacts } from '../planning/shared-servers.ts';
 import type { TableKeys } from '../workloads/custom/fresh-keys.ts';
 import type { LoadOrder } from './job-record.ts';
@@ -53,6 +54,7 @@ export interface TaskOutcome {
     ready: string[];
     tableChanges?: TableChange[];
     tableKeys?: TableKeys[];
+    hiddenWrites?: LeftOut;
   };
   /** The operations that a side of the diff refused. */
   refused?: string[];

@@ -2,6 +2,7 @@
 
 import type * as z from 'zod';
 import type { Dialect } from '../base/sql/dialects.ts';
+import type { NotCompared } from '../contract/differences.ts';
 import type { Options } from '../contract/job.ts';
 import type { Generator, Variables } from './generator.ts';
 
@@ -135,6 +136,10 @@ export interface Plan {
   retriedErrors?: string[];
   /** Each trial's sequences may start over: a table is reset, and so is every table that it inserts into. */
   restartsSequences?: boolean;
+  /** Its sessions are read-only, and an operation that may write all the same is left out. */
+  readOnly?: boolean | undefined;
+  /** The logged statements that it lacks, or does not send as they were meant. */
+  notCompared?: NotCompared[] | undefined;
   /** Its values are real data, which no stored message may quote. */
   hasSamples?: boolean;
   /** Set until a worker has read them. */

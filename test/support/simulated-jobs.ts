@@ -11,6 +11,7 @@ import { admit } from '../../shared/planning/admission.ts';
 import { type Cell, headingOf, type JobPlan, planJob } from '../../shared/planning/job-plan.ts';
 import { parseJobSpec } from '../../shared/planning/job-spec.ts';
 import { cellPairingOf } from '../../shared/planning/pairing.ts';
+import { hasSetups } from '../../shared/planning/setups.ts';
 import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { mean, sum } from '../../shared/stats/estimate.ts';
 import { HOST } from './host.ts';
@@ -123,7 +124,8 @@ export function simulate(body: object, measure: Measure, baseline: Baseline | nu
       plan.cells.map((cell) => cellOf(cell, runs.get(cell.id))),
       plan,
     );
-    const mayGoOn = plan.spec.thresholds.length || plan.spec.capacity;
+    // The rounds of a contest have tests of their own.
+    const mayGoOn = plan.spec.thresholds.length || !hasSetups(plan.spec);
     const { trials = [], probes = [], verdict = null } = mayGoOn ? nextRound(plan, cells, baseline) : {};
     runState.added.push(...trials);
     runState.probes.push(...probes);

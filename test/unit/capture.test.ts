@@ -228,7 +228,7 @@ describe('capture', () => {
   it('has the server refuse a write that a SELECT hides', async () => {
     const { all, skipped } = await capture(slowLog(['SELECT next_invoice()', 'SELECT NEXT VALUE FOR s']));
     expect(skipped).toEqual({ write: 1 });
-    expect(all).toContain('"session":["SET SESSION TRANSACTION READ ONLY"]');
+    expect(all).toContain('"readOnly":true');
   });
 
   it('keeps the 1,000 most frequent operations', async () => {

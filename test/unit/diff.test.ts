@@ -8,7 +8,6 @@ import { parseJobSpec } from '../../shared/planning/job-spec.ts';
 describe('a read', () => {
   it.each([
     'UPDATE t SET a = 1',
-    'CALL p()',
     'SELECT a INTO @x FROM t',
     "SELECT GET_LOCK('a', 9)",
     'SELECT NEXT VALUE FOR s',
@@ -38,10 +37,28 @@ describe('a read', () => {
     ["SELECT user, version, 'RAND()' FROM t", false],
     ['SELECT GROUP_CONCAT(a ORDER BY a) FROM t', false],
     ['SELECT (SELECT a FROM t ORDER BY a LIMIT 1)', false],
+    ['SELECT EXISTS (SELECT a FROM t LIMIT 1)', false],
     ['SELECT (SELECT a FROM t LIMIT 1)', true],
     ['SELECT a FROM t WHERE b = @b', true],
     ['SELECT COUNT(*) FROM information_schema.tables', true],
   ])('may vary or not: %s', (sql, mayVary) => expect(readOf(sql).mayVary).toBe(mayVary));
+
+  it.each([
+    ['SELECT UUID(), a FROM t WHERE b = 1 ORDER BY RAND() LIMIT 5', false],
+    ['SELECT * FROM (SELECT a FROM t LIMIT 5) some', false],
+    ['SELECT a FROM t WHERE RAND() < 0.5', true],
+    ['SELECT DISTINCT ROUND(RAND()) FROM t', true],
+    ['SELECT * FROM information_schema.tables', true],
+  ])('may give another number of rows or not: %s', (sql, may) =>
+    expect(readOf(sql).mayVaryInCount).toBe(may),
+  );
+
+  it('has its lists sorted', () =>
+    expect(
+      readOf("SELECT GROUP_CONCAT(DISTINCT a, b SEPARATOR ';'), JSON_ARRAYAGG(c) FROM t").withOrderedLists,
+    ).toBe(
+      "SELECT GROUP_CONCAT(DISTINCT a, b ORDER BY CAST(CONCAT(a, b) AS BINARY) SEPARATOR ';'), GROUP_CONCAT(c ORDER BY CAST(CONCAT(c) AS BINARY) ) FROM t",
+    ));
 });
 
 describe('a plan', () => {
@@ -67,6 +84,8 @@ it.each([
   ],
   [1064, "You have an error in your SQL syntax; check near ''private'' at line 1", 'syntax error'],
   [1525, "Incorrect DATE value: 'pri'vate'", "Incorrect DATE value: '?'"],
+  [1644, 'Account bob is locked', 'a routine raised an error'],
+  [3037, 'Longitude 200.5 is out of range for bob@example.com', 'Longitude ? is out of range for ?'],
   [1054, "Unknown column 'a' in 'field list'", "Unknown column 'a' in 'field list'"],
 ])('keeps values out of error %i', (errno, message, kept) =>
   expect(withoutValues({ errno, message })).toBe(kept),

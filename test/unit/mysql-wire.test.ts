@@ -62,7 +62,7 @@ const reply = fc.oneof(
   })),
   fc.tuple(fc.option(rows), fc.string({ unit: 'grapheme', maxLength: 20 })).map(([before, message]) => ({
     payloads: [...(before ? resultSet(1, before).slice(0, -1) : []), error(1213, message)],
-    expected: [1213, message],
+    expected: [1213, message, 'HY000'],
   })),
 );
 

@@ -62,7 +62,7 @@ describe('pairing: auto', () => {
     [
       'sequential',
       /"SET GLOBAL a = 1" may change the server/,
-      ONE,
+      { a: { url: ONE.a, allowServerChanges: true } },
       varied('sql', { session: [['SET GLOBAL a = 1'], ['SET GLOBAL a = 2']] }, { query: 'SELECT 1' }),
     ],
     [

@@ -40,9 +40,7 @@ it.each([
     'BEGIN; SELECT * FROM a WHERE id = :id; COMMIT',
     'SELECT * FROM b WHERE id = :id',
   ]);
-  expect(found.job.workloads[0].with.session).toEqual([
-    'SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY',
-  ]);
+  expect(found.job.workloads[0].with.readOnly).toBe(true);
 });
 
 it('makes up no transactions where the log names no connection', async () => {

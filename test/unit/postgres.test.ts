@@ -7,7 +7,6 @@ import { render, withPlaceholders } from '../../functions/worker/protocols/postg
 import { planLines } from '../../functions/worker/protocols/postgres/postgres-examiner.ts';
 import { ReplyReader } from '../../functions/worker/protocols/postgres/reply-reader.ts';
 import { RequestWriter } from '../../functions/worker/protocols/postgres/request-writer.ts';
-import { dropsOriginal, mayChangeRows } from '../../functions/worker/setups/schema.ts';
 import { Binary, Exact } from '../../functions/worker/values/value.ts';
 import { codeOf } from '../../shared/base/sql/code.ts';
 import { rowChanges } from '../../shared/base/sql/effects.ts';
@@ -112,9 +111,12 @@ describe("PostgreSQL's SQL", () => {
     ]);
     const varies = (sql: string) => readOf(sql).mayVary;
     expect(
-      ['SELECT array_agg(a) FROM t', 'SELECT current_database()', 'TABLE pg_stat_activity'].map(varies),
+      ['SELECT random() FROM t', 'SELECT current_database()', 'TABLE pg_stat_activity'].map(varies),
     ).toEqual([true, true, true]);
-    expect(varies('SELECT array_agg(a ORDER BY a) FROM t')).toBe(false);
+    expect(readOf("SELECT string_agg(a, ',') FROM t").withOrderedLists).toBe(
+      `SELECT STRING_AGG(a, ',' ORDER BY (a)::text COLLATE "C") FROM t`,
+    );
+    expect(readOf('SELECT array_agg(a ORDER BY a) FROM t').withOrderedLists).toBeUndefined();
     expect(readOf('SELECT a FROM t ORDER BY b OFFSET 5 LIMIT 2 FOR NO KEY UPDATE').sorted(1, 'ASC')).toBe(
       'SELECT a FROM t ORDER BY b, 1 ASC OFFSET 5 LIMIT 2 ',
     );
@@ -123,7 +125,7 @@ describe("PostgreSQL's SQL", () => {
   it('resets a table that a block or a common table expression may fill', () => {
     const tables = { t: { create: 'CREATE TABLE t (id int)' } };
     const resetBy = (query: string) => sqlPlanOf({ tables, query }).tables[0].resetPolicy;
-    expect(resetBy('UPDATE t SET id = 1')).toBeUndefined();
+    expect(resetBy('SELECT id FROM t FOR UPDATE')).toBeUndefined();
     expect(resetBy('DO $$ BEGIN INSERT INTO t VALUES (1); END $$')).toBe('reload');
     expect(resetBy('WITH n AS (INSERT INTO t VALUES (1) RETURNING id) SELECT * FROM n')).toBe('reload');
   });
@@ -184,14 +186,6 @@ describe("PostgreSQL's SQL", () => {
     expect(() =>
       plansOf({ use: 'sql', with: { query: 'DO $$ BEGIN DELETE FROM t; END $$' }, vary: { tables } }),
     ).toThrow(/cannot be changed inside/);
-  });
-
-  it("keeps a user's index from the revert of a setup that failed, and knows what leaves no trace", () => {
-    expect(
-      dropsOriginal('DROP INDEX CONCURRENTLY mine', { 'index mine': 'a' }, { 'index mine': 'a' }, false),
-    ).toBe(true);
-    expect(dropsOriginal('DROP INDEX mine', {}, { 'index mine': 'a' }, true)).toBe(false);
-    expect(['VACUUM t', 'DO $$ BEGIN END $$'].map(mayChangeRows)).toEqual([false, true]);
   });
 });
 

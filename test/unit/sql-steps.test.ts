@@ -223,7 +223,7 @@ describe('SQL that the server takes', () => {
     ...[
       'IF 1 THEN SELECT 1; END IF',
       'BEGIN NOT ATOMIC again:LOOP LEAVE again; END LOOP; END',
-      'CREATE OR REPLACE PROCEDURE p() main:begin DO 1; DO 2; END',
+      'CREATE PROCEDURE p() main:begin DO 1; DO 2; END',
     ].map((sql) => [sql, sql]),
   ])('%s is one statement', (query, text) => expect(statementsOf('sql', { query })).toEqual([text]));
 

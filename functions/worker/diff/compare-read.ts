@@ -1,12 +1,12 @@
 // Whether one read gives the same on two sides. A mismatch counts only when nothing innocent explains it.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Read } from '../../../shared/base/sql/reads.ts';
+import { type Read, readOf } from '../../../shared/base/sql/reads.ts';
 import { formatCount, listed, plural } from '../../../shared/base/text/format.ts';
 import type { Value } from '../values/value.ts';
 import { type Answer, askBoth, type Both, type Digest, type Examiner, mapBoth } from './examiner.ts';
 
-type Outcome =
+export type Outcome =
   | { outcome: 'same' | 'unrepeatable' | 'unchecked' | 'writes' | 'not asked' | 'both refuse' }
   | { outcome: 'different'; message: string }
   | { outcome: 'refused'; refusals: Both<string | undefined> };
@@ -79,8 +79,7 @@ async function isDueToTies(
     );
   const [up, down] = [await sorted('ASC'), await sorted('DESC')];
   if (!up || !down) return inOrder ? undefined : true;
-  if (agree(...up, inOrder) || agree(...down, inOrder)) return true;
-  return !inOrder && !hasSameRows(up[1], down[1]);
+  return agree(...up, inOrder) || agree(...down, inOrder);
 }
 
 async function confirm(
@@ -90,16 +89,24 @@ async function confirm(
   clock: number,
 ): Promise<Outcome> {
   const [texts, inOrder] = [mapBoth(reads, ({ sql }) => sql), reads.every(({ isOrdered }) => isOrdered)];
-  if (reads.some(({ mayVary }) => mayVary)) return { outcome: 'unrepeatable' };
   const again = await readBoth(examiners, texts);
   if (!again) return { outcome: 'unchecked' };
   if (agree(...again, inOrder)) return { outcome: 'same' };
+  const countsDiffer = again[0].rows !== again[1].rows;
+  if (!countsDiffer && reads.some(({ mayVary }) => mayVary)) return { outcome: 'unrepeatable' };
+  if (!countsDiffer && reads.some(({ withOrderedLists }) => withOrderedLists)) {
+    const ordered = mapBoth(reads, (read) => readOf(read.withOrderedLists ?? read.sql) ?? read);
+    const found = await confirm(ordered, examiners, names, clock);
+    return found.outcome === 'different' ? found : { outcome: 'unrepeatable' };
+  }
   const later = await readLater(examiners, texts, clock);
   if (!later) return { outcome: 'unchecked' };
-  const isSteady = mapBoth(again, (first, side) => agree(first, later[side], hasSameRows(...again)));
+  const isSteady = mapBoth(again, (first, side) =>
+    countsDiffer ? first.rows === later[side].rows : agree(first, later[side], hasSameRows(...again)),
+  );
   const isUnrepeatable = !isSteady.every(Boolean) || (await isDueToTies(reads, examiners, again, inOrder));
   if (isUnrepeatable) return { outcome: 'unrepeatable' };
-  const mayBeInnerTies = again[0].rows === again[1].rows && reads.some(({ hasInnerOrder }) => hasInnerOrder);
+  const mayBeInnerTies = !countsDiffer && reads.some(({ hasInnerOrder }) => hasInnerOrder);
   if (isUnrepeatable === undefined || mayBeInnerTies) return { outcome: 'unchecked' };
   return { outcome: 'different', message: mismatchText(again, names) };
 }
@@ -115,9 +122,11 @@ export async function compareRead(
   const [row] = [theirs, ours].filter(isDigest).flatMap(({ firstRow }) => firstRow ?? []);
   if (isDigest(ours) && isDigest(theirs)) {
     const inOrder = reads.every(({ isOrdered }) => isOrdered);
+    if (agree(ours, theirs, inOrder)) return { row, outcome: 'same' };
+    const isExcused = reads.some((read) => (ours.rows === theirs.rows ? read.mayVary : read.mayVaryInCount));
     return {
       row,
-      ...(agree(ours, theirs, inOrder) ? { outcome: 'same' } : await confirm(reads, examiners, names, clock)),
+      ...(isExcused ? { outcome: 'unrepeatable' } : await confirm(reads, examiners, names, clock)),
     };
   }
   const obstacle = answers.find((answer) => typeof answer === 'string');

@@ -3,6 +3,8 @@
 import { excerpt } from '../../../shared/base/text/format.ts';
 import type { Difference, DiffRecord } from '../../../shared/contract/differences.ts';
 import type { DiffPair } from '../../../shared/planning/diff-pairs.ts';
+import type { Outcome } from './compare-read.ts';
+import { operationCoverage, type Samples } from './coverage.ts';
 import type { Both, Examiner } from './examiner.ts';
 import type { SampledStep } from './sampler.ts';
 
@@ -15,6 +17,10 @@ export class Findings {
   readonly unchecked = new Set<string>();
   readonly leftOut = new Set<string>();
   readonly statements = new Map<string, string>();
+  /** They may write, and the workload is read-only. */
+  readonly forbidden = new Set<string>();
+  /** By operation and step. */
+  private readonly samples = new Map<string, Map<number, Samples>>();
   private readonly refusedByBoth = new Map<string, string>();
   private readonly found = new Map<string, DiffRecord['found'][number]>();
 
@@ -45,6 +51,25 @@ export class Findings {
       this.add('error', operation, step, `${reference} refuses it, and ${cell} does not: ${theirs}.`);
   }
 
+  addSample(operation: string, { index }: SampledStep, outcome: Outcome['outcome']): void {
+    const steps = this.samples.get(operation) ?? new Map<number, Samples>();
+    this.samples.set(operation, steps);
+    if (!steps.get(index)?.push(outcome)) steps.set(index, [outcome]);
+  }
+
+  private counted(): DiffRecord['counted'] {
+    const plans = [this.pair.cell, this.pair.reference].map(({ variant }) => variant.plan);
+    const named = new Map(plans.flatMap(({ operations }) => operations).map((one) => [one.name, one]));
+    const operations = [...named].map(([name, operation]) => {
+      const refusal = this.leftOut.has(name) && (this.refusedByBoth.has(name) ? 'both refuse' : 'refused');
+      const whole = this.forbidden.has(name)
+        ? 'writes'
+        : refusal || (this.unchecked.has(name) ? 'unchecked' : undefined);
+      return operationCoverage(operation, [...(this.samples.get(name)?.values() ?? [])], whole);
+    });
+    return { operations, fromLog: plans[0]?.notCompared ?? [] };
+  }
+
   toRecord(): DiffRecord {
     const { cell, reference, names, cells } = this.pair;
     return {
@@ -55,6 +80,7 @@ export class Findings {
       found: [...this.found.values()],
       refusedByBoth: [...this.refusedByBoth].map(([operation, message]) => ({ operation, message })),
       statements: Object.fromEntries(this.statements),
+      counted: this.counted(),
     };
   }
 }

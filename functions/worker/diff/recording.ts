@@ -6,7 +6,7 @@ import { readOf } from '../../../shared/base/sql/reads.ts';
 import { DIGITS, FEWER_DIGITS } from './compare-read.ts';
 import type { Answer, Examiner } from './examiner.ts';
 
-/** Each read is run up to five times, and all answers are stored. */
+/** Each read is run up to five times, or ten if it has a list in no order, and all answers are stored. */
 export const RECORDED_EVENTS = 100;
 
 export interface Recording {
@@ -45,6 +45,7 @@ export function recorderOf(live: Examiner, { clock, answers }: Recording): Exami
     await live.setClock(clock + 1);
     await read(sql, FEWER_DIGITS, clock + 1);
     await live.setClock(clock);
+    if (parsed.withOrderedLists) await readAll(parsed.withOrderedLists);
     return answer;
   }
   return {

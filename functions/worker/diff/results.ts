@@ -1,6 +1,7 @@
 // Runs sampled reads on both sides, for as long as new values come up and time allows.
 
 import { digest } from '../../../shared/base/digest.ts';
+import { must } from '../../../shared/base/errors.ts';
 import { readOf } from '../../../shared/base/sql/reads.ts';
 import { DIFF_SAMPLING_MS } from '../../../shared/contract/limits.ts';
 import type { Value } from '../values/value.ts';
@@ -10,8 +11,8 @@ import type { Diffing } from './findings.ts';
 import type { Sampled, SampledStep } from './sampler.ts';
 
 interface Sampling extends Diffing {
-  /** What each read that has been run gave to capture from. */
-  seen: Map<string, ReadComparison['row']>;
+  /** What came of each read that has been run, and what it gave to capture from. */
+  seen: Map<string, Pick<ReadComparison, 'outcome' | 'row'>>;
   /** The statements of which more samples would tell nothing. */
   settled: Set<string>;
 }
@@ -27,7 +28,7 @@ async function compareStep(name: string, step: SampledStep, sampling: Sampling):
     const [ours, theirs] = mapBoth(texts, readOf);
     if (!ours || !theirs) return void settled.add(key);
     const found = await compareRead([ours, theirs], examiners, findings.names, clock);
-    seen.set(id, captures ? found.row : undefined);
+    seen.set(id, { outcome: found.outcome, row: captures ? found.row : undefined });
     if (found.outcome === 'same' || found.outcome === 'different') findings.results++;
     if (found.outcome === 'different') findings.add('result', name, step, found.message);
     if (found.outcome === 'refused') findings.addRefusal(name, step, found.refusals);
@@ -36,7 +37,8 @@ async function compareStep(name: string, step: SampledStep, sampling: Sampling):
     // With other values, an unordered LIMIT may take all the rows that there are.
     if (['different', 'refused', 'unchecked', 'writes'].includes(found.outcome)) settled.add(key);
   }
-  const row = seen.get(id);
+  const { outcome, row } = must(seen.get(id), 'a read that was run');
+  findings.addSample(name, step, outcome);
   step.capture((column): Value => row?.get(column.toLowerCase()) ?? null);
 }
 

@@ -36,6 +36,8 @@ export interface Fault {
   isTimeout?: boolean;
   /** The statement was never sent, or was refused in a way that leaves no doubt. */
   changedNothing?: boolean;
+  /** A routine raised it, in words of its own. */
+  isRaised?: boolean;
 }
 
 /** Each request gets exactly one of these calls, and `lost` can also come between requests. */

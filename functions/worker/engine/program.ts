@@ -72,6 +72,7 @@ export interface Program {
   statements: Statement[];
   operations: ProgramOperation[];
   session: string[];
+  readOnly: boolean;
   unsetModes: string[];
   retriedErrors: string[];
   hasSamples: boolean;
@@ -141,6 +142,7 @@ export function compile(plan: Plan, undoOf: (operation: Operation) => string[] =
     statements: [...statements.values()],
     operations,
     session: plan.session ?? [],
+    readOnly: plan.readOnly ?? false,
     unsetModes: plan.unsetModes ?? [],
     retriedErrors: plan.retriedErrors ?? [],
     hasSamples: plan.hasSamples ?? false,

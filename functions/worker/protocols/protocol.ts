@@ -21,6 +21,7 @@ import type { Examiner } from '../diff/examiner.ts';
 import type { Driver } from '../engine/driver.ts';
 import type { Program } from '../engine/program.ts';
 import type { ServerProcess } from '../evidence/local-process.ts';
+import type { Catalog } from '../guards/catalog.ts';
 import type { ServerControl } from '../setups/server-control.ts';
 
 export interface Protocol<Own extends Target = Target> {
@@ -46,7 +47,7 @@ export interface SqlServer {
 }
 
 /** A connection for everything outside the timed loop. Null is what the server will not say. */
-export interface SqlConnection extends Tables, ServerControl {
+export interface SqlConnection extends Tables, ServerControl, Catalog {
   serverInfo(): Promise<ServerInfo>;
   /** Throws unless the server has room for each of these, one at a time. Gives what pairing needs to know of it. */
   checkRoom(needs: { variant: Variant; connections: number }[]): Promise<ServerFacts>;

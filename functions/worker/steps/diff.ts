@@ -3,7 +3,7 @@
 import { must } from '../../../shared/base/errors.ts';
 import type { JobSpec } from '../../../shared/contract/job.ts';
 import { DIFF_EVENTS } from '../../../shared/contract/limits.ts';
-import { diffPairs } from '../../../shared/planning/diff-pairs.ts';
+import { diffPairs, forbiddenWrites } from '../../../shared/planning/diff-pairs.ts';
 import type { Cell } from '../../../shared/planning/job-plan.ts';
 import { planOfCell } from '../../../shared/planning/server-changes.ts';
 import { isSwitching } from '../../../shared/planning/setups.ts';
@@ -21,8 +21,15 @@ import type { TaskContext } from './task-context.ts';
 /** For the slowest read, with all that confirms it. */
 const LAST_READ_MS = 60_000;
 
-async function compare(operations: Sampled[], { diff = [] }: JobSpec, diffing: Diffing): Promise<void> {
+/** `writers` look like reads, and are not. */
+async function compare(
+  all: Sampled[],
+  writers: string[],
+  { diff = [] }: JobSpec,
+  diffing: Diffing,
+): Promise<void> {
   const { findings, deadlineMs } = diffing;
+  const operations = all.filter(({ name }) => !findings.forbidden.has(name));
   for (const operation of operations) await findRefusals(operation, diffing);
   const runnable = operations.filter(({ name }) => !findings.leftOut.has(name));
   for (const { name, isAlike } of runnable) if (!isAlike) findings.unchecked.add(name);
@@ -32,7 +39,11 @@ async function compare(operations: Sampled[], { diff = [] }: JobSpec, diffing: D
       if (Date.now() < deadlineMs) await comparePlans(operation, diffing);
       else findings.unchecked.add(operation.name);
     }
-  if (diff.includes('results')) await compareResults(alike, diffing);
+  if (diff.includes('results'))
+    await compareResults(
+      alike.filter(({ name }) => !writers.includes(name)),
+      diffing,
+    );
 }
 
 export async function runDiff(context: TaskContext<'diff'>): Promise<TaskOutcome> {
@@ -45,6 +56,9 @@ export async function runDiff(context: TaskContext<'diff'>): Promise<TaskOutcome
     plan.spec.seed,
   );
   const findings = new Findings(pair);
+  const { entry } = pair.cell.variant;
+  const writers = runState.hiddenWrites?.[entry] ?? [];
+  for (const name of forbiddenWrites(plan, runState.hiddenWrites)[entry] ?? []) findings.forbidden.add(name);
   const deadlineMs = context.deadlineMs - Math.min(LAST_READ_MS, (context.deadlineMs - Date.now()) / 4);
   const withExaminer = async (side: 0 | 1, use: (examiner: Examiner) => Promise<void>): Promise<void> =>
     must((await sqlServersOf(secrets, cells[side].target)).shards[0], 'a server').withConnection(
@@ -52,7 +66,7 @@ export async function runDiff(context: TaskContext<'diff'>): Promise<TaskOutcome
       async (db) => use(await db.examiner(programs[side])),
     );
   const run = (examiners: Both<Examiner>, clock: number, events: number): Promise<void> =>
-    compare(operations, plan.spec, { examiners, findings, deadlineMs, clock, events });
+    compare(operations, writers, plan.spec, { examiners, findings, deadlineMs, clock, events });
 
   const fresh: Recording = { clock: Math.floor(Date.now() / 1000), answers: {} };
   if (step.isRecording) {

@@ -2,9 +2,16 @@ import { must } from '../../../shared/base/errors.ts';
 import type { TableChange } from '../../../shared/contract/result.ts';
 import { addressOf } from '../../../shared/contract/targets/address.ts';
 import type { ServerInfo } from '../../../shared/contract/targets/target.ts';
-import { undiffedVariants } from '../../../shared/planning/diff-pairs.ts';
+import {
+  forbiddenWrites,
+  type LeftOut,
+  mergeLeftOut,
+  undiffedVariants,
+  withoutOperations,
+} from '../../../shared/planning/diff-pairs.ts';
 import { workerSetsOf } from '../../../shared/planning/fleet.ts';
 import { datasetKey } from '../../../shared/planning/job-plan.ts';
+import { type JobStatement, statementsByTarget } from '../../../shared/planning/permissions.ts';
 import type { ServerFacts } from '../../../shared/planning/shared-servers.ts';
 import { ALONE } from '../../../shared/planning/trial-timing.ts';
 import { variantsOn } from '../../../shared/planning/variants.ts';
@@ -16,11 +23,13 @@ import {
 } from '../../../shared/workloads/custom/fresh-keys.ts';
 import { isReadOnly } from '../../../shared/workloads/plan.ts';
 import { accessTo, sqlServersOf } from '../access.ts';
+import { inspectTables } from '../datasets/inspect-tables.ts';
 import { laggingReplica } from '../datasets/replicas.ts';
 import { staleProcedures } from '../datasets/routines.ts';
-import { fewChanges, findTableChanges, needsOf } from '../datasets/table-needs.ts';
+import { fewChanges, findTableChanges } from '../datasets/table-needs.ts';
 import { takeInventory } from '../datasets/tables.ts';
 import { checkActions } from '../drills/perform.ts';
+import { checkChanges } from '../guards/check-changes.ts';
 import { isUnknownDatabase } from '../protocols/network-errors.ts';
 import type { Servers, SqlConnection, SqlServer } from '../protocols/protocol.ts';
 import { loadProtocol } from '../protocols/registry.ts';
@@ -35,9 +44,15 @@ interface Inspection extends TaskContext<'inspect'> {
   unfit: Set<string>;
   changes: TableChange[];
   tableKeys: TableKeys[];
+  /** What the job sends to these servers, and those of them that write though they look like reads. */
+  statements: JobStatement[];
+  hidden: JobStatement[];
   /** Of the first server. */
   facts?: ServerFacts;
 }
+
+const byEntry = (statements: JobStatement[]): LeftOut =>
+  mergeLeftOut(statements.map(({ variant, operation = '' }) => ({ [variant?.entry ?? 0]: [operation] })));
 
 function checkRoom(
   db: SqlConnection,
@@ -62,13 +77,10 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     const facts = await checkRoom(db, inspection, 'shards');
     inspection.facts ??= facts;
     const situation = { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset };
-    const datasets = new Map(
-      variantsOn(plan, shard.target).map((variant) => [variant.dataset, variant.plan.tables]),
-    );
-    for (const [dataset, tables] of datasets)
-      if ((await needsOf(situation, tables)).some((need) => need !== 'nothing')) unfit.add(dataset);
+    for (const dataset of await inspectTables(situation, plan)) unfit.add(dataset);
     for (const variant of variantsOn(plan, shard.target))
       if ((await staleProcedures(situation, variant.plan.procedures)).length) unfit.add(variant.dataset);
+    inspection.hidden.push(...(await checkChanges(db, plan, shard.target, inspection.statements)));
     const plans = variantsOn(plan, shard.target).map((variant) => variant.plan);
     changes.push(...(await findTableChanges(db, situation.inventory, plans)));
     for (const table of insertedTables(plans)) inspection.tableKeys.push(await db.tableKeys(table));
@@ -81,7 +93,10 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     return shard.withConnection(signal, look);
   });
   // The others are checked once their tables exist.
-  for (const variant of undiffedVariants(plan, shard.target).filter(({ dataset }) => !unfit.has(dataset)))
+  const runnable = withoutOperations(plan, forbiddenWrites(plan, byEntry(inspection.hidden)));
+  for (const variant of undiffedVariants(runnable, shard.target).filter(
+    ({ dataset, plan: own }) => !unfit.has(dataset) && own.operations.length > 0,
+  ))
     await shard.withConnection(signal, (db) => db.checkStatements(variant));
   return server;
 }
@@ -95,7 +110,21 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
   // What a dead job left would pass for the server's own state.
   if (first) await restoreServerOf(target, context);
   await checkActions(context, target);
-  const inspection: Inspection = { ...context, servers, unfit: new Set(), changes: [], tableKeys: [] };
+  const sent = statementsByTarget(plan, target);
+  for (const other of sent.filter((some) => some.target.name !== target.name))
+    await (await sqlServersOf(secrets, other.target)).shards[0]?.withConnection(signal, (db) =>
+      checkChanges(db, plan, other.target, other.statements),
+    );
+  const statements = sent.find((some) => some.target.name === target.name)?.statements ?? [];
+  const inspection: Inspection = {
+    ...context,
+    servers,
+    statements,
+    hidden: [],
+    unfit: new Set(),
+    changes: [],
+    tableKeys: [],
+  };
   const { unfit, changes } = inspection;
 
   const found: ServerInfo[] = [];
@@ -120,6 +149,7 @@ export async function inspect(context: TaskContext<'inspect'>): Promise<TaskOutc
       server: { ...server, zone: await zoneOf(target.host) },
       facts: inspection.facts && { ...inspection.facts, sessionVariables, tlsAddresses },
       tableKeys: mergeTableKeys(inspection.tableKeys),
+      hiddenWrites: byEntry(inspection.hidden),
       ready: [...new Set(fit.map((variant) => datasetKey({ target, variant })))],
       ...(changes.length > 0 && { tableChanges: fewChanges(changes) }),
     },

@@ -1,11 +1,11 @@
 // Holds a job's cells against its thresholds.
 
-import { formatCount } from '../../base/text/format.ts';
+import { formatCount, formatPercent } from '../../base/text/format.ts';
 import type { StageResult } from '../../contract/drill-results.ts';
 import type { Check, Verdict } from '../../contract/findings.ts';
 import type { JobSpec } from '../../contract/job.ts';
 import { LIMITS } from '../../contract/limits.ts';
-import { isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts';
+import { HARM_COUNTS, isLatency, isMoreBetter, type Metric } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
 import type { Threshold } from '../../contract/threshold.ts';
 import {
@@ -25,7 +25,7 @@ import type { Namer, PairNames } from '../comparisons/namer.ts';
 import { operationPair, othersOf, type Pair, stagePair } from '../comparisons/pairs.ts';
 import { scarcityIn, scarcityOf } from '../comparisons/samples-needed.ts';
 import { capitalised, signedChange } from '../comparisons/sentences.ts';
-import { type Baseline, doubtOf, expectsOutageIn, isPaused } from '../comparisons/side.ts';
+import { type Baseline, doubtOf, expectsOutage, figuresLimitedIn, isPaused } from '../comparisons/side.ts';
 import { absoluteFinding, type Finding } from './absolute-check.ts';
 import { drillFinding } from './drill-checks.ts';
 import type { RelativeRules } from './relative-check.ts';
@@ -60,6 +60,23 @@ function doubting(finding: Finding, doubt: string | null): Finding {
   if (finding.outcome === 'fail') return { ...finding, reason: `${finding.reason} Note that ${doubt}.` };
   const reason = `${finding.reason} It cannot pass, because ${doubt}.`;
   return { ...finding, outcome: 'inconclusive', reason, isOpen: false };
+}
+
+const MOST_FAILED = 0.01;
+
+/** Latency and throughput are of the events that succeeded, so they say little where many did not. */
+function errorDoubt({ cell, operation, stage }: Case, thresholds: Threshold[]): string | null {
+  const share = figureOf(operation ?? stage ?? cell, 'errorRate') ?? 0;
+  const allows = ({ check, where }: Threshold): boolean => {
+    const { metric, drillFigure } = parseCondition(check);
+    const isOfIt =
+      (where?.operation?.includes(operation?.name ?? '') ?? true) &&
+      (where?.stage?.includes(stage?.name ?? '') ?? true);
+    return metric.startsWith('error') && !drillFigure && isOfIt && isChosen(cell, where);
+  };
+  return share > MOST_FAILED && !thresholds.some(allows)
+    ? `${formatPercent(share)} of its events failed, and no threshold on errorRate allows that`
+    : null;
 }
 
 const undecided = (finding: Finding, why: string): Finding => ({
@@ -119,7 +136,7 @@ function ownFinding(
 function withinGeneratorLimits<Own extends Finding>({ cell, condition }: Case, finding: Own): Own {
   const isExcused =
     finding.outcome === 'fail' &&
-    condition.drillFigure !== 'lostWrites' &&
+    !HARM_COUNTS.some((figure) => figure === condition.drillFigure) &&
     cell.warnings.some(({ code }) => code === 'generator_limit');
   return isExcused ? { ...finding, outcome: 'inconclusive', isOpen: false } : finding;
 }
@@ -226,10 +243,14 @@ export function evaluateChecks(
   const rules = { ...spec, checks: cases.filter(({ pair }) => pair).length };
   const findingOf = (one: Case): Finding & Partial<Pick<Check, 'observed'>> => {
     const { condition, over, cell, operation, stage, pair } = one;
-    const doubt = doubtOf(cell, Boolean(condition.drillFigure) || expectsOutageIn(cell, spec.thresholds));
+    const limited = figuresLimitedIn(cell, spec.thresholds);
     if (condition.drillFigure)
-      return doubting(drillFinding(condition.drillFigure, cell, stage, condition), doubt);
-    if (!condition.isRelative) return ownFinding(one, observedIn(one), doubt);
+      return doubting(
+        drillFinding(condition.drillFigure, cell, stage, condition),
+        doubtOf(cell, [...limited, 'outage']),
+      );
+    const failing = expectsOutage(limited) ? null : errorDoubt(one, spec.thresholds);
+    if (!condition.isRelative) return ownFinding(one, observedIn(one), doubtOf(cell, limited) ?? failing);
     if (!pair)
       return { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` };
     const names = namer.pair(pair);
@@ -237,7 +258,8 @@ export function evaluateChecks(
       operation || stage
         ? partFinding(one, pair, names.reference, rules)
         : relativeFinding(pair, condition, over, names.reference, rules);
-    return pairFinding(pair, finding, names, unfairnesses.get(pair));
+    const checked = pairFinding(pair, finding, names, unfairnesses.get(pair));
+    return unfairnesses.get(pair) || pair.cell.doubt ? checked : doubting(checked, failing);
   };
 
   return cases.map((one) => {
@@ -274,7 +296,7 @@ export function evaluateChecks(
 
 /** Thresholds that found nothing to check have not been met. */
 export function verdictOf(spec: JobSpec, checks: Check[]): Verdict | null {
-  if (spec.thresholds.length === 0) return null;
+  if (spec.thresholds.length === 0 && checks.length === 0) return null;
   if (checks.some(({ outcome }) => outcome === 'fail')) return 'fail';
   return checks.length && checks.every(({ outcome }) => outcome === 'pass') ? 'pass' : 'inconclusive';
 }

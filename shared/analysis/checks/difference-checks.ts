@@ -5,9 +5,11 @@ import { listed, plural } from '../../base/text/format.ts';
 import { type DiffRecord, isBlocking } from '../../contract/differences.ts';
 import type { Check } from '../../contract/findings.ts';
 import type { JobSpec } from '../../contract/job.ts';
+import type { DiffFigure } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
-import { countsDifferences, parseCondition, satisfies, type Threshold } from '../../contract/threshold.ts';
+import { isOnDiff, parseCondition, satisfies, type Threshold } from '../../contract/threshold.ts';
 import { isChosen } from '../../planning/factors.ts';
+import { coverageText, measureCoverage, notComparedSentences } from '../coverage.ts';
 import { foundIn } from '../differences.ts';
 import { unprovenOperations } from '../trial-errors.ts';
 import type { EvaluatedCheck } from './checks.ts';
@@ -15,56 +17,124 @@ import type { EvaluatedCheck } from './checks.ts';
 const operationsText = (names: string[]): string =>
   `${names.length > 1 ? 'operations' : 'operation'} ${listed(names, 5)}`;
 
-function findingOf(
+type Finding = Pick<Check, 'observed' | 'outcome' | 'reason'>;
+
+const NO_DIFFERENCES: Threshold = { check: 'differences == 0', over: 'all' };
+const USUAL_COVERAGE: Threshold = { check: 'coverage >= 95%', over: 'all' };
+
+const isOn =
+  (figure: DiffFigure) =>
+  ({ check }: Threshold): boolean =>
+    parseCondition(check).diffFigure === figure;
+
+/** One pair of sides, with the thresholds that choose it. */
+interface Pair {
+  diff: DiffRecord;
+  cells: CellResult[];
+  thresholds: Threshold[];
+}
+
+/** Too little is no failure, since nothing was found wrong. It only stands in the way of a pass. */
+function coverageFinding({ check, where }: Threshold, { diff, cells }: Pair): Finding {
+  const coverage = measureCoverage(diff, cells, where?.operation);
+  if (!coverage)
+    return { observed: null, outcome: 'inconclusive', reason: 'The statements were not counted.' };
+  const fact = `${coverageText(coverage)} were compared.`;
+  return satisfies(coverage.share, parseCondition(check))
+    ? { observed: coverage.share, outcome: 'pass', reason: fact }
+    : {
+        observed: coverage.share,
+        outcome: 'inconclusive',
+        reason: [`Only ${fact}`, ...notComparedSentences(coverage, 1)].join(' '),
+      };
+}
+
+/** `allowed` are the operations that another threshold speaks for. */
+function differenceFinding(
   { check, where }: Threshold,
-  diff: DiffRecord,
-  cells: CellResult[],
-): Pick<Check, 'observed' | 'outcome' | 'reason'> {
-  const isNamed = (operation: string): boolean => where?.operation?.includes(operation) ?? true;
-  const found = foundIn(diff, cells).filter((one) => isBlocking(one) && isNamed(one.operation));
+  { diff, cells, thresholds }: Pair,
+  allowed: string[] = [],
+): Finding {
+  const condition = parseCondition(check);
+  const isOfPlans = condition.diffFigure === 'planDifferences';
+  const isNamed = (operation: string): boolean =>
+    where?.operation?.includes(operation) ?? !allowed.includes(operation);
+  const found = foundIn(diff, cells).filter((one) => isBlocking(one) !== isOfPlans && isNamed(one.operation));
   const observed = found.length;
   const { cell, reference } = diff.names;
+  const coverage = measureCoverage(diff, cells, where?.operation);
   const fact = observed
-    ? `${cell} has ${plural(observed, 'difference')} from ${reference} in errors or results, in ${operationsText(unique(found.map(({ operation }) => operation)))}.`
-    : `No error${diff.results ? ' or sampled result' : ''} differs between ${cell} and ${reference}.`;
-  if (!satisfies(observed, parseCondition(check))) return { observed, outcome: 'fail', reason: fact };
-  const unchecked = unique([...diff.unchecked, ...unprovenOperations(diff, cells)]).filter(isNamed);
-  return unchecked.length
-    ? {
-        observed,
-        outcome: 'inconclusive',
-        reason: `${fact} It cannot pass, because ${operationsText(unchecked)} could not be compared.`,
-      }
+    ? `${cell} has ${plural(observed, 'difference')} from ${reference} in ${isOfPlans ? 'plans' : 'errors or results'}, in ${operationsText(unique(found.map(({ operation }) => operation)))}.`
+    : isOfPlans
+      ? `None of ${plural(diff.plans, 'plan')} differs between ${cell} and ${reference}.`
+      : `No error${diff.results ? ' or sampled result' : ''} differs between ${cell} and ${reference}${coverage ? `, in the ${coverageText(coverage)} that were compared` : ''}.`;
+  if (!satisfies(observed, condition)) return { observed, outcome: 'fail', reason: fact };
+
+  const wanted = (thresholds.find(isOn('coverage')) ?? USUAL_COVERAGE).check;
+  const unchecked = unique([
+    ...(coverage && !isOfPlans ? [] : diff.unchecked),
+    ...unprovenOperations(diff, cells),
+  ]).filter(isNamed);
+  const doubt =
+    (unchecked.length > 0 && `${operationsText(unchecked)} could not be compared`) ||
+    (isOfPlans && diff.plans === 0 && 'no plan was compared') ||
+    (coverage && !satisfies(coverage.share, parseCondition(wanted)) && `that takes ${wanted}`);
+  return doubt
+    ? { observed, outcome: 'inconclusive', reason: `${fact} It cannot pass, because ${doubt}.` }
     : { observed, outcome: 'pass', reason: fact };
 }
 
-function ownChecks(threshold: Threshold, diff: DiffRecord, cells: CellResult[]): EvaluatedCheck[] {
-  const { check, over, where } = threshold;
-  const isCounting = countsDifferences(threshold);
-  const ids = isCounting ? diff.cells.map(([id]) => id) : diff.cells.flat();
-  if (where && !cells.some((cell) => ids.includes(cell.id) && isChosen(cell, where))) return [];
-  const base = {
+const checkOn = (
+  { diff }: Pair,
+  { check, over }: Threshold,
+  finding: Finding,
+  operation: string | null = null,
+): EvaluatedCheck => ({
+  check: {
     check,
     cell: diff.cell,
-    operation: null,
+    operation,
     over,
-    observed: null,
     ratio: null,
     bounds: null,
     repeatsNeeded: null,
-  };
-  if (isCounting) return [{ check: { ...base, ...findingOf(threshold, diff, cells) }, wants: [] }];
-  return diff.leftOut
-    .filter((name) => where?.operation?.includes(name))
-    .map((operation) => ({
-      check: {
-        ...base,
-        operation,
-        outcome: 'inconclusive',
-        reason: 'It was not measured, because a side refuses it.',
-      },
-      wants: [],
-    }));
+    ...finding,
+  },
+  wants: [],
+});
+
+function ownChecks(threshold: Threshold, pair: Pair): EvaluatedCheck[] {
+  if (isOnDiff(threshold))
+    return [
+      checkOn(
+        pair,
+        threshold,
+        (isOn('coverage')(threshold) ? coverageFinding : differenceFinding)(threshold, pair),
+      ),
+    ];
+  const unmeasured = {
+    observed: null,
+    outcome: 'inconclusive',
+    reason: 'It was not measured, because a side refuses it.',
+  } as const;
+  return pair.diff.leftOut
+    .filter((name) => threshold.where?.operation?.includes(name))
+    .map((operation) => checkOn(pair, threshold, unmeasured, operation));
+}
+
+/** Wrong results fail a job that has no threshold on them, and no gate passes on too little. */
+function impliedChecks(pair: Pair, isGate: boolean): EvaluatedCheck[] {
+  const own = pair.thresholds.filter(isOn('differences'));
+  if (own.some(({ where }) => !where?.operation)) return [];
+  const found = differenceFinding(
+    NO_DIFFERENCES,
+    pair,
+    own.flatMap(({ where }) => where?.operation ?? []),
+  );
+  if (found.outcome === 'fail') return [checkOn(pair, NO_DIFFERENCES, found)];
+  if (!isGate || own.length > 0 || !pair.diff.counted || pair.thresholds.some(isOn('coverage'))) return [];
+  const covered = coverageFinding(USUAL_COVERAGE, pair);
+  return covered.outcome === 'pass' ? [] : [checkOn(pair, USUAL_COVERAGE, covered)];
 }
 
 /** Without `diff` the job would have failed, so a side that cannot run the whole workload does not pass on the rest. */
@@ -80,12 +150,26 @@ function withoutPass({ check, wants }: EvaluatedCheck, diffs: DiffRecord[]): Eva
 }
 
 /** `measured` are the checks of the other thresholds. */
-export const withDifferenceChecks = (
+export function withDifferenceChecks(
   measured: EvaluatedCheck[],
   { thresholds }: JobSpec,
   diffs: DiffRecord[],
   cells: CellResult[],
-): EvaluatedCheck[] => [
-  ...thresholds.flatMap((threshold) => diffs.flatMap((diff) => ownChecks(threshold, diff, cells))),
-  ...measured.map((one) => withoutPass(one, diffs)),
-];
+): EvaluatedCheck[] {
+  const chooses = (threshold: Threshold, diff: DiffRecord): boolean => {
+    const ids = isOnDiff(threshold) ? diff.cells.map(([id]) => id) : diff.cells.flat();
+    return !threshold.where || cells.some((cell) => ids.includes(cell.id) && isChosen(cell, threshold.where));
+  };
+  const pairs = diffs.map((diff) => ({
+    diff,
+    cells,
+    thresholds: thresholds.filter((one) => chooses(one, diff)),
+  }));
+  return [
+    ...pairs.flatMap((pair) => impliedChecks(pair, thresholds.length > 0)),
+    ...thresholds.flatMap((one) =>
+      pairs.flatMap((pair) => (pair.thresholds.includes(one) ? ownChecks(one, pair) : [])),
+    ),
+    ...measured.map((one) => withoutPass(one, diffs)),
+  ];
+}

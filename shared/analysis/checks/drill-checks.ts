@@ -1,12 +1,13 @@
 // Holds what happened in a cell's trials against its limits. A figure that is only a lower bound can fail, and never pass.
 
-import { formatCount, formatTime, plural } from '../../base/text/format.ts';
+import { unique } from '../../base/group-by.ts';
+import { formatCount, formatTime, listed, plural } from '../../base/text/format.ts';
 import type { Affected, Outage, Recovery, StageResult } from '../../contract/drill-results.ts';
 import type { Check } from '../../contract/findings.ts';
-import type { DrillFigure } from '../../contract/metrics.ts';
+import { type DrillFigure, HARM_COUNTS } from '../../contract/metrics.ts';
 import type { CellResult } from '../../contract/result.ts';
-import { INVARIANT_CHECK } from '../../contract/self-checks.ts';
 import { type Condition, satisfies } from '../../contract/threshold.ts';
+import { outcomeOf } from '../drills/actions.ts';
 import { OUTAGE_NAMES } from '../drills/marks.ts';
 import { SHORTEST_OUTAGE_MS } from '../drills/outages.ts';
 import { worstRecovery } from '../drills/recovery.ts';
@@ -81,6 +82,29 @@ function lostWritesIn({ ledger }: CellResult): Seen {
   };
 }
 
+/** One that the trial's end cut short or never reached has not failed, and is no success either. */
+function failedActionsIn({ actions }: CellResult, condition: Condition): Seen {
+  const odd = actions.filter(({ outcome }) => outcome !== 'succeeded');
+  const failed = odd.filter(({ outcome }) => outcome === 'failed');
+  const said = `${listed(unique(odd.map(outcomeOf)), 3)}. ${(failed[0] ?? odd[0])?.message ?? ''}`;
+  return {
+    observed: failed.length,
+    fact: odd.length ? said.trim() : 'Every action succeeded.',
+    doubt: !satisfies(odd.length, condition) && 'the trial is not the drill that was asked for',
+  };
+}
+
+function brokenInvariantsIn({ invariants }: CellResult, condition: Condition): Seen {
+  const broken = invariants.filter(({ holds }) => holds === false).map(({ name }) => name);
+  return {
+    observed: broken.length,
+    fact: `${broken.length} of ${plural(invariants.length, 'invariant')} broke${broken.length ? `: ${listed(broken, 3)}` : ''}.`,
+    doubt:
+      !satisfies(invariants.filter(({ holds }) => !holds).length, condition) &&
+      'an invariant could not be checked',
+  };
+}
+
 function lagIn({ replicaLagMs, warnings }: CellResult): Seen {
   const observed = replicaLagMs?.max ?? null;
   if (warnings.some(({ code }) => code === 'replica_stopped'))
@@ -107,6 +131,8 @@ export function drillFinding(
     recovery: () => recoveryIn(cell, stage, condition),
     lostWrites: () => lostWritesIn(cell),
     replicaLag: () => lagIn(cell),
+    failedActions: () => failedActionsIn(cell, condition),
+    brokenInvariants: () => brokenInvariantsIn(cell, condition),
   };
   const { observed, fact, leastMs, doubt, isBroken } = look[figure]();
   const least = observed ?? leastMs ?? 0;
@@ -116,7 +142,7 @@ export function drillFinding(
       ? { observed, outcome: 'inconclusive', reason: `${fact} It cannot pass, because ${doubt}.` }
       : { observed, outcome: observed === null ? 'inconclusive' : 'pass', reason: fact };
   const pauseMs =
-    figure === 'lostWrites' || figure === 'replicaLag' ? 0 : (cell.generator.longestPauseMs ?? 0);
+    HARM_COUNTS.includes(figure) || figure === 'replicaLag' ? 0 : (cell.generator.longestPauseMs ?? 0);
   return pauseMs && satisfies(Math.max(least - pauseMs, 1), condition)
     ? {
         observed,
@@ -125,29 +151,3 @@ export function drillFinding(
       }
     : { observed, outcome: 'fail', reason: fact };
 }
-
-/** Data that came out wrong fails a gate, whatever that is on. */
-export const invariantChecks = (cells: CellResult[]): { check: Check; wants: string[] }[] =>
-  cells.flatMap(({ id, invariants }) =>
-    invariants
-      .filter(({ holds }) => !holds)
-      .map(({ name, holds, message }) => ({
-        check: {
-          ...{
-            check: INVARIANT_CHECK + name,
-            cell: id,
-            operation: null,
-            over: 'all',
-            observed: null,
-            ratio: null,
-            bounds: null,
-          },
-          ...{
-            outcome: holds === null ? 'inconclusive' : 'fail',
-            reason: message ?? '',
-            repeatsNeeded: null,
-          },
-        } as const,
-        wants: [],
-      })),
-  );

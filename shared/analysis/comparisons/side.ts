@@ -3,7 +3,7 @@
 import { must } from '../../base/errors.ts';
 import { listed } from '../../base/text/format.ts';
 import type { Capacity } from '../../contract/job.ts';
-import type { Metric } from '../../contract/metrics.ts';
+import type { DrillFigure, Metric } from '../../contract/metrics.ts';
 import type { OperationTrial, PairedHeading } from '../../contract/result.ts';
 import {
   type CellHeading,
@@ -13,7 +13,7 @@ import {
   type MeasuredWith,
   type TrialResult,
 } from '../../contract/result.ts';
-import { expectsOutage, type Over, type Threshold } from '../../contract/threshold.ts';
+import { drillFigureOf, type Over, type Threshold } from '../../contract/threshold.ts';
 import { isChosen } from '../../planning/factors.ts';
 import { eventsCalled } from '../../planning/option-labels.ts';
 import { sum } from '../../stats/estimate.ts';
@@ -75,6 +75,7 @@ const DOUBTS: Record<string, string> = {
   trial_rerun: 'a trial was voided',
   generator_limit: 'the load generator ran out of ports or descriptors',
   action_incomplete: 'an action did not succeed',
+  replica_stopped: 'a replica had stopped, so reads there were stale',
   failover_unseen: 'the failover did not show within the trial',
 };
 
@@ -88,19 +89,30 @@ export function breachOf({ invariants = [] }: Partial<CellResult>): string | und
     : undefined;
 }
 
-/** Where an outage is `expected`, its own thresholds judge it. */
-export function doubtOf(cell: CellResult, isOutageExpected = false): string | null {
+/** The figures of a drill that the job's thresholds limit in this cell. */
+export const figuresLimitedIn = (cell: CellHeading, thresholds: Threshold[]): DrillFigure[] =>
+  thresholds.flatMap((threshold) => (isChosen(cell, threshold.where) && drillFigureOf(threshold)) || []);
+
+/** A job that limits an outage is one in which an outage is meant to happen. */
+export const expectsOutage = (limited: DrillFigure[]): boolean =>
+  limited.some((figure) => /outage|recovery/i.test(figure));
+
+/** What is `limited` is judged by its own threshold, and casts no doubt on the others. */
+export function doubtOf(cell: CellResult, limited: DrillFigure[] = []): string | null {
   const { trials, warnings } = cell;
   const breach = breachOf(cell);
-  if (breach) return `it ${breach}`;
+  if (breach && !limited.includes('brokenInvariants')) return `it ${breach}`;
   if (trials.some(({ events }) => events === 0)) return 'no event succeeded in a trial';
-  if (!isOutageExpected && trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS))
+  if (
+    !expectsOutage(limited) &&
+    trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS)
+  )
     return 'connections were down for half a second or more';
-  return warnings.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
+  const doubted = warnings.filter(
+    ({ code }) => code !== 'action_incomplete' || !limited.includes('failedActions'),
+  );
+  return doubted.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
-
-export const expectsOutageIn = (cell: CellHeading, thresholds: Threshold[]): boolean =>
-  expectsOutage(thresholds.filter(({ where }) => isChosen(cell, where)));
 
 function sampleOf(trial: OperationTrial & Partial<TrialResult>): Sample {
   const { repeat, events, tps, qps, latencyMs, worstInterval, blocks } = trial;
@@ -144,7 +156,7 @@ export function sidesOf(
   if (!search)
     return cells.map((cell) => ({
       ...sideOf(cell),
-      doubt: doubtOf(cell, expectsOutageIn(cell, thresholds)),
+      doubt: doubtOf(cell, figuresLimitedIn(cell, thresholds)),
     }));
   return searchesOf(cells, search).map(({ from, tried, best, isFinished }) => {
     const found = isFinished ? best : undefined;

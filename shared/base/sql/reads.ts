@@ -1,6 +1,6 @@
 // What a SELECT leaves open about its result, and how to close that.
 
-import { type Code, codeOf, findKey, hasKeys, indexAfter, keyAt, verbIndex } from './code.ts';
+import { type Code, codeOf, findKey, hasKeys, indexAfter, keyAt, splitList, verbIndex } from './code.ts';
 import { endOf } from './tokens.ts';
 
 /** They act on the server, or hold up a connection. */
@@ -10,6 +10,7 @@ const ACTING =
 const VARYING =
   /^(RAND|RANDOM_BYTES|UUID\w*|SYS_GUID|SYSDATE|CONNECTION_ID|LAST_INSERT_ID|LASTVAL|FOUND_ROWS|ROW_COUNT|VERSION|DATABASE|SCHEMA|(CURRENT_|SESSION_|SYSTEM_)?USER|IS_(FREE|USED)_LOCK|ANY_VALUE|RANDOM\w*|GEN_RANDOM_\w+|CURRVAL|CURRENT_(DATABASE|SCHEMAS?|SETTING)|TXID_\w+|INET_(SERVER|CLIENT)_\w+|PG_\w+)$/;
 const LISTING = /^(GROUP_CONCAT|JSON_ARRAYAGG|JSON_OBJECTAGG|(STRING|ARRAY|JSONB?(_OBJECT)?)_AGG)$/;
+const MERGING = ['DISTINCT', 'GROUP', 'HAVING', 'UNION', 'INTERSECT', 'EXCEPT'];
 const CATALOGS = /^`?(information_schema|performance_schema|mysql|sys|pg_catalog)`?$/i;
 /** PostgreSQL's statistics, and where a row is stored. */
 const OWN_TO_SERVER = /^(pg_(stat\w*|class|locks|settings)|ctid)$/i;
@@ -21,13 +22,50 @@ const calls = (code: Code[], index: number, names: RegExp): boolean =>
 const holds = (code: Code[], index: number, key: string): boolean =>
   findKey(code, index + 1, [key, ')']) < indexAfter(code, index) - 1;
 
+/** By chance, by session or by server. */
 function variesAt(code: Code[], index: number): boolean {
   const { kind, key, text } = code[index] as Code;
   if (kind === 'variable' || key === 'CURRENT_USER' || calls(code, index, VARYING)) return true;
-  if (keyAt(code, index + 1) === '.' && CATALOGS.test(text)) return true;
-  if (OWN_TO_SERVER.test(text) || key === 'TABLESAMPLE') return true;
-  if (calls(code, index, LISTING)) return !holds(code, index + 1, 'ORDER');
-  return key === '(' && holds(code, index, 'LIMIT') && !holds(code, index, 'ORDER');
+  return (
+    (keyAt(code, index + 1) === '.' && CATALOGS.test(text)) ||
+    OWN_TO_SERVER.test(text) ||
+    key === 'TABLESAMPLE'
+  );
+}
+
+/** EXISTS asks only whether there is a row, so it does not matter which one a LIMIT takes. */
+const limitsAt = (code: Code[], index: number): boolean =>
+  keyAt(code, index) === '(' && keyAt(code, index - 1) !== 'EXISTS' && holds(code, index, 'LIMIT');
+
+/** Something that varies could choose the rows, unless it stands only among the columns or in the order of a plain SELECT. */
+function mayVaryInCount(code: Code[]): boolean {
+  const from = findKey(code, 0, ['FROM']);
+  const order = findKey(code, from, ['ORDER']);
+  const isPlain = keyAt(code, 0) === 'SELECT' && findKey(code, 0, MERGING) === code.length;
+  return code.some((_, at) => variesAt(code, at) && (!isPlain || (at > from && at < order)));
+}
+
+/** The same read, with an order given to each list that has none. Undefined if there is no such list. */
+function withOrderedLists(sql: string, code: Code[]): string | undefined {
+  const textOf = (tokens: Code[] = []): string =>
+    tokens.length ? sql.slice(tokens[0]?.start, endOf(tokens.at(-1) as Code)) : '';
+  let [ordered, from] = ['', 0];
+  for (const [at, { key, start }] of code.entries()) {
+    if (start < from || !calls(code, at, LISTING) || holds(code, at + 1, 'ORDER')) continue;
+    const close = indexAfter(code, at + 1) - 1;
+    const end = Math.min(findKey(code, at + 2, ['SEPARATOR', 'LIMIT', ')']), close);
+    const isDistinct = keyAt(code, at + 2) === 'DISTINCT';
+    const [listed, rest] = [textOf(code.slice(at + 2, end)), textOf(code.slice(end, close))];
+    const items = code.slice(at + (isDistinct ? 3 : 2), end);
+    // PostgreSQL sorts to find the distinct values. MySQL's JSON lists take no order, so a plain list stands in.
+    if (key.endsWith('_AGG') && isDistinct) continue;
+    ordered += sql.slice(from, start);
+    ordered += key.endsWith('_AGG')
+      ? `${key}(${listed} ORDER BY (${textOf(splitList(items)[0])})::text COLLATE "C")`
+      : `GROUP_CONCAT(${listed} ORDER BY CAST(CONCAT(${textOf(items)}) AS BINARY) ${rest})`;
+    from = endOf(code[close] as Code);
+  }
+  return from ? ordered + sql.slice(from) : undefined;
 }
 
 export interface Read {
@@ -39,14 +77,18 @@ export interface Read {
   hasInnerOrder: boolean;
   /** Two servers with the same rows may rightly give other results for it. */
   mayVary: boolean;
+  /** Even another number of rows. */
+  mayVaryInCount: boolean;
+  /** Set if it lists values in no order, as GROUP_CONCAT does: the same read, with such lists sorted. */
+  withOrderedLists: string | undefined;
   /** The same read, with rows that it leaves in any order sorted by all of its columns. */
   sorted(columns: number, direction: 'ASC' | 'DESC'): string;
 }
 
-/** Undefined unless the statement does nothing but return rows. */
+/** Undefined unless the statement does nothing but return rows. Whether a CALL does is for the server to say. */
 export function readOf(text: string): Read | undefined {
   const all = codeOf(text);
-  if (!['SELECT', 'TABLE', 'VALUES'].includes(keyAt(all, verbIndex(all)))) return undefined;
+  if (!['SELECT', 'TABLE', 'VALUES', 'CALL'].includes(keyAt(all, verbIndex(all)))) return undefined;
   const acts = ({ key }: Code, index: number): boolean =>
     key === 'INTO' || key === ':=' || calls(all, index, ACTING) || hasKeys(all, index, 'NEXT', 'VALUE');
   if (all.some(acts)) return undefined;
@@ -82,10 +124,11 @@ export function readOf(text: string): Read | undefined {
     isOrdered,
     isLimited: limit >= 0,
     hasInnerOrder: code.some(
-      ({ key }, at) =>
-        key === 'OVER' || hasKeys(code, at, 'DISTINCT', 'ON') || (key === 'LIMIT' && !isOuter(at)),
+      ({ key }, at) => key === 'OVER' || hasKeys(code, at, 'DISTINCT', 'ON') || limitsAt(code, at),
     ),
-    mayVary: code.some((_, index) => variesAt(code, index)),
+    mayVary: code.some((_, at) => variesAt(code, at) || (limitsAt(code, at) && !holds(code, at, 'ORDER'))),
+    mayVaryInCount: mayVaryInCount(code),
+    withOrderedLists: withOrderedLists(sql, code),
     sorted(columns, direction) {
       const all = Array.from({ length: columns }, (_, column) => `${column + 1} ${direction}`).join(', ');
       return `${sql.slice(0, orderEnd)}${isOrdered ? ',' : ' ORDER BY'} ${all}${sql.slice(orderEnd)}`;

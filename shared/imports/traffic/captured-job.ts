@@ -1,15 +1,15 @@
 // The job that replays some traffic, and an account of what went into it.
 
 import { stringify } from 'csv-stringify/sync';
+import { invalid } from '../../base/errors.ts';
 import { groupBy } from '../../base/group-by.ts';
-import { DIALECTS } from '../../base/sql/dialects.ts';
-import { tableReferences } from '../../base/sql/table-references.ts';
 import { formatCount, formatFigure, plural } from '../../base/text/format.ts';
+import type { NotCompared } from '../../contract/differences.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import type { Warning } from '../../contract/warning.ts';
 import { sum } from '../../stats/estimate.ts';
-import type { SkipReason } from './log-entry.ts';
-import { operationName, textOfQuery } from './operation-names.ts';
+import { SKIP_REASONS, type SkipReason } from './log-entry.ts';
+import { operationName } from './operation-names.ts';
 import type { SampledOperation } from './operation-samples.ts';
 import { withPostgresNames } from './postgres-statement.ts';
 import { MAX_FINGERPRINTS } from './queries.ts';
@@ -43,6 +43,18 @@ const OPERATIONS_BYTES = 0.9 * LIMITS.bodyBytes;
 /** Any application has some statement that is faster. */
 const SLOW_SECONDS = 0.005;
 
+const WITHOUT_SETTINGS =
+  'they ran under a role, a search_path or a setting of the application, which is not replayed';
+
+/** Where the log does not say which database a statement was of, it counts too. */
+function missedIn({ missed }: Traffic, database = ''): NotCompared[] {
+  const counts = [...new Set(['', database])].flatMap((name) => Object.entries(missed.get(name) ?? {}));
+  return groupBy(counts, ([reason]) => reason).map((alike) => ({
+    count: sum(alike.map(([, count]) => count)),
+    reason: SKIP_REASONS[alike[0][0] as SkipReason].replace(/\. --.*/, ''),
+  }));
+}
+
 function busiestDatabase(operations: SampledOperation[]): string | undefined {
   const named = operations.filter(({ database }) => database && !isSystemDatabase(database));
   const totals = groupBy(named, ({ database }) => database).map((own) => ({
@@ -52,27 +64,25 @@ function busiestDatabase(operations: SampledOperation[]): string | undefined {
   return totals.sort((a, b) => b.statements - a.statements)[0]?.name;
 }
 
-const needsItsDatabase = ({ queries }: SampledOperation): boolean =>
-  queries
-    .map(textOfQuery)
-    .some((sql) => /^call/i.test(sql) || tableReferences(sql).some(({ database }) => !database));
-
 /** A log may not know the database of a connection that began before it. The likelier sample of the two is kept. */
 function merged([first, ...others]: [SampledOperation, ...SampledOperation[]]): SampledOperation {
   const all = [first, ...others];
   const count = sum(all.map((one) => one.count));
   const isWhole = all.every((one) => one.samples.length === one.count);
   const samples = isWhole ? all.flatMap((one) => one.samples) : first.samples;
-  return { ...first, count, samples, statements: sum(all.map(({ statements }) => statements)) };
+  const total = (key: 'statements' | 'withoutSettings'): number => sum(all.map((one) => one[key]));
+  return {
+    ...first,
+    count,
+    samples,
+    statements: total('statements'),
+    withoutSettings: total('withoutSettings'),
+  };
 }
 
 function operationsIn(traffic: Traffic, database: string | undefined): SampledOperation[] {
   const kept = traffic.operations.all.filter((operation) => {
-    // What stands before a table's name in PostgreSQL is a schema of the same database.
-    const isHere =
-      !operation.database ||
-      operation.database === database ||
-      (traffic.dialect === 'mysql' && !needsItsDatabase(operation));
+    const isHere = !operation.database || operation.database === database;
     if (!isHere)
       traffic.skip(
         isSystemDatabase(operation.database) ? 'administration' : 'other_database',
@@ -128,20 +138,26 @@ function warningsOf(
 /** `folder` is where the files go, from the job file. Without `wanted`, the busiest database is taken. */
 export function captureOf(traffic: Traffic, name: string, folder: string, wanted?: string): Capture {
   traffic.end();
+  if (traffic.keepsWrites && traffic.isAnonymous && traffic.hasUndoing && traffic.dialect === 'postgres')
+    throw invalid(
+      'The log has rollbacks or errors, and does not say which connection sent what, so the writes that were undone cannot be told from the others. Put [%p] in log_line_prefix, or leave out --writes.',
+    );
   const database = wanted ? Buffer.from(wanted).toString('latin1') : busiestDatabase(traffic.operations.all);
   const [operations, files]: [Record<string, object>, Capture['files']] = [{}, {}];
   const listed: CaptureSummary['operations'] = [];
   const [taken, covered, uncovered] = [new Set<string>(), new Set<string>(), new Set<string>()];
   const spelt = traffic.dialect === 'postgres' ? withPostgresNames : (sql: string) => sql;
+  const notCompared: NotCompared[] = [];
   let [bytes, used] = [0, 0];
   for (const operation of coveringFirst(operationsIn(traffic, database))) {
     const { count, ending, statements } = operation;
     const { steps: sampled, columns } =
       listed.length < LIMITS.operations ? sampledValues(operation) : { steps: [], columns: [] };
     const steps = sampled.map(spelt);
-    const size = Buffer.byteLength(JSON.stringify(steps)) + folder.length + 200;
+    const size =
+      Buffer.byteLength(JSON.stringify(steps)) + folder.length + (operation.withoutSettings ? 400 : 200);
     if (steps.length === 0 || bytes + size > OPERATIONS_BYTES) {
-      traffic.skip('rare', statements);
+      traffic.miss('rare', '', statements);
       for (const { id } of operation.queries) if (!covered.has(id)) uncovered.add(id);
       continue;
     }
@@ -159,14 +175,19 @@ export function captureOf(traffic: Traffic, name: string, folder: string, wanted
       ...(ending === 'commit' ? { transaction: true, steps } : { steps: all }),
     };
     listed.push({ name: own, count, weight: count, steps: all });
+    if (operation.withoutSettings)
+      notCompared.push({ operation: own, count: operation.withoutSettings, reason: WITHOUT_SETTINGS });
     bytes += size;
     used += statements;
   }
-  // A SELECT can call a function that writes, which only the server knows.
-  const guard = traffic.keepsWrites
-    ? { freshKeys: true }
-    : { session: [DIALECTS[traffic.dialect].sessionIsolation('TRANSACTION READ ONLY')] };
-  const options = { dbPsMode: 'disable', ...guard, operations };
+  notCompared.push(...missedIn(traffic, database));
+  const options = {
+    dbPsMode: 'disable',
+    // A SELECT can call a function that writes, which only the server knows.
+    ...(traffic.keepsWrites ? { freshKeys: true } : { readOnly: true }),
+    operations,
+    ...(notCompared.length > 0 && { notCompared }),
+  };
   return {
     summary: {
       statements: traffic.statements,

@@ -20,7 +20,8 @@ const runnable = (text: string): string =>
 function entryOf({ text, sample }: StatementDigest): Pick<LogEntry, 'sql' | 'flaw'> & { isMadeUp?: boolean } {
   if (sample && !CUT.test(sample) && !sample.includes('?')) return { sql: sample };
   if (!text || CUT.test(text.replace('?, ...', '?'))) return { sql: '', flaw: text ? 'cut_off' : 'rare' };
-  const flaw = /^(INSERT|REPLACE)\b.*\(\.\.\.\)/.test(text) ? 'no_values' : undefined;
+  // With made-up values, a write could change rows that the application never touched.
+  const flaw = /^(INSERT|REPLACE|UPDATE|DELETE)\b.*(\?|\.\.\.)/.test(text) ? 'no_values' : undefined;
   return { sql: runnable(text), flaw, isMadeUp: !flaw && /\?|\.\.\./.test(text) };
 }
 

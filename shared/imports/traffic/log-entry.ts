@@ -12,14 +12,16 @@ export const SKIP_REASONS = {
   command: 'they are commands of the protocol, such as Prepare, Ping and Quit',
   empty_transaction: 'they begin or end a transaction that has nothing to replay',
   incomplete_transaction:
-    'they begin or end a transaction that is too long or not whole. Its statements run alone',
+    'they begin or end a transaction that is too long or not whole, whose other statements run alone',
+  not_committed: 'they are writes that were undone, or whose commit is not in the log',
+  session_state:
+    "they need their connection's temporary tables, variables or settings, which are not replayed",
   inside_routine: 'they ran inside a stored routine, and its CALL is what counts',
   failed: 'they failed on the server',
   cut_off: 'the log does not hold all of their text',
   too_long: 'they are longer than 500,000 bytes',
-  other_database: 'they ran in another database. --database chooses one',
-  no_values:
-    'their values are not known: a digest has none for an insert, and a log may leave out parameters',
+  other_database: 'they use another database. --database chooses one',
+  no_values: 'their values are not known: a digest has none for a write, and a log may leave out parameters',
   rare: 'they are the rarest, and did not fit in a job',
   unknown: 'they are no SQL that dbswarm knows',
 } as const;
@@ -43,6 +45,10 @@ export interface LogEntry {
   /** The server logs only some statements, chosen at random. */
   isSampled?: boolean;
   flaw?: SkipReason | undefined;
+  /** Its failure rolled back its whole transaction. */
+  isDeadlock?: boolean;
+  /** Nothing in the log shows that it ends here. */
+  mayGoOn?: boolean | undefined;
   /** How many statements it stands for. Default: 1. */
   count?: number;
 }

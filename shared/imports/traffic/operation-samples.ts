@@ -1,7 +1,7 @@
 // Counts each operation, and keeps a fair sample of its values within a fixed amount of memory.
 
 import { LIMITS } from '../../contract/limits.ts';
-import type { Query, Sent } from './queries.ts';
+import type { Query, Replayable } from './queries.ts';
 
 export interface SampledOperation {
   database: string;
@@ -11,6 +11,8 @@ export interface SampledOperation {
   count: number;
   /** Of the log, with those that began and ended its transactions. */
   statements: number;
+  /** How many of those ran under settings that are not replayed. */
+  withoutSettings: number;
   /** Each is the JSON of all the values of one run, so that those which came together stay together. */
   samples: string[];
   room: number;
@@ -30,23 +32,20 @@ export class OperationSamples {
   /** Fixed, so that one log always gives one job. */
   private seed = 1;
 
-  constructor(private readonly onDropped: (statements: number) => void) {}
+  constructor(private readonly onDropped: (database: string, statements: number) => void) {}
 
   get all(): SampledOperation[] {
     return [...this.byKey.values()];
   }
 
-  add(
-    database: string,
-    sent: Sent[],
-    ending: SampledOperation['ending'],
-    statements: number,
-    count = 1,
-  ): void {
+  /** The statements are all of one database. */
+  add(sent: Replayable[], ending: SampledOperation['ending'], statements: number, count = 1): void {
+    const database = sent[0]?.database ?? '';
     const key = `${database} ${ending} ${sent.map(({ query }) => query.id).join()}`;
     const operation = this.byKey.get(key) ?? this.create(key, database, sent, ending);
     operation.count += count;
     operation.statements += statements;
+    for (const { lacksSettings } of sent) if (lacksSettings) operation.withoutSettings++;
     // Every run is as likely to be kept as any other, so a hot key is as hot in the sample.
     const { samples, room } = operation;
     const place = samples.length < room ? samples.length : this.below(operation.count);
@@ -61,7 +60,7 @@ export class OperationSamples {
   private create(
     key: string,
     database: string,
-    sent: Sent[],
+    sent: Replayable[],
     ending: SampledOperation['ending'],
   ): SampledOperation {
     const queries = sent.map(({ query }) => query);
@@ -71,6 +70,7 @@ export class OperationSamples {
       ending,
       count: 0,
       statements: 0,
+      withoutSettings: 0,
       samples: [],
       room: MOST_SAMPLES,
       bytes: 0,
@@ -98,11 +98,11 @@ export class OperationSamples {
     const isFull = (): boolean => this.bytes > 0.8 * BUDGET_BYTES;
     const rarestFirst = [...this.byKey].sort(([, a], [, b]) => a.count - b.count);
     const dropUntil = (most: number): void => {
-      for (const [key, { bytes, statements }] of rarestFirst) {
+      for (const [key, { bytes, database, statements }] of rarestFirst) {
         if (this.byKey.size <= most || !isFull()) return;
         if (!this.byKey.delete(key)) continue;
         this.bytes -= bytes;
-        this.onDropped(statements);
+        this.onDropped(database, statements);
       }
     };
     dropUntil(5 * LIMITS.operations);

@@ -11,6 +11,7 @@ export interface Message {
   level: string;
   text: string;
   isCutOff?: boolean;
+  mayGoOn?: boolean;
 }
 
 interface Held extends Omit<LogEntry, 'sql'> {
@@ -28,6 +29,8 @@ const MOST_HELD = 1000;
 export class PostgresMessages {
   private readonly held = new Map<string, Held>();
   private last: Message | undefined;
+  /** The last error, until the log says which statement it was of. */
+  private error: Message | undefined;
 
   constructor(private readonly sink: EntrySink) {}
 
@@ -38,7 +41,11 @@ export class PostgresMessages {
     if (level === 'DETAIL') this.detail(message, parent);
     else if (level === 'STATEMENT') {
       if (parent?.level === 'ERROR') this.fail(message);
-    } else if (/^(LOG|ERROR|FATAL|WARNING|NOTICE)$/.test(level)) this.last = message;
+    } else if (/^(LOG|ERROR|FATAL|WARNING|NOTICE)$/.test(level)) {
+      this.blameLast();
+      this.last = message;
+      if (level === 'ERROR') this.error = message;
+    }
     if (level !== 'LOG') return;
 
     const [head, ms, kind = ''] = STATEMENT.exec(text) ?? [];
@@ -51,6 +58,7 @@ export class PostgresMessages {
   }
 
   end(): void {
+    this.blameLast();
     for (const connection of this.held.keys()) this.release(connection);
   }
 
@@ -63,17 +71,28 @@ export class PostgresMessages {
 
   /** A statement that is logged with its duration has succeeded, so a failed one is logged only here. */
   private fail(message: Message): void {
+    this.error = undefined;
     const held = this.held.get(message.connection);
     if (held?.text === message.text && held.seconds === undefined && !held.command && !held.flaw)
       held.flaw = 'failed';
     else this.hold(message, { text: message.text, flaw: 'failed' });
   }
 
-  private hold({ connection, database, isCutOff, text }: Message, statement: Omit<Held, 'connection'>): void {
+  /** An error with no statement, as of a constraint that is checked at the commit, is put down to the one before it. */
+  private blameLast(): void {
+    const held = this.error && this.held.get(this.error.connection);
+    if (held) held.flaw = 'failed';
+    this.error = undefined;
+  }
+
+  private hold(
+    { connection, database, isCutOff, mayGoOn, text }: Message,
+    statement: Omit<Held, 'connection'>,
+  ): void {
     this.release(connection);
     if (this.held.size >= MOST_HELD) this.release(this.held.keys().next().value as string);
     const flaw = text.length >= MAX_STATEMENT_BYTES ? 'too_long' : isCutOff ? 'cut_off' : statement.flaw;
-    this.held.set(connection, { connection, database, ...statement, flaw });
+    this.held.set(connection, { connection, database, ...statement, flaw, mayGoOn });
   }
 
   private release(connection: string): void {

@@ -7,6 +7,8 @@ import { tokenize } from '../../base/sql/tokens.ts';
 import type { LogEntry } from './log-entry.ts';
 
 const PARAMETER = /\$(\d+) = (NULL|'[^']*(?:''[^']*)*')/g;
+/** How log_parameter_max_length ends a value. A short one, such as 'Loading...', is taken to be whole. */
+const CUT_VALUE = /^'.{16,}\.\.\.'$/s;
 const SYNONYMS: Record<string, string> = { END: 'COMMIT', ABORT: 'ROLLBACK' };
 
 /** Takes what stands between the quotes, with its own doubled. With an E, it is on one line and means the same on any server. */
@@ -48,6 +50,7 @@ export function postgresStatement(logged: string, parameters = ''): Pick<LogEntr
     const value = values.get(piece);
     // The body of a PREPARE or of a routine has parameters of its own.
     if (value === undefined && !/^\s*(prepare|create)\b/i.test(logged)) flaw ??= 'no_values';
+    if (value && CUT_VALUE.test(value)) flaw = 'cut_off';
     return value?.startsWith("'") ? literal(value.slice(1, -1)) : (value ?? piece);
   });
   return {

@@ -3,6 +3,7 @@
 import { LRUCache } from 'lru-cache';
 import { digest } from '../../base/digest.ts';
 import { codeOf, nameOf } from '../../base/sql/code.ts';
+import { databasesIn } from '../../base/sql/databases.ts';
 import type { Dialect } from '../../base/sql/dialects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
 import { joined } from '../../base/sql/literals.ts';
@@ -14,6 +15,10 @@ import { kindOf, type StatementKind } from './statement-kinds.ts';
 export interface Query {
   id: string;
   kind: StatementKind;
+  /** It calls a procedure, or a function that could be the application's own. */
+  hasCall: boolean;
+  /** It names a database before a table or a routine. */
+  namesDatabase: boolean;
   /** The text around its values, on one line. */
   parts: string[];
   /** The column that each value is for, or for an insert's rows, the columns that it lists. */
@@ -26,9 +31,21 @@ export interface Sent {
   values: string[];
 }
 
+/** One that may be replayed. */
+export interface Replayable extends Sent {
+  database: string;
+  /** It is a write, or a read that a job with writes would let write. */
+  mayWrite: boolean;
+  /** It ran under settings that could change which rows it finds. */
+  lacksSettings: boolean;
+}
+
 /** Beyond this, fingerprints are no longer counted. */
 export const MAX_FINGERPRINTS = 500_000;
 const CACHE_BYTES = 16_000_000;
+
+const CALL =
+  /^call |(?<!\b(?:in|exists|any|from|join|on|as|where|and|or|not|select|count|sum|min|max))(?<=\w) \(/;
 
 const NO_COLUMN = new Set(
   'and or xor not in is any all ilike like between escape interval regexp rlike binary case when then else end as date timestamp div mod collate second minute hour day week month year'.split(
@@ -82,8 +99,17 @@ function queryOf(found: Fingerprinted, dialect: Dialect): Query {
     slots.map(({ name }) => name),
     dialect,
   );
+  const namesDatabase =
+    dialect === 'mysql' && fingerprint.includes(' . ') && databasesIn(sql).names.length > 0;
   // A copy, so that it does not keep a long statement's text alive.
-  return structuredClone({ id: digest(fingerprint), kind, parts: partsOf(found), slots });
+  return structuredClone({
+    id: digest(fingerprint),
+    kind,
+    hasCall: CALL.test(fingerprint),
+    namesDatabase,
+    parts: partsOf(found),
+    slots,
+  });
 }
 
 export class Queries {
@@ -97,13 +123,18 @@ export class Queries {
     return this.ids.size;
   }
 
-  sent(sql: string, found: Fingerprinted, dialect: Dialect): Sent {
+  has(fingerprint: string): boolean {
+    return this.known.has(fingerprint);
+  }
+
+  /** `isLogged` is false for a statement that has been rewritten, whose fingerprint is counted already. */
+  sent(sql: string, found: Fingerprinted, dialect: Dialect, isLogged = true): Sent {
     let query = this.known.get(found.fingerprint);
     if (!query) {
       query = queryOf(found, dialect);
       this.known.set(found.fingerprint, query);
-      if (this.ids.size < MAX_FINGERPRINTS) this.ids.add(Number.parseInt(query.id, 16));
     }
+    if (isLogged && this.ids.size < MAX_FINGERPRINTS) this.ids.add(Number.parseInt(query.id, 16));
     const { tokens, slots } = found;
     return {
       query,

@@ -1,4 +1,5 @@
-// From an operation's samples to its statements, with a variable for each value that changes, and a table of those.
+// From an operation's samples to its statements, with a variable for each value, and a table of those.
+// No value stays in a statement: every report repeats those, and a value that never changes may be a live key.
 
 import { isUtf8 } from 'node:buffer';
 import { digest } from '../../base/digest.ts';
@@ -9,8 +10,6 @@ import type { Token } from '../../base/sql/tokens.ts';
 import type { SampledOperation } from './operation-samples.ts';
 import type { Query } from './queries.ts';
 
-/** A value that is the same this many times goes back into the statement. */
-const CONSTANT_FROM = 10;
 /** Two values that agree in every sample, and take this many forms, are one value. */
 const TWINS_FROM = 3;
 interface Column {
@@ -46,7 +45,7 @@ export function unusedName(wanted: string, taken: Set<string>): string {
   return name;
 }
 
-/** A column for each of an insert's, if it always has one row, and any expressions in it never change. */
+/** A column for each of an insert's, if it always has one row, and any expressions in it hold no value and never change. */
 function ownColumns(cells: string[], names: string[]): (string | Column)[] | undefined {
   const columns: (string | Column)[] = [];
   for (const [sample, cell] of cells.entries()) {
@@ -54,6 +53,7 @@ function ownColumns(cells: string[], names: string[]): (string | Column)[] | und
     if (another || (sample > 0 && row.length !== columns.length)) return undefined;
     for (const [at, tokens] of row.entries()) {
       const isValue = tokens.length > 0 && literalEnd(tokens, 0) === tokens.length;
+      if (!isValue && tokens.some((_, index) => literalEnd(tokens, index) > index)) return undefined;
       const text = written(tokens);
       columns[at] ??= isValue ? { name: names[at] ?? `column_${at + 1}`, cells: [] } : text;
       const column = columns[at];
@@ -86,7 +86,6 @@ export function sampledValues({ queries, samples }: SampledOperation): SampledVa
     if (typeof piece === 'string') return piece;
     const { cells } = piece;
     const forms = new Set(cells).size;
-    if (forms === 1 && cells.length >= CONSTANT_FROM && piece.name !== 'rows') return cells[0] as string;
     const wanted = identifier(piece.name)
       .replace(/^(?![a-z])/, 'value_')
       .replace(/_$/, '')
@@ -106,7 +105,10 @@ export function sampledValues({ queries, samples }: SampledOperation): SampledVa
       const cells = rows.map((row) => row[at] as string);
       return piecesOf(slot, cells).map(textOf).join('');
     });
-    return parts.map((part, at) => decoded(part) + (values[at] ?? '')).join('');
+    // In a slice such as tags[1:2], a colon and a variable would read as a cast.
+    return parts
+      .map((part, at) => decoded(part) + (part.endsWith(':') ? ' ' : '') + (values[at] ?? ''))
+      .join('');
   });
   return { steps, columns };
 }

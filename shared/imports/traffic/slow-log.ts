@@ -72,6 +72,7 @@ export class SlowLog implements LogReader {
       sql: command ? '' : sql,
       command,
       seconds: seconds ? Number(seconds) : undefined,
+      isDeadlock: hasFailed && /rrno: 1213\b/.test(facts),
       isReplicated: facts.includes('[SQL_SLAVE]'),
       isSampled: /Log_slow_rate_type: query +Log_slow_rate_limit: (?![01]\s)/.test(facts),
       flaw: isEnded ? flaw : 'cut_off',

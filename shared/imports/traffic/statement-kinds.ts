@@ -4,15 +4,17 @@ import { type Code, codeOf, foldName, hasKeys, keyAt, nameOf, verbIndex } from '
 import type { Dialect } from '../../base/sql/dialects.ts';
 import { setsOnlySession } from '../../base/sql/effects.ts';
 import { readInsert } from '../../base/sql/insert.ts';
+import { REMOTE_FUNCTIONS } from '../../base/sql/known-functions.ts';
 import { tableReferences } from '../../base/sql/table-references.ts';
-import { onlyReads } from '../../workloads/sql-text.ts';
+import { mayOnlyRead } from '../../workloads/sql-text.ts';
 import type { SkipReason } from './log-entry.ts';
 
 export type StatementKind = 'read' | 'begin' | 'commit' | 'rollback' | SkipReason;
 
 const VERBS: [StatementKind, string][] = [
-  ['read', 'SELECT TABLE VALUES'],
-  ['write', 'INSERT UPDATE DELETE REPLACE CALL MERGE'],
+  // What a procedure or a function does is asked of the server.
+  ['read', 'SELECT TABLE VALUES CALL'],
+  ['write', 'INSERT UPDATE DELETE REPLACE MERGE'],
   ['ddl', 'CREATE ALTER DROP RENAME TRUNCATE COMMENT'],
   ['replication', 'CHANGE BINLOG PURGE START STOP'],
   [
@@ -78,9 +80,12 @@ function carriesPassword(code: Code[], valueNames: string[]): boolean {
 }
 
 function boundaryOf(code: Code[]): StatementKind | undefined {
-  const verb = keyAt(code, 0);
+  const verb = keyAt(code, keyAt(code, 0) === 'XA' ? 1 : 0);
+  // Its ending is in another session, if anywhere.
+  if (hasKeys(code, 0, 'PREPARE', 'TRANSACTION')) return 'rollback';
   if (
     hasKeys(code, 0, 'START', 'TRANSACTION') ||
+    hasKeys(code, 0, 'XA', 'START') ||
     (verb === 'BEGIN' && keyAt(code, 1) !== 'NOT' && !code.some(({ key }) => key === 'END'))
   )
     return 'begin';
@@ -114,9 +119,11 @@ export function kindOf(sql: string, valueNames: string[], dialect: Dialect): Sta
   if (kind !== 'read' && kind !== 'write') return kind;
   if (isAboutServer(sql, code)) return 'administration';
   if (code.some(({ key, kind }) => key === ';' || kind === 'parameter')) return 'unknown';
+  if (code.some(({ text }, at) => keyAt(code, at + 1) === '(' && REMOTE_FUNCTIONS.test(text)))
+    return 'other_database';
   const movesSequence = code.some(
     ({ key }, at) => /^(NEXT|SET)VAL$/.test(key) || hasKeys(code, at, 'NEXT', 'VALUE'),
   );
   const locksKeys = code.some((_, at) => hasKeys(code, at, 'KEY', 'SHARE'));
-  return kind === 'read' && onlyReads(sql) && !movesSequence && !locksKeys ? 'read' : 'write';
+  return kind === 'read' && mayOnlyRead(sql) && !movesSequence && !locksKeys ? 'read' : 'write';
 }

@@ -1,34 +1,41 @@
-// Follows each connection through a log, and puts its transactions together again.
+// Takes a log's entries, and decides for each whether it is replayed, and in which database.
 
 import { invalid } from '../../base/errors.ts';
-import { nameOf } from '../../base/sql/code.ts';
+import { foldName, nameOf } from '../../base/sql/code.ts';
+import { databasesIn } from '../../base/sql/databases.ts';
 import type { Dialect } from '../../base/sql/dialects.ts';
 import { endOf, type Token } from '../../base/sql/tokens.ts';
 import { type Fingerprinted, fingerprintOf } from './fingerprint.ts';
 import { type EntrySink, type LogEntry, MAX_STATEMENT_BYTES, type SkipReason } from './log-entry.ts';
+import { LoggedConnection, type Replay } from './logged-connection.ts';
 import { OperationSamples } from './operation-samples.ts';
 import { Queries, type Sent } from './queries.ts';
 
-interface Connection {
-  database: string;
-  /** `guessed` is from a COMMIT without a BEGIN, where the log starts after the SET. */
-  autocommit: 'on' | 'off' | 'guessed';
-  /** 1 from a BEGIN to its end. */
-  begins: number;
-  /** Its transaction proved too long to keep, so the rest of it runs alone too. */
-  isBroken: boolean;
-  pending: Sent[];
-  pendingBytes: number;
-}
-
-const MOST_STEPS = 500;
-const MOST_PENDING_BYTES = 20_000_000;
 /** A slow log need not show that a connection has ended. */
 const MOST_CONNECTIONS = 50_000;
 const ENDS_SESSION = /^(Quit|Connect|Change user|Reset connection)$/i;
-const AUTOCOMMIT = /\bautocommit\s*:?=\s*'?(\w+)/i;
+const READING = /^[( ]*(select|with|table|values|call|$)/;
+const WRITING = /^(insert|update|delete|replace|merge) /;
+/** A statement that is skipped for one of these is one that the job would have compared. */
+const MISSED: string[] = [
+  'cut_off',
+  'too_long',
+  'no_values',
+  'unknown',
+  'password',
+  'other_database',
+  'session_state',
+];
 
-export class Traffic implements EntrySink {
+const isUserVariable = ({ kind, text }: Token): boolean => kind === 'variable' && !text.startsWith('@@');
+
+/** The rows of an insert are no part of its fingerprint, and may name tables too. */
+const hasDottedRows = ({ tokens, slots }: Fingerprinted): boolean =>
+  slots.some(
+    ({ from, to, holdsRows }) => holdsRows && tokens.slice(from, to).some(({ text }) => text === '.'),
+  );
+
+export class Traffic implements EntrySink, Replay {
   statements = 0;
   unreadableLines = 0;
   fastestSeconds = Infinity;
@@ -36,16 +43,28 @@ export class Traffic implements EntrySink {
   dialect: Dialect = 'mysql';
   /** Its log does not say which connection sent what. */
   isAnonymous = false;
+  /** Something in it was rolled back, or failed. */
+  hasUndoing = false;
   readonly skipped: Partial<Record<SkipReason, number>> = {};
+  /** By database, the skipped statements that count against a diff's coverage. */
+  readonly missed = new Map<string, Partial<Record<SkipReason, number>>>();
   readonly queries = new Queries();
-  readonly operations = new OperationSamples((statements) => this.skip('rare', statements));
-  private readonly connections = new Map<string, Connection>();
-  private pendingBytes = 0;
+  readonly operations = new OperationSamples((database, statements) =>
+    this.miss('rare', database, statements),
+  );
+  readonly heldBytes = { open: 0, unsure: 0 };
+  private readonly connections = new Map<string, LoggedConnection>();
 
   constructor(readonly keepsWrites: boolean) {}
 
   skip(reason: SkipReason, count = 1): void {
     if (count) this.skipped[reason] = (this.skipped[reason] ?? 0) + count;
+  }
+
+  miss(reason: SkipReason, database: string, count = 1): void {
+    this.skip(reason, count);
+    const own = this.missed.get(database);
+    this.missed.set(database, { ...own, [reason]: (own?.[reason] ?? 0) + count });
   }
 
   unreadable(): void {
@@ -64,33 +83,82 @@ export class Traffic implements EntrySink {
     const found = fingerprintOf(sql);
     if (command && ENDS_SESSION.test(command)) this.forget(entry.connection);
     const connection = this.connectionOf(entry);
-    const flaw = entry.sql.length > MAX_STATEMENT_BYTES ? 'too_long' : found.isWhole ? entry.flaw : 'cut_off';
+    const flaw =
+      entry.sql.length > MAX_STATEMENT_BYTES
+        ? 'too_long'
+        : this.isWhole(entry, found)
+          ? entry.flaw
+          : 'cut_off';
     if (!flaw && this.splits(entry, found)) return;
     this.statements += count;
     this.fastestSeconds = Math.min(this.fastestSeconds, entry.seconds ?? Infinity);
     this.isSampled ||= entry.isSampled ?? false;
-    if (flaw === 'cut_off' || flaw === 'too_long') {
-      this.skip(flaw, count);
-      return;
-    }
+    this.hasUndoing ||= entry.flaw === 'failed' || found.fingerprint.startsWith('rollback');
+    if (entry.flaw === 'failed')
+      connection.fail(entry.isDeadlock || /^commit\b[^;]*$/.test(found.fingerprint));
+    const leaveOut = (reason: SkipReason): void => {
+      const isWanted =
+        READING.test(found.fingerprint) || (this.keepsWrites && WRITING.test(found.fingerprint));
+      if (isWanted && MISSED.includes(reason)) this.miss(reason, connection.database, count);
+      else this.skip(reason, count);
+    };
+    if (flaw === 'cut_off' || flaw === 'too_long') return void leaveOut(flaw);
 
     const sent = this.queries.sent(sql, found, dialect);
     const { kind } = sent.query;
     if (command) this.skip(/Binlog|Register/.test(command) ? 'replication' : 'command', count);
-    else if (flaw) this.skip(flaw, count);
-    else if (kind === 'begin') this.begin(connection);
-    else if (kind === 'commit' || kind === 'rollback') this.finish(connection, kind, 1);
-    else if (kind === 'write' && entry.isReplicated) this.skip('replication', count);
-    else if (kind === 'read' || (kind === 'write' && this.keepsWrites)) this.run(connection, sent, count);
-    else {
-      this.skip(kind, count);
-      if (kind === 'session') this.setUp(connection, sql, found);
+    else if (flaw) leaveOut(flaw);
+    else if (kind === 'begin') connection.begin();
+    else if (kind === 'commit' || kind === 'rollback') {
+      connection.finish(kind, 1);
+      if (found.fingerprint.includes(' and chain')) connection.chain();
+    } else if (kind === 'write' && entry.isReplicated) this.skip('replication', count);
+    else if (kind === 'read' || (kind === 'write' && this.keepsWrites)) {
+      const obstacle = this.replay(connection, sql, found, sent, count);
+      if (obstacle) leaveOut(obstacle);
+    } else {
+      leaveOut(kind);
+      if (found.fingerprint.startsWith('use ')) connection.database = nameOf(found.tokens[1]) ?? '';
+      if (kind === 'session') connection.setUp(sql, found.fingerprint);
+      if (kind !== 'write') connection.session.note(sql, found, dialect);
     }
   }
 
   /** Call it after the last log. */
   end(): void {
     for (const id of this.connections.keys()) this.forget(id);
+  }
+
+  /** A write that lost its last line can still be SQL. One that may have is trusted only if the log has shown it whole. */
+  private isWhole({ mayGoOn, sql }: LogEntry, { isWhole, fingerprint }: Fingerprinted): boolean {
+    const isInDoubt =
+      mayGoOn && /^(with|update|delete|merge) /.test(fingerprint) && !sql.trimEnd().endsWith(';');
+    return isWhole && (!isInDoubt || this.queries.has(fingerprint));
+  }
+
+  /** Gives why it cannot be replayed, if it cannot. A statement goes to the target's database, so it may name no other. */
+  private replay(
+    connection: LoggedConnection,
+    sql: string,
+    found: Fingerprinted,
+    logged: Sent,
+    count: number,
+  ): SkipReason | undefined {
+    const { session } = connection;
+    const needsSession =
+      logged.query.kind === 'write' && (session.hasSettings || found.tokens.some(isUserVariable));
+    if (needsSession || session.usesTemporaryTable(found)) return 'session_state';
+    let [sent, { database }] = [logged, connection];
+    if (this.dialect === 'mysql' && (logged.query.namesDatabase || hasDottedRows(found))) {
+      const { names, hasBareTable, local } = databasesIn(sql);
+      const used = [...(database && (hasBareTable || names.length === 0) ? [database] : []), ...names];
+      if (new Set(used.map(foldName)).size > 1) return 'other_database';
+      if (foldName(used[0]) !== foldName(database)) database = used[0] ?? '';
+      sent = this.queries.sent(local, fingerprintOf(local), this.dialect, false);
+    }
+    const mayWrite = sent.query.kind === 'write' || (this.keepsWrites && sent.query.hasCall);
+    connection.run({ ...sent, database, mayWrite, lacksSettings: session.hasSettings }, count);
+    return undefined;
   }
 
   /** A client can send several statements at once. The body of a routine has semicolons of its own. */
@@ -106,85 +174,21 @@ export class Traffic implements EntrySink {
     return from > 0;
   }
 
-  private connectionOf({ connection: id, database }: LogEntry): Connection {
+  private connectionOf({ connection: id, database, command, count }: LogEntry): LoggedConnection {
     let connection = this.connections.get(id);
     if (!connection) {
       if (this.connections.size >= MOST_CONNECTIONS)
         for (const oldest of [...this.connections.keys()].slice(0, MOST_CONNECTIONS / 2)) this.forget(oldest);
-      connection = {
-        database: '',
-        autocommit: 'on',
-        begins: 0,
-        isBroken: false,
-        pending: [],
-        pendingBytes: 0,
-      };
+      // A digest stands for many statements, and is in no transaction.
+      connection = new LoggedConnection(this, ENDS_SESSION.test(command ?? '') || count !== undefined);
       this.connections.set(id, connection);
     }
     connection.database = database ?? connection.database;
     return connection;
   }
 
-  private setUp(connection: Connection, sql: string, { fingerprint, tokens }: Fingerprinted): void {
-    if (fingerprint.startsWith('use ')) connection.database = nameOf(tokens[1]) ?? '';
-    const value = fingerprint.startsWith('set ') && AUTOCOMMIT.exec(sql)?.[1];
-    if (!value) return;
-    const isOff = /^(0|off|false)$/i.test(value);
-    if (connection.autocommit === 'guessed') this.runAlone(connection);
-    else if (!isOff && connection.autocommit === 'off') this.finish(connection, 'commit', 0);
-    connection.autocommit = isOff ? 'off' : 'on';
-  }
-
-  private begin(connection: Connection): void {
-    if (connection.autocommit === 'guessed') {
-      this.runAlone(connection);
-      connection.autocommit = 'on';
-    }
-    this.finish(connection, 'commit', 0);
-    connection.begins = 1;
-  }
-
-  private run(connection: Connection, sent: Sent, count: number): void {
-    const { begins, autocommit, isBroken, pending, database } = connection;
-    if (isBroken || (!begins && autocommit === 'on')) {
-      this.operations.add(database, [sent], undefined, count, count);
-      return;
-    }
-    const bytes = sent.values.reduce((sum, value) => sum + value.length + 40, 200);
-    pending.push(sent);
-    connection.pendingBytes += bytes;
-    this.pendingBytes += bytes;
-    if (pending.length <= MOST_STEPS && this.pendingBytes <= MOST_PENDING_BYTES) return;
-    this.runAlone(connection);
-    connection.isBroken = true;
-  }
-
-  /** `ends` is 0 where the transaction ends without a statement of its own. */
-  private finish(connection: Connection, ending: 'commit' | 'rollback', ends: number): void {
-    const { database, begins, isBroken, autocommit } = connection;
-    const sent = this.takePending(connection);
-    if (sent.length) this.operations.add(database, sent, ending, begins + sent.length + ends);
-    else this.skip(isBroken ? 'incomplete_transaction' : 'empty_transaction', begins + ends);
-    if (ends && !begins && autocommit === 'on' && !isBroken) connection.autocommit = 'guessed';
-    Object.assign(connection, { begins: 0, isBroken: false });
-  }
-
-  private takePending(connection: Connection): Sent[] {
-    this.pendingBytes -= connection.pendingBytes;
-    connection.pendingBytes = 0;
-    return connection.pending.splice(0);
-  }
-
-  private runAlone(connection: Connection): void {
-    for (const sent of this.takePending(connection))
-      this.operations.add(connection.database, [sent], undefined, 1);
-  }
-
   private forget(id: string): void {
-    const connection = this.connections.get(id);
-    if (!connection) return;
-    this.runAlone(connection);
-    this.skip('incomplete_transaction', connection.begins);
+    this.connections.get(id)?.close();
     this.connections.delete(id);
   }
 }

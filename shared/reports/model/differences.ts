@@ -1,6 +1,7 @@
 // What a diff found, for the top of a report.
 
 import { signedChange } from '../../analysis/comparisons/sentences.ts';
+import { coverageText, notComparedSentences } from '../../analysis/coverage.ts';
 import { excerpt, listed, plural } from '../../base/text/format.ts';
 import type { DiffCoverage, Difference } from '../../contract/differences.ts';
 import type { JobResult } from '../../contract/result.ts';
@@ -12,6 +13,7 @@ import { type Table, UNKNOWN } from './table.ts';
 type Diffed = Partial<Pick<JobResult, 'differences' | 'diffCoverage'>> & Pick<JobResult, 'cells'>;
 
 const LONGEST_SQL = 300;
+const MOST_REASONS = 4;
 
 function planTable(
   { cell, reference }: NonNullable<Difference['plans']>,
@@ -50,7 +52,7 @@ export function differenceStatements(job: Diffed): Statement[] {
 export function coverageLines(job: Diffed): string[] {
   const { differences = [], diffCoverage = [] } = job;
   return diffCoverage.map((pair) => {
-    const { names, plans, results, unrepeatable, unchecked, leftOut } = pair;
+    const { names, plans, results, unrepeatable, unchecked, leftOut, coverage } = pair;
     const compared = listed([
       'errors',
       ...(plans ? [plural(plans, 'plan')] : []),
@@ -61,11 +63,14 @@ export function coverageLines(job: Diffed): string[] {
     );
     const notes: [string[], string][] = [
       [leftOut, 'Not measured, because a side refuses a statement'],
-      [unrepeatable, 'Results that a statement does not fix were passed over in'],
-      [unchecked, 'Could not be compared'],
+      [coverage ? [] : unrepeatable, 'Results that a statement does not fix were passed over in'],
+      [coverage ? [] : unchecked, 'Could not be compared'],
     ];
     return [
       `Compared ${compared} on ${names.cell} and ${names.reference}${settingOf(pair, job)}${isSame ? ', and found no difference' : ''}.`,
+      ...(coverage
+        ? [`That covers ${coverageText(coverage)}.`, ...notComparedSentences(coverage, MOST_REASONS)]
+        : []),
       ...notes.flatMap(([operations, why]) => (operations.length ? `${why}: ${listed(operations, 5)}.` : [])),
     ].join(' ');
   });

@@ -2,10 +2,13 @@ import type * as z from 'zod';
 import { invalid } from '../../base/errors.ts';
 import { closed, listOf, toggle } from '../../base/input/fields.ts';
 import { DIALECTS } from '../../base/sql/dialects.ts';
+import { excerpt } from '../../base/text/format.ts';
+import { notComparedInput } from '../../contract/differences.ts';
 import { LIMITS } from '../../contract/limits.ts';
 import { uploadId } from '../../contract/uploads.ts';
 import type { Setting } from '../plan.ts';
 import { defineWorkload, type Plan } from '../plan.ts';
+import { mayOnlyRead } from '../sql-text.ts';
 import { sbtestOptions } from '../sysbench/sbtest.ts';
 import { CsvFiles, filesInput } from './csv-files.ts';
 import { operationsOf, thinkTime } from './generator-input.ts';
@@ -38,6 +41,12 @@ export const sqlOptions = closed({
   shares: sharesInput.optional().describe('Ratios of counters and operations, with their bands, by name'),
   thinkTime: thinkTime.describe('A pause after each event'),
   dbPsMode: sbtestOptions.shape.dbPsMode,
+  readOnly: toggle
+    .optional()
+    .describe('Make the sessions read-only, and leave out any operation that calls a routine that may write'),
+  notCompared: listOf(notComparedInput, LIMITS.operations + 20)
+    .optional()
+    .describe("What the workload lacks of its log, for a diff's coverage. capture fills it in"),
   freshKeys: toggle.optional().describe("Give inserted rows new values for their tables' unique keys"),
   files: filesInput,
   uploads: listOf(uploadId, LIMITS.uploads)
@@ -65,7 +74,7 @@ export function sqlPlan(
   const written = Object.entries(inputs).map(([name, input]) =>
     toOperation(
       name,
-      input,
+      options.readOnly ? { ...input, readOnly: true } : input,
       { ...options, dialect },
       files,
       new Place(`Operation ${name}`, query === undefined ? ['operations', name] : ['query']),
@@ -78,6 +87,9 @@ export function sqlPlan(
   const session = (options.session ?? []).map((sql, index) =>
     withoutVariables(sql, new Place('The session statement', ['session', index]), dialect),
   );
+  const sent = options.readOnly ? operations.flatMap(({ steps }) => steps.flatMap(({ sql }) => sql)) : [];
+  const writing = options.readOnly && [...session, ...sent].find((sql) => !mayOnlyRead(sql));
+  if (writing) throw invalid(`The workload is read-only, and "${excerpt(writing)}" may write, or end that.`);
   const writes = operations
     .filter(({ readOnly }) => !readOnly)
     .flatMap(({ steps }) => steps.flatMap(({ sql }) => sql));
@@ -90,6 +102,8 @@ export function sqlPlan(
       : session,
     prepared: options.dbPsMode === 'auto',
     freshKeys: options.freshKeys,
+    readOnly: options.readOnly,
+    notCompared: options.notCompared,
     ...(procedures.length > 0 && { procedures }),
     ...(options.invariants && { invariants: toInvariants(options.invariants, dialect) }),
     ...(hasValues && { hasSamples: true, unsetModes: ['NO_BACKSLASH_ESCAPES'] }),

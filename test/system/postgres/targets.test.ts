@@ -146,7 +146,7 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
     expect((await run()).cells[0].tableChanges).toEqual([
       { table: 'sbtest1', change: 'added index by_pad (pad)' },
     ]);
-    expect((await run({ dataset: 'fresh' })).error.message).toMatch(/view report depends on table sbtest1/);
+    expect((await run({ dataset: 'fresh' })).error.message).toMatch(/view report, which depends on sbtest1/);
     await own('DROP VIEW report');
     expect((await api.ok('POST', `/targets/${target}/clean`)).dropped).toEqual(['sbtest1']);
     expect(await own('TABLE mine')).toEqual([{ id: 7 }]);

@@ -88,18 +88,18 @@ export class Admin {
   }
 
   /** Hands over each row's bytes as it arrives, and keeps none. Throws mysql2's own errors. */
-  eachRow<Sink extends { add(row: (Buffer | null)[]): void }>(
+  eachRow(
     sql: string,
-    sinkFor: (columns: ResultColumn[]) => Sink,
-  ): Promise<Sink> {
+    onColumns: (columns: ResultColumn[]) => void,
+    onRow: (row: (Buffer | null)[]) => void,
+  ): Promise<void> {
     return this.call((done) => {
-      let sink = sinkFor([]);
       this.link.connection
         .query({ sql, rowsAsArray: true, typeCast: false })
-        .on('fields', (columns: ResultColumn[] | undefined) => (sink = sinkFor(columns ?? [])))
-        .on('result', (row) => Array.isArray(row) && sink.add(row))
-        .on('error', (error) => done(error, sink))
-        .on('end', () => done(null, sink));
+        .on('fields', (columns: ResultColumn[] | undefined) => onColumns(columns ?? []))
+        .on('result', (row) => Array.isArray(row) && onRow(row))
+        .on('error', (error) => done(error))
+        .on('end', () => done(null));
     });
   }
 

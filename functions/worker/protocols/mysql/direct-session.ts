@@ -72,8 +72,8 @@ export class DirectSession implements Sender, ReplySink {
     this.listener.replied(kind, rowsRead, rowsChanged);
   }
 
-  errored(errno: number, message: string): void {
-    const fault = faultOf(errno, message);
+  errored(errno: number, message: string, sqlState: string): void {
+    const fault = faultOf(errno, message, sqlState);
     const wasAwaiting = this.isAwaiting;
     const capturing = this.endReply();
     if (capturing) this.decoderOf(capturing).noteColumns(this.wholeReply(), this.pieceLength);

@@ -3,12 +3,14 @@ import { type DbswarmError, failed } from '../../../../shared/base/errors.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
 import type { Fault } from '../../engine/driver.ts';
 import { explainNetworkError, said, targetError } from '../network-errors.ts';
+import { blanked, RAISED } from '../sql/blanked-errors.ts';
 
 export interface DriverError {
   message: string;
   code?: string | undefined;
   errno?: number | undefined;
   fatal?: boolean | undefined;
+  sqlState?: string | undefined;
 }
 
 /** Deadlock, lock wait timeout, and a row changed since it was read. */
@@ -27,11 +29,16 @@ export const MISTAKES = [SYNTAX, 1054, 1146, 1049, 1305, 1136];
 /** Their messages quote names only. The last are ONLY_FULL_GROUP_BY, an ambiguous column, an unknown index or variable, and a broken view. */
 const NAMING = [...MISTAKES, ...DENIED, 1055, 1140, 3065, 1052, 1176, 1193, 1356];
 
+/** By SIGNAL, which can give any number. */
+const isRaised = (errno: number, sqlState = ''): boolean =>
+  [1643, 1644].includes(errno) || sqlState.startsWith('45');
+
 /** Other messages may quote a value from a row or from the statement. */
-export function withoutValues({ errno = 0, message }: DriverError): string {
+export function withoutValues({ errno = 0, message, sqlState }: DriverError): string {
+  if (isRaised(errno, sqlState)) return RAISED;
   const near = / near '([A-Za-z_]\w*)/.exec(message)?.[1];
   if (errno === SYNTAX) return `syntax error${near ? ` at "${near}"` : ''}`;
-  return NAMING.includes(errno) ? message : message.replace(/['"].*['"]|['"].*/s, "'?'");
+  return NAMING.includes(errno) ? message : blanked(message);
 }
 
 const OTHER_DIALECTS = ['ORACLE', 'MSSQL', 'EMPTY_STRING_IS_NULL'];
@@ -42,11 +49,17 @@ export const CONNECTION_LOST: Fault = {
   remedy: 'reconnect',
 };
 
-export function faultOf(errno: number, message: string): Fault {
+export function faultOf(errno: number, message: string, sqlState?: string): Fault {
   const needsNewConnection = READ_ONLY.includes(errno) || HANGING_UP.includes(errno);
   const remedy = WORTH_RETRYING.includes(errno) ? 'retry' : needsNewConnection ? 'reconnect' : 'fail';
   const changedNothing = READ_ONLY.includes(errno) || WORTH_RETRYING.includes(errno);
-  return { code: String(errno), message, remedy, ...(changedNothing && { changedNothing }) };
+  return {
+    code: String(errno),
+    message,
+    remedy,
+    ...(changedNothing && { changedNothing }),
+    ...(isRaised(errno, sqlState) && { isRaised: true }),
+  };
 }
 
 /** Network errors have a negative errno, or none. */

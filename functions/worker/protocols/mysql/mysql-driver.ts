@@ -3,6 +3,7 @@ import type { JobSpec } from '../../../../shared/contract/job.ts';
 import type { Driver, Listener, Session } from '../../engine/driver.ts';
 import type { Program, Statement } from '../../engine/program.ts';
 import type { Servers } from '../protocol.ts';
+import { RAISED } from '../sql/blanked-errors.ts';
 import { type OnSocket, sqlDriver } from '../sql/sql-driver.ts';
 import type { Sender } from './admin.ts';
 import { Admin, type Identity, killAbandoned, type PreparedStatement, withAdmin } from './admin.ts';
@@ -26,12 +27,13 @@ export async function makeReadOnly(admin: Admin): Promise<void> {
   await admin.query('make a session read-only', 'SET SESSION TRANSACTION READ ONLY');
 }
 
-export async function setUpSession(admin: Admin, { session, unsetModes }: Program): Promise<void> {
+export async function setUpSession(admin: Admin, { session, unsetModes, readOnly }: Program): Promise<void> {
   const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
   if (kept.length < admin.modes.length)
     await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
-  if (!admin.target.allowWrites) await makeReadOnly(admin);
   for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
+  // Last, so that nothing of the job's can undo it. What came before was checked with the target.
+  if (readOnly || !admin.target.allowWrites) await makeReadOnly(admin);
   const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
   if (mode) admin.modes = String(mode.modes).split(',');
 }
@@ -73,7 +75,10 @@ export function createMysqlDriver(
         isOpen &&
         listener.refused(
           program.hasSamples
-            ? { ...fault, message: withoutValues({ ...fault, errno: Number(fault.code) }) }
+            ? {
+                ...fault,
+                message: fault.isRaised ? RAISED : withoutValues({ ...fault, errno: Number(fault.code) }),
+              }
             : fault,
         ),
       lost: (fault) => isOpen && listener.lost(fault),

@@ -81,10 +81,14 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
     setClock: async (seconds) => Boolean(await admin.tryQuery(`SET SESSION timestamp = ${seconds}`)),
 
     async read(sql, digits): Promise<Answer> {
+      const digest = new ResultDigest(digits);
       try {
-        return (
-          await admin.eachRow(sql, (columns) => new ResultDigest(columns.map(digestColumn), digits))
-        ).end();
+        await admin.eachRow(
+          sql,
+          (columns) => digest.begin(columns.map(digestColumn)),
+          (row) => digest.add(row),
+        );
+        return digest.end();
       } catch (thrown) {
         const error = refused(thrown);
         if (error.errno === WRITE_IN_READ_ONLY) return 'writes';

@@ -9,6 +9,7 @@ import { checkRoom } from '../sql/preflight.ts';
 import { type Admin, withAdmin } from './admin.ts';
 import type { Endpoint } from './connect.ts';
 import { readDigests } from './digests.ts';
+import { mysqlCatalog } from './mysql-catalog.ts';
 import { controlOf } from './mysql-control.ts';
 import { createMysqlDriver, makeReadOnly } from './mysql-driver.ts';
 import { examinerOf } from './mysql-examiner.ts';
@@ -27,6 +28,7 @@ const LOCKS: [taken: RegExp, release: string][] = [
 const connectionOf = (admin: Admin): SqlConnection => ({
   ...tablesOf(admin),
   ...controlOf(admin),
+  ...mysqlCatalog(admin),
   serverInfo: () => facts.readServerInfo(admin),
   async checkRoom(needs) {
     const limits = await facts.readLimits(admin);

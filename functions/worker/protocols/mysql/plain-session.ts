@@ -91,7 +91,7 @@ export class PlainSession implements Sender {
     this.capturing = undefined;
     this.countBytes();
     if (error) {
-      if (isServerError(error)) listener.refused(faultOf(error.errno, error.message));
+      if (isServerError(error)) listener.refused(faultOf(error.errno, error.message, error.sqlState));
       else listener.lost(CONNECTION_LOST);
       return;
     }

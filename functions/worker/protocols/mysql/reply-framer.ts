@@ -3,7 +3,7 @@ import { type ReplyKind, replyKind } from '../../engine/driver.ts';
 
 export interface ReplySink {
   replied(kind: ReplyKind, rowsRead: number, rowsChanged: number): void;
-  errored(errno: number, message: string): void;
+  errored(errno: number, message: string, sqlState: string): void;
   /** The bytes are not the protocol, so the connection cannot be trusted again. */
   garbled(problem: string): void;
 }
@@ -45,6 +45,7 @@ export class ReplyFramer {
   private rowsChanged = 0;
   private errno = 0;
   private message = '';
+  private sqlState = '';
   /** The last packet was full, so the next one only continues it. */
   private isContinuation = false;
   /** The start of a packet that a read cut short, and how many of its bytes have come in all. */
@@ -81,7 +82,7 @@ export class ReplyFramer {
       return;
     }
     this.state = IDLE;
-    if (this.errno) this.sink.errored(this.errno, this.message);
+    if (this.errno) this.sink.errored(this.errno, this.message, this.sqlState);
     else
       this.sink.replied(
         replyKind(this.hasResultSet, this.rowsRead, this.rowsChanged),
@@ -162,6 +163,7 @@ export class ReplyFramer {
       return;
     }
     const hasSqlState = length >= 9 && bytes[at + 3] === 0x23;
+    this.sqlState = hasSqlState ? bytes.toString('latin1', at + 4, at + 9) : '';
     this.message = bytes.toString('utf8', at + (hasSqlState ? 9 : 3), at + Math.min(length, HEAD));
     this.state = COMPLETE;
   }

@@ -4,6 +4,7 @@ import { type DbswarmError, failed } from '../../../../shared/base/errors.ts';
 import type { PostgresTarget } from '../../../../shared/contract/targets/target.ts';
 import type { Fault } from '../../engine/driver.ts';
 import { explainNetworkError, said, targetError } from '../network-errors.ts';
+import { blanked, RAISED } from '../sql/blanked-errors.ts';
 
 export interface DriverError {
   message: string;
@@ -34,9 +35,10 @@ export const isFatal = ({ severity, code }: ServerError): boolean =>
   severity === 'FATAL' || severity === 'PANIC' || /^(57P|25P0[34])/.test(code);
 
 /** Messages outside class 42, which is about names, may quote a value from a row or from the statement. */
-export function withoutValues({ code = '', message }: DriverError): string {
+export function withoutValues({ code = '', message, routine = '' }: DriverError): string {
+  if (/^(exec_stmt_(raise|assert)|PLy_)/.test(routine) || /^(P0|38)/.test(code)) return RAISED;
   const isNaming = code.startsWith('42') && (code !== SYNTAX || /near "[A-Za-z_]\w*"$/.test(message));
-  return isNaming ? message : message.replace(/['"].*['"]|['"].*/s, "'?'");
+  return isNaming ? message : blanked(message);
 }
 
 export const CONNECTION_LOST: Fault = {

@@ -20,7 +20,7 @@ export async function makeReadOnly(admin: Admin): Promise<void> {
   if (row?.transaction_read_only === 'on') return;
   await checkOwnSession(
     admin,
-    'allows no writes, which dbswarm has the server enforce',
+    'is to take no writes, which dbswarm has the server enforce',
     `run ALTER ROLE ${admin.target.user} SET default_transaction_read_only = on`,
   );
   await admin.query(doing, 'SET default_transaction_read_only = on');
@@ -36,9 +36,10 @@ export async function runSessionStatements(admin: Admin, statements: string[]): 
   for (const sql of statements) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
 }
 
-export async function setUpSession(admin: Admin, { session }: Program): Promise<void> {
-  if (!admin.target.allowWrites) await makeReadOnly(admin);
+export async function setUpSession(admin: Admin, { session, readOnly }: Program): Promise<void> {
   await runSessionStatements(admin, session);
+  // Last, so that nothing of the job's can undo it. What came before was checked with the target.
+  if (readOnly || !admin.target.allowWrites) await makeReadOnly(admin);
 }
 
 function captureFrom({ columns, rows }: Reply, statement: Statement, values: Value[]): void {

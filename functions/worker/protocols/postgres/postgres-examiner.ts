@@ -73,10 +73,10 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
     beginReads: async () => {},
     setClock: async () => false,
     async read(sql, digits): Promise<Answer> {
-      let digest = new ResultDigest([], digits);
+      const digest = new ResultDigest(digits);
       const reply = await admin.orRefusal(
         admin.raw([GUARDS, sql], {
-          onColumns: (columns) => (digest = new ResultDigest(columns.map(digestColumn), digits)),
+          onColumns: (columns) => digest.begin(columns.map(digestColumn)),
           onRow: (values) => digest.add(values.map((text) => (text === null ? null : Buffer.from(text)))),
         }),
       );

@@ -8,6 +8,7 @@ import { type Admin, withAdmin } from './admin.ts';
 import { readTableKeys } from './catalog.ts';
 import type { Endpoint } from './connect.ts';
 import { checkPooler, sharesSessions } from './pooler.ts';
+import { postgresCatalog } from './postgres-catalog.ts';
 import { controlOf } from './postgres-control.ts';
 import { createPostgresDriver, makeReadOnly } from './postgres-driver.ts';
 import { examinerOf } from './postgres-examiner.ts';
@@ -19,6 +20,7 @@ import { readTableLockWaits, statusReader } from './statistics.ts';
 const connectionOf = (admin: Admin): SqlConnection => ({
   ...tablesOf(admin),
   ...controlOf(admin),
+  ...postgresCatalog(admin),
   serverInfo: () => facts.readServerInfo(admin),
   async checkRoom(needs) {
     const server = { identity: await facts.readIdentity(admin), machine: null };

@@ -29,28 +29,26 @@ function canonical(bytes: Buffer | null, kind: DigestColumn['kind'], digits: num
 
 export class ResultDigest {
   private readonly inOrder = createHash('sha256');
-  private readonly digest: Digest;
+  private readonly digest: Digest = { rows: 0, inOrder: '', inAnyOrder: 0, columns: [], firstRow: undefined };
+  private columns: DigestColumn[] = [];
+  private sums: Digest['columns'] = [];
 
-  constructor(
-    private readonly columns: DigestColumn[],
-    private readonly digits: number,
-  ) {
-    this.digest = {
-      rows: 0,
-      inOrder: '',
-      inAnyOrder: 0,
-      columns: columns.map(({ name, isExpression }, at) => ({
-        name: !isExpression && /^\w+$/.test(name) ? name : `#${at + 1}`,
-        sum: 0,
-      })),
-      firstRow: undefined,
-    };
+  constructor(private readonly digits: number) {}
+
+  /** A procedure may give several results, which count as one. */
+  begin(columns: DigestColumn[]): void {
+    this.columns = columns;
+    this.sums = columns.map(({ name, isExpression }, at) => ({
+      name: !isExpression && /^\w+$/.test(name) ? name : `#${at + 1}`,
+      sum: 0,
+    }));
+    this.digest.columns.push(...this.sums);
   }
 
   add(row: (Buffer | null)[]): void {
     const { digest, columns } = this;
     const texts = columns.map(({ kind }, at) => canonical(row[at] ?? null, kind, this.digits));
-    for (const [at, column] of digest.columns.entries())
+    for (const [at, column] of this.sums.entries())
       column.sum = (column.sum + crc32(texts[at] as string)) >>> 0;
     const hash = createHash('sha256').update(texts.join()).digest();
     this.inOrder.update(hash);

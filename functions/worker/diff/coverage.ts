@@ -1,0 +1,52 @@
+// How many of each operation's statements a diff has compared, and why not the others.
+
+import { groupBy } from '../../../shared/base/group-by.ts';
+import { verbOf } from '../../../shared/base/sql/code.ts';
+import type { OperationCoverage } from '../../../shared/contract/differences.ts';
+import type { Operation } from '../../../shared/workloads/plan.ts';
+import type { Outcome } from './compare-read.ts';
+
+export const REASONS = {
+  writes: 'they call a routine that may write, which needs --writes',
+  'both refuse': 'both sides refuse them',
+  unrepeatable: 'their results differ in a way that the statement leaves open',
+  unchecked: 'they took too long, or ties could explain a mismatch, or the sides have other steps',
+} as const;
+
+const FRAMING = ['BEGIN', 'START', 'COMMIT', 'ROLLBACK', 'SET'];
+
+/** The outcomes of one step's sampled reads. */
+export type Samples = Outcome['outcome'][];
+
+/** `whole` is what became of all of it, if it was not sampled step by step. A refusal by one side is a finding. */
+export function operationCoverage(
+  { name, weight, steps }: Operation,
+  sampled: Samples[],
+  whole?: keyof typeof REASONS | 'refused',
+): OperationCoverage {
+  const sent = steps.filter(({ sql: [text] }) => text && !FRAMING.includes(verbOf(text))).length;
+  const statements = weight * sent;
+  if (whole) {
+    const notCompared = whole === 'refused' ? [] : [{ count: statements, reason: REASONS[whole] }];
+    return { name, statements, byTrial: 0, notCompared };
+  }
+  const reads = sampled.filter((samples) => !samples.includes('writes'));
+  const missed = reads.flatMap((samples) => {
+    // A recording ends sooner than the sampling does.
+    const asked = samples.filter((outcome) => outcome !== 'not asked');
+    return (asked.length ? asked : (['unchecked'] as const)).flatMap((outcome, _, all) =>
+      outcome in REASONS
+        ? { count: weight / all.length, reason: REASONS[outcome as keyof typeof REASONS] }
+        : [],
+    );
+  });
+  return {
+    name,
+    statements,
+    byTrial: weight * (sent - reads.length),
+    notCompared: groupBy(missed, ({ reason }) => reason).map((alike) => ({
+      reason: alike[0].reason,
+      count: alike.reduce((sum, { count }) => sum + count, 0),
+    })),
+  };
+}

@@ -1,0 +1,88 @@
+// Before anything runs: stops a job that would change what is not dbswarm's, unless its target allows that.
+
+import { failed } from '../../../shared/base/errors.ts';
+import { foldName } from '../../../shared/base/sql/code.ts';
+import { allowsDataChanges } from '../../../shared/contract/targets/protocols.ts';
+import type { Target } from '../../../shared/contract/targets/target.ts';
+import type { JobPlan } from '../../../shared/planning/job-plan.ts';
+import {
+  dataChangeRefusal,
+  type JobStatement,
+  refusalOfReach,
+  tablesAtRisk,
+  tablesLoadedOn,
+} from '../../../shared/planning/permissions.ts';
+import { mayOnlyRead } from '../../../shared/workloads/sql-text.ts';
+import { parseMark } from '../datasets/tables.ts';
+import type { Catalog } from './catalog.ts';
+import { Reach, type Source } from './reach.ts';
+
+const through = ({ owner }: Source): string =>
+  owner
+    ? `, through ${owner.name}${owner.body === null ? ', which the server does not have down as only reading' : ''}`
+    : '';
+
+/** Where it may write anyway, a diff can try it read-only, and so compare its results if it does not. */
+const isWorthTrying = ({ owner }: Source): boolean =>
+  owner?.body === null && 'isStoppable' in owner && owner.isStoppable;
+
+function refusalIn(
+  source: Source,
+  statement: JobStatement,
+  target: Target,
+  reach: Reach,
+  loaded: Set<string>,
+): string | undefined {
+  const refusal = refusalOfReach(target, statement, source.changes, through(source));
+  if (refusal || allowsDataChanges(target)) return refusal;
+  // A table that is not there yet is one that the job makes.
+  const foreign = tablesAtRisk(statement, source.changes)
+    .flatMap((name) => reach.relationsMeant(name, source))
+    .find(
+      ({ table, comment, isVisible }) =>
+        !parseMark(table, comment) && !(isVisible && loaded.has(foldName(table))),
+    );
+  const table = foreign && (foreign.isVisible ? foreign.table : `${foreign.database}.${foreign.table}`);
+  return (
+    table &&
+    dataChangeRefusal(
+      target,
+      statement,
+      `changes table ${table}, which dbswarm did not make${through(source)}`,
+    )
+  );
+}
+
+/** Gives the statements of operations that look like reads, and may write. A read-only workload leaves those out. */
+export async function checkChanges(
+  catalog: Catalog,
+  plan: JobPlan,
+  target: Target,
+  statements: JobStatement[],
+): Promise<JobStatement[]> {
+  const routines =
+    plan.spec.dataset === 'existing' ? [] : plan.variants.flatMap((variant) => variant.plan.procedures ?? []);
+  const ownRoutines = new Set(routines.map(({ name }) => foldName(name)));
+  const reach = await Reach.of(catalog, statements, ownRoutines);
+  const loaded = tablesLoadedOn(plan, target);
+  const hidden: JobStatement[] = [];
+  for (const statement of statements) {
+    const sources = reach.sourcesBehind(statement);
+    const writing = sources.find(
+      (source) => source.changes.writes && (statement.variant?.plan.readOnly || !isWorthTrying(source)),
+    );
+    if (writing && statement.operation && mayOnlyRead(statement.sql)) hidden.push(statement);
+    if (writing && statement.variant?.plan.readOnly) {
+      if (statement.operation) continue;
+      throw failed(
+        'target_forbids',
+        `${statement.where} is read-only, and one of its session statements or invariants may write${through(writing)}.`,
+      );
+    }
+    for (const source of sources) {
+      const refusal = refusalIn(source, statement, target, reach, loaded);
+      if (refusal) throw failed('target_forbids', refusal);
+    }
+  }
+  return hidden;
+}

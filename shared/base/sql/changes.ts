@@ -1,0 +1,312 @@
+// What a statement may change, as far as its own text tells. It errs towards more.
+
+import { keepsData, namesMadeBy, objectNameAt } from './alterations.ts';
+import {
+  type Code,
+  codeOf,
+  findKey,
+  foldName,
+  hasKeys,
+  keyAt,
+  nameOf,
+  splitList,
+  verbIndex,
+} from './code.ts';
+import { isAnonymousBlock, isBlock } from './compound.ts';
+import { setsOnlySession } from './effects.ts';
+import { ADDING_FUNCTIONS, REMOTE_FUNCTIONS, SERVER_FUNCTIONS } from './known-functions.ts';
+import { contentOf } from './literals.ts';
+import { respelt } from './postgres-spelling.ts';
+import { tableReferences } from './table-references.ts';
+import { endOf } from './tokens.ts';
+
+export interface ObjectName {
+  name: string;
+  /** A schema, in PostgreSQL. */
+  database: string | undefined;
+}
+
+export interface ChangedTable extends ObjectName {
+  /** It changes an index, say, and no row or value. */
+  keepsData: boolean;
+}
+
+export interface Changes {
+  tables: ChangedTable[];
+  /** A read-only session has no room for it, though it may change no table that is there. */
+  writes: boolean;
+  /** Its variables, accounts, replication or other sessions. */
+  changesServer: boolean;
+  /** There is no telling which tables it changes. */
+  isUnbounded: boolean;
+  /** Only the server knows what these do: they may be routines, and those that it reads may be views. */
+  calls: ObjectName[];
+  reads: ObjectName[];
+  /** Where it makes later statements look for tables: a database, or '' for any schema. */
+  movesTo: string[];
+}
+
+const words = (list: string): Set<string> => new Set(list.split(' '));
+const HARMLESS = words(
+  'SELECT TABLE VALUES SHOW EXPLAIN DESCRIBE DESC HELP DO CALL BEGIN COMMIT END ROLLBACK ABORT SAVEPOINT RELEASE XA ' +
+    'LOCK UNLOCK HANDLER CHECK CHECKSUM DECLARE FETCH MOVE CLOSE DEALLOCATE LISTEN UNLISTEN GET SIGNAL',
+);
+/** They write, and leave every row as it was. DISCARD would also undo a read-only session. */
+const MAINTAINING = words('ANALYZE VACUUM OPTIMIZE REINDEX CLUSTER CHECKPOINT NOTIFY DISCARD');
+const ROW_CHANGING = words('INSERT REPLACE UPDATE DELETE MERGE TRUNCATE LOAD');
+const OF_SERVER = words('GRANT REVOKE KILL SHUTDOWN RESTART INSTALL UNINSTALL CHANGE STOP PURGE CLONE');
+const SERVER_OBJECTS = words('SYSTEM USER ROLE SERVER INSTANCE TABLESPACE SUBSCRIPTION PUBLICATION RESOURCE');
+const DEFINING = words('CREATE ALTER DROP RENAME REPAIR REFRESH');
+const CHANGING = new Set([
+  ...MAINTAINING,
+  ...ROW_CHANGING,
+  ...OF_SERVER,
+  ...DEFINING,
+  ...words('SET USE START FLUSH RESET PREPARE COPY'),
+]);
+const RELATIONS = words('TABLE TABLES VIEW INDEX SEQUENCE');
+const ROUTINES = words('PROCEDURE FUNCTION TRIGGER');
+/** Each goes on acting after the statement, or ties another table to this one. */
+const BINDING = words('EVENT RULE INHERIT INHERITS ATTACH FEDERATED');
+/** In a routine, a statement may begin after these. */
+const BEFORE_STATEMENT = words('THEN ELSE BEGIN LOOP DO REPEAT ATOMIC FOUND SQLEXCEPTION');
+const LOCKING = [
+  ['FOR', 'UPDATE'],
+  ['FOR', 'SHARE'],
+  ['KEY', 'UPDATE'],
+  ['KEY', 'SHARE'],
+  ['SHARE', 'MODE'],
+  ['READ', 'WRITE'],
+  ['NEXT', 'VALUE'],
+];
+
+function unquoted({ text }: Code): string {
+  const tag = /^\$\w*\$/.exec(text)?.[0];
+  return tag ? text.slice(tag.length, -tag.length) : contentOf(text);
+}
+
+class ChangeReader {
+  readonly found: Changes = {
+    ...{ tables: [], writes: false, changesServer: false, isUnbounded: false },
+    ...{ calls: [], reads: [], movesTo: [] },
+  };
+
+  constructor(private readonly made: ReadonlySet<string>) {}
+
+  statement(sql: string): void {
+    const code = codeOf(sql);
+    const quoted = code.filter(
+      ({ kind, depth, text }) => kind === 'string' && depth === 0 && text[0] !== '"',
+    );
+    if (isBlock(code)) this.body(sql);
+    else if (isAnonymousBlock(code)) for (const body of quoted) this.body(respelt(unquoted(body)));
+    else if (!this.plain(sql, code)) this.found.isUnbounded = true;
+  }
+
+  /** Of a routine. A word that begins no known statement is one of those that steer it. */
+  body(text: string, mayExecute = false): void {
+    const all = codeOf(text);
+    const ends = [...all.filter(({ key }) => key === ';').map(({ start }) => start), text.length];
+    for (const [index, end] of ends.entries()) {
+      const piece = text.slice((ends[index - 1] ?? -1) + 1, end);
+      const code = codeOf(piece);
+      if (!mayExecute && code.some(({ key }) => key === 'EXECUTE')) this.found.isUnbounded = true;
+      const verb = code.find(
+        ({ key, depth }, at) =>
+          CHANGING.has(key) &&
+          (at === 0 || (depth === 0 && BEFORE_STATEMENT.has(keyAt(code, at - 1)))) &&
+          !['=', ':=', '('].includes(keyAt(code, at + 1)),
+      );
+      for (const part of verb ? [piece.slice(0, verb.start), piece.slice(verb.start)] : [piece])
+        this.plain(part, codeOf(part));
+    }
+  }
+
+  /** False for a statement that is not known. */
+  private plain(sql: string, code: Code[]): boolean {
+    const { found } = this;
+    const at = verbIndex(code);
+    const [verb, next] = [keyAt(code, at), keyAt(code, at + 1)];
+    const has = (key: string): boolean => code.some((token) => token.key === key);
+    if (DEFINING.has(verb)) {
+      this.definition(sql, code);
+      return true;
+    }
+    this.functions(code);
+    const runsNothing = OF_SERVER.has(verb) || (['EXPLAIN', 'SHOW'].includes(verb) && !has('ANALYZE'));
+    const changed = runsNothing ? 0 : this.rows(sql, code);
+    found.writes ||=
+      MAINTAINING.has(verb) ||
+      code.some((_, index) => LOCKING.some((keys) => hasKeys(code, index, ...keys))) ||
+      (verb === 'SET' && /_read_only/i.test(sql));
+    found.changesServer ||= OF_SERVER.has(verb) || has('OUTFILE') || has('DUMPFILE');
+    if (ROW_CHANGING.has(verb)) {
+      found.isUnbounded ||= has('CASCADE') || (changed === 0 && next !== '(');
+    } else if (verb === 'SET') {
+      found.changesServer ||= !setsOnlySession(sql.slice(code[at]?.start));
+      if (has('SEARCH_PATH') || next === 'SCHEMA') found.movesTo.push('');
+    } else if (verb === 'USE') found.movesTo.push(nameOf(code[at + 1]) ?? '');
+    else if (verb === 'START') found.changesServer ||= next !== 'TRANSACTION';
+    else if (verb === 'FLUSH') found.changesServer ||= !has('TABLES') && !has('TABLE');
+    else if (verb === 'RESET') {
+      found.writes = true;
+      found.changesServer ||= /^(MASTER|SLAVE|REPLICA|BINARY|PERSIST|QUERY)$/.test(next);
+    } else if (verb === 'PREPARE' || verb === 'EXECUTE') this.dynamic(code, at);
+    else
+      return verb === 'COPY'
+        ? has('STDOUT')
+        : [HARMLESS, MAINTAINING, OF_SERVER].some((verbs) => verbs.has(verb));
+    return true;
+  }
+
+  /** MySQL's PREPARE ... FROM and EXECUTE IMMEDIATE. Any other runs a statement that was read by itself. */
+  private dynamic(code: Code[], at: number): void {
+    const from = keyAt(code, at + 1) === 'IMMEDIATE' ? at + 2 : keyAt(code, at + 2) === 'FROM' ? at + 3 : -1;
+    const text = code[from];
+    if (text?.kind === 'string' && ['', 'USING'].includes(code[from + 1]?.text.toUpperCase() ?? ''))
+      this.statement(unquoted(text));
+    else if (text) this.found.isUnbounded = true;
+  }
+
+  private functions(code: Code[]): void {
+    const { found } = this;
+    for (const [at, token] of code.entries()) {
+      const name = foldName(nameOf(token));
+      const isQualified = keyAt(code, at - 1) === '.';
+      const before = keyAt(code, at - (isQualified ? 3 : 1));
+      const isCalled = keyAt(code, at + 1) === '(' || (before === 'CALL' && keyAt(code, at + 1) !== '.');
+      if (!name || !isCalled || ['INTO', 'TABLE', 'REFERENCES', 'FUNCTION', 'PROCEDURE'].includes(before))
+        continue;
+      if (name === 'set_config') {
+        const setting = code[at + 2]?.kind === 'string' ? code[at + 2]?.text : undefined;
+        found.writes ||= /_read_only/i.test(setting ?? '_read_only');
+        if (/search_path/i.test(setting ?? 'search_path')) found.movesTo.push('');
+      } else if (ADDING_FUNCTIONS.test(name)) found.writes = true;
+      else if (SERVER_FUNCTIONS.test(name)) found.changesServer = true;
+      else if (name === 'setval' || REMOTE_FUNCTIONS.test(name)) found.isUnbounded = true;
+      else found.calls.push({ name, database: isQualified ? nameOf(code[at - 2]) : undefined });
+    }
+  }
+
+  /** Gives how many tables it changes. A common table expression may, as well as the statement itself. */
+  private rows(sql: string, code: Code[]): number {
+    const updates = code.flatMap(({ key, start }, at) =>
+      key === 'UPDATE' && !['FOR', 'KEY', 'ON', 'DO', 'THEN'].includes(keyAt(code, at - 1))
+        ? { from: start, to: code[findKey(code, at, ['SET'])]?.start ?? Infinity }
+        : [],
+    );
+    const before = this.found.tables.length;
+    for (const { name, database, inserts, deletes, tokens } of tableReferences(sql)) {
+      const start = tokens[0]?.start ?? 0;
+      if (inserts || deletes || updates.some(({ from, to }) => from < start && start < to))
+        this.found.tables.push({ name, database, keepsData: false });
+      else this.found.reads.push({ name, database });
+    }
+    return this.found.tables.length - before;
+  }
+
+  private definition(sql: string, code: Code[]): void {
+    const { found, made } = this;
+    const verb = keyAt(code, 0);
+    const kindAt = code.findIndex(({ key }) => [RELATIONS, ROUTINES].some((kinds) => kinds.has(key)));
+    const kind = keyAt(code, kindAt);
+    const replaces = hasKeys(code, 1, 'OR', 'REPLACE');
+    found.writes = true;
+    if (SERVER_OBJECTS.has(keyAt(code, 1)) || hasKeys(code, 0, 'ALTER', 'DATABASE'))
+      found.changesServer = true;
+    else if (verb === 'CREATE' && ROUTINES.has(kind)) this.routine(sql, code, kindAt, replaces);
+    else if (!RELATIONS.has(kind) || kindAt > 4 || BINDING.has(keyAt(code, 1)))
+      found.isUnbounded ||=
+        verb === 'CREATE'
+          ? replaces || BINDING.has(keyAt(code, 1)) || keyAt(code, 1) === 'DEFINER'
+          : !made.has(objectNameAt(code, 2));
+    else {
+      this.functions(code);
+      found.isUnbounded ||= code.some(
+        ({ key, depth }, at) =>
+          (depth === 0 && at > kindAt + 1 && BINDING.has(key)) ||
+          hasKeys(code, at, 'PARTITION', 'OF') ||
+          (key === 'CASCADE' && !['DELETE', 'UPDATE'].includes(keyAt(code, at - 1))),
+      );
+      if (verb !== 'CREATE' || replaces || kind === 'INDEX' || kind === 'VIEW')
+        found.tables.push(...changedBy(sql, code, kindAt, made));
+    }
+  }
+
+  /** Its body counts, since whatever calls it later would not find it on the server beforehand. */
+  private routine(sql: string, code: Code[], kindAt: number, replaces: boolean): void {
+    const { found } = this;
+    const isTrigger = keyAt(code, kindAt) === 'TRIGGER';
+    const headEnd = isTrigger ? findKey(code, kindAt, ['ON']) + 1 : findKey(code, kindAt, ['(']);
+    found.isUnbounded ||= replaces;
+    if (isTrigger) found.tables.push({ ...dottedName(code, headEnd), keepsData: false });
+    const execute = code.findIndex((_, at) =>
+      ['FUNCTION', 'PROCEDURE'].some((key) => hasKeys(code, at, 'EXECUTE', key)),
+    );
+    const quoted = code.find(
+      ({ kind, depth }, at) => kind === 'string' && depth === 0 && keyAt(code, at - 1) === 'AS',
+    );
+    if (isTrigger && execute >= 0)
+      found.calls.push({ name: objectNameAt(code, execute + 2), database: undefined });
+    else if (quoted && code.some(({ key }) => key === 'LANGUAGE')) this.body(respelt(unquoted(quoted)));
+    else this.body(sql.slice(code[headEnd]?.start));
+  }
+}
+
+function dottedName(code: Code[], index: number): ObjectName {
+  let at = index;
+  while (['IF', 'NOT', 'EXISTS', 'CONCURRENTLY', 'ONLY'].includes(keyAt(code, at))) at++;
+  const [first = '', second] = [
+    nameOf(code[at]),
+    keyAt(code, at + 1) === '.' ? nameOf(code[at + 2]) : undefined,
+  ];
+  return second === undefined ? { name: first, database: undefined } : { name: second, database: first };
+}
+
+/** Of a statement that defines a table, a view, an index or a sequence. An index stands for its table. */
+function changedBy(sql: string, code: Code[], kindAt: number, made: ReadonlySet<string>): ChangedTable[] {
+  const [verb, kind] = [keyAt(code, 0), keyAt(code, kindAt)];
+  const references = tableReferences(sql);
+  const [first] = references;
+  const isOnTable = kind === 'INDEX' && code.some(({ key }) => key === 'ON');
+  // Rows can be changed through a new view.
+  const names =
+    isOnTable || (kind.startsWith('TABLE') && first)
+      ? references
+      : [
+          ...splitList(code.slice(kindAt + 1))
+            .slice(0, verb === 'DROP' ? undefined : 1)
+            .map((item) => dottedName(item, 0)),
+          ...references,
+        ];
+  const clauses = code.filter(({ start }) => start >= endOf(first?.tokens[0] ?? (code[0] as Code)));
+  const isKept =
+    kind === 'INDEX' ||
+    verb === 'REFRESH' ||
+    (verb === 'CREATE' && kind === 'VIEW' && keyAt(code, 1) !== 'OR') ||
+    (hasKeys(code, 0, 'ALTER', 'TABLE') && keepsData(clauses, made));
+  return names.map(({ name, database }) => ({ name, database, keepsData: isKept }));
+}
+
+function finished({ found }: ChangeReader): Changes {
+  const { writes, tables, changesServer, isUnbounded } = found;
+  return { ...found, writes: writes || tables.length > 0 || changesServer || isUnbounded };
+}
+
+/** For statements that run in this order, so that one may drop what an earlier one made. */
+export function changesInEach(statements: string[]): Changes[] {
+  const made = new Set<string>();
+  return statements.map((sql) => {
+    const reader = new ChangeReader(made);
+    reader.statement(sql);
+    if (reader.found.writes) for (const name of namesMadeBy(codeOf(sql))) made.add(name);
+    return finished(reader);
+  });
+}
+
+/** Of a routine's body, or of a view's query. `mayExecute` is for one whose dynamic SQL the server lets only read. */
+export function changesInBody(text: string, mayExecute = false): Changes {
+  const reader = new ChangeReader(new Set());
+  reader.body(text, mayExecute);
+  return finished(reader);
+}
