@@ -38,6 +38,25 @@ describeShared('tables that trials only update', {}, ({ server }) => {
     expect(await holding({ ...job, workloads: bank([BREAKS, SOUND], 'never') })).toEqual([false, null]);
   });
 
+  it('knows of the writes of a trial that was cancelled', { tags: ['long'] }, async () => {
+    const targets = [await newTarget(), await newTarget()];
+    const [writes, reads] = ['oltp_read_write', 'oltp_read_only'].map((use) => ({
+      use,
+      with: { tableSize: 50 },
+    }));
+    const { id } = await api.submit({
+      targets: [targets[0]],
+      workloads: writes,
+      duration: 60,
+      connections: 1,
+    });
+    await expect.poll(async () => (await api.series(id)).length, { timeout: 60_000 }).toBeGreaterThan(0);
+    await api.ok('POST', `/jobs/${id}/cancel`);
+    await api.finished(id);
+    const diff = { ...FEW, targets, workloads: reads, diff: ['results'], repeats: 1 };
+    expect((await api.measure(diff)).differences).toEqual([]);
+  });
+
   it('loads nothing again for timing, and what one side has written for a diff', async () => {
     const targets = [await newTarget(), await newTarget()];
     const [writes, reads] = ['oltp_read_write', 'oltp_read_only'].map((use) => ({

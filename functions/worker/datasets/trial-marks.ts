@@ -40,7 +40,9 @@ function stateAfter({ declared }: TableWrite, mark: Mark): Mark['state'] {
   return declared.resetPolicy === 'trim' && mark.definition === declared.definition ? 'grown' : 'changed';
 }
 
-async function markedTables(db: Tables, writes: TableWrite[]) {
+type MarkedWrite = TableWrite & { mark: Mark };
+
+async function markedTables(db: Tables, writes: TableWrite[]): Promise<MarkedWrite[]> {
   const inventory = await takeInventory(db);
   const marked = writes.flatMap((write) => {
     const { name, mark } = inventory.findWritten(write.name) ?? {};
@@ -52,34 +54,53 @@ async function markedTables(db: Tables, writes: TableWrite[]) {
   return marked;
 }
 
-/** Before a trial writes to a table, its mark says so. Whatever then becomes of the trial, the next job knows. */
+async function writtenMark(db: Tables, table: MarkedWrite, mode: JobSpec['dataset']): Promise<Mark> {
+  const { mark, declared } = table;
+  const state = stateAfter(table, mark);
+  // A trim undoes the trial.
+  const asLoaded = state === 'grown' && declared?.resetPolicy === 'trim' ? mark.asLoaded : false;
+  const rows = keepsRowCount(table, mark) ? rowsLeftIn(table) : null;
+  const wasReset = mode !== 'existing' && declared?.resetPolicy;
+  // The count after the trial would take a user's rows for dbswarm's own.
+  const mayHoldAdditions = rows === null && !wasReset && allowsDataChanges(db.target);
+  const addedRows =
+    (mayHoldAdditions && (await countAddedRows(db, table, MAX_ROWS_TO_COUNT))) || mark.addedRows;
+  return { ...mark, state, asLoaded, rows, addedRows };
+}
+
+async function updateMark(db: Tables, { name, mark }: MarkedWrite, next: Mark): Promise<void> {
+  if (markLiteral(next) !== markLiteral(mark)) await db.setMark(next, name);
+}
+
+/**
+ * Before a trial adds or removes rows, the mark says so. Whatever then becomes of the trial, the next job knows. Other
+ * tables wait until its end, since a new mark makes MySQL prepare every statement again.
+ */
 export async function markBeforeTrial(
   db: Tables,
   writes: TableWrite[],
   mode: JobSpec['dataset'],
 ): Promise<void> {
-  for (const table of await markedTables(db, writes)) {
-    const { name, mark, declared } = table;
-    const state = stateAfter(table, mark);
-    // A trim undoes the trial.
-    const asLoaded = state === 'grown' && declared?.resetPolicy === 'trim' ? mark.asLoaded : false;
-    const rows = keepsRowCount(table, mark) ? rowsLeftIn(table) : null;
-    const wasReset = mode !== 'existing' && declared?.resetPolicy;
-    // The count after the trial would take a user's rows for dbswarm's own.
-    const mayHoldAdditions = rows === null && !wasReset && allowsDataChanges(db.target);
-    const addedRows =
-      (mayHoldAdditions && (await countAddedRows(db, table, MAX_ROWS_TO_COUNT))) || mark.addedRows;
-    const next = { ...mark, state, asLoaded, rows, addedRows };
-    if (markLiteral(next) !== markLiteral(mark)) await db.setMark(next, name);
-  }
+  for (const table of await markedTables(db, writes))
+    if (!keepsRowCount(table, table.mark)) await updateMark(db, table, await writtenMark(db, table, mode));
 }
 
-/** Notes how many rows the trial left. Any more that a later job finds are a user's. */
-export async function markAfterTrial(db: Tables, writes: TableWrite[]): Promise<void> {
+/** Notes that a trial wrote. If it `isWhole`, also how many rows it left: any more that a later job finds are a user's. */
+export async function markAfterTrial(
+  db: Tables,
+  writes: TableWrite[],
+  mode: JobSpec['dataset'],
+  isWhole: boolean,
+): Promise<void> {
   const tables = await markedTables(db, writes);
-  if (tables.reduce((sum, { declared }) => sum + (declared?.rows ?? 0), 0) > MAX_ROWS_TO_COUNT) return;
-  for (const table of tables.filter(({ mark }) => mark.rows === null)) {
-    await db.awaitWriters(table.name);
-    await db.setMark({ ...table.mark, rows: await countRows(db, table) }, table.name);
+  const mayCount =
+    isWhole && tables.reduce((sum, { declared }) => sum + (declared?.rows ?? 0), 0) <= MAX_ROWS_TO_COUNT;
+  for (const table of tables) {
+    const next = await writtenMark(db, table, mode);
+    if (mayCount && next.rows === null) {
+      await db.awaitWriters(table.name);
+      next.rows = await countRows(db, table);
+    }
+    await updateMark(db, table, next);
   }
 }

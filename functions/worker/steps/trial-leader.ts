@@ -66,14 +66,29 @@ async function markTables(
   }
 }
 
-const MARKING_MS = 10_000;
-
 /** The account may have no right to alter the tables, and after a drill the server may be gone. */
-async function tryMarking(context: Context, sides: Cell[], mark: Marking): Promise<void> {
-  for (const side of sides) {
-    const signal = AbortSignal.any([context.signal, AbortSignal.timeout(MARKING_MS)]);
-    await markTables(context, [side], mark, signal).catch(() => context.signal.throwIfAborted());
-  }
+async function tryMarking(
+  context: Context,
+  sides: Cell[],
+  mark: Marking,
+  signal: AbortSignal,
+): Promise<void> {
+  for (const side of sides) await markTables(context, [side], mark, signal).catch(() => {});
+}
+
+const MARKING_MS = 10_000;
+/** A cancel waits for it. */
+const LAST_MARKING_MS = 1000;
+
+function noteWrites(context: Context, isWhole: boolean): Promise<void> {
+  const { plan, step } = context;
+  const mark: Marking = (db, writes) => markAfterTrial(db, writes, plan.spec.dataset, isWhole);
+  return tryMarking(
+    context,
+    sidesWith(plan, step.cell),
+    mark,
+    AbortSignal.timeout(isWhole ? MARKING_MS : LAST_MARKING_MS),
+  );
 }
 
 async function begin(context: Context, { workers, pairing }: Cell): Promise<void> {
@@ -90,6 +105,7 @@ async function begin(context: Context, { workers, pairing }: Cell): Promise<void
     context,
     sides.filter((side) => !needsReset(side)),
     mark,
+    AbortSignal.any([context.signal, AbortSignal.timeout(MARKING_MS)]),
   );
   await checkBeforeTrial(context);
   const { warmupMs } = wallTimesOf(plan.spec, pairing);
@@ -114,6 +130,7 @@ export async function leadTrial(context: Context): Promise<TaskOutcome> {
   } catch (error) {
     await actions.stop(true);
     await actions.revert();
+    await noteWrites(context, false);
     throw error;
   } finally {
     listening.end();
@@ -129,11 +146,7 @@ async function finishTrial(context: Context, actions: TrialActions): Promise<Tas
   if (hasWork && Date.now() > deadlineMs - workTimeMs(plan.host) / 2) return { resumeAtMs: Date.now() };
   const outcome = isChecked ? { afterTrial: await checkAfterTrial(context) } : {};
   await actions.revert();
-  await tryMarking(context, sidesWith(plan, step.cell), async (db, writes) => {
-    // The first try may have found no connection.
-    await markBeforeTrial(db, writes, plan.spec.dataset);
-    await markAfterTrial(db, writes);
-  });
+  await noteWrites(context, true);
   return outcome;
 }
 
