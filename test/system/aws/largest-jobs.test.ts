@@ -176,7 +176,8 @@ describeWith(['mariadb'], 'the largest jobs', () => {
     const waiting = await busiestOver(10_000);
     await checkIn(absent[0]);
     await expect.poll(async () => (await store.signals.get(turn.jobId)).start).not.toBeNull();
-    const running = await busiestOver(16_000);
+    // The start is 6 s ahead, and the first chunk comes 10 s after it.
+    const running = await busiestOver(19_000);
 
     expect((await store.tasks.chunks(turn.tasks[1])).chunks.length).toBeGreaterThan(0);
     for (const phase of [waiting, running]) {
