@@ -124,6 +124,7 @@ describe("a user's generators", () => {
     ['id,full name\n1,Lee, A\n', /line 2: this row has 3 values/],
     ['id,full name\n1,"Lee\n', /quoted value does not end/],
     ['id,fulname\n1,Lee\n', /Did you mean "fulname"/],
+    ['id;full name\n1;7\n2;12,50\n', /line 3: column "full name" has a comma between digits/],
     ['id,full name\n', /at least one row/],
   ])('refuses the CSV %j', (text, message) => expect(() => fromCsv(text)).toThrow(message));
 });

@@ -22,7 +22,7 @@ const through = ({ owner }: Source): string =>
     ? `, through ${owner.name}${owner.body === null ? ', which the server does not have down as only reading' : ''}`
     : '';
 
-/** Where it may write anyway, a diff can try it read-only, and so compare its results if it does not. */
+/** Its text is unknown, but a read-only session shows whether it writes. So a diff can compare its results if it does not. */
 const isWorthTrying = ({ owner }: Source): boolean =>
   owner?.body === null && 'isStoppable' in owner && owner.isStoppable;
 
@@ -79,7 +79,8 @@ export async function checkChanges(
         `${statement.where} is read-only, and one of its session statements or invariants may write${through(writing)}.`,
       );
     }
-    for (const source of sources) {
+    // Where no write is allowed, every session is read-only.
+    for (const source of sources.filter((one) => target.allowWrites || !isWorthTrying(one))) {
       const refusal = refusalIn(source, statement, target, reach, loaded);
       if (refusal) throw failed('target_forbids', refusal);
     }

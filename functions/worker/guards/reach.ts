@@ -1,8 +1,9 @@
 // Follows a job's statements into the routines and views that they use, as the server has them.
 
 import { unique } from '../../../shared/base/group-by.ts';
-import { type Changes, changesInBody, type ObjectName } from '../../../shared/base/sql/changes.ts';
+import { type Changes, changesInBody } from '../../../shared/base/sql/changes.ts';
 import { foldName } from '../../../shared/base/sql/code.ts';
+import type { ObjectName } from '../../../shared/base/sql/definitions.ts';
 import { READING_FUNCTIONS } from '../../../shared/base/sql/known-functions.ts';
 import type { Catalog, Relation, StoredRoutine } from './catalog.ts';
 

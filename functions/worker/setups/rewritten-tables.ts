@@ -2,7 +2,8 @@
 
 import { unique } from '../../../shared/base/group-by.ts';
 import { foldName } from '../../../shared/base/sql/code.ts';
-import { rewrittenTables, type TableName } from '../../../shared/base/sql/data-loss.ts';
+import { rewrittenTables } from '../../../shared/base/sql/data-loss.ts';
+import type { ObjectName } from '../../../shared/base/sql/definitions.ts';
 import { DIALECTS } from '../../../shared/base/sql/dialects.ts';
 import { tableReferences } from '../../../shared/base/sql/table-references.ts';
 import { dialectOf } from '../../../shared/contract/targets/protocols.ts';
@@ -14,7 +15,7 @@ import { type Tables, takeInventory } from '../datasets/tables.ts';
 /** Where the statements do not say, it is every table that the job uses. Those in the target's own database have bare names. */
 export function tablesAtRisk(plan: JobPlan, target: SqlTarget, apply: string[], revert?: string[]): string[] {
   const own = [target.database, ...DIALECTS[dialectOf(target)].schemas].map(foldName);
-  const tables: TableName[] =
+  const tables: ObjectName[] =
     rewrittenTables(apply, revert) ??
     plan.variants.flatMap((variant) => statementsOf(variant.plan).flatMap(tableReferences));
   return unique(

@@ -75,6 +75,8 @@ const DOUBTS: Record<string, string> = {
   trial_rerun: 'a trial was voided',
   generator_limit: 'the load generator ran out of ports or descriptors',
   action_incomplete: 'an action did not succeed',
+  share_out_of_band: 'the trials did other work than the workload asks for',
+  server_changed: "the server's version or settings changed between trials",
   replica_stopped: 'a replica had stopped, so reads there were stale',
   failover_unseen: 'the failover did not show within the trial',
 };
@@ -108,10 +110,16 @@ export function doubtOf(cell: CellResult, limited: DrillFigure[] = []): string |
     trials.some(({ longestOutageMs }) => (longestOutageMs ?? 0) >= LONG_OUTAGE_MS)
   )
     return 'connections were down for half a second or more';
-  const doubted = warnings.filter(
-    ({ code }) => code !== 'action_incomplete' || !limited.includes('failedActions'),
+  const excused = [
+    limited.includes('failedActions') && 'action_incomplete',
+    expectsOutage(limited) && 'server_changed',
+  ];
+  return (
+    warnings
+      .filter(({ code }) => !excused.includes(code))
+      .map(({ code }) => DOUBTS[code])
+      .find(Boolean) ?? null
   );
-  return doubted.map(({ code }) => DOUBTS[code]).find(Boolean) ?? null;
 }
 
 function sampleOf(trial: OperationTrial & Partial<TrialResult>): Sample {

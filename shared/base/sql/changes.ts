@@ -1,35 +1,21 @@
 // What a statement may change, as far as its own text tells. It errs towards more.
 
-import { keepsData, namesMadeBy, objectNameAt } from './alterations.ts';
-import {
-  type Code,
-  codeOf,
-  findKey,
-  foldName,
-  hasKeys,
-  keyAt,
-  nameOf,
-  splitList,
-  verbIndex,
-} from './code.ts';
+import { type Code, codeOf, findKey, foldName, hasKeys, keyAt, nameOf, verbIndex } from './code.ts';
 import { isAnonymousBlock, isBlock } from './compound.ts';
+import {
+  type ChangedTable,
+  dottedName,
+  namesMadeBy,
+  type ObjectName,
+  objectNameAt,
+  tablesDefinedBy,
+} from './definitions.ts';
 import { setsOnlySession } from './effects.ts';
 import { ADDING_FUNCTIONS, REMOTE_FUNCTIONS, SERVER_FUNCTIONS } from './known-functions.ts';
 import { contentOf } from './literals.ts';
 import { respelt } from './postgres-spelling.ts';
 import { tableReferences } from './table-references.ts';
-import { endOf } from './tokens.ts';
-
-export interface ObjectName {
-  name: string;
-  /** A schema, in PostgreSQL. */
-  database: string | undefined;
-}
-
-export interface ChangedTable extends ObjectName {
-  /** It changes an index, say, and no row or value. */
-  keepsData: boolean;
-}
+import { updatedAmong } from './written-tables.ts';
 
 export interface Changes {
   tables: ChangedTable[];
@@ -190,19 +176,15 @@ class ChangeReader {
 
   /** Gives how many tables it changes. A common table expression may, as well as the statement itself. */
   private rows(sql: string, code: Code[]): number {
-    const updates = code.flatMap(({ key, start }, at) =>
-      key === 'UPDATE' && !['FOR', 'KEY', 'ON', 'DO', 'THEN'].includes(keyAt(code, at - 1))
-        ? { from: start, to: code[findKey(code, at, ['SET'])]?.start ?? Infinity }
-        : [],
-    );
-    const before = this.found.tables.length;
-    for (const { name, database, inserts, deletes, tokens } of tableReferences(sql)) {
-      const start = tokens[0]?.start ?? 0;
-      if (inserts || deletes || updates.some(({ from, to }) => from < start && start < to))
-        this.found.tables.push({ name, database, keepsData: false });
+    const references = tableReferences(sql);
+    const updated = updatedAmong(references, code);
+    const changed = references.filter((table) => table.inserts || table.deletes || updated.includes(table));
+    for (const table of references) {
+      const { name, database } = table;
+      if (changed.includes(table)) this.found.tables.push({ name, database, keepsData: false });
       else this.found.reads.push({ name, database });
     }
-    return this.found.tables.length - before;
+    return changed.length;
   }
 
   private definition(sql: string, code: Code[]): void {
@@ -229,7 +211,7 @@ class ChangeReader {
           (key === 'CASCADE' && !['DELETE', 'UPDATE'].includes(keyAt(code, at - 1))),
       );
       if (verb !== 'CREATE' || replaces || kind === 'INDEX' || kind === 'VIEW')
-        found.tables.push(...changedBy(sql, code, kindAt, made));
+        found.tables.push(...tablesDefinedBy(sql, code, kindAt, made));
     }
   }
 
@@ -251,41 +233,6 @@ class ChangeReader {
     else if (quoted && code.some(({ key }) => key === 'LANGUAGE')) this.body(respelt(unquoted(quoted)));
     else this.body(sql.slice(code[headEnd]?.start));
   }
-}
-
-function dottedName(code: Code[], index: number): ObjectName {
-  let at = index;
-  while (['IF', 'NOT', 'EXISTS', 'CONCURRENTLY', 'ONLY'].includes(keyAt(code, at))) at++;
-  const [first = '', second] = [
-    nameOf(code[at]),
-    keyAt(code, at + 1) === '.' ? nameOf(code[at + 2]) : undefined,
-  ];
-  return second === undefined ? { name: first, database: undefined } : { name: second, database: first };
-}
-
-/** Of a statement that defines a table, a view, an index or a sequence. An index stands for its table. */
-function changedBy(sql: string, code: Code[], kindAt: number, made: ReadonlySet<string>): ChangedTable[] {
-  const [verb, kind] = [keyAt(code, 0), keyAt(code, kindAt)];
-  const references = tableReferences(sql);
-  const [first] = references;
-  const isOnTable = kind === 'INDEX' && code.some(({ key }) => key === 'ON');
-  // Rows can be changed through a new view.
-  const names =
-    isOnTable || (kind.startsWith('TABLE') && first)
-      ? references
-      : [
-          ...splitList(code.slice(kindAt + 1))
-            .slice(0, verb === 'DROP' ? undefined : 1)
-            .map((item) => dottedName(item, 0)),
-          ...references,
-        ];
-  const clauses = code.filter(({ start }) => start >= endOf(first?.tokens[0] ?? (code[0] as Code)));
-  const isKept =
-    kind === 'INDEX' ||
-    verb === 'REFRESH' ||
-    (verb === 'CREATE' && kind === 'VIEW' && keyAt(code, 1) !== 'OR') ||
-    (hasKeys(code, 0, 'ALTER', 'TABLE') && keepsData(clauses, made));
-  return names.map(({ name, database }) => ({ name, database, keepsData: isKept }));
 }
 
 function finished({ found }: ChangeReader): Changes {

@@ -1,5 +1,5 @@
 // The tables whose rows statements add, remove or update.
-import { codeOf, findKey, keyAt } from './code.ts';
+import { type Code, codeOf, findKey, keyAt } from './code.ts';
 import { rowChanges, statementsRunBy } from './effects.ts';
 import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
@@ -8,18 +8,19 @@ import { tableReferences } from './table-references.ts';
 const OTHER_UPDATES = ['FOR', 'KEY', 'DO', 'THEN', 'ON'];
 
 /** Those between an UPDATE and its SET. In MySQL that is every table of a join. */
-function updatedBy(sql: string): TableReference[] {
-  const code = codeOf(sql);
+export function updatedAmong(references: TableReference[], code: Code[]): TableReference[] {
   const spans = code.flatMap(({ key, start }, at) =>
     key === 'UPDATE' && !OTHER_UPDATES.includes(keyAt(code, at - 1))
       ? { from: start, to: code[findKey(code, at, ['SET'])]?.start ?? start }
       : [],
   );
-  if (spans.length === 0) return [];
-  return tableReferences(sql).filter(({ tokens }) =>
+  return references.filter(({ tokens }) =>
     tokens.some(({ start }) => spans.some(({ from, to }) => from < start && start < to)),
   );
 }
+
+const updatedBy = (sql: string): TableReference[] =>
+  /update/i.test(sql) ? updatedAmong(tableReferences(sql), codeOf(sql)) : [];
 
 /** Undefined where there is no telling, as in a procedure that is not given. */
 export function writtenTables(

@@ -13,7 +13,7 @@ import { type Table, UNKNOWN } from './table.ts';
 type Diffed = Partial<Pick<JobResult, 'differences' | 'diffCoverage'>> & Pick<JobResult, 'cells'>;
 
 const LONGEST_SQL = 300;
-const MOST_REASONS = 4;
+const MOST_REASONS = 3;
 
 function planTable(
   { cell, reference }: NonNullable<Difference['plans']>,
@@ -51,7 +51,7 @@ export function differenceStatements(job: Diffed): Statement[] {
 /** A finding of no difference is worth only as much as was compared. */
 export function coverageLines(job: Diffed): string[] {
   const { differences = [], diffCoverage = [] } = job;
-  return diffCoverage.map((pair) => {
+  return diffCoverage.flatMap((pair) => {
     const { names, plans, results, unrepeatable, unchecked, leftOut, coverage } = pair;
     const compared = listed([
       'errors',
@@ -67,11 +67,9 @@ export function coverageLines(job: Diffed): string[] {
       [coverage ? [] : unchecked, 'Could not be compared'],
     ];
     return [
-      `Compared ${compared} on ${names.cell} and ${names.reference}${settingOf(pair, job)}${isSame ? ', and found no difference' : ''}.`,
-      ...(coverage
-        ? [`That covers ${coverageText(coverage)}.`, ...notComparedSentences(coverage, MOST_REASONS)]
-        : []),
+      `Compared ${compared} on ${names.cell} and ${names.reference}${settingOf(pair, job)}${isSame ? ', and found no difference' : ''}.${coverage ? ` That covers ${coverageText(coverage)}.` : ''}`,
+      ...(coverage ? notComparedSentences(coverage, MOST_REASONS) : []),
       ...notes.flatMap(([operations, why]) => (operations.length ? `${why}: ${listed(operations, 5)}.` : [])),
-    ].join(' ');
+    ];
   });
 }

@@ -5,6 +5,7 @@ import { invalid } from '../../base/errors.ts';
 import { shown } from '../../base/input/fields.ts';
 import { suggest } from '../../base/input/suggest.ts';
 import type { Constant } from '../plan.ts';
+import { hasDecimalComma } from './local-numbers.ts';
 
 export const filesInput = z
   .record(z.string(), z.string())
@@ -17,6 +18,7 @@ interface Sheet {
   header: string[];
   rows: string[][];
   columns: Constant[][];
+  csv: CsvText;
 }
 
 /** Of the usual delimiters, the one that the first line holds most often. Excel may name it in a line of its own. */
@@ -121,7 +123,7 @@ function readSheet(name: string, content: string): Sheet {
   if (!first || rows.length === 0) throw csv.empty();
   const header = headerOf(first);
   for (const [row, record] of rows.entries()) csv.checkRow(header, record, row + 1);
-  return { header, rows, columns: [] };
+  return { header, rows, columns: [], csv };
 }
 
 /** The variants of a workload share their files, which are then read once. */
@@ -144,8 +146,16 @@ export class CsvFiles {
 
   /** Values stay text, as they are written. `\N` is NULL, as MySQL exports it. */
   column(name: string, column: string | undefined): Constant[] {
-    const { header, rows, columns } = this.sheet(name);
+    const { header, rows, columns, csv } = this.sheet(name);
     const index = columnIndex(name, header, column);
+    if (!columns[index] && csv.options.delimiter === ';') {
+      // MySQL would read the text 12,50 as 12.
+      const row = rows.findIndex((record) => hasDecimalComma(record[index] ?? ''));
+      if (row >= 0)
+        throw invalid(
+          `${name}, line ${csv.lineOf(row + 1)}: column ${shown(header[index])} has a comma between digits, which a server would not read as one number. Write it with a decimal point and no thousands separator. If it is text, save the file with commas between its columns.`,
+        );
+    }
     columns[index] ??= rows.map((record) => (record[index] === '\\N' ? null : (record[index] ?? '')));
     return columns[index];
   }

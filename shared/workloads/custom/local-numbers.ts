@@ -7,6 +7,8 @@ const UNLIKE_A_LIST = /,0\d|\./;
 const WITH_THOUSANDS_POINT = /^[-+]?[1-9]\d{0,2}\.\d{3}$/;
 const WITH_DECIMAL_POINT = /^[-+]?\d*\.\d+$/;
 
+export const hasDecimalComma = (cell: string): boolean => WITH_COMMA.test(cell);
+
 export interface AmbiguousNumber {
   row: number;
   /** It completes "column price ...", and quotes nothing from the file. */
