@@ -13,11 +13,12 @@ import type { CellResult } from '../contract/result.ts';
 import type { Warning } from '../contract/warning.ts';
 import type { LeftOut } from '../planning/diff-pairs.ts';
 import { measureCoverage } from './coverage.ts';
-import { trialErrors } from './trial-errors.ts';
+import { trialErrors, writesWithoutEffect } from './trial-errors.ts';
 
 export const foundIn = (diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] => [
   ...diff.found,
   ...trialErrors(diff, cells),
+  ...writesWithoutEffect(diff, cells),
 ];
 
 /** Errors come first, then results, then plans from the one that adds the most time. */

@@ -18,20 +18,31 @@ interface Attempts {
   events: number;
   total: number;
   byCode: Map<string, number>;
+  /** Writes that changed some row, and that changed none. */
+  changing: number;
+  empty: number;
 }
 
 function attemptsOf(cells: CellResult[], ids: string[]): Map<string, Attempts> {
   const byName = new Map<string, Attempts>();
-  for (const { name, events, errors } of cells.flatMap(({ id, operations }) =>
+  for (const { name, events, errors, queries, emptyWrites } of cells.flatMap(({ id, operations }) =>
     ids.includes(id) ? operations : [],
   )) {
-    const own = byName.get(name) ?? { events: 0, total: 0, byCode: new Map<string, number>() };
+    const own = byName.get(name) ?? {
+      events: 0,
+      total: 0,
+      changing: 0,
+      empty: 0,
+      byCode: new Map<string, number>(),
+    };
     for (const [code, count] of Object.entries(errors.byCode))
       if (SERVER_CODE.test(code) && !CONTENTION.includes(code))
         own.byCode.set(code, (own.byCode.get(code) ?? 0) + count);
     byName.set(name, {
       ...own,
       events: own.events + events,
+      changing: own.changing + (queries?.write ?? 0),
+      empty: own.empty + (emptyWrites ?? 0),
       total: own.total + events + (errors.total ?? 0),
     });
   }
@@ -76,6 +87,23 @@ export function trialErrors(diff: DiffRecord, cells: CellResult[]): DiffRecord['
       `${formatCount(byCode.get(code) ?? 0)} of ${formatCount(total)}`;
     const message = `${name} failed it with error ${code} in ${share(ours)} events, and ${other} in ${share(theirs)}.`;
     return { kind: 'error' as const, operation, sql: diff.statements[operation] ?? '', message, plans: null };
+  });
+}
+
+/** With fewer, chance could explain it. */
+const FEWEST_WRITES = 30;
+
+/** A side that uses up its rows sooner has changed some first, so only none at all counts. */
+export function writesWithoutEffect(diff: DiffRecord, cells: CellResult[]): DiffRecord['found'] {
+  return sidesOf(diff, cells).flatMap(({ operation, name, other, ours, theirs }) => {
+    const differs =
+      ours.changing === 0 &&
+      ours.empty >= FEWEST_WRITES &&
+      theirs.changing >= Math.max(FEWEST_WRITES, 9 * theirs.empty);
+    const message = `${name} changed no row in ${formatCount(ours.empty)} writes, and ${other} did in ${formatCount(theirs.changing)} of ${formatCount(theirs.changing + theirs.empty)}.`;
+    return differs
+      ? { kind: 'result' as const, operation, sql: diff.statements[operation] ?? '', message, plans: null }
+      : [];
   });
 }
 

@@ -102,13 +102,22 @@ export const dataChangeRefusal = (target: Target, statement: JobStatement, harm:
 export function refusalOfReach(
   target: Target,
   statement: JobStatement,
-  { changesServer, isUnbounded }: Changes,
+  changes: Changes,
   through = '',
 ): string | undefined {
+  const { changesServer, isUnbounded, isUnknown } = changes;
   if (changesServer && !allowsServerChanges(target))
     return `Target ${target.name} does not allow server changes, and ${quoted(statement)} makes one${through}. An admin can give it allowServerChanges, by registering its URL with --allow-server-changes.`;
+  const original = refusalOfOriginal(target, statement, changes, through);
+  if (original) return original;
   return isUnbounded && !allowsDataChanges(target)
-    ? dataChangeRefusal(target, statement, `may change any table${through}`)
+    ? dataChangeRefusal(
+        target,
+        statement,
+        isUnknown
+          ? 'is misspelt, or is no statement that dbswarm knows, and so may change any table'
+          : `may change any table${through}`,
+      )
     : undefined;
 }
 
@@ -119,24 +128,29 @@ const firstVariants = (plan: JobPlan, loaded: Target): Variant[] =>
 const sampleOfStatements = (plan: JobPlan): ReturnType<typeof statementsByTarget> =>
   plan.targets.flatMap((loaded) => statementsByTarget(plan, loaded, firstVariants(plan, loaded)));
 
+const CATALOGS = ['information_schema', 'performance_schema', 'sys'];
+
 /** capture takes the logged database's name out. In a job that still has it, a copy on the same server would be passed by. */
-function refusalOfOriginal(target: Target, statement: JobStatement): string | undefined {
-  const { variant, changes } = statement;
-  if (!variant?.plan.hasSamples || target.protocol !== 'mysql') return undefined;
+function refusalOfOriginal(
+  target: Target,
+  statement: JobStatement,
+  changes: Changes,
+  through: string,
+): string | undefined {
+  if (!statement.variant?.plan.hasSamples || target.protocol !== 'mysql') return undefined;
   const other = [...changes.tables, ...changes.reads, ...changes.calls].find(
-    ({ database }) => database && foldName(database) !== foldName(target.database),
+    ({ database }) => database && ![foldName(target.database), ...CATALOGS].includes(foldName(database)),
   );
   return (
     other &&
-    `${quoted(statement)} names database ${other.database}, and target ${target.name} is database ${target.database}. Captured traffic stays in its target's database. Take the name out, or capture the log again.`
+    `${quoted(statement)} names database ${other.database}${through}, and target ${target.name} is database ${target.database}. Captured traffic stays in its target's database. ${through ? 'Take the name out of that, in the copy' : 'Take the name out, or capture the log again'}.`
   );
 }
 
 export function admitChanges(plan: JobPlan): void {
   for (const { target, statements } of sampleOfStatements(plan))
     for (const statement of statements) {
-      const refusal =
-        refusalOfOriginal(target, statement) ?? refusalOfReach(target, statement, statement.changes);
+      const refusal = refusalOfReach(target, statement, statement.changes);
       if (refusal) throw invalid(refusal, 'target_forbids');
     }
 }

@@ -81,6 +81,30 @@ describeShared(
         await service.measure({ targets: target, ...SHORT, ...job });
     });
 
+    it(
+      "stops a routine from deleting the user's rows by a cascade from one of its own tables",
+      once,
+      async () => {
+        const tables = {
+          parent: {
+            create: 'CREATE TABLE parent (id INT PRIMARY KEY)',
+            rows: 3,
+            columns: { id: { sequence: 1 } },
+          },
+        };
+        await service.measure({ targets: target, ...SHORT, ...sql('SELECT 1', { tables }) });
+        const user = either(`DEFINER = ${account.name}@'127.0.0.1' `, '');
+        await server.sql(
+          account.name,
+          'CREATE TABLE child (id INT, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE)',
+          'INSERT INTO child VALUES (1)',
+          `CREATE ${user}PROCEDURE purge_all() ${either('DELETE FROM parent', 'LANGUAGE sql AS $$DELETE FROM parent$$')}`,
+        );
+        const job = await service.run({ targets: target, ...SHORT, ...sql('CALL purge_all()') });
+        expect([job.error.code, await server.count(account.name, 'child')]).toEqual(['user_additions', 1]);
+      },
+    );
+
     it('lets an admin allow it for one job, and no other key', once, async () => {
       const job = { targets: target, ...SHORT, warmup: 0, ...sql('DELETE FROM sbtest1 WHERE id = 100') };
       const path = `/jobs?allowDataChanges=${target}`;

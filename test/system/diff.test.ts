@@ -25,7 +25,7 @@ describeShared('diff', { usual: 'postgres-18' }, ({ server, either }) => {
         `CREATE FUNCTION bump() RETURNS INT ${either(bump, `LANGUAGE plpgsql AS '${bump}'`)}`,
         `CREATE TABLE ${only('only_a', 'only_b')} (id INT)`,
       );
-      targets.push((await api.ok('PUT', `/targets/${side}`, { url })).name);
+      targets.push((await api.ok('PUT', `/targets/${side}`, { url, allowDataChanges: true })).name);
     }
   });
 
@@ -52,7 +52,7 @@ describeShared('diff', { usual: 'postgres-18' }, ({ server, either }) => {
   const messages = ({ differences }) =>
     Object.fromEntries(differences.map(({ operation, kind, message }) => [operation, `${kind}: ${message}`]));
 
-  it('passes over all that a statement leaves open', async () => {
+  it('excuses all that a statement leaves open, and does not count it as compared', async () => {
     const job = await api.measure(
       jobOf({
         unordered: 'SELECT id FROM t',
@@ -69,7 +69,11 @@ describeShared('diff', { usual: 'postgres-18' }, ({ server, either }) => {
         writing: 'SELECT bump()',
       }),
     );
-    expect(job).toMatchObject({ differences: [], verdict: 'pass' });
+    expect(job).toMatchObject({ differences: [], verdict: 'inconclusive' });
+    expect(job.coverage.notCompared.map(({ operation }) => operation)).toEqual(
+      expect.arrayContaining(['any_three', 'inner_limit', 'listing', 'hidden_chance', 'session']),
+    );
+    expect(job.coverage.compared).toBeGreaterThanOrEqual(4);
     expect(job.diffCoverage[0].unrepeatable).toEqual(
       expect.arrayContaining(['any_three', 'inner_limit', 'listing', 'hidden_chance']),
     );

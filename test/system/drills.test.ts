@@ -157,7 +157,11 @@ describeShared(
         { outcome: 'stopped', message: expect.stringContaining('ended on the server') },
         { outcome: 'failed', message: expect.stringMatching(/column .missing./) },
       ]);
-      expect(ended.verdict).toBe('inconclusive');
+      expect(ended.checks).toMatchObject([
+        { check: 'failedActions == 0', outcome: 'fail' },
+        { check: 'errors == 0', outcome: 'inconclusive' },
+      ]);
+      expect(ended.verdict).toBe('fail');
       await expect.poll(() => database.timesRunning(sleeping(600))).toBe(0);
 
       const { id } = await api.submit({ ...job, duration: 600, actions: actions[0] });

@@ -153,7 +153,7 @@ describeShared('a failover, behind a switch', { usual: 'postgres-18' }, (shared)
         rate: 100,
         duration: 3,
       };
-      const asAdmin = await api.target(replica.adminUrl(name));
+      const asAdmin = await api.target(replica.adminUrl(name), { allowServerChanges: true });
       const held = await api.measure({
         ...job,
         thresholds: 'replicaLag < 30s',

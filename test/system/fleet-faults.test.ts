@@ -53,7 +53,7 @@ describeShared('when the fleet misbehaves', {}, ({ server }) => {
     const vars = { id: { sequence: 1 }, token: { uuid: 4 } };
     const workloads = { use: 'sql', with: { vars, query: 'INSERT INTO visit VALUES (:id, :token)' } };
     const { id } = await api.submit({
-      targets: await api.target(account.url),
+      targets: await api.target(account.url, { allowDataChanges: true }),
       workloads,
       rate: 200,
       duration: 4,

@@ -144,7 +144,7 @@ describeShared('pairing', {}, ({ server: program, sleeping }) => {
     const query = [0, 1].map((side) => `INSERT INTO t VALUES (:id, ${side})`);
     const workloads = { use: 'sql', with: { vars: { id: { sequence: 1 } } }, vary: { query } };
     const { cells } = await api.measure({
-      targets: await api.target(account.url),
+      targets: await api.target(account.url, { allowDataChanges: true }),
       workloads,
       pairing: 'turns',
       repeats: 2,

@@ -71,6 +71,7 @@ describeShared(
           'SELECT EXISTS (SELECT 1 FROM cart WHERE shelf = 1 LIMIT 1) AS is_there',
           `SELECT id, ${either('UUID()', 'random()')} FROM cart WHERE shelf > 1`,
           'CALL notes(1)',
+          `SELECT 'k3y_in_a_union' UNION ALL SELECT note FROM cart`,
         ],
         ['old', 'other'],
       );
@@ -80,12 +81,14 @@ describeShared(
       ).toEqual([
         'call_notes',
         'select_cart',
+        'select_cart_2',
         'select_cart_by_id',
         'select_cart_by_shelf',
         'select_cart_by_shelf_2',
         'select_cart_by_shelf_3',
       ]);
-      expect(job.coverage).toEqual({ statements: 6, compared: 6, share: 1, notCompared: [] });
+      expect(JSON.stringify(job)).not.toContain('k3y');
+      expect(job.coverage).toEqual({ statements: 7, compared: 7, share: 1, notCompared: [] });
     });
 
     it('writes nothing without --writes, quotes no value, and does not pass on what is left', async () => {
@@ -95,6 +98,10 @@ describeShared(
           ...Array(20).fill(`SELECT id FROM cart WHERE note = '${KEY}'`),
           `SELECT refuse('${KEY}')`,
           'SELECT missing FROM cart',
+          either(
+            `SELECT id FROM cart WHERE SLEEP(0) = '${KEY}'`,
+            `SELECT to_tsvector('${KEY}', note) FROM cart`,
+          ),
           'SELECT tidy()',
           either('SELECT id FROM cart WHERE tidy() = 1', 'SELECT lo_unlink(4242)'),
         ],
@@ -107,17 +114,14 @@ describeShared(
         ...reports.flatMap((report) => ['--report', report]),
       );
       expect(code, stderr).toBe(4);
-      expect(job.coverage).toMatchObject({ statements: 24, compared: 20 });
-      expect(job.coverage.notCompared.map(({ reason }) => /--writes|refuse/.exec(reason)[0]).sort()).toEqual([
-        '--writes',
-        '--writes',
-        'refuse',
-        'refuse',
-      ]);
+      expect(job.coverage).toMatchObject({ statements: 25, compared: 20 });
+      expect(
+        job.coverage.notCompared.map(({ reason }) => /--writes|refuse|wait/.exec(reason)[0]).sort(),
+      ).toEqual(['--writes', '--writes', 'refuse', 'refuse', either('wait', 'refuse')]);
       expect(job.cells[0].errors.total).toBeGreaterThan(0);
       const written = reports.map((report) => readFileSync(report.split('=')[1], 'utf8'));
       expect([stdout, stderr, ...written].filter((text) => text.includes('live-session'))).toEqual([]);
-      expect(written[1]).toContain('83.3% of statements compared');
+      expect(written[1]).toContain('80% of statements compared');
       expect(await server.count(sides.old.name, 'cart')).toBe(20);
       if (either(false, true)) expect(await server.count(sides.old.name, 'pg_largeobject_metadata')).toBe(1);
     });
@@ -140,6 +144,12 @@ describeShared(
         expect(JSON.parse(byName.stdout).error.code).toBe('target_forbids');
       },
     );
+
+    it.runIf(either(true, false))("refuses a copy's view of the original", once, async () => {
+      await server.sql(sides.other.name, `CREATE VIEW carts AS SELECT * FROM ${sides.live.name}.cart`);
+      const { job } = await replay(['SELECT note FROM carts WHERE id = 1'], ['other']);
+      expect(job.error.message).toContain(`names database ${sides.live.name}, through carts`);
+    });
 
     it("leaves no earlier log's values beside a capture", once, async () => {
       const [out, values] = [join(folder, 'job.yaml'), join(folder, 'job.values')];

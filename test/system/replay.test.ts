@@ -140,8 +140,8 @@ describeWith(['mysql-8.0', 'mysql-8.4'], 'an upgrade, checked with its own traff
     const ids = readFileSync(join(folder, 'again.values/select_orders_by_customer_id.csv'), 'utf8').split(
       '\n',
     );
-    expect(ids.filter((id) => id === '7').length).toBeGreaterThan(50);
-    expect(readdirSync(join(folder, 'again.values'))).toHaveLength(7);
+    expect(ids.filter((row) => row === '7,5').length).toBeGreaterThan(50);
+    expect(readdirSync(join(folder, 'again.values'))).toHaveLength(8);
   });
 
   it('replays writes onto the rows that they once made, and none collides', async () => {

@@ -129,7 +129,7 @@ describeShared(
       };
       const workloads = [{ use: 'sql', with: { operations } }];
       const job = {
-        targets: [await api.target(url)],
+        targets: [await api.target(url, { allowDataChanges: true })],
         workloads,
         driver,
         connections: 1,

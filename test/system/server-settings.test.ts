@@ -80,7 +80,12 @@ describeShared('a server with unusual settings', { usual: 'postgres-18' }, ({ se
       with: { operations: { copy: { steps } } },
       vary: { dbPsMode: ['auto', 'disable'] },
     };
-    await api.measure({ ...FEW, targets: [await api.target(url)], workloads, events: 1 });
+    await api.measure({
+      ...FEW,
+      targets: [await api.target(url, { allowDataChanges: true })],
+      workloads,
+      events: 1,
+    });
     expect(await database.count(name, 'copy NATURAL JOIN source')).toBe(2);
   });
 

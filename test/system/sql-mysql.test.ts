@@ -78,7 +78,7 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
           with: { operations, dbPsMode: 'disable', session: "SET sql_mode = 'NO_BACKSLASH_ESCAPES'" },
         },
       ];
-      const targets = [await api.target(url)];
+      const targets = [await api.target(url, { allowDataChanges: true })];
       for (const driver of ['direct', 'mysql2']) {
         const { cells } = await api.measure({
           targets,

@@ -92,7 +92,13 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
           ? [{ ...sql({ query: 'BEGIN NOT ATOMIC DECLARE x INT; SELECT x; END' }), label: 'block' }]
           : []),
       ];
-      const job = { targets: [await api.target(url)], events: 1, duration: 60, connections: 1, repeats: 1 };
+      const job = {
+        targets: [await api.target(url, { allowDataChanges: true })],
+        events: 1,
+        duration: 60,
+        connections: 1,
+        repeats: 1,
+      };
       const log = await database.logged(async () => {
         const { cells } = await api.run({ ...job, workloads });
         expect(cells.map(({ errors }) => errors.total)).toEqual([0, 1, 0].slice(0, workloads.length));

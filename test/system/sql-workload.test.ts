@@ -19,7 +19,7 @@ describeShared('the sql workload', { usual: 'postgres-15' }, (shared) => {
     await database.sql(name, 'CREATE TABLE mine (id BIGINT PRIMARY KEY)');
     const workloads = sql({ query: 'INSERT INTO mine VALUES (:id)', vars: { id: { sequence: 1 } } });
     await api.measure({
-      targets: [await api.target(url)],
+      targets: [await api.target(url, { allowDataChanges: true })],
       workloads,
       connections: 5,
       workers: 2,
@@ -67,7 +67,7 @@ describeShared('the sql workload', { usual: 'postgres-15' }, (shared) => {
       /operation second.*no column "onee".*Did you mean "one"/,
     ],
   ])('reports the mistake in %j before any load', async (step, message) => {
-    const targets = [await api.target((await database.account()).url)];
+    const targets = [await api.target((await database.account()).url, { allowDataChanges: true })];
     for (const dbPsMode of ['auto', 'disable']) {
       const job = await api.run({
         targets,

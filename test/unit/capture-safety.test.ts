@@ -10,7 +10,7 @@ const postgresLog = (...lines: string[]) =>
   lines
     .map(
       (line) =>
-        `2026-01-05 10:00:00 UTC [7] app@shop ${/^(ERROR|STATEMENT|DETAIL):/.test(line) ? line : `LOG:  duration: 0.1 ms  statement: ${line}`}\n`,
+        `2026-01-05 10:00:00 UTC [7] app@shop ${/^(ERROR|FATAL|STATEMENT|DETAIL):/.test(line) ? line : `LOG:  duration: 0.1 ms  statement: ${line}`}\n`,
     )
     .join('');
 const replayed = async (log: string) =>
@@ -89,6 +89,11 @@ describe('a write that was undone', () => {
       'log_line_prefix',
     ));
 
+  it('by the end of its backend is not committed', async () => {
+    const killed = postgresLog(SELECT, DELETE, 'FATAL:  terminating connection', `STATEMENT:  ${DELETE}`);
+    expect(await replayed(killed.replaceAll('duration: 0.1 ms  ', ''))).toEqual([SELECT]);
+  });
+
   it('is not one that ran by itself', async () =>
     expect(await replayed(postgresLog(DELETE, ...FAILURE, UPDATE))).toEqual([DELETE, UPDATE]));
 });
@@ -100,6 +105,7 @@ describe("a write that needs its connection's state", () => {
     postgresLog('BEGIN', "SELECT set_config('app.tenant', '1', true)", DELETE, 'COMMIT', UPDATE),
     postgresLog('SET search_path = "$user", public', 'CREATE TEMP TABLE a (n int)', DELETE, UPDATE),
     mysqlLog('SET foreign_key_checks = 0', DELETE, 'SET foreign_key_checks = 1', UPDATE),
+    postgresLog(`DECLARE c CURSOR FOR ${SELECT}`, 'FETCH 9 FROM c', UPDATE),
     mysqlLog('SET @n = 5', 'UPDATE a SET n = @n', UPDATE),
   ])('is left out, and counts as not compared: %#', async (log) => {
     const { operations, job } = await capture(log, { writes: true });
@@ -195,6 +201,7 @@ it.each([
   "SELECT who FROM logins WHERE session_key = 'LIVE-7'",
   "INSERT INTO logins (k, who) VALUES (UNHEX('LIVE-7'), 1)",
   "SELECT 'LIVE-7' LIMIT 1",
+  'SELECT a FROM t WHERE k = "LIVE-7" AND y = EXTRACT(YEAR FROM "2030-01-01")',
 ])('keeps a value that never changes out of the job: %s', async (sql) => {
   const { job, operations, files } = await capture(mysqlLog(...Array(50).fill(sql)), { writes: true });
   expect(JSON.stringify([job, operations])).not.toContain('LIVE');

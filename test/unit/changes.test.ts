@@ -34,6 +34,12 @@ describe('what a statement may change', () => {
     ['DELETE a FROM t a JOIN u ON a.id = u.id', 't'],
     ['WITH gone AS (UPDATE t SET a = 1 RETURNING *) SELECT * FROM gone', 't'],
     ['EXPLAIN ANALYZE DELETE FROM t', 't'],
+    ['EXPLAIN (ANALYSE) DELETE FROM t', 't'],
+    ['WITH t AS (SELECT 1), x AS (UPDATE t SET a = 0 RETURNING a) SELECT * FROM x', 't'],
+    ['WITH t AS (SELECT 1) DELETE FROM t', 't'],
+    ['UPDATE t AS a JOIN u ON u.id = a.id SET a.n = u.n, a.m = 1', 't'],
+    ['UPDATE t JOIN u ON u.id = t.id SET t.n = 1, m = 1', 't u'],
+    ["LOAD 'auto_explain'", 'reads'],
     ['/*!50000 DELETE FROM t */', 't'],
     ['SET STATEMENT a = 1 FOR DELETE FROM t', 't'],
     ['TRUNCATE t, u', 't u'],
@@ -86,6 +92,13 @@ describe('what a statement may change', () => {
   it('lets a statement drop what an earlier one added, and not what it adds back', () => {
     const [add, drop] = ['ALTER TABLE t ADD COLUMN a INT', 'ALTER TABLE t DROP COLUMN a'];
     expect(changesInEach([add, drop]).map(summary)).toEqual(['~t', '~t']);
+    expect(changesInEach([add.replace('TABLE t', 'TABLE u'), drop]).map(summary)).toEqual(['~u', 't']);
+    expect(
+      changesInEach([
+        'ALTER TABLE t ADD PARTITION (PARTITION p1 VALUES IN (1))',
+        'ALTER TABLE t DROP PARTITION p0',
+      ]).map(summary),
+    ).toEqual(['~t', 't']);
     expect(changesInEach([drop, add]).map(summary)).toEqual(['t', '~t']);
     expect(changesInEach(['CREATE STATISTICS s ON a, b FROM t', 'DROP STATISTICS s']).map(summary)).toEqual([
       'writes',
@@ -95,7 +108,7 @@ describe('what a statement may change', () => {
 
   it('reads a body past what steers it', () => {
     const body =
-      'DECLARE start int; BEGIN start := 1; IF f(start) THEN RETURN 1; END IF; RETURN (SELECT a FROM v); END';
+      'DECLARE n int; start int; change int; BEGIN start := CASE WHEN n THEN load END; IF f(start) THEN RETURN 1; END IF; RETURN (SELECT a FROM v); END';
     expect(summary(changesInBody(body))).toBe('reads');
     expect(changesInBody(body).calls).toContainEqual({ name: 'f' });
     expect(changesInBody(body).reads).toContainEqual({ name: 'v' });
@@ -120,6 +133,11 @@ describe('a submission', () => {
     );
     expect(jobPlanOf(job, {}, { allowServerChanges: true }).cells).toHaveLength(1);
   });
+
+  it('says that a statement which it does not know may be misspelt', () =>
+    expect(() => jobPlanOf(sql({ query: 'SELEC 1' }))).toThrow(
+      '"SELEC 1" (sql, operation query) is misspelt',
+    ));
 
   it('needs allowDataChanges for what could change any table', () => {
     const job = sql({ query: 'DROP DATABASE shop' });

@@ -138,6 +138,28 @@ describe('a threshold on differences', () => {
     );
   });
 
+  it.each([
+    [[0, 500], 'fail'],
+    [[5, 495], 'pass'],
+  ])('takes %j writes that changed rows and none, against all that did, for a %s', (b, outcome) => {
+    const cells = Object.entries({ a: [500, 0], b }).map(([id, [write, emptyWrites]]) => ({
+      id,
+      operations: [
+        { name: 'x', events: 500, errors: { total: 0, byCode: {} }, queries: { write }, emptyWrites },
+      ],
+    }));
+    const diff = {
+      names: { cell: 'b', reference: 'a' },
+      cells: [['b', 'a']],
+      found: [],
+      unchecked: [],
+      statements: {},
+    };
+    expect(withDifferenceChecks([], specOf('differences == 0'), [diff], cells)[0].check.outcome).toBe(
+      outcome,
+    );
+  });
+
   it('does not pass while an operation is unchecked', () =>
     expect(outcomes({ unchecked: ['x'] })).toEqual(['inconclusive']));
 

@@ -5,7 +5,8 @@ import { simulate } from '../support/simulated-jobs.ts';
 describe('the tables that a statement writes to', () => {
   it.each([
     ['UPDATE a SET x = (SELECT MAX(y) FROM b)', ['a']],
-    ['UPDATE a JOIN b USING (id) SET a.x = b.y', ['a', 'b']],
+    ['UPDATE a JOIN b USING (id) SET a.x = b.y', ['a']],
+    ['UPDATE a JOIN b USING (id) SET x = b.y', ['a', 'b']],
     ['UPDATE ONLY a SET x = y FROM b WHERE a.id = b.id', ['a']],
     ['WITH done AS (UPDATE a SET x = 1 RETURNING id) SELECT * FROM done, b', ['a']],
     ['INSERT INTO a SELECT * FROM b ON DUPLICATE KEY UPDATE x = 1', ['a']],

@@ -33,8 +33,15 @@ function refuseWrittenTables({ db, inventory, mode }: Situation, plan: JobPlan):
   }
 }
 
-/** Gives the datasets that need a load or a reset. It changes nothing, and throws where the job must not go on. */
-export async function inspectTables(given: Situation, plan: JobPlan): Promise<string[]> {
+/**
+ * Gives the datasets that need a load or a reset. It changes nothing, and throws where the job must not go on.
+ * `writtenByRoutines` are tables that the job's own statements do not name.
+ */
+export async function inspectTables(
+  given: Situation,
+  plan: JobPlan,
+  writtenByRoutines: string[],
+): Promise<string[]> {
   const situation = { ...given, needsLoadedValues: comparesCopies(plan) };
   const { db, inventory, mode } = situation;
   const variants = variantsOn(plan, db.target);
@@ -80,6 +87,7 @@ export async function inspectTables(given: Situation, plan: JobPlan): Promise<st
     if (declared) add(declared.name, declared, 'reload');
     else if (!allowsDataChanges(db.target)) add(name, undefined, 'delete');
   }
+  for (const name of allowsDataChanges(db.target) ? [] : writtenByRoutines) add(name, undefined, 'delete');
   await protectAdditions(db, inventory, [...atRisk.values()]);
   if (situation.needsLoadedValues) refuseWrittenTables(situation, plan);
   return unfit;

@@ -8,15 +8,18 @@ import type { Outcome } from './compare-read.ts';
 
 export const REASONS = {
   writes: 'they call a routine that may write, which needs --writes',
+  acts: 'they also set a variable, wait or take a lock, so their results were not read',
   'both refuse': 'both sides refuse them',
   unrepeatable: 'their results differ in a way that the statement leaves open',
   unchecked: 'they took too long, or ties could explain a mismatch, or the sides have other steps',
 } as const;
 
-const FRAMING = ['BEGIN', 'START', 'COMMIT', 'ROLLBACK', 'SET'];
+/** It has no outcome of its own to compare. */
+export const isFraming = (sql: string): boolean =>
+  ['BEGIN', 'START', 'COMMIT', 'ROLLBACK', 'SET'].includes(verbOf(sql));
 
 /** The outcomes of one step's sampled reads. */
-export type Samples = Outcome['outcome'][];
+export type Samples = (Outcome['outcome'] | 'acts')[];
 
 /** `whole` is what became of all of it, if it was not sampled step by step. A refusal by one side is a finding. */
 export function operationCoverage(
@@ -24,7 +27,7 @@ export function operationCoverage(
   sampled: Samples[],
   whole?: keyof typeof REASONS | 'refused',
 ): OperationCoverage {
-  const sent = steps.filter(({ sql: [text] }) => text && !FRAMING.includes(verbOf(text))).length;
+  const sent = steps.filter(({ sql: [text] }) => text && !isFraming(text)).length;
   const statements = weight * sent;
   if (whole) {
     const notCompared = whole === 'refused' ? [] : [{ count: statements, reason: REASONS[whole] }];

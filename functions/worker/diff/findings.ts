@@ -3,7 +3,6 @@
 import { excerpt } from '../../../shared/base/text/format.ts';
 import type { Difference, DiffRecord } from '../../../shared/contract/differences.ts';
 import type { DiffPair } from '../../../shared/planning/diff-pairs.ts';
-import type { Outcome } from './compare-read.ts';
 import { operationCoverage, type Samples } from './coverage.ts';
 import type { Both, Examiner } from './examiner.ts';
 import type { SampledStep } from './sampler.ts';
@@ -51,7 +50,7 @@ export class Findings {
       this.add('error', operation, step, `${reference} refuses it, and ${cell} does not: ${theirs}.`);
   }
 
-  addSample(operation: string, { index }: SampledStep, outcome: Outcome['outcome']): void {
+  addSample(operation: string, { index }: SampledStep, outcome: Samples[number]): void {
     const steps = this.samples.get(operation) ?? new Map<number, Samples>();
     this.samples.set(operation, steps);
     if (!steps.get(index)?.push(outcome)) steps.set(index, [outcome]);

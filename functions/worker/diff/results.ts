@@ -4,8 +4,10 @@ import { digest } from '../../../shared/base/digest.ts';
 import { must } from '../../../shared/base/errors.ts';
 import { readOf } from '../../../shared/base/sql/reads.ts';
 import { DIFF_SAMPLING_MS } from '../../../shared/contract/limits.ts';
+import { mayOnlyRead } from '../../../shared/workloads/sql-text.ts';
 import type { Value } from '../values/value.ts';
 import { compareRead, type ReadComparison } from './compare-read.ts';
+import { isFraming } from './coverage.ts';
 import { askBoth, mapBoth } from './examiner.ts';
 import type { Diffing } from './findings.ts';
 import type { Sampled, SampledStep } from './sampler.ts';
@@ -26,7 +28,10 @@ async function compareStep(name: string, step: SampledStep, sampling: Sampling):
   const id = digest([key, texts], 24);
   if (!seen.has(id)) {
     const [ours, theirs] = mapBoth(texts, readOf);
-    if (!ours || !theirs) return void settled.add(key);
+    if (!ours || !theirs) {
+      if (mayOnlyRead(texts[0]) && !isFraming(texts[0])) findings.addSample(name, step, 'acts');
+      return void settled.add(key);
+    }
     const found = await compareRead([ours, theirs], examiners, findings.names, clock);
     seen.set(id, { outcome: found.outcome, row: captures ? found.row : undefined });
     if (found.outcome === 'same' || found.outcome === 'different') findings.results++;

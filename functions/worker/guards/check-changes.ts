@@ -12,6 +12,7 @@ import {
   tablesAtRisk,
   tablesLoadedOn,
 } from '../../../shared/planning/permissions.ts';
+import { workloadNamed } from '../../../shared/workloads/catalog.ts';
 import { mayOnlyRead } from '../../../shared/workloads/sql-text.ts';
 import { parseMark } from '../datasets/tables.ts';
 import type { Catalog } from './catalog.ts';
@@ -53,19 +54,30 @@ function refusalIn(
   );
 }
 
-/** Gives the statements of operations that look like reads, and may write. A read-only workload leaves those out. */
+export interface IndirectWrites {
+  /** The statements of operations that look like reads, and may write. A read-only workload leaves those out. */
+  hidden: JobStatement[];
+  /** The tables that the server's own routines would write to. */
+  tables: string[];
+}
+
 export async function checkChanges(
   catalog: Catalog,
   plan: JobPlan,
   target: Target,
-  statements: JobStatement[],
-): Promise<JobStatement[]> {
+  all: JobStatement[],
+): Promise<IndirectWrites> {
+  // A built-in workload calls no routine, so where it may change any table there is nothing to ask.
+  const statements = all.filter(
+    ({ variant }) => !(variant && !workloadNamed(variant.use).hasCustomSql && allowsDataChanges(target)),
+  );
   const routines =
     plan.spec.dataset === 'existing' ? [] : plan.variants.flatMap((variant) => variant.plan.procedures ?? []);
   const ownRoutines = new Set(routines.map(({ name }) => foldName(name)));
   const reach = await Reach.of(catalog, statements, ownRoutines);
   const loaded = tablesLoadedOn(plan, target);
   const hidden: JobStatement[] = [];
+  const tables = new Set<string>();
   for (const statement of statements) {
     const sources = reach.sourcesBehind(statement);
     const writing = sources.find(
@@ -83,7 +95,8 @@ export async function checkChanges(
     for (const source of sources.filter((one) => target.allowWrites || !isWorthTrying(one))) {
       const refusal = refusalIn(source, statement, target, reach, loaded);
       if (refusal) throw failed('target_forbids', refusal);
+      for (const { name } of source.owner ? source.changes.tables : []) tables.add(name);
     }
   }
-  return hidden;
+  return { hidden, tables: [...tables] };
 }

@@ -77,10 +77,11 @@ async function inspectShard(shard: SqlServer, inspection: Inspection): Promise<S
     const facts = await checkRoom(db, inspection, 'shards');
     inspection.facts ??= facts;
     const situation = { db, inventory: await takeInventory(db), jobId: task.jobId, mode: plan.spec.dataset };
-    for (const dataset of await inspectTables(situation, plan)) unfit.add(dataset);
+    const indirect = await checkChanges(db, plan, shard.target, inspection.statements);
+    inspection.hidden.push(...indirect.hidden);
+    for (const dataset of await inspectTables(situation, plan, indirect.tables)) unfit.add(dataset);
     for (const variant of variantsOn(plan, shard.target))
       if ((await staleProcedures(situation, variant.plan.procedures)).length) unfit.add(variant.dataset);
-    inspection.hidden.push(...(await checkChanges(db, plan, shard.target, inspection.statements)));
     const plans = variantsOn(plan, shard.target).map((variant) => variant.plan);
     changes.push(...(await findTableChanges(db, situation.inventory, plans)));
     for (const table of insertedTables(plans)) inspection.tableKeys.push(await db.tableKeys(table));

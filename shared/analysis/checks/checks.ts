@@ -249,7 +249,8 @@ export function evaluateChecks(
         drillFinding(condition.drillFigure, cell, stage, condition),
         doubtOf(cell, [...limited, 'outage']),
       );
-    const failing = expectsOutage(limited) ? null : errorDoubt(one, spec.thresholds);
+    const failing =
+      expectsOutage(limited) && cell.outages.length > 0 ? null : errorDoubt(one, spec.thresholds);
     if (!condition.isRelative) return ownFinding(one, observedIn(one), doubtOf(cell, limited) ?? failing);
     if (!pair)
       return { outcome: 'inconclusive', reason: `There is no baseline: ${whyNoBaseline(baseline, cell)}.` };

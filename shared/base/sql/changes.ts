@@ -25,6 +25,8 @@ export interface Changes {
   changesServer: boolean;
   /** There is no telling which tables it changes. */
   isUnbounded: boolean;
+  /** It is no statement that we know, so it may be misspelt. */
+  isUnknown?: boolean;
   /** Only the server knows what these do: they may be routines, and those that it reads may be views. */
   calls: ObjectName[];
   reads: ObjectName[];
@@ -38,18 +40,19 @@ const HARMLESS = words(
     'LOCK UNLOCK HANDLER CHECK CHECKSUM DECLARE FETCH MOVE CLOSE DEALLOCATE LISTEN UNLISTEN GET SIGNAL',
 );
 /** They write, and leave every row as it was. DISCARD would also undo a read-only session. */
-const MAINTAINING = words('ANALYZE VACUUM OPTIMIZE REINDEX CLUSTER CHECKPOINT NOTIFY DISCARD');
+const MAINTAINING = words('ANALYZE ANALYSE VACUUM OPTIMIZE REINDEX CLUSTER CHECKPOINT NOTIFY DISCARD');
 const ROW_CHANGING = words('INSERT REPLACE UPDATE DELETE MERGE TRUNCATE LOAD');
 const OF_SERVER = words('GRANT REVOKE KILL SHUTDOWN RESTART INSTALL UNINSTALL CHANGE STOP PURGE CLONE');
 const SERVER_OBJECTS = words('SYSTEM USER ROLE SERVER INSTANCE TABLESPACE SUBSCRIPTION PUBLICATION RESOURCE');
 const DEFINING = words('CREATE ALTER DROP RENAME REPAIR REFRESH');
-const CHANGING = new Set([
-  ...MAINTAINING,
-  ...ROW_CHANGING,
-  ...OF_SERVER,
-  ...DEFINING,
-  ...words('SET USE START FLUSH RESET PREPARE COPY'),
-]);
+/** In a routine, a word such as START or LOAD may be a variable's name, so the word after it counts too. */
+const CHANGING = new RegExp(
+  `^(${[
+    'INSERT|REPLACE|UPDATE|DELETE|TRUNCATE|CREATE|ALTER|DROP|GRANT|REVOKE|KILL|FLUSH|SHUTDOWN|SET|PREPARE|NOTIFY|ANALYZE',
+    'MERGE INTO|RENAME (TABLES?|USER)|REPAIR TABLE|REFRESH MATERIALIZED|(UN)?INSTALL (PLUGIN|COMPONENT|SONAME)',
+    '(START|STOP|RESET|CHANGE|PURGE) (MASTER|SLAVE|REPLICA|(GROUP_)?REPLICATION|BINARY|PERSIST|ALL)',
+  ].join('|')}) `,
+);
 const RELATIONS = words('TABLE TABLES VIEW INDEX SEQUENCE');
 const ROUTINES = words('PROCEDURE FUNCTION TRIGGER');
 /** Each goes on acting after the statement, or ties another table to this one. */
@@ -86,7 +89,7 @@ class ChangeReader {
     );
     if (isBlock(code)) this.body(sql);
     else if (isAnonymousBlock(code)) for (const body of quoted) this.body(respelt(unquoted(body)));
-    else if (!this.plain(sql, code)) this.found.isUnbounded = true;
+    else if (!this.plain(sql, code)) Object.assign(this.found, { isUnbounded: true, isUnknown: true });
   }
 
   /** Of a routine. A word that begins no known statement is one of those that steer it. */
@@ -96,16 +99,27 @@ class ChangeReader {
     for (const [index, end] of ends.entries()) {
       const piece = text.slice((ends[index - 1] ?? -1) + 1, end);
       const code = codeOf(piece);
-      if (!mayExecute && code.some(({ key }) => key === 'EXECUTE')) this.found.isUnbounded = true;
+      const isOpaque = (key: string, at: number): boolean =>
+        (key === 'EXECUTE' && !mayExecute) || (key === 'COPY' && code[at + 2]?.key === 'FROM');
+      this.found.isUnbounded ||= code.some(({ key }, at) => isOpaque(key, at));
       const verb = code.find(
         ({ key, depth }, at) =>
-          CHANGING.has(key) &&
           (at === 0 || (depth === 0 && BEFORE_STATEMENT.has(keyAt(code, at - 1)))) &&
+          CHANGING.test(`${key} ${keyAt(code, at + 1)} `) &&
           !['=', ':=', '('].includes(keyAt(code, at + 1)),
       );
-      for (const part of verb ? [piece.slice(0, verb.start), piece.slice(verb.start)] : [piece])
-        this.plain(part, codeOf(part));
+      const steering = piece.slice(0, verb?.start);
+      this.clauses(steering, codeOf(steering));
+      if (verb) this.plain(piece.slice(verb.start), codeOf(piece.slice(verb.start)));
     }
+  }
+
+  /** What it does whatever its verb. Gives how many tables it changes. */
+  private clauses(sql: string, code: Code[]): number {
+    this.functions(code);
+    this.found.writes ||= code.some((_, index) => LOCKING.some((keys) => hasKeys(code, index, ...keys)));
+    this.found.changesServer ||= code.some(({ key }) => key === 'OUTFILE' || key === 'DUMPFILE');
+    return this.rows(sql, code);
   }
 
   /** False for a statement that is not known. */
@@ -118,14 +132,13 @@ class ChangeReader {
       this.definition(sql, code);
       return true;
     }
-    this.functions(code);
-    const runsNothing = OF_SERVER.has(verb) || (['EXPLAIN', 'SHOW'].includes(verb) && !has('ANALYZE'));
-    const changed = runsNothing ? 0 : this.rows(sql, code);
-    found.writes ||=
-      MAINTAINING.has(verb) ||
-      code.some((_, index) => LOCKING.some((keys) => hasKeys(code, index, ...keys))) ||
-      (verb === 'SET' && /_read_only/i.test(sql));
-    found.changesServer ||= OF_SERVER.has(verb) || has('OUTFILE') || has('DUMPFILE');
+    // PostgreSQL's LOAD takes a library, for its own session.
+    if (verb === 'LOAD' && code[at + 1]?.kind === 'string') return true;
+    const runsNothing =
+      OF_SERVER.has(verb) || (['EXPLAIN', 'SHOW'].includes(verb) && !has('ANALYZE') && !has('ANALYSE'));
+    const changed = runsNothing ? 0 : this.clauses(sql, code);
+    found.writes ||= MAINTAINING.has(verb) || (verb === 'SET' && /_read_only/i.test(sql));
+    found.changesServer ||= OF_SERVER.has(verb);
     if (ROW_CHANGING.has(verb)) {
       found.isUnbounded ||= has('CASCADE') || (changed === 0 && next !== '(');
     } else if (verb === 'SET') {
@@ -184,7 +197,15 @@ class ChangeReader {
       if (changed.includes(table)) this.found.tables.push({ name, database, keepsData: false });
       else this.found.reads.push({ name, database });
     }
-    return changed.length;
+    // In PostgreSQL a write means the table, even where a common table expression has its name.
+    const shadowed = code.flatMap(({ key }, at) => {
+      const isTarget = keyAt(code, at - 1) === '(' || keyAt(code, at - 1) === ')';
+      if (!isTarget || !(key === 'UPDATE' || hasKeys(code, at, 'DELETE', 'FROM'))) return [];
+      const target = dottedName(code, at + (key === 'UPDATE' ? 1 : 2));
+      return changed.some(({ name }) => name === target.name) ? [] : target;
+    });
+    for (const table of shadowed) this.found.tables.push({ ...table, keepsData: false });
+    return changed.length + shadowed.length;
   }
 
   private definition(sql: string, code: Code[]): void {
@@ -201,7 +222,7 @@ class ChangeReader {
       found.isUnbounded ||=
         verb === 'CREATE'
           ? replaces || BINDING.has(keyAt(code, 1)) || keyAt(code, 1) === 'DEFINER'
-          : !made.has(objectNameAt(code, 2));
+          : !made.has(`${keyAt(code, 1)} ${objectNameAt(code, 2)}`);
     else {
       this.functions(code);
       found.isUnbounded ||= code.some(

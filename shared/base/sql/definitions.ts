@@ -2,7 +2,6 @@
 
 import { type Code, foldName, hasKeys, keyAt, nameOf, splitList } from './code.ts';
 import { tableReferences } from './table-references.ts';
-import { endOf } from './tokens.ts';
 
 export interface ObjectName {
   name: string;
@@ -30,13 +29,31 @@ const KEEPING = new RegExp(
   ].join('|')}) `,
 );
 
-/** `clauses` follow the table's name. `made` are columns that an earlier statement added, which may go again. */
-const keepsData = (clauses: Code[], made: ReadonlySet<string>): boolean =>
-  splitList(clauses).every(
+/** Empty where the clause is about something else, such as an index or a partition. */
+function columnKey(table: ObjectName, clause: Code[]): string {
+  const isOther = /^(PARTITION|INDEX|KEY|CONSTRAINT|PRIMARY|UNIQUE|FOREIGN|CHECK|SYSTEM|PERIOD)$/.test(
+    keyAt(clause, 1),
+  );
+  return isOther ? '' : foldName(`${table.database}.${table.name}.${objectNameAt(clause, 1)}`);
+}
+
+/** The table of an ALTER TABLE, and each change to it. */
+function alteration(code: Code[]): { table: ObjectName; clauses: Code[][] } {
+  let at = 2;
+  while (NOT_NAMES.includes(keyAt(code, at))) at++;
+  const table = dottedName(code, at);
+  return { table, clauses: splitList(code.slice(at + (table.database === undefined ? 1 : 3))) };
+}
+
+/** A column that an earlier statement added may go again. */
+function keepsData(code: Code[], made: ReadonlySet<string>): boolean {
+  const { table, clauses } = alteration(code);
+  return clauses.every(
     (clause) =>
       KEEPING.test(`${clause.map(({ key }) => key).join(' ')} `) ||
-      (keyAt(clause, 0) === 'DROP' && made.has(objectNameAt(clause, 1))),
+      (keyAt(clause, 0) === 'DROP' && made.has(columnKey(table, clause))),
   );
+}
 
 const OBJECT_KINDS = [
   'PROCEDURE',
@@ -50,13 +67,16 @@ const OBJECT_KINDS = [
   'POLICY',
 ];
 
-/** The columns and the objects other than tables that are sure to be new once it has run. */
+/** The columns that it adds, or by its kind and name the object other than a table that it is sure to make. */
 export function namesMadeBy(code: Code[]): string[] {
-  const verb = keyAt(code, 0);
-  if (code.some((_, at) => hasKeys(code, at, 'IF', 'NOT', 'EXISTS'))) return [];
-  if (verb === 'CREATE') return OBJECT_KINDS.includes(keyAt(code, 1)) ? [objectNameAt(code, 2)] : [];
-  return verb === 'ALTER'
-    ? code.flatMap(({ key, depth }, at) => (key === 'ADD' && depth === 0 ? objectNameAt(code, at + 1) : []))
+  if (hasKeys(code, 0, 'ALTER', 'TABLE')) {
+    const { table, clauses } = alteration(code);
+    return clauses.flatMap((clause) => (keyAt(clause, 0) === 'ADD' && columnKey(table, clause)) || []);
+  }
+  const kind = keyAt(code, 1);
+  const mayBeThere = keyAt(code, 2) === 'IF' && kind !== 'STATISTICS';
+  return keyAt(code, 0) === 'CREATE' && OBJECT_KINDS.includes(kind) && !mayBeThere
+    ? [`${kind} ${objectNameAt(code, 2)}`]
     : [];
 }
 
@@ -95,11 +115,10 @@ export function tablesDefinedBy(
             .map((item) => dottedName(item, 0)),
           ...references,
         ];
-  const clauses = code.filter(({ start }) => start >= endOf(first?.tokens[0] ?? (code[0] as Code)));
   const isKept =
     kind === 'INDEX' ||
     verb === 'REFRESH' ||
     (verb === 'CREATE' && kind === 'VIEW' && keyAt(code, 1) !== 'OR') ||
-    (hasKeys(code, 0, 'ALTER', 'TABLE') && keepsData(clauses, made));
+    (hasKeys(code, 0, 'ALTER', 'TABLE') && keepsData(code, made));
   return names.map(({ name, database }) => ({ name, database, keepsData: isKept }));
 }

@@ -10,7 +10,7 @@ export const READING_FUNCTIONS = among(String.raw`
   pg_sleep\w* pg_(try_)?advisory_\w+ pg_\w*size pg_is_in_recovery pg_current_wal_\w*lsn pg_last_\w+
   pg_stat_get_\w+ pg_stat_statements pg_lock_status pg_blocking_pids pg_partition_\w+ pg_xact_\w+
   pg_sequence_last_value pg_show_\w+ pg_control_\w+ pg_prewarm pg_buffercache_pages pgstat\w+
-  lo_get lo_open loread lo_lseek\w* lo_tell\w* lo_close
+  ts_stat lo_get lo_open loread lo_lseek\w* lo_tell\w* lo_close
 `);
 
 /** They write, and change nothing that was there. */

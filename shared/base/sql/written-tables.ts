@@ -1,5 +1,5 @@
 // The tables whose rows statements add, remove or update.
-import { type Code, codeOf, findKey, keyAt } from './code.ts';
+import { type Code, codeOf, findKey, foldName, keyAt, nameOf, splitList } from './code.ts';
 import { rowChanges, statementsRunBy } from './effects.ts';
 import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
@@ -7,17 +7,30 @@ import { tableReferences } from './table-references.ts';
 /** After these, UPDATE belongs to a lock, an upsert, a MERGE or a foreign key. */
 const OTHER_UPDATES = ['FOR', 'KEY', 'DO', 'THEN', 'ON'];
 
-/** Those between an UPDATE and its SET. In MySQL that is every table of a join. */
-export function updatedAmong(references: TableReference[], code: Code[]): TableReference[] {
-  const spans = code.flatMap(({ key, start }, at) =>
-    key === 'UPDATE' && !OTHER_UPDATES.includes(keyAt(code, at - 1))
-      ? { from: start, to: code[findKey(code, at, ['SET'])]?.start ?? start }
-      : [],
-  );
-  return references.filter(({ tokens }) =>
-    tokens.some(({ start }) => spans.some(({ from, to }) => from < start && start < to)),
-  );
+/** Of a join, the tables that its assignments name by alias or by name. All of them, if any assignment does not say. */
+function assignedAmong(joined: TableReference[], code: Code[], setAt: number): TableReference[] {
+  const end = findKey(code, setAt, ['WHERE', 'ORDER', 'LIMIT', 'FROM', 'RETURNING', ')']);
+  const calledBy = ({ tokens: [token] }: TableReference): string[] => {
+    const at = code.findIndex(({ start }) => start === token?.start);
+    return [at, at + (keyAt(code, at + 1) === 'AS' ? 2 : 1)].map((index) => foldName(nameOf(code[index])));
+  };
+  const assigned = splitList(code.slice(setAt + 1, end)).map((assignment) => {
+    const equals = findKey(assignment, 0, ['=', ':=']);
+    const qualifier = keyAt(assignment, equals - 2) === '.' && foldName(nameOf(assignment[equals - 3]));
+    return joined.filter((table) => qualifier && calledBy(table).includes(qualifier));
+  });
+  return assigned.every((tables) => tables.length > 0) ? [...new Set(assigned.flat())] : joined;
 }
+
+/** Those between an UPDATE and its SET. */
+export const updatedAmong = (references: TableReference[], code: Code[]): TableReference[] =>
+  code.flatMap(({ key, start: from }, at) => {
+    if (key !== 'UPDATE' || OTHER_UPDATES.includes(keyAt(code, at - 1))) return [];
+    const setAt = findKey(code, at, ['SET']);
+    const to = code[setAt]?.start ?? from;
+    const joined = references.filter(({ tokens }) => tokens.some(({ start }) => from < start && start < to));
+    return joined.length > 1 ? assignedAmong(joined, code, setAt) : joined;
+  });
 
 const updatedBy = (sql: string): TableReference[] =>
   /update/i.test(sql) ? updatedAmong(tableReferences(sql), codeOf(sql)) : [];

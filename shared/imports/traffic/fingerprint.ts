@@ -30,11 +30,22 @@ const BEFORE_TABLE = /^(from|join|into|update)$/i;
 
 const isDoubleQuoted = ({ kind, text }: Token): boolean => kind === 'string' && text[0] === '"';
 
+/** As in EXTRACT(YEAR FROM "2030-01-01"), where FROM leads to a value. */
+function isInFunction(tokens: Token[], index: number): boolean {
+  for (let [at, depth] = [index, 0]; at >= Math.max(index - 50, 0); at--) {
+    const { text } = tokens[at] as Token;
+    if (text === ')') depth++;
+    else if (text === '(' && depth-- === 0)
+      return /^(extract|trim|substr(ing)?|mid)$/i.test(tokens[at - 1]?.text ?? '');
+  }
+  return false;
+}
+
 /** Under ANSI_QUOTES, double quotes hold names. A log does not give the mode, but such a table's name shows it. */
 function withAnsiNames(tokens: Token[]): void {
   const isName = (token: Token, at: number): boolean =>
     isDoubleQuoted(token) &&
-    (BEFORE_TABLE.test(tokens[at - 1]?.text ?? '') ||
+    ((BEFORE_TABLE.test(tokens[at - 1]?.text ?? '') && !isInFunction(tokens, at)) ||
       [at - 1, at + 1].some((by) => tokens[by]?.text === '.'));
   if (tokens.some(isName)) for (const token of tokens.filter(isDoubleQuoted)) token.kind = 'quotedName';
 }

@@ -15,7 +15,7 @@ export const SKIP_REASONS = {
     'they begin or end a transaction that is too long or not whole, whose other statements run alone',
   not_committed: 'they are writes that were undone, or whose commit is not in the log',
   session_state:
-    "they need their connection's temporary tables, variables or settings, which are not replayed",
+    "they need their connection's cursors, prepared statements, temporary tables, variables or settings, which are not replayed",
   inside_routine: 'they ran inside a stored routine, and its CALL is what counts',
   failed: 'they failed on the server',
   cut_off: 'the log does not hold all of their text',

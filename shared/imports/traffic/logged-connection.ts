@@ -31,7 +31,7 @@ const OPEN = { name: '', held: 0 };
 export class LoggedConnection {
   database = '';
   readonly session = new SessionState();
-  /** `unknown` is where the log may begin inside a transaction. `guessed` is off, from one COMMIT without a BEGIN. */
+  /** `unknown` at first: the log may begin inside a transaction, or it may be off by default. `guessed` is off, from one COMMIT without a BEGIN. */
   private autocommit: 'on' | 'off' | 'guessed' | 'unknown';
   private isBegun = false;
   /** In PostgreSQL a statement has failed, so COMMIT rolls back. */
@@ -44,9 +44,9 @@ export class LoggedConnection {
 
   constructor(
     private readonly replay: Replay,
-    isSeenFromStart: boolean,
+    hasNoTransactions: boolean,
   ) {
-    this.autocommit = isSeenFromStart ? 'on' : 'unknown';
+    this.autocommit = hasNoTransactions ? 'on' : 'unknown';
   }
 
   private get isInTransaction(): boolean {

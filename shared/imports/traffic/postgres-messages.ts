@@ -22,6 +22,7 @@ interface Held extends Omit<LogEntry, 'sql'> {
 const STATEMENT =
   /^(?:duration: ([\d.]+) ms {1,2})?(statement|execute fetch from|execute|parse|bind)(?: [^:\n]*)?: /;
 const COMMANDS: Record<string, string> = { parse: 'Prepare', bind: 'Bind', 'execute fetch from': 'Fetch' };
+const FAILURES = ['ERROR', 'FATAL', 'PANIC'];
 const BOUNDARY = /^\s*(begin|start\s+transaction|commit|rollback)\b/i;
 /** A connection's last statement waits for its next message, and one that has ended sends none. */
 const MOST_HELD = 1000;
@@ -40,8 +41,8 @@ export class PostgresMessages {
     const parent = this.last?.connection === connection ? this.last : undefined;
     if (level === 'DETAIL') this.detail(message, parent);
     else if (level === 'STATEMENT') {
-      if (parent?.level === 'ERROR') this.fail(message);
-    } else if (/^(LOG|ERROR|FATAL|WARNING|NOTICE)$/.test(level)) {
+      if (FAILURES.includes(parent?.level ?? '')) this.fail(message);
+    } else if (/^(LOG|ERROR|FATAL|PANIC|WARNING|NOTICE)$/.test(level)) {
       this.blameLast();
       this.last = message;
       if (level === 'ERROR') this.error = message;

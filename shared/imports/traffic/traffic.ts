@@ -14,7 +14,7 @@ import { Queries, type Sent } from './queries.ts';
 /** A slow log need not show that a connection has ended. */
 const MOST_CONNECTIONS = 50_000;
 const ENDS_SESSION = /^(Quit|Connect|Change user|Reset connection)$/i;
-const READING = /^[( ]*(select|with|table|values|call|$)/;
+const READING = /^[( ]*(select|with|table|values|call|declare|execute|$)/;
 const WRITING = /^(insert|update|delete|replace|merge) /;
 /** A statement that is skipped for one of these is one that the job would have compared. */
 const MISSED: string[] = [
@@ -174,13 +174,13 @@ export class Traffic implements EntrySink, Replay {
     return from > 0;
   }
 
-  private connectionOf({ connection: id, database, command, count }: LogEntry): LoggedConnection {
+  private connectionOf({ connection: id, database, count }: LogEntry): LoggedConnection {
     let connection = this.connections.get(id);
     if (!connection) {
       if (this.connections.size >= MOST_CONNECTIONS)
         for (const oldest of [...this.connections.keys()].slice(0, MOST_CONNECTIONS / 2)) this.forget(oldest);
       // A digest stands for many statements, and is in no transaction.
-      connection = new LoggedConnection(this, ENDS_SESSION.test(command ?? '') || count !== undefined);
+      connection = new LoggedConnection(this, count !== undefined);
       this.connections.set(id, connection);
     }
     connection.database = database ?? connection.database;

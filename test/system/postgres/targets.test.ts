@@ -105,9 +105,11 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
     const messageOf = async (job: object, own = url) => (await failureOf(own, job)).message;
     expect(await messageOf({ workloads: SMALL, connections: 200 })).toMatch(/allows 97 connections/);
     expect(await messageOf({ workloads: SMALL, connections: 7 })).toMatch(/raise the CONNECTION LIMIT/);
-    expect(await messageOf({ workloads: sql({ query: 'DELETE FROM private' }) })).toMatch(
-      /permission denied for table private/,
-    );
+    const deleting = {
+      targets: await api.target(url, { allowDataChanges: true }),
+      workloads: sql({ query: 'DELETE FROM private' }),
+    };
+    expect((await api.run(deleting)).error.message).toMatch(/permission denied for table private/);
     expect(await messageOf({ workloads: sql({ query: 'SELECT nope', dbPsMode: 'disable' }) })).toMatch(
       /"nope" does not exist \(SQLSTATE 42703/,
     );
@@ -119,17 +121,19 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
     );
   });
 
-  it('has the server refuse the writes of a target that allows none', async () => {
+  it('refuses the hidden writes of a target that allows none, and has the server refuse them too', async () => {
     const { name, url } = await server.account();
     await server.sql(
-      `SET ROLE ${name}; CREATE TABLE kept (id int); CREATE FUNCTION sneak() RETURNS int LANGUAGE sql AS 'INSERT INTO kept VALUES (1) RETURNING id'`,
+      `SET ROLE ${name}; CREATE TABLE kept (id int); CREATE FUNCTION sneak(int) RETURNS int LANGUAGE sql AS 'INSERT INTO kept VALUES (1) RETURNING id'`,
       name,
     );
-    const job = await api.run({
-      targets: [await api.target(url, { allowWrites: false })],
-      workloads: sql({ query: 'SELECT sneak()' }),
-    });
-    expect(JSON.stringify(job)).toMatch(/read-only transaction/);
+    await server.sql(`SET ROLE ${name}; CREATE OPERATOR ! (RIGHTARG = int, FUNCTION = sneak)`, name);
+    const targets = [await api.target(url, { allowWrites: false })];
+    const run = (query: string) => api.run({ targets, workloads: sql({ query }) });
+    expect((await run('SELECT sneak(1)')).error.message).toMatch(
+      /allows no writes.*table kept.*through sneak/,
+    );
+    expect(JSON.stringify(await run('SELECT ! 1'))).toMatch(/read-only transaction/);
     expect(await server.sql('TABLE kept', name)).toEqual([]);
   });
 
@@ -223,7 +227,7 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
       name,
     );
     const job = await api.run({
-      targets: [await api.target(url)],
+      targets: [await api.target(url, { allowDataChanges: true })],
       workloads: sql({
         operations: { add: { values: 'seen.csv', steps: ['INSERT INTO t (id, code) VALUES (:id, :code)'] } },
         files: { 'seen.csv': "id,code\n1,'x'\n" },

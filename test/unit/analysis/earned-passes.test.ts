@@ -39,13 +39,18 @@ describe.each([
 });
 
 describe('failed events', () => {
-  const failing = (errorRate: number) => ({ errorRate, errors: { total: 27_000 * errorRate, byCode: {} } });
+  const failing = (errorRate: number) => ({
+    longestGapMs: { all: 0 },
+    errorRate,
+    errors: { total: 27_000 * errorRate, byCode: {} },
+  });
 
   it.each([
     [0.89, ['p99 < 1s'], 'inconclusive'],
     [0.89, ['tps > 5'], 'inconclusive'],
     [0.89, ['p99 < 1ms'], 'fail'],
     [0.89, ['p99 < 1s', 'errorRate < 90%'], 'pass'],
+    [0.89, ['p99 < 1s', 'outage < 5s'], 'inconclusive'],
     [0.005, ['p99 < 1s'], 'pass'],
   ])('at a share of %d make %j %s', (share, thresholds, verdict) =>
     expect(verdictWith({}, failing(share), ...thresholds)).toBe(verdict),

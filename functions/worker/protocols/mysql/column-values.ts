@@ -35,14 +35,13 @@ export function columnValue(
 const FRACTIONS = [0, 246, 7, 11, 12];
 const KINDS: Record<number, DigestColumn['kind']> = { 4: 'float', 5: 'double' };
 
-export const digestColumn = ({
+export const digestColumn = (
+  { name, orgName, columnType = 0, characterSet = 0 }: ResultColumn,
+  sql: string,
+): DigestColumn => ({
   name,
-  orgName,
-  columnType = 0,
-  characterSet = 0,
-}: ResultColumn): DigestColumn => ({
-  name,
-  isExpression: !orgName,
+  // A UNION or a derived table passes a value off as the name of a column of its own.
+  isExpression: !orgName || /^\d/.test(name) || sql.includes(`'${name}'`),
   kind: KINDS[columnType] ?? (FRACTIONS.includes(columnType) ? 'fraction' : 'other'),
   toValue: (bytes) => columnValue(bytes, columnType, characterSet),
 });

@@ -85,7 +85,7 @@ export async function examinerOf(admin: Admin, program: Program): Promise<Examin
       try {
         await admin.eachRow(
           sql,
-          (columns) => digest.begin(columns.map(digestColumn)),
+          (columns) => digest.begin(columns.map((column) => digestColumn(column, sql))),
           (row) => digest.add(row),
         );
         return digest.end();

@@ -34,10 +34,16 @@ export const isServerError = (error: DriverError): error is ServerError => error
 export const isFatal = ({ severity, code }: ServerError): boolean =>
   severity === 'FATAL' || severity === 'PANIC' || /^(57P|25P0[34])/.test(code);
 
+/** A value was taken for a name, as of a role, a text search configuration or a regclass. */
+const NAME_FROM_VALUE = /^(42704 (?!typenameType)|42602|42622|42P01 RangeVarGetRelid|\w+ reg\w+in$)/;
+
 /** Messages outside class 42, which is about names, may quote a value from a row or from the statement. */
 export function withoutValues({ code = '', message, routine = '' }: DriverError): string {
   if (/^(exec_stmt_(raise|assert)|PLy_)/.test(routine) || /^(P0|38)/.test(code)) return RAISED;
-  const isNaming = code.startsWith('42') && (code !== SYNTAX || /near "[A-Za-z_]\w*"$/.test(message));
+  const isNaming =
+    code.startsWith('42') &&
+    (code !== SYNTAX || /near "[A-Za-z_]\w*"$/.test(message)) &&
+    !NAME_FROM_VALUE.test(`${code} ${routine}`);
   return isNaming ? message : blanked(message);
 }
 
