@@ -81,6 +81,8 @@ export function lambdaFunctions(
 
   function invoke(bundle: string, event): Invocation {
     const pool = poolOf(bundle);
+    // One that ended while it was idle would never answer, nor close again.
+    while (pool[0] && (pool[0].exitCode ?? pool[0].signalCode) !== null) pool.shift();
     const child = pool.shift() ?? launch(bundle);
     const arn = resolve(template, { 'Fn::GetAtt': [named(bundle).id, 'Arn'] });
     const onLog = (text: Buffer) => {
