@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, type Client, connect } from '../api/client/index.ts';
 import { invalid } from '../shared/base/errors.ts';
+import { VERSION } from '../shared/base/version.ts';
 import { type Attachment, attach, type Purpose } from './embedded/attach.ts';
 import { openHome } from './embedded/home.ts';
 
@@ -31,6 +32,19 @@ export async function withCause({ embedded }: Service, error: unknown): Promise<
   return isWell ? error : embedded.diagnose();
 }
 
+/** An older service lacks guards that this command counts on, and fields that its reports read. */
+async function checkVersion(url: string): Promise<void> {
+  // Where there is no answer, the call that follows says why.
+  const version = await fetch(`${url.replace(/\/+$/, '')}/health`, { signal: AbortSignal.timeout(5000) })
+    .then(async (response) => /^\d+\.\d+/.exec(((await response.json()) as { version: string }).version)?.[0])
+    .catch(() => undefined);
+  const own = VERSION.split('.', 2).join('.');
+  if (version && version.localeCompare(own, 'en', { numeric: true }) < 0)
+    throw invalid(
+      `The service is dbswarm ${version}, and this command is ${own}. Deploy the stack or start dbswarm serve again with ${own}, or use the command of ${version}.`,
+    );
+}
+
 export async function withEmbeddedClient<Result>(
   home: string,
   use: (client: Service) => Promise<Result>,
@@ -39,6 +53,7 @@ export async function withEmbeddedClient<Result>(
   const embedded = await attach(home, purpose);
   const client = { ...connect({ url: embedded.url, apiKey: embedded.key, retryForMs: 2000 }), embedded };
   try {
+    await checkVersion(embedded.url);
     return await use(client);
   } catch (error) {
     throw await withCause(client, error);
@@ -56,7 +71,9 @@ export async function withClient<Result>(
   if (!url) return withEmbeddedClient(openHome(), use, purpose);
   if (!apiKey) throw invalid('DBSWARM_URL is set, so DBSWARM_API_KEY must be too.');
   try {
-    return await use(connect({ url, apiKey }));
+    const client = connect({ url, apiKey });
+    await checkVersion(url);
+    return await use(client);
   } catch (error) {
     // The client names its options, and the user set variables.
     if (error instanceof ApiError && ['bad_option', 'not_dbswarm'].includes(error.code))

@@ -69,14 +69,14 @@ const FIGURES: Columns<CellRow> = {
 };
 
 const outagesOf = ({ cell, part }: CellRow): Outage[] =>
-  (cell.outages ?? []).filter(({ repeat }) => !('repeat' in part) || repeat === part.repeat);
+  cell.outages.filter(({ repeat }) => !('repeat' in part) || repeat === part.repeat);
 
 const DRILL: Columns<CellRow> = {
   outages: (row) => (row.cell.longestGapMs ? outagesOf(row).length : null),
   outageMs: (row) =>
     row.cell.longestGapMs ? Math.max(0, ...outagesOf(row).map(({ durationMs }) => durationMs)) : null,
   recoveryMs: (row) =>
-    worstRecovery([...outagesOf(row), ...(row.part === row.cell ? (row.cell.stages ?? []) : [])]).recoveryMs,
+    worstRecovery([...outagesOf(row), ...(row.part === row.cell ? row.cell.stages : [])]).recoveryMs,
 };
 
 /** A cell's first: against the reference target if there is one, else a variant, else the baseline. */
@@ -89,7 +89,7 @@ const worstOf = (row: CellRow): OperationComparison | undefined =>
 
 const differenceCount =
   (kind: Difference['kind']) =>
-  ({ job: { diffCoverage = [], differences }, cell }: CellRow): Field =>
+  ({ job: { diffCoverage, differences }, cell }: CellRow): Field =>
     diffCoverage.some((pair) => pair.cell === cell.id)
       ? differences.filter((one) => one.cell === cell.id && one.kind === kind).length
       : null;
@@ -129,7 +129,7 @@ const CELL_COLUMNS: Columns<CellRow> = {
   connectP50Ms: ({ cell }) => cell.connectMs?.p50,
   connectP99Ms: ({ cell }) => cell.connectMs?.p99,
   newOrdersPerMinute: ({ cell }) => cell.newOrdersPerMinute,
-  brokenInvariants: ({ cell: { invariants = [] } }) =>
+  brokenInvariants: ({ cell: { invariants } }) =>
     invariants.length ? invariants.filter(({ holds }) => holds === false).length : null,
   ...LATER_FIGURES,
   coverage: ({ job, cell }) => job.diffCoverage.find((pair) => pair.cell === cell.id)?.coverage?.share,

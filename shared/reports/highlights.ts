@@ -162,6 +162,6 @@ export function acceptanceLines({ id, verdict, acceptedAt, labels, spec, cells }
 export const deliveryLines = ({ notifications }: JobResult): string[] =>
   notifications.flatMap(({ channel, error }) => (error ? `Channel ${channel} was not told. ${error}` : []));
 
-/** Those that the job's error does not state already. An older service gives none. */
-export const unrestoredLines = ({ unrestored = [], error }: JobResult): string[] =>
+/** Those that the job's error does not state already. */
+export const unrestoredLines = ({ unrestored, error }: JobResult): string[] =>
   unrestored.flatMap(({ message }) => (error?.message.includes(message) ? [] : message));

@@ -85,7 +85,7 @@ export function junitReport(job: JobResult): string {
       ]),
     ),
     ...Object.fromEntries(
-      (job.winners ?? []).map(({ sentence }, index) => [`dbswarm.winner.${index + 1}`, sentence]),
+      job.winners.map(({ sentence }, index) => [`dbswarm.winner.${index + 1}`, sentence]),
     ),
     ...(worst && { 'dbswarm.worstOperation': worst.sentence }),
   });

@@ -10,11 +10,7 @@ const MOST_REASONS = 4;
 /** How the cells that are compared share the time, and why. Where that differs between cells, it says for which. */
 export function pairingTexts(cells: (CellHeading & CellPairing)[]): string[] {
   const compared = new Set(pairsWithin(cells).flatMap(({ cell, reference }) => [cell, reference]));
-  // An older service gives no reason.
-  const reasons = groupBy(
-    [...compared].filter(({ pairingReason }) => pairingReason),
-    ({ pairingReason }) => pairingReason,
-  );
+  const reasons = groupBy([...compared], ({ pairingReason }) => pairingReason);
   return reasons.slice(0, MOST_REASONS).map((alike) => {
     const [{ pairingReason }] = alike;
     return reasons.length > 1

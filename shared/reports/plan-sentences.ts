@@ -37,8 +37,7 @@ const tableList = (names: string[]): string =>
 function dataTexts({ spec, loads }: DryRun): string[] {
   const alike = groupBy(loads, (load) => JSON.stringify({ ...load, trial: 0 }));
   return alike.map(([load, ...again]) => {
-    // An older service gives neither.
-    const { target, tables, variant = load.workload, trimmedTables = [] } = load;
+    const { target, tables, variant, trimmedTables } = load;
     const rows = `${plural(load.rows, 'row')} into ${plural(tables.length, 'table')} (${tableList(tables)})`;
     const unless = spec.dataset === 'reuse' ? ', unless they are already there' : '';
     if (!load.isReset) return `loads ${rows} on ${target} for ${variant}${unless}.`;
@@ -147,8 +146,7 @@ function drillSentences({ spec, trials }: DryRun): PlanSentence[] {
   ];
 }
 
-/** An older service gives none. */
-function checkSentences({ invariants = [] }: DryRun): PlanSentence[] {
+function checkSentences({ invariants }: DryRun): PlanSentence[] {
   const text = `${plural(invariants.length, 'invariant')} must hold after each trial. The time that this takes is not counted.`;
   return invariants.length ? [{ topic: 'Checks', text }] : [];
 }
@@ -175,9 +173,6 @@ export function planSentences(plan: DryRun): PlanSentence[] {
       text: timeText(plan),
     });
   if (plan.estimatedLoadSeconds) sentences.push({ topic: 'Loading', text: loadingText(plan) });
-  // An older service gives none.
-  const warnings = (plan.warnings ?? []).map(
-    ({ message: text }): PlanSentence => ({ topic: 'Warning', text }),
-  );
+  const warnings = plan.warnings.map(({ message: text }): PlanSentence => ({ topic: 'Warning', text }));
   return [...sentences, { topic: 'Cost', text: costText(plan) }, ...warnings];
 }

@@ -16,7 +16,7 @@ export const trialShare = (progress: Progress, before: number): number =>
 export const secondsText = (seconds: number): string =>
   formatDuration(1000 * Math.max(Math.round(seconds), 0));
 
-/** Empty where it is unknown, as with an older service. */
+/** Empty where it is unknown. */
 export function timeLeftText(progress: Progress): string {
   const { secondsLeft, phase } = progress;
   if (!secondsLeft || phase === 'cancelling') return '';

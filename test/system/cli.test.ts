@@ -1,4 +1,6 @@
+import { once } from 'node:events';
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { freePort } from '../../cli/local-servers/throwaway-server.ts';
@@ -200,4 +202,24 @@ describeWith(['mariadb'], 'the CLI', () => {
     expect(await second.job(id)).toMatchObject({ status: 'failed', error: { code: 'interrupted' }, cells });
     await second.stop();
   });
+});
+
+it.each([
+  ['0.1.0', 2, /^.*The service is dbswarm 0\.1, and this command is .*Deploy the stack/, ['/health']],
+  ['0.10.0', 0, /^$/, ['/health', '/targets']],
+])('asks for the version once, and of a service of %s exits with %i', async (version, code, said, paths) => {
+  const asked = [];
+  const service = createServer(({ url }, reply) => {
+    asked.push(url);
+    reply.end(JSON.stringify({ version, items: [] }));
+  }).listen(0, '127.0.0.1');
+  onTestFinished(() => void service.close());
+  await once(service, 'listening');
+  const env = { DBSWARM_URL: `http://127.0.0.1:${service.address().port}/`, DBSWARM_API_KEY: 'dbs_any' };
+
+  expect(await startCli(['target', 'list', '--json'], env).done).toMatchObject({
+    code,
+    stderr: expect.stringMatching(said),
+  });
+  expect(asked).toEqual(paths);
 });

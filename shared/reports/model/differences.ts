@@ -9,8 +9,7 @@ import { cellName } from '../../planning/factors.ts';
 import type { Statement } from './statement.ts';
 import { type Table, UNKNOWN } from './table.ts';
 
-/** An older service gives neither. */
-type Diffed = Partial<Pick<JobResult, 'differences' | 'diffCoverage'>> & Pick<JobResult, 'cells'>;
+type Diffed = Pick<JobResult, 'differences' | 'diffCoverage' | 'cells'>;
 
 const LONGEST_SQL = 300;
 const MOST_REASONS = 3;
@@ -27,7 +26,7 @@ function planTable(
 }
 
 /** Says which pair is meant, where the names of its sides do not. */
-function settingOf({ cell, names }: DiffCoverage, { diffCoverage = [], cells }: Diffed): string {
+function settingOf({ cell, names }: DiffCoverage, { diffCoverage, cells }: Diffed): string {
   const found = cells.find(({ id }) => id === cell);
   return found && diffCoverage.filter((other) => other.names.cell === names.cell).length > 1
     ? ` (${cellName(found)})`
@@ -35,7 +34,7 @@ function settingOf({ cell, names }: DiffCoverage, { diffCoverage = [], cells }: 
 }
 
 export function differenceStatements(job: Diffed): Statement[] {
-  const { differences = [], diffCoverage = [] } = job;
+  const { differences, diffCoverage } = job;
   return differences.map(({ kind, operation, sql, cell, reference, message, plans, ratio }) => {
     const pair = diffCoverage.find((one) => one.cell === cell && one.reference === reference);
     const speed = kind === 'plan' && ratio ? ` The operation's p50 is ${signedChange(ratio)}.` : '';
@@ -50,7 +49,7 @@ export function differenceStatements(job: Diffed): Statement[] {
 
 /** A finding of no difference is worth only as much as was compared. */
 export function coverageLines(job: Diffed): string[] {
-  const { differences = [], diffCoverage = [] } = job;
+  const { differences, diffCoverage } = job;
   return diffCoverage.flatMap((pair) => {
     const { names, plans, results, unrepeatable, unchecked, leftOut, coverage } = pair;
     const compared = listed([

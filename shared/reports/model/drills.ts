@@ -169,8 +169,6 @@ function timesStatement(what: string, times: CellResult['connectMs']): Statement
 }
 
 function statementsOf(cell: CellResult): Statement[] {
-  // An older service gives none of these.
-  if (!cell.stages) return [];
   return [
     ...(cell.ledger ? [ledgerStatement(cell, cell.ledger)] : []),
     ...outageStatements(cell),

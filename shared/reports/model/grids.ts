@@ -26,7 +26,7 @@ export interface Grid {
   points: { x: string; y: string; value: number; interval: [number, number] | null; isWinner: boolean }[];
 }
 
-export function gridsOf(cells: CellResult[], { spec, targets, winners = [] }: JobResult): Grid[] {
+export function gridsOf(cells: CellResult[], { spec, targets, winners }: JobResult): Grid[] {
   if (isImported(spec) || spec.capacity) return [];
   const setups = setupsOf(spec);
   const axes = variablesOf(setups)

@@ -60,7 +60,7 @@ export function sectionsOf(job: JobResult, medium: Medium): Section[] {
     const headlines = comparisons.filter(({ headline, cell }) => headline && ids.has(cell));
     const compared = headlines.flatMap((headline) => operationsOfPair(headline, job));
     const isLarge = sum(cells.map(({ operations }) => operations.length)) > MOST_OPERATION_ROWS;
-    const isRanked = compared.length > 0 && (isLarge || Boolean(job.diffCoverage?.length));
+    const isRanked = compared.length > 0 && (isLarge || job.diffCoverage.length > 0);
     return {
       title: isPage ? cells[0].workload : variantName(cells[0]),
       facts: workloadFacts(isPage ? cells[0] : { ...cells[0], varied: {} }),

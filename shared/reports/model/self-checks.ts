@@ -9,7 +9,7 @@ import { tableOf } from './table.ts';
 
 /** Every report leads with these. */
 export const brokenInvariantLines = ({ cells }: JobResult): string[] =>
-  byCell(cells, ({ invariants = [] }) =>
+  byCell(cells, ({ invariants }) =>
     invariants
       .filter(({ holds }) => holds === false)
       .map(({ name, message }) => ({
@@ -28,10 +28,7 @@ function withinText({ isWithin, observed, min, max }: ShareResult): string {
   return observed !== null && (observed < min || observed > max) ? 'off by chance' : 'yes';
 }
 
-function statementsOf(
-  { invariants = [], shares = [], newOrdersPerMinute = null }: CellResult,
-  hasRoom: boolean,
-): Statement[] {
+function statementsOf({ invariants, shares, newOrdersPerMinute }: CellResult, hasRoom: boolean): Statement[] {
   const [held, odd] = [invariants.filter(({ holds }) => holds), shares.filter(({ isWithin }) => !isWithin)];
   const text = [
     newOrdersPerMinute !== null && `${formatFigure(newOrdersPerMinute)} new orders a minute.`,

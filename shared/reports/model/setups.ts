@@ -18,7 +18,7 @@ function rivalLines(others: Comparison[]): string[] {
 }
 
 export function winnerStatements(job: JobResult): Statement[] {
-  const { spec, status, winners = [], comparisons } = job;
+  const { spec, status, winners, comparisons } = job;
   if (isImported(spec) || spec.capacity) return [];
   const [reference, other] = setupsOf(spec);
   if (!reference || !other || status !== 'succeeded') return [];
@@ -65,7 +65,7 @@ const secondsOf = (timed: SetupResult['apply']): string | null =>
     : null;
 
 /** Null where it would only repeat the setups' names. */
-export function setupTable({ setups = [], targets, spec }: JobResult): Table | null {
+export function setupTable({ setups, targets, spec }: JobResult): Table | null {
   const names = [...new Set(setups.flatMap(({ settings }) => settings.map(({ name }) => name)))];
   const valueColumn = (name: string): Column<SetupResult> => ({
     head: name,
