@@ -16,7 +16,7 @@ describeWith(['mariadb'], 'the demo', () => {
     const env = { ...cleanEnv(), ...server.env, PATH, TMPDIR, DBSWARM_HOME: join(cwd, 'home') };
     const { stdout } = await run(process.execPath, DEMO, { cwd, env });
 
-    expect(stdout).toMatch(/small-cache does .* than big-cache|no clear difference.*cache/is);
+    expect(stdout).toMatch(/small-cache does \d+% fewer transactions a second than big-cache/);
     expect(readdirSync(cwd)).toEqual(['dbswarm-demo.html']);
     expect(readFileSync(join(cwd, 'dbswarm-demo.html'), 'utf8')).toMatch(
       /<title>demo: .*third-party packages/s,

@@ -63,7 +63,13 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
     });
 
     it('finds the better of two indexes on an existing table, and shows its plan', once, async () => {
-      const job = await api.measure({ ...example('indexes'), duration: '500ms', repeats: 2, connections: 1 });
+      const job = await api.measure({
+        ...example('indexes'),
+        duration: '500ms',
+        repeats: 2,
+        connections: 1,
+        seed: 1,
+      });
       expect(job.winners).toMatchObject([
         {
           setup: 'by_day',
@@ -83,9 +89,8 @@ for (const server of ['mariadb', 'mysql-8.4'] as const) {
       expect(job.differences).toContainEqual(
         expect.objectContaining({
           cell: job.cells[2].id,
-          // Which of the two depends on the day that was drawn.
           plans: {
-            cell: [expect.stringMatching(/^orders: (range|index scan) on by_day$/)],
+            cell: ['orders: range on by_day'],
             reference: ['orders: full scan'],
           },
         }),
