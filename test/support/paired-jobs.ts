@@ -102,7 +102,8 @@ export function measureJob(
     const { name, labels, targets } = plan.spec;
     const job = {
       ...{ id: '01JOB', name, labels, targets, status: 'succeeded', verdict, error: null, spec: plan.spec },
-      ...{ createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null, notifications: [] },
+      ...{ createdAt: '2030-01-01T00:00:00.000Z', startedAt: null, finishedAt: null },
+      ...{ notifications: [], unrestored: [], differences: [], diffCoverage: [], setups: [] },
       ...judged,
       progress: { phase: 'done' },
       checks: evaluated.map(({ check }) => check),
