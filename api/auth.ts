@@ -1,3 +1,5 @@
+import { TokenBucket } from 'limiter';
+import { LRUCache } from 'lru-cache';
 import { DbswarmError } from '../shared/base/errors.ts';
 import { type Caller, ROLES, type Role } from '../shared/contract/keys.ts';
 import type { Host } from '../shared/service/host.ts';
@@ -38,21 +40,14 @@ const MAX_CALLERS = 10_000;
 
 /** A token bucket for each caller, in this process. The function that it gives throws when one is empty. */
 export function rateLimiter(perSecond: number): (caller: string) => void {
-  const buckets = new Map<string, { tokens: number; atMs: number }>();
+  const bucketSize = BURST_SECONDS * perSecond;
+  const rate = { bucketSize, tokensPerInterval: perSecond, interval: 1000 };
+  // A new bucket would be empty.
+  const fullBucket = () => Object.assign(new TokenBucket(rate), { content: bucketSize });
+  const buckets = new LRUCache<string, TokenBucket>({ max: MAX_CALLERS, memoMethod: fullBucket });
   return (caller) => {
-    const atMs = performance.now();
-    const before = buckets.get(caller) ?? { tokens: Infinity, atMs };
-    const tokens = Math.min(
-      before.tokens + ((atMs - before.atMs) * perSecond) / 1000,
-      BURST_SECONDS * perSecond,
-    );
-    if (tokens < 1)
-      throw new DbswarmError(
-        'busy',
-        'throttled',
-        `This key may make ${perSecond} requests a second. Try again shortly.`,
-      );
-    if (buckets.size >= MAX_CALLERS) buckets.clear();
-    buckets.set(caller, { tokens: tokens - 1, atMs });
+    if (buckets.memo(caller).tryRemoveTokens(1)) return;
+    const message = `This key may make ${perSecond} requests a second. Try again shortly.`;
+    throw new DbswarmError('busy', 'throttled', message);
   };
 }

@@ -3,7 +3,7 @@
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import iconv from 'iconv-lite';
+import { markedUtf16 } from '../shared/base/input/decode-text.ts';
 import { nameOfFile, unreadable } from './read-file.ts';
 
 type Pieces = AsyncIterable<Buffer>;
@@ -25,10 +25,10 @@ export async function* logBytes(path: string, onDamage: (message: string) => voi
     let [start, pieces] = await peek(path === '-' ? process.stdin : createReadStream(path));
     if (start.startsWith('1f8b')) [start, pieces] = await peek(Readable.from(pieces).compose(createGunzip()));
     // A byte order mark is Windows's doing: PowerShell saves a command's output as UTF-16.
-    const wide = /^(fffe|feff)/.test(start) && iconv.getDecoder('utf-16');
+    const wide = markedUtf16(start) && new TextDecoder(markedUtf16(start));
     let skipped = start === 'efbbbf' ? 3 : 0;
     for await (const piece of pieces) {
-      yield wide ? Buffer.from(wide.write(piece)) : piece.subarray(skipped);
+      yield wide ? Buffer.from(wide.decode(piece, { stream: true })) : piece.subarray(skipped);
       skipped = 0;
     }
   } catch (error) {

@@ -51,10 +51,9 @@ async function hold(
 ): Promise<Attachment | undefined> {
   const headers = { Authorization: `Bearer ${address.key}` };
   const call = request(address.url + HOLD_PATH, { method: 'POST', headers, agent: false });
-  const timer = setTimeout(() => call.destroy(), 5000);
   call.on('error', () => {}).flushHeaders();
-  const [response] = (await once(call, 'response').catch(() => [])) as IncomingMessage[];
-  clearTimeout(timer);
+  const signal = AbortSignal.timeout(5000);
+  const [response] = (await once(call, 'response', { signal }).catch(() => [])) as IncomingMessage[];
   if (response?.statusCode !== 200) {
     call.destroy();
     return undefined;

@@ -78,7 +78,10 @@ export function openHome(chosen = process.env.DBSWARM_HOME): string {
   return home;
 }
 
-/** For its owner's eyes only, and never seen half written. */
+/**
+ * For its owner's eyes only, and never seen half written. write-file-atomic and atomically do not notice a short
+ * write, so on a full disk they would put half a file in place of the secrets.
+ */
 export function writePrivately(path: string, value: unknown): void {
   const draft = `${path}.${process.pid}.tmp`;
   try {

@@ -5,6 +5,7 @@ import fs, { readdirSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { promisify } from 'node:util';
 import envPaths from 'env-paths';
+import which from 'which';
 import { failed } from '../../shared/base/errors.ts';
 import { note } from '../process.ts';
 
@@ -22,18 +23,8 @@ const cacheFolder = (): string => process.env.DBSWARM_CACHE || envPaths('dbswarm
 /** For a server that will not run as root. The account that it runs as cannot read root's home. */
 export const serverCache = (): string => (process.getuid?.() === 0 ? '/var/cache/dbswarm' : cacheFolder());
 
-function findIn(folders: string[], name: string): string | undefined {
-  return folders
-    .map((folder) => join(folder, name))
-    .find((path) => {
-      try {
-        fs.accessSync(path, fs.constants.X_OK);
-        return true;
-      } catch {
-        return false;
-      }
-    });
-}
+const findIn = (folders: string[], name: string): string | null =>
+  which.sync(name, { path: folders.join(delimiter), nothrow: true });
 
 /** Servers are often in sbin, which is not on an ordinary user's PATH. */
 export function onPath(name: string): Program | undefined {

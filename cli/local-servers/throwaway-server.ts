@@ -3,10 +3,10 @@ import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import getPort from 'get-port';
 import mysql from 'mysql2/promise';
 import { failed } from '../../shared/base/errors.ts';
 import { onPath, type Program, run } from './programs.ts';
@@ -31,13 +31,7 @@ export interface ThrowawayServer {
 export const keeperScript = (signal: 'KILL' | 'QUIT'): string =>
   `exec 3<&0; "$@" </dev/null >/dev/null & server=$!; echo $server; (read _ <&3; kill -s ${signal} $server) & wait $server`;
 
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
-}
+export const freePort = (): Promise<number> => getPort({ host: '127.0.0.1' });
 
 async function initialise({ path, env }: Program, common: string[], base: string): Promise<void> {
   const options = { env: { ...process.env, ...env } };

@@ -15,26 +15,20 @@ it.each(['x', 'é', 'город,1', 'pässword', '“5 €” 東京 🐬', 'los
   },
 );
 
-it.each(['é', 'pässword', 'Århus, Tromsø, São Paulo', `${ROWS}1,Zürich`])(
-  'reads the accents of Windows-1252 (%#)',
-  (text) => expect(decode(Buffer.from(text, 'latin1'))).toBe(text),
+it.each([
+  ['Windows-1252', ['name\nZ', [0xfc], 'rich'], 2],
+  ['Windows-1252, far down', [ROWS, [0x93, 0x35, 0x80, 0x94]], 40_001],
+  ['GBK', ['id,city\r1,Lyon\r2,', [0xb1, 0xb1, 0xbe, 0xa9]], 3],
+  ['one stray byte in UTF-8', ['café # it', [0x92], 's'], 1],
+  ['one stray byte after the mark of UTF-8', ['\ufeffa\nit', [0x92], 's'], 2],
+  ['two encodings', ['café\r\nZ', [0xfc], 'rich\r\nS', [0xe3], 'o'], 2],
+  ['UTF-16 with no mark', [Buffer.from('a: 1', 'utf16le')], 1],
+  ['big-endian UTF-16 with no mark', [Buffer.from('a: é', 'utf16le').swap16()], 1],
+  ['UTF-16 that is cut off', [Buffer.from('\ufeffa\nb', 'utf16le').subarray(0, -1)], 2],
+  ['UTF-32', [[0xff, 0xfe, 0, 0, 0x61, 0, 0, 0]], 1],
+])('refuses %s, and names the line', (_, parts, line) =>
+  expect(() => decode(...parts)).toThrow(`f, line ${line}: this is not text in UTF-8. Save it as UTF-8.`),
 );
-
-it('reads the signs that Windows-1252 adds to Latin-1', () =>
-  expect(decode([0x93, 0x35, 0x80, 0x94, 0x20, 0x96, 0x20, 0x9c])).toBe('“5€” – œ'));
-
-it('keeps the accents of UTF-8 beside a stray byte', () =>
-  expect(decode('café # it', [0x92], 's')).toBe('café # it\ufffds'));
-
-it('names the line where two encodings mix', () =>
-  expect(() => decode('café\r\nZ', [0xfc], 'rich\r\nS', [0xe3], 'o')).toThrow(
-    /f, line 2: .*Save it as UTF-8/,
-  ));
-
-it('reads UTF-16 with no mark', () => {
-  const wide = () => Buffer.from('a: é', 'utf16le');
-  expect([decode(wide()), decode(wide().swap16())]).toEqual(['a: é', 'a: é']);
-});
 
 it('refuses what is not text', () => {
   expect(() => decode([0x50, 0x4b, 3, 4, 0, 0])).toThrow(/not text/);

@@ -101,13 +101,12 @@ describe('a job file', () => {
   it.each([
     ['UTF-8 with a BOM and CRLF', Buffer.from(`\ufeff${TEXT.replaceAll('\n', '\r\n')}`)],
     ['UTF-16 from PowerShell', Buffer.from(`\ufeff${TEXT}`, 'utf16le')],
-    ['UTF-16, big-endian', Buffer.from(TEXT, 'utf16le').swap16()],
+    ['UTF-16, big-endian', Buffer.from(`\ufeff${TEXT}`, 'utf16le').swap16()],
     ['a paste from a web page', Buffer.from(`\`\`\`yaml\n${TEXT.replace(' ', '\u00a0')}\`\`\`\n`)],
     [
       'JSON with a comment',
       Buffer.from('// mine\n{ "name": "café", "labels": { "commit": 1234e56, "version": 8.0 } }'),
     ],
-    ['Windows-1252', Buffer.from(TEXT, 'latin1')],
   ])('reads the same in %s, and keeps the spelling of numbers', (_, bytes) => {
     expect(read(bytes)).toEqual({ name: 'café', labels: { commit: '1234e56', version: '8.0' } });
   });

@@ -95,14 +95,6 @@ function cpuSeconds(): number {
   return (user + system) / 1e6;
 }
 
-async function settlesWithin(promise: Promise<unknown>, ms: number): Promise<boolean> {
-  let timer: NodeJS.Timeout | undefined;
-  const timeUp = new Promise<boolean>((resolve) => {
-    timer = setTimeout(resolve, ms, false);
-  });
-  return Promise.race([promise.then(() => true), timeUp]).finally(() => clearTimeout(timer));
-}
-
 /** One side's part of a worker's segment. */
 interface Part {
   task: SideTask;
@@ -167,7 +159,7 @@ async function measure(context: Context, cell: Cell, parts: Part[], engine: Engi
   if (plan.spec.actions) await store.tasks.report(task, { state: 'ready', hasStarted: true });
   const leastMs = chunkEveryMs(cell.workers, toMs(plan.spec.duration));
   const everyMs = (): number => Math.max(liveEveryMs(plan.spec, Date.now() - windowStartMs) / 2, leastMs);
-  while (!(await settlesWithin(running, everyMs()))) {
+  while (!(await Promise.race([running, sleep(everyMs(), false, { ref: false })]))) {
     for (const part of parts) {
       const chunk = part.recorder.takeChunk();
       if (chunk) await store.tasks.putChunk(part.task, part.chunks++, chunk);

@@ -1,20 +1,21 @@
-import { isUtf8 } from 'node:buffer';
-import iconv from 'iconv-lite';
 import { invalid } from '../errors.ts';
 
-/** UTF-16, UTF-8 or Windows-1252, with or without a byte order mark. Line ends become `\n`. */
+const BYTE_ORDER_MARKS: Record<string, string> = { fffe: 'utf-16le', feff: 'utf-16be' };
+
+/** The UTF-16 that a byte order mark names. `start` is the first bytes, in hex. */
+export const markedUtf16 = (start: string): string | undefined => BYTE_ORDER_MARKS[start.slice(0, 4)];
+
+/** What a byte order mark says, or else UTF-8. A guess cannot tell GBK from Windows-1252. Line ends become `\n`. */
 export function decodeText(bytes: Buffer, subject: string): string {
-  // Statistical detectors misread short files, and take UTF-8 with one stray byte for Latin-1.
-  const isWide = /^(fffe|feff|00|..00)/.test(bytes.toString('hex', 0, 2));
-  const isSound = isWide || isUtf8(bytes);
-  const isUnicode = isSound || /[^\p{ASCII}\ufffd]/u.test(bytes.toString());
-  const text = iconv.decode(bytes, isWide ? 'utf-16' : isUnicode ? 'utf-8' : 'windows-1252');
-  if (text.includes('\0')) throw invalid(`${subject} is not text.`);
-  const [before = '', ...damaged] = text.split('\ufffd', 3);
-  if (!isSound && damaged.length > 1) {
-    const line = before.split(/\r\n?|\n/).length;
-    throw invalid(`${subject}, line ${line}: the encoding is mixed or unknown. Save it as UTF-8.`);
+  const encoding = markedUtf16(bytes.toString('hex', 0, 2));
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    // UTF-16 with no mark has NULs. A DOS end-of-file mark may follow the last line.
+    if (!text.includes('\0')) return text.replace(/\r\n?/g, '\n').replace(/\cZ\s*$/, '');
+  } catch {
+    // The error does not say where.
   }
-  // A DOS end-of-file mark may follow the last line.
-  return text.replace(/\r\n?/g, '\n').replace(/\cZ\s*$/, '');
+  const [before = ''] = new TextDecoder(encoding).decode(bytes).split(/[\0\ufffd]/, 1);
+  const line = before.split(/\r\n?|\n/).length;
+  throw invalid(`${subject}, line ${line}: this is not text in UTF-8. Save it as UTF-8.`);
 }

@@ -2,6 +2,7 @@
 
 import type { Socket } from 'node:net';
 import type pg from 'pg';
+import { DbswarmError } from '../../../../shared/base/errors.ts';
 import type { PostgresTarget } from '../../../../shared/contract/targets/target.ts';
 import { isUnknownDatabase } from '../network-errors.ts';
 import { connect, type Endpoint, hangUp, type Link } from './connect.ts';
@@ -15,9 +16,10 @@ interface Exchange {
   send(wire: pg.Connection): void;
   onColumns?(columns: Column[]): void;
   onRow?(values: (string | null)[]): void;
-  onCopy?(): void;
   timeoutMs?: number | undefined;
 }
+
+export type Ask = (done: () => void, fail: (error: DriverError) => void) => unknown;
 
 export interface QueryOptions extends Pick<Exchange, 'onColumns' | 'onRow' | 'timeoutMs'> {
   /** Of each statement. */
@@ -65,7 +67,9 @@ export class Admin {
   }
 
   explained<Result>(doing: string, asked: Promise<Result>): Promise<Result> {
-    return asked.catch((error) => Promise.reject(explainQueryError(error, this.target, doing)));
+    return asked.catch((error) => {
+      throw error instanceof DbswarmError ? error : explainQueryError(error, this.target, doing);
+    });
   }
 
   /**
@@ -125,25 +129,30 @@ export class Admin {
     return Math.round(fastestMs * 1000) / 1000;
   }
 
+  /** Waits for the answer until the time limit, or until `cut`. Throws pg's own errors. */
+  async roundTrip(ask: Ask, timeoutMs = USUAL_TIMEOUT_MS): Promise<void> {
+    if (this.isCut) throw { message: 'it was closed' };
+    const timer = setTimeout(() => this.cut(`no answer in ${timeoutMs / 1000} s`), timeoutMs);
+    this.isBusy = true;
+    try {
+      await new Promise<void>((resolve, reject) => {
+        this.giveUp = reject;
+        ask(resolve, reject);
+      });
+      this.isBusy = false;
+    } catch (error) {
+      // After a network error the statement may still be running.
+      this.isBusy = !isServerError(error as DriverError);
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+
   /** Throws pg's own errors. */
-  exchange({ send, onColumns, onRow, onCopy, timeoutMs = USUAL_TIMEOUT_MS }: Exchange): Promise<void> {
-    if (this.isCut) return Promise.reject({ message: 'it was closed' });
-    return new Promise((resolve, reject) => {
-      const finish = (error?: DriverError): void => {
-        clearTimeout(timer);
-        this.giveUp = undefined;
-        // After a network error the statement may still be running.
-        this.isBusy = Boolean(error && !isServerError(error));
-        if (error) reject(error);
-        else resolve();
-      };
-      const timer = setTimeout(() => this.cut(`no answer in ${timeoutMs / 1000} s`), timeoutMs);
-      const ignore = (): void => {};
-      this.isBusy = true;
-      this.giveUp = finish;
-      const whileAwaited = (error?: DriverError): void => {
-        if (this.giveUp === finish) finish(error);
-      };
+  exchange({ send, onColumns, onRow, timeoutMs }: Exchange): Promise<void> {
+    const ignore = (): void => {};
+    const ask: Ask = (done, fail) =>
       this.link.client.query({
         submit(wire: pg.Connection) {
           wire.stream.cork();
@@ -152,15 +161,15 @@ export class Admin {
         },
         handleRowDescription: ({ fields }: { fields: Column[] }) => onColumns?.(fields),
         handleDataRow: ({ fields }: { fields: (string | null)[] }) => onRow?.(fields),
-        handleCopyInResponse: onCopy ?? (() => this.cut('COPY FROM STDIN has no data to read')),
-        handleError: whileAwaited,
-        handleReadyForQuery: () => whileAwaited(),
+        handleCopyInResponse: () => this.cut('COPY FROM STDIN has no data to read'),
+        handleError: fail,
+        handleReadyForQuery: () => done(),
         handleCommandComplete: ignore,
         handlePortalSuspended: ignore,
         handleEmptyQuery: ignore,
         handleCopyData: ignore,
       } as pg.Submittable);
-    });
+    return this.roundTrip(ask, timeoutMs);
   }
 
   /** Fails what is awaited, and all that is asked later. The socket stays, since a pooler cancels only for a client that it has. */

@@ -1,13 +1,14 @@
 // Sends a chunk's rows with COPY.
 
+import { pipeline } from 'node:stream/promises';
+import { from as copyFrom } from 'pg-copy-streams';
 import { doubleQuoted } from '../../../../shared/base/sql/rename.ts';
 import type { DatasetTable } from '../../../../shared/workloads/datasets.ts';
 import { batchesOf, type Chunk, chunkListName } from '../../datasets/chunks.ts';
 import type { Tables } from '../../datasets/tables.ts';
 import type { Value } from '../../values/value.ts';
-import type { Admin } from './admin.ts';
+import type { Admin, Ask } from './admin.ts';
 import { columnNames, spelt } from './catalog.ts';
-import { streamOf } from './connect.ts';
 import { textOf } from './literals.ts';
 
 const SLOW = { timeoutMs: 300_000 };
@@ -29,28 +30,10 @@ export function copyText(values: Value[], width: number): string {
   return text;
 }
 
-interface CopyWire {
-  sendCopyFromChunk(bytes: Buffer): void;
-  endCopyFrom(): void;
-}
-
-async function copyIn(admin: Admin, sql: string, table: DatasetTable, chunk: Chunk): Promise<void> {
-  const [wire, stream] = [admin.link.client.connection as unknown as CopyWire, streamOf(admin.link)];
-  let [onCopy, isOver] = [(): void => {}, false];
-  const begun = new Promise<void>((resolve) => (onCopy = resolve));
-  const ended = admin
-    .explained(`load table ${table.name}`, admin.exchange({ send: (own) => own.query(sql), onCopy, ...SLOW }))
-    .finally(() => (isOver = true));
-  await Promise.race([begun, ended]);
-  // Each batch is made while the server works on the one before.
-  for (const batch of batchesOf(table, chunk, BATCH_ROWS, BATCH_CHARACTERS)) {
-    if (isOver) break;
-    wire.sendCopyFromChunk(Buffer.from(copyText(batch, table.columns.length)));
-    if (stream.writableNeedDrain)
-      await Promise.race([new Promise((resolve) => stream.once('drain', resolve)), ended]);
-  }
-  if (!isOver) wire.endCopyFrom();
-  await ended;
+/** Each batch is made while the server works on the one before. */
+function* copyTexts(table: DatasetTable, chunk: Chunk): Iterable<string> {
+  for (const batch of batchesOf(table, chunk, BATCH_ROWS, BATCH_CHARACTERS))
+    yield copyText(batch, table.columns.length);
 }
 
 export async function loaderFor(admin: Admin, table: DatasetTable): ReturnType<Tables['loader']> {
@@ -63,7 +46,9 @@ export async function loaderFor(admin: Admin, table: DatasetTable): ReturnType<T
       // The entry goes first. If a worker that was given up on still holds this chunk, this waits for it.
       const entry = `INSERT INTO ${chunkListName(table)} VALUES (${chunk.number}) ON CONFLICT DO NOTHING RETURNING chunk`;
       const added = await admin.query(doing, ['BEGIN', entry]);
-      if (added.length && columns.length) await copyIn(admin, copy, table, chunk);
+      const send: Ask = (done, fail) =>
+        pipeline(copyTexts(table, chunk), admin.link.client.query(copyFrom(copy))).then(done, fail);
+      if (added.length && columns.length) await admin.explained(doing, admin.roundTrip(send, SLOW.timeoutMs));
       else if (added.length)
         await admin.query(
           doing,
