@@ -1,9 +1,10 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, it, onTestFinished } from 'vitest';
-import { socketWriter, takeReplies } from '../../functions/worker/protocols/sockets.ts';
+import { proveFastPath, socketWriter, takeReplies } from '../../functions/worker/protocols/sockets.ts';
 
 async function open() {
+  await proveFastPath();
   const server = createServer().listen(0, '127.0.0.1');
   await once(server, 'listening');
   const socket = connect(server.address().port, '127.0.0.1').on('error', () => {});

@@ -4,6 +4,7 @@ import { once, setMaxListeners } from 'node:events';
 import { parentPort } from 'node:worker_threads';
 import { must, toFailure } from '../../../shared/base/errors.ts';
 import { loadProtocol } from '../protocols/registry.ts';
+import { proveFastPath } from '../protocols/sockets.ts';
 import { coarseAlarm, exactAlarm } from './alarm.ts';
 import type { Driver } from './driver.ts';
 import type { EngineSetup, FromEngine, ToEngine } from './engine-messages.ts';
@@ -35,6 +36,7 @@ async function runTrial(
 ): Promise<FromEngine> {
   const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
   stopped.catch(() => {});
+  await proveFastPath();
   const alarms = await Promise.all(
     setUps.map(({ load }) => (load.rate === null ? coarseAlarm() : exactAlarm())),
   );

@@ -1,4 +1,5 @@
 import { isIP, type Socket, connect as tcpConnect } from 'node:net';
+import nodeTls from 'node:tls';
 import mysql, { type Connection, type SslOptions } from 'mysql2';
 import { isRdsHost } from '../../../../shared/contract/targets/address.ts';
 import type { MysqlTarget } from '../../../../shared/contract/targets/target.ts';
@@ -71,6 +72,24 @@ function useTlsOnlyIfOffered(connection: Connection): void {
   });
 }
 
+/**
+ * mysql2 tells TLS no host when it is an address, so Node would check the certificate for "localhost". It takes no
+ * check as an option either, but reads Node's own as it starts TLS. So that one is replaced, for just that call.
+ */
+function checkCertificateFor(address: string, connection: Connection): void {
+  const inner = connection as unknown as { startTLS(done: unknown): void };
+  const startTls = inner.startTLS.bind(inner);
+  inner.startTLS = (done) => {
+    const check = nodeTls.checkServerIdentity;
+    nodeTls.checkServerIdentity = (_, certificate) => check(address, certificate);
+    try {
+      startTls(done);
+    } finally {
+      nodeTls.checkServerIdentity = check;
+    }
+  };
+}
+
 const MARIADB_CACHE_METADATA = 0x10;
 
 /**
@@ -120,8 +139,6 @@ async function logIn(
       ? { path: target.socket }
       : { host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 15_000 },
   );
-  // mysql2 tells TLS no host when it is an address, and Node would then check the certificate for "localhost".
-  if (isIP(host)) socket.once('connect', () => Object.assign(socket, { _host: host }));
   options.onSocket?.(socket);
   const connection = mysql.createConnection({
     stream: socket,
@@ -147,6 +164,7 @@ async function logIn(
     trace: false,
   });
   containParseErrors(connection, socket);
+  if (isIP(host)) checkCertificateFor(host, connection);
   if (isOptional) useTlsOnlyIfOffered(connection);
   const hasAskedToSkipColumns = options.skipsColumns ? askToSkipColumns(connection) : () => false;
   return new Promise((resolve, reject) => {
