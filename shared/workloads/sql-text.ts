@@ -39,10 +39,11 @@ const HARMLESS = [
 const WRITING = [
   ['UPDATE'],
   ['DELETE'],
-  ['OUTFILE'],
-  ['DUMPFILE'],
-  ['MERGE', 'INTO'],
+  ['CREATE'],
+  ['REFRESH', 'MATERIALIZED'],
   ['NEXTVAL', '('],
+  ['SETVAL', '('],
+  ['NEXT', 'VALUE'],
   ['FOR', 'SHARE'],
   ['KEY', 'SHARE'],
   ['SHARE', 'MODE'],
@@ -52,6 +53,8 @@ const WRITING = [
 function writesAt(code: Code[], index: number): boolean {
   // They are also string functions.
   if (['INSERT', 'REPLACE'].includes(keyAt(code, index))) return keyAt(code, index + 1) !== '(';
+  // Into a file or a table.
+  if (keyAt(code, index) === 'INTO') return code[index + 1]?.kind !== 'variable';
   return WRITING.some((keys) => hasKeys(code, index, ...keys));
 }
 
@@ -76,7 +79,8 @@ function judge(sql: string, isCallAllowed: boolean): boolean {
   const at = verbIndex(code);
   const verb = keyAt(code, at);
 
-  if (isBlock(code) || isAnonymousBlock(code)) return false;
+  if (isBlock(code) || isAnonymousBlock(code) || code.slice(0, -1).some(({ key }) => key === ';'))
+    return false;
   if (code.some(({ text }) => /set_config/i.test(text)) && /transaction_read_only/i.test(sql)) return false;
   if (dependsOnVersion(tokens, code) || (keyAt(code, 0) === 'SET' && code.some(namesReadOnlyMode)))
     return false;

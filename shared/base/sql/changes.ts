@@ -10,11 +10,12 @@ import {
   objectNameAt,
   tablesDefinedBy,
 } from './definitions.ts';
-import { setsOnlySession } from './effects.ts';
+import { hasQuotedBody, setsOnlySession } from './effects.ts';
 import { ADDING_FUNCTIONS, REMOTE_FUNCTIONS, SERVER_FUNCTIONS } from './known-functions.ts';
-import { contentOf } from './literals.ts';
+import { contentOf, isClosed } from './literals.ts';
 import { respelt } from './postgres-spelling.ts';
 import { tableReferences } from './table-references.ts';
+import { tokenize } from './tokens.ts';
 import { updatedAmong } from './written-tables.ts';
 
 export interface Changes {
@@ -70,8 +71,36 @@ const LOCKING = [
 ];
 
 function unquoted({ text }: Code): string {
-  const tag = /^\$\w*\$/.exec(text)?.[0];
+  const tag = /^\$[^$]*\$/.exec(text)?.[0];
   return tag ? text.slice(tag.length, -tag.length) : contentOf(text);
+}
+
+/** As a server reads it that skips the first versioned comment which not every server runs. */
+function withCommentSkipped(sql: string): string | undefined {
+  const opening = tokenize(sql).find(
+    ({ kind, text }) => kind === 'version' && (text[2] === 'M' || Number(text.slice(3)) >= 50_700),
+  );
+  return (
+    opening &&
+    sql.slice(0, opening.start) + sql.slice(opening.start).replace(/^..(?:\/\*.*?\*\/|.)*?(?:\*\/|$)/s, ' ')
+  );
+}
+
+/** PostgreSQL runs every statement of a text. Those inside a block or a routine are not apart. */
+function apart(sql: string): string[] {
+  const code = codeOf(sql);
+  const hasBody =
+    keyAt(code, 0) === 'CREATE' &&
+    findKey(code, 0, [...ROUTINES]) < findKey(code, 0, [';']) &&
+    !hasQuotedBody(sql);
+  return isBlock(code) || (hasBody && code.some(({ key }) => key === 'END'))
+    ? [sql]
+    : betweenSemicolons(sql, code);
+}
+
+function betweenSemicolons(sql: string, code = codeOf(sql)): string[] {
+  const ends = [...code.filter(({ key }) => key === ';').map(({ start }) => start), sql.length];
+  return ends.map((end, index) => sql.slice((ends[index - 1] ?? -1) + 1, end));
 }
 
 class ChangeReader {
@@ -82,22 +111,30 @@ class ChangeReader {
 
   constructor(private readonly made: ReadonlySet<string>) {}
 
-  statement(sql: string): void {
+  statement(text: string): void {
+    for (let sql: string | undefined = text; sql; sql = withCommentSkipped(sql))
+      for (const one of apart(sql)) this.single(one);
+  }
+
+  private single(sql: string): void {
     const code = codeOf(sql);
+    if (code.length === 0) return;
+    // The server may end a quote elsewhere, as under NO_BACKSLASH_ESCAPES, or find other letters in a name.
+    this.found.isUnbounded ||= !isClosed(code.at(-1) as Code) || /\bU&"[^"]*\\/i.test(sql);
     const quoted = code.filter(
       ({ kind, depth, text }) => kind === 'string' && depth === 0 && text[0] !== '"',
     );
     if (isBlock(code)) this.body(sql);
-    else if (isAnonymousBlock(code)) for (const body of quoted) this.body(respelt(unquoted(body)));
-    else if (!this.plain(sql, code)) Object.assign(this.found, { isUnbounded: true, isUnknown: true });
+    else if (isAnonymousBlock(code)) {
+      const language = code[findKey(code, 0, ['LANGUAGE']) + 1];
+      this.found.isUnbounded ||= !/plpgsql/i.test(language?.text ?? 'plpgsql');
+      for (const body of quoted) this.body(respelt(unquoted(body)));
+    } else if (!this.plain(sql, code)) Object.assign(this.found, { isUnbounded: true, isUnknown: true });
   }
 
   /** Of a routine. A word that begins no known statement is one of those that steer it. */
   body(text: string, mayExecute = false): void {
-    const all = codeOf(text);
-    const ends = [...all.filter(({ key }) => key === ';').map(({ start }) => start), text.length];
-    for (const [index, end] of ends.entries()) {
-      const piece = text.slice((ends[index - 1] ?? -1) + 1, end);
+    for (const piece of betweenSemicolons(text)) {
       const code = codeOf(piece);
       const isOpaque = (key: string, at: number): boolean =>
         (key === 'EXECUTE' && !mayExecute) || (key === 'COPY' && code[at + 2]?.key === 'FROM');
@@ -106,7 +143,7 @@ class ChangeReader {
         ({ key, depth }, at) =>
           (at === 0 || (depth === 0 && BEFORE_STATEMENT.has(keyAt(code, at - 1)))) &&
           CHANGING.test(`${key} ${keyAt(code, at + 1)} `) &&
-          !['=', ':=', '('].includes(keyAt(code, at + 1)),
+          (hasKeys(code, at, 'UPDATE', '(') || !['=', ':=', '('].includes(keyAt(code, at + 1))),
       );
       const steering = piece.slice(0, verb?.start);
       this.clauses(steering, codeOf(steering));
@@ -134,13 +171,20 @@ class ChangeReader {
     }
     // PostgreSQL's LOAD takes a library, for its own session.
     if (verb === 'LOAD' && code[at + 1]?.kind === 'string') return true;
-    const runsNothing =
-      OF_SERVER.has(verb) || (['EXPLAIN', 'SHOW'].includes(verb) && !has('ANALYZE') && !has('ANALYSE'));
+    const analyzes = code.some((token) => /^analy[sz]e$/i.test(nameOf(token) ?? ''));
+    const runsNothing = OF_SERVER.has(verb) || (['EXPLAIN', 'SHOW'].includes(verb) && !analyzes);
+    const inner = code.find(
+      ({ key }, index) => key === 'CREATE' || hasKeys(code, index, 'REFRESH', 'MATERIALIZED'),
+    );
+    if (verb === 'EXPLAIN' && analyzes && inner) this.single(sql.slice(inner.start));
     const changed = runsNothing ? 0 : this.clauses(sql, code);
     found.writes ||= MAINTAINING.has(verb) || (verb === 'SET' && /_read_only/i.test(sql));
+    // PostgreSQL's SELECT INTO makes a table.
+    found.writes ||=
+      !runsNothing && code.some(({ key }, index) => key === 'INTO' && code[index + 1]?.kind !== 'variable');
     found.changesServer ||= OF_SERVER.has(verb);
     if (ROW_CHANGING.has(verb)) {
-      found.isUnbounded ||= has('CASCADE') || (changed === 0 && next !== '(');
+      found.isUnbounded ||= has('CASCADE') || changed === 0;
     } else if (verb === 'SET') {
       found.changesServer ||= !setsOnlySession(sql.slice(code[at]?.start));
       if (has('SEARCH_PATH') || next === 'SCHEMA') found.movesTo.push('');
@@ -153,7 +197,7 @@ class ChangeReader {
     } else if (verb === 'PREPARE' || verb === 'EXECUTE') this.dynamic(code, at);
     else
       return verb === 'COPY'
-        ? has('STDOUT')
+        ? hasKeys(code, findKey(code, 0, ['FROM', 'TO']), 'TO', 'STDOUT')
         : [HARMLESS, MAINTAINING, OF_SERVER].some((verbs) => verbs.has(verb));
     return true;
   }
@@ -202,7 +246,9 @@ class ChangeReader {
       const isTarget = keyAt(code, at - 1) === '(' || keyAt(code, at - 1) === ')';
       if (!isTarget || !(key === 'UPDATE' || hasKeys(code, at, 'DELETE', 'FROM'))) return [];
       const target = dottedName(code, at + (key === 'UPDATE' ? 1 : 2));
-      return changed.some(({ name }) => name === target.name) ? [] : target;
+      return changed.some(({ name, database }) => name === target.name && database === target.database)
+        ? []
+        : target;
     });
     for (const table of shadowed) this.found.tables.push({ ...table, keepsData: false });
     return changed.length + shadowed.length;
@@ -225,6 +271,7 @@ class ChangeReader {
           : !made.has(`${keyAt(code, 1)} ${objectNameAt(code, 2)}`);
     else {
       this.functions(code);
+      if (verb === 'CREATE' && kind === 'TABLE') this.rows(sql, code);
       found.isUnbounded ||= code.some(
         ({ key, depth }, at) =>
           (depth === 0 && at > kindAt + 1 && BINDING.has(key)) ||

@@ -91,7 +91,11 @@ export function readWith(code: Code[], index: number): WithClause {
     if (keyAt(code, as) !== 'AS' || keyAt(code, body) !== '(') break;
     end = indexAfter(code, body);
     tables.push({ name, end });
-    if (keyAt(code, end) === 'CYCLE') end = findKey(code, end, ['RESTRICT', 'WITH']) + 1;
+    if (keyAt(code, end) === 'SEARCH') end = findKey(code, end, ['SET', 'WITH']) + 2;
+    if (keyAt(code, end) === 'CYCLE') {
+      end = findKey(code, end, ['RESTRICT', 'USING', 'WITH']);
+      end += keyAt(code, end) === 'USING' ? 2 : 1;
+    }
   } while (keyAt(code, end) === ',');
   return { isRecursive, tables, end };
 }

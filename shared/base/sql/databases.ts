@@ -9,8 +9,8 @@ export interface NamedDatabases {
   names: string[];
   /** Some table is left to the connection's database. */
   hasBareTable: boolean;
-  /** The statement without those names. */
-  local: string;
+  /** The statement without those names. Undefined if a common table expression would then hide a table. */
+  local: string | undefined;
 }
 
 export function databasesIn(sql: string): NamedDatabases {
@@ -31,9 +31,11 @@ export function databasesIn(sql: string): NamedDatabases {
     local += sql.slice(from, token.start) + (named.kind === 'word' ? quoteName(named.text) : named.text);
     from = endOf(named);
   }
+  local += sql.slice(from);
+  const hidesTable = /with/i.test(sql) && tableReferences(local).length < references.length;
   return {
     names: [...names],
     hasBareTable: references.some(({ database }) => !database),
-    local: local + sql.slice(from),
+    local: hidesTable ? undefined : local,
   };
 }

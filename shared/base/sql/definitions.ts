@@ -14,17 +14,22 @@ export interface ChangedTable extends ObjectName {
   keepsData: boolean;
 }
 
+const LASTING_ENGINE = '(= )?(INNODB|MYISAM|ARIA|ROCKSDB)';
+
 /** How the clauses begin that lose nothing. */
 const KEEPING = new RegExp(
   `^(${[
     'ADD',
-    'DROP (INDEX|KEY|PRIMARY|FOREIGN|CONSTRAINT|CHECK)',
+    // In PostgreSQL, "index" and "key" may be columns.
+    String.raw`DROP (INDEX|KEY) (?!CASCADE |RESTRICT )\S*|ALTER INDEX \S* ((IN)?VISIBLE|NOT|IGNORED)`,
+    'DROP (PRIMARY|FOREIGN|CONSTRAINT|CHECK)',
     'RENAME (INDEX|KEY|CONSTRAINT|COLUMN)',
-    'ALTER (INDEX|CONSTRAINT|CHECK)',
+    'ALTER (CONSTRAINT|CHECK)',
     String.raw`ALTER (COLUMN )?\S* (SET|DROP|RESET) (DEFAULT|NOT|STATISTICS|STORAGE|COMPRESSION|\()`,
     String.raw`(RE)?SET (\(|LOGGED|TABLESPACE|WITHOUT CLUSTER)`,
-    'ENGINE (= )?(INNODB|MYISAM|ARIA|ROCKSDB)',
-    String.raw`ALGORITHM|LOCK|FORCE|ROW_FORMAT|KEY_BLOCK_SIZE|COMPRESSION|PAGE_COMPRESS\w+|STATS_\w+`,
+    `ALGORITHM|LOCK|FORCE|ENGINE ${LASTING_ENGINE}`,
+    // Options need no comma between them.
+    String.raw`(ROW_FORMAT|KEY_BLOCK_SIZE|COMPRESSION|PAGE_COMPRESS\w+|STATS_\w+)(?!.* ENGINE (?!${LASTING_ENGINE}))`,
     'PARTITION BY|REMOVE PARTITIONING|(EN|DIS)ABLE KEYS|CLUSTER ON|VALIDATE',
   ].join('|')}) `,
 );
@@ -39,10 +44,7 @@ function columnKey(table: ObjectName, clause: Code[]): string {
 
 /** The table of an ALTER TABLE, and each change to it. */
 function alteration(code: Code[]): { table: ObjectName; clauses: Code[][] } {
-  let at = 2;
-  while (NOT_NAMES.includes(keyAt(code, at))) at++;
-  const table = dottedName(code, at);
-  return { table, clauses: splitList(code.slice(at + (table.database === undefined ? 1 : 3))) };
+  return { table: dottedName(code, 2), clauses: splitList(code.slice(lastPartIndex(code, 2) + 1)) };
 }
 
 /** A column that an earlier statement added may go again. */
@@ -71,7 +73,9 @@ const OBJECT_KINDS = [
 export function namesMadeBy(code: Code[]): string[] {
   if (hasKeys(code, 0, 'ALTER', 'TABLE')) {
     const { table, clauses } = alteration(code);
-    return clauses.flatMap((clause) => (keyAt(clause, 0) === 'ADD' && columnKey(table, clause)) || []);
+    const isNew = (clause: Code[]): boolean =>
+      keyAt(clause, 0) === 'ADD' && !clause.slice(1, 3).some(({ key }) => key === 'IF');
+    return clauses.flatMap((clause) => (isNew(clause) && columnKey(table, clause)) || []);
   }
   const kind = keyAt(code, 1);
   const mayBeThere = keyAt(code, 2) === 'IF' && kind !== 'STATISTICS';
@@ -82,14 +86,20 @@ export function namesMadeBy(code: Code[]): string[] {
 
 const NOT_NAMES = ['COLUMN', 'IF', 'NOT', 'EXISTS', 'CONCURRENTLY', 'ONLY'];
 
+function lastPartIndex(code: Code[], index: number): number {
+  let at = index;
+  while (NOT_NAMES.includes(keyAt(code, at)) || hasKeys(code, at - 1, 'ONLY', '(')) at++;
+  while (keyAt(code, at + 1) === '.') at += 2;
+  return at;
+}
+
 /** The name at `index`, or after the words that may come before one. */
 export function dottedName(code: Code[], index: number): ObjectName {
-  let at = index;
-  while (NOT_NAMES.includes(keyAt(code, at))) at++;
-  const first = nameOf(code[at]) ?? '';
-  return keyAt(code, at + 1) === '.'
-    ? { name: nameOf(code[at + 2]) ?? '', database: first }
-    : { name: first, database: undefined };
+  const at = lastPartIndex(code, index);
+  return {
+    name: nameOf(code[at]) ?? '',
+    database: keyAt(code, at - 1) === '.' ? nameOf(code[at - 2]) : undefined,
+  };
 }
 
 export const objectNameAt = (code: Code[], index: number): string => foldName(dottedName(code, index).name);

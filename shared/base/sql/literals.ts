@@ -40,6 +40,7 @@ export function isClosed({ kind, text }: Token): boolean {
   if (kind === 'comment' || kind === 'hint') return !text.startsWith('/*') || text.endsWith('*/');
   if (kind !== 'string' && kind !== 'quotedName') return true;
   const quote = text[0] as string;
+  if (quote === '$') return /^(\$[^$]*\$).*\1$/s.test(text);
   const inside = kind === 'string' ? text.slice(1).replace(/\\./gs, ' ') : text.slice(1);
   return inside.replaceAll(quote + quote, '').endsWith(quote);
 }

@@ -1,16 +1,21 @@
 // The few places where PostgreSQL reads a statement otherwise than the tokenizer does.
 
-/** Words are matched so that nothing is found inside one. A comment may hold another. */
+/** A comment may hold others, which a pattern can follow only so deep. */
+const comment = (levels: number): string =>
+  String.raw`/\*(?:[^/*]+|${levels ? `${comment(levels - 1)}|` : ''}/|\*(?!/))*(?:\*/)?`;
+
+/** Words are matched so that nothing is found inside one. */
 export const POSTGRES_PIECES = new RegExp(
   [
-    /[Ee]'(?:[^'\\]+|\\.?|'')*'?/,
-    /[A-Za-z_\x80-\xff][\w$\x80-\xff]*/,
+    // A string goes on in quotes on a later line, and keeps its escapes there.
+    /[Ee]'(?:[^'\\]+|\\.?|''|'[ \t]*[\n\r]\s*')*'?/,
+    /[A-Za-z_\x80-\uffff][\w$\x80-\uffff]*/,
     /'(?:[^']+|'')*'?/,
     /"(?:[^"]+|"")*"?/,
-    /--[^\n]*/,
-    /\/\*(?:[^/*]+|\/\*.*?(?:\*\/|$)|\/|\*(?!\/))*(?:\*\/)?/,
-    /\$(?<tag>[A-Za-z_]\w{0,62}|)\$.*?(?:\$\k<tag>\$|$)/,
-    /\$\d+|#(?:[>#]|-(?!-))?/,
+    /--[^\n\r]*(?:\r(?!\n))?/,
+    new RegExp(comment(10)),
+    /\$(?<tag>[A-Za-z_\x80-\uffff][\w\x80-\uffff]{0,62}|)\$.*?(?:\$\k<tag>\$|$)/,
+    /\$\d+|\d[\d_]*|#(?:[>#]|-(?!-))?|@(?=[\w$.'"\x80-\uffff])/,
   ]
     .map(({ source }) => source)
     .join('|'),
@@ -21,9 +26,11 @@ export const POSTGRES_PIECES = new RegExp(
 export const respelt = (sql: string): string =>
   sql.replace(POSTGRES_PIECES, (piece) => {
     const first = piece[0];
-    if (first === '-') return piece.replace(/^--(?=\S)/, '-- ');
+    if (first === '-') return piece.replace(/^--(?=\S)/, '-- ').replace(/\r$/, '\n');
+    // It ends an operator, and begins no variable.
+    if (first === '@') return '@ ';
     if (first === '#') return piece === '#>' ? piece : `${piece}\n`;
-    if (first === '/') return piece.includes('/*', 2) ? `/* ${piece.replace(/[/*]/g, '')} */` : piece;
+    if (first === '/') return /^..(M?!|.*\/\*)/s.test(piece) ? `/* ${piece.replace(/[/*]/g, '')} */` : piece;
     const escapesItsQuote =
       (first === "'" || first === '"') && piece.replaceAll('\\\\', '').includes(`\\${first}`);
     return escapesItsQuote ? ` ${first === "'" ? 'E' : 'U&'}${piece.replaceAll('\\', '\\\\')}` : piece;

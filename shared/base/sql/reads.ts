@@ -1,5 +1,6 @@
 // What a SELECT leaves open about its result, and how to close that.
 
+import { changesInEach } from './changes.ts';
 import { type Code, codeOf, findKey, hasKeys, indexAfter, keyAt, splitList, verbIndex } from './code.ts';
 import { endOf } from './tokens.ts';
 
@@ -90,8 +91,15 @@ export function readOf(text: string): Read | undefined {
   const all = codeOf(text);
   if (!['SELECT', 'TABLE', 'VALUES', 'CALL'].includes(keyAt(all, verbIndex(all)))) return undefined;
   const acts = ({ key }: Code, index: number): boolean =>
-    key === 'INTO' || key === ':=' || calls(all, index, ACTING) || hasKeys(all, index, 'NEXT', 'VALUE');
-  if (all.some(acts)) return undefined;
+    key === 'INTO' ||
+    key === ':=' ||
+    keyAt(all, index - 1) === ';' ||
+    calls(all, index, ACTING) ||
+    hasKeys(all, index, 'NEXT', 'VALUE');
+  const changesRows = changesInEach([text]).some(
+    ({ tables, isUnbounded }) => tables.length > 0 || isUnbounded,
+  );
+  if (changesRows || all.some(acts)) return undefined;
 
   const lock = all.findIndex(
     ({ depth }, index) =>

@@ -30,7 +30,7 @@ interface Frame {
 }
 
 const words = (list: string): Set<string> => new Set(list.split(' '));
-const MODIFIERS = words('LOW_PRIORITY HIGH_PRIORITY DELAYED IGNORE INTO TABLE IF NOT EXISTS LATERAL ONLY');
+const MODIFIERS = words('INTO TABLE IF NOT EXISTS LATERAL ONLY');
 const QUERY_STARTS = words('SELECT WITH VALUES');
 const LIST_ENDS = words(
   'WHERE GROUP HAVING WINDOW ORDER LIMIT SET INTO UPDATE UNION EXCEPT INTERSECT RETURNING',
@@ -54,6 +54,7 @@ class Reader {
   private frame: Frame = { outer: this.root, scope: this.root };
   private readonly verbAt: number;
   private at = 0;
+  private isInMerge = false;
 
   constructor(
     private readonly code: Code[],
@@ -71,6 +72,10 @@ class Reader {
 
   private key(offset = 0): string {
     return keyAt(this.code, this.at + offset);
+  }
+
+  private skip(...keys: string[]): void {
+    while (keys.includes(this.key())) this.at++;
   }
 
   private step(): void {
@@ -96,11 +101,14 @@ class Reader {
   private readStatement(key: string, before: string, isVerb: boolean): boolean {
     const verb = keyAt(this.code, this.verbAt);
     // What an upsert or a MERGE does names no table.
-    if (before === 'DO' || (before === 'THEN' && verb === 'MERGE')) return false;
+    if (before === 'DO' || (before === 'THEN' && this.isInMerge)) return false;
+    this.isInMerge ||= key === 'MERGE';
     if (key === 'MERGE' && this.key() === 'INTO') this.readUsing({ inserts: true, deletes: true });
-    else if ((key === 'INSERT' || key === 'REPLACE') && this.key() !== '(' && before !== 'OR')
+    else if ((key === 'INSERT' || key === 'REPLACE') && this.key() !== '(' && before !== 'OR') {
+      this.skip('LOW_PRIORITY', 'HIGH_PRIORITY', 'DELAYED', 'IGNORE');
       this.readTable({ inserts: true, deletes: key === 'REPLACE' });
-    else if (key === 'UPDATE' && !['FOR', 'KEY', 'ON'].includes(before)) {
+    } else if (key === 'UPDATE' && (isVerb || !['FOR', 'KEY', 'ON'].includes(before))) {
+      this.skip('LOW_PRIORITY', 'IGNORE');
       this.readList();
       this.frame.awaitsFrom = true;
     } else if (key === 'DELETE' && before !== 'ON') this.readDelete();
@@ -163,7 +171,7 @@ class Reader {
 
   /** DELETE FROM t, DELETE a, b FROM ..., or DELETE FROM a, b USING ... */
   private readDelete(): void {
-    while (['LOW_PRIORITY', 'QUICK', 'IGNORE'].includes(this.key())) this.at++;
+    this.skip('LOW_PRIORITY', 'QUICK', 'IGNORE');
     const startsWithFrom = this.key() === 'FROM';
     if (startsWithFrom) this.at++;
     if (startsWithFrom && keyAt(this.code, findKey(this.code, this.at, ['USING', 'DELETE'])) !== 'USING') {
@@ -179,26 +187,24 @@ class Reader {
     this.readList();
   }
 
-  /** MySQL names the tables that lose rows again after USING, and PostgreSQL does not. */
+  /** MySQL names the tables that lose rows again after USING, perhaps as aliases, and PostgreSQL does not. */
   private repeatsTarget(): boolean {
-    const using = findKey(this.code, this.at, ['USING']);
-    const target = this.code.slice(this.at, using);
-    if (target.some(({ key }) => key === ',' || key === '*')) return true;
-    if (target.length > 1 && target.at(-2)?.key !== '.') return false;
-    const name = foldName(nameOf(target.at(-1)));
-    const isAliased = (at: number): boolean =>
-      nameOf(this.code[at + 1]) !== undefined &&
-      !NOT_ALIASES.has(keyAt(this.code, at + 1)) &&
-      keyAt(this.code, at + 1) !== 'PARTITION';
-    const end = findKey(this.code, using, ['WHERE']);
-    return this.code.some(
-      (token, at) =>
-        at > using &&
-        at < end &&
-        foldName(nameOf(token)) === name &&
-        keyAt(this.code, at + 1) !== '.' &&
-        !isAliased(at),
-    );
+    const { code } = this;
+    const using = findKey(code, this.at, ['USING']);
+    const target = code.slice(this.at, using);
+    if (target.some(({ key }, at) => key === ',' || hasKeys(target, at, '.', '*'))) return true;
+    const end = target.length > 1 ? using : findKey(code, using, ['WHERE', 'RETURNING', ')']);
+    for (
+      let at = using;
+      at < end;
+      at = QUERY_STARTS.has(keyAt(code, at + 1)) ? indexAfter(code, at) : at + 1
+    ) {
+      const next = keyAt(code, at + 1);
+      const isAliased = nameOf(code[at + 1]) !== undefined && !NOT_ALIASES.has(next) && next !== 'PARTITION';
+      const isDotted = next === '.' || keyAt(code, at - 1) === '.';
+      if (foldName(nameOf(code[at])) === foldName(nameOf(target[0])) && !isDotted && !isAliased) return true;
+    }
+    return false;
   }
 
   /** t [AS a] USING u, ... */
@@ -237,19 +243,24 @@ class Reader {
   }
 
   private readTable({ inserts = false, deletes = false } = {}, mayHaveAlias = false): void {
+    let isWrapped = false;
     for (; MODIFIERS.has(this.key()) || this.key() === '(' || this.key() === '{'; this.at++) {
-      if (this.key() === '(') this.open(true);
+      if (hasKeys(this.code, this.at - 1, 'ONLY', '(')) isWrapped = true;
+      else if (this.key() === '(') this.open(true);
       // ODBC's { OJ a LEFT JOIN b ON ... }
       if (this.key() === '{') this.at++;
     }
     if (QUERY_STARTS.has(this.key()) || nameOf(this.code[this.at]) === undefined) return;
-    if (hasKeys(this.code, this.at, 'JSON_TABLE', '(')) {
-      this.at += 2;
+    const [token, databaseToken] = this.readDotted().reverse() as [Code, Code?];
+    // A function that gives rows, such as JSON_TABLE.
+    if (this.frame.isInList && !inserts && this.key() === '(') {
+      this.at++;
       this.open(true);
       this.frame.isInList = false;
       return;
     }
-    const [token, databaseToken] = this.readDotted().reverse() as [Code, Code?];
+    // PostgreSQL's ONLY (t) and t *.
+    if (isWrapped || this.key() === '*') this.at++;
     const [name = '', database] = [nameOf(token), nameOf(databaseToken)];
     const isCommon = !database && !inserts && this.frame.scope.hasCommonTable(name, this.at);
     const reference = isCommon ? undefined : { name, database, inserts, deletes, tokens: [token] };

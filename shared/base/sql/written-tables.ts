@@ -1,5 +1,15 @@
 // The tables whose rows statements add, remove or update.
-import { type Code, codeOf, findKey, foldName, keyAt, nameOf, splitList } from './code.ts';
+import {
+  type Code,
+  codeOf,
+  findKey,
+  foldName,
+  indexAfter,
+  keyAt,
+  nameOf,
+  splitList,
+  verbIndex,
+} from './code.ts';
 import { rowChanges, statementsRunBy } from './effects.ts';
 import type { TableReference } from './scope.ts';
 import { tableReferences } from './table-references.ts';
@@ -12,7 +22,8 @@ function assignedAmong(joined: TableReference[], code: Code[], setAt: number): T
   const end = findKey(code, setAt, ['WHERE', 'ORDER', 'LIMIT', 'FROM', 'RETURNING', ')']);
   const calledBy = ({ tokens: [token] }: TableReference): string[] => {
     const at = code.findIndex(({ start }) => start === token?.start);
-    return [at, at + (keyAt(code, at + 1) === 'AS' ? 2 : 1)].map((index) => foldName(nameOf(code[index])));
+    const after = keyAt(code, at + 1) === 'PARTITION' ? indexAfter(code, at + 2) : at + 1;
+    return [at, after + Number(keyAt(code, after) === 'AS')].map((index) => foldName(nameOf(code[index])));
   };
   const assigned = splitList(code.slice(setAt + 1, end)).map((assignment) => {
     const equals = findKey(assignment, 0, ['=', ':=']);
@@ -25,10 +36,11 @@ function assignedAmong(joined: TableReference[], code: Code[], setAt: number): T
 /** Those between an UPDATE and its SET. */
 export const updatedAmong = (references: TableReference[], code: Code[]): TableReference[] =>
   code.flatMap(({ key, start: from }, at) => {
-    if (key !== 'UPDATE' || OTHER_UPDATES.includes(keyAt(code, at - 1))) return [];
+    if (key !== 'UPDATE' || (OTHER_UPDATES.includes(keyAt(code, at - 1)) && at !== verbIndex(code)))
+      return [];
     const setAt = findKey(code, at, ['SET']);
     const to = code[setAt]?.start ?? from;
-    const joined = references.filter(({ tokens }) => tokens.some(({ start }) => from < start && start < to));
+    const joined = references.filter(({ tokens: [own] }) => own && from < own.start && own.start < to);
     return joined.length > 1 ? assignedAmong(joined, code, setAt) : joined;
   });
 

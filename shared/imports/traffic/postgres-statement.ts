@@ -44,6 +44,8 @@ export function postgresStatement(logged: string, parameters = ''): Pick<LogEntr
     }
     if (first === '-') return ' ';
     if (first === '/') return respelt(piece);
+    if (first === '@') return '@ ';
+    if (/\d/.test(first)) return piece.replaceAll('_', '');
     // The operator for XOR would be read as a comment.
     if (first === '#' && piece !== '#>') flaw ??= 'unknown';
     if (first !== '$') return piece;

@@ -122,9 +122,5 @@ export function kindOf(sql: string, valueNames: string[], dialect: Dialect): Sta
   if (code.some(({ key, kind }) => key === ';' || kind === 'parameter')) return 'unknown';
   if (code.some(({ text }, at) => keyAt(code, at + 1) === '(' && REMOTE_FUNCTIONS.test(text)))
     return 'other_database';
-  const movesSequence = code.some(
-    ({ key }, at) => /^(NEXT|SET)VAL$/.test(key) || hasKeys(code, at, 'NEXT', 'VALUE'),
-  );
-  const locksKeys = code.some((_, at) => hasKeys(code, at, 'KEY', 'SHARE'));
-  return kind === 'read' && mayOnlyRead(sql) && !movesSequence && !locksKeys ? 'read' : 'write';
+  return kind === 'read' && mayOnlyRead(sql) ? 'read' : 'write';
 }

@@ -152,7 +152,7 @@ export class Traffic implements EntrySink, Replay {
     if (this.dialect === 'mysql' && (logged.query.namesDatabase || hasDottedRows(found))) {
       const { names, hasBareTable, local } = databasesIn(sql);
       const used = [...(database && (hasBareTable || names.length === 0) ? [database] : []), ...names];
-      if (new Set(used.map(foldName)).size > 1) return 'other_database';
+      if (local === undefined || new Set(used.map(foldName)).size > 1) return 'other_database';
       if (foldName(used[0]) !== foldName(database)) database = used[0] ?? '';
       sent = this.queries.sent(local, fingerprintOf(local), this.dialect, false);
     }
