@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeAll, expect, it, onTestFinished } from 'vitest';
 import { describeShared, useServer } from '../support/any-server.ts';
 import { useFolder } from '../support/cli.ts';
@@ -240,6 +241,8 @@ describeShared(
     it('gives a result for each setup when an action restarts the server', { tags: ['long'] }, async () => {
       const chaos = await serve(async (_, response) => {
         await database.kill();
+        // PostgreSQL can be back sooner than the shortest gap that counts as an outage.
+        await sleep(1000);
         await database.start();
         response.end();
       });

@@ -89,7 +89,9 @@ describeShared(
         `CREATE DATABASE hidden`,
         `CREATE TABLE hidden.child (id INT, FOREIGN KEY (id) REFERENCES ${name}.sbtest1 (id))`,
       );
-      expect(await clean()).toMatchObject(refusal(/a foreign key that this account cannot see/));
+      // MySQL lists it for whoever may see the table that it refers to.
+      const said = server === 'mariadb' ? /a foreign key that this account cannot see/ : /of hidden.child/;
+      expect(await clean()).toMatchObject(refusal(said));
       await sql(`GRANT PROCESS ON *.* TO ${name}@'127.0.0.1'`);
       expect(await clean()).toMatchObject(refusal(/foreign key \w+ of hidden.child/));
       expect(await database.tables(name)).toEqual(['sbtest1']);

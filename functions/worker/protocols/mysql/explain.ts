@@ -26,8 +26,8 @@ export const DENIED = [1044, 1142, 1143, 1227, 1370];
 const SYNTAX = 1064;
 /** Bad syntax, and an unknown column, table, database or routine. */
 export const MISTAKES = [SYNTAX, 1054, 1146, 1049, 1305, 1136];
-/** Their messages quote names only. The last are ONLY_FULL_GROUP_BY, an ambiguous column, an unknown index or variable, and a broken view. */
-const NAMING = [...MISTAKES, ...DENIED, 1055, 1140, 3065, 1052, 1176, 1193, 1356];
+/** Their messages quote names only. The last are ONLY_FULL_GROUP_BY, an ambiguous column, an unknown index or variable, a broken view, and a subquery of several rows. */
+const NAMING = [...MISTAKES, ...DENIED, 1055, 1140, 3065, 1052, 1176, 1193, 1356, 1242];
 
 /** By SIGNAL, which can give any number. */
 const isRaised = (errno: number, sqlState = ''): boolean =>
