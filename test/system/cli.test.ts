@@ -29,7 +29,8 @@ describeWith(['mariadb'], 'the CLI', () => {
     expect(Math.max(...stdout.split('\n').map((line) => line.length))).toBeLessThanOrEqual(100);
     expect(stderr).toMatch(/measuring +trial 2\/2/);
     expect(stderr).not.toContain('\x1b');
-    expect(existsSync(join(cli.home, 'host.json'))).toBe(false);
+    // The host sends a job's notices after its result is there, and only then stops.
+    await expect.poll(() => existsSync(join(cli.home, 'host.json'))).toBe(false);
 
     const [{ id }] = await json('list --label branch=main');
     expect((await cli.run(`show ${id}`)).stdout).toBe(stdout);

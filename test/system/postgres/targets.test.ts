@@ -134,6 +134,11 @@ function suiteOn(version: (typeof POSTGRES_VERSIONS)[number]) {
       /allows no writes.*table kept.*through sneak/,
     );
     expect(JSON.stringify(await run('SELECT ! 1'))).toMatch(/read-only transaction/);
+    const inSession = await api.run({
+      targets,
+      workloads: sql({ query: 'SELECT 1', session: 'SELECT ! 1' }),
+    });
+    expect(inSession.error.message).toMatch(/read-only transaction/);
     expect(await server.sql('TABLE kept', name)).toEqual([]);
   });
 

@@ -31,8 +31,9 @@ export async function setUpSession(admin: Admin, { session, unsetModes, readOnly
   const kept = admin.modes.filter((mode) => !unsetModes.includes(mode));
   if (kept.length < admin.modes.length)
     await admin.query('set sql_mode', 'SET sql_mode = ?', { values: [kept.join()] });
+  if (session.length && !admin.target.allowWrites) await makeReadOnly(admin);
   for (const sql of session) await admin.query(`run "${excerpt(sql, 200)}" (session set-up)`, sql);
-  // Last, so that nothing of the job's can undo it. What came before was checked with the target.
+  // Also last, so that nothing of the job's can undo it.
   if (readOnly || !admin.target.allowWrites) await makeReadOnly(admin);
   const [mode] = session.length ? ((await admin.tryQuery('SELECT @@sql_mode AS modes')) ?? []) : [];
   if (mode) admin.modes = String(mode.modes).split(',');

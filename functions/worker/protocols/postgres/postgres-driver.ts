@@ -37,8 +37,9 @@ export async function runSessionStatements(admin: Admin, statements: string[]): 
 }
 
 export async function setUpSession(admin: Admin, { session, readOnly }: Program): Promise<void> {
+  if (session.length && !admin.target.allowWrites) await makeReadOnly(admin);
   await runSessionStatements(admin, session);
-  // Last, so that nothing of the job's can undo it. What came before was checked with the target.
+  // Also last, so that nothing of the job's can undo it.
   if (readOnly || !admin.target.allowWrites) await makeReadOnly(admin);
 }
 
