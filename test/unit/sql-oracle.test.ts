@@ -110,9 +110,13 @@ describe('the awkward spellings', () => {
   it.each([
     'UPDATE t $a$, u SET u.n = 9',
     String.raw`DELETE FROM U&"\0074"`,
+    `DELETE FROM U&"!0074" UESCAPE '!'`,
     'DO LANGUAGE plperl $$ wipe() $$',
     'COPY t FROM STDIN WHERE stdout',
   ])('%s may change any table', (sql) => expect(changesInEach([sql])[0].isUnbounded).toBe(true));
+
+  it('a name that ends in a backslash hides no change', () =>
+    expect(changes(String.raw`SELECT 1 "x\", 2`)).toMatchObject({ isUnbounded: false, writes: false }));
 
   it.each([
     [['ALTER TABLE t DROP key']],

@@ -70,6 +70,9 @@ const LOCKING = [
   ['NEXT', 'VALUE'],
 ];
 
+/** A name with a letter that is given by its number. A doubled backslash is only a backslash. */
+const CODED_NAME = /\bU&"(?:[^"\\]|""|\\\\)*(?:\\[^\\]|"\s*UESCAPE\b)/i;
+
 function unquoted({ text }: Code): string {
   const tag = /^\$[^$]*\$/.exec(text)?.[0];
   return tag ? text.slice(tag.length, -tag.length) : contentOf(text);
@@ -120,7 +123,7 @@ class ChangeReader {
     const code = codeOf(sql);
     if (code.length === 0) return;
     // The server may end a quote elsewhere, as under NO_BACKSLASH_ESCAPES, or find other letters in a name.
-    this.found.isUnbounded ||= !isClosed(code.at(-1) as Code) || /\bU&"[^"]*\\/i.test(sql);
+    this.found.isUnbounded ||= !isClosed(code.at(-1) as Code) || CODED_NAME.test(sql);
     const quoted = code.filter(
       ({ kind, depth, text }) => kind === 'string' && depth === 0 && text[0] !== '"',
     );
