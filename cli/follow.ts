@@ -5,7 +5,7 @@ import type { Job, WaitOptions } from '../api/client/client.ts';
 import { DbswarmError, failed, invalid, messageOf } from '../shared/base/errors.ts';
 import { isFinal, isImported } from '../shared/contract/job-status.ts';
 import type { JobResult } from '../shared/contract/result.ts';
-import { hasSetups } from '../shared/planning/setups.ts';
+import { hasSetups, hasSqlActions } from '../shared/planning/setups.ts';
 import { deliveryLines, unrestoredLines } from '../shared/reports/highlights.ts';
 import { planReport } from '../shared/reports/plan-report.ts';
 import { textReport } from '../shared/reports/text-report.ts';
@@ -79,7 +79,7 @@ export async function follow(
   } catch (error) {
     if (isFinal(job.status)) throw error;
     const cause = await giveUpOn(client, job.id, error);
-    if (!isImported(job.spec) && (hasSetups(job.spec) || job.spec.actions?.some(({ sql }) => sql)))
+    if (!isImported(job.spec) && (hasSetups(job.spec) || hasSqlActions(job.spec)))
       note(
         `dbswarm: The job may have left its setups or actions in force. Run "dbswarm target restore ${job.targets[0]}"${job.targets.length > 1 ? ', and the same for each other target' : ''}.`,
       );

@@ -5,6 +5,7 @@ import { diffPairs } from '../../shared/planning/diff-pairs.ts';
 import { allBut, cellName, differing, nameBy } from '../../shared/planning/factors.ts';
 import { cellNamed, headingOf, type JobPlan, sidesWith } from '../../shared/planning/job-plan.ts';
 import { outlookOf } from '../../shared/planning/outlook.ts';
+import { hasSqlActions } from '../../shared/planning/setups.ts';
 import { scheduleOf } from '../../shared/planning/trial-order.ts';
 import { closeJob, LEASE_MS } from '../../shared/service/close-job.ts';
 import { currentPlan } from '../../shared/service/current-plan.ts';
@@ -19,8 +20,6 @@ import { type Decision, decide } from './decide.ts';
 const SWEEP_MS = 30_000;
 
 const RESTORE_TRIES = 3;
-
-const hasSqlActions = ({ spec }: JobPlan): boolean => spec.actions?.some(({ sql }) => sql) ?? false;
 
 /** Tells the host what to do next. Asked twice, it gives the same answer. */
 export async function coordinate({ jobId }: { jobId: string }, store: Store): Promise<Instruction> {
@@ -52,7 +51,8 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
     cancelled: (await store.signals.get(jobId))?.cancelled ?? true,
     blocker: job.status === 'queued' ? await blockerOf(store, jobId, plan) : undefined,
     isWoken: store.bell.reachesAll,
-    hasActionInForce: hasSqlActions(plan) && (await store.waysBack.ofJob(jobId)).some(({ action }) => action),
+    hasActionInForce:
+      hasSqlActions(plan.spec) && (await store.waysBack.ofJob(jobId)).some(({ action }) => action),
   });
   const hasSucceeded = decision.action === 'close' && decision.status === 'succeeded';
   if (hasSucceeded && !(await addCloudWatchCpu(store, job, plan.targets)))
@@ -86,7 +86,7 @@ async function advance(job: JobRecord, store: Store): Promise<Instruction | unde
         scheduleOf(plan, job.runState.added, job.runState.dropped),
         job.runState.trialsDone,
       ),
-      ...((step.kind === 'change' || (step.kind === 'trial' && hasSqlActions(plan))) && {
+      ...((step.kind === 'change' || (step.kind === 'trial' && hasSqlActions(plan.spec))) && {
         restoresLeft: RESTORE_TRIES,
       }),
     },

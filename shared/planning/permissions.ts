@@ -163,7 +163,7 @@ export const tablesLoadedOn = (plan: JobPlan, target: Target): Set<string> =>
       : variantsOn(plan, target).flatMap((variant) => variant.plan.tables.map(({ name }) => foldName(name))),
   );
 
-export const tablesAtRisk = ({ isOfSetup }: JobStatement, { tables }: Changes): Changes['tables'] =>
+export const guardedTables = ({ isOfSetup }: JobStatement, { tables }: Changes): Changes['tables'] =>
   tables.filter(({ keepsData }) => !(isOfSetup && keepsData));
 
 export function plannedDataChanges(plan: JobPlan): DryRun['dataChanges'] {
@@ -171,7 +171,7 @@ export function plannedDataChanges(plan: JobPlan): DryRun['dataChanges'] {
     const [{ target }] = own;
     const loaded = tablesLoadedOn(plan, target);
     const tables = own
-      .flatMap(({ statements }) => statements.flatMap((one) => tablesAtRisk(one, one.changes)))
+      .flatMap(({ statements }) => statements.flatMap((one) => guardedTables(one, one.changes)))
       .filter(({ name, database }) => database || !loaded.has(foldName(name)))
       .map(({ name, database }) => (database ? `${database}.${name}` : name));
     return tables.length

@@ -1,7 +1,7 @@
 // A job's setups, and what each needs of its server. The browser uses this too, so it may not need Node.
 
 import { DIALECTS } from '../base/sql/dialects.ts';
-import type { JobInput } from '../contract/job.ts';
+import type { JobInput, JobSpec } from '../contract/job.ts';
 import { dialectOf } from '../contract/targets/protocols.ts';
 import type { Target } from '../contract/targets/target.ts';
 import type { FactsByTarget } from './shared-servers.ts';
@@ -18,6 +18,9 @@ export interface Setup {
 type WithSetups = Pick<JobInput, 'setups' | 'settings'>;
 
 export const hasSetups = ({ setups, settings }: WithSetups): boolean => Boolean(setups ?? settings);
+
+/** Like setups, they may leave something to put back. */
+export const hasSqlActions = ({ actions = [] }: JobSpec): boolean => actions.some(({ sql }) => sql);
 
 export const setupCountOf = ({ setups, settings = {} }: WithSetups): number =>
   Object.values(settings).reduce(

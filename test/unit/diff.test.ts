@@ -115,6 +115,17 @@ describe('a threshold on differences', () => {
     expect(outcomes({ found: [{ kind: 'error', operation: 'x' }] }, 'differences <= 1')).toEqual(['pass']);
   });
 
+  function outcomeAfterTrials(cells) {
+    const diff = {
+      names: { cell: 'b', reference: 'a' },
+      cells: [['b', 'a']],
+      found: [],
+      unchecked: [],
+      statements: {},
+    };
+    return withDifferenceChecks([], specOf('differences == 0'), [diff], cells)[0].check.outcome;
+  }
+
   it.each([
     [[15, 0], [0, 15], 'fail'],
     [[999, 1], [0, 1000], 'fail'],
@@ -126,16 +137,7 @@ describe('a threshold on differences', () => {
       id,
       operations: [{ name: 'x', events, errors: { total, byCode: total ? { 1062: total } : {} } }],
     }));
-    const diff = {
-      names: { cell: 'b', reference: 'a' },
-      cells: [['b', 'a']],
-      found: [],
-      unchecked: [],
-      statements: {},
-    };
-    expect(withDifferenceChecks([], specOf('differences == 0'), [diff], cells)[0].check.outcome).toBe(
-      outcome,
-    );
+    expect(outcomeAfterTrials(cells)).toBe(outcome);
   });
 
   it.each([
@@ -148,16 +150,7 @@ describe('a threshold on differences', () => {
         { name: 'x', events: 500, errors: { total: 0, byCode: {} }, queries: { write }, emptyWrites },
       ],
     }));
-    const diff = {
-      names: { cell: 'b', reference: 'a' },
-      cells: [['b', 'a']],
-      found: [],
-      unchecked: [],
-      statements: {},
-    };
-    expect(withDifferenceChecks([], specOf('differences == 0'), [diff], cells)[0].check.outcome).toBe(
-      outcome,
-    );
+    expect(outcomeAfterTrials(cells)).toBe(outcome);
   });
 
   it('does not pass while an operation is unchecked', () =>

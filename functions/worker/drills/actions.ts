@@ -15,6 +15,7 @@ import { targetOfAction } from '../../../shared/planning/drill-admission.ts';
 import { overtimeMs } from '../../../shared/planning/fleet.ts';
 import { cellNamed } from '../../../shared/planning/job-plan.ts';
 import { isPooled } from '../../../shared/planning/pinning.ts';
+import { hasSqlActions } from '../../../shared/planning/setups.ts';
 import type { WayBack } from '../../../shared/store/way-back-store.ts';
 import { OutOfTime } from '../datasets/tables.ts';
 import { restoreAll } from '../setups/restore.ts';
@@ -90,7 +91,7 @@ export class TrialActions {
   /** The last first. A cancel does not stop this, and what it cannot put back stays in the undo log. */
   async revert(): Promise<void> {
     const { store, task } = this.context;
-    if (!this.actions.some(({ sql }) => sql)) return;
+    if (!hasSqlActions(this.context.plan.spec)) return;
     const logged = async (): Promise<WayBack[]> =>
       (await store.waysBack.ofJob(task.jobId)).filter(({ action }) => action);
     const entries = await logged();

@@ -7,9 +7,9 @@ import type { Target } from '../../../shared/contract/targets/target.ts';
 import type { JobPlan } from '../../../shared/planning/job-plan.ts';
 import {
   dataChangeRefusal,
+  guardedTables,
   type JobStatement,
   refusalOfReach,
-  tablesAtRisk,
   tablesLoadedOn,
 } from '../../../shared/planning/permissions.ts';
 import { workloadNamed } from '../../../shared/workloads/catalog.ts';
@@ -37,7 +37,7 @@ function refusalIn(
   const refusal = refusalOfReach(target, statement, source.changes, through(source));
   if (refusal || allowsDataChanges(target)) return refusal;
   // A table that is not there yet is one that the job makes.
-  const foreign = tablesAtRisk(statement, source.changes)
+  const foreign = guardedTables(statement, source.changes)
     .flatMap((name) => reach.relationsMeant(name, source))
     .find(
       ({ table, comment, isVisible }) =>

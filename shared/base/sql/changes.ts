@@ -1,6 +1,6 @@
 // What a statement may change, as far as its own text tells. It errs towards more.
 
-import { type Code, codeOf, findKey, foldName, hasKeys, keyAt, nameOf, verbIndex } from './code.ts';
+import { type Code, codeOf, findKey, foldName, hasKeys, keyAt, nameOf, verbIndex, words } from './code.ts';
 import { isAnonymousBlock, isBlock } from './compound.ts';
 import {
   type ChangedTable,
@@ -35,7 +35,6 @@ export interface Changes {
   movesTo: string[];
 }
 
-const words = (list: string): Set<string> => new Set(list.split(' '));
 const HARMLESS = words(
   'SELECT TABLE VALUES SHOW EXPLAIN DESCRIBE DESC HELP DO CALL BEGIN COMMIT END ROLLBACK ABORT SAVEPOINT RELEASE XA ' +
     'LOCK UNLOCK HANDLER CHECK CHECKSUM DECLARE FETCH MOVE CLOSE DEALLOCATE LISTEN UNLISTEN GET SIGNAL',

@@ -115,3 +115,6 @@ export function verbOf(sql: string): string {
   const code = codeOf(sql);
   return keyAt(code, verbIndex(code));
 }
+
+/** Keywords, written with a space between them. */
+export const words = (list: string): Set<string> => new Set(list.split(' '));

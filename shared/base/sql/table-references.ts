@@ -11,6 +11,7 @@ import {
   nameOf,
   readWith,
   verbIndex,
+  words,
 } from './code.ts';
 import { piecesIn, readRoutine } from './compound.ts';
 import { tablesInHint } from './hints.ts';
@@ -29,7 +30,6 @@ interface Frame {
   isTable?: boolean;
 }
 
-const words = (list: string): Set<string> => new Set(list.split(' '));
 const MODIFIERS = words('INTO TABLE IF NOT EXISTS LATERAL ONLY');
 const QUERY_STARTS = words('SELECT WITH VALUES');
 const LIST_ENDS = words(
